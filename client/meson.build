@@ -1,0 +1,3 @@
+subdir('lib')
+subdir('cli')
+subdir('examples')

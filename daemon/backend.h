@@ -1,0 +1,68 @@
+/* Where jobs run. All memory, threads and kernels are made and warmed when a backend is opened. */
+#ifndef DAEMON_BACKEND_H
+#define DAEMON_BACKEND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "daemon/job.h"
+
+struct backend_options {
+    size_t harq_bytes;
+    unsigned cpu_workers;        /* 0: choose by the processors available */
+    enum ldpc_cpu_path cpu_path; /* which CPU kernels */
+    unsigned cuda_device;
+    uint64_t watchdog_ns; /* a launch that takes longer is a device fault */
+};
+
+struct backend {
+    const struct backend_ops *ops;
+    enum phyd_backend id;
+    char description[160]; /* "NVIDIA H100 80GB HBM3", "avx2, 4 workers" */
+    char fault[256];       /* why reap() failed */
+    uint8_t *harq_memory;  /* harq_bytes that tasks can address and the host may not read */
+    size_t harq_bytes;
+    size_t device_bytes; /* all device memory taken, the above included */
+    /* Becomes readable when, after may_sleep(), a job finishes; -1 if may_sleep() is never true. */
+    int wake_fd;
+};
+
+struct backend_ops {
+    /* Lets jobs name a client's mapping. Slow, so never on the dispatcher thread; any other thread
+     * may call them while jobs run. Returns 0 or a negative errno. */
+    int (*attach_arena)(struct backend *backend, void *base, size_t bytes);
+    /* After the last job on the arena was reaped, and before it is unmapped. It may wait for other
+     * clients' running kernels. */
+    void (*detach_arena)(struct backend *backend, void *base, size_t bytes);
+
+    /* The rest belong to one thread at a time, and none blocks. */
+
+    /* Takes a job that has begun, or returns false until reap() has made room. An idle backend
+     * takes any job. */
+    bool (*start)(struct backend *backend, struct job *job);
+    /* Sets going all that was started since the last call, in as few launches as it can, and
+     * stamps each job's launched_ns. */
+    void (*flush)(struct backend *backend);
+    /* Returns jobs whose parts are all done, up to `capacity`; or -1 for a device fault, after
+     * which no other job will be returned and the process must end. */
+    int (*reap)(struct backend *backend, struct job **jobs, unsigned capacity);
+    /* With jobs running: true if the caller may sleep on wake_fd instead of calling reap(). */
+    bool (*may_sleep)(struct backend *backend);
+
+    void (*close)(struct backend *backend);
+};
+
+enum {
+    BACKEND_ERROR_BYTES = 256
+};
+
+/* NULL, with the reason in `error`. A build without CUDA has the second too, and it says so. */
+struct backend *backend_open_cpu(const struct backend_options *options,
+                                 char error[BACKEND_ERROR_BYTES]);
+struct backend *backend_open_cuda(const struct backend_options *options,
+                                  char error[BACKEND_ERROR_BYTES]);
+
+/* Runs the known answers on an idle backend, before the dispatcher exists. */
+bool backend_selftest(struct backend *backend, char error[BACKEND_ERROR_BYTES]);
+
+#endif

@@ -1,0 +1,83 @@
+/* A job inside the daemon, and the table that says how each kind is run. The scheduler and the
+ * transport see only this; they know no kind by name. */
+#ifndef DAEMON_JOB_H
+#define DAEMON_JOB_H
+
+#include <phyd/job.h>
+#include <stdbool.h>
+
+#include "kernels/ldpc/work.h"
+
+struct cuda_batch;
+struct harq_entry;
+struct harq_store;
+struct job_kind;
+
+struct ldpc_job {
+    struct ldpc_work work;
+    struct harq_entry *harq;
+};
+
+struct job {
+    /* Set before begin(). */
+    struct phyd_job request; /* the daemon's own copy, validated */
+    struct phyd_completion completion;
+    const struct job_kind *kind;
+    uint8_t *arena;  /* attached to the backend */
+    uint64_t client; /* never used for another connection */
+
+    /* The kind's. Parts are independent, and may run at once. */
+    unsigned parts;
+    union {
+        struct ldpc_job ldpc;
+    };
+
+    /* The backend's, from start() until reap() returns the job. */
+    struct {
+        struct job *next;
+        unsigned first_part, parts_started, parts_done;
+    } run;
+};
+
+/* What kinds keep between jobs. Only the dispatcher thread touches it. */
+struct job_services {
+    struct harq_store *harq;
+    unsigned default_iterations;
+};
+
+/* One CPU worker's memory. */
+struct cpu_workspace {
+    struct ldpc_cpu *ldpc;
+};
+
+struct job_kind {
+    const char *name;
+
+    /* True if the job belongs to a sequence. Of one client's jobs with the same key, each ends
+     * before the next begins, in the order of their arrival, whatever their queues and classes. */
+    bool (*sequence)(const struct phyd_job *request, uint64_t *key);
+
+    /* Takes what the job needs and sets `parts`. If that is 0 the job is over: begin() has set the
+     * completion's status, and end() is not called. Reads nothing of the arena. */
+    void (*begin)(struct job *job, struct job_services *services);
+
+    /* On a CPU worker. */
+    void (*run_part)(struct job *job, unsigned part, struct cpu_workspace *workspace);
+
+    /* Adds all parts to a batch that is not yet launched, or none and returns false. */
+    bool (*cuda_add)(struct job *job, struct cuda_batch *batch);
+    /* True, with the part's result stored, once the device has reported it. */
+    bool (*cuda_collect)(struct job *job, unsigned part, struct cuda_batch *batch);
+
+    /* With every part done: sets the completion's status and result. */
+    void (*end)(struct job *job, struct job_services *services);
+
+    /* Instead of end(), or of both begin() and end() with `parts` 0, for a job that will not run
+     * to its end. The caller sets the status. Whatever the job would have added to is dropped. */
+    void (*abandon)(struct job *job, struct job_services *services);
+};
+
+/* The row for a kind that passed validation. */
+const struct job_kind *job_kind_of(unsigned kind);
+
+#endif

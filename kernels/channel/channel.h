@@ -1,0 +1,23 @@
+/* A seeded radio channel, for demos, benchmarks and tests. */
+#ifndef KERNELS_CHANNEL_CHANNEL_H
+#define KERNELS_CHANNEL_CHANNEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct channel {
+    uint64_t random; /* the generator's state: any seed */
+    double esn0_db;
+    double scale; /* LLR units per natural-log LLR */
+    unsigned qm;
+};
+
+uint64_t channel_random(uint64_t *state);
+void channel_random_bytes(uint64_t *state, uint8_t *bytes, size_t count);
+
+/* Maps `count` bits (packed most significant first; a multiple of qm) to symbols as TS 38.211 5.1
+ * does, adds white Gaussian noise, and gives max-log LLRs, rounded and saturated. */
+void channel_send_i16(struct channel *channel, const uint8_t *bits, size_t count, int16_t *llrs);
+void channel_send_i8(struct channel *channel, const uint8_t *bits, size_t count, int8_t *llrs);
+
+#endif

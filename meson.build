@@ -1,0 +1,21 @@
+project('phyd', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'optimization=3'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DPHYD_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
+  language: 'c')
+
+includes = include_directories('.', 'proto/include')
+threads_dep = dependency('threads')
+math_dep = cc.find_library('m')
+
+subdir('proto')
+subdir('kernels')
+subdir('daemon')
+subdir('client')
+subdir('test')

@@ -1,0 +1,26 @@
+/* For headers that both the C compiler and nvcc read. */
+#ifndef PROTO_PORTABLE_H
+#define PROTO_PORTABLE_H
+
+#ifdef __CUDACC__
+#define HOST_DEVICE_INLINE static inline __host__ __device__
+#else
+#define HOST_DEVICE_INLINE static inline
+#endif
+
+HOST_DEVICE_INLINE unsigned min_unsigned(unsigned a, unsigned b)
+{
+    return a < b ? a : b;
+}
+
+HOST_DEVICE_INLINE unsigned max_unsigned(unsigned a, unsigned b)
+{
+    return a > b ? a : b;
+}
+
+HOST_DEVICE_INLINE unsigned divide_up(unsigned value, unsigned unit)
+{
+    return (value + unit - 1) / unit;
+}
+
+#endif

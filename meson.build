@@ -14,6 +14,9 @@ includes = include_directories('.', 'proto/include')
 threads_dep = dependency('threads')
 math_dep = cc.find_library('m')
 
+# The executables that tests run.
+programs = []
+
 subdir('proto')
 subdir('kernels')
 subdir('daemon')

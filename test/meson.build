@@ -1,5 +1,14 @@
 cmocka_dep = dependency('cmocka')
 
+test_env = {
+  'PHYD_TEST_BIN': ':'.join(
+    meson.project_build_root() / 'daemon',
+    meson.project_build_root() / 'client/cli',
+    meson.project_build_root() / 'client/examples'),
+  'PHYD_TEST_DATA': meson.current_source_dir() / 'data',
+  'PHYD_TEST_SHARED': meson.project_source_root() / '../shared',
+}
+
 subdir('support')
 subdir('unit')
 subdir('integration')

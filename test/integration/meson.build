@@ -1,0 +1,12 @@
+# Each entry is test_NAME.c, with what it needs beyond test_support_dep.
+daemon_tests = {
+}
+
+foreach name, dependencies : daemon_tests
+  program = executable('test_' + name, 'test_@0@.c'.format(name),
+    dependencies: [test_support_dep, dependencies])
+  test(name, program, suite: 'integration', depends: programs, timeout: 300,
+    env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
+  test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
+    env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
+endforeach

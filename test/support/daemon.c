@@ -1,0 +1,235 @@
+#include "test/support/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/exit_status.h"
+#include "proto/clock.h"
+
+enum {
+    MAX_ARGUMENTS = 64,
+    POLL_US = 2000,
+};
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(const struct test_daemon *daemon)
+{
+    nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static _Noreturn void leave(const struct test_daemon *daemon, int exit_status)
+{
+    if (daemon) {
+        if (daemon->pid)
+            kill(daemon->pid, SIGKILL);
+        char *log = test_daemon_log(daemon);
+        fputs(log, stderr);
+        free(log);
+        remove_folder(daemon);
+    }
+    /* Not exit(): a leak checker would replace the status over what the caller still holds. */
+    fflush(NULL);
+    _exit(exit_status);
+}
+
+__attribute__((format(printf, 2, 3))) static _Noreturn void
+give_up(const struct test_daemon *daemon, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    leave(daemon, EXIT_FAILURE);
+}
+
+enum phyd_backend test_backend(void)
+{
+    const char *name = getenv("PHYD_TEST_BACKEND");
+    if (!name || strcmp(name, "cpu") == 0)
+        return PHYD_BACKEND_CPU;
+    if (strcmp(name, "cuda") != 0)
+        give_up(NULL, "PHYD_TEST_BACKEND is '%s'; set it to cpu or cuda", name);
+    return PHYD_BACKEND_CUDA;
+}
+
+char *test_program(const char *name)
+{
+    const char *folders = getenv("PHYD_TEST_BIN");
+    for (const char *folder = folders; folder && *folder;) {
+        int length = (int)strcspn(folder, ":");
+        char *path;
+        if (asprintf(&path, "%.*s/%s", length, folder, name) < 0)
+            give_up(NULL, "out of memory");
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+        folder += length + (folder[length] == ':');
+    }
+    give_up(NULL, "no %s in PHYD_TEST_BIN (%s); list the folders of the built programs there", name,
+            folders ? folders : "not set");
+}
+
+char *test_daemon_log(const struct test_daemon *daemon)
+{
+    char *text = NULL;
+    size_t capacity = 0;
+    FILE *file = fopen(daemon->log_path, "re");
+    bool has_text = file && getdelim(&text, &capacity, '\0', file) > 0;
+    if (file)
+        fclose(file);
+    if (has_text)
+        return text;
+    free(text);
+    return strdup("");
+}
+
+static _Noreturn void execute(struct test_daemon *daemon, char *program, int log_fd)
+{
+    char *arguments[MAX_ARGUMENTS];
+    char *own[] = {program,
+                   "--config",
+                   daemon->config_path,
+                   "--socket",
+                   daemon->socket,
+                   "--backend",
+                   test_backend() == PHYD_BACKEND_CUDA ? "cuda" : "cpu",
+                   NULL};
+    size_t count = 0;
+    const char *wrapper = getenv("PHYD_TEST_WRAPPER");
+    char *rest = NULL;
+    for (char *word = strtok_r(strdup(wrapper ? wrapper : ""), " ", &rest);
+         word && count + sizeof own / sizeof *own < MAX_ARGUMENTS;
+         word = strtok_r(NULL, " ", &rest))
+        arguments[count++] = word;
+    memcpy(arguments + count, own, sizeof own);
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(log_fd, STDOUT_FILENO);
+    dup2(log_fd, STDERR_FILENO);
+    if (daemon->before_exec)
+        daemon->before_exec();
+    execvp(arguments[0], arguments);
+    perror(arguments[0]);
+    _exit(EXIT_FAILURE);
+}
+
+/* The pid on the daemon's "ready" line; 0 until it has written one. */
+static pid_t ready_pid(const struct test_daemon *daemon)
+{
+    static const char marker[] = "ready as pid ";
+    char *log = test_daemon_log(daemon);
+    const char *line = strstr(log, marker);
+    pid_t pid = line && strchr(line, '\n') ? (pid_t)strtol(line + strlen(marker), NULL, 10) : 0;
+    free(log);
+    return pid;
+}
+
+static _Noreturn void explain_early_exit(const struct test_daemon *daemon, int status)
+{
+    const char *required = getenv("PHYD_TEST_REQUIRE_GPU");
+    if (test_backend() == PHYD_BACKEND_CUDA && WIFEXITED(status) &&
+        WEXITSTATUS(status) == EXIT_NO_BACKEND && !(required && strcmp(required, "1") == 0)) {
+        fputs("skipped: this test needs a GPU\n", stderr);
+        leave(daemon, TEST_SKIPPED);
+    }
+    give_up(daemon, "phyd ended while starting, with wait status %#x", (unsigned)status);
+}
+
+void test_daemon_restart(struct test_daemon *daemon)
+{
+    char *program = test_program("phyd");
+    int log_fd = open(daemon->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    daemon->child = log_fd < 0 ? -1 : fork();
+    if (daemon->child < 0)
+        give_up(daemon, "can't start %s: %s", program, strerror(errno));
+    if (daemon->child == 0)
+        execute(daemon, program, log_fd);
+    close(log_fd);
+    free(program);
+
+    uint64_t deadline_ns = clock_now_ns() + TEST_PATIENCE_NS;
+    while (!(daemon->pid = ready_pid(daemon))) {
+        int status;
+        if (waitpid(daemon->child, &status, WNOHANG) > 0)
+            explain_early_exit(daemon, status);
+        if (clock_now_ns() > deadline_ns)
+            give_up(daemon, "phyd did not become ready");
+        usleep(POLL_US);
+    }
+}
+
+struct test_daemon *test_daemon_start_with(const char *ini, void (*before_exec)(void))
+{
+    struct test_daemon *daemon = malloc(sizeof *daemon);
+    if (!daemon)
+        give_up(NULL, "out of memory");
+    /* Not $TMPDIR, which may be too long for a socket's address. */
+    *daemon = (struct test_daemon){.folder = "/tmp/phyd-test-XXXXXX", .before_exec = before_exec};
+    if (!mkdtemp(daemon->folder))
+        give_up(NULL, "can't make %s: %s", daemon->folder, strerror(errno));
+    snprintf(daemon->socket, sizeof daemon->socket, "%s/phyd.sock", daemon->folder);
+    snprintf(daemon->config_path, sizeof daemon->config_path, "%s/phyd.conf", daemon->folder);
+    snprintf(daemon->log_path, sizeof daemon->log_path, "%s/phyd.log", daemon->folder);
+
+    FILE *config = fopen(daemon->config_path, "we");
+    if (!config || fputs(ini ? ini : "", config) < 0 || fclose(config) != 0)
+        give_up(daemon, "can't write %s: %s", daemon->config_path, strerror(errno));
+    test_daemon_restart(daemon);
+    return daemon;
+}
+
+struct test_daemon *test_daemon_start(const char *ini)
+{
+    return test_daemon_start_with(ini, NULL);
+}
+
+static int signal_and_wait(struct test_daemon *daemon, int signal_number)
+{
+    if (!daemon->pid)
+        give_up(daemon, "phyd is not running");
+    kill(daemon->pid, signal_number);
+    uint64_t deadline_ns = clock_now_ns() + TEST_PATIENCE_NS;
+    int status = 0;
+    while (waitpid(daemon->child, &status, WNOHANG) != daemon->child) {
+        if (clock_now_ns() > deadline_ns)
+            give_up(daemon, "phyd did not end on signal %d", signal_number);
+        usleep(POLL_US);
+    }
+    daemon->pid = daemon->child = 0;
+    return status;
+}
+
+void test_daemon_terminate(struct test_daemon *daemon)
+{
+    int status = signal_and_wait(daemon, SIGTERM);
+    if (status != 0)
+        give_up(daemon, "phyd did not exit cleanly: wait status %#x", (unsigned)status);
+}
+
+void test_daemon_kill(struct test_daemon *daemon)
+{
+    signal_and_wait(daemon, SIGKILL);
+}
+
+void test_daemon_stop(struct test_daemon *daemon)
+{
+    if (daemon->pid)
+        test_daemon_terminate(daemon);
+    remove_folder(daemon);
+    free(daemon);
+}

@@ -1,0 +1,58 @@
+/* A private phyd for a test, in a temporary folder, on the backend that PHYD_TEST_BACKEND names.
+ *
+ * These may be called from main(), a fixture or a test. When one fails it prints the cause and the
+ * daemon's log, and ends the test program with a failure. A daemon never outlives the thread that
+ * started it. */
+#ifndef TEST_SUPPORT_DAEMON_H
+#define TEST_SUPPORT_DAEMON_H
+
+#include <phyd/job.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum {
+    TEST_SKIPPED = 77, /* the exit status that shows a test program as skipped */
+    /* How long to wait for what must happen; enough for a daemon under compute-sanitizer. */
+    TEST_PATIENCE_MS = 180 * 1000,
+};
+
+#define TEST_PATIENCE_NS (TEST_PATIENCE_MS * INT64_C(1000000))
+
+struct test_daemon {
+    pid_t pid;       /* phyd itself; 0 when it is not running */
+    pid_t child;     /* the same, or its PHYD_TEST_WRAPPER */
+    char folder[80]; /* removed, with the files in it, by test_daemon_stop() */
+    char socket[96];
+    char config_path[96];
+    char log_path[96];
+    void (*before_exec)(void);
+};
+
+enum phyd_backend test_backend(void);
+
+/* The path of a program in PHYD_TEST_BIN. The caller frees it. */
+char *test_program(const char *name);
+
+/* Returns once the daemon accepts clients. `ini` is its configuration, or NULL. If the CUDA backend
+ * is wanted and can't be opened, exits with TEST_SKIPPED, unless PHYD_TEST_REQUIRE_GPU is 1. */
+struct test_daemon *test_daemon_start(const char *ini);
+
+/* The same; `before_exec` runs in the new process, to restrict it. */
+struct test_daemon *test_daemon_start_with(const char *ini, void (*before_exec)(void));
+
+/* Sends SIGTERM and requires exit status 0. The folder stays. */
+void test_daemon_terminate(struct test_daemon *daemon);
+
+/* Sends SIGKILL and waits for the end. The folder stays, with the stale socket in it. */
+void test_daemon_kill(struct test_daemon *daemon);
+
+/* After either of those: a new process on the same socket, with an empty log. */
+void test_daemon_restart(struct test_daemon *daemon);
+
+/* Terminates the daemon if it is running, removes its folder and frees it. */
+void test_daemon_stop(struct test_daemon *daemon);
+
+/* What the daemon has logged so far. The caller frees it. */
+char *test_daemon_log(const struct test_daemon *daemon);
+
+#endif

@@ -1,3 +1,6 @@
 kernel_sources += files(
   'base_graph.c',
+  'cpu.c',
+  'model_decode.c',
+  'model_encode.c',
 )

@@ -1,0 +1,198 @@
+#include "kernels/ldpc/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/model_bits.h"
+
+static const uint8_t row_orders[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_BG2_ROW_ORDER}};
+
+static void sum_round(int32_t *sums, const struct ldpc_decode_task *task)
+{
+    const struct ldpc_block *block = &task->block;
+    struct model_scrambler scrambler = model_scrambler_of(block);
+
+    memset(sums, 0, task->soft_count * sizeof *sums);
+    for (uint32_t i = 0; i < block->coded_bits; i++) {
+        int llr = block->flags & LDPC_LLR_I16 ? ((const int16_t *)task->llrs)[i]
+                                              : ((const int8_t *)task->llrs)[i];
+        sums[model_position_sent(block, i)] += model_scrambler_next(&scrambler) ? -llr : llr;
+    }
+}
+
+/* Rate recovery and HARQ combining. Returns whether any of this round's sums is not zero. */
+static bool recover(struct ldpc_model *model, const struct ldpc_decode_task *task)
+{
+    const struct nr_selection *selection = &task->block.selection;
+    bool heard = false;
+
+    sum_round(model->sums, task);
+    for (unsigned at = 0; at < task->soft_count; at++) {
+        bool filler = at >= selection->filler_start &&
+                      at < (unsigned)selection->filler_start + selection->filler_count;
+        int earlier = at < task->soft_in_count && !filler ? task->soft_in[at] : 0;
+        model->soft[at] = (int16_t)ldpc_combine(earlier, model->sums[at], task->gain);
+        heard |= model->sums[at] != 0;
+    }
+
+    size_t bytes = task->soft_count * sizeof *model->soft;
+    if (task->soft)
+        memcpy(task->soft, model->soft, bytes);
+    if (task->soft_out) {
+        memset(task->soft_out, 0, task->block.code.buffer_bits * sizeof *task->soft_out);
+        memcpy(task->soft_out, model->soft, bytes);
+    }
+    return heard;
+}
+
+/* Returns false if every soft bit is zero. */
+static bool load_priors(struct ldpc_model *model, const struct nr_code *code, unsigned soft_count)
+{
+    uint32_t level_sum = 0;
+    unsigned count = 0;
+    for (unsigned at = 0; at < soft_count; at++) {
+        if (model->soft[at]) {
+            level_sum += ldpc_level((unsigned)abs(model->soft[at]));
+            count++;
+        }
+    }
+    if (count == 0)
+        return false;
+
+    unsigned multiplier = ldpc_multiplier(level_sum, count);
+    unsigned punctured = NR_PUNCTURED_COLUMNS * code->lifting;
+    memset(model->posteriors, 0, (punctured + nr_full_buffer_bits(code)) * sizeof(int16_t));
+    for (unsigned at = 0; at < soft_count; at++)
+        model->posteriors[punctured + at] = (int16_t)ldpc_prior(model->soft[at], multiplier);
+    for (unsigned bit = nr_data_bits(code); bit < nr_block_bits(code); bit++)
+        model->posteriors[bit] = LDPC_CERTAIN;
+    return true;
+}
+
+/* Normalised min-sum. If a row's own parity bit is zero its other outputs are too, so running or
+ * skipping rows that nothing was received for changes no result. */
+static void update_check(struct ldpc_model *model, const struct nr_code *code, unsigned row,
+                         unsigned z)
+{
+    const struct ldpc_graph *graph = ldpc_graph_of(code->base_graph);
+    unsigned first = graph->row_start[row];
+    unsigned degree = graph->row_start[row + 1] - first;
+    unsigned bits[LDPC_MAX_DEGREE];
+    int inputs[LDPC_MAX_DEGREE];
+    int smallest = LDPC_LIMIT;
+    int second = LDPC_LIMIT;
+    bool odd = false;
+
+    for (unsigned i = 0; i < degree; i++) {
+        bits[i] = model_edge_bit(&graph->edges[first + i], code->lifting, z);
+        inputs[i] = model->posteriors[bits[i]] - model->messages[first + i][z];
+        odd ^= inputs[i] < 0;
+        if (abs(inputs[i]) < smallest) {
+            second = smallest;
+            smallest = abs(inputs[i]);
+        } else if (abs(inputs[i]) < second) {
+            second = abs(inputs[i]);
+        }
+    }
+    for (unsigned i = 0; i < degree; i++) {
+        int magnitude = ldpc_normalise(abs(inputs[i]) == smallest ? second : smallest);
+        int message = odd != (inputs[i] < 0) ? -magnitude : magnitude;
+        model->messages[first + i][z] = (int16_t)message;
+        model->posteriors[bits[i]] = (int16_t)(inputs[i] + message);
+    }
+}
+
+static void iterate(struct ldpc_model *model, const struct nr_code *code, unsigned rows)
+{
+    for (unsigned step = 0; step < nr_rows(code->base_graph); step++) {
+        unsigned row = row_orders[code->base_graph - 1][step];
+        for (unsigned z = 0; row < rows && z < code->lifting; z++)
+            update_check(model, code, row, z);
+    }
+}
+
+static bool core_rows_hold(const struct ldpc_model *model, const struct nr_code *code)
+{
+    const struct ldpc_graph *graph = ldpc_graph_of(code->base_graph);
+    for (unsigned row = 0; row < NR_CORE_ROWS; row++) {
+        for (unsigned z = 0; z < code->lifting; z++) {
+            bool odd = false;
+            for (unsigned edge = graph->row_start[row]; edge < graph->row_start[row + 1]; edge++)
+                odd ^= model->posteriors[model_edge_bit(&graph->edges[edge], code->lifting, z)] < 0;
+            if (odd)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Takes the hard decisions, and returns whether the block passes. */
+static bool decide(struct ldpc_model *model, const struct nr_code *code)
+{
+    unsigned data_bits = nr_data_bits(code);
+    bool undecided = false;
+    for (unsigned bit = 0; bit < data_bits; bit++) {
+        model->bits[bit] = model->posteriors[bit] < 0;
+        undecided |= model->posteriors[bit] == 0;
+    }
+    return !undecided && core_rows_hold(model, code) &&
+           (code->crc == PHYD_CRC_NONE || model_crc(model->bits, data_bits, code->crc) == 0);
+}
+
+static void keep_bits(uint8_t *kept, const uint8_t *bits, unsigned count)
+{
+    memset(kept, 0, divide_up(count, 8));
+    for (unsigned bit = 0; bit < count; bit++)
+        kept[bit / 8] |= (uint8_t)(bits[bit] << (7 - bit % 8));
+}
+
+static struct ldpc_result decode(struct ldpc_model *model, const struct ldpc_decode_task *task)
+{
+    const struct nr_code *code = &task->block.code;
+    bool heard = recover(model, task);
+    struct ldpc_result result = {.outcome = heard ? LDPC_FAILED : LDPC_SILENT};
+
+    if (!load_priors(model, code, task->soft_count)) {
+        memset(model->bits, 0, nr_data_bits(code));
+        return result;
+    }
+
+    unsigned rows = nr_rows_reached(code, task->soft_count);
+    memset(model->messages, 0,
+           ldpc_graph_of(code->base_graph)->row_start[rows] * sizeof model->messages[0]);
+    bool passed = false;
+    while (!passed && result.iterations < task->max_iterations) {
+        iterate(model, code, rows);
+        result.iterations++;
+        if (!(task->block.flags & LDPC_NO_EARLY_STOP) || result.iterations == task->max_iterations)
+            passed = decide(model, code);
+    }
+
+    if (passed) {
+        result.outcome = LDPC_PASSED;
+        result.transport_crc = model_crc(model->bits, task->transport_bits, PHYD_CRC_24A);
+        if (task->kept_bits)
+            keep_bits(task->kept_bits, model->bits, nr_data_bits(code));
+    }
+    return result;
+}
+
+struct ldpc_result ldpc_model_decode(struct ldpc_model *model, const struct ldpc_decode_task *task)
+{
+    struct ldpc_result result = {.outcome = LDPC_PASSED};
+    if (task->block.flags & LDPC_RECALL) {
+        for (unsigned bit = 0; bit < task->output_bits; bit++)
+            model->bits[bit] = model_bit_at(task->kept_bits, bit);
+    } else {
+        result = decode(model, task);
+    }
+
+    struct model_writer writer = {.output = task->output,
+                                  .first = task->output_first_bit,
+                                  .end = task->output_first_bit + task->output_bits};
+    for (unsigned bit = 0; bit < task->output_bits; bit++)
+        model_write(&writer, model->bits[bit]);
+    memcpy(result.edges, writer.edges, sizeof result.edges);
+    return result;
+}

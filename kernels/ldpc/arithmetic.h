@@ -12,8 +12,10 @@ enum {
     LDPC_ARITHMETIC_VERSION = 1,
     LDPC_DEFAULT_ITERATIONS = 16,
 
-    /* A block's soft bits are scaled so that their geometric mean is about this. */
-    LDPC_TYPICAL_MAGNITUDE = 20,
+    /* A block's soft bits are scaled so that their geometric mean is the first of these plus the
+     * second times the code rate: weak LLRs need room below the limit, strong ones resolution. */
+    LDPC_TARGET_BASE = 6,
+    LDPC_TARGET_SLOPE = 32,
     LDPC_MULTIPLIER_SHIFT = 10,
 
     /* The largest magnitude of a scaled soft bit, and of a check's input. */
@@ -64,12 +66,14 @@ static inline unsigned ldpc_level(unsigned magnitude)
     return 16 * octave + ((magnitude << 4 >> octave) - 16);
 }
 
-/* From the levels of the `count` (at least 1) soft bits that are not zero. Below 2^15. */
-HOST_DEVICE_INLINE unsigned ldpc_multiplier(uint32_t level_sum, unsigned count)
+/* From the levels of the `count` (at least 1) soft bits that are not zero, and K'. Below 2^15. */
+HOST_DEVICE_INLINE unsigned ldpc_multiplier(uint32_t level_sum, unsigned count, unsigned data_bits)
 {
+    unsigned target = LDPC_TARGET_BASE + LDPC_TARGET_SLOPE * min_unsigned(data_bits, count) / count;
     unsigned level = level_sum / count;
     unsigned typical_x16 = (16 + level % 16) << level / 16;
-    return max_unsigned(1, (16U * LDPC_TYPICAL_MAGNITUDE << LDPC_MULTIPLIER_SHIFT) / typical_x16);
+    unsigned multiplier = (16 * target << LDPC_MULTIPLIER_SHIFT) / typical_x16;
+    return min_unsigned(max_unsigned(multiplier, 1), INT16_MAX);
 }
 
 /* A soft bit as the decoder takes it. */

@@ -60,7 +60,7 @@ static bool load_priors(struct ldpc_model *model, const struct nr_code *code, un
     if (count == 0)
         return false;
 
-    unsigned multiplier = ldpc_multiplier(level_sum, count);
+    unsigned multiplier = ldpc_multiplier(level_sum, count, nr_data_bits(code));
     unsigned punctured = NR_PUNCTURED_COLUMNS * code->lifting;
     memset(model->posteriors, 0, (punctured + nr_full_buffer_bits(code)) * sizeof(int16_t));
     for (unsigned at = 0; at < soft_count; at++)

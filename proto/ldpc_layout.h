@@ -3,12 +3,14 @@
 #define PROTO_LDPC_LAYOUT_H
 
 #include <phyd/job.h>
+#include <stdbool.h>
 
 #include "proto/nr_code.h"
 
-/* PHYD_MAX_TBS on base graph 2. */
 enum {
-    NR_MAX_BLOCKS = 335
+    NR_MAX_BLOCKS = 335, /* PHYD_MAX_TBS on base graph 2 */
+    NR_MAX_LAYERS = 4,
+    NR_MAX_SMALL_TBS = 3824, /* the largest transport block with a CRC16 */
 };
 
 struct ldpc_layout {
@@ -19,6 +21,21 @@ struct ldpc_layout {
     uint32_t short_bits;
     uint32_t long_bits;
 };
+
+static inline bool ldpc_is_transport_block(const struct phyd_job *job)
+{
+    return job->kind == PHYD_LDPC_ENCODE || job->kind == PHYD_LDPC_DECODE;
+}
+
+static inline bool ldpc_is_decode(const struct phyd_job *job)
+{
+    return job->kind == PHYD_LDPC_DECODE || job->kind == PHYD_LDPC_DECODE_BLOCK;
+}
+
+static inline bool nr_is_modulation_order(unsigned qm)
+{
+    return qm == 1 || (qm >= 2 && qm <= 10 && qm % 2 == 0);
+}
 
 /* For either form of job. Returns the field that makes the coding impossible, if any. */
 enum phyd_field ldpc_layout_of(const struct phyd_job *job, struct ldpc_layout *layout);

@@ -26,6 +26,11 @@ enum {
     NR_MAX_BUFFER_BITS = 66 * NR_MAX_LIFTING,
 };
 
+/* A slot's sum over one round must fit int32: coded_bits is at most this many times the slots. */
+enum {
+    LDPC_MAX_REPETITION = 32768
+};
+
 struct nr_code {
     uint16_t lifting;     /* Zc */
     uint16_t filler_bits; /* F; at most K - 2 Zc */

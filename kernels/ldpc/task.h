@@ -10,11 +10,6 @@
 
 #include "proto/nr_code.h"
 
-/* A slot's sum over one round must fit int32: coded_bits is at most this many times the slots. */
-enum {
-    LDPC_MAX_REPETITION = 32768
-};
-
 enum ldpc_block_flag {
     LDPC_SCRAMBLED = 1 << 0,
     LDPC_LLR_I16 = 1 << 1,

@@ -1,0 +1,98 @@
+/* The public layouts. Compiled clients and the wire depend on every number here. */
+#include <assert.h>
+#include <phyd/job.h>
+#include <phyd/nr.h>
+#include <stddef.h>
+
+#define ASSERT_SIZE(type, bytes)                                                                   \
+    static_assert(sizeof(struct type) == (bytes), #type " changed size")
+#define ASSERT_OFFSET(type, member, offset)                                                        \
+    static_assert(offsetof(struct type, member) == (offset), #type "." #member " moved")
+
+ASSERT_SIZE(phyd_span, 16);
+ASSERT_OFFSET(phyd_span, offset, 0);
+ASSERT_OFFSET(phyd_span, bytes, 8);
+
+ASSERT_SIZE(phyd_ldpc, 120);
+ASSERT_OFFSET(phyd_ldpc, flags, 0);
+ASSERT_OFFSET(phyd_ldpc, tbs, 4);
+ASSERT_OFFSET(phyd_ldpc, coded_bits, 8);
+ASSERT_OFFSET(phyd_ldpc, nref, 12);
+ASSERT_OFFSET(phyd_ldpc, scrambling_seed, 16);
+ASSERT_OFFSET(phyd_ldpc, harq_generation, 20);
+ASSERT_OFFSET(phyd_ldpc, harq_id, 24);
+ASSERT_OFFSET(phyd_ldpc, base_graph, 32);
+ASSERT_OFFSET(phyd_ldpc, qm, 33);
+ASSERT_OFFSET(phyd_ldpc, layers, 34);
+ASSERT_OFFSET(phyd_ldpc, rv, 35);
+ASSERT_OFFSET(phyd_ldpc, llr_format, 36);
+ASSERT_OFFSET(phyd_ldpc, effort, 37);
+ASSERT_OFFSET(phyd_ldpc, max_iterations, 38);
+ASSERT_OFFSET(phyd_ldpc, crc, 39);
+ASSERT_OFFSET(phyd_ldpc, lifting, 40);
+ASSERT_OFFSET(phyd_ldpc, filler_bits, 42);
+ASSERT_OFFSET(phyd_ldpc, buffer_bits, 44);
+ASSERT_OFFSET(phyd_ldpc, gain, 46);
+ASSERT_OFFSET(phyd_ldpc, block_results, 48);
+ASSERT_OFFSET(phyd_ldpc, soft_in, 64);
+ASSERT_OFFSET(phyd_ldpc, soft_out, 80);
+ASSERT_OFFSET(phyd_ldpc, reserved, 96);
+
+ASSERT_SIZE(phyd_job, 184);
+ASSERT_OFFSET(phyd_job, cookie, 0);
+ASSERT_OFFSET(phyd_job, deadline_ns, 8);
+ASSERT_OFFSET(phyd_job, kind, 16);
+ASSERT_OFFSET(phyd_job, job_class, 18);
+ASSERT_OFFSET(phyd_job, flags, 19);
+ASSERT_OFFSET(phyd_job, rnti, 20);
+ASSERT_OFFSET(phyd_job, frame, 22);
+ASSERT_OFFSET(phyd_job, slot, 24);
+ASSERT_OFFSET(phyd_job, reserved, 26);
+ASSERT_OFFSET(phyd_job, input, 32);
+ASSERT_OFFSET(phyd_job, output, 48);
+ASSERT_OFFSET(phyd_job, ldpc, 64);
+
+ASSERT_SIZE(phyd_block_result, 4);
+ASSERT_OFFSET(phyd_block_result, status, 0);
+ASSERT_OFFSET(phyd_block_result, iterations, 1);
+ASSERT_OFFSET(phyd_block_result, reserved, 2);
+
+ASSERT_SIZE(phyd_ldpc_result, 64);
+ASSERT_OFFSET(phyd_ldpc_result, blocks, 0);
+ASSERT_OFFSET(phyd_ldpc_result, blocks_passed, 2);
+ASSERT_OFFSET(phyd_ldpc_result, soft_count, 4);
+ASSERT_OFFSET(phyd_ldpc_result, iterations, 6);
+ASSERT_OFFSET(phyd_ldpc_result, reserved, 7);
+
+ASSERT_SIZE(phyd_completion, 128);
+ASSERT_OFFSET(phyd_completion, cookie, 0);
+ASSERT_OFFSET(phyd_completion, status, 8);
+ASSERT_OFFSET(phyd_completion, field, 10);
+ASSERT_OFFSET(phyd_completion, backend, 12);
+ASSERT_OFFSET(phyd_completion, flags, 13);
+ASSERT_OFFSET(phyd_completion, kind, 14);
+ASSERT_OFFSET(phyd_completion, submitted_ns, 16);
+ASSERT_OFFSET(phyd_completion, accepted_ns, 24);
+ASSERT_OFFSET(phyd_completion, launched_ns, 32);
+ASSERT_OFFSET(phyd_completion, finished_ns, 40);
+ASSERT_OFFSET(phyd_completion, completed_ns, 48);
+ASSERT_OFFSET(phyd_completion, reserved, 56);
+ASSERT_OFFSET(phyd_completion, ldpc, 64);
+
+ASSERT_SIZE(phyd_sizes, 64);
+ASSERT_OFFSET(phyd_sizes, input_bytes, 0);
+ASSERT_OFFSET(phyd_sizes, output_bytes, 8);
+ASSERT_OFFSET(phyd_sizes, blocks, 16);
+ASSERT_OFFSET(phyd_sizes, soft_bytes, 20);
+ASSERT_OFFSET(phyd_sizes, reserved, 24);
+
+ASSERT_SIZE(phyd_nr_grant, 16);
+ASSERT_OFFSET(phyd_nr_grant, prbs, 0);
+ASSERT_OFFSET(phyd_nr_grant, rate_x2048, 2);
+ASSERT_OFFSET(phyd_nr_grant, symbols, 4);
+ASSERT_OFFSET(phyd_nr_grant, dmrs_res, 5);
+ASSERT_OFFSET(phyd_nr_grant, overhead_res, 6);
+ASSERT_OFFSET(phyd_nr_grant, qm, 7);
+ASSERT_OFFSET(phyd_nr_grant, layers, 8);
+ASSERT_OFFSET(phyd_nr_grant, tb_scaling_log2, 9);
+ASSERT_OFFSET(phyd_nr_grant, reserved, 10);

@@ -1,0 +1,105 @@
+#include <phyd/job.h>
+
+const char *phyd_status_name(unsigned status)
+{
+    static const char *const names[] = {
+        [PHYD_OK] = "ok",
+        [PHYD_CRC_FAILED] = "crc-failed",
+        [PHYD_NO_SIGNAL] = "no-signal",
+        [PHYD_INVALID] = "invalid",
+        [PHYD_EXPIRED] = "expired",
+        [PHYD_CANCELLED] = "cancelled",
+        [PHYD_OUT_OF_RESOURCES] = "out-of-resources",
+        [PHYD_DEVICE_FAULT] = "device-fault",
+        [PHYD_DISCONNECTED] = "disconnected",
+    };
+    return status < sizeof names / sizeof *names && names[status] ? names[status] : "unknown";
+}
+
+const char *phyd_backend_name(unsigned backend)
+{
+    static const char *const names[] = {
+        [PHYD_BACKEND_NONE] = "none",
+        [PHYD_BACKEND_CPU] = "cpu",
+        [PHYD_BACKEND_CUDA] = "cuda",
+    };
+    return backend < sizeof names / sizeof *names ? names[backend] : "unknown";
+}
+
+struct field_text {
+    const char *name, *rule;
+};
+
+static const struct field_text fields[] = {
+    [PHYD_FIELD_NONE] = {"none", "is not at fault"},
+    [PHYD_FIELD_KIND] = {"kind", "must be a value of enum phyd_kind"},
+    [PHYD_FIELD_JOB_CLASS] = {"job_class", "must be slot (0), urgent (1) or background (2)"},
+    [PHYD_FIELD_FLAGS] = {"flags", "must have HAS_RNTI if rnti is set, HAS_SLOT if frame or slot "
+                                   "is set, and no other bit"},
+    [PHYD_FIELD_RESERVED] = {"reserved", "must be zero: start each job from {0}"},
+    [PHYD_FIELD_INPUT] = {"input", "must lie in the arena, hold the input_bytes of "
+                                   "phyd_job_sizes(), and start at an even offset for int16 LLRs; "
+                                   "a release has none"},
+    [PHYD_FIELD_OUTPUT] = {"output", "must lie in the arena, hold the output_bytes of "
+                                     "phyd_job_sizes(), and not overlap the input; a release has "
+                                     "none"},
+    [PHYD_FIELD_LDPC_FLAGS] = {"ldpc.flags",
+                               "must suit the job: SCRAMBLED needs a transport block, LSB_FIRST an "
+                               "encode, HARQ and NO_EARLY_STOP a decode, and NEW_DATA needs HARQ"},
+    [PHYD_FIELD_TBS] = {"tbs", "must be a multiple of 8, from 8 to 1277992, that divides into "
+                               "equal code blocks on this base graph; 0 in other kinds of job"},
+    [PHYD_FIELD_CODED_BITS] =
+        {"coded_bits", "must be a multiple of qm times layers, up to 8388608, that gives "
+                       "each code block a symbol a layer and sends no bit over 32768 times"},
+    [PHYD_FIELD_NREF] = {"nref", "must be 0 unless the job is a transport block"},
+    [PHYD_FIELD_SCRAMBLING_SEED] = {"scrambling_seed",
+                                    "must be below 2^31, and 0 without the SCRAMBLED flag"},
+    [PHYD_FIELD_HARQ_GENERATION] = {"harq_generation", "must be 0 without the HARQ flag"},
+    [PHYD_FIELD_HARQ_ID] = {"harq_id", "must be 0 without the HARQ flag, except in a release"},
+    [PHYD_FIELD_BASE_GRAPH] = {"base_graph", "must be 1 or 2"},
+    [PHYD_FIELD_QM] = {"qm", "must be 1, 2, 4, 6, 8 or 10"},
+    [PHYD_FIELD_LAYERS] = {"layers", "must be 1 to 4 for a transport block, and otherwise 0"},
+    [PHYD_FIELD_RV] = {"rv", "must be 0 to 3"},
+    [PHYD_FIELD_LLR_FORMAT] = {"llr_format", "must be int8 (0), or int16 (1) in a decode"},
+    [PHYD_FIELD_EFFORT] = {"effort", "must be the default (0), or fast (1) in a decode"},
+    [PHYD_FIELD_MAX_ITERATIONS] = {"max_iterations",
+                                   "must be 0 for the default, or 1 to 50 in a decode"},
+    [PHYD_FIELD_CRC] = {"crc", "must be none (0), or in a code block CRC16 (1), CRC24A (2) or "
+                               "CRC24B (3), and shorter than the block without its filler"},
+    [PHYD_FIELD_LIFTING] = {"lifting", "must be a lifting size of TS 38.212 Table 5.3.2-1 for a "
+                                       "code block, and otherwise 0"},
+    [PHYD_FIELD_FILLER_BITS] = {"filler_bits",
+                                "must be at most 20 (base graph 1) or 8 (base graph 2) times the "
+                                "lifting size for a code block, and otherwise 0"},
+    [PHYD_FIELD_BUFFER_BITS] =
+        {"buffer_bits", "must be 0, or in a code block at most 66 (base graph 1) or 50 "
+                        "(base graph 2) times the lifting size, and cover more than filler"},
+    [PHYD_FIELD_GAIN] = {"gain", "must be 0 unless the job is a decode"},
+    [PHYD_FIELD_BLOCK_RESULTS] = {"block_results",
+                                  "must be unset, or in a decode lie in the arena, hold 4 bytes a "
+                                  "code block, and overlap neither the input nor the output"},
+    [PHYD_FIELD_SOFT_IN] = {"soft_in", "must be unset, or in a code-block decode without the HARQ "
+                                       "flag lie in the arena at an even offset, hold at most Ncb "
+                                       "whole int16, and overlap no output"},
+    [PHYD_FIELD_SOFT_OUT] = {"soft_out",
+                             "must be unset, or in a code-block decode without the HARQ flag lie "
+                             "in the arena at an even offset, hold Ncb int16, and overlap no other "
+                             "span but a soft_in at the same offset"},
+};
+
+static struct field_text text_of(unsigned field)
+{
+    if (field < sizeof fields / sizeof *fields && fields[field].name)
+        return fields[field];
+    return (struct field_text){"unknown", "is not a field that this version knows"};
+}
+
+const char *phyd_field_name(unsigned field)
+{
+    return text_of(field).name;
+}
+
+const char *phyd_field_rule(unsigned field)
+{
+    return text_of(field).rule;
+}

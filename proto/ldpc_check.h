@@ -1,0 +1,15 @@
+/* The LDPC rows of the table of kinds in job_check.c. */
+#ifndef PROTO_LDPC_CHECK_H
+#define PROTO_LDPC_CHECK_H
+
+#include <phyd/job.h>
+
+enum phyd_field ldpc_check_parameters(const struct phyd_job *job, struct phyd_sizes *sizes);
+enum phyd_field ldpc_check_spans(const struct phyd_job *job, const struct phyd_sizes *sizes,
+                                 uint64_t arena_bytes);
+
+enum phyd_field harq_release_check_parameters(const struct phyd_job *job, struct phyd_sizes *sizes);
+enum phyd_field harq_release_check_spans(const struct phyd_job *job, const struct phyd_sizes *sizes,
+                                         uint64_t arena_bytes);
+
+#endif

@@ -3,4 +3,6 @@ kernel_sources += files(
   'cpu.c',
   'model_decode.c',
   'model_encode.c',
+  'transport_crc.c',
+  'work.c',
 )

@@ -28,6 +28,7 @@ struct ldpc_work {
     struct ldpc_layout layout;
     struct ldpc_kept_block *kept; /* one a block, set by the caller after init; or NULL */
     uint8_t max_iterations;
+    uint8_t block_flags; /* enum ldpc_block_flag: those that all blocks share */
     struct ldpc_result results[NR_MAX_BLOCKS]; /* filled by whoever runs the tasks */
 };
 

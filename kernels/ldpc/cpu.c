@@ -2,20 +2,74 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "kernels/ldpc/cpu/chain.h"
 #include "kernels/ldpc/model.h"
 
 struct ldpc_cpu {
-    struct ldpc_model model;
+    const struct ldpc_chain *chain;
+    _Alignas(LDPC_CHAIN_ALIGNMENT) unsigned char memory[];
 };
+
+static struct ldpc_result model_encode(void *memory, const struct ldpc_encode_task *task)
+{
+    return ldpc_model_encode(memory, task);
+}
+
+static struct ldpc_result model_decode(void *memory, const struct ldpc_decode_task *task)
+{
+    return ldpc_model_decode(memory, task);
+}
+
+static const struct ldpc_chain model_chain = {.name = "model",
+                                              .memory_bytes = sizeof(struct ldpc_model),
+                                              .encode = model_encode,
+                                              .decode = model_decode};
+
+static const struct ldpc_chain *avx2_chain(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+        __builtin_cpu_supports("pclmul"))
+        return &ldpc_avx2_chain;
+#endif
+    return NULL;
+}
+
+static const struct ldpc_chain *chain_of(enum ldpc_cpu_path path)
+{
+    switch (path) {
+    case LDPC_CPU_FASTEST:
+        return avx2_chain() ? avx2_chain() : &ldpc_portable_chain;
+    case LDPC_CPU_MODEL:
+        return &model_chain;
+    case LDPC_CPU_PORTABLE:
+        return &ldpc_portable_chain;
+    case LDPC_CPU_AVX2:
+        return avx2_chain();
+    }
+    return NULL;
+}
 
 struct ldpc_cpu *ldpc_cpu_create(enum ldpc_cpu_path path)
 {
-    if (path != LDPC_CPU_FASTEST && path != LDPC_CPU_MODEL) {
+    const struct ldpc_chain *chain = chain_of(path);
+    if (!chain) {
         errno = ENOTSUP;
         return NULL;
     }
-    return malloc(sizeof(struct ldpc_cpu));
+
+    size_t lines = divide_up(sizeof(struct ldpc_cpu) + chain->memory_bytes, LDPC_CHAIN_ALIGNMENT);
+    struct ldpc_cpu *cpu = aligned_alloc(LDPC_CHAIN_ALIGNMENT, lines * LDPC_CHAIN_ALIGNMENT);
+    if (!cpu)
+        return NULL;
+    cpu->chain = chain;
+    /* This also faults every page in, so that no task has to. */
+    memset(cpu->memory, 0, chain->memory_bytes);
+    if (chain->init)
+        chain->init(cpu->memory);
+    return cpu;
 }
 
 void ldpc_cpu_destroy(struct ldpc_cpu *cpu)
@@ -25,16 +79,15 @@ void ldpc_cpu_destroy(struct ldpc_cpu *cpu)
 
 const char *ldpc_cpu_name(const struct ldpc_cpu *cpu)
 {
-    (void)cpu;
-    return "model";
+    return cpu->chain->name;
 }
 
 struct ldpc_result ldpc_cpu_encode(struct ldpc_cpu *cpu, const struct ldpc_encode_task *task)
 {
-    return ldpc_model_encode(&cpu->model, task);
+    return cpu->chain->encode(cpu->memory, task);
 }
 
 struct ldpc_result ldpc_cpu_decode(struct ldpc_cpu *cpu, const struct ldpc_decode_task *task)
 {
-    return ldpc_model_decode(&cpu->model, task);
+    return cpu->chain->decode(cpu->memory, task);
 }

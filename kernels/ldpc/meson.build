@@ -6,3 +6,5 @@ kernel_sources += files(
   'transport_crc.c',
   'work.c',
 )
+
+subdir('cpu')

@@ -1,0 +1,70 @@
+/* Layered normalised min-sum for the code of TS 38.212 5.3.2, a vector of checks at a time.
+ *
+ * A column's posteriors stay rotated as the last row that updated them left them, and their first
+ * vector is repeated after their end. A row therefore reads each vector with one load, from an
+ * offset in a table, and writes it back aligned. A row's own parity column is only read: its input
+ * to the check is always its prior. */
+#ifndef KERNELS_LDPC_CPU_DECODER_H
+#define KERNELS_LDPC_CPU_DECODER_H
+
+#include <stdbool.h>
+
+#include "kernels/ldpc/cpu/bits.h"
+#include "kernels/ldpc/cpu/lifting.h"
+
+enum {
+    DECODER_MAX_STEPS = NR_MAX_LIFTING / VECTOR_LANES, /* the vectors in a column */
+    DECODER_STEP_ROOM = (DECODER_MAX_STEPS + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES,
+    DECODER_COLUMN_ROOM = NR_MAX_LIFTING + VECTOR_LANES,
+    DECODER_MAX_EDGES = LDPC_MAX_EDGES - (NR_MAX_ROWS - NR_CORE_ROWS),
+};
+
+/* Indices into the posteriors. */
+struct decoder_edge {
+    int16_t reads[DECODER_STEP_ROOM]; /* of the vector that each step reads */
+    int16_t column;                   /* of the column's start */
+};
+
+/* A row, less its own parity column and any column that is all filler. */
+struct decoder_row {
+    const struct decoder_edge *edges;
+    const int16_t *own_priors;
+    vector_i16 *messages; /* by step, then edge */
+    unsigned degree;
+};
+
+/* What a vector of checks sends: `to_weakest` where the input's magnitude is `weakest`, and
+ * `to_others` elsewhere. Both have the sign of the product of all inputs. */
+struct decoder_checks {
+    vector_i16 weakest;
+    vector_i16 to_weakest;
+    vector_i16 to_others;
+};
+
+struct decoder {
+    vector_i16 messages[DECODER_MAX_EDGES * DECODER_MAX_STEPS];
+    struct decoder_checks checks[DECODER_MAX_STEPS];
+    int16_t posteriors[LIFTING_MAX_SHARED_COLUMNS * DECODER_COLUMN_ROOM];
+    int16_t neutral[NR_MAX_LIFTING]; /* the own priors of a core row, which has none */
+    struct decoder_edge edges[DECODER_MAX_EDGES + NR_CORE_ROWS * LDPC_MAX_DEGREE];
+    struct decoder_row rows[NR_MAX_ROWS];           /* in the order of an iteration */
+    struct decoder_row core[NR_CORE_ROWS];          /* as read between iterations */
+    uint16_t rotations[LIFTING_MAX_SHARED_COLUMNS]; /* between iterations */
+    unsigned row_count;
+    unsigned lifting;
+    unsigned steps;
+    unsigned data_columns; /* those with a bit that is not filler */
+    bool has_messages;
+};
+
+/* `priors` is by bit of the codeword, with a vector more, and must last while the decoder runs. */
+void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
+                   const struct nr_code *code, unsigned rows, const int16_t *priors);
+
+void decoder_iterate(struct decoder *decoder);
+bool decoder_core_holds(const struct decoder *decoder);
+
+/* Gives the hard decisions of the data bits as a string. Returns false if a posterior is zero. */
+bool decoder_decide(const struct decoder *decoder, uint8_t *bits);
+
+#endif

@@ -1,0 +1,155 @@
+/* The loops here are plain C for the compiler to vectorise, on both paths. */
+#include "kernels/ldpc/cpu/rate_recovery.h"
+
+/* Copying first reads each of the client's LLRs once. */
+static void fetch(int16_t *restrict llrs, const struct ldpc_decode_task *task, size_t first,
+                  size_t count)
+{
+    if (task->block.flags & LDPC_LLR_I16) {
+        memcpy(llrs, (const int16_t *)task->llrs + first, count * sizeof *llrs);
+        return;
+    }
+    const int8_t *narrow = (const int8_t *)task->llrs + first;
+    for (size_t i = 0; i < count; i++)
+        llrs[i] = narrow[i]; // NOLINT(bugprone-signed-char-misuse,cert-str34-c): a number
+}
+
+/* Moving LLRs in pairs halves the shuffling, and leaves them in the lanes of their sums. */
+static ALWAYS_INLINE void split_symbols(struct rate_recovery *recovery, size_t symbols, unsigned qm,
+                                        bool scrambled)
+{
+    for (size_t symbol = 0; symbol < symbols; symbol++) {
+        for (unsigned bit = 0; bit < qm; bit += 2) {
+            uint32_t pair = (uint16_t)recovery->llrs[symbol];
+            if (qm > 1)
+                memcpy(&pair, &recovery->llrs[symbol * qm + bit], sizeof pair);
+            recovery->pairs[bit / 2][symbol] = pair;
+        }
+    }
+    for (size_t group = 0; scrambled && group * 8 < symbols; group++) {
+        const uint8_t *bytes = recovery->sequence + group * qm;
+        for (unsigned i = 0; i < 8; i++)
+            recovery->flips[group * 8 + i] = bits_load_word(bytes + i * qm / 8) >> i * qm % 8;
+    }
+}
+
+static void deinterleave(struct rate_recovery *recovery, size_t symbols, unsigned qm,
+                         bool scrambled)
+{
+    if (qm == 1)
+        split_symbols(recovery, symbols, 1, scrambled);
+    else if (qm == 2)
+        split_symbols(recovery, symbols, 2, scrambled);
+    else if (qm == 4)
+        split_symbols(recovery, symbols, 4, scrambled);
+    else if (qm == 6)
+        split_symbols(recovery, symbols, 6, scrambled);
+    else if (qm == 8)
+        split_symbols(recovery, symbols, 8, scrambled);
+    else
+        split_symbols(recovery, symbols, 10, scrambled);
+}
+
+static void add_run(int32_t *restrict sums, const uint32_t *pairs, const uint32_t *flips,
+                    unsigned bit, size_t count)
+{
+    unsigned to_high_half = bit % 2 ? 0 : 16;
+    for (size_t i = 0; i < count; i++) {
+        int32_t llr = (int32_t)(pairs[i] << to_high_half) >> 16;
+        int32_t flip = (int32_t)(flips[i] << (31 - bit)) >> 31;
+        sums[i] += (llr ^ flip) - flip;
+    }
+}
+
+/* Adds one LLR of each symbol of the piece: those from `first` in the selection. */
+static void add_row(struct rate_recovery *recovery, const struct nr_selection *selection,
+                    unsigned bit, uint32_t first, unsigned symbols)
+{
+    unsigned slot = (selection->first_slot + first) % selection->slots;
+    for (unsigned done = 0; done < symbols; slot = 0) {
+        unsigned run = min_unsigned(symbols - done, selection->slots - slot);
+        add_run(recovery->sums + slot, recovery->pairs[bit / 2] + done, recovery->flips + done, bit,
+                run);
+        done += run;
+    }
+}
+
+static void sum_round(struct rate_recovery *recovery, const struct ldpc_decode_task *task,
+                      struct scrambler *scrambler)
+{
+    unsigned qm = task->block.qm;
+    uint32_t all_symbols = task->block.coded_bits / qm;
+
+    memset(recovery->sums, 0, task->soft_count * sizeof *recovery->sums);
+    if (!scrambler)
+        memset(recovery->flips, 0, sizeof recovery->flips);
+    for (uint32_t first = 0; first < all_symbols; first += RATE_RECOVERY_SYMBOLS) {
+        unsigned symbols = min_unsigned(all_symbols - first, RATE_RECOVERY_SYMBOLS);
+        fetch(recovery->llrs, task, first * qm, symbols * qm);
+        if (scrambler)
+            scrambling_generate(scrambler, recovery->sequence, symbols * qm);
+        deinterleave(recovery, symbols, qm, scrambler);
+        for (unsigned bit = 0; bit < qm; bit++)
+            add_row(recovery, &task->block.selection, bit, bit * all_symbols + first, symbols);
+    }
+}
+
+/* ldpc_combine() in 32 bits: a sum that saturates whatever it is added to is first cut down. */
+static ALWAYS_INLINE bool combine_weighed(int16_t *restrict soft, const int32_t *sums, size_t count,
+                                          int32_t gain)
+{
+    int32_t saturating = (int32_t)divide_up(PHYD_GAIN_ONE << 16, (unsigned)gain);
+    int32_t heard = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t sum = sums[i];
+        heard |= sum;
+        if (gain != PHYD_GAIN_ONE) {
+            int32_t magnitude = sum < 0 ? -sum : sum;
+            magnitude = magnitude < saturating ? magnitude : saturating;
+            magnitude = (int32_t)((uint32_t)(magnitude * gain + PHYD_GAIN_ONE / 2) / PHYD_GAIN_ONE);
+            sum = sum < 0 ? -magnitude : magnitude;
+        }
+        int32_t total = soft[i] + sum;
+        total = total < INT16_MAX ? total : INT16_MAX;
+        soft[i] = total > -INT16_MAX ? total : -INT16_MAX;
+    }
+    return heard != 0;
+}
+
+static bool combine(int16_t *soft, const int32_t *sums, size_t count, unsigned gain)
+{
+    if (gain == PHYD_GAIN_ONE)
+        return combine_weighed(soft, sums, count, PHYD_GAIN_ONE);
+    return combine_weighed(soft, sums, count, (int32_t)gain);
+}
+
+/* `count` soft bits, then zeros up to `total`. */
+static void copy_padded(int16_t *to, size_t total, const int16_t *from, size_t count)
+{
+    if (count)
+        memcpy(to, from, count * sizeof *to);
+    if (total > count)
+        memset(to + count, 0, (total - count) * sizeof *to);
+}
+
+bool rate_recovery_combine(struct rate_recovery *recovery, const struct ldpc_decode_task *task,
+                           struct scrambler *scrambler, int16_t *soft)
+{
+    const struct nr_selection *selection = &task->block.selection;
+    unsigned count = task->soft_count;
+    unsigned filler_start = min_unsigned(selection->filler_start, count);
+    unsigned filler_end = min_unsigned(filler_start + selection->filler_count, count);
+
+    sum_round(recovery, task, scrambler);
+    copy_padded(soft, count, task->soft_in, task->soft_in_count);
+    memset(soft + filler_start, 0, (filler_end - filler_start) * sizeof *soft);
+    bool heard = combine(soft, recovery->sums, filler_start, task->gain);
+    heard |=
+        combine(soft + filler_end, recovery->sums + filler_start, count - filler_end, task->gain);
+
+    if (task->soft)
+        memcpy(task->soft, soft, count * sizeof *soft);
+    if (task->soft_out)
+        copy_padded(task->soft_out, task->block.code.buffer_bits, soft, count);
+    return heard;
+}

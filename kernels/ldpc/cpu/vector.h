@@ -1,0 +1,79 @@
+/* The vectors that the fast paths compute on. C's operators work on them lane by lane; the few
+ * operations that C lacks are written once for each path. */
+#ifndef KERNELS_LDPC_CPU_VECTOR_H
+#define KERNELS_LDPC_CPU_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "kernels/ldpc/cpu/path.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "wide loads must keep the order of bits");
+
+enum {
+#ifdef LDPC_PATH_AVX2
+    VECTOR_BYTES = 32,
+#else
+    VECTOR_BYTES = 16,
+#endif
+    VECTOR_BITS = 8 * VECTOR_BYTES,
+    VECTOR_LANES = VECTOR_BYTES / sizeof(int16_t),
+    VECTOR_FRACTION_BITS = 15, /* of the factor of vector_scale() */
+};
+
+typedef int16_t vector_i16 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t vector_u16 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vector_i32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t vector_u64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef float vector_f32 __attribute__((vector_size(VECTOR_BYTES)));
+
+/* No load or store needs alignment. */
+static inline vector_u64 vector_load_u64(const void *from)
+{
+    vector_u64 vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+static inline void vector_store_u64(void *to, vector_u64 vector)
+{
+    memcpy(to, &vector, sizeof vector);
+}
+
+static inline vector_i16 vector_load(const int16_t *from)
+{
+    return (vector_i16)vector_load_u64(from);
+}
+
+static inline void vector_store(int16_t *to, vector_i16 vector)
+{
+    vector_store_u64(to, (vector_u64)vector);
+}
+
+static inline vector_i16 vector_of(int16_t value)
+{
+    return (vector_i16){0} + value;
+}
+
+static inline vector_i16 vector_min(vector_i16 a, vector_i16 b);
+static inline vector_i16 vector_max(vector_i16 a, vector_i16 b);
+static inline vector_i16 vector_abs(vector_i16 a);
+
+/* `a`, negated in the lanes where `sign` is negative. */
+static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign);
+
+/* a * factor / 2^VECTOR_FRACTION_BITS, rounded to nearest and halves up. Neither is negative. */
+static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor);
+
+/* Bit i says that lane i is negative. */
+static inline unsigned vector_signs(vector_i16 a);
+
+static inline vector_u64 vector_reverse_byte_bits(vector_u64 a);
+
+#ifdef LDPC_PATH_AVX2
+#include "kernels/ldpc/cpu/vector_avx2.h"
+#else
+#include "kernels/ldpc/cpu/vector_portable.h"
+#endif
+
+#endif

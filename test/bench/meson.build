@@ -1,0 +1,1 @@
+executable('bench_cpu', 'bench_cpu.c', dependencies: kernels_dep)

@@ -3,6 +3,8 @@ kernel_sources += files(
   'cpu.c',
   'model_decode.c',
   'model_encode.c',
+  'selftest.c',
+  'selftest_answers.c',
   'transport_crc.c',
   'work.c',
 )

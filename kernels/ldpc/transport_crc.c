@@ -1,13 +1,11 @@
 /* Values are polynomials over GF(2) modulo the generator: bit i is the coefficient of x^i. */
 #include "kernels/ldpc/transport_crc.h"
 
-enum {
-    GENERATOR = 0x1864cfb
-};
+#include "kernels/ldpc/crc.h"
 
 static uint32_t times_x(uint32_t value)
 {
-    return value << 1 ^ (-(value >> (TRANSPORT_CRC_BITS - 1)) & GENERATOR);
+    return value << 1 ^ (-(value >> (TRANSPORT_CRC_BITS - 1)) & crc_polynomial(PHYD_CRC_24A));
 }
 
 static uint32_t squared(uint32_t value)

@@ -3,9 +3,13 @@
 #ifndef DAEMON_HARQ_STORE_H
 #define DAEMON_HARQ_STORE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/ldpc/work.h"
+
+struct harq_entry;
 struct harq_store;
 
 struct harq_limits {
@@ -19,9 +23,44 @@ struct harq_usage {
     uint64_t expired; /* entries, since the start */
 };
 
+struct harq_key {
+    uint64_t client;
+    uint64_t id;
+};
+
+/* What an entry's soft bits belong to. Rounds combine only if all of it is equal. */
+struct harq_subject {
+    uint32_t generation;
+    uint32_t tbs; /* 0 for the code-block form */
+    uint32_t blocks;
+    struct nr_code code;
+};
+
+/* `memory` is 64-byte aligned, and is never touched here. NULL, with errno set, on failure. */
 struct harq_store *harq_store_create(uint8_t *memory, size_t bytes,
                                      const struct harq_limits *limits);
 void harq_store_destroy(struct harq_store *store);
+
+/* An entry is in use from one of the next two calls until it is saved or dropped. Meanwhile it does
+ * not expire, and neither call may be made for its key. Both fill `kept`, one a block. */
+
+/* The key's entry, if it has one for this subject; else NULL. */
+struct harq_entry *harq_store_resume(struct harq_store *store, struct harq_key key,
+                                     const struct harq_subject *subject,
+                                     struct ldpc_kept_block *kept);
+
+/* Drops what the key had, and makes an empty entry; NULL if the quota or the memory lacks room. */
+struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key key,
+                                    const struct harq_subject *subject,
+                                    struct ldpc_kept_block *kept);
+
+/* `now_ns` never goes back from one call to the next. */
+void harq_store_save(struct harq_store *store, struct harq_entry *entry,
+                     const struct ldpc_kept_block *kept, uint64_t now_ns);
+void harq_store_drop(struct harq_store *store, struct harq_entry *entry);
+
+/* Drops the key's entry, if any. One that is in use goes when it would have been saved. */
+void harq_store_forget(struct harq_store *store, struct harq_key key);
 
 /* After the client's last job has ended. */
 void harq_store_drop_client(struct harq_store *store, uint64_t client);

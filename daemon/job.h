@@ -15,7 +15,8 @@ struct job_kind;
 
 struct ldpc_job {
     struct ldpc_work work;
-    struct harq_entry *harq;
+    struct harq_entry *harq; /* in use by this job; or NULL */
+    struct ldpc_kept_block kept[NR_MAX_BLOCKS];
 };
 
 struct job {

@@ -1,0 +1,29 @@
+/* The CPU backend's threads. Each takes the oldest part of the most pressing class, runs it, and
+ * looks for more; with none it spins for a moment, then sleeps. One thread at a time feeds them. */
+#ifndef DAEMON_CPU_WORKERS_H
+#define DAEMON_CPU_WORKERS_H
+
+#include "daemon/job.h"
+
+enum {
+    CPU_CLASSES = PHYD_CLASS_BACKGROUND + 1
+};
+
+struct cpu_workers;
+
+/* `finished` is called on the worker that did a job's last part. NULL, with errno set, on failure:
+ * ENOTSUP if the processor lacks `path`. */
+struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
+                                      void (*finished)(void *context, struct job *job),
+                                      void *context);
+
+/* Waits for the parts that are running, and leaves the others undone. NULL is allowed. */
+void cpu_workers_stop(struct cpu_workers *workers);
+
+const char *cpu_workers_kernels(const struct cpu_workers *workers);
+
+/* Queues all of a job's parts, or none and returns false. No worker sees them until the release. */
+bool cpu_workers_stage(struct cpu_workers *workers, struct job *job);
+void cpu_workers_release(struct cpu_workers *workers);
+
+#endif

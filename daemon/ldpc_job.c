@@ -1,0 +1,91 @@
+#include "daemon/ldpc_job.h"
+
+#include "daemon/harq_store.h"
+#include "proto/clock.h"
+
+static bool names_harq_id(const struct phyd_job *request)
+{
+    return request->kind == PHYD_HARQ_RELEASE || request->ldpc.flags & PHYD_LDPC_HARQ;
+}
+
+static struct harq_key key_of(const struct job *job)
+{
+    return (struct harq_key){.client = job->client, .id = job->request.ldpc.harq_id};
+}
+
+bool ldpc_job_sequence(const struct phyd_job *request, uint64_t *key)
+{
+    *key = request->ldpc.harq_id;
+    return names_harq_id(request);
+}
+
+/* Returns false if there is no room for the job's soft bits. */
+static bool take_harq_entry(struct job *job, struct harq_store *store)
+{
+    const struct phyd_ldpc *request = &job->request.ldpc;
+    struct ldpc_job *ldpc = &job->ldpc;
+    struct harq_subject subject = {.generation = request->harq_generation,
+                                   .tbs = request->tbs,
+                                   .blocks = ldpc->work.layout.blocks,
+                                   .code = ldpc->work.layout.code};
+    bool retransmission = !(request->flags & PHYD_LDPC_NEW_DATA);
+
+    if (retransmission)
+        ldpc->harq = harq_store_resume(store, key_of(job), &subject, ldpc->kept);
+    if (!ldpc->harq) {
+        ldpc->harq = harq_store_start(store, key_of(job), &subject, ldpc->kept);
+        if (!ldpc->harq)
+            return false;
+        if (retransmission)
+            job->completion.flags |= PHYD_DONE_HARQ_LOST;
+    }
+    ldpc->work.kept = ldpc->kept;
+    return true;
+}
+
+void ldpc_job_begin(struct job *job, struct job_services *services)
+{
+    ldpc_work_init(&job->ldpc.work, &job->request, job->arena, services->default_iterations);
+    job->ldpc.harq = NULL;
+    job->parts = job->ldpc.work.layout.blocks;
+    if (names_harq_id(&job->request) && !take_harq_entry(job, services->harq)) {
+        job->completion.status = PHYD_OUT_OF_RESOURCES;
+        job->parts = 0;
+    }
+}
+
+void ldpc_job_run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    ldpc_work_run_block(&job->ldpc.work, part, workspace->ldpc);
+}
+
+void ldpc_job_end(struct job *job, struct job_services *services)
+{
+    struct ldpc_job *ldpc = &job->ldpc;
+    ldpc_work_finish(&ldpc->work, &job->completion);
+    if (!ldpc->harq)
+        return;
+
+    unsigned status = job->completion.status;
+    if (status == PHYD_CRC_FAILED || status == PHYD_NO_SIGNAL)
+        harq_store_save(services->harq, ldpc->harq, ldpc->kept, clock_now_ns());
+    else
+        harq_store_drop(services->harq, ldpc->harq);
+}
+
+void ldpc_job_abandon(struct job *job, struct job_services *services)
+{
+    if (!names_harq_id(&job->request))
+        return;
+    if (job->parts)
+        harq_store_drop(services->harq, job->ldpc.harq);
+    else
+        harq_store_forget(services->harq, key_of(job));
+}
+
+void harq_release_begin(struct job *job, struct job_services *services)
+{
+    harq_store_forget(services->harq, key_of(job));
+    job->completion.status = PHYD_OK;
+    job->parts = 0;
+}

@@ -1,0 +1,15 @@
+/* The LDPC and HARQ rows of the table of kinds. struct job_kind has each function's contract. */
+#ifndef DAEMON_LDPC_JOB_H
+#define DAEMON_LDPC_JOB_H
+
+#include "daemon/job.h"
+
+bool ldpc_job_sequence(const struct phyd_job *request, uint64_t *key);
+void ldpc_job_begin(struct job *job, struct job_services *services);
+void ldpc_job_run_part(struct job *job, unsigned part, struct cpu_workspace *workspace);
+void ldpc_job_end(struct job *job, struct job_services *services);
+void ldpc_job_abandon(struct job *job, struct job_services *services);
+
+void harq_release_begin(struct job *job, struct job_services *services);
+
+#endif

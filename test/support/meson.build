@@ -1,5 +1,7 @@
 test_support_sources = files(
   'daemon.c',
+  'reference.c',
+  'vectors.c',
 )
 
 test_support_lib = static_library('test_support', test_support_sources,

@@ -3,3 +3,14 @@ foreach name : ['cpu_answers', 'cpu_decode', 'cpu_encode']
       dependencies: [cmocka_dep, kernels_dep]),
     suite: 'unit', env: test_env, timeout: 120)
 endforeach
+
+# Each entry is test_NAME.c, with its suites.
+job_tests = {
+  'selftest': ['unit'],
+}
+
+foreach name, suites : job_tests
+  test(name, executable('test_' + name, 'test_@0@.c'.format(name),
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: suites, env: test_env, timeout: 120)
+endforeach

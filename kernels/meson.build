@@ -6,3 +6,33 @@ kernels_lib = static_library('kernels', kernel_sources, objects: kernel_objects,
   dependencies: [proto_dep, math_dep, threads_dep], pic: true, gnu_symbol_visibility: 'hidden')
 kernels_dep = declare_dependency(link_with: kernels_lib,
   dependencies: [proto_dep, math_dep, threads_dep])
+
+# nvcc is called directly: Meson 1.0's own CUDA support knows neither these toolkits nor these GPUs.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+if have_cuda
+  fs = import('fs')
+  nvcc_path = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
+  toolkit = fs.parent(fs.parent(nvcc_path))
+  cuda_runtime_dep = declare_dependency(
+    compile_args: ['-DPHYD_HAVE_CUDA', '-idirafter', toolkit / 'include'],
+    dependencies: [
+      cc.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']),
+      cc.find_library('dl'), cc.find_library('rt'), threads_dep],
+    link_args: '-lstdc++')
+
+  nvcc_command = [nvcc, '-c', '@INPUT@', '-o', '@OUTPUT@', '-MD', '-MF', '@DEPFILE@',
+    '-std=c++17', '--expt-relaxed-constexpr', '-O3', '--threads', '0',
+    '-Xcompiler', '-fPIC,-Wall,-Wextra',
+    '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'proto/include']
+  if get_option('werror')
+    nvcc_command += ['-Werror', 'all-warnings', '-Xcompiler', '-Werror']
+  endif
+  # Machine code only. With PTX, a GPU that wasn't built for would compile it for minutes at start.
+  foreach arch : get_option('gpu_archs')
+    source_arch = get_option('gpu_baseline') ? '75' : arch
+    nvcc_command += ['-gencode', 'arch=compute_@0@,code=sm_@1@'.format(source_arch, arch)]
+  endforeach
+
+  subdir('ldpc/cuda')
+endif

@@ -1,0 +1,266 @@
+#include "kernels/ldpc/cuda/batch.h"
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "kernels/ldpc/cuda/stages.cuh"
+
+using namespace ldpc;
+
+struct ldpc_cuda {
+    Tables *tables = nullptr;
+    int arch = 0;
+    size_t device_bytes = 0;
+};
+
+namespace
+{
+
+/* The blocks that go to one decoder, in pairs of one lifting size. */
+struct Pairing {
+    unsigned pairs = 0;
+    unsigned max_lifting = 0;
+    /* By lifting size: the order, plus one, that still has its pair to itself. */
+    uint32_t single[NR_MAX_LIFTING + 1] = {};
+};
+
+} // namespace
+
+struct ldpc_cuda_batch {
+    ldpc_cuda *cuda = nullptr;
+    unsigned capacity = 0;
+
+    /* Mapped host memory. */
+    EncodeOrder *encodes = nullptr;
+    RecoverOrder *recoveries = nullptr;
+    Report *reports = nullptr;
+
+    /* Device memory. */
+    Recovered *recovered = nullptr; /* `capacity` pairs for each decoder */
+    uint8_t *priors = nullptr;
+    int32_t *spilled_sums = nullptr; /* only where shared memory is small */
+
+    unsigned encode_count = 0, recovery_count = 0;
+    size_t priors_used = 0;
+    unsigned max_positions = 0;
+    Pairing pairings[DECODERS];
+};
+
+namespace
+{
+
+constexpr unsigned PRIORS_ALIGNMENT = 128;
+static_assert(NR_MAX_BUFFER_BITS % PRIORS_ALIGNMENT == 0);
+
+template <class T>
+cudaError_t allocate_on_device(ldpc_cuda *cuda, T **memory, size_t count)
+{
+    if (cudaError_t error = cudaMalloc(memory, count * sizeof(T)))
+        return error;
+    cuda->device_bytes += count * sizeof(T);
+    return cudaMemset(*memory, 0, count * sizeof(T));
+}
+
+template <class T>
+cudaError_t allocate_mapped(T **memory, size_t count)
+{
+    return cudaHostAlloc(memory, count * sizeof(T), cudaHostAllocMapped);
+}
+
+cudaError_t upload_tables(ldpc_cuda *cuda)
+{
+    std::unique_ptr<Tables> tables(new (std::nothrow) Tables{});
+    if (!tables)
+        return cudaErrorMemoryAllocation;
+    fill_tables(tables.get());
+    if (cudaError_t error = allocate_on_device(cuda, &cuda->tables, 1))
+        return error;
+    return cudaMemcpy(cuda->tables, tables.get(), sizeof(Tables), cudaMemcpyHostToDevice);
+}
+
+cudaError_t load_kernels(ldpc_cuda *cuda)
+{
+    cudaError_t error = encode_load();
+    error = error ? error : encode_launch(nullptr, nullptr, 1, nullptr);
+    error = error ? error : recover_load(&cuda->arch);
+    error = error ? error : recover_launch(nullptr, nullptr, 1, 0, nullptr, nullptr);
+    for (unsigned decoder = 0; decoder < DECODERS; decoder++) {
+        error = error ? error : decoder_load(decoder);
+        error =
+            error ? error : decoder_launch(decoder, cuda->arch, nullptr, nullptr, 1, 2, nullptr);
+    }
+    return error;
+}
+
+cudaError_t allocate_batch(ldpc_cuda_batch *batch)
+{
+    ldpc_cuda *cuda = batch->cuda;
+    size_t capacity = batch->capacity;
+    cudaError_t error = allocate_mapped(&batch->encodes, capacity);
+    error = error ? error : allocate_mapped(&batch->recoveries, capacity);
+    error = error ? error : allocate_mapped(&batch->reports, capacity);
+    error = error ? error : allocate_on_device(cuda, &batch->recovered, DECODERS * 2 * capacity);
+    error = error ? error : allocate_on_device(cuda, &batch->priors, capacity * NR_MAX_BUFFER_BITS);
+    if (!error && !shared_is_large(cuda->arch))
+        error = allocate_on_device(cuda, &batch->spilled_sums,
+                                   capacity * recover_sums_bytes(NR_MAX_BUFFER_BITS) / 4);
+    return error ? error : cudaDeviceSynchronize();
+}
+
+Recovered *pairs_of(const ldpc_cuda_batch *batch, unsigned decoder)
+{
+    return batch->recovered + size_t(decoder) * 2 * batch->capacity;
+}
+
+/* Finds the next recovery its place before a decoder: beside a single block, or in a new pair. */
+Recovered *pair_up(ldpc_cuda_batch *batch, const ldpc_decode_task &task)
+{
+    const nr_code &code = task.block.code;
+    unsigned decoder = decoder_for(code, nr_rows_reached(&code, task.soft_count));
+    Pairing &pairing = batch->pairings[decoder];
+    uint32_t &single = pairing.single[code.lifting];
+    if (single) {
+        RecoverOrder &first = batch->recoveries[single - 1];
+        first.has_partner = true;
+        single = 0;
+        return first.recovered + 1;
+    }
+    single = batch->recovery_count + 1;
+    pairing.max_lifting = std::max<unsigned>(pairing.max_lifting, code.lifting);
+    return pairs_of(batch, decoder) + 2 * pairing.pairs++;
+}
+
+Report *next_report(ldpc_cuda_batch *batch)
+{
+    Report *report = batch->reports + ldpc_cuda_batch_size(batch);
+    *report = 0;
+    return report;
+}
+
+cudaError_t launch_decodes(const ldpc_cuda_batch *batch, cudaStream_t stream)
+{
+    const ldpc_cuda *cuda = batch->cuda;
+    bool spill = recover_sums_bytes(batch->max_positions) > SMALL_SHARED_SUMS_BYTES;
+    cudaError_t error =
+        recover_launch(cuda->tables, batch->recoveries, batch->recovery_count, batch->max_positions,
+                       spill ? batch->spilled_sums : nullptr, stream);
+    for (unsigned decoder = 0; decoder < DECODERS && !error; decoder++) {
+        const Pairing &pairing = batch->pairings[decoder];
+        if (pairing.pairs)
+            error = decoder_launch(decoder, cuda->arch, cuda->tables, pairs_of(batch, decoder),
+                                   pairing.pairs, pairing.max_lifting, stream);
+    }
+    return error;
+}
+
+} // namespace
+
+cudaError_t ldpc_cuda_create(ldpc_cuda **cuda)
+{
+    *cuda = new (std::nothrow) ldpc_cuda;
+    if (!*cuda)
+        return cudaErrorMemoryAllocation;
+    cudaError_t error = load_kernels(*cuda);
+    error = error ? error : upload_tables(*cuda);
+    error = error ? error : cudaDeviceSynchronize();
+    if (error) {
+        ldpc_cuda_destroy(*cuda);
+        *cuda = nullptr;
+    }
+    return error;
+}
+
+void ldpc_cuda_destroy(ldpc_cuda *cuda)
+{
+    if (cuda)
+        cudaFree(cuda->tables);
+    delete cuda;
+}
+
+size_t ldpc_cuda_device_bytes(const ldpc_cuda *cuda)
+{
+    return cuda->device_bytes;
+}
+
+cudaError_t ldpc_cuda_batch_create(ldpc_cuda *cuda, unsigned capacity, ldpc_cuda_batch **batch)
+{
+    *batch = new (std::nothrow) ldpc_cuda_batch;
+    if (!*batch)
+        return cudaErrorMemoryAllocation;
+    (*batch)->cuda = cuda;
+    (*batch)->capacity = capacity;
+    cudaError_t error = allocate_batch(*batch);
+    if (error) {
+        ldpc_cuda_batch_destroy(*batch);
+        *batch = nullptr;
+    }
+    return error;
+}
+
+void ldpc_cuda_batch_destroy(ldpc_cuda_batch *batch)
+{
+    if (!batch)
+        return;
+    cudaFree(batch->recovered);
+    cudaFree(batch->priors);
+    cudaFree(batch->spilled_sums);
+    cudaFreeHost(batch->encodes);
+    cudaFreeHost(batch->recoveries);
+    cudaFreeHost(batch->reports);
+    delete batch;
+}
+
+unsigned ldpc_cuda_batch_size(const ldpc_cuda_batch *batch)
+{
+    return batch->encode_count + batch->recovery_count;
+}
+
+unsigned ldpc_cuda_batch_room(const ldpc_cuda_batch *batch)
+{
+    return batch->capacity - ldpc_cuda_batch_size(batch);
+}
+
+void ldpc_cuda_batch_add_encode(ldpc_cuda_batch *batch, const ldpc_encode_task *task)
+{
+    batch->encodes[batch->encode_count] = {*task, next_report(batch)};
+    batch->encode_count++;
+}
+
+void ldpc_cuda_batch_add_decode(ldpc_cuda_batch *batch, const ldpc_decode_task *task)
+{
+    RecoverOrder order = {*task, next_report(batch), nullptr, nullptr, false};
+    if (!(task->block.flags & LDPC_RECALL)) {
+        unsigned positions = recovered_positions(*task);
+        order.recovered = pair_up(batch, *task);
+        order.priors = batch->priors + batch->priors_used;
+        batch->priors_used += PRIORS_ALIGNMENT * divide_up(positions, PRIORS_ALIGNMENT);
+        batch->max_positions = std::max(batch->max_positions, positions);
+    }
+    batch->recoveries[batch->recovery_count++] = order;
+}
+
+cudaError_t ldpc_cuda_batch_launch(ldpc_cuda_batch *batch, cudaStream_t stream)
+{
+    cudaError_t error = batch->recovery_count ? launch_decodes(batch, stream) : cudaSuccess;
+    if (!error && batch->encode_count)
+        error = encode_launch(batch->cuda->tables, batch->encodes, batch->encode_count, stream);
+    return error;
+}
+
+bool ldpc_cuda_batch_result(const ldpc_cuda_batch *batch, unsigned task, ldpc_result *result)
+{
+    /* Pairs with the fence in publish(): the task's output is whole before we see its report. */
+    Report report = __atomic_load_n(&batch->reports[task], __ATOMIC_ACQUIRE);
+    memcpy(result, &report, sizeof report);
+    return result->outcome != LDPC_NOT_RUN;
+}
+
+void ldpc_cuda_batch_clear(ldpc_cuda_batch *batch)
+{
+    for (Pairing &pairing : batch->pairings)
+        if (pairing.pairs)
+            pairing = {};
+    batch->encode_count = batch->recovery_count = batch->max_positions = 0;
+    batch->priors_used = 0;
+}

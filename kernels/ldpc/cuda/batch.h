@@ -1,0 +1,53 @@
+/* LDPC on a CUDA device. A batch gathers tasks of any sizes, runs them in a few launches, and
+ * reports each task's result through mapped host memory as soon as its output is whole.
+ *
+ * Every pointer in a task must be one that the device can address. The device may read, but never
+ * writes, the rest of the aligned 16 bytes at either end of an input. */
+#ifndef KERNELS_LDPC_CUDA_BATCH_H
+#define KERNELS_LDPC_CUDA_BATCH_H
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+
+#include "kernels/ldpc/task.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The kernels and their tables on the current device. */
+struct ldpc_cuda;
+struct ldpc_cuda_batch;
+
+/* Loads every kernel and runs it once, so that no later launch has to. */
+cudaError_t ldpc_cuda_create(struct ldpc_cuda **cuda);
+void ldpc_cuda_destroy(struct ldpc_cuda *cuda);
+
+/* The device memory that the tables and all batches hold. */
+size_t ldpc_cuda_device_bytes(const struct ldpc_cuda *cuda);
+
+cudaError_t ldpc_cuda_batch_create(struct ldpc_cuda *cuda, unsigned capacity,
+                                   struct ldpc_cuda_batch **batch);
+void ldpc_cuda_batch_destroy(struct ldpc_cuda_batch *batch);
+
+/* Tasks are numbered from 0 as they are added; adding needs room. */
+unsigned ldpc_cuda_batch_size(const struct ldpc_cuda_batch *batch);
+unsigned ldpc_cuda_batch_room(const struct ldpc_cuda_batch *batch);
+void ldpc_cuda_batch_add_encode(struct ldpc_cuda_batch *batch, const struct ldpc_encode_task *task);
+void ldpc_cuda_batch_add_decode(struct ldpc_cuda_batch *batch, const struct ldpc_decode_task *task);
+
+/* Always on the same stream. */
+cudaError_t ldpc_cuda_batch_launch(struct ldpc_cuda_batch *batch, cudaStream_t stream);
+
+/* False until the device has reported this task. Makes no CUDA call. */
+bool ldpc_cuda_batch_result(const struct ldpc_cuda_batch *batch, unsigned task,
+                            struct ldpc_result *result);
+
+/* Empties a batch whose results are all in. */
+void ldpc_cuda_batch_clear(struct ldpc_cuda_batch *batch);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

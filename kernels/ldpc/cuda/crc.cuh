@@ -1,0 +1,87 @@
+/* CRCs by a whole team, TS 38.212 5.1. A CRC is linear: each thread multiplies its words by the
+ * power of x that their place gives them, and the sum is reduced once. */
+#ifndef KERNELS_LDPC_CUDA_CRC_CUH
+#define KERNELS_LDPC_CUDA_CRC_CUH
+
+#include "kernels/ldpc/cuda/team.cuh"
+
+namespace ldpc
+{
+
+/* The product in GF(2)[x], for a `power` below 2^24. With only every fourth bit of each factor, the
+ * carries of an integer product stay in the gaps. */
+__device__ inline uint64_t carryless_product(uint32_t word, uint32_t power)
+{
+    constexpr uint64_t EVERY_FOURTH = 0x1111111111111111;
+    uint64_t product = 0;
+#pragma unroll
+    for (unsigned place = 0; place < 4; place++) {
+        uint64_t sum = 0;
+#pragma unroll
+        for (unsigned i = 0; i < 4; i++)
+            sum ^= uint64_t(word & uint32_t(EVERY_FOURTH << i)) *
+                   (power & uint32_t(EVERY_FOURTH << (place - i) % 4));
+        product |= sum & EVERY_FOURTH << place;
+    }
+    return product;
+}
+
+/* The sum of all threads' products, modulo the CRC's polynomial. */
+__device__ inline uint32_t team_remainder(const Tables *tables, uint64_t product, unsigned crc,
+                                          unsigned threads)
+{
+    unsigned width = nr_crc_bits(crc);
+    unsigned lane = threadIdx.x % WARP;
+    uint32_t lane_power = tables->crc_powers[crc - 1][width + lane];
+    uint32_t high = warp_xor(uint32_t(product >> width));
+    uint32_t term = (uint32_t(product) & ((1U << width) - 1)) ^ (high >> lane & 1 ? lane_power : 0);
+    return warp_xor(share_among_warps(warp_xor(term), threads));
+}
+
+/* The CRC of the first `bits` of `words`, first bit highest. Every thread gets it. */
+__device__ inline uint32_t team_crc(const Tables *tables, const uint32_t *words, unsigned bits,
+                                    unsigned crc, unsigned threads)
+{
+    const uint32_t *powers = tables->crc_powers[crc - 1] + nr_crc_bits(crc);
+    uint64_t product = 0;
+    for (unsigned i = threadIdx.x; 32 * i < bits; i += threads) {
+        unsigned taken = min(bits - 32 * i, 32U);
+        product ^= carryless_product(words[i] >> (32 - taken), powers[bits - 32 * i - taken]);
+    }
+    return team_remainder(tables, product, crc, threads);
+}
+
+/* The CRC24A of a whole payload, wherever it lies. */
+__device__ inline uint32_t team_transport_crc(const Tables *tables, const uint8_t *payload,
+                                              unsigned bytes, unsigned threads)
+{
+    constexpr unsigned IN_FLIGHT = 4;
+    int skipped = reinterpret_cast<uintptr_t>(payload) % sizeof(uint4);
+    const uint4 *chunks = reinterpret_cast<const uint4 *>(payload - skipped);
+    unsigned chunk_count = divide_up(skipped + bytes, sizeof(uint4));
+    uint64_t product = 0;
+
+    for (unsigned first = threadIdx.x; first < chunk_count; first += IN_FLIGHT * threads) {
+        uint4 loaded[IN_FLIGHT] = {};
+#pragma unroll
+        for (unsigned i = 0; i < IN_FLIGHT; i++)
+            if (first + i * threads < chunk_count)
+                loaded[i] = chunks[first + i * threads];
+#pragma unroll
+        for (unsigned i = 0; i < 4 * IN_FLIGHT; i++) {
+            int start = int((first + i / 4 * threads) * sizeof(uint4) + i % 4 * 4) - skipped;
+            int taken = min(int(bytes) - start, 4);
+            if (taken <= 0 || start <= -4)
+                continue;
+            uint32_t word = swap_bytes((&loaded[i / 4].x)[i % 4]);
+            word ^= leading_bits(word, -8 * start);
+            product ^= carryless_product(word >> (32 - 8 * taken),
+                                         tables->transport_powers[bytes - start - taken + 3]);
+        }
+    }
+    return team_remainder(tables, product, PHYD_CRC_24A, threads);
+}
+
+} // namespace ldpc
+
+#endif

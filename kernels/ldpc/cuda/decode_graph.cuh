@@ -1,0 +1,113 @@
+/* A base graph at compile time, so that a decoder's rows unroll and its messages stay in registers.
+ */
+#ifndef KERNELS_LDPC_CUDA_DECODE_GRAPH_CUH
+#define KERNELS_LDPC_CUDA_DECODE_GRAPH_CUH
+
+#include <utility>
+
+#include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/base_graph.h"
+#include "kernels/ldpc/base_graph_table.h"
+
+namespace ldpc
+{
+
+template <class Body, unsigned... INDICES>
+__device__ __forceinline__ void for_each_of(Body &body, std::integer_sequence<unsigned, INDICES...>)
+{
+    (body(std::integral_constant<unsigned, INDICES>{}), ...);
+}
+
+/* Calls body(i) for i below COUNT, with i a compile-time constant. */
+template <unsigned COUNT, class Body>
+__device__ __forceinline__ void unrolled(Body body)
+{
+    for_each_of(body, std::make_integer_sequence<unsigned, COUNT>{});
+}
+
+/* The first `rows` rows of a base graph, without the parity columns that only one row has: nothing
+ * reads what a row would write to those. */
+struct Graph {
+    struct Row {
+        unsigned degree;
+        unsigned first_shift; /* where its shifts are, if each row's start at a multiple of 4 */
+        uint8_t columns[LDPC_MAX_DEGREE];
+        uint16_t shifts[LDPC_MAX_DEGREE][NR_LIFTING_SETS];
+    };
+
+    /* Neighbours in the row order that share no column, and so need no barrier between them. */
+    struct Layer {
+        unsigned size;
+        unsigned lowest_row;
+        uint8_t rows[NR_MAX_ROWS];
+    };
+
+    unsigned info_columns = 0, core_columns = 0, shift_count = 0, layer_count = 0;
+    Row rows[NR_MAX_ROWS] = {};
+    Layer layers[NR_MAX_ROWS] = {};
+
+    constexpr Graph(unsigned base_graph, unsigned row_count)
+    {
+        constexpr ldpc_edge BG1_EDGES[] = {LDPC_BG1_EDGE_LIST};
+        constexpr ldpc_edge BG2_EDGES[] = {LDPC_BG2_EDGE_LIST};
+        constexpr uint8_t BG1_ORDER[] = {LDPC_BG1_ROW_ORDER};
+        constexpr uint8_t BG2_ORDER[] = {LDPC_BG2_ROW_ORDER};
+        if (base_graph == 1)
+            build(BG1_EDGES, BG1_ORDER, row_count);
+        else
+            build(BG2_EDGES, BG2_ORDER, row_count);
+    }
+
+  private:
+    template <size_t EDGES, size_t ROWS>
+    constexpr void build(const ldpc_edge (&edges)[EDGES], const uint8_t (&order)[ROWS],
+                         unsigned row_count)
+    {
+        info_columns = edges[EDGES - 1].column + 1 - ROWS;
+        core_columns = info_columns + NR_CORE_ROWS;
+        for (unsigned i = 0; i < EDGES; i++)
+            if (edges[i].row < row_count && edges[i].column < core_columns)
+                add_edge(edges[i]);
+        for (Row &row : rows) {
+            row.first_shift = shift_count;
+            shift_count += (row.degree + 3) / 4 * 4;
+        }
+
+        uint32_t taken = ~0U;
+        for (unsigned row : order)
+            if (row < row_count)
+                taken = add_to_layers(row, taken);
+    }
+
+    constexpr void add_edge(const ldpc_edge &edge)
+    {
+        Row &row = rows[edge.row];
+        row.columns[row.degree] = edge.column;
+        for (unsigned set = 0; set < NR_LIFTING_SETS; set++)
+            row.shifts[row.degree][set] = edge.shifts[set];
+        row.degree++;
+    }
+
+    /* Takes and returns the columns of the last layer, a bit each. */
+    constexpr uint32_t add_to_layers(unsigned row, uint32_t taken)
+    {
+        uint32_t columns = 0;
+        for (unsigned i = 0; i < rows[row].degree; i++)
+            columns |= 1U << rows[row].columns[i];
+        if (columns & taken) {
+            layers[layer_count++].lowest_row = row;
+            taken = 0;
+        }
+        Layer &layer = layers[layer_count - 1];
+        layer.rows[layer.size++] = row;
+        layer.lowest_row = row < layer.lowest_row ? row : layer.lowest_row;
+        return taken | columns;
+    }
+};
+
+template <unsigned BASE_GRAPH, unsigned ROWS>
+inline constexpr Graph GRAPH{BASE_GRAPH, ROWS};
+
+} // namespace ldpc
+
+#endif

@@ -1,0 +1,285 @@
+/* Layered min-sum as one thread runs it: check z of every row, for two code blocks at once in the
+ * halves of a half2. All values are integers that fp16 holds exactly (arithmetic.h).
+ *
+ * Shared memory is an array of Zc lanes. Lane z holds bit z of each core column, then what thread z
+ * alone uses. A column is thus a constant offset whatever Zc is, and an odd lane size keeps a warp
+ * on distinct banks. */
+#ifndef KERNELS_LDPC_CUDA_DECODE_LANE_CUH
+#define KERNELS_LDPC_CUDA_DECODE_LANE_CUH
+
+#include <cuda_fp16.h>
+
+#include "kernels/ldpc/cuda/decode_graph.cuh"
+#include "kernels/ldpc/cuda/stages.cuh"
+
+namespace ldpc
+{
+
+/* Where a row keeps its messages between iterations, fastest first. */
+enum class Storage {
+    WIDE,   /* a register an edge */
+    PACKED, /* as bytes, a register for two edges */
+    SHARED, /* as bytes, in the lane */
+};
+
+/* One decoder: its codes, and how its messages fit 168 registers a thread. Rows from WIDE_FIRST to
+ * below WIDE_END are wide. LIFTING is 0 for any. */
+template <unsigned BASE_GRAPH_, unsigned ROWS_, unsigned LIFTING_, int WIDE_FIRST, int WIDE_END,
+          Storage CORE = Storage::PACKED>
+struct Shape {
+    static constexpr unsigned BASE_GRAPH = BASE_GRAPH_, ROWS = ROWS_, LIFTING = LIFTING_;
+
+    static constexpr const Graph &graph()
+    {
+        return GRAPH<BASE_GRAPH, ROWS>;
+    }
+
+    static constexpr Storage storage(unsigned row, bool large)
+    {
+        if (int(row) >= WIDE_FIRST && int(row) < WIDE_END)
+            return Storage::WIDE;
+        return row < NR_CORE_ROWS && large ? CORE : Storage::PACKED;
+    }
+
+    /* The words that the rows before `row` keep in the lane, or else in registers. */
+    static constexpr unsigned words_before(unsigned row, bool in_lane, bool large)
+    {
+        unsigned words = 0;
+        for (unsigned i = 0; i < row; i++) {
+            unsigned degree = graph().rows[i].degree;
+            if ((storage(i, large) == Storage::SHARED) == in_lane)
+                words += storage(i, large) == Storage::WIDE ? degree : (degree + 1) / 2;
+        }
+        return words;
+    }
+
+    /* Where shared memory is small, the other parity columns are the thread's own too. */
+    static constexpr unsigned lane_columns(bool large)
+    {
+        return large ? graph().info_columns + ROWS : graph().core_columns;
+    }
+
+    static constexpr unsigned lane_bytes(bool large)
+    {
+        return 4 * ((lane_columns(large) + words_before(ROWS, true, large)) | 1);
+    }
+};
+
+__device__ inline uint32_t bits_of(half2 value)
+{
+    return reinterpret_cast<uint32_t &>(value);
+}
+
+__device__ inline half2 half2_of(uint32_t bits)
+{
+    return reinterpret_cast<half2 &>(bits);
+}
+
+constexpr uint32_t SIGN_BITS = 0x80008000;
+
+/* The smaller magnitude, with the product of the signs. */
+__device__ inline half2 min_sum(half2 a, half2 b)
+{
+#if __CUDA_ARCH__ >= 860
+    uint32_t result;
+    asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(result) : "r"(bits_of(a)), "r"(bits_of(b)));
+    return half2_of(result);
+#else
+    uint32_t take_b = __hgt2_mask(__habs2(a), __habs2(b));
+    uint32_t a_or_nothing = bits_of(a) & (~take_b | SIGN_BITS);
+    return half2_of(a_or_nothing ^ (bits_of(b) & (take_b | SIGN_BITS)));
+#endif
+}
+
+/* From 1024 to 2047 fp16 counts in ones. Adding this therefore rounds to an integer, and leaves
+ * that integer plus 128 in the low byte, under a high byte that is always the same. */
+constexpr float BIAS = 1024 + PRIOR_BIAS;
+constexpr uint32_t BIASED_HIGH_BYTES = 0x64646464;
+constexpr uint32_t PACKED_ZEROS = 0x01010101 * PRIOR_BIAS;
+
+__device__ inline half2 unbias(half2 biased)
+{
+    return __hsub2_rn(biased, __float2half2_rn(BIAS));
+}
+
+/* The first or the second pair of biased bytes. */
+__device__ inline half2 unpack(uint32_t packed, unsigned pair)
+{
+    return unbias(half2_of(__byte_perm(packed, BIASED_HIGH_BYTES, pair ? 0x4342 : 0x4140)));
+}
+
+template <class S>
+class Lane
+{
+  public:
+#ifdef __CUDA_ARCH__
+    static constexpr bool LARGE = shared_is_large(__CUDA_ARCH__ / 10);
+#else
+    static constexpr bool LARGE = false;
+#endif
+    static constexpr unsigned BYTES = S::lane_bytes(LARGE);
+    static constexpr unsigned INFO_COLUMNS = S::graph().info_columns;
+    static constexpr unsigned SHIFTS = S::graph().shift_count;
+
+    /* `shifts` is each edge's shift times BYTES, in shared memory. */
+    __device__ Lane(char *lanes, const uint4 *shifts, unsigned lifting)
+        : lanes(lanes), shifts(shifts), own(threadIdx.x * BYTES), own_wrapped(own - lifting * BYTES)
+    {
+    }
+
+    template <unsigned COLUMN>
+    __device__ void set_prior(half2 prior)
+    {
+        if constexpr (COLUMN < LANE_COLUMNS)
+            word(own, COLUMN) = bits_of(prior);
+        else
+            parity_priors[COLUMN - LANE_COLUMNS] = prior;
+    }
+
+    __device__ void clear_messages()
+    {
+        unrolled<S::ROWS>([&](auto row) {
+            constexpr unsigned DEGREE = S::graph().rows[row].degree;
+            constexpr bool WIDE = S::storage(row, LARGE) == Storage::WIDE;
+#pragma unroll
+            for (unsigned i = 0; i < (WIDE ? DEGREE : (DEGREE + 1) / 2); i++)
+                messages<row>(i) = WIDE ? 0 : PACKED_ZEROS;
+        });
+    }
+
+    /* One iteration, ending in a barrier. Threads past Zc are not `active`. */
+    __device__ void iterate(unsigned rows, bool active)
+    {
+        constexpr unsigned LAYERS = S::graph().layer_count;
+        unrolled<LAYERS>([&](auto layer) {
+            constexpr unsigned SIZE = S::graph().layers[layer].size;
+            constexpr unsigned LOWEST = S::graph().layers[layer].lowest_row;
+            if (LOWEST >= NR_CORE_ROWS && LOWEST >= rows)
+                return;
+            /* A row past `rows` has zero priors in its own column, and so changes nothing. */
+            if (active)
+                unrolled<SIZE>([&](auto i) {
+                    constexpr unsigned ROW = S::graph().layers[decltype(layer)::value].rows[i];
+                    update<ROW>();
+                });
+            __syncthreads();
+        });
+    }
+
+    /* The sign bit of each half tells whether this thread's check of a core row fails. */
+    template <unsigned ROW>
+    __device__ uint32_t syndrome() const
+    {
+        constexpr unsigned DEGREE = S::graph().rows[ROW].degree;
+        uint32_t *posteriors[DEGREE];
+        locate<ROW>(posteriors);
+        uint32_t sum = 0;
+#pragma unroll
+        for (unsigned i = 0; i < DEGREE; i++)
+            sum ^= *posteriors[i];
+        return sum;
+    }
+
+  private:
+    static constexpr unsigned LANE_COLUMNS = S::lane_columns(LARGE);
+
+    __device__ uint32_t &word(unsigned lane_offset, unsigned index) const
+    {
+        return *reinterpret_cast<uint32_t *>(lanes + lane_offset + 4 * index);
+    }
+
+    template <unsigned ROW>
+    __device__ uint32_t &messages(unsigned index)
+    {
+        constexpr bool IN_LANE = S::storage(ROW, LARGE) == Storage::SHARED;
+        constexpr unsigned FIRST = S::words_before(ROW, IN_LANE, LARGE);
+        if constexpr (IN_LANE)
+            return word(own, LANE_COLUMNS + FIRST + index);
+        else
+            return registers[FIRST + index];
+    }
+
+    /* Of the shifted lane and the same less Zc, the smaller as unsigned is the one that exists. */
+    template <unsigned ROW, unsigned DEGREE>
+    __device__ void locate(uint32_t *(&posteriors)[DEGREE]) const
+    {
+        constexpr unsigned FIRST = S::graph().rows[ROW].first_shift;
+        uint4 four = {};
+        unrolled<DEGREE>([&](auto i) {
+            constexpr unsigned COLUMN = S::graph().rows[ROW].columns[i];
+            unsigned lane;
+            if constexpr (S::LIFTING != 0) {
+                constexpr unsigned SET = (S::LIFTING / (S::LIFTING & -S::LIFTING)) / 2;
+                constexpr unsigned SHIFT = S::graph().rows[ROW].shifts[i][SET] % S::LIFTING * BYTES;
+                lane = SHIFT ? min(own + SHIFT, own_wrapped + SHIFT) : own;
+            } else {
+                if (i % 4 == 0)
+                    four = shifts[(FIRST + i) / 4];
+                unsigned shift = (&four.x)[i % 4];
+                lane = min(own + shift, own_wrapped + shift);
+            }
+            posteriors[i] = &word(lane, COLUMN);
+        });
+    }
+
+    /* What every output of a row is limited by: its own parity bit, which is within the limit. */
+    template <unsigned ROW>
+    __device__ half2 seed() const
+    {
+        if constexpr (ROW < NR_CORE_ROWS)
+            return __float2half2_rn(LDPC_LIMIT);
+        else if constexpr (LARGE)
+            return half2_of(word(own, INFO_COLUMNS + ROW));
+        else
+            return parity_priors[ROW - NR_CORE_ROWS];
+    }
+
+    /* An edge's output joins the inputs before it with those after it. */
+    template <unsigned ROW>
+    __device__ void update()
+    {
+        constexpr unsigned DEGREE = S::graph().rows[ROW].degree;
+        constexpr bool WIDE = S::storage(ROW, LARGE) == Storage::WIDE;
+        const half2 factor = __float2half2_rn(float(LDPC_FACTOR) / (1 << LDPC_FACTOR_SHIFT));
+        uint32_t *posteriors[DEGREE];
+        half2 inputs[DEGREE], before[DEGREE];
+
+        locate<ROW>(posteriors);
+        before[0] = seed<ROW>();
+#pragma unroll
+        for (unsigned i = 0; i < DEGREE; i++) {
+            half2 old = WIDE ? half2_of(messages<ROW>(i)) : unpack(messages<ROW>(i / 2), i % 2);
+            inputs[i] = __hsub2_rn(half2_of(*posteriors[i]), old);
+            if (i + 1 < DEGREE)
+                before[i + 1] = min_sum(before[i], inputs[i]);
+        }
+
+        half2 after = inputs[DEGREE - 1];
+        uint32_t next_biased = 0;
+#pragma unroll
+        for (int i = DEGREE - 1; i >= 0; i--) {
+            bool last = i == DEGREE - 1;
+            half2 biased = __hfma2(last ? before[i] : min_sum(before[i], after), factor,
+                                   __float2half2_rn(BIAS));
+            half2 message = unbias(biased);
+            *posteriors[i] = bits_of(__hadd2_rn(inputs[i], message));
+            if (!last)
+                after = min_sum(after, inputs[i]);
+            if (WIDE)
+                messages<ROW>(i) = bits_of(message);
+            else if (i % 2 == 0)
+                messages<ROW>(i / 2) = __byte_perm(bits_of(biased), next_biased, 0x6420);
+            next_biased = bits_of(biased);
+        }
+    }
+
+    char *const lanes;
+    const uint4 *const shifts;
+    const unsigned own, own_wrapped; /* this lane's offset, and the same less all lanes */
+    uint32_t registers[S::words_before(S::ROWS, false, LARGE)];
+    half2 parity_priors[LARGE ? 1 : S::ROWS - NR_CORE_ROWS];
+};
+
+} // namespace ldpc
+
+#endif

@@ -1,0 +1,197 @@
+/* One thread block encodes one code block: CRCs, parity (TS 38.212 5.3.2), rate matching and
+ * scrambling. The codeword lies in shared memory, a byte a bit, and thread z owns check z. */
+#include "kernels/ldpc/cuda/crc.cuh"
+#include "kernels/ldpc/cuda/output.cuh"
+#include "kernels/ldpc/cuda/rate_matching.cuh"
+#include "kernels/ldpc/cuda/scrambling.cuh"
+
+namespace ldpc
+{
+namespace
+{
+
+constexpr unsigned THREADS = NR_MAX_LIFTING;
+constexpr unsigned DATA_WORDS = NR_MAX_BLOCK_BITS / 32 + 1;
+static_assert(THREADS >= DATA_WORDS && THREADS >= LDPC_MAX_EDGES);
+
+struct Encoder {
+    EncodeOrder order;
+    ldpc_result result;
+    uint32_t data[DATA_WORDS];
+    ushort2 edges[LDPC_MAX_EDGES]; /* the column's first bit, and the shift */
+    uint16_t row_start[NR_MAX_ROWS + 1];
+    uint8_t bits[NR_MAX_COLUMNS * NR_MAX_LIFTING];
+
+    __device__ unsigned lifting() const
+    {
+        return order.task.block.code.lifting;
+    }
+
+    __device__ void load_graph(const Tables *tables)
+    {
+        unsigned graph = order.task.block.code.base_graph - 1;
+        if (threadIdx.x <= NR_MAX_ROWS)
+            row_start[threadIdx.x] = tables->row_start[graph][threadIdx.x];
+        if (threadIdx.x < LDPC_MAX_EDGES) {
+            const ldpc_edge &edge = tables->edges[graph][threadIdx.x];
+            edges[threadIdx.x] = make_ushort2(edge.column * lifting(),
+                                              edge.shifts[lifting_set(lifting())] % lifting());
+        }
+    }
+
+    /* Leaves zeros after the input. */
+    __device__ void load_data()
+    {
+        const ldpc_encode_task &task = order.task;
+        const uint8_t *first_byte = task.input + task.input_first_bit / 8;
+        unsigned skipped = reinterpret_cast<uintptr_t>(first_byte) % 4;
+        const uint32_t *words = reinterpret_cast<const uint32_t *>(first_byte - skipped);
+        unsigned lead = 8 * skipped + task.input_first_bit % 8;
+
+        unsigned i = threadIdx.x;
+        int remaining = task.input_bits - int(32 * i);
+        uint32_t high = remaining > 0 ? words[i] : 0;
+        uint32_t low = lead && remaining > int(32 - lead) ? words[i + 1] : 0;
+        if (i < DATA_WORDS)
+            data[i] =
+                leading_bits(__funnelshift_l(swap_bytes(low), swap_bytes(high), lead), remaining);
+    }
+
+    __device__ void append(unsigned at, uint32_t value, unsigned width)
+    {
+        if (threadIdx.x == 0) {
+            uint64_t placed = uint64_t(value) << (64 - width - at % 32);
+            data[at / 32] |= uint32_t(placed >> 32);
+            data[at / 32 + 1] |= uint32_t(placed);
+        }
+        __syncthreads();
+    }
+
+    __device__ void attach_crcs(const Tables *tables)
+    {
+        const ldpc_encode_task &task = order.task;
+        unsigned crc = task.block.code.crc;
+        unsigned count = task.input_bits;
+        if (task.transport_bytes) {
+            append(count, team_transport_crc(tables, task.input, task.transport_bytes, THREADS),
+                   nr_crc_bits(PHYD_CRC_24A));
+            count += nr_crc_bits(PHYD_CRC_24A);
+        }
+        if (count < nr_data_bits(&task.block.code))
+            append(count, team_crc(tables, data, count, crc, THREADS), nr_crc_bits(crc));
+    }
+
+    __device__ unsigned bit_of(unsigned edge, unsigned z) const
+    {
+        unsigned shifted = z + edges[edge].y;
+        return edges[edge].x + min(shifted, shifted - lifting());
+    }
+
+    /* Check z of a row, over its columns that start below bit `known`. */
+    __device__ unsigned partial_check(unsigned row, unsigned z, unsigned known) const
+    {
+        unsigned sum = 0;
+#pragma unroll 4
+        for (unsigned edge = row_start[row]; edge < row_start[row + 1]; edge++)
+            if (edges[edge].x < known)
+                sum ^= bits[bit_of(edge, z)];
+        return sum;
+    }
+
+    /* The sum of the core rows leaves one shift of the first parity column, as two of its three
+     * edges cancel. Each of the next three columns is then the last, unshifted edge of a row. */
+    __device__ void add_core_parity(unsigned z, bool active)
+    {
+        unsigned known = nr_block_bits(&order.task.block.code);
+        if (active) {
+            unsigned sum = 0;
+            unsigned bit = 0;
+            for (unsigned row = 0; row < NR_CORE_ROWS; row++) {
+                sum ^= partial_check(row, z, known);
+                for (unsigned edge = row_start[row + 1] - 3; edge < row_start[row + 1]; edge++)
+                    bit ^= edges[edge].x == known ? bit_of(edge, z) : 0;
+            }
+            bits[bit] = sum;
+        }
+        __syncthreads();
+        for (unsigned row = 0; active && row < NR_CORE_ROWS - 1; row++) {
+            known += lifting();
+            bits[known + z] = partial_check(row, z, known);
+        }
+        __syncthreads();
+    }
+
+    __device__ void add_parity()
+    {
+        const ldpc_block &block = order.task.block;
+        unsigned block_bits = nr_block_bits(&block.code);
+        for (unsigned i = threadIdx.x; i < block_bits; i += THREADS)
+            bits[i] = data[i / 32] >> (31 - i % 32) & 1;
+        __syncthreads();
+
+        add_core_parity(threadIdx.x, threadIdx.x < lifting());
+
+        /* The other rows depend on the core alone, so all threads share their checks. */
+        unsigned core_bits = NR_CORE_ROWS * lifting();
+        unsigned rows =
+            nr_rows_reached(&block.code, nr_selection_reach(&block.selection, block.coded_bits));
+        for (unsigned i = core_bits + threadIdx.x; i < rows * lifting(); i += THREADS)
+            bits[block_bits + i] =
+                partial_check(i / lifting(), i % lifting(), block_bits + core_bits);
+        __syncthreads();
+    }
+
+    __device__ void send(const Tables *tables)
+    {
+        const ldpc_block block = order.task.block;
+        const uint8_t *buffer = bits + NR_PUNCTURED_COLUMNS * lifting();
+        SentOrder sent(block);
+        auto source = [&](unsigned index) {
+            uint32_t word = 0;
+            sent.seek(index);
+#pragma unroll 8
+            for (unsigned i = 0; i < 32; i++)
+                word = __funnelshift_r(word, buffer[sent.next()], 1);
+            return __brev(word ^ scrambling_bits(tables, block, index));
+        };
+        write_bits({order.task.output, block.first_coded_bit, block.coded_bits,
+                    (block.flags & LDPC_LSB_FIRST) != 0},
+                   source, result.edges, THREADS);
+    }
+};
+
+__global__ void __launch_bounds__(THREADS, 2)
+    encode(const Tables *tables, const EncodeOrder *orders)
+{
+    __shared__ Encoder encoder;
+    if (!orders)
+        return;
+    if (threadIdx.x == 0)
+        encoder.result = {0, LDPC_PASSED, 0, {0, 0}};
+    fetch(&encoder.order, orders + blockIdx.x);
+    encoder.load_data();
+    encoder.load_graph(tables);
+    __syncthreads();
+    encoder.attach_crcs(tables);
+    encoder.add_parity();
+    encoder.send(tables);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        publish(encoder.order.report, encoder.result);
+}
+
+} // namespace
+
+cudaError_t encode_load()
+{
+    return load_kernel(encode, 0, 0);
+}
+
+cudaError_t encode_launch(const Tables *tables, const EncodeOrder *orders, unsigned count,
+                          cudaStream_t stream)
+{
+    encode<<<count, THREADS, 0, stream>>>(tables, orders);
+    return cudaGetLastError();
+}
+
+} // namespace ldpc

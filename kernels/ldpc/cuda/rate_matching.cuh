@@ -1,0 +1,54 @@
+/* Which position each coded bit carries: TS 38.212 5.4.2.2 and 5.4.2.1, read backwards. */
+#ifndef KERNELS_LDPC_CUDA_RATE_MATCHING_CUH
+#define KERNELS_LDPC_CUDA_RATE_MATCHING_CUH
+
+#include "kernels/ldpc/cuda/stages.cuh"
+
+namespace ldpc
+{
+
+/* Walks a block's coded bits in the order they are sent, with no division after seek(). */
+class SentOrder
+{
+  public:
+    __device__ explicit SentOrder(const ldpc_block &block)
+        : selection(block.selection), qm(block.qm), symbols(block.coded_bits / qm),
+          stride(symbols % selection.slots)
+    {
+    }
+
+    __device__ void seek(unsigned index)
+    {
+        unsigned symbol = index / qm;
+        bit = index - symbol * qm;
+        symbol_slot = (selection.first_slot + symbol) % selection.slots;
+        slot = (symbol_slot + bit * stride) % selection.slots;
+    }
+
+    /* Always a position of the buffer, also past the block's last bit. */
+    __device__ unsigned next()
+    {
+        unsigned position = nr_slot_position(&selection, slot);
+        slot = wrap(slot + stride);
+        if (++bit == qm) {
+            bit = 0;
+            slot = symbol_slot = wrap(symbol_slot + 1);
+        }
+        return position;
+    }
+
+  private:
+    __device__ unsigned wrap(unsigned value) const
+    {
+        return min(value, value - selection.slots);
+    }
+
+    const nr_selection selection;
+    const unsigned qm, symbols;
+    const unsigned stride; /* slots between the bits of one symbol */
+    unsigned bit = 0, symbol_slot = 0, slot = 0;
+};
+
+} // namespace ldpc
+
+#endif

@@ -1,4 +1,4 @@
-# How jobs run: the kinds, the HARQ store and the CPU backend.
+# How jobs run: the kinds, the HARQ store and the backends.
 job_sources = files(
   'backend_cpu.c',
   'backend_selftest.c',
@@ -7,6 +7,8 @@ job_sources = files(
   'job_kinds.c',
   'ldpc_job.c',
 )
+job_sources += have_cuda ? files('backend_cuda.c', 'ldpc_cuda.c') : files('backend_no_cuda.c')
+backends_dep = have_cuda ? ldpc_cuda_dep : kernels_dep
 
-jobs_lib = static_library('jobs', job_sources, dependencies: kernels_dep)
-jobs_dep = declare_dependency(link_with: jobs_lib, dependencies: kernels_dep)
+jobs_lib = static_library('jobs', job_sources, dependencies: backends_dep)
+jobs_dep = declare_dependency(link_with: jobs_lib, dependencies: backends_dep)

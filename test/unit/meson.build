@@ -6,6 +6,7 @@ endforeach
 
 # Each entry is test_NAME.c, with its suites.
 job_tests = {
+  'cuda_backend': ['gpu'],
   'selftest': ['unit'],
 }
 

@@ -1,0 +1,308 @@
+/* The GPU backend. Jobs gather in a batch, a batch runs on a stream of its own, and the dispatcher
+ * polls for each part's report in mapped memory. It asks CUDA about a stream only when that is
+ * slow, because only then can it have faulted. */
+#include "daemon/backend.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/cuda_batch.h"
+#include "proto/clock.h"
+
+enum {
+    LANES = 8, /* as many as the driver has hardware queues by default */
+    BATCH_BLOCKS = 512,
+    /* Registering blocks every launch, for about 55 us at this size. */
+    ARENA_CHUNK_BYTES = 1 << 20,
+    ARENA_CHUNK_PAUSE_NS = 20000,
+    QUERY_INTERVAL_NS = 1000000,
+};
+_Static_assert((int)BATCH_BLOCKS >= (int)NR_MAX_BLOCKS, "an idle backend takes any job");
+
+struct lane {
+    struct cuda_batch batch;
+    cudaStream_t stream;
+    struct job *jobs; /* not yet reaped, oldest first; NULL in a free lane */
+    struct job **last_link;
+    uint64_t launched_ns; /* 0 while it gathers jobs */
+    uint64_t queried_ns;
+};
+
+struct cuda_backend {
+    struct backend base;
+    int device;
+    uint64_t watchdog_ns;
+    struct ldpc_cuda *ldpc;
+    struct lane lanes[LANES];
+    unsigned current; /* the lane that gathers, or did last */
+};
+
+static struct cuda_backend *cuda_of(struct backend *backend)
+{
+    return (struct cuda_backend *)backend;
+}
+
+/* The first fault is the cause; later ones follow from it. */
+static void fail(struct cuda_backend *cuda, const char *what, const char *why)
+{
+    if (!cuda->base.fault[0])
+        snprintf(cuda->base.fault, sizeof cuda->base.fault, "%s: %s", what, why);
+}
+
+static void pause_for_launches(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = ARENA_CHUNK_PAUSE_NS}, NULL);
+}
+
+static void detach_arena(struct backend *backend, void *base, size_t bytes)
+{
+    cudaSetDevice(cuda_of(backend)->device);
+    for (size_t offset = 0; offset < bytes; offset += ARENA_CHUNK_BYTES) {
+        cudaHostUnregister((char *)base + offset);
+        pause_for_launches();
+    }
+}
+
+static int attach_arena(struct backend *backend, void *base, size_t bytes)
+{
+    if (cudaSetDevice(cuda_of(backend)->device))
+        return -EIO;
+    for (size_t offset = 0; offset < bytes; offset += ARENA_CHUNK_BYTES) {
+        size_t chunk = bytes - offset < ARENA_CHUNK_BYTES ? bytes - offset : ARENA_CHUNK_BYTES;
+        cudaError_t error = cudaHostRegister((char *)base + offset, chunk, cudaHostRegisterMapped);
+        if (error) {
+            /* It is this client's failure: don't leave it for the next launch to find. */
+            cudaGetLastError();
+            detach_arena(backend, base, offset);
+            return error == cudaErrorMemoryAllocation ? -ENOMEM : -EIO;
+        }
+        pause_for_launches();
+    }
+    return 0;
+}
+
+static bool add_to_lane(struct lane *lane, struct job *job)
+{
+    if (lane->launched_ns || !job->kind->cuda_add(job, &lane->batch))
+        return false;
+    job->run.next = NULL;
+    job->run.parts_done = 0;
+    *(lane->jobs ? lane->last_link : &lane->jobs) = job;
+    lane->last_link = &job->run.next;
+    return true;
+}
+
+static void flush(struct backend *backend)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    struct lane *lane = &cuda->lanes[cuda->current];
+    if (!lane->jobs || lane->launched_ns)
+        return;
+
+    cudaError_t error = cudaSetDevice(cuda->device);
+    if (!error)
+        error = ldpc_cuda_batch_launch(lane->batch.ldpc, lane->stream);
+    if (error)
+        fail(cuda, "a kernel failed to launch", cudaGetErrorString(error));
+
+    lane->launched_ns = lane->queried_ns = clock_now_ns();
+    for (struct job *job = lane->jobs; job; job = job->run.next)
+        job->completion.launched_ns = lane->launched_ns;
+}
+
+static bool start(struct backend *backend, struct job *job)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    if (cuda->lanes[cuda->current].jobs && add_to_lane(&cuda->lanes[cuda->current], job))
+        return true;
+
+    /* Lanes take turns: one whose reports are in may still be leaving its kernels. */
+    for (unsigned step = 1; step <= LANES; step++) {
+        unsigned next = (cuda->current + step) % LANES;
+        if (!cuda->lanes[next].jobs) {
+            flush(backend);
+            cuda->current = next;
+            return add_to_lane(&cuda->lanes[next], job);
+        }
+    }
+    return false;
+}
+
+static bool collect(struct lane *lane, struct job *job)
+{
+    while (job->run.parts_done < job->parts &&
+           job->kind->cuda_collect(job, job->run.parts_done, &lane->batch))
+        job->run.parts_done++;
+    return job->run.parts_done == job->parts;
+}
+
+static unsigned reap_lane(struct lane *lane, struct job **jobs, unsigned capacity)
+{
+    unsigned count = 0;
+    for (struct job **link = &lane->jobs; *link && count < capacity;) {
+        if (collect(lane, *link)) {
+            jobs[count++] = *link;
+            *link = (*link)->run.next;
+        } else {
+            link = &(*link)->run.next;
+        }
+    }
+    if (!lane->jobs) {
+        ldpc_cuda_batch_clear(lane->batch.ldpc);
+        lane->launched_ns = 0;
+    }
+    return count;
+}
+
+static void watch_lane(struct cuda_backend *cuda, struct lane *lane)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns - lane->queried_ns < QUERY_INTERVAL_NS)
+        return;
+    lane->queried_ns = now_ns;
+
+    cudaError_t state = cudaStreamQuery(lane->stream);
+    if (state == cudaErrorNotReady) {
+        if (now_ns - lane->launched_ns > cuda->watchdog_ns)
+            fail(cuda, "a kernel hung", "it ran for longer than the watchdog allows");
+    } else if (state) {
+        fail(cuda, "a kernel faulted", cudaGetErrorString(state));
+    } else {
+        for (struct job *job = lane->jobs; job; job = job->run.next)
+            if (!collect(lane, job))
+                fail(cuda, "a kernel ended early", "it gave no result for one of its blocks");
+    }
+}
+
+static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    if (backend->fault[0])
+        return -1;
+
+    unsigned count = 0;
+    for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++) {
+        if (lane->launched_ns)
+            count += reap_lane(lane, jobs + count, capacity - count);
+        if (lane->launched_ns)
+            watch_lane(cuda, lane);
+    }
+    return (int)count;
+}
+
+static bool may_sleep(struct backend *backend)
+{
+    (void)backend;
+    return false;
+}
+
+static void close_backend(struct backend *backend)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    /* After a fault, freeing would wait for a kernel that may never end. */
+    if (!backend->fault[0]) {
+        for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++) {
+            ldpc_cuda_batch_destroy(lane->batch.ldpc);
+            if (lane->stream)
+                cudaStreamDestroy(lane->stream);
+        }
+        ldpc_cuda_destroy(cuda->ldpc);
+        cudaFree(backend->harq_memory);
+    }
+    free(cuda);
+}
+
+static const struct backend_ops cuda_ops = {
+    .attach_arena = attach_arena,
+    .detach_arena = detach_arena,
+    .start = start,
+    .flush = flush,
+    .reap = reap,
+    .may_sleep = may_sleep,
+    .close = close_backend,
+};
+
+static bool find_device(int device, struct cudaDeviceProp *properties,
+                        char error[BACKEND_ERROR_BYTES])
+{
+    int driver = 0;
+    if (cudaDriverGetVersion(&driver) || driver == 0) {
+        snprintf(error, BACKEND_ERROR_BYTES, "no NVIDIA driver is installed");
+        return false;
+    }
+    cudaError_t status = cudaSetDevice(device);
+    if (!status)
+        status = cudaGetDeviceProperties(properties, device);
+    if (status) {
+        snprintf(error, BACKEND_ERROR_BYTES, "CUDA device %d can't be used: %s", device,
+                 cudaGetErrorString(status));
+        return false;
+    }
+    /* Tasks hold the daemon's own pointers, and cross the chunks of an arena. */
+    if (!properties->canUseHostPointerForRegisteredMem) {
+        snprintf(error, BACKEND_ERROR_BYTES,
+                 "CUDA device %d can't address registered host memory in place", device);
+        return false;
+    }
+    return true;
+}
+
+static cudaError_t allocate(struct cuda_backend *cuda)
+{
+    cudaError_t error = cudaMalloc((void **)&cuda->base.harq_memory, cuda->base.harq_bytes);
+    for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES && !error; lane++) {
+        error = cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking);
+        if (!error)
+            error = ldpc_cuda_batch_create(cuda->ldpc, BATCH_BLOCKS, &lane->batch.ldpc);
+    }
+    cuda->base.device_bytes = cuda->base.harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
+    return error;
+}
+
+static bool set_up(struct cuda_backend *cuda, const struct cudaDeviceProp *properties,
+                   char error[BACKEND_ERROR_BYTES])
+{
+    cudaError_t status = ldpc_cuda_create(&cuda->ldpc);
+    if (status) {
+        snprintf(error, BACKEND_ERROR_BYTES,
+                 "the kernels don't run on %.64s: %s (was phyd built with -Dgpu_archs=%d%d?)",
+                 properties->name, cudaGetErrorString(status), properties->major,
+                 properties->minor);
+        return false;
+    }
+    status = allocate(cuda);
+    if (status)
+        snprintf(
+            error, BACKEND_ERROR_BYTES,
+            "%.64s can't hold the work space and %zu MiB for HARQ: %s (lower [harq] memory_mib)",
+            properties->name, cuda->base.harq_bytes >> 20, cudaGetErrorString(status));
+    return !status;
+}
+
+struct backend *backend_open_cuda(const struct backend_options *options,
+                                  char error[BACKEND_ERROR_BYTES])
+{
+    struct cudaDeviceProp properties;
+    if (!find_device((int)options->cuda_device, &properties, error))
+        return NULL;
+
+    struct cuda_backend *cuda = calloc(1, sizeof *cuda);
+    if (!cuda) {
+        snprintf(error, BACKEND_ERROR_BYTES, "out of memory");
+        return NULL;
+    }
+    cuda->base = (struct backend){.ops = &cuda_ops,
+                                  .id = PHYD_BACKEND_CUDA,
+                                  .harq_bytes = options->harq_bytes,
+                                  .wake_fd = -1};
+    snprintf(cuda->base.description, sizeof cuda->base.description, "%.128s", properties.name);
+    cuda->device = (int)options->cuda_device;
+    cuda->watchdog_ns = options->watchdog_ns;
+
+    if (!set_up(cuda, &properties, error)) {
+        close_backend(&cuda->base);
+        return NULL;
+    }
+    return &cuda->base;
+}

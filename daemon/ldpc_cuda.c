@@ -1,0 +1,28 @@
+#include "daemon/ldpc_cuda.h"
+
+#include "daemon/cuda_batch.h"
+
+bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
+{
+    const struct ldpc_work *work = &job->ldpc.work;
+    if (ldpc_cuda_batch_room(batch->ldpc) < job->parts)
+        return false;
+
+    job->run.first_part = ldpc_cuda_batch_size(batch->ldpc);
+    for (unsigned block = 0; block < job->parts; block++) {
+        if (ldpc_work_decodes(work)) {
+            struct ldpc_decode_task task = ldpc_work_decode_task(work, block);
+            ldpc_cuda_batch_add_decode(batch->ldpc, &task);
+        } else {
+            struct ldpc_encode_task task = ldpc_work_encode_task(work, block);
+            ldpc_cuda_batch_add_encode(batch->ldpc, &task);
+        }
+    }
+    return true;
+}
+
+bool ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch)
+{
+    return ldpc_cuda_batch_result(batch->ldpc, job->run.first_part + part,
+                                  &job->ldpc.work.results[part]);
+}

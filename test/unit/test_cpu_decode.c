@@ -131,7 +131,8 @@ static void free_buffers(struct buffers *buffers)
     free(buffers->output);
 }
 
-/* Runs a task in new buffers. Those of two runs start out equal. */
+/* Runs a task in new buffers, which take over its soft_in and kept_bits. Those of two runs start
+ * out equal. */
 static struct ldpc_result run(struct ldpc_cpu *cpu, struct ldpc_decode_task task,
                               enum storage storage, struct buffers *buffers)
 {
@@ -140,7 +141,7 @@ static struct ldpc_result run(struct ldpc_cpu *cpu, struct ldpc_decode_task task
                                 .soft_out = soft_buffer(task.block.code.buffer_bits),
                                 .kept_bits = random_buffer(&random, kept_bytes(&task)),
                                 .output = random_buffer(&random, output_bytes(&task))};
-    if (task.block.flags & LDPC_RECALL)
+    if (task.kept_bits)
         memcpy(buffers->kept_bits, task.kept_bits, kept_bytes(&task));
     task.soft = storage == IN_SOFT || storage == APART ? buffers->soft : NULL;
     task.soft_out = storage == IN_SOFT_OUT || storage == APART ? buffers->soft_out : NULL;

@@ -1,4 +1,5 @@
 proto_sources = files(
+  'control.c',
   'job_abi.c',
   'job_check.c',
   'job_names.c',

@@ -64,7 +64,7 @@ int phyd_submit(struct phyd_queue *queue, const struct phyd_job *jobs, unsigned 
 int phyd_poll(struct phyd_queue *queue, struct phyd_completion *completions, unsigned capacity);
 
 /* As phyd_poll(), but waits up to `timeout_ns` (negative: without limit) for the first completion.
- * Returns -ETIMEDOUT if none came. */
+ * Returns -ETIMEDOUT if none came, and -EINVAL for a `capacity` of 0. */
 int phyd_wait(struct phyd_queue *queue, struct phyd_completion *completions, unsigned capacity,
               int64_t timeout_ns);
 

@@ -1,0 +1,15 @@
+/* For tables whose keys are counters, addresses or times. */
+#ifndef PROTO_HASH_H
+#define PROTO_HASH_H
+
+#include <stdint.h>
+
+/* Fibonacci hashing, twice. Any run of the result's low bits can index a table. */
+static inline uint32_t hash_pair(uint64_t a, uint64_t b)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = a * golden_ratio + b;
+    return (uint32_t)(((mixed ^ (mixed >> 32)) * golden_ratio) >> 32);
+}
+
+#endif

@@ -12,3 +12,30 @@ backends_dep = have_cuda ? ldpc_cuda_dep : kernels_dep
 
 jobs_lib = static_library('jobs', job_sources, dependencies: backends_dep)
 jobs_dep = declare_dependency(link_with: jobs_lib, dependencies: backends_dep)
+
+# Everything else but main(), so that tests can link it.
+daemon_dependencies = [
+  jobs_dep,
+  cc.find_library('ev', has_headers: 'ev.h'),
+  dependency('inih'),
+  dependency('jansson'),
+  dependency('liburing'),
+]
+daemon_lib = static_library('daemon',
+  'arena.c',
+  'client.c',
+  'config.c',
+  'dispatcher.c',
+  'listener.c',
+  'log.c',
+  'mailbox.c',
+  'pipeline.c',
+  'queue.c',
+  'scheduler.c',
+  'server.c',
+  'status.c',
+  'waker.c',
+  dependencies: daemon_dependencies)
+daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_dependencies)
+
+programs += executable('phyd', 'main.c', dependencies: daemon_dep)

@@ -1,0 +1,1 @@
+programs += executable('example_msg3', 'msg3.c', dependencies: libphyd_dep)

@@ -1,0 +1,39 @@
+/* One connection on the control socket, from its hello until nothing of it is left. */
+#ifndef DAEMON_CLIENT_H
+#define DAEMON_CLIENT_H
+
+#include "daemon/server.h"
+
+enum client_state {
+    CLIENT_SILENT,    /* no hello yet */
+    CLIENT_ATTACHING, /* its arena is with the keeper */
+    CLIENT_SERVED,
+};
+
+struct client {
+    struct server *server;
+    enum client_state state;
+    bool leaving; /* its socket stays open until its jobs have let go of their buffers */
+    pid_t pid;
+    char name[CONTROL_NAME_BYTES];           /* valid UTF-8, but it may hold control characters */
+    char label[6 * CONTROL_NAME_BYTES + 32]; /* the name escaped, and the pid, for the log */
+    struct tenant tenant;
+    struct arena *arena;
+    LIST_HEAD(, client_queue) queues;
+    unsigned queue_count;
+
+    struct control_header request; /* the one being answered; no other is read meanwhile */
+    ev_io watcher;
+    ev_timer hello_timer;
+    struct letter on_attached;
+    TAILQ_ENTRY(client) siblings;
+};
+
+/* Takes `fd`, and joins the server's list. */
+void client_create(struct server *server, int fd);
+
+/* Either may free the client before it returns. */
+void client_disconnect(struct client *client);
+void client_expel(struct client *client, const char *reason);
+
+#endif

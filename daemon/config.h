@@ -1,0 +1,43 @@
+/* The daemon's settings; docs/configuration.md describes each. */
+#ifndef DAEMON_CONFIG_H
+#define DAEMON_CONFIG_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "proto/control.h"
+
+#define CONFIG_AUTO UINT_MAX
+#define BYTES_PER_MIB ((size_t)1 << 20)
+
+enum {
+    CONFIG_ERROR_BYTES = 768
+};
+
+struct config {
+    char socket[CONTROL_PATH_BYTES];
+    unsigned backend; /* enum phyd_backend; PHYD_BACKEND_NONE for auto */
+    unsigned poll_us; /* or CONFIG_AUTO */
+    unsigned cuda_device;
+    unsigned watchdog_ms;
+    unsigned cpu_workers; /* or CONFIG_AUTO */
+    unsigned cpu_kernels; /* enum ldpc_cpu_path */
+    unsigned harq_mib;
+    unsigned harq_quota_mib;
+    unsigned harq_expiry_ms;
+    unsigned default_iterations;
+    unsigned max_clients;
+    unsigned max_client_queues;
+    unsigned max_client_arena_mib;
+    unsigned max_deferred_arena_mib;
+    unsigned hello_timeout_ms;
+};
+
+struct config config_defaults(void);
+
+/* Both return false with the cause and the remedy in `error`. */
+bool config_load(struct config *config, const char *path, char error[CONFIG_ERROR_BYTES]);
+bool config_set(struct config *config, const char *section, const char *name, const char *value,
+                char error[CONFIG_ERROR_BYTES]);
+
+#endif

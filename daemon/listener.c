@@ -1,0 +1,120 @@
+#include "daemon/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "proto/control.h"
+
+enum {
+    SOCKET_MODE = 0660,
+    LOCK_ATTEMPTS = 100,
+    LOCK_RETRY_US = 2000,
+};
+
+static const char *folder_of(const char *path, char buffer[CONTROL_PATH_BYTES])
+{
+    snprintf(buffer, CONTROL_PATH_BYTES, "%s", path);
+    return dirname(buffer);
+}
+
+static int new_socket(void)
+{
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+/* 0, or connect()'s errno. */
+static int try_to_connect(const char *path)
+{
+    struct sockaddr_un address;
+    control_address(path, &address);
+    int fd = new_socket();
+    if (fd < 0)
+        return errno;
+    int error = connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ? errno : 0;
+    close(fd);
+    return error;
+}
+
+bool listener_may_take(const char *path)
+{
+    char buffer[CONTROL_PATH_BYTES];
+    const char *folder = folder_of(path, buffer);
+    if (access(folder, W_OK | X_OK) < 0) {
+        log_line("can't make a socket in %s: %s (make that folder writable, or use --socket)",
+                 folder, strerror(errno));
+        return false;
+    }
+    struct stat file;
+    if (lstat(path, &file) < 0)
+        return true;
+    if (!S_ISSOCK(file.st_mode)) {
+        log_line("%s exists and is not a socket (remove it, or use --socket)", path);
+        return false;
+    }
+    int error = try_to_connect(path);
+    if (error == ECONNREFUSED)
+        return true;
+    if (error == 0 || error == EAGAIN || error == EPROTOTYPE)
+        log_line("another process is listening on %s (stop it, or use --socket)", path);
+    else
+        log_line("can't tell whether %s is in use: %s (remove it, or use --socket)", path,
+                 strerror(error));
+    return false;
+}
+
+/* Keeps two daemons that start together from each taking the other's new socket for a stale one.
+ * Anyone may lock a shared folder, so we don't wait for long. */
+static int lock_folder(const char *path)
+{
+    char buffer[CONTROL_PATH_BYTES];
+    int fd = open(folder_of(path, buffer), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int attempt = 0; fd >= 0 && attempt < LOCK_ATTEMPTS && flock(fd, LOCK_EX | LOCK_NB) < 0;
+         attempt++)
+        usleep(LOCK_RETRY_US);
+    return fd;
+}
+
+/* Nobody can connect before listen(), so the mode is set in time. */
+static bool bind_and_listen(struct listener *listener, const char *path)
+{
+    struct sockaddr_un address;
+    control_address(path, &address);
+    struct stat file;
+    int fd = new_socket();
+    if (fd < 0 || (unlink(path) < 0 && errno != ENOENT) ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, SOCKET_MODE) < 0 ||
+        lstat(path, &file) < 0 || listen(fd, SOMAXCONN) < 0) {
+        log_line("can't listen on %s: %s", path, strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    *listener = (struct listener){fd, path, file.st_dev, file.st_ino};
+    return true;
+}
+
+bool listener_open(struct listener *listener, const char *path)
+{
+    int lock_fd = lock_folder(path);
+    bool listening = listener_may_take(path) && bind_and_listen(listener, path);
+    if (lock_fd >= 0)
+        close(lock_fd);
+    return listening;
+}
+
+void listener_close(struct listener *listener)
+{
+    struct stat file;
+    if (lstat(listener->path, &file) == 0 && file.st_dev == listener->device &&
+        file.st_ino == listener->inode)
+        unlink(listener->path);
+    close(listener->fd);
+}

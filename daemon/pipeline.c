@@ -1,0 +1,468 @@
+#include "daemon/pipeline.h"
+
+#include "daemon/resident.h"
+#include "daemon/scheduler.h"
+#include "proto/clock.h"
+#include "proto/portable.h"
+
+enum {
+    REAP_BATCH = 64
+};
+
+enum ticket_state {
+    TICKET_WAITING,
+    TICKET_BEGUN, /* but the backend had no room */
+    TICKET_RUNNING,
+};
+
+/* A job's place in the pool. */
+struct ticket {
+    struct scheduled place;
+    enum ticket_state state;
+    struct tenant *tenant;
+    struct queue *queue;     /* NULL once answered */
+    LIST_ENTRY(ticket) link; /* in its queue until then; in `unused` once it is retired */
+    struct job job;
+};
+
+#define TICKET_OF(pointer, member)                                                                 \
+    ((struct ticket *)((char *)(pointer)-offsetof(struct ticket, member)))
+
+struct pipeline {
+    struct backend *backend;
+    struct mailbox *owner;
+    struct scheduler *scheduler;
+    struct job_services services;
+    uint64_t now_ns;
+    uint64_t harq_due_ns;
+    TAILQ_HEAD(, queue) queues; /* the one that was served longest ago is first */
+    unsigned queue_count;
+    struct queue *unpublished;
+    unsigned running;
+    LIST_HEAD(, ticket) unused; /* last in, first out, so that a ticket is warm in the cache */
+    unsigned unused_count;
+    unsigned shared_in_use;
+    struct pipeline_counters counters;
+    struct ticket tickets[];
+};
+
+struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_options *options,
+                                 struct mailbox *owner)
+{
+    unsigned tickets = PIPELINE_SHARED_TICKETS + options->max_tenants * PIPELINE_TENANT_TICKETS;
+    struct pipeline *pipeline = resident_alloc(sizeof *pipeline + tickets * sizeof(struct ticket));
+    if (!pipeline)
+        return NULL;
+    pipeline->backend = backend;
+    pipeline->owner = owner;
+    pipeline->harq_due_ns = UINT64_MAX;
+    TAILQ_INIT(&pipeline->queues);
+    for (; pipeline->unused_count < tickets; pipeline->unused_count++)
+        LIST_INSERT_HEAD(&pipeline->unused, &pipeline->tickets[pipeline->unused_count], link);
+    pipeline->scheduler = scheduler_create(tickets);
+    pipeline->services = (struct job_services){
+        .harq = harq_store_create(backend->harq_memory, backend->harq_bytes, &options->harq),
+        .default_iterations = options->default_iterations,
+    };
+    if (pipeline->scheduler && pipeline->services.harq)
+        return pipeline;
+    pipeline_destroy(pipeline);
+    return NULL;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+    if (pipeline->services.harq)
+        harq_store_destroy(pipeline->services.harq);
+    scheduler_destroy(pipeline->scheduler);
+    free(pipeline);
+}
+
+const struct pipeline_counters *pipeline_counters(const struct pipeline *pipeline)
+{
+    return &pipeline->counters;
+}
+
+static void set_counter(_Atomic uint64_t *counter, uint64_t value)
+{
+    atomic_store_explicit(counter, value, memory_order_relaxed);
+}
+
+/* With one writer there is no need for a locked instruction. */
+static void count_one(_Atomic uint64_t *counter)
+{
+    set_counter(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1);
+}
+
+static void tend_harq_store(struct pipeline *pipeline)
+{
+    pipeline->harq_due_ns = harq_store_expire(pipeline->services.harq, pipeline->now_ns);
+    struct harq_usage usage = harq_store_usage(pipeline->services.harq);
+    set_counter(&pipeline->counters.harq_entries, usage.entries);
+    set_counter(&pipeline->counters.harq_bytes, usage.bytes);
+    set_counter(&pipeline->counters.harq_expired, usage.expired);
+}
+
+/* Answering */
+
+static void mark_unpublished(struct pipeline *pipeline, struct queue *queue)
+{
+    if (queue->unpublished)
+        return;
+    queue->unpublished = true;
+    queue->next_unpublished = pipeline->unpublished;
+    pipeline->unpublished = queue;
+}
+
+static void push_completion(struct pipeline *pipeline, struct queue *queue,
+                            struct phyd_completion *completion)
+{
+    completion->completed_ns = clock_now_ns();
+    count_one(&pipeline->counters.jobs[completion->status]);
+    count_one(&queue->tenant->jobs_completed);
+    queue->completions[ring_push(&queue->completion_ring)] = *completion;
+    queue->unanswered--;
+    mark_unpublished(pipeline, queue);
+}
+
+static void answer(struct pipeline *pipeline, struct ticket *ticket)
+{
+    push_completion(pipeline, ticket->queue, &ticket->job.completion);
+    LIST_REMOVE(ticket, link);
+    ticket->queue = NULL;
+}
+
+static void answer_as(struct pipeline *pipeline, struct ticket *ticket, enum phyd_status status)
+{
+    ticket->job.completion.status = status;
+    answer(pipeline, ticket);
+}
+
+/* For a job that ran its course. */
+static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
+{
+    if (ticket->place.deadline_ns != SCHEDULER_NEVER &&
+        ticket->place.deadline_ns < clock_now_ns()) {
+        ticket->job.completion.flags |= PHYD_DONE_LATE;
+        count_one(&pipeline->counters.late);
+    }
+    answer(pipeline, ticket);
+}
+
+/* One store and at most one wake-up a queue, however many jobs it was answered. */
+static void publish(struct pipeline *pipeline)
+{
+    if (pipeline->unpublished || pipeline->harq_due_ns <= pipeline->now_ns)
+        tend_harq_store(pipeline);
+    while (pipeline->unpublished) {
+        struct queue *queue = pipeline->unpublished;
+        pipeline->unpublished = queue->next_unpublished;
+        queue->unpublished = false;
+        if (ring_publish(&queue->completion_ring))
+            waker_signal(&queue->waker);
+        if (queue->closing && LIST_EMPTY(&queue->tickets)) {
+            TAILQ_REMOVE(&pipeline->queues, queue, turn);
+            pipeline->queue_count--;
+            mailbox_post(pipeline->owner, &queue->on_removed);
+        }
+    }
+}
+
+/* The pool */
+
+static bool has_ticket_for(const struct pipeline *pipeline, const struct tenant *tenant)
+{
+    return pipeline->unused_count && (tenant->tickets < PIPELINE_TENANT_TICKETS ||
+                                      pipeline->shared_in_use < PIPELINE_SHARED_TICKETS);
+}
+
+static void issue(struct pipeline *pipeline, struct ticket *ticket, struct queue *queue)
+{
+    LIST_REMOVE(ticket, link);
+    pipeline->unused_count--;
+    if (queue->tenant->tickets++ >= PIPELINE_TENANT_TICKETS)
+        pipeline->shared_in_use++;
+    ticket->state = TICKET_WAITING;
+    ticket->tenant = queue->tenant;
+    ticket->queue = queue;
+    LIST_INSERT_HEAD(&queue->tickets, ticket, link);
+}
+
+/* After it was taken from the scheduler and answered. */
+static void retire(struct pipeline *pipeline, struct ticket *ticket)
+{
+    scheduler_finish(pipeline->scheduler, &ticket->place);
+    if (--ticket->tenant->tickets >= PIPELINE_TENANT_TICKETS)
+        pipeline->shared_in_use--;
+    LIST_INSERT_HEAD(&pipeline->unused, ticket, link);
+    pipeline->unused_count++;
+}
+
+/* Reading */
+
+/* How many submissions are waiting whose completions are sure to have room. */
+static unsigned readable(struct pipeline *pipeline, struct queue *queue)
+{
+    int pending = queue->corrupt || queue->closing ? 0 : ring_pending(&queue->submission_ring);
+    if (pending == 0)
+        return 0;
+    int room = ring_room(&queue->completion_ring, queue->unanswered + (unsigned)pending);
+    if (pending == RING_CORRUPT || room == RING_CORRUPT) {
+        queue->corrupt = true;
+        mailbox_post(pipeline->owner, &queue->on_corrupt);
+        return 0;
+    }
+    return min_unsigned((unsigned)pending, (unsigned)room - queue->unanswered);
+}
+
+/* The client can rewrite the slot at any time, so nothing but this copy is ever looked at. */
+static void read_submission(struct pipeline *pipeline, struct queue *queue,
+                            struct phyd_job *request, struct phyd_completion *completion)
+{
+    const struct submission *slot = &queue->memory->submissions[ring_pop(&queue->submission_ring)];
+    uint64_t submitted_ns = slot->submitted_ns;
+    *request = slot->job;
+    /* Forbids the compiler to read the slot again in place of the copy. */
+    atomic_signal_fence(memory_order_seq_cst);
+    *completion = (struct phyd_completion){
+        .cookie = request->cookie,
+        .kind = request->kind,
+        .submitted_ns = submitted_ns,
+        .accepted_ns = pipeline->now_ns,
+    };
+    queue->unanswered++;
+}
+
+static void admit(struct pipeline *pipeline, struct queue *queue)
+{
+    struct ticket *ticket = LIST_FIRST(&pipeline->unused);
+    struct job *job = &ticket->job;
+    read_submission(pipeline, queue, &job->request, &job->completion);
+    job->completion.field = phyd_job_check(&job->request, queue->tenant->arena_bytes);
+    if (job->completion.field != PHYD_FIELD_NONE) {
+        job->completion.status = PHYD_INVALID;
+        push_completion(pipeline, queue, &job->completion);
+        return;
+    }
+
+    issue(pipeline, ticket, queue);
+    job->kind = job_kind_of(job->request.kind);
+    job->arena = queue->tenant->arena;
+    job->client = queue->tenant->id;
+    job->parts = 0;
+    struct scheduled *place = &ticket->place;
+    place->job_class = job->request.job_class;
+    place->deadline_ns = job->request.deadline_ns ? job->request.deadline_ns : SCHEDULER_NEVER;
+    place->client = job->client;
+    place->in_sequence = job->kind->sequence(&job->request, &place->key);
+    scheduler_add(pipeline->scheduler, place);
+}
+
+static bool read_burst(struct pipeline *pipeline, struct queue *queue)
+{
+    unsigned burst = min_unsigned(readable(pipeline, queue), PIPELINE_BURST);
+    if (!burst || !has_ticket_for(pipeline, queue->tenant))
+        return false;
+    pipeline->now_ns = clock_now_ns();
+    for (; burst && has_ticket_for(pipeline, queue->tenant); burst--)
+        admit(pipeline, queue);
+    ring_release(&queue->submission_ring);
+    return true;
+}
+
+static bool read_rings(struct pipeline *pipeline)
+{
+    bool moved = false;
+    struct queue *next = TAILQ_FIRST(&pipeline->queues);
+    for (unsigned left = pipeline->queue_count; left && next; left--) {
+        struct queue *queue = next;
+        next = TAILQ_NEXT(queue, turn);
+        if (read_burst(pipeline, queue)) {
+            TAILQ_REMOVE(&pipeline->queues, queue, turn);
+            TAILQ_INSERT_TAIL(&pipeline->queues, queue, turn);
+            moved = true;
+        }
+    }
+    return moved;
+}
+
+static void answer_unread(struct pipeline *pipeline, struct queue *queue, enum phyd_status status)
+{
+    unsigned count = readable(pipeline, queue);
+    pipeline->now_ns = clock_now_ns();
+    for (; count; count--) {
+        struct phyd_job request;
+        struct phyd_completion completion;
+        read_submission(pipeline, queue, &request, &completion);
+        completion.status = status;
+        push_completion(pipeline, queue, &completion);
+    }
+    ring_release(&queue->submission_ring);
+}
+
+/* Running */
+
+/* Ends the ready jobs that are past their deadlines, or that were cancelled and answered. */
+static bool shed_doomed(struct pipeline *pipeline)
+{
+    bool moved = false;
+    for (struct scheduled *place; (place = scheduler_doomed(pipeline->scheduler, pipeline->now_ns));
+         moved = true) {
+        struct ticket *ticket = TICKET_OF(place, place);
+        scheduler_take(pipeline->scheduler, place);
+        ticket->job.kind->abandon(&ticket->job, &pipeline->services);
+        if (ticket->queue)
+            answer_as(pipeline, ticket, PHYD_EXPIRED);
+        retire(pipeline, ticket);
+    }
+    return moved;
+}
+
+/* False if the backend has no room. The job then keeps its place, where a more urgent one can
+ * still pass it. */
+static bool start(struct pipeline *pipeline, struct ticket *ticket)
+{
+    struct job *job = &ticket->job;
+    if (ticket->state == TICKET_WAITING)
+        job->kind->begin(job, &pipeline->services);
+    ticket->state = TICKET_BEGUN;
+    if (job->parts && !pipeline->backend->ops->start(pipeline->backend, job))
+        return false;
+
+    scheduler_take(pipeline->scheduler, &ticket->place);
+    if (job->parts) {
+        job->completion.backend = pipeline->backend->id;
+        ticket->state = TICKET_RUNNING;
+        pipeline->running++;
+    } else {
+        answer_with_result(pipeline, ticket);
+        retire(pipeline, ticket);
+    }
+    return true;
+}
+
+static bool start_ready(struct pipeline *pipeline)
+{
+    unsigned running_before = pipeline->running;
+    bool moved = false;
+    for (;; moved = true) {
+        /* Each time, since a job that ends at once makes its successor ready. */
+        moved |= shed_doomed(pipeline);
+        struct scheduled *place = scheduler_next(pipeline->scheduler);
+        if (!place || !start(pipeline, TICKET_OF(place, place)))
+            break;
+    }
+    if (pipeline->running > running_before)
+        pipeline->backend->ops->flush(pipeline->backend);
+    return moved;
+}
+
+/* Returns what the backend's reap() did. */
+static int end_finished(struct pipeline *pipeline)
+{
+    struct job *jobs[REAP_BATCH];
+    int count = pipeline->backend->ops->reap(pipeline->backend, jobs, REAP_BATCH);
+    if (count > 0)
+        pipeline->now_ns = clock_now_ns();
+    for (int i = 0; i < count; i++) {
+        struct ticket *ticket = TICKET_OF(jobs[i], job);
+        jobs[i]->completion.finished_ns = pipeline->now_ns;
+        jobs[i]->kind->end(jobs[i], &pipeline->services);
+        pipeline->running--;
+        answer_with_result(pipeline, ticket);
+        retire(pipeline, ticket);
+    }
+    return count;
+}
+
+/* The tickets are not retired: the device may still be using them. */
+static void fail_everything(struct pipeline *pipeline)
+{
+    struct queue *queue;
+    TAILQ_FOREACH (queue, &pipeline->queues, turn) {
+        while (!LIST_EMPTY(&queue->tickets))
+            answer_as(pipeline, LIST_FIRST(&queue->tickets), PHYD_DEVICE_FAULT);
+        answer_unread(pipeline, queue, PHYD_DEVICE_FAULT);
+    }
+}
+
+enum pipeline_progress pipeline_turn(struct pipeline *pipeline, uint64_t now_ns)
+{
+    pipeline->now_ns = now_ns;
+    bool moved = read_rings(pipeline);
+    moved |= start_ready(pipeline);
+    int finished = pipeline->running ? end_finished(pipeline) : 0;
+    if (finished < 0)
+        fail_everything(pipeline);
+    publish(pipeline);
+    if (finished < 0)
+        return PIPELINE_FAULTED;
+    return moved || finished ? PIPELINE_MOVED : PIPELINE_STILL;
+}
+
+/* Coming and going */
+
+void pipeline_add_queue(struct pipeline *pipeline, struct queue *queue)
+{
+    TAILQ_INSERT_HEAD(&pipeline->queues, queue, turn);
+    pipeline->queue_count++;
+}
+
+/* A cancelled job is answered at once, but is abandoned only in its sequence's turn. */
+void pipeline_remove_queue(struct pipeline *pipeline, struct queue *queue)
+{
+    for (struct ticket *ticket = LIST_FIRST(&queue->tickets), *next; ticket; ticket = next) {
+        next = LIST_NEXT(ticket, link);
+        if (ticket->state != TICKET_RUNNING) {
+            scheduler_cancel(pipeline->scheduler, &ticket->place);
+            answer_as(pipeline, ticket, PHYD_CANCELLED);
+        }
+    }
+    answer_unread(pipeline, queue, PHYD_CANCELLED);
+    queue->closing = true;
+    mark_unpublished(pipeline, queue);
+}
+
+void pipeline_remove_tenant(struct pipeline *pipeline, struct tenant *tenant)
+{
+    /* With its queues gone, any job that it has left is cancelled and waits for none that runs. */
+    shed_doomed(pipeline);
+    harq_store_drop_client(pipeline->services.harq, tenant->id);
+    tend_harq_store(pipeline);
+    mailbox_post(pipeline->owner, &tenant->on_removed);
+}
+
+/* Sleeping */
+
+bool pipeline_begin_sleep(struct pipeline *pipeline)
+{
+    if (pipeline->running && !pipeline->backend->ops->may_sleep(pipeline->backend))
+        return false;
+    struct queue *queue;
+    TAILQ_FOREACH (queue, &pipeline->queues, turn) {
+        ring_announce_sleep(&queue->submission_ring);
+        if (readable(pipeline, queue) && has_ticket_for(pipeline, queue->tenant)) {
+            pipeline_end_sleep(pipeline);
+            return false;
+        }
+    }
+    return true;
+}
+
+void pipeline_end_sleep(struct pipeline *pipeline)
+{
+    struct queue *queue;
+    TAILQ_FOREACH (queue, &pipeline->queues, turn)
+        ring_cancel_sleep(&queue->submission_ring);
+}
+
+uint64_t pipeline_next_due(const struct pipeline *pipeline)
+{
+    uint64_t deadline_ns = scheduler_next_deadline(pipeline->scheduler);
+    return deadline_ns < pipeline->harq_due_ns ? deadline_ns : pipeline->harq_due_ns;
+}
+
+bool pipeline_has_running_jobs(const struct pipeline *pipeline)
+{
+    return pipeline->running != 0;
+}

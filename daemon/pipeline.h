@@ -1,0 +1,64 @@
+/* A job's way through the daemon: read from its ring, validated, scheduled, run and answered.
+ * Only the dispatcher thread uses a pipeline. Nothing here allocates, logs or waits. */
+#ifndef DAEMON_PIPELINE_H
+#define DAEMON_PIPELINE_H
+
+#include "daemon/backend.h"
+#include "daemon/harq_store.h"
+#include "daemon/queue.h"
+
+enum {
+    /* Jobs held at once. The rest wait in their rings. */
+    PIPELINE_SHARED_TICKETS = 4096,
+    /* Beside those, each client has this many that no flood from another can take. */
+    PIPELINE_TENANT_TICKETS = 16,
+    /* Jobs read from one ring before the next has its turn. */
+    PIPELINE_BURST = 128,
+};
+
+struct pipeline_options {
+    struct harq_limits harq;
+    unsigned default_iterations;
+    unsigned max_tenants;
+};
+
+/* Any thread may read these. They include a job by the time that its completion can be seen. */
+struct pipeline_counters {
+    _Atomic uint64_t jobs[PHYD_DEVICE_FAULT + 1]; /* by status */
+    _Atomic uint64_t late;
+    _Atomic uint64_t harq_entries, harq_bytes, harq_expired;
+};
+
+struct pipeline;
+
+/* The letters of queues and tenants are posted to `owner`. NULL when memory is short. */
+struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_options *options,
+                                 struct mailbox *owner);
+void pipeline_destroy(struct pipeline *pipeline);
+
+const struct pipeline_counters *pipeline_counters(const struct pipeline *pipeline);
+
+void pipeline_add_queue(struct pipeline *pipeline, struct queue *queue);
+void pipeline_remove_queue(struct pipeline *pipeline, struct queue *queue);
+void pipeline_remove_tenant(struct pipeline *pipeline, struct tenant *tenant);
+
+enum pipeline_progress {
+    PIPELINE_STILL,
+    PIPELINE_MOVED,
+    PIPELINE_FAULTED, /* every job has been answered; don't call it again */
+};
+
+/* Does all that can be done now. */
+enum pipeline_progress pipeline_turn(struct pipeline *pipeline, uint64_t now_ns);
+
+/* After a turn in which nothing moved. True if anything that needs another turn before
+ * pipeline_next_due() will ring a doorbell or the backend's wake_fd. */
+bool pipeline_begin_sleep(struct pipeline *pipeline);
+void pipeline_end_sleep(struct pipeline *pipeline);
+
+/* When a deadline or a HARQ entry is next due; UINT64_MAX for never. */
+uint64_t pipeline_next_due(const struct pipeline *pipeline);
+
+bool pipeline_has_running_jobs(const struct pipeline *pipeline);
+
+#endif

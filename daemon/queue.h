@@ -1,0 +1,53 @@
+/* The daemon's side of a client's queues. The control thread makes and destroys them; in between
+ * they are the dispatcher's. */
+#ifndef DAEMON_QUEUE_H
+#define DAEMON_QUEUE_H
+
+#include <sys/queue.h>
+
+#include "daemon/mailbox.h"
+#include "daemon/waker.h"
+#include "proto/control.h"
+#include "proto/queue_memory.h"
+
+/* A client, as far as the dispatcher knows it. */
+struct tenant {
+    uint64_t id; /* never used for another connection */
+    uint8_t *arena;
+    uint64_t arena_bytes;
+    _Atomic uint64_t jobs_completed; /* any thread may read it */
+    struct letter on_removed;        /* the owner's, posted by dispatcher_remove_tenant() */
+
+    /* The dispatcher's. */
+    unsigned tickets;
+    struct letter removal;
+};
+
+struct queue {
+    struct tenant *tenant;
+    struct queue_memory *memory;
+    struct phyd_completion *completions;
+    struct ring_consumer submission_ring;
+    struct ring_producer completion_ring;
+    int doorbell_fd; /* never read, since the client could make that block */
+    struct waker waker;
+
+    /* The owner's letters, which the dispatcher posts at most once each. */
+    struct letter on_corrupt; /* the client wrote an impossible index; it is no longer read */
+    struct letter on_removed;
+
+    /* The dispatcher's. */
+    unsigned unanswered; /* jobs read, each of which has room kept for its completion */
+    LIST_HEAD(, ticket) tickets;
+    bool corrupt, closing, unpublished;
+    struct queue *next_unpublished;
+    TAILQ_ENTRY(queue) turn;
+    struct letter addition, removal;
+};
+
+/* Returns 0, and in `for_client` descriptors that the caller closes; or a negative errno. */
+int queue_open(struct queue *queue, struct tenant *tenant, unsigned depth,
+               struct control_fds *for_client);
+void queue_close(struct queue *queue);
+
+#endif

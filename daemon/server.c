@@ -1,0 +1,246 @@
+#include "daemon/server.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "daemon/client.h"
+#include "daemon/log.h"
+#include "proto/clock.h"
+
+#define ACCEPT_PAUSE_SECONDS 0.5
+#define DETACH_RETRY_SECONDS 0.02
+/* A radio frame, so that no TDD pattern's gap puts the dispatcher to sleep. */
+#define DEFAULT_POLL_NS (10 * NS_PER_MS)
+
+enum {
+    MAX_SILENT_CONNECTIONS = 64
+};
+
+/* Connections that say nothing must not use up the descriptors, nor keep others out. */
+static void limit_silent_connections(struct server *server)
+{
+    struct client *client, *oldest = NULL;
+    unsigned count = 0;
+    TAILQ_FOREACH (client, &server->clients, siblings)
+        if (client->state == CLIENT_SILENT && count++ == 0)
+            oldest = client;
+    if (count > MAX_SILENT_CONNECTIONS)
+        client_expel(oldest, "it sent no hello, and others are waiting");
+}
+
+static void on_connection(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)events;
+    struct server *server = watcher->data;
+    int fd = accept4(server->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd >= 0) {
+        client_create(server, fd);
+        limit_silent_connections(server);
+    } else if (errno != EAGAIN && errno != ECONNABORTED && errno != EINTR) {
+        log_line("can't accept a client: %s (raise the limit on open files)", strerror(errno));
+        ev_io_stop(loop, watcher);
+        ev_timer_again(loop, &server->accept_pause);
+    }
+}
+
+static void on_accept_pause_over(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)events;
+    struct server *server = timer->data;
+    ev_timer_stop(loop, timer);
+    ev_io_start(loop, &server->listener_watcher);
+}
+
+static void on_detach_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)events;
+    struct server *server = timer->data;
+    if (!dispatcher_is_idle(server->dispatcher))
+        return;
+    arena_detach_deferred(server->arenas);
+    ev_timer_stop(loop, timer);
+}
+
+static void stop_if_drained(struct server *server)
+{
+    if (server->stopping && TAILQ_EMPTY(&server->clients))
+        ev_break(server->loop, EVBREAK_ALL);
+}
+
+void server_client_gone(struct server *server, struct arena *arena)
+{
+    if (arena) {
+        arena_retire(server->arenas, arena);
+        if (!ev_is_active(&server->detach_timer))
+            ev_timer_again(server->loop, &server->detach_timer);
+    }
+    stop_if_drained(server);
+}
+
+static void stop_listening(struct server *server)
+{
+    if (server->stopping)
+        return;
+    server->stopping = true;
+    ev_io_stop(server->loop, &server->listener_watcher);
+    ev_timer_stop(server->loop, &server->accept_pause);
+    listener_close(&server->listener);
+}
+
+static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)loop, (void)events;
+    struct server *server = watcher->data;
+    struct signalfd_siginfo received;
+    if (read(watcher->fd, &received, sizeof received) != sizeof received)
+        return;
+    log_line("stopping (%s): running jobs finish, and the others are cancelled",
+             strsignal((int)received.ssi_signo));
+    stop_listening(server);
+    for (struct client *client = TAILQ_FIRST(&server->clients), *next; client; client = next) {
+        next = TAILQ_NEXT(client, siblings);
+        client_disconnect(client);
+    }
+    stop_if_drained(server);
+}
+
+static void on_letters(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)loop, (void)events;
+    struct server *server = watcher->data;
+    mailbox_deliver_signalled(&server->inbox, server);
+}
+
+static void handle_fault(void *receiver, void *nothing)
+{
+    (void)nothing;
+    struct server *server = receiver;
+    log_line("device fault: %s; every job has been failed, and only a new process can recover",
+             server->backend->fault);
+    stop_listening(server);
+    /* Not exit(), whose handlers would wait for the device. */
+    _exit(EXIT_FAILURE);
+}
+
+/* Polling pays only if it takes no processor from the threads that it is waiting for. */
+static bool has_processor_to_spare(const struct server *server)
+{
+    if (server->backend->id != PHYD_BACKEND_CPU)
+        return sysconf(_SC_NPROCESSORS_ONLN) > 1;
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return true; /* there are more than a cpu_set_t holds */
+    unsigned workers = server->config->cpu_workers == CONFIG_AUTO ? 1 : server->config->cpu_workers;
+    return (unsigned)CPU_COUNT(&allowed) > workers + 1;
+}
+
+static struct dispatcher_options dispatcher_options_of(const struct server *server)
+{
+    const struct config *config = server->config;
+    struct dispatcher_options options = {
+        .pipeline.harq.client_bytes = config->harq_quota_mib * BYTES_PER_MIB,
+        .pipeline.harq.expiry_ns = config->harq_expiry_ms * NS_PER_MS,
+        .pipeline.default_iterations = config->default_iterations,
+        .pipeline.max_tenants = config->max_clients,
+        .on_fault.handle = handle_fault,
+    };
+    if (config->poll_us != CONFIG_AUTO)
+        options.poll_ns = config->poll_us * NS_PER_US;
+    else if (has_processor_to_spare(server))
+        options.poll_ns = DEFAULT_POLL_NS;
+    else
+        log_line("no processor to spare, so the dispatcher sleeps between jobs (see poll_us)");
+    return options;
+}
+
+/* So that a missing io_uring is reported at start-up, where an operator looks. */
+static void try_a_waker(void)
+{
+    struct waker waker;
+    int fd = waker_open(&waker);
+    if (fd >= 0) {
+        close(fd);
+        waker_close(&waker);
+    }
+}
+
+static void watch(struct server *server, ev_io *watcher, int fd,
+                  void (*callback)(struct ev_loop *, ev_io *, int))
+{
+    ev_io_init(watcher, callback, fd, EV_READ);
+    watcher->data = server;
+    ev_io_start(server->loop, watcher);
+}
+
+static void prepare_timer(struct server *server, ev_timer *timer, double seconds,
+                          void (*callback)(struct ev_loop *, ev_timer *, int))
+{
+    ev_timer_init(timer, callback, 0, seconds);
+    timer->data = server;
+}
+
+static bool serve(struct server *server, int signal_fd)
+{
+    try_a_waker();
+    if (!listener_open(&server->listener, server->config->socket))
+        return false;
+    watch(server, &server->listener_watcher, server->listener.fd, on_connection);
+    watch(server, &server->inbox_watcher, server->inbox.fd, on_letters);
+    watch(server, &server->signal_watcher, signal_fd, on_signal);
+    prepare_timer(server, &server->accept_pause, ACCEPT_PAUSE_SECONDS, on_accept_pause_over);
+    prepare_timer(server, &server->detach_timer, DETACH_RETRY_SECONDS, on_detach_timer);
+    log_line("version %s is ready as pid %d on %s", PHYD_VERSION, (int)getpid(),
+             server->config->socket);
+    ev_run(server->loop, 0);
+    return true;
+}
+
+/* False, with errno set, on failure. */
+static bool create_parts(struct server *server)
+{
+    if (!mailbox_init(&server->inbox))
+        return false;
+    server->loop = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV);
+    if (!server->loop)
+        return false;
+    server->arenas = arena_keeper_create(
+        server->backend, server->config->max_deferred_arena_mib * BYTES_PER_MIB, &server->inbox);
+    if (!server->arenas)
+        return false;
+    struct dispatcher_options options = dispatcher_options_of(server);
+    server->dispatcher = dispatcher_create(server->backend, &options, &server->inbox);
+    return server->dispatcher != NULL;
+}
+
+static void destroy_parts(struct server *server)
+{
+    if (server->dispatcher)
+        dispatcher_destroy(server->dispatcher);
+    if (server->arenas)
+        arena_keeper_destroy(server->arenas);
+    if (server->loop)
+        ev_loop_destroy(server->loop);
+    mailbox_destroy(&server->inbox);
+}
+
+int server_run(const struct config *config, struct backend *backend, const sigset_t *stop_signals)
+{
+    struct server server = {.config = config, .backend = backend, .started_ns = clock_now_ns()};
+    TAILQ_INIT(&server.clients);
+    int signal_fd =
+        create_parts(&server) ? signalfd(-1, stop_signals, SFD_CLOEXEC | SFD_NONBLOCK) : -1;
+    bool served = false;
+    if (signal_fd < 0) {
+        log_line("can't start: %s", strerror(errno));
+    } else {
+        served = serve(&server, signal_fd);
+        close(signal_fd);
+    }
+    destroy_parts(&server);
+    return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,37 @@
+/* The control plane: one libev loop that accepts clients and answers their requests. */
+#ifndef DAEMON_SERVER_H
+#define DAEMON_SERVER_H
+
+#include <ev.h>
+#include <signal.h>
+
+#include "daemon/arena.h"
+#include "daemon/config.h"
+#include "daemon/dispatcher.h"
+#include "daemon/listener.h"
+
+struct server {
+    const struct config *config;
+    struct backend *backend;
+    struct dispatcher *dispatcher;
+    struct arena_keeper *arenas;
+    struct ev_loop *loop;
+    struct mailbox inbox;         /* from the dispatcher and the arena keeper */
+    TAILQ_HEAD(, client) clients; /* oldest first */
+    uint64_t last_client_id;
+    uint64_t started_ns;
+    bool stopping;
+
+    struct listener listener;
+    ev_io listener_watcher, inbox_watcher, signal_watcher;
+    ev_timer accept_pause, detach_timer;
+};
+
+/* Serves until one of `stop_signals` comes, which every thread must have blocked, and returns the
+ * exit status. After a device fault it ends the process instead. */
+int server_run(const struct config *config, struct backend *backend, const sigset_t *stop_signals);
+
+/* Called by a client once it is off the list, with its arena if it had one. */
+void server_client_gone(struct server *server, struct arena *arena);
+
+#endif

@@ -1,0 +1,91 @@
+#include "daemon/status.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/client.h"
+#include "proto/clock.h"
+
+static json_t *describe_jobs(const struct pipeline_counters *counters)
+{
+    json_t *jobs = json_object();
+    for (unsigned status = PHYD_OK; status <= PHYD_DEVICE_FAULT; status++)
+        json_object_set_new(jobs, phyd_status_name(status),
+                            json_integer((json_int_t)counters->jobs[status]));
+    return jobs;
+}
+
+static json_t *describe_harq(const struct server *server, const struct pipeline_counters *counters)
+{
+    /* clang-format off */
+    return json_pack("{sI sI sI sI sI}",
+                     "entries", (json_int_t)counters->harq_entries,
+                     "bytes", (json_int_t)counters->harq_bytes,
+                     "capacity_bytes", (json_int_t)server->backend->harq_bytes,
+                     "client_quota_bytes",
+                     (json_int_t)(server->config->harq_quota_mib * BYTES_PER_MIB),
+                     "expired", (json_int_t)counters->harq_expired);
+    /* clang-format on */
+}
+
+static json_t *describe_client(const struct client *client)
+{
+    /* clang-format off */
+    return json_pack("{ss si sI si sI}",
+                     "name", client->name,
+                     "pid", (int)client->pid,
+                     "arena_bytes", (json_int_t)client->tenant.arena_bytes,
+                     "queues", (int)client->queue_count,
+                     "jobs", (json_int_t)client->tenant.jobs_completed);
+    /* clang-format on */
+}
+
+static json_t *describe_clients(const struct server *server)
+{
+    json_t *clients = json_array();
+    const struct client *client;
+    TAILQ_FOREACH (client, &server->clients, siblings)
+        if (client->state == CLIENT_SERVED)
+            json_array_append_new(clients, describe_client(client));
+    return clients;
+}
+
+static json_t *describe(const struct server *server)
+{
+    const struct pipeline_counters *counters = dispatcher_counters(server->dispatcher);
+    /* clang-format off */
+    return json_pack("{ss si si ss ss sI sI so sI so so}",
+                     "version", PHYD_VERSION,
+                     "protocol", CONTROL_VERSION,
+                     "pid", (int)getpid(),
+                     "backend", phyd_backend_name(server->backend->id),
+                     "device", server->backend->description,
+                     "device_bytes", (json_int_t)server->backend->device_bytes,
+                     "uptime_seconds",
+                     (json_int_t)((clock_now_ns() - server->started_ns) / NS_PER_SECOND),
+                     "jobs", describe_jobs(counters),
+                     "late", (json_int_t)counters->late,
+                     "harq", describe_harq(server, counters),
+                     "clients", describe_clients(server));
+    /* clang-format on */
+}
+
+int status_memfd(const struct server *server)
+{
+    json_t *status = describe(server);
+    char *text = json_dumps(status, JSON_COMPACT | JSON_ENSURE_ASCII);
+    json_decref(status);
+    if (!text)
+        return -ENOMEM;
+    size_t bytes = strlen(text);
+    int fd = control_sealed_memfd("phyd-status", bytes);
+    if (fd >= 0 && write(fd, text, bytes) != (ssize_t)bytes) {
+        close(fd);
+        fd = -ENOMEM;
+    }
+    free(text);
+    return fd;
+}

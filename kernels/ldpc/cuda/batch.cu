@@ -33,25 +33,23 @@ struct ldpc_cuda_batch {
 
     /* Mapped host memory. */
     EncodeOrder *encodes = nullptr;
-    RecoverOrder *recoveries = nullptr;
+    DecodeLaunch small = {}, large = {};
     Report *reports = nullptr;
 
     /* Device memory. */
     Recovered *recovered = nullptr; /* `capacity` pairs for each decoder */
-    uint8_t *priors = nullptr;
-    int32_t *spilled_sums = nullptr; /* only where shared memory is small */
+    char *scratch = nullptr;
+    char *spilled_work = nullptr; /* only where shared memory is small */
 
-    unsigned encode_count = 0, recovery_count = 0;
-    size_t priors_used = 0;
-    unsigned max_positions = 0;
+    unsigned size = 0, encode_count = 0;
+    size_t scratch_used = 0;
     Pairing pairings[DECODERS];
 };
 
 namespace
 {
 
-constexpr unsigned PRIORS_ALIGNMENT = 128;
-static_assert(NR_MAX_BUFFER_BITS % PRIORS_ALIGNMENT == 0);
+constexpr size_t MOST_PRIOR_BYTES = prior_groups(22, NR_MAX_ROWS) * NR_MAX_LIFTING * sizeof(uint2);
 
 template <class T>
 cudaError_t allocate_on_device(ldpc_cuda *cuda, T **memory, size_t count)
@@ -81,10 +79,13 @@ cudaError_t upload_tables(ldpc_cuda *cuda)
 
 cudaError_t load_kernels(ldpc_cuda *cuda)
 {
+    const DecodeLaunch nothing = {nullptr, 1, 2, 0};
     cudaError_t error = encode_load();
     error = error ? error : encode_launch(nullptr, nullptr, 1, nullptr);
     error = error ? error : recover_load(&cuda->arch);
-    error = error ? error : recover_launch(nullptr, nullptr, 1, 0, nullptr, nullptr);
+    error = error ? error : recover_launch(nullptr, nothing, nullptr, nullptr);
+    error = error ? error : small_load();
+    error = error ? error : small_launch(nullptr, nothing, nullptr);
     for (unsigned decoder = 0; decoder < DECODERS; decoder++) {
         error = error ? error : decoder_load(decoder);
         error =
@@ -98,13 +99,13 @@ cudaError_t allocate_batch(ldpc_cuda_batch *batch)
     ldpc_cuda *cuda = batch->cuda;
     size_t capacity = batch->capacity;
     cudaError_t error = allocate_mapped(&batch->encodes, capacity);
-    error = error ? error : allocate_mapped(&batch->recoveries, capacity);
+    error = error ? error : allocate_mapped(&batch->small.orders, capacity);
+    error = error ? error : allocate_mapped(&batch->large.orders, capacity);
     error = error ? error : allocate_mapped(&batch->reports, capacity);
     error = error ? error : allocate_on_device(cuda, &batch->recovered, DECODERS * 2 * capacity);
-    error = error ? error : allocate_on_device(cuda, &batch->priors, capacity * NR_MAX_BUFFER_BITS);
+    error = error ? error : allocate_on_device(cuda, &batch->scratch, capacity * MOST_PRIOR_BYTES);
     if (!error && !shared_is_large(cuda->arch))
-        error = allocate_on_device(cuda, &batch->spilled_sums,
-                                   capacity * recover_sums_bytes(NR_MAX_BUFFER_BITS) / 4);
+        error = allocate_on_device(cuda, &batch->spilled_work, capacity * MOST_WORK_BYTES);
     return error ? error : cudaDeviceSynchronize();
 }
 
@@ -114,37 +115,56 @@ Recovered *pairs_of(const ldpc_cuda_batch *batch, unsigned decoder)
 }
 
 /* Finds the next recovery its place before a decoder: beside a single block, or in a new pair. */
-Recovered *pair_up(ldpc_cuda_batch *batch, const ldpc_decode_task &task)
+Recovered *pair_up(ldpc_cuda_batch *batch, const nr_code &code, unsigned rows)
 {
-    const nr_code &code = task.block.code;
-    unsigned decoder = decoder_for(code, nr_rows_reached(&code, task.soft_count));
+    unsigned decoder = decoder_for(code, rows);
     Pairing &pairing = batch->pairings[decoder];
     uint32_t &single = pairing.single[code.lifting];
     if (single) {
-        RecoverOrder &first = batch->recoveries[single - 1];
+        DecodeOrder &first = batch->large.orders[single - 1];
         first.has_partner = true;
         single = 0;
         return first.recovered + 1;
     }
-    single = batch->recovery_count + 1;
+    single = batch->large.count + 1;
     pairing.max_lifting = std::max<unsigned>(pairing.max_lifting, code.lifting);
     return pairs_of(batch, decoder) + 2 * pairing.pairs++;
 }
 
+void append(DecodeLaunch *launch, const DecodeOrder &order)
+{
+    launch->orders[launch->count++] = order;
+    launch->lifting = std::max<unsigned>(launch->lifting, order.task.block.code.lifting);
+}
+
+void add_large(ldpc_cuda_batch *batch, DecodeOrder order)
+{
+    const ldpc_decode_task &task = order.task;
+    const nr_code &code = task.block.code;
+    if (!(task.block.flags & LDPC_RECALL)) {
+        unsigned rows = nr_rows_reached(&code, task.soft_count);
+        order.recovered = pair_up(batch, code, rows);
+        order.scratch = batch->scratch + batch->scratch_used;
+        batch->scratch_used +=
+            prior_groups(nr_info_columns(code.base_graph), rows) * code.lifting * sizeof(uint2);
+    }
+    batch->large.work_bytes = std::max(batch->large.work_bytes, recover_work_bytes(task));
+    append(&batch->large, order);
+}
+
 Report *next_report(ldpc_cuda_batch *batch)
 {
-    Report *report = batch->reports + ldpc_cuda_batch_size(batch);
+    Report *report = batch->reports + batch->size++;
     *report = 0;
     return report;
 }
 
-cudaError_t launch_decodes(const ldpc_cuda_batch *batch, cudaStream_t stream)
+cudaError_t launch_large(const ldpc_cuda_batch *batch, cudaStream_t stream)
 {
     const ldpc_cuda *cuda = batch->cuda;
-    bool spill = recover_sums_bytes(batch->max_positions) > SMALL_SHARED_SUMS_BYTES;
-    cudaError_t error =
-        recover_launch(cuda->tables, batch->recoveries, batch->recovery_count, batch->max_positions,
-                       spill ? batch->spilled_sums : nullptr, stream);
+    char *spilled =
+        batch->large.work_bytes > SMALL_SHARED_WORK_BYTES ? batch->spilled_work : nullptr;
+    cudaError_t error = recover_launch(cuda->tables, batch->large, spilled, stream);
     for (unsigned decoder = 0; decoder < DECODERS && !error; decoder++) {
         const Pairing &pairing = batch->pairings[decoder];
         if (pairing.pairs)
@@ -203,22 +223,23 @@ void ldpc_cuda_batch_destroy(ldpc_cuda_batch *batch)
     if (!batch)
         return;
     cudaFree(batch->recovered);
-    cudaFree(batch->priors);
-    cudaFree(batch->spilled_sums);
+    cudaFree(batch->scratch);
+    cudaFree(batch->spilled_work);
     cudaFreeHost(batch->encodes);
-    cudaFreeHost(batch->recoveries);
+    cudaFreeHost(batch->small.orders);
+    cudaFreeHost(batch->large.orders);
     cudaFreeHost(batch->reports);
     delete batch;
 }
 
 unsigned ldpc_cuda_batch_size(const ldpc_cuda_batch *batch)
 {
-    return batch->encode_count + batch->recovery_count;
+    return batch->size;
 }
 
 unsigned ldpc_cuda_batch_room(const ldpc_cuda_batch *batch)
 {
-    return batch->capacity - ldpc_cuda_batch_size(batch);
+    return batch->capacity - batch->size;
 }
 
 void ldpc_cuda_batch_add_encode(ldpc_cuda_batch *batch, const ldpc_encode_task *task)
@@ -229,20 +250,20 @@ void ldpc_cuda_batch_add_encode(ldpc_cuda_batch *batch, const ldpc_encode_task *
 
 void ldpc_cuda_batch_add_decode(ldpc_cuda_batch *batch, const ldpc_decode_task *task)
 {
-    RecoverOrder order = {*task, next_report(batch), nullptr, nullptr, false};
-    if (!(task->block.flags & LDPC_RECALL)) {
-        unsigned positions = recovered_positions(*task);
-        order.recovered = pair_up(batch, *task);
-        order.priors = batch->priors + batch->priors_used;
-        batch->priors_used += PRIORS_ALIGNMENT * divide_up(positions, PRIORS_ALIGNMENT);
-        batch->max_positions = std::max(batch->max_positions, positions);
-    }
-    batch->recoveries[batch->recovery_count++] = order;
+    DecodeOrder order = {*task, next_report(batch), nullptr, nullptr, false};
+    if (task->block.code.lifting <= LARGEST_SMALL_LIFTING && !(task->block.flags & LDPC_RECALL))
+        append(&batch->small, order);
+    else
+        add_large(batch, order);
 }
 
 cudaError_t ldpc_cuda_batch_launch(ldpc_cuda_batch *batch, cudaStream_t stream)
 {
-    cudaError_t error = batch->recovery_count ? launch_decodes(batch, stream) : cudaSuccess;
+    cudaError_t error = cudaSuccess;
+    if (batch->small.count)
+        error = small_launch(batch->cuda->tables, batch->small, stream);
+    if (!error && batch->large.count)
+        error = launch_large(batch, stream);
     if (!error && batch->encode_count)
         error = encode_launch(batch->cuda->tables, batch->encodes, batch->encode_count, stream);
     return error;
@@ -250,7 +271,7 @@ cudaError_t ldpc_cuda_batch_launch(ldpc_cuda_batch *batch, cudaStream_t stream)
 
 bool ldpc_cuda_batch_result(const ldpc_cuda_batch *batch, unsigned task, ldpc_result *result)
 {
-    /* Pairs with the fence in publish(): the task's output is whole before we see its report. */
+    /* Pairs with fence_output(): the task's output is whole before we see its report. */
     Report report = __atomic_load_n(&batch->reports[task], __ATOMIC_ACQUIRE);
     memcpy(result, &report, sizeof report);
     return result->outcome != LDPC_NOT_RUN;
@@ -261,6 +282,8 @@ void ldpc_cuda_batch_clear(ldpc_cuda_batch *batch)
     for (Pairing &pairing : batch->pairings)
         if (pairing.pairs)
             pairing = {};
-    batch->encode_count = batch->recovery_count = batch->max_positions = 0;
-    batch->priors_used = 0;
+    for (DecodeLaunch *launch : {&batch->small, &batch->large})
+        *launch = {launch->orders, 0, 0, 0};
+    batch->size = batch->encode_count = 0;
+    batch->scratch_used = 0;
 }

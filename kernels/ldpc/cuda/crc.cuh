@@ -26,29 +26,42 @@ __device__ inline uint64_t carryless_product(uint32_t word, uint32_t power)
     return product;
 }
 
-/* The sum of all threads' products, modulo the CRC's polynomial. */
-__device__ inline uint32_t team_remainder(const Tables *tables, uint64_t product, unsigned crc,
-                                          unsigned threads)
+__device__ inline uint32_t crc_power(const Tables *tables, unsigned crc, unsigned exponent)
+{
+    return __ldg(&tables->crc_powers[crc - 1][exponent % 32][exponent / 32]);
+}
+
+/* The sum of a warp's products, modulo the CRC's polynomial. */
+__device__ inline uint32_t warp_remainder(const Tables *tables, uint64_t product, unsigned crc)
 {
     unsigned width = nr_crc_bits(crc);
     unsigned lane = threadIdx.x % WARP;
-    uint32_t lane_power = tables->crc_powers[crc - 1][width + lane];
+    uint32_t lane_power = crc_power(tables, crc, width + lane);
     uint32_t high = warp_xor(uint32_t(product >> width));
     uint32_t term = (uint32_t(product) & ((1U << width) - 1)) ^ (high >> lane & 1 ? lane_power : 0);
-    return warp_xor(share_among_warps(warp_xor(term), threads));
+    return warp_xor(term);
 }
 
-/* The CRC of the first `bits` of `words`, first bit highest. Every thread gets it. */
-__device__ inline uint32_t team_crc(const Tables *tables, const uint32_t *words, unsigned bits,
+/* The sum of the warps' shares of a CRC. Every thread gets it. */
+__device__ inline uint32_t team_xor(uint32_t share, unsigned threads)
+{
+    return warp_xor(share_among_warps(share, threads));
+}
+
+/* This warp's share of the CRC of the first `bits` of `words`, which are in memory's order. */
+__device__ inline uint32_t warp_crc(const Tables *tables, const uint32_t *words, unsigned bits,
                                     unsigned crc, unsigned threads)
 {
-    const uint32_t *powers = tables->crc_powers[crc - 1] + nr_crc_bits(crc);
+    if (32 * (threadIdx.x / WARP * WARP) >= bits)
+        return 0;
     uint64_t product = 0;
     for (unsigned i = threadIdx.x; 32 * i < bits; i += threads) {
         unsigned taken = min(bits - 32 * i, 32U);
-        product ^= carryless_product(words[i] >> (32 - taken), powers[bits - 32 * i - taken]);
+        product ^=
+            carryless_product(swap_bytes(words[i]) >> (32 - taken),
+                              crc_power(tables, crc, bits - 32 * i - taken + nr_crc_bits(crc)));
     }
-    return team_remainder(tables, product, crc, threads);
+    return warp_remainder(tables, product, crc);
 }
 
 /* The CRC24A of a whole payload, wherever it lies. */
@@ -79,7 +92,7 @@ __device__ inline uint32_t team_transport_crc(const Tables *tables, const uint8_
                                          tables->transport_powers[bytes - start - taken + 3]);
         }
     }
-    return team_remainder(tables, product, PHYD_CRC_24A, threads);
+    return team_xor(warp_remainder(tables, product, PHYD_CRC_24A), threads);
 }
 
 } // namespace ldpc

@@ -22,7 +22,7 @@ constexpr Decoder decoder_of()
 template <unsigned LIFTING>
 using Bg1HighRate = Shape<1, 6, LIFTING, 0, 6>;
 template <unsigned LIFTING>
-using Bg1MiddleRate = Shape<1, 16, LIFTING, 4, 10>;
+using Bg1MiddleRate = Shape<1, 13, LIFTING, 0, 5>;
 template <unsigned LIFTING>
 using Bg1AnyRate = Shape<1, 46, LIFTING, 0, 0, Storage::SHARED>;
 template <unsigned LIFTING>
@@ -36,6 +36,13 @@ const Decoder DECODER_TABLE[] = {
     decoder_of<Bg2AnyRate<NR_MAX_LIFTING>>(),    decoder_of<Bg2AnyRate<0>>(),
 };
 static_assert(sizeof DECODER_TABLE / sizeof *DECODER_TABLE == DECODERS);
+
+/* Dynamic shared memory starts somewhere between the end of the pair and the lanes' address. */
+unsigned shared_bytes(const Decoder &decoder, unsigned lifting, bool large)
+{
+    return LANES_ADDRESS - sizeof(Pair) +
+           lifting * (large ? decoder.large_lane_bytes : decoder.small_lane_bytes);
+}
 
 bool takes(const Decoder &decoder, const nr_code &code, unsigned rows)
 {
@@ -56,8 +63,8 @@ unsigned decoder_for(const nr_code &code, unsigned rows)
 cudaError_t decoder_load(unsigned decoder)
 {
     const Decoder &entry = DECODER_TABLE[decoder];
-    return load_kernel(entry.kernel, NR_MAX_LIFTING * entry.small_lane_bytes,
-                       NR_MAX_LIFTING * entry.large_lane_bytes);
+    return load_kernel(entry.kernel, shared_bytes(entry, NR_MAX_LIFTING, false),
+                       shared_bytes(entry, NR_MAX_LIFTING, true));
 }
 
 cudaError_t decoder_launch(unsigned decoder, int arch, const Tables *tables, const Recovered *pairs,
@@ -71,9 +78,8 @@ cudaError_t decoder_launch(unsigned decoder, int arch, const Tables *tables, con
 
     cudaLaunchConfig_t config = {};
     config.gridDim = pair_count;
-    config.blockDim = WARP * divide_up(lifting, WARP);
-    config.dynamicSmemBytes =
-        lifting * (shared_is_large(arch) ? entry.large_lane_bytes : entry.small_lane_bytes);
+    config.blockDim = whole_warps(lifting);
+    config.dynamicSmemBytes = shared_bytes(entry, lifting, shared_is_large(arch));
     config.stream = stream;
     config.attrs = &overlap;
     config.numAttrs = arch >= 90 ? 1 : 0;

@@ -12,6 +12,13 @@
 namespace ldpc
 {
 
+constexpr unsigned WARP = 32;
+
+constexpr __host__ __device__ unsigned whole_warps(unsigned threads)
+{
+    return (threads + WARP - 1) / WARP * WARP;
+}
+
 template <class Body, unsigned... INDICES>
 __device__ __forceinline__ void for_each_of(Body &body, std::integer_sequence<unsigned, INDICES...>)
 {
@@ -25,10 +32,20 @@ __device__ __forceinline__ void unrolled(Body body)
     for_each_of(body, std::make_integer_sequence<unsigned, COUNT>{});
 }
 
+/* The same, until a call returns false. */
+template <unsigned COUNT, unsigned FIRST = 0, class Body>
+__device__ __forceinline__ void all_of(Body body)
+{
+    if constexpr (FIRST < COUNT)
+        if (body(std::integral_constant<unsigned, FIRST>{}))
+            all_of<COUNT, FIRST + 1>(body);
+}
+
 /* The first `rows` rows of a base graph, without the parity columns that only one row has: nothing
  * reads what a row would write to those. */
 struct Graph {
     struct Row {
+        unsigned first_edge; /* in the base graph's table */
         unsigned degree;
         unsigned first_shift; /* where its shifts are, if each row's start at a multiple of 4 */
         uint8_t columns[LDPC_MAX_DEGREE];
@@ -46,7 +63,8 @@ struct Graph {
     Row rows[NR_MAX_ROWS] = {};
     Layer layers[NR_MAX_ROWS] = {};
 
-    constexpr Graph(unsigned base_graph, unsigned row_count)
+    constexpr Graph(unsigned base_graph, unsigned row_count, unsigned layer_rows = NR_MAX_ROWS)
+        : most_in_layer(layer_rows)
     {
         constexpr ldpc_edge BG1_EDGES[] = {LDPC_BG1_EDGE_LIST};
         constexpr ldpc_edge BG2_EDGES[] = {LDPC_BG2_EDGE_LIST};
@@ -58,7 +76,19 @@ struct Graph {
             build(BG2_EDGES, BG2_ORDER, row_count);
     }
 
+    /* The shift of a column's first edge. */
+    constexpr unsigned first_shift_of(unsigned column, unsigned set) const
+    {
+        for (const Row &row : rows)
+            for (unsigned i = 0; i < row.degree; i++)
+                if (row.columns[i] == column)
+                    return row.shifts[i][set];
+        return 0;
+    }
+
   private:
+    unsigned most_in_layer;
+
     template <size_t EDGES, size_t ROWS>
     constexpr void build(const ldpc_edge (&edges)[EDGES], const uint8_t (&order)[ROWS],
                          unsigned row_count)
@@ -67,7 +97,7 @@ struct Graph {
         core_columns = info_columns + NR_CORE_ROWS;
         for (unsigned i = 0; i < EDGES; i++)
             if (edges[i].row < row_count && edges[i].column < core_columns)
-                add_edge(edges[i]);
+                add_edge(edges[i], i);
         for (Row &row : rows) {
             row.first_shift = shift_count;
             shift_count += (row.degree + 3) / 4 * 4;
@@ -79,9 +109,11 @@ struct Graph {
                 taken = add_to_layers(row, taken);
     }
 
-    constexpr void add_edge(const ldpc_edge &edge)
+    constexpr void add_edge(const ldpc_edge &edge, unsigned index)
     {
         Row &row = rows[edge.row];
+        if (row.degree == 0)
+            row.first_edge = index;
         row.columns[row.degree] = edge.column;
         for (unsigned set = 0; set < NR_LIFTING_SETS; set++)
             row.shifts[row.degree][set] = edge.shifts[set];
@@ -94,7 +126,7 @@ struct Graph {
         uint32_t columns = 0;
         for (unsigned i = 0; i < rows[row].degree; i++)
             columns |= 1U << rows[row].columns[i];
-        if (columns & taken) {
+        if (columns & taken || layers[layer_count - 1].size == most_in_layer) {
             layers[layer_count++].lowest_row = row;
             taken = 0;
         }

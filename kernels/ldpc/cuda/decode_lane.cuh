@@ -1,5 +1,5 @@
 /* Layered min-sum as one thread runs it: check z of every row, for two code blocks at once in the
- * halves of a half2. All values are integers that fp16 holds exactly (arithmetic.h).
+ * halves of a half2.
  *
  * Shared memory is an array of Zc lanes. Lane z holds bit z of each core column, then what thread z
  * alone uses. A column is thus a constant offset whatever Zc is, and an odd lane size keeps a warp
@@ -7,9 +7,8 @@
 #ifndef KERNELS_LDPC_CUDA_DECODE_LANE_CUH
 #define KERNELS_LDPC_CUDA_DECODE_LANE_CUH
 
-#include <cuda_fp16.h>
-
 #include "kernels/ldpc/cuda/decode_graph.cuh"
+#include "kernels/ldpc/cuda/half_integers.cuh"
 #include "kernels/ldpc/cuda/stages.cuh"
 
 namespace ldpc
@@ -65,48 +64,8 @@ struct Shape {
     }
 };
 
-__device__ inline uint32_t bits_of(half2 value)
-{
-    return reinterpret_cast<uint32_t &>(value);
-}
-
-__device__ inline half2 half2_of(uint32_t bits)
-{
-    return reinterpret_cast<half2 &>(bits);
-}
-
-constexpr uint32_t SIGN_BITS = 0x80008000;
-
-/* The smaller magnitude, with the product of the signs. */
-__device__ inline half2 min_sum(half2 a, half2 b)
-{
-#if __CUDA_ARCH__ >= 860
-    uint32_t result;
-    asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(result) : "r"(bits_of(a)), "r"(bits_of(b)));
-    return half2_of(result);
-#else
-    uint32_t take_b = __hgt2_mask(__habs2(a), __habs2(b));
-    uint32_t a_or_nothing = bits_of(a) & (~take_b | SIGN_BITS);
-    return half2_of(a_or_nothing ^ (bits_of(b) & (take_b | SIGN_BITS)));
-#endif
-}
-
-/* From 1024 to 2047 fp16 counts in ones. Adding this therefore rounds to an integer, and leaves
- * that integer plus 128 in the low byte, under a high byte that is always the same. */
-constexpr float BIAS = 1024 + PRIOR_BIAS;
-constexpr uint32_t BIASED_HIGH_BYTES = 0x64646464;
-constexpr uint32_t PACKED_ZEROS = 0x01010101 * PRIOR_BIAS;
-
-__device__ inline half2 unbias(half2 biased)
-{
-    return __hsub2_rn(biased, __float2half2_rn(BIAS));
-}
-
-/* The first or the second pair of biased bytes. */
-__device__ inline half2 unpack(uint32_t packed, unsigned pair)
-{
-    return unbias(half2_of(__byte_perm(packed, BIASED_HIGH_BYTES, pair ? 0x4342 : 0x4140)));
-}
+/* The shared address of lane 0, past all static data. Being a constant, it costs no addition. */
+constexpr unsigned LANES_ADDRESS = 5632;
 
 template <class S>
 class Lane
@@ -122,16 +81,23 @@ class Lane
     static constexpr unsigned SHIFTS = S::graph().shift_count;
 
     /* `shifts` is each edge's shift times BYTES, in shared memory. */
-    __device__ Lane(char *lanes, const uint4 *shifts, unsigned lifting)
-        : lanes(lanes), shifts(shifts), own(threadIdx.x * BYTES), own_wrapped(own - lifting * BYTES)
+    __device__ Lane(const uint4 *shifts, unsigned lifting)
+        : shifts(shifts), own(threadIdx.x * BYTES), own_wrapped(own - lifting * BYTES)
     {
+    }
+
+    /* This thread's bit of a column. */
+    template <unsigned COLUMN>
+    __device__ uint32_t &posterior() const
+    {
+        return word(fixed_lane<COLUMN, 0>(), COLUMN);
     }
 
     template <unsigned COLUMN>
     __device__ void set_prior(half2 prior)
     {
         if constexpr (COLUMN < LANE_COLUMNS)
-            word(own, COLUMN) = bits_of(prior);
+            posterior<COLUMN>() = bits_of(prior);
         else
             parity_priors[COLUMN - LANE_COLUMNS] = prior;
     }
@@ -182,10 +148,12 @@ class Lane
 
   private:
     static constexpr unsigned LANE_COLUMNS = S::lane_columns(LARGE);
+    static constexpr unsigned SET = S::LIFTING ? S::LIFTING / (S::LIFTING & -S::LIFTING) / 2 : 0;
 
     __device__ uint32_t &word(unsigned lane_offset, unsigned index) const
     {
-        return *reinterpret_cast<uint32_t *>(lanes + lane_offset + 4 * index);
+        return *static_cast<uint32_t *>(
+            __cvta_shared_to_generic(LANES_ADDRESS + lane_offset + 4 * index));
     }
 
     template <unsigned ROW>
@@ -200,6 +168,24 @@ class Lane
     }
 
     /* Of the shifted lane and the same less Zc, the smaller as unsigned is the one that exists. */
+    __device__ unsigned shifted_lane(unsigned shift_bytes) const
+    {
+        return min(own + shift_bytes, own_wrapped + shift_bytes);
+    }
+
+    /* Where Zc is fixed, each column is stored rotated so that one of its edges has no shift. */
+    template <unsigned COLUMN, unsigned V>
+    __device__ unsigned fixed_lane() const
+    {
+        if constexpr (S::LIFTING == 0) {
+            return own;
+        } else {
+            constexpr unsigned ROTATION = S::graph().first_shift_of(COLUMN, SET) % S::LIFTING;
+            constexpr unsigned SHIFT = (V + S::LIFTING - ROTATION) % S::LIFTING;
+            return SHIFT ? shifted_lane(SHIFT * BYTES) : own;
+        }
+    }
+
     template <unsigned ROW, unsigned DEGREE>
     __device__ void locate(uint32_t *(&posteriors)[DEGREE]) const
     {
@@ -209,14 +195,12 @@ class Lane
             constexpr unsigned COLUMN = S::graph().rows[ROW].columns[i];
             unsigned lane;
             if constexpr (S::LIFTING != 0) {
-                constexpr unsigned SET = (S::LIFTING / (S::LIFTING & -S::LIFTING)) / 2;
-                constexpr unsigned SHIFT = S::graph().rows[ROW].shifts[i][SET] % S::LIFTING * BYTES;
-                lane = SHIFT ? min(own + SHIFT, own_wrapped + SHIFT) : own;
+                constexpr unsigned V = S::graph().rows[ROW].shifts[i][SET];
+                lane = fixed_lane<COLUMN, V>();
             } else {
                 if (i % 4 == 0)
                     four = shifts[(FIRST + i) / 4];
-                unsigned shift = (&four.x)[i % 4];
-                lane = min(own + shift, own_wrapped + shift);
+                lane = shifted_lane((&four.x)[i % 4]);
             }
             posteriors[i] = &word(lane, COLUMN);
         });
@@ -240,7 +224,6 @@ class Lane
     {
         constexpr unsigned DEGREE = S::graph().rows[ROW].degree;
         constexpr bool WIDE = S::storage(ROW, LARGE) == Storage::WIDE;
-        const half2 factor = __float2half2_rn(float(LDPC_FACTOR) / (1 << LDPC_FACTOR_SHIFT));
         uint32_t *posteriors[DEGREE];
         half2 inputs[DEGREE], before[DEGREE];
 
@@ -259,8 +242,7 @@ class Lane
 #pragma unroll
         for (int i = DEGREE - 1; i >= 0; i--) {
             bool last = i == DEGREE - 1;
-            half2 biased = __hfma2(last ? before[i] : min_sum(before[i], after), factor,
-                                   __float2half2_rn(BIAS));
+            half2 biased = normalise_biased(last ? before[i] : min_sum(before[i], after));
             half2 message = unbias(biased);
             *posteriors[i] = bits_of(__hadd2_rn(inputs[i], message));
             if (!last)
@@ -273,7 +255,6 @@ class Lane
         }
     }
 
-    char *const lanes;
     const uint4 *const shifts;
     const unsigned own, own_wrapped; /* this lane's offset, and the same less all lanes */
     uint32_t registers[S::words_before(S::ROWS, false, LARGE)];

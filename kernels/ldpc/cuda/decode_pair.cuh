@@ -3,19 +3,13 @@
 #ifndef KERNELS_LDPC_CUDA_DECODE_PAIR_CUH
 #define KERNELS_LDPC_CUDA_DECODE_PAIR_CUH
 
-#include "kernels/ldpc/cuda/crc.cuh"
 #include "kernels/ldpc/cuda/decode_lane.cuh"
-#include "kernels/ldpc/cuda/output.cuh"
+#include "kernels/ldpc/cuda/verdict.cuh"
 
 namespace ldpc
 {
 
-/* A team's state in shared memory, beside the lanes. */
-struct Pair {
-    Recovered blocks[2];
-    ldpc_result results[2];
-    uint32_t decisions[2][NR_MAX_BLOCK_BITS / 32 + 1];
-};
+using Pair = Verdict<2>;
 
 /* The halves whose sign bit is set in any thread. */
 __device__ inline unsigned any_sign(uint32_t signs)
@@ -25,85 +19,26 @@ __device__ inline unsigned any_sign(uint32_t signs)
 
 /* Packs the hard decisions of both blocks, and returns those with a posterior that is zero. Filler
  * is never zero or negative, so it needs no exception. */
-template <unsigned LANE_BYTES>
-__device__ inline unsigned decide(Pair &pair, const char *lanes, unsigned lifting, unsigned bits,
-                                  unsigned threads)
+template <class S>
+__device__ inline unsigned decide(const Lane<S> &lane, Pair &pair, unsigned lifting, bool active)
 {
-    /* With the first bit in the last thread, a ballot is already in order. */
-    unsigned bit = threadIdx.x ^ (WARP - 1);
-    unsigned column = bit / lifting;
-    unsigned z = bit % lifting;
-    unsigned column_step = threads / lifting;
-    unsigned z_step = threads % lifting;
-    uint32_t zeros = 0;
+    /* A column is whole bytes. Eight threads of a warp store its four bytes of each block. */
+    unsigned in_warp = threadIdx.x % WARP;
+    unsigned byte = threadIdx.x / WARP * 4 + in_warp % 4;
+    bool stores = in_warp < 8 && 8 * byte < lifting;
+    uint8_t *to = reinterpret_cast<uint8_t *>(pair.decisions[in_warp / 4 % 2]) + byte;
+    half2 smallest = __float2half2_rn(1);
 
-#pragma unroll 4
-    for (unsigned word = threadIdx.x / WARP; WARP * word < bits; word += threads / WARP) {
-        uint32_t posterior = 0x3c003c00;
-        if (bit < bits)
-            posterior = reinterpret_cast<const uint32_t *>(lanes + z * LANE_BYTES)[column];
-        zeros |= __heq2_mask(half2_of(posterior), half2_of(0));
+    unrolled<Lane<S>::INFO_COLUMNS>([&](auto column) {
+        uint32_t posterior = active ? lane.template posterior<column>() : bits_of(smallest);
+        smallest = min_sum(smallest, half2_of(posterior));
         uint32_t low = __ballot_sync(WHOLE_WARP, posterior & 0x8000);
         uint32_t high = __ballot_sync(WHOLE_WARP, int(posterior) < 0);
-        if (threadIdx.x % WARP < 2)
-            pair.decisions[threadIdx.x % 2][word] = threadIdx.x % 2 ? high : low;
-
-        bit += threads;
-        column += column_step;
-        z += z_step;
-        if (z >= lifting) {
-            z -= lifting;
-            column++;
-        }
-    }
-    return any_sign(zeros);
-}
-
-/* Writes all of a block's result but its report. */
-__device__ inline void deliver(const Tables *tables, Pair &pair, unsigned half, bool passed,
-                               unsigned iterations, unsigned threads)
-{
-    const Recovered &block = pair.blocks[half];
-    const uint32_t *words = pair.decisions[half];
-    ldpc_result &result = pair.results[half];
-
-    write_bits({block.output, block.output_first_bit, block.output_bits, false}, WordSource{words},
-               result.edges, threads);
-    if (passed && block.kept_bits)
-        for (unsigned i = threadIdx.x; 32 * i < nr_data_bits(&block.code); i += threads)
-            reinterpret_cast<uint32_t *>(block.kept_bits)[i] = swap_bytes(words[i]);
-
-    uint32_t transport_crc = 0;
-    if (passed && block.transport_bits)
-        transport_crc = team_crc(tables, words, block.transport_bits, PHYD_CRC_24A, threads);
-    if (threadIdx.x == 0) {
-        result.transport_crc = transport_crc;
-        result.outcome = passed ? LDPC_PASSED : block.heard ? LDPC_FAILED : LDPC_SILENT;
-        result.iterations = iterations;
-    }
-}
-
-/* Ends the `candidates` whose CRC holds, and those at their `last` iteration. Returns them. */
-__device__ inline unsigned conclude(const Tables *tables, Pair &pair, unsigned candidates,
-                                    unsigned last, unsigned iterations, unsigned threads)
-{
-    unsigned ended = 0;
-#pragma unroll 1
-    for (unsigned half = 0; half < 2; half++) {
-        const nr_code &code = pair.blocks[half].code;
-        bool passed = candidates >> half & 1;
-        if (passed && code.crc != PHYD_CRC_NONE)
-            passed =
-                !team_crc(tables, pair.decisions[half], nr_data_bits(&code), code.crc, threads);
-        if (passed || last >> half & 1) {
-            deliver(tables, pair, half, passed, iterations, threads);
-            ended |= 1 << half;
-        }
-    }
-    __syncthreads();
-    if (threadIdx.x < 2 && ended >> threadIdx.x & 1)
-        publish(pair.blocks[threadIdx.x].report, pair.results[threadIdx.x]);
-    return ended;
+        uint32_t reversed = __brev(__byte_perm(low, high, in_warp << 12));
+        if (stores)
+            to[column * (lifting / 8)] = uint8_t(reversed);
+    });
+    return any_sign(__heq2_mask(smallest, half2_of(0)));
 }
 
 template <class S>
@@ -124,38 +59,46 @@ template <class S>
 __device__ inline void load_priors(Lane<S> &lane, const Pair &pair, unsigned lifting)
 {
     constexpr unsigned INFO_COLUMNS = Lane<S>::INFO_COLUMNS;
-    constexpr unsigned COLUMNS = INFO_COLUMNS + S::ROWS;
-    constexpr uint32_t HALF_INFINITY = 0x7c00; /* filler: no rounding can wear it down */
-    const Recovered &low = pair.blocks[0];
-    const Recovered &high = pair.blocks[low.has_partner];
-    const uint8_t *low_priors = low.priors + threadIdx.x;
-    const uint8_t *high_priors = high.priors + threadIdx.x;
-    const unsigned low_rows = low.rows, high_rows = high.rows;
-    const int low_data = nr_data_bits(&low.code) - threadIdx.x;
-    const int high_data = nr_data_bits(&high.code) - threadIdx.x;
+    constexpr unsigned GROUPS = prior_groups(INFO_COLUMNS, S::ROWS);
+    constexpr uint32_t RAISED_ZEROS = 0x01010101 * LDPC_LIMIT;
+    uint2 raised[2][GROUPS];
+    int data_bits[2];
 
-    /* All loads go out before the first is used. */
-    uint32_t packed[COLUMNS];
-    unrolled<COLUMNS>([&](auto column) {
-        uint32_t low_byte = PRIOR_BIAS, high_byte = PRIOR_BIAS;
+    /* All loads go out before the first is used. A single block is decoded in both halves. */
+#pragma unroll
+    for (unsigned half = 0; half < 2; half++) {
+        const Recovered &block = pair.blocks[half && pair.blocks[0].has_partner];
+        const uint2 *priors = block.priors + threadIdx.x;
+        unsigned groups = prior_groups(INFO_COLUMNS, block.rows);
+        data_bits[half] = nr_data_bits(&block.code) - threadIdx.x;
+#pragma unroll
+        for (unsigned group = 0; group < GROUPS; group++)
+            raised[half][group] = group < prior_groups(INFO_COLUMNS, NR_CORE_ROWS) || group < groups
+                                      ? __ldcg(priors + group * lifting)
+                                      : uint2{RAISED_ZEROS, RAISED_ZEROS};
+    }
+
+    unrolled<INFO_COLUMNS + S::ROWS>([&](auto column) {
+        half2 prior = half2_of(0);
         if constexpr (column >= NR_PUNCTURED_COLUMNS) {
-            constexpr bool CORE = column < INFO_COLUMNS + NR_CORE_ROWS;
-            unsigned offset = (column - NR_PUNCTURED_COLUMNS) * lifting;
-            if (CORE || column - INFO_COLUMNS < low_rows)
-                low_byte = __ldcg(low_priors + offset);
-            if (CORE || column - INFO_COLUMNS < high_rows)
-                high_byte = __ldcg(high_priors + offset);
+            constexpr unsigned I = column - NR_PUNCTURED_COLUMNS;
+            prior = lower_priors(__byte_perm((&raised[0][I / GROUP_COLUMNS].x)[I / 4 % 2],
+                                             (&raised[1][I / GROUP_COLUMNS].x)[I / 4 % 2],
+                                             0x0400 + 0x0101 * (I % 4)));
         }
-        packed[column] = low_byte + (high_byte << 8);
+        lane.template set_prior<column>(prior);
     });
-    unrolled<COLUMNS>([&](auto column) {
-        uint32_t prior = bits_of(unpack(packed[column], 0));
-        if constexpr (column < INFO_COLUMNS) {
-            /* A filler's prior arrives as zero. */
-            prior |= int(column * lifting) >= low_data ? HALF_INFINITY : 0;
-            prior |= int(column * lifting) >= high_data ? HALF_INFINITY << 16 : 0;
-        }
-        lane.template set_prior<column>(half2_of(prior));
+
+    /* Filler arrives as zero. Most blocks have it in their last column or two. */
+    int first_filler = min(data_bits[0], data_bits[1]);
+    all_of<INFO_COLUMNS - NR_PUNCTURED_COLUMNS>([&](auto from_end) {
+        constexpr unsigned COLUMN = INFO_COLUMNS - 1 - from_end;
+        int start = int(COLUMN * lifting);
+        if (start < first_filler)
+            return false;
+        lane.template posterior<COLUMN>() |= (start >= data_bits[0] ? HALF_INFINITY : 0) |
+                                             (start >= data_bits[1] ? HALF_INFINITY << 16 : 0);
+        return true;
     });
 }
 
@@ -174,34 +117,64 @@ __device__ inline unsigned core_rows_hold(const Lane<S> &lane, unsigned due, boo
     return due & ~any_sign(signs);
 }
 
+/* Tests the running blocks that are due after this many iterations, and returns those that ended.
+ */
+template <class S>
+__device__ inline unsigned test(const Tables *tables, const Lane<S> &lane, Pair &pair,
+                                unsigned running, unsigned iterations, unsigned lifting,
+                                bool active)
+{
+    unsigned last = 0, due = 0;
+    for (unsigned half = 0; half < 2; half++) {
+        last |= (iterations == pair.blocks[half].max_iterations) << half;
+        due |= pair.blocks[half].early_stop << half;
+    }
+    last &= running;
+    unsigned candidates = iterations ? core_rows_hold(lane, (due & running) | last, active) : 0;
+    if (!(candidates | last))
+        return 0;
+    candidates &= ~decide(lane, pair, lifting, active);
+    return pair.conclude(tables, candidates, last, iterations, whole_warps(lifting));
+}
+
+/* The first iteration from `earliest` on after which a running block is due. */
+__device__ inline unsigned next_test(const Pair &pair, unsigned running, unsigned earliest)
+{
+    unsigned next = PHYD_MAX_ITERATIONS;
+    for (unsigned half = 0; half < 2; half++) {
+        const Recovered &block = pair.blocks[half];
+        if (running >> half & 1)
+            next = min(next, min(block.early_stop ? max(earliest, 1U) : next,
+                                 unsigned(block.max_iterations)));
+    }
+    return next;
+}
+
 template <class S>
 __global__ void __launch_bounds__(NR_MAX_LIFTING, 1)
     decode(const Tables *tables, const Recovered *pairs)
 {
-    extern __shared__ uint32_t lane_words[];
+    extern __shared__ char lanes[];
     __shared__ uint4 shifts[S::LIFTING ? 1 : Lane<S>::SHIFTS / 4];
     __shared__ Pair pair;
-    char *lanes = reinterpret_cast<char *>(lane_words);
+    if (__cvta_generic_to_shared(lanes) > LANES_ADDRESS)
+        __trap();
     if (!pairs)
         return;
+    pair.clear();
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
 #endif
-    if (threadIdx.x < 2)
-        pair.results[threadIdx.x] = {};
     fetch(pair.blocks, pairs + 2 * blockIdx.x, 2);
 
-    /* The launch is sized for its largest code. Spare warps leave, and barriers then pass them by.
-     */
     const unsigned lifting = S::LIFTING ? S::LIFTING : pair.blocks[0].code.lifting;
-    const unsigned threads = WARP * divide_up(lifting, WARP);
     const bool active = (S::LIFTING && S::LIFTING % WARP == 0) || threadIdx.x < lifting;
-    if (threadIdx.x >= threads)
+    if (!S::LIFTING && is_spare(whole_warps(lifting)))
         return;
 
-    Lane<S> lane(lanes, shifts, lifting);
+    Lane<S> lane(shifts, lifting);
     if (!S::LIFTING)
-        load_shifts<S>(shifts, tables, lifting, threads);
+        load_shifts<S>(shifts, tables, lifting, whole_warps(lifting));
     if (active) {
         load_priors(lane, pair, lifting);
         lane.clear_messages();
@@ -210,24 +183,11 @@ __global__ void __launch_bounds__(NR_MAX_LIFTING, 1)
 
     unsigned running = pair.blocks[0].has_partner ? 3 : 1;
     const unsigned rows = max(pair.blocks[0].rows, pair.blocks[running / 2].rows);
-    for (unsigned iterations = 0;; iterations++) {
-        unsigned last = 0, due = 0;
-        for (unsigned half = 0; half < 2; half++) {
-            last |= (iterations == pair.blocks[half].max_iterations) << half;
-            due |= (iterations && pair.blocks[half].early_stop) << half;
-        }
-        last &= running;
-        due = (due & running) | last;
-
-        unsigned candidates = due ? core_rows_hold(lane, due, active) : 0;
-        if (candidates | last) {
-            candidates &= ~decide<Lane<S>::BYTES>(pair, lanes, lifting,
-                                                  Lane<S>::INFO_COLUMNS * lifting, threads);
-            running &= ~conclude(tables, pair, candidates, last, iterations, threads);
-            if (!running)
-                return;
-        }
-        lane.iterate(rows, active);
+    for (unsigned iterations = 0, earliest = 0; running; earliest = iterations + 1) {
+#pragma unroll 1
+        for (unsigned due = next_test(pair, running, earliest); iterations < due; iterations++)
+            lane.iterate(rows, active);
+        running &= ~test(tables, lane, pair, running, iterations, lifting, active);
     }
 }
 

@@ -16,8 +16,8 @@ static_assert(THREADS >= DATA_WORDS && THREADS >= LDPC_MAX_EDGES);
 
 struct Encoder {
     EncodeOrder order;
-    ldpc_result result;
-    uint32_t data[DATA_WORDS];
+    uint8_t output_edges[2];
+    uint32_t data[DATA_WORDS];     /* in memory's order */
     ushort2 edges[LDPC_MAX_EDGES]; /* the column's first bit, and the shift */
     uint16_t row_start[NR_MAX_ROWS + 1];
     uint8_t bits[NR_MAX_COLUMNS * NR_MAX_LIFTING];
@@ -53,16 +53,16 @@ struct Encoder {
         uint32_t high = remaining > 0 ? words[i] : 0;
         uint32_t low = lead && remaining > int(32 - lead) ? words[i + 1] : 0;
         if (i < DATA_WORDS)
-            data[i] =
-                leading_bits(__funnelshift_l(swap_bytes(low), swap_bytes(high), lead), remaining);
+            data[i] = swap_bytes(
+                leading_bits(__funnelshift_l(swap_bytes(low), swap_bytes(high), lead), remaining));
     }
 
     __device__ void append(unsigned at, uint32_t value, unsigned width)
     {
         if (threadIdx.x == 0) {
             uint64_t placed = uint64_t(value) << (64 - width - at % 32);
-            data[at / 32] |= uint32_t(placed >> 32);
-            data[at / 32 + 1] |= uint32_t(placed);
+            data[at / 32] |= swap_bytes(uint32_t(placed >> 32));
+            data[at / 32 + 1] |= swap_bytes(uint32_t(placed));
         }
         __syncthreads();
     }
@@ -78,7 +78,8 @@ struct Encoder {
             count += nr_crc_bits(PHYD_CRC_24A);
         }
         if (count < nr_data_bits(&task.block.code))
-            append(count, team_crc(tables, data, count, crc, THREADS), nr_crc_bits(crc));
+            append(count, team_xor(warp_crc(tables, data, count, crc, THREADS), THREADS),
+                   nr_crc_bits(crc));
     }
 
     __device__ unsigned bit_of(unsigned edge, unsigned z) const
@@ -126,7 +127,7 @@ struct Encoder {
         const ldpc_block &block = order.task.block;
         unsigned block_bits = nr_block_bits(&block.code);
         for (unsigned i = threadIdx.x; i < block_bits; i += THREADS)
-            bits[i] = data[i / 32] >> (31 - i % 32) & 1;
+            bits[i] = data[i / 32] >> (i % 32 ^ 7) & 1;
         __syncthreads();
 
         add_core_parity(threadIdx.x, threadIdx.x < lifting());
@@ -156,28 +157,26 @@ struct Encoder {
         };
         write_bits({order.task.output, block.first_coded_bit, block.coded_bits,
                     (block.flags & LDPC_LSB_FIRST) != 0},
-                   source, result.edges, THREADS);
+                   source, output_edges, THREADS);
     }
 };
 
 __global__ void __launch_bounds__(THREADS, 2)
-    encode(const Tables *tables, const EncodeOrder *orders)
+    encode(const Tables *tables, const __grid_constant__ Orders<EncodeOrder> orders)
 {
     __shared__ Encoder encoder;
-    if (!orders)
+    if (!orders.all)
         return;
-    if (threadIdx.x == 0)
-        encoder.result = {0, LDPC_PASSED, 0, {0, 0}};
-    fetch(&encoder.order, orders + blockIdx.x);
+    if (threadIdx.x < 2)
+        encoder.output_edges[threadIdx.x] = 0;
+    fetch(&encoder.order, orders.of_this_block());
     encoder.load_data();
     encoder.load_graph(tables);
     __syncthreads();
     encoder.attach_crcs(tables);
     encoder.add_parity();
     encoder.send(tables);
-    __syncthreads();
-    if (threadIdx.x == 0)
-        publish(encoder.order.report, encoder.result);
+    report_passed(encoder.order.report, encoder.output_edges);
 }
 
 } // namespace
@@ -190,7 +189,7 @@ cudaError_t encode_load()
 cudaError_t encode_launch(const Tables *tables, const EncodeOrder *orders, unsigned count,
                           cudaStream_t stream)
 {
-    encode<<<count, THREADS, 0, stream>>>(tables, orders);
+    encode<<<count, THREADS, 0, stream>>>(tables, {orders, count});
     return cudaGetLastError();
 }
 

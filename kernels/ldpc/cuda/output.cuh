@@ -53,24 +53,40 @@ __device__ inline void write_bits(const BitRange &range, Source source, uint8_t 
     }
 }
 
-/* A source over words in shared memory, of which one more than needed must be readable. */
+/* A source over bytes in shared memory, of which a word more than needed must be readable. */
 struct WordSource {
     const uint32_t *words;
 
     __device__ uint32_t operator()(unsigned index) const
     {
-        return __funnelshift_l(words[index / 32 + 1], words[index / 32], index);
+        return __funnelshift_l(swap_bytes(words[index / 32 + 1]), swap_bytes(words[index / 32]),
+                               index);
     }
 };
 
-/* By one thread, after a barrier that follows the team's last write for the task. The fence carries
- * those writes to the host before the report, which pairs with ldpc_cuda_batch_result(). */
-__device__ inline void publish(Report *report, const ldpc_result &result)
+/* By the thread that will report, after a barrier that follows the team's last write for the task:
+ * it carries those writes to the host. Pairs with ldpc_cuda_batch_result(). */
+__device__ inline void fence_output()
+{
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+}
+
+/* After fence_output(). */
+__device__ inline void report(Report *to, const ldpc_result &result)
 {
     Report value;
     memcpy(&value, &result, sizeof value);
-    __threadfence_system();
-    *static_cast<volatile Report *>(report) = value;
+    *static_cast<volatile Report *>(to) = value;
+}
+
+/* By the whole team, for a task that passes once its output is written. */
+__device__ inline void report_passed(Report *to, const uint8_t edges[2])
+{
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        fence_output();
+        report(to, {0, LDPC_PASSED, 0, {edges[0], edges[1]}});
+    }
 }
 
 } // namespace ldpc

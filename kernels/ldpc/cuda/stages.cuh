@@ -1,7 +1,8 @@
 /* What the batch hands to each kernel, and how it launches them.
  *
- * Encoding is one kernel. Decoding is two: rate recovery leaves each block's priors in device
- * memory, and a decoder then takes two blocks of one code at a time. */
+ * Encoding is one kernel, and so is decoding a small block. Decoding a large one is two: rate
+ * recovery leaves its priors in device memory, and a decoder takes two blocks of one code at a
+ * time. */
 #ifndef KERNELS_LDPC_CUDA_STAGES_CUH
 #define KERNELS_LDPC_CUDA_STAGES_CUH
 
@@ -13,11 +14,7 @@
 namespace ldpc
 {
 
-constexpr unsigned WARP = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffff;
-
-/* A prior is stored as a byte, plus this. */
-constexpr unsigned PRIOR_BIAS = 128;
 
 /* A struct ldpc_result as one store. Zero until the task is over. */
 using Report = unsigned long long;
@@ -28,9 +25,9 @@ struct alignas(16) EncodeOrder {
     Report *report;
 };
 
-/* A block on its way from rate recovery to a decoder. */
+/* What a decoder needs of a task, once the block's soft bits are known. */
 struct alignas(16) Recovered {
-    uint8_t *priors; /* by position, up to the end of the last column in use */
+    const uint2 *priors; /* only for the decoders of pairs; see prior_groups() */
     uint8_t *output;
     uint8_t *kept_bits;
     Report *report;
@@ -45,12 +42,59 @@ struct alignas(16) Recovered {
     bool has_partner; /* in the first of a pair: the second is there too */
 };
 
-struct alignas(16) RecoverOrder {
+struct alignas(16) DecodeOrder {
     ldpc_decode_task task;
     Report *report;
-    Recovered *recovered; /* unused by a recall */
-    uint8_t *priors;
+    Recovered *recovered; /* where rate recovery leaves the block for a decoder of pairs */
+    void *scratch;        /* for its priors, or a large deep block's messages */
     bool has_partner;
+};
+
+__device__ inline Recovered recovered_of(const DecodeOrder &order, bool any_prior, bool heard)
+{
+    const ldpc_decode_task &task = order.task;
+    return {static_cast<const uint2 *>(order.scratch),
+            task.output,
+            task.kept_bits,
+            order.report,
+            task.block.code,
+            task.output_first_bit,
+            task.output_bits,
+            task.transport_bits,
+            uint8_t(nr_rows_reached(&task.block.code, task.soft_count)),
+            uint8_t(any_prior ? task.max_iterations : 0),
+            !(task.block.flags & LDPC_NO_EARLY_STOP),
+            heard,
+            order.has_partner};
+}
+
+/* Priors go to a decoder of pairs as its threads want them: bit z of eight columns in a uint2, by
+ * group of columns and then z. Each is a byte, raised by LDPC_LIMIT. */
+constexpr unsigned GROUP_COLUMNS = 8;
+
+constexpr __host__ __device__ unsigned prior_groups(unsigned info_columns, unsigned rows)
+{
+    return (info_columns - NR_PUNCTURED_COLUMNS + rows + GROUP_COLUMNS - 1) / GROUP_COLUMNS;
+}
+
+/* A launch's orders, one a thread block, in mapped host memory. The first few travel in the launch
+ * too, which saves a small launch a round trip across the bus. */
+template <class Order>
+struct Orders {
+    static constexpr unsigned CARRIED = 4;
+    Order carried[CARRIED];
+    const Order *all;
+
+    Orders(const Order *orders, unsigned count) : carried(), all(orders)
+    {
+        for (unsigned i = 0; orders && i < count && i < CARRIED; i++)
+            carried[i] = orders[i];
+    }
+
+    __device__ const Order *of_this_block() const
+    {
+        return (blockIdx.x < CARRIED ? carried : all) + blockIdx.x;
+    }
 };
 
 /* Whether code compiled for `arch` (90 for sm_90) may count on 227 KiB of shared memory. */
@@ -86,25 +130,28 @@ cudaError_t encode_load();
 cudaError_t encode_launch(const Tables *tables, const EncodeOrder *orders, unsigned count,
                           cudaStream_t stream);
 
-/* The positions that get a prior: whole columns, then whole words. */
-inline __host__ __device__ unsigned recovered_positions(const ldpc_decode_task &task)
-{
-    const nr_code *code = &task.block.code;
-    unsigned columns = nr_info_columns(code->base_graph) + nr_rows_reached(code, task.soft_count);
-    return 4 * divide_up((columns - NR_PUNCTURED_COLUMNS) * code->lifting, 4);
-}
+/* Orders for one kernel, and the most that any of them needs. */
+struct DecodeLaunch {
+    DecodeOrder *orders;
+    unsigned count;
+    unsigned lifting;
+    unsigned work_bytes; /* rate recovery's */
+};
 
-/* The int32 sums of a block with that many positions. */
-size_t recover_sums_bytes(unsigned positions);
-/* What fits shared memory on every architecture. */
-constexpr size_t SMALL_SHARED_SUMS_BYTES = 60 * 1024;
+unsigned recover_work_bytes(const ldpc_decode_task &task);
+/* The most that it can give, and what fits shared memory on every architecture. */
+constexpr unsigned MOST_WORK_BYTES = 103 * 1024;
+constexpr unsigned SMALL_SHARED_WORK_BYTES = 60 * 1024;
 cudaError_t recover_load(int *arch);
-/* `positions` is the most of any block. `spilled_sums` is null to sum in shared memory; otherwise
- * it has room for the sums of `count` such blocks. */
-cudaError_t recover_launch(const Tables *tables, const RecoverOrder *orders, unsigned count,
-                           unsigned positions, int32_t *spilled_sums, cudaStream_t stream);
+/* `spilled_work` is null to work in shared memory, or has room for all orders. */
+cudaError_t recover_launch(const Tables *tables, const DecodeLaunch &launch, char *spilled_work,
+                           cudaStream_t stream);
 
-/* Decoders differ in the codes that they take. */
+/* Recovers and decodes blocks of up to LARGEST_SMALL_LIFTING, of either base graph. */
+cudaError_t small_load();
+cudaError_t small_launch(const Tables *tables, const DecodeLaunch &launch, cudaStream_t stream);
+
+/* The decoders of pairs differ in the codes that they take. */
 constexpr unsigned DECODERS = 8;
 /* The fastest one for a block. */
 unsigned decoder_for(const nr_code &code, unsigned rows);

@@ -19,14 +19,21 @@ uint32_t times_x(uint32_t value, uint32_t polynomial, unsigned degree)
     return value ^ (polynomial & -(value >> degree));
 }
 
-template <size_t COUNT>
-void fill_powers(uint32_t (&powers)[COUNT], unsigned crc, unsigned step)
+void fill_powers(Tables *tables)
 {
-    uint32_t power = 1;
-    for (uint32_t &entry : powers) {
-        entry = power;
-        for (unsigned i = 0; i < step; i++)
+    for (unsigned crc : {PHYD_CRC_16, PHYD_CRC_24A, PHYD_CRC_24B}) {
+        uint32_t power = 1;
+        for (unsigned n = 0; n < 32 * CRC_POWER_WORDS; n++) {
+            tables->crc_powers[crc - 1][n % 32][n / 32] = power;
             power = times_x(power, crc_polynomial(crc), nr_crc_bits(crc));
+        }
+    }
+
+    uint32_t power = 1;
+    for (uint32_t &entry : tables->transport_powers) {
+        entry = power;
+        for (unsigned bit = 0; bit < 8; bit++)
+            power = times_x(power, crc_polynomial(PHYD_CRC_24A), nr_crc_bits(PHYD_CRC_24A));
     }
 }
 
@@ -45,13 +52,50 @@ void fill_decoder_shifts(ushort4 *shifts, const Graph &graph, unsigned set)
             reinterpret_cast<uint16_t *>(shifts)[row.first_shift + i] = row.shifts[i][set];
 }
 
+/* In bytes. A thread with no edge at a step has a posterior of its own there, after the code's. */
+uint16_t small_offset(const SmallSchedule &schedule, unsigned lifting, unsigned step,
+                      unsigned thread)
+{
+    const SmallSchedule::Step &entry = schedule.steps[step];
+    unsigned check = thread / CHECK_LANES;
+    unsigned side = check / lifting;
+    unsigned posterior = SMALL_PADDING_START + thread;
+    if (side < SMALL_SIDES) {
+        int edge = entry.edges[side][thread % CHECK_LANES];
+        if (edge >= 0) {
+            const ldpc_edge &found = ldpc_graph_of(schedule.base_graph)->edges[edge];
+            posterior =
+                found.column * lifting + (check + found.shifts[nr_lifting_set(lifting)]) % lifting;
+        }
+    }
+    return uint16_t(posterior * sizeof(uint16_t));
+}
+
+/* A thread's offsets lie eight to a chunk, and chunks by thread. */
+void fill_small_offsets(Tables *tables)
+{
+    uint32_t chunk = 0;
+    for (const SmallSchedule *schedule : {&SMALL_SCHEDULE<1>, &SMALL_SCHEDULE<2>}) {
+        for (unsigned i = 0; nr_liftings[i] <= LARGEST_SMALL_LIFTING; i++) {
+            unsigned lifting = nr_liftings[i];
+            unsigned threads = small_threads(lifting);
+            tables->small_start[schedule->base_graph - 1][lifting] = chunk;
+            auto *offsets = reinterpret_cast<uint16_t *>(tables->small_offsets + chunk);
+            for (unsigned step = 0; step < schedule->step_count; step++)
+                for (unsigned thread = 0; thread < threads; thread++)
+                    offsets[(step / 8 * threads + thread) * 8 + step % 8] =
+                        small_offset(*schedule, lifting, step, thread);
+            chunk += schedule->chunks() * threads;
+        }
+    }
+}
+
 } // namespace
 
 void fill_tables(Tables *tables)
 {
-    for (unsigned crc : {PHYD_CRC_16, PHYD_CRC_24A, PHYD_CRC_24B})
-        fill_powers(tables->crc_powers[crc - 1], crc, 1);
-    fill_powers(tables->transport_powers, PHYD_CRC_24A, 8);
+    fill_powers(tables);
+    fill_small_offsets(tables);
 
     GoldJump jump = {0x80000001, 1};
     advance(&jump, GOLD_SKIPPED_BITS);

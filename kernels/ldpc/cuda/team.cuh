@@ -29,6 +29,12 @@ __device__ inline uint32_t warp_sum(uint32_t value)
 #endif
 }
 
+/* A launch is sized for its largest code. Spare warps leave, and barriers then pass them by. */
+__device__ inline bool is_spare(unsigned threads)
+{
+    return threadIdx.x >= threads;
+}
+
 /* Each warp gives one value; lane i of every warp gets that of warp i, or 0. Two barriers. */
 __device__ inline uint32_t share_among_warps(uint32_t value, unsigned threads)
 {

@@ -1,0 +1,88 @@
+#include "client/cli/bench_cases.h"
+
+static struct phyd_job qpsk_decode(uint32_t tbs, uint32_t coded_bits)
+{
+    return (struct phyd_job){.kind = PHYD_LDPC_DECODE,
+                             .ldpc = {.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA,
+                                      .tbs = tbs,
+                                      .coded_bits = coded_bits,
+                                      .base_graph = 2,
+                                      .qm = 2,
+                                      .layers = 1}};
+}
+
+static struct phyd_job msg3(unsigned index)
+{
+    (void)index;
+    struct phyd_job job = qpsk_decode(56, 864);
+    job.job_class = PHYD_CLASS_URGENT;
+    return job;
+}
+
+static struct phyd_job msg3_oai(unsigned index)
+{
+    struct phyd_job job = msg3(index);
+    job.ldpc.tbs = 288;
+    job.ldpc.coded_bits = 1920;
+    job.ldpc.llr_format = PHYD_LLR_I16;
+    return job;
+}
+
+static struct phyd_job msg3_fixed(unsigned index)
+{
+    struct phyd_job job = msg3(index);
+    job.ldpc.flags |= PHYD_LDPC_NO_EARLY_STOP;
+    job.ldpc.max_iterations = 10;
+    return job;
+}
+
+/* Sizes from TS 38.214 Table 5.1.3.2-1, each sent at rate 1/3 with its CRC. */
+static struct phyd_job small_block(unsigned index)
+{
+    static const uint32_t sizes[] = {24,  40,  56,  72,  104, 144, 184, 224,
+                                     288, 352, 432, 528, 640, 768, 888, 1032};
+    uint32_t tbs = sizes[index % (sizeof sizes / sizeof sizes[0])];
+    return qpsk_decode(tbs, 3 * (tbs + 16));
+}
+
+static struct phyd_job slot_encode(unsigned index)
+{
+    (void)index;
+    return (struct phyd_job){
+        .kind = PHYD_LDPC_ENCODE,
+        .ldpc = {
+            .tbs = PHYD_MAX_TBS, .coded_bits = 1362816, .base_graph = 1, .qm = 8, .layers = 4}};
+}
+
+static struct phyd_job slot_decode(unsigned index)
+{
+    struct phyd_job job = slot_encode(index);
+    job.kind = PHYD_LDPC_DECODE;
+    job.ldpc.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA;
+    return job;
+}
+
+static struct phyd_job slot_at_nine_tenths(unsigned index)
+{
+    struct phyd_job job = slot_decode(index);
+    job.ldpc.coded_bits = 1420000;
+    return job;
+}
+
+/* Es/N0 is 3 dB above where 1% of blocks fail for a Msg3, and 1 dB above it for a slot. */
+const struct bench_case bench_cases[BENCH_CASES] = {
+    {"msg3", "56 bits in 864, QPSK, urgent", msg3, .jobs = 1, .in_flight = 1, .sets = 256,
+     .esn0_db = -2.5, .llr_scale = 8},
+    {"msg3-oai", "288 bits in 1920 int16 LLRs, QPSK, urgent", msg3_oai, .jobs = 1, .in_flight = 1,
+     .sets = 256, .esn0_db = -0.75, .llr_scale = 64},
+    {"msg3-fixed", "msg3 at exactly 10 iterations", msg3_fixed, .jobs = 1, .in_flight = 1,
+     .sets = 256, .esn0_db = -2.5, .llr_scale = 8},
+    {"small-batch", "64 blocks of 24 to 1032 bits in one submit, QPSK, rate 1/3", small_block,
+     .jobs = 64, .in_flight = 1, .sets = 16, .esn0_db = 4, .llr_scale = 8},
+    {"slot-decode", "1,277,992 bits in 1,362,816, 256QAM, 4 layers", slot_decode, .jobs = 1,
+     .in_flight = 1, .sets = 4, .esn0_db = 27, .llr_scale = 4},
+    {"slot-encode", "the block of slot-decode, encoded", slot_encode, .jobs = 1, .in_flight = 1,
+     .sets = 4},
+    {"sustained", "1,277,992 bits at rate 0.9, 256QAM, 6 in flight", slot_at_nine_tenths, .jobs = 1,
+     .in_flight = 6, .sets = 8, .esn0_db = 25.5, .llr_scale = 4},
+};

@@ -1,0 +1,229 @@
+#include "client/cli/bench_run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/local.h"
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "proto/clock.h"
+
+enum {
+    POISON = 0xa5,
+    MAX_COLLECTED = 64,
+    PROGRESS_MS = 250,
+};
+
+/* The jobs of one submit. */
+struct set {
+    uint64_t submitted_ns;
+    unsigned unfinished;
+    unsigned lane; /* no two sets in flight share one; it picks their HARQ ids */
+};
+
+struct run {
+    const struct bench_case *bench_case;
+    struct bench_result *result;
+    struct session session;
+    struct set *sets;
+    struct phyd_job *jobs; /* set after set; a job's cookie is its index */
+    uint8_t **expected;    /* each job's output */
+    unsigned job_count;
+    unsigned next_set;
+    unsigned in_flight;
+    uint32_t busy_lanes;
+    uint32_t generation;
+    uint64_t busy_since_ns;
+    bool shows_progress;
+};
+
+static uint64_t lay_out_jobs(struct run *run)
+{
+    uint64_t arena_bytes = 0;
+    for (unsigned i = 0; i < run->job_count; i++) {
+        run->jobs[i] = run->bench_case->job(i % run->bench_case->jobs);
+        run->jobs[i].cookie = i;
+        reserve_job(&arena_bytes, &run->jobs[i]);
+    }
+    return arena_bytes;
+}
+
+static void make_inputs(struct run *run)
+{
+    uint8_t *arena = run->session.arena;
+    struct channel channel = {
+        .random = 1, .esn0_db = run->bench_case->esn0_db, .scale = run->bench_case->llr_scale};
+    for (unsigned i = 0; i < run->job_count; i++) {
+        const struct phyd_job *job = &run->jobs[i];
+        if (job->kind == PHYD_LDPC_ENCODE) {
+            channel_random_bytes(&channel.random, arena + job->input.offset, job->input.bytes);
+            run->expected[i] = local_encode(&job->ldpc, arena + job->input.offset);
+        } else {
+            run->expected[i] = allocate(job->output.bytes, 1);
+            channel_random_bytes(&channel.random, run->expected[i], job->output.bytes);
+            channel.qm = job->ldpc.qm;
+            local_transmit(job, run->expected[i], &channel, arena);
+        }
+    }
+}
+
+static int submit_set(struct run *run)
+{
+    unsigned count = run->bench_case->jobs;
+    while (run->sets[run->next_set].unfinished > 0)
+        run->next_set = (run->next_set + 1) % run->bench_case->sets;
+    struct set *set = &run->sets[run->next_set];
+    struct phyd_job *jobs = &run->jobs[run->next_set * count];
+    run->next_set = (run->next_set + 1) % run->bench_case->sets;
+
+    *set = (struct set){.unfinished = count, .lane = (unsigned)__builtin_ctz(~run->busy_lanes)};
+    run->busy_lanes |= 1U << set->lane;
+    run->generation++;
+    for (unsigned i = 0; i < count; i++) {
+        memset(run->session.arena + jobs[i].output.offset, POISON, jobs[i].output.bytes);
+        if (jobs[i].ldpc.flags & PHYD_LDPC_HARQ) {
+            jobs[i].ldpc.harq_id = set->lane * count + i;
+            jobs[i].ldpc.harq_generation = run->generation;
+        }
+    }
+
+    set->submitted_ns = phyd_now_ns();
+    if (run->in_flight++ == 0)
+        run->busy_since_ns = set->submitted_ns;
+    return session_submit(&run->session, jobs, count);
+}
+
+static void check_output(struct run *run, const struct phyd_completion *completion)
+{
+    struct bench_result *result = run->result;
+    const struct phyd_job *job = &run->jobs[completion->cookie];
+    result->jobs++;
+    result->iterations += completion->ldpc.iterations;
+    if (completion->status != PHYD_OK)
+        result->crc_failures++;
+    else if (memcmp(run->session.arena + job->output.offset, run->expected[completion->cookie],
+                    job->output.bytes) != 0)
+        result->wrong_outputs++;
+    else
+        result->right_bits += job->ldpc.tbs;
+}
+
+static void finish_set(struct run *run, const struct set *set, const struct phyd_completion *last,
+                       uint64_t now_ns)
+{
+    struct bench_result *result = run->result;
+    const uint64_t marks_ns[BENCH_STAGES + 1] = {set->submitted_ns, last->accepted_ns,
+                                                 last->launched_ns, last->finished_ns, now_ns};
+    histogram_add(&result->latency_ns, now_ns - set->submitted_ns);
+    for (int stage = 0; stage < BENCH_STAGES; stage++)
+        histogram_add(&result->stage_ns[stage], marks_ns[stage + 1] > marks_ns[stage]
+                                                    ? marks_ns[stage + 1] - marks_ns[stage]
+                                                    : 0);
+    run->busy_lanes &= ~(1U << set->lane);
+    if (--run->in_flight == 0)
+        result->busy_ns += now_ns - run->busy_since_ns;
+}
+
+static int collect(struct run *run)
+{
+    struct phyd_completion completions[MAX_COLLECTED];
+    unsigned count = 0;
+    int status = session_collect(&run->session, completions, MAX_COLLECTED, &count);
+    uint64_t now_ns = phyd_now_ns();
+    for (unsigned i = 0; i < count; i++) {
+        const struct phyd_completion *completion = &completions[i];
+        uint64_t index = completion->cookie / run->bench_case->jobs;
+        if (index >= run->bench_case->sets || run->sets[index].unfinished == 0)
+            return check_failed("the daemon completed a job that was not in flight");
+        status = require_result(completion);
+        if (status != STATUS_OK)
+            break;
+        check_output(run, completion);
+        if (--run->sets[index].unfinished == 0)
+            finish_set(run, &run->sets[index], completion, now_ns);
+    }
+    return status;
+}
+
+static void show_progress(const struct run *run, const char *activity)
+{
+    if (run->shows_progress)
+        fprintf(stderr, "\r\033[K%s: %s", run->bench_case->name, activity);
+}
+
+static int drive(struct run *run, struct bench_limit limit, const char *phase)
+{
+    uint64_t start_ns = phyd_now_ns();
+    uint64_t progress_ns = 0;
+    uint64_t submits = 0;
+    int status = STATUS_OK;
+    while (status == STATUS_OK) {
+        uint64_t elapsed_ns = phyd_now_ns() - start_ns;
+        bool enough = (limit.submits && submits >= limit.submits) ||
+                      (limit.duration_ns && submits > 0 && elapsed_ns >= limit.duration_ns);
+        if (enough && run->in_flight == 0)
+            break;
+        if (enough || run->in_flight == run->bench_case->in_flight) {
+            status = collect(run);
+            continue;
+        }
+        /* Just before a submit, so that a case with one in flight doesn't time the terminal. */
+        if (run->shows_progress && elapsed_ns >= progress_ns) {
+            char activity[80];
+            snprintf(activity, sizeof activity, "%s, %.1f s, %" PRIu64 " submits", phase,
+                     (double)elapsed_ns / (double)NS_PER_SECOND, submits);
+            show_progress(run, activity);
+            progress_ns = elapsed_ns + PROGRESS_MS * NS_PER_MS;
+        }
+        status = submit_set(run);
+        submits++;
+    }
+    return status;
+}
+
+static int measure(struct run *run, struct bench_limit limit)
+{
+    struct bench_result *result = run->result;
+    show_progress(run, "making inputs");
+    make_inputs(run);
+
+    /* The first use of each set pays for page faults and for waking the daemon. */
+    int status = drive(run, (struct bench_limit){.submits = run->bench_case->sets}, "warming up");
+    uint64_t wrong_outputs = result->wrong_outputs;
+    memset(result, 0, sizeof *result);
+    result->wrong_outputs = wrong_outputs;
+    result->backend = session_backend(&run->session);
+    if (status == STATUS_OK)
+        status = drive(run, limit, "measuring");
+    if (run->shows_progress)
+        fputs("\r\033[K", stderr);
+    return status;
+}
+
+int bench_run(const struct bench_case *bench_case, struct bench_limit limit,
+              struct bench_result *result)
+{
+    unsigned job_count = bench_case->sets * bench_case->jobs;
+    struct run run = {.bench_case = bench_case,
+                      .result = result,
+                      .sets = allocate(bench_case->sets, sizeof *run.sets),
+                      .jobs = allocate(job_count, sizeof *run.jobs),
+                      .expected = allocate(job_count, sizeof *run.expected),
+                      .job_count = job_count,
+                      .shows_progress = isatty(STDERR_FILENO)};
+    int status =
+        session_open(&run.session, lay_out_jobs(&run), bench_case->in_flight * bench_case->jobs);
+    run.session.always_poll = true;
+    if (status == STATUS_OK)
+        status = measure(&run, limit);
+
+    session_close(&run.session);
+    for (unsigned i = 0; i < job_count; i++)
+        free(run.expected[i]);
+    free(run.expected);
+    free(run.jobs);
+    free(run.sets);
+    return status;
+}

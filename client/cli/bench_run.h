@@ -1,0 +1,39 @@
+/* Runs one case of phyctl bench on a connection of its own. */
+#ifndef CLIENT_CLI_BENCH_RUN_H
+#define CLIENT_CLI_BENCH_RUN_H
+
+#include "client/cli/bench_cases.h"
+#include "client/cli/histogram.h"
+
+enum bench_stage {
+    STAGE_QUEUE,      /* until the daemon took the job */
+    STAGE_LAUNCH,     /* until it was on its way to the backend */
+    STAGE_DEVICE,     /* until the daemon saw its result */
+    STAGE_COMPLETION, /* until this client had it */
+    BENCH_STAGES,
+};
+
+/* Submitting ends at the first of the two that is not 0. */
+struct bench_limit {
+    uint64_t duration_ns;
+    uint64_t submits;
+};
+
+/* Start from {0}. Times are those of a submit, by its last job to complete. */
+struct bench_result {
+    const char *backend;
+    struct histogram latency_ns;
+    struct histogram stage_ns[BENCH_STAGES];
+    uint64_t busy_ns; /* with a job in flight */
+    uint64_t jobs;
+    uint64_t iterations;
+    uint64_t right_bits; /* of payload, in the jobs whose output was right */
+    uint64_t crc_failures;
+    uint64_t wrong_outputs; /* reported as ok; the warm-up's too */
+};
+
+/* Returns an enum exit_status, which is not about the outputs: those are counted. */
+int bench_run(const struct bench_case *bench_case, struct bench_limit limit,
+              struct bench_result *result);
+
+#endif

@@ -1,0 +1,140 @@
+#include "client/cli/coding.h"
+
+#include <phyd/nr.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/options.h"
+#include "client/cli/report.h"
+
+enum {
+    MAX_NID = 1023
+};
+
+#define OPTION(index, name, value, help)                                                           \
+    [index] = {name, FIRST_LONG_OPTION + (index), value, 0, help, (index) + 1}
+
+static const struct argp_option options[CODING_OPTIONS + 1] = {
+    OPTION(CODING_TBS, "tbs", "BITS", "Transport block size, without its CRC"),
+    OPTION(CODING_BG, "bg", "1|2", "LDPC base graph"),
+    OPTION(CODING_QM, "qm", "Q", "Bits a symbol: 1, 2, 4, 6, 8 or 10"),
+    OPTION(CODING_LAYERS, "layers", "L", "Layers, 1 to 4"),
+    OPTION(CODING_CODED_BITS, "coded-bits", "G", "Coded bits in one transmission"),
+    OPTION(CODING_NREF, "nref", "BITS", "Limited buffer, N_ref (default: the full buffer)"),
+    OPTION(CODING_RNTI, "rnti", "X",
+           "With --nid: the coded bits are scrambled for this RNTI (decimal, or hexadecimal as "
+           "0x4601)"),
+    OPTION(CODING_NID, "nid", "N", "With --rnti: the scrambling identity, 0 to 1023"),
+    OPTION(CODING_RV, "rv", "R", "Redundancy version, 0 to 3"),
+};
+
+static const enum phyd_field fields[CODING_OPTIONS] = {
+    [CODING_TBS] = PHYD_FIELD_TBS,
+    [CODING_BG] = PHYD_FIELD_BASE_GRAPH,
+    [CODING_QM] = PHYD_FIELD_QM,
+    [CODING_LAYERS] = PHYD_FIELD_LAYERS,
+    [CODING_CODED_BITS] = PHYD_FIELD_CODED_BITS,
+    [CODING_NREF] = PHYD_FIELD_NREF,
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct coding *coding = state->input;
+    if (key < FIRST_LONG_OPTION || key >= FIRST_LONG_OPTION + CODING_OPTIONS)
+        return ARGP_ERR_UNKNOWN;
+    int option = key - FIRST_LONG_OPTION;
+    if (option == CODING_RV && coding->given[option])
+        exit(bad_input("--rv is given twice (list the rounds in one, as in --rv 0,2,3,1)"));
+    coding->given[option] = text;
+    return 0;
+}
+
+const struct argp coding_argp = {.options = options, .parser = parse_option};
+
+static int require_options(const struct coding *coding)
+{
+    char missing[128] = "";
+    size_t length = 0;
+    for (int option = 0; option < CODING_OPTIONS; option++) {
+        bool optional = option == CODING_NREF || option == CODING_RNTI || option == CODING_NID;
+        if (!optional && !coding->given[option])
+            length += (size_t)snprintf(missing + length, sizeof missing - length, " --%s %s",
+                                       options[option].name, options[option].arg);
+    }
+    if (length > 0)
+        return bad_input("the coding is incomplete: add%s", missing);
+    if (!coding->given[CODING_RNTI] != !coding->given[CODING_NID])
+        return bad_input("--rnti and --nid go together: give both for scrambled bits, or neither");
+    return STATUS_OK;
+}
+
+static int read_rounds(struct coding *coding)
+{
+    const char *list = coding->given[CODING_RV];
+    for (const char *next = list;; next += 2) {
+        if (next[0] < '0' || next[0] > '3' || (next[1] && next[1] != ','))
+            return bad_input("--rv is '%s', but must be 0 to 3, with commas between rounds", list);
+        if (coding->rounds == MAX_ROUNDS)
+            return bad_input("--rv lists more than the limit of %d rounds", MAX_ROUNDS);
+        coding->rv[coding->rounds++] = (uint8_t)(next[0] - '0');
+        if (!next[1])
+            return STATUS_OK;
+    }
+}
+
+static int refuse_option(const struct coding *coding, enum coding_option option)
+{
+    return bad_input("--%s is %s, but %s", options[option].name, coding->given[option],
+                     phyd_field_rule(fields[option]));
+}
+
+static int refuse_field(const struct coding *coding, enum phyd_field field)
+{
+    for (int option = 0; option < CODING_OPTIONS; option++)
+        if (fields[option] == field && coding->given[option])
+            return refuse_option(coding, option);
+    return bad_input("this coding is impossible: %s %s", phyd_field_name(field),
+                     phyd_field_rule(field));
+}
+
+/* 0 if the option is absent. `most` is what its field can store; the job's check does the rest. */
+static uint32_t field_value(const struct coding *coding, enum coding_option option, uint32_t most)
+{
+    const char *text = coding->given[option];
+    uint32_t value = 0;
+    if (text && !parse_unsigned(text, &value))
+        exit(bad_input("--%s is '%s', but must be a whole number, and %s", options[option].name,
+                       text, phyd_field_rule(fields[option])));
+    if (value > most)
+        exit(refuse_option(coding, option));
+    return value;
+}
+
+int coding_apply(struct coding *coding, struct phyd_job *job)
+{
+    int status = require_options(coding);
+    if (status == STATUS_OK)
+        status = read_rounds(coding);
+    if (status != STATUS_OK)
+        return status;
+
+    struct phyd_ldpc *ldpc = &job->ldpc;
+    ldpc->tbs = field_value(coding, CODING_TBS, UINT32_MAX);
+    ldpc->base_graph = (uint8_t)field_value(coding, CODING_BG, UINT8_MAX);
+    ldpc->qm = (uint8_t)field_value(coding, CODING_QM, UINT8_MAX);
+    ldpc->layers = (uint8_t)field_value(coding, CODING_LAYERS, UINT8_MAX);
+    ldpc->coded_bits = field_value(coding, CODING_CODED_BITS, UINT32_MAX);
+    ldpc->nref = field_value(coding, CODING_NREF, UINT32_MAX);
+    ldpc->rv = coding->rv[0];
+    if (coding->given[CODING_RNTI]) {
+        uint32_t nid = option_number("nid", coding->given[CODING_NID], 0, MAX_NID);
+        job->rnti = (uint16_t)option_number("rnti", coding->given[CODING_RNTI], 0, UINT16_MAX);
+        job->flags |= PHYD_JOB_HAS_RNTI;
+        ldpc->flags |= PHYD_LDPC_SCRAMBLED;
+        ldpc->scrambling_seed = phyd_nr_scrambling_seed(job->rnti, (uint16_t)nid);
+    }
+
+    struct phyd_sizes sizes;
+    enum phyd_field field = phyd_job_sizes(job, &sizes);
+    return field == PHYD_FIELD_NONE ? STATUS_OK : refuse_field(coding, field);
+}

@@ -1,0 +1,13 @@
+/* Each takes the arguments from its own name on, and returns an enum exit_status. */
+#ifndef CLIENT_CLI_COMMANDS_H
+#define CLIENT_CLI_COMMANDS_H
+
+int command_bench(int argc, char **argv);
+int command_decode(int argc, char **argv);
+int command_demo(int argc, char **argv);
+int command_encode(int argc, char **argv);
+int command_replay(int argc, char **argv);
+int command_selftest(int argc, char **argv);
+int command_status(int argc, char **argv);
+
+#endif

@@ -1,0 +1,208 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/coding.h"
+#include "client/cli/commands.h"
+#include "client/cli/llr.h"
+#include "client/cli/options.h"
+#include "client/cli/outcome.h"
+#include "client/cli/quantize.h"
+#include "client/cli/report.h"
+
+enum {
+    OPTION_EFFORT = FIRST_LONG_OPTION,
+    OPTION_ITERATIONS,
+};
+
+struct request {
+    struct coding coding;
+    struct phyd_job job;
+    char **inputs;
+    unsigned input_count;
+    const char *output;
+    double *llrs; /* of every round, one after the other */
+    int exponent;
+};
+
+static enum phyd_effort effort_named(const char *name)
+{
+    if (strcmp(name, "fast") == 0)
+        return PHYD_EFFORT_FAST;
+    if (strcmp(name, "deep") == 0)
+        exit(bad_input("--effort deep is not in this version (use --effort fast, with "
+                       "--iterations up to %d)",
+                       PHYD_MAX_ITERATIONS));
+    exit(bad_input("--effort is '%s', but must be fast", name));
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->coding;
+        return 0;
+    case OPTION_EFFORT:
+        request->job.ldpc.effort = effort_named(text);
+        return 0;
+    case OPTION_ITERATIONS:
+        request->job.ldpc.max_iterations =
+            (uint8_t)option_number("iterations", text, 1, PHYD_MAX_ITERATIONS);
+        return 0;
+    case 'o':
+        request->output = text;
+        return 0;
+    case ARGP_KEY_ARGS:
+        request->inputs = remaining_arguments(state, &request->input_count);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp argp = {
+    .options =
+        (const struct argp_option[]){
+            {"effort", OPTION_EFFORT, "fast", 0, "The decoder: fast is layered min-sum",
+             CODING_OPTIONS + 1},
+            {"iterations", OPTION_ITERATIONS, "N", 0, "The limit, 1 to 50 (default: the daemon's)",
+             0},
+            {"output", 'o', "PAYLOAD", 0, "The file for the payload, written only if it passes", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = CODING_USAGE " --rv R[,R...] LLRS... -o PAYLOAD",
+    .doc = "Decode one transport block on the daemon. Several files are its HARQ rounds, with one "
+           "redundancy version each; decoding stops at the round that passes.\v"
+           "Each file holds --coded-bits LLRs in the order received, positive for bit 0:\n"
+           "  .i8, .i16   raw integers, little-endian\n"
+           "  .npy        a NumPy array of signed integers or floats\n"
+           "  any other   text: numbers between spaces, commas, semicolons or lines\n"
+           "Values that are not 16-bit integers are scaled by one factor for all rounds.\n\n"
+           "Example:\n"
+           "  phyctl decode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
+           "      --rv 0,2 first.i16 second.i16 -o msg3.payload",
+    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
+};
+
+static int check_files(const struct request *request)
+{
+    unsigned rounds = request->coding.rounds;
+    if (request->input_count != rounds)
+        return bad_input("--rv lists %u round%s, but the number of LLR files is %u (give one "
+                         "redundancy version for each file, as in --rv 0,2 first.i16 second.i16)",
+                         rounds, plural(rounds), request->input_count);
+    return file_check_output(request->output, request->inputs, rounds);
+}
+
+static int read_rounds(struct request *request)
+{
+    uint32_t count = request->job.ldpc.coded_bits;
+    request->llrs = allocate((size_t)count * request->coding.rounds, sizeof *request->llrs);
+    for (size_t round = 0; round < request->coding.rounds; round++) {
+        int status = llr_read(request->inputs[round], count, request->llrs + round * count);
+        if (status != STATUS_OK)
+            return status;
+    }
+    request->exponent = quantize_exponent(request->llrs, count, request->coding.rounds);
+    return STATUS_OK;
+}
+
+static void load_round(const struct request *request, unsigned round, void *input)
+{
+    const char *path = request->inputs[round];
+    uint32_t count = request->job.ldpc.coded_bits;
+    struct quantize_loss loss =
+        quantize(request->llrs + (size_t)round * count, count, request->exponent, input);
+    if (loss.saturated > 0)
+        complain("warning: %s: %u LLR%s far above the rest saturated at 16 bits", path,
+                 loss.saturated, plural(loss.saturated));
+    /* A few values close to zero are in every noisy round. */
+    if (loss.zeroed > count / 10)
+        complain("warning: %s: %u of %u LLRs rounded to zero (are all rounds on one scale?)", path,
+                 loss.zeroed, count);
+}
+
+static void report_round(const struct request *request, unsigned round,
+                         const struct timed_completion *done)
+{
+    const char *path = request->inputs[round];
+    unsigned rv = request->coding.rv[round];
+    if (common_options.json) {
+        json_t *object = json_pack("{s:i, s:i, s:o, s:i}", "round", (int)round, "rv", (int)rv,
+                                   "file", json_text(path), "scale_log2", request->exponent);
+        json_object_update_new(object, outcome_json(done));
+        print_json(object);
+        return;
+    }
+    if (round == 0 && request->exponent != 0)
+        printf("LLRs scaled by 2^%d\n", request->exponent);
+    printf("round %u, rv %u, ", round, rv);
+    print_text(path);
+    printf(": ");
+    outcome_print(done);
+}
+
+static int write_payload(const struct request *request, const uint8_t *arena)
+{
+    const struct phyd_job *job = &request->job;
+    int status = file_write(request->output, arena + job->output.offset, job->output.bytes);
+    if (status == STATUS_OK && !common_options.json) {
+        printf("wrote %u bits to ", job->ldpc.tbs);
+        print_text(request->output);
+        putchar('\n');
+    }
+    return status;
+}
+
+static int decode_rounds(const struct request *request, struct session *session)
+{
+    unsigned rounds = request->coding.rounds;
+    for (unsigned round = 0; round < rounds; round++) {
+        struct phyd_job job = request->job;
+        job.ldpc.rv = request->coding.rv[round];
+        if (rounds > 1)
+            job.ldpc.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+        load_round(request, round, session->arena + job.input.offset);
+
+        struct timed_completion done;
+        int status = session_run(session, &job, &done);
+        if (status != STATUS_OK)
+            return status;
+        report_round(request, round, &done);
+        if (done.completion.status == PHYD_OK)
+            return write_payload(request, session->arena);
+    }
+    return check_failed("the block did not decode in %u round%s, so %s was not written (if the "
+                        "signal was good, check the coding, the scrambling, and that positive "
+                        "LLRs mean bit 0)",
+                        rounds, plural(rounds), request->output);
+}
+
+static int decode(struct request *request)
+{
+    uint64_t arena_bytes = 0;
+    reserve_job(&arena_bytes, &request->job);
+    struct session session;
+    int status = session_open(&session, arena_bytes, 1);
+    if (status == STATUS_OK)
+        status = decode_rounds(request, &session);
+    session_close(&session);
+    return status;
+}
+
+int command_decode(int argc, char **argv)
+{
+    struct request request = {.job = {.kind = PHYD_LDPC_DECODE, .ldpc.llr_format = PHYD_LLR_I16}};
+    parse_arguments(&argp, argc, argv, &request);
+
+    int status = coding_apply(&request.coding, &request.job);
+    if (status == STATUS_OK)
+        status = check_files(&request);
+    if (status == STATUS_OK)
+        status = read_rounds(&request);
+    if (status == STATUS_OK)
+        status = decode(&request);
+    free(request.llrs);
+    return status;
+}

@@ -1,0 +1,132 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/coding.h"
+#include "client/cli/commands.h"
+#include "client/cli/file.h"
+#include "client/cli/options.h"
+#include "client/cli/outcome.h"
+#include "client/cli/report.h"
+
+struct request {
+    struct coding coding;
+    char **inputs;
+    unsigned input_count;
+    const char *output;
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->coding;
+        return 0;
+    case 'o':
+        request->output = text;
+        return 0;
+    case ARGP_KEY_ARGS:
+        request->inputs = remaining_arguments(state, &request->input_count);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp argp = {
+    .options =
+        (const struct argp_option[]){
+            {"output", 'o', "BITS", 0, "The file for the coded bits", CODING_OPTIONS + 1},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = CODING_USAGE " --rv R PAYLOAD -o BITS",
+    .doc =
+        "Encode one transport block on the daemon (TS 38.212 CRC, segmentation, LDPC and rate "
+        "matching).\v"
+        "PAYLOAD holds exactly --tbs bits. Both files are packed, most significant bit first.\n\n"
+        "Example:\n"
+        "  phyctl encode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
+        "      --rv 0 msg3.payload -o msg3.bits",
+    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
+};
+
+static int check_files(const struct request *request)
+{
+    if (request->coding.rounds != 1)
+        return bad_input("--rv is %s, but encode makes one redundancy version at a time",
+                         request->coding.given[CODING_RV]);
+    if (request->input_count != 1)
+        return bad_input("encode takes one payload file, but got %u", request->input_count);
+    return file_check_output(request->output, request->inputs, 1);
+}
+
+static int read_payload(const char *path, const struct phyd_job *job, struct file *payload)
+{
+    int status = file_read(path, job->input.bytes, payload);
+    if (status == STATUS_OK && (!payload->bytes || payload->size != job->input.bytes))
+        return bad_input("%s holds %" PRIu64 " byte%s, but --tbs %u needs %" PRIu64
+                         " (a payload is binary, eight bits a byte)",
+                         path, payload->size, plural(payload->size), job->ldpc.tbs,
+                         job->input.bytes);
+    return status;
+}
+
+static void report(const struct request *request, const struct phyd_job *job,
+                   const struct timed_completion *done)
+{
+    if (common_options.json) {
+        json_t *object = json_pack("{s:o, s:i, s:i}", "output", json_text(request->output),
+                                   "coded_bits", (int)job->ldpc.coded_bits, "rv", job->ldpc.rv);
+        json_object_update_new(object, outcome_json(done));
+        print_json(object);
+        return;
+    }
+    printf("rv %u: ", job->ldpc.rv);
+    outcome_print(done);
+    printf("wrote %u coded bits to ", job->ldpc.coded_bits);
+    print_text(request->output);
+    putchar('\n');
+}
+
+static int encode(const struct request *request, const struct phyd_job *job, uint64_t arena_bytes,
+                  const struct file *payload)
+{
+    struct session session;
+    int status = session_open(&session, arena_bytes, 1);
+    if (status != STATUS_OK)
+        return status;
+
+    struct timed_completion done;
+    memcpy(session.arena + job->input.offset, payload->bytes, payload->size);
+    status = session_run(&session, job, &done);
+    if (status == STATUS_OK)
+        status = file_write(request->output, session.arena + job->output.offset, job->output.bytes);
+    if (status == STATUS_OK)
+        report(request, job, &done);
+    session_close(&session);
+    return status;
+}
+
+int command_encode(int argc, char **argv)
+{
+    struct request request = {0};
+    parse_arguments(&argp, argc, argv, &request);
+
+    struct phyd_job job = {.kind = PHYD_LDPC_ENCODE};
+    int status = coding_apply(&request.coding, &job);
+    if (status == STATUS_OK)
+        status = check_files(&request);
+    if (status != STATUS_OK)
+        return status;
+
+    uint64_t arena_bytes = 0;
+    reserve_job(&arena_bytes, &job);
+    struct file payload;
+    status = read_payload(request.inputs[0], &job, &payload);
+    if (status == STATUS_OK)
+        status = encode(&request, &job, arena_bytes, &payload);
+    free(payload.bytes);
+    return status;
+}

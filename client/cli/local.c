@@ -1,0 +1,53 @@
+#include "client/cli/local.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "kernels/ldpc/work.h"
+
+struct phyd_completion local_run(const struct phyd_job *job, uint8_t *arena, uint64_t arena_bytes)
+{
+    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    if (!cpu)
+        out_of_memory();
+    struct phyd_completion completion = ldpc_run_job(cpu, job, arena, arena_bytes);
+    ldpc_cpu_destroy(cpu);
+    return completion;
+}
+
+uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload)
+{
+    struct phyd_job job = {.kind = PHYD_LDPC_ENCODE,
+                           .ldpc = {.flags = ldpc->flags & PHYD_LDPC_SCRAMBLED,
+                                    .tbs = ldpc->tbs,
+                                    .coded_bits = ldpc->coded_bits,
+                                    .nref = ldpc->nref,
+                                    .scrambling_seed = ldpc->scrambling_seed,
+                                    .base_graph = ldpc->base_graph,
+                                    .qm = ldpc->qm,
+                                    .layers = ldpc->layers,
+                                    .rv = ldpc->rv}};
+    uint64_t arena_bytes = 0;
+    reserve_job(&arena_bytes, &job);
+    uint8_t *arena = allocate(arena_bytes, 1);
+    memcpy(arena + job.input.offset, payload, job.input.bytes);
+
+    struct phyd_completion completion = local_run(&job, arena, arena_bytes);
+    if (require_result(&completion) != STATUS_OK)
+        exit(STATUS_FAILED);
+    return memmove(arena, arena + job.output.offset, job.output.bytes);
+}
+
+void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct channel *channel,
+                    uint8_t *arena)
+{
+    uint8_t *bits = local_encode(&job->ldpc, payload);
+    void *llrs = arena + job->input.offset;
+    if (job->ldpc.llr_format == PHYD_LLR_I16)
+        channel_send_i16(channel, bits, job->ldpc.coded_bits, llrs);
+    else
+        channel_send_i8(channel, bits, job->ldpc.coded_bits, llrs);
+    free(bits);
+}

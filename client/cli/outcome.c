@@ -1,0 +1,33 @@
+#include "client/cli/outcome.h"
+
+#include "client/cli/report.h"
+
+json_t *outcome_json(const struct timed_completion *done)
+{
+    const struct phyd_completion *completion = &done->completion;
+    json_t *object =
+        json_pack("{s:s, s:s, s:f, s:i}", "status", phyd_status_name(completion->status), "backend",
+                  phyd_backend_name(completion->backend), "latency_us",
+                  microseconds(done->latency_ns), "blocks", completion->ldpc.blocks);
+    if (completion->kind == PHYD_LDPC_DECODE)
+        json_object_update_new(object, json_pack("{s:i, s:i, s:b}", "blocks_passed",
+                                                 completion->ldpc.blocks_passed, "iterations",
+                                                 completion->ldpc.iterations, "harq_lost",
+                                                 completion->flags & PHYD_DONE_HARQ_LOST));
+    return object;
+}
+
+void outcome_print(const struct timed_completion *done)
+{
+    const struct phyd_completion *completion = &done->completion;
+    const struct phyd_ldpc_result *result = &completion->ldpc;
+    printf("%s, ", phyd_status_name(completion->status));
+    if (completion->kind == PHYD_LDPC_DECODE) {
+        if (result->blocks > 1)
+            printf("%u of %u code blocks, ", result->blocks_passed, result->blocks);
+        printf("%u iteration%s, ", result->iterations, plural(result->iterations));
+    }
+    printf("%.0f us on %s%s\n", microseconds(done->latency_ns),
+           phyd_backend_name(completion->backend),
+           completion->flags & PHYD_DONE_HARQ_LOST ? " (the earlier rounds were lost)" : "");
+}

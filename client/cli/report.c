@@ -1,0 +1,94 @@
+#include "client/cli/report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+static char complaint[8192];
+
+/* The caller frees the copy. Characters of no width are escaped too: they include the marks that
+ * reverse a line. */
+static char *escape_text(const char *text)
+{
+    enum {
+        ESCAPE_LENGTH = sizeof "\\xNN" - 1
+    };
+    size_t left = strlen(text);
+    char *escaped = allocate(left + 1, ESCAPE_LENGTH);
+    char *end = escaped;
+    while (left > 0) {
+        wchar_t character = 0;
+        size_t length = mbrtowc(&character, text, left, &(mbstate_t){0});
+        if (length <= left && wcwidth(character) > 0) {
+            end = mempcpy(end, text, length);
+        } else {
+            length = 1;
+            end += snprintf(end, ESCAPE_LENGTH + 1, "\\x%02x", (unsigned char)*text);
+        }
+        text += length;
+        left -= length;
+    }
+    return escaped;
+}
+
+void complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(complaint, sizeof complaint, format, arguments);
+    va_end(arguments);
+
+    char *escaped = escape_text(complaint);
+    fflush(stdout);
+    fprintf(stderr, "phyctl: %s\n", escaped);
+    free(escaped);
+}
+
+const char *last_complaint(void)
+{
+    return complaint;
+}
+
+void print_text(const char *text)
+{
+    char *escaped = escape_text(text);
+    fputs(escaped, stdout);
+    free(escaped);
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    char *escaped = escape_text(text);
+    string = json_string(escaped);
+    free(escaped);
+    return string;
+}
+
+_Noreturn void out_of_memory(void)
+{
+    fputs("phyctl: out of memory\n", stderr);
+    exit(STATUS_FAILED);
+}
+
+void print_json(json_t *object)
+{
+    if (!object)
+        out_of_memory();
+    json_dumpf(object, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    putchar('\n');
+    fflush(stdout);
+    json_decref(object);
+}
+
+void *allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        out_of_memory();
+    return memory;
+}

@@ -1,0 +1,51 @@
+/* What phyctl tells its user: results on standard output, problems on standard error. */
+#ifndef CLIENT_CLI_REPORT_H
+#define CLIENT_CLI_REPORT_H
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum exit_status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1, /* a block did not decode, or a check failed */
+    STATUS_BAD_INPUT = 2,
+    STATUS_NO_DAEMON = 3,
+};
+
+/* Prints "phyctl: " and the message, escaped for a terminal. */
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+
+/* Complain, and give the exit status. Macros, so that analysers see that the result is not 0. */
+#define check_failed(...) (complain(__VA_ARGS__), STATUS_FAILED)
+#define bad_input(...) (complain(__VA_ARGS__), STATUS_BAD_INPUT)
+#define no_daemon(...) (complain(__VA_ARGS__), STATUS_NO_DAEMON)
+
+/* The text of the latest complaint. */
+const char *last_complaint(void);
+
+/* Prints text from outside, with \xNN for each byte that a terminal would not just show. */
+void print_text(const char *text);
+
+/* A JSON string of text from outside. If that isn't UTF-8, of its escaped form. */
+json_t *json_text(const char *text);
+
+/* Prints the object on one line, and releases it. */
+void print_json(json_t *object);
+
+_Noreturn void out_of_memory(void);
+
+/* Zeroed memory, or the end of the program. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static inline double microseconds(uint64_t ns)
+{
+    return (double)ns / 1e3;
+}
+
+#endif

@@ -1,0 +1,139 @@
+#include "client/cli/session.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/cli/options.h"
+#include "client/cli/report.h"
+#include "proto/clock.h"
+
+enum {
+    CACHE_LINE_BYTES = 64,
+    /* Polling this long first keeps the time to wake up out of a short job's latency. */
+    POLL_MS = 2,
+    /* Enough for a daemon that runs under a debugger or a sanitizer. */
+    PATIENCE_SECONDS = 120,
+};
+
+bool session_try_open(struct session *session, uint64_t arena_bytes, unsigned depth)
+{
+    *session = (struct session){0};
+    struct phyd_options options = {.socket = common_options.socket, .arena_bytes = arena_bytes};
+    if (phyd_connect(&options, &session->connection) < 0)
+        return false;
+    if (depth > 0 && phyd_queue_open(session->connection, depth, &session->queue) < 0) {
+        session_close(session);
+        return false;
+    }
+    session->arena = phyd_arena(session->connection);
+    return true;
+}
+
+int session_open(struct session *session, uint64_t arena_bytes, unsigned depth)
+{
+    if (!session_try_open(session, arena_bytes, depth))
+        return no_daemon("%s", phyd_error());
+    return STATUS_OK;
+}
+
+void session_close(struct session *session)
+{
+    phyd_close(session->connection);
+    *session = (struct session){0};
+}
+
+const char *session_backend(const struct session *session)
+{
+    return phyd_backend_name(phyd_daemon_backend(session->connection));
+}
+
+static int daemon_stopped(void)
+{
+    return no_daemon("the daemon stopped before the work was done (its log says why)");
+}
+
+int session_submit(struct session *session, const struct phyd_job *jobs, unsigned count)
+{
+    int error = phyd_submit(session->queue, jobs, count);
+    if (error == -ENOTCONN)
+        return daemon_stopped();
+    if (error < 0)
+        return check_failed("can't submit %u job%s: %s", count, plural(count), strerror(-error));
+    return STATUS_OK;
+}
+
+static int await(struct session *session, struct phyd_completion *completions, unsigned capacity)
+{
+    const uint64_t patience_ns = PATIENCE_SECONDS * NS_PER_SECOND;
+    uint64_t poll_until =
+        phyd_now_ns() + (session->always_poll ? patience_ns : POLL_MS * NS_PER_MS);
+    do {
+        int count = phyd_poll(session->queue, completions, capacity);
+        if (count != 0)
+            return count;
+    } while (phyd_now_ns() < poll_until);
+    if (session->always_poll)
+        return -ETIMEDOUT;
+    return phyd_wait(session->queue, completions, capacity, (int64_t)patience_ns);
+}
+
+int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
+                    unsigned *count)
+{
+    int collected = await(session, completions, capacity);
+    if (collected == -ETIMEDOUT)
+        return no_daemon("the daemon completed no job in %d seconds (see its log)",
+                         PATIENCE_SECONDS);
+    if (collected <= 0)
+        return daemon_stopped();
+    for (int i = 0; i < collected; i++)
+        if (completions[i].status == PHYD_DISCONNECTED || completions[i].status == PHYD_CANCELLED)
+            return daemon_stopped();
+    *count = (unsigned)collected;
+    return STATUS_OK;
+}
+
+int require_result(const struct phyd_completion *completion)
+{
+    switch (completion->status) {
+    case PHYD_OK:
+    case PHYD_CRC_FAILED:
+    case PHYD_NO_SIGNAL:
+        return STATUS_OK;
+    case PHYD_INVALID:
+        return bad_input("the job was refused: %s %s", phyd_field_name(completion->field),
+                         phyd_field_rule(completion->field));
+    case PHYD_OUT_OF_RESOURCES:
+        return check_failed("the daemon has no HARQ memory left for this client (raise "
+                            "client_quota_mib or memory_mib under [harq] in its configuration)");
+    default:
+        return check_failed("the job ended as %s (see the daemon's log)",
+                            phyd_status_name(completion->status));
+    }
+}
+
+int session_run(struct session *session, const struct phyd_job *job, struct timed_completion *done)
+{
+    unsigned count;
+    uint64_t start_ns = phyd_now_ns();
+    int status = session_submit(session, job, 1);
+    if (status == STATUS_OK)
+        status = session_collect(session, &done->completion, 1, &count);
+    done->latency_ns = phyd_now_ns() - start_ns;
+    return status == STATUS_OK ? require_result(&done->completion) : status;
+}
+
+struct phyd_span reserve_span(uint64_t *used, uint64_t bytes)
+{
+    struct phyd_span span = {.offset = *used, .bytes = bytes};
+    *used += (bytes + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    return span;
+}
+
+void reserve_job(uint64_t *used, struct phyd_job *job)
+{
+    struct phyd_sizes sizes = {0};
+    phyd_job_sizes(job, &sizes);
+    job->input = reserve_span(used, sizes.input_bytes);
+    job->output = reserve_span(used, sizes.output_bytes);
+}

@@ -1,0 +1,48 @@
+/* A connection to the daemon, with one queue. Functions complain and return an enum exit_status. */
+#ifndef CLIENT_CLI_SESSION_H
+#define CLIENT_CLI_SESSION_H
+
+#include <phyd/phyd.h>
+#include <stdbool.h>
+
+struct session {
+    struct phyd *connection;
+    struct phyd_queue *queue;
+    uint8_t *arena;
+    bool always_poll; /* never sleep for a completion */
+};
+
+/* With a depth of 0 there is no queue. On failure there is nothing to close. */
+int session_open(struct session *session, uint64_t arena_bytes, unsigned depth);
+
+/* The same in silence, for a caller that can do without: phyd_error() says why it failed. */
+bool session_try_open(struct session *session, uint64_t arena_bytes, unsigned depth);
+
+void session_close(struct session *session);
+
+const char *session_backend(const struct session *session);
+
+int session_submit(struct session *session, const struct phyd_job *jobs, unsigned count);
+
+/* Waits for at least one completion. One that means that the daemon is gone is an error. */
+int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
+                    unsigned *count);
+
+struct timed_completion {
+    struct phyd_completion completion;
+    uint64_t latency_ns; /* from before the submission until the completion was in hand */
+};
+
+/* Submits one job and waits for it. It is an error too if the job gave no result. */
+int session_run(struct session *session, const struct phyd_job *job, struct timed_completion *done);
+
+/* Complains unless the job gave a result: ok, a failed CRC or no signal. */
+int require_result(const struct phyd_completion *completion);
+
+/* Lays out an arena before it exists: the next `bytes` after *used, on a cache line. */
+struct phyd_span reserve_span(uint64_t *used, uint64_t bytes);
+
+/* The same for the input and output of a job whose parameters are valid. */
+void reserve_job(uint64_t *used, struct phyd_job *job);
+
+#endif

@@ -34,6 +34,7 @@ daemon_lib = static_library('daemon',
   'scheduler.c',
   'server.c',
   'status.c',
+  'ticket.c',
   'waker.c',
   dependencies: daemon_dependencies)
 daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_dependencies)

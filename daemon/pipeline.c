@@ -1,32 +1,14 @@
 #include "daemon/pipeline.h"
 
-#include "daemon/resident.h"
-#include "daemon/scheduler.h"
+#include <stdlib.h>
+
+#include "daemon/ticket.h"
 #include "proto/clock.h"
 #include "proto/portable.h"
 
 enum {
     REAP_BATCH = 64
 };
-
-enum ticket_state {
-    TICKET_WAITING,
-    TICKET_BEGUN, /* but the backend had no room */
-    TICKET_RUNNING,
-};
-
-/* A job's place in the pool. */
-struct ticket {
-    struct scheduled place;
-    enum ticket_state state;
-    struct tenant *tenant;
-    struct queue *queue;     /* NULL once answered */
-    LIST_ENTRY(ticket) link; /* in its queue until then; in `unused` once it is retired */
-    struct job job;
-};
-
-#define TICKET_OF(pointer, member)                                                                 \
-    ((struct ticket *)((char *)(pointer)-offsetof(struct ticket, member)))
 
 struct pipeline {
     struct backend *backend;
@@ -39,27 +21,22 @@ struct pipeline {
     unsigned queue_count;
     struct queue *unpublished;
     unsigned running;
-    LIST_HEAD(, ticket) unused; /* last in, first out, so that a ticket is warm in the cache */
-    unsigned unused_count;
-    unsigned shared_in_use;
+    struct ticket_pool pool;
     struct pipeline_counters counters;
-    struct ticket tickets[];
 };
 
 struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_options *options,
                                  struct mailbox *owner)
 {
-    unsigned tickets = PIPELINE_SHARED_TICKETS + options->max_tenants * PIPELINE_TENANT_TICKETS;
-    struct pipeline *pipeline = resident_alloc(sizeof *pipeline + tickets * sizeof(struct ticket));
+    struct pipeline *pipeline = calloc(1, sizeof *pipeline);
     if (!pipeline)
         return NULL;
     pipeline->backend = backend;
     pipeline->owner = owner;
     pipeline->harq_due_ns = UINT64_MAX;
     TAILQ_INIT(&pipeline->queues);
-    for (; pipeline->unused_count < tickets; pipeline->unused_count++)
-        LIST_INSERT_HEAD(&pipeline->unused, &pipeline->tickets[pipeline->unused_count], link);
-    pipeline->scheduler = scheduler_create(tickets);
+    if (ticket_pool_init(&pipeline->pool, options->max_tenants))
+        pipeline->scheduler = scheduler_create(pipeline->pool.unused_count);
     pipeline->services = (struct job_services){
         .harq = harq_store_create(backend->harq_memory, backend->harq_bytes, &options->harq),
         .default_iterations = options->default_iterations,
@@ -75,6 +52,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (pipeline->services.harq)
         harq_store_destroy(pipeline->services.harq);
     scheduler_destroy(pipeline->scheduler);
+    ticket_pool_destroy(&pipeline->pool);
     free(pipeline);
 }
 
@@ -120,7 +98,7 @@ static void push_completion(struct pipeline *pipeline, struct queue *queue,
     completion->completed_ns = clock_now_ns();
     count_one(&pipeline->counters.jobs[completion->status]);
     count_one(&queue->tenant->jobs_completed);
-    queue->completions[ring_push(&queue->completion_ring)] = *completion;
+    queue->view.completions[ring_push(&queue->completion_ring)] = *completion;
     queue->unanswered--;
     mark_unpublished(pipeline, queue);
 }
@@ -168,34 +146,11 @@ static void publish(struct pipeline *pipeline)
     }
 }
 
-/* The pool */
-
-static bool has_ticket_for(const struct pipeline *pipeline, const struct tenant *tenant)
-{
-    return pipeline->unused_count && (tenant->tickets < PIPELINE_TENANT_TICKETS ||
-                                      pipeline->shared_in_use < PIPELINE_SHARED_TICKETS);
-}
-
-static void issue(struct pipeline *pipeline, struct ticket *ticket, struct queue *queue)
-{
-    LIST_REMOVE(ticket, link);
-    pipeline->unused_count--;
-    if (queue->tenant->tickets++ >= PIPELINE_TENANT_TICKETS)
-        pipeline->shared_in_use++;
-    ticket->state = TICKET_WAITING;
-    ticket->tenant = queue->tenant;
-    ticket->queue = queue;
-    LIST_INSERT_HEAD(&queue->tickets, ticket, link);
-}
-
 /* After it was taken from the scheduler and answered. */
 static void retire(struct pipeline *pipeline, struct ticket *ticket)
 {
     scheduler_finish(pipeline->scheduler, &ticket->place);
-    if (--ticket->tenant->tickets >= PIPELINE_TENANT_TICKETS)
-        pipeline->shared_in_use--;
-    LIST_INSERT_HEAD(&pipeline->unused, ticket, link);
-    pipeline->unused_count++;
+    ticket_pool_put(&pipeline->pool, ticket);
 }
 
 /* Reading */
@@ -219,7 +174,8 @@ static unsigned readable(struct pipeline *pipeline, struct queue *queue)
 static void read_submission(struct pipeline *pipeline, struct queue *queue,
                             struct phyd_job *request, struct phyd_completion *completion)
 {
-    const struct submission *slot = &queue->memory->submissions[ring_pop(&queue->submission_ring)];
+    const struct submission *slot =
+        &queue->view.memory->submissions[ring_pop(&queue->submission_ring)];
     uint64_t submitted_ns = slot->submitted_ns;
     *request = slot->job;
     /* Forbids the compiler to read the slot again in place of the copy. */
@@ -235,17 +191,20 @@ static void read_submission(struct pipeline *pipeline, struct queue *queue,
 
 static void admit(struct pipeline *pipeline, struct queue *queue)
 {
-    struct ticket *ticket = LIST_FIRST(&pipeline->unused);
+    struct ticket *ticket = ticket_pool_take(&pipeline->pool, queue->tenant);
     struct job *job = &ticket->job;
     read_submission(pipeline, queue, &job->request, &job->completion);
     job->completion.field = phyd_job_check(&job->request, queue->tenant->arena_bytes);
     if (job->completion.field != PHYD_FIELD_NONE) {
         job->completion.status = PHYD_INVALID;
         push_completion(pipeline, queue, &job->completion);
+        ticket_pool_put(&pipeline->pool, ticket);
         return;
     }
 
-    issue(pipeline, ticket, queue);
+    ticket->state = TICKET_WAITING;
+    ticket->queue = queue;
+    LIST_INSERT_HEAD(&queue->tickets, ticket, link);
     job->kind = job_kind_of(job->request.kind);
     job->arena = queue->tenant->arena;
     job->client = queue->tenant->id;
@@ -261,10 +220,10 @@ static void admit(struct pipeline *pipeline, struct queue *queue)
 static bool read_burst(struct pipeline *pipeline, struct queue *queue)
 {
     unsigned burst = min_unsigned(readable(pipeline, queue), PIPELINE_BURST);
-    if (!burst || !has_ticket_for(pipeline, queue->tenant))
+    if (!burst || !ticket_pool_has(&pipeline->pool, queue->tenant))
         return false;
     pipeline->now_ns = clock_now_ns();
-    for (; burst && has_ticket_for(pipeline, queue->tenant); burst--)
+    for (; burst && ticket_pool_has(&pipeline->pool, queue->tenant); burst--)
         admit(pipeline, queue);
     ring_release(&queue->submission_ring);
     return true;
@@ -441,7 +400,7 @@ bool pipeline_begin_sleep(struct pipeline *pipeline)
     struct queue *queue;
     TAILQ_FOREACH (queue, &pipeline->queues, turn) {
         ring_announce_sleep(&queue->submission_ring);
-        if (readable(pipeline, queue) && has_ticket_for(pipeline, queue->tenant)) {
+        if (readable(pipeline, queue) && ticket_pool_has(&pipeline->pool, queue->tenant)) {
             pipeline_end_sleep(pipeline);
             return false;
         }

@@ -8,10 +8,6 @@
 #include "daemon/queue.h"
 
 enum {
-    /* Jobs held at once. The rest wait in their rings. */
-    PIPELINE_SHARED_TICKETS = 4096,
-    /* Beside those, each client has this many that no flood from another can take. */
-    PIPELINE_TENANT_TICKETS = 16,
     /* Jobs read from one ring before the next has its turn. */
     PIPELINE_BURST = 128,
 };

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* Adds the result of a call that returns a descriptor or a negative errno. */
@@ -24,12 +23,9 @@ static int open_doorbell(struct queue *queue)
 
 static int map_rings(struct queue *queue, int fd, uint32_t capacity)
 {
-    struct queue_memory *memory = mmap(NULL, queue_memory_bytes(capacity), PROT_READ | PROT_WRITE,
-                                       MAP_SHARED | MAP_POPULATE, fd, 0);
-    if (memory == MAP_FAILED)
+    if (!queue_view_map(&queue->view, fd, capacity))
         return -errno;
-    queue->memory = memory;
-    queue->completions = queue_completions(memory, capacity);
+    struct queue_memory *memory = queue->view.memory;
     queue->submission_ring = (struct ring_consumer){&memory->submission_ring, capacity, 0};
     queue->completion_ring = (struct ring_producer){&memory->completion_ring, capacity, 0, 0};
     return 0;
@@ -37,8 +33,7 @@ static int map_rings(struct queue *queue, int fd, uint32_t capacity)
 
 static void close_rings(struct queue *queue)
 {
-    if (queue->memory)
-        munmap(queue->memory, queue_memory_bytes(queue->submission_ring.capacity));
+    queue_view_unmap(&queue->view);
     if (queue->doorbell_fd >= 0)
         close(queue->doorbell_fd);
 }

@@ -25,8 +25,7 @@ struct tenant {
 
 struct queue {
     struct tenant *tenant;
-    struct queue_memory *memory;
-    struct phyd_completion *completions;
+    struct queue_view view;
     struct ring_consumer submission_ring;
     struct ring_producer completion_ring;
     int doorbell_fd; /* never read, since the client could make that block */

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <phyd/job.h>
 #include <stddef.h>
+#include <sys/mman.h>
 
 #include "proto/ring.h"
 
@@ -48,10 +49,29 @@ static inline size_t queue_memory_bytes(uint32_t capacity)
            capacity * (sizeof(struct submission) + sizeof(struct phyd_completion));
 }
 
-static inline struct phyd_completion *queue_completions(struct queue_memory *memory,
-                                                        uint32_t capacity)
+/* A queue's memory as one process has mapped it. */
+struct queue_view {
+    struct queue_memory *memory;
+    struct phyd_completion *completions;
+    uint32_t capacity;
+};
+
+/* False, with errno set, on failure. */
+static inline bool queue_view_map(struct queue_view *view, int fd, uint32_t capacity)
 {
-    return (struct phyd_completion *)&memory->submissions[capacity];
+    struct queue_memory *memory = mmap(NULL, queue_memory_bytes(capacity), PROT_READ | PROT_WRITE,
+                                       MAP_SHARED | MAP_POPULATE, fd, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    *view = (struct queue_view){memory, (void *)&memory->submissions[capacity], capacity};
+    return true;
+}
+
+/* A view that is all zeros is allowed. */
+static inline void queue_view_unmap(struct queue_view *view)
+{
+    if (view->memory)
+        munmap(view->memory, queue_memory_bytes(view->capacity));
 }
 
 #endif

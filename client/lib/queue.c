@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "client/lib/connection.h"
@@ -20,8 +19,7 @@
 
 struct phyd_queue {
     struct phyd *connection;
-    struct queue_memory *memory;
-    struct phyd_completion *completions;
+    struct queue_view view;
     struct ring_producer submission_ring;
     struct ring_consumer completion_ring;
     struct ledger ledger;
@@ -38,8 +36,7 @@ struct phyd_queue {
 
 static void destroy(struct phyd_queue *queue)
 {
-    if (queue->memory)
-        munmap(queue->memory, queue_memory_bytes(queue->ledger.capacity));
+    queue_view_unmap(&queue->view);
     if (queue->epoll_fd >= 0)
         close(queue->epoll_fd);
     ledger_destroy(&queue->ledger);
@@ -54,12 +51,9 @@ static bool watch(struct phyd_queue *queue, int fd, uint32_t events)
 
 static bool map_rings(struct phyd_queue *queue, int fd, uint32_t capacity)
 {
-    struct queue_memory *memory = mmap(NULL, queue_memory_bytes(capacity), PROT_READ | PROT_WRITE,
-                                       MAP_SHARED | MAP_POPULATE, fd, 0);
-    if (memory == MAP_FAILED)
+    if (!queue_view_map(&queue->view, fd, capacity))
         return false;
-    queue->memory = memory;
-    queue->completions = queue_completions(memory, capacity);
+    struct queue_memory *memory = queue->view.memory;
     queue->submission_ring = (struct ring_producer){&memory->submission_ring, capacity, 0, 0};
     queue->completion_ring = (struct ring_consumer){&memory->completion_ring, capacity, 0};
     return true;
@@ -144,7 +138,7 @@ int phyd_submit(struct phyd_queue *queue, const struct phyd_job *jobs, unsigned 
 
     uint64_t now_ns = clock_now_ns();
     for (unsigned i = 0; i < count; i++)
-        queue->memory->submissions[ring_push(&queue->submission_ring)] =
+        queue->view.memory->submissions[ring_push(&queue->submission_ring)] =
             (struct submission){jobs[i], now_ns};
     if (ring_publish(&queue->submission_ring))
         eventfd_write(queue->doorbell_fd, 1);
@@ -164,7 +158,7 @@ static unsigned collect(struct phyd_queue *queue, struct phyd_completion *comple
         return 0;
     unsigned count = 0;
     for (; pending && count < capacity; pending--) {
-        completions[count] = queue->completions[ring_pop(&queue->completion_ring)];
+        completions[count] = queue->view.completions[ring_pop(&queue->completion_ring)];
         if (ledger_settle(&queue->ledger, &completions[count]))
             count++;
     }

@@ -1,5 +1,8 @@
 # Each entry is test_NAME.c, with what it needs beyond test_support_dep.
 daemon_tests = {
+  'bad_clients': [],
+  'daemon_life': [],
+  'queues': [],
 }
 
 foreach name, dependencies : daemon_tests

@@ -173,6 +173,15 @@ void test_daemon_restart(struct test_daemon *daemon)
     }
 }
 
+/* Under a wrapper a kernel can be slow enough to look hung. */
+static bool write_config(FILE *file, const char *ini)
+{
+    fputs(ini, file);
+    if (getenv("PHYD_TEST_WRAPPER") && !strstr(ini, "watchdog_ms"))
+        fprintf(file, "\n[cuda]\nwatchdog_ms = %d\n", TEST_PATIENCE_MS);
+    return !ferror(file);
+}
+
 struct test_daemon *test_daemon_start_with(const char *ini, void (*before_exec)(void))
 {
     struct test_daemon *daemon = malloc(sizeof *daemon);
@@ -187,7 +196,7 @@ struct test_daemon *test_daemon_start_with(const char *ini, void (*before_exec)(
     snprintf(daemon->log_path, sizeof daemon->log_path, "%s/phyd.log", daemon->folder);
 
     FILE *config = fopen(daemon->config_path, "we");
-    if (!config || fputs(ini ? ini : "", config) < 0 || fclose(config) != 0)
+    if (!config || !write_config(config, ini ? ini : "") || fclose(config) != 0)
         give_up(daemon, "can't write %s: %s", daemon->config_path, strerror(errno));
     test_daemon_restart(daemon);
     return daemon;

@@ -1,10 +1,13 @@
 test_support_sources = files(
   'daemon.c',
+  'probe.c',
+  'raw_client.c',
   'reference.c',
   'vectors.c',
+  'workload.c',
 )
 
 test_support_lib = static_library('test_support', test_support_sources,
-  dependencies: [cmocka_dep, kernels_dep, libphyd_dep])
+  dependencies: [cmocka_dep, dependency('jansson'), kernels_dep, libphyd_dep])
 test_support_dep = declare_dependency(link_with: test_support_lib,
-  dependencies: [cmocka_dep, kernels_dep, libphyd_dep])
+  dependencies: [cmocka_dep, dependency('jansson'), kernels_dep, libphyd_dep])

@@ -15,3 +15,24 @@ foreach name, suites : job_tests
       dependencies: [test_support_dep, jobs_dep]),
     suite: suites, env: test_env, timeout: 120)
 endforeach
+
+shipped_config = configure_file(input: 'shipped_config.c.in', output: 'shipped_config.c',
+  configuration: {
+    'text': import('fs').read('../../systemd/phyd.conf').replace('\n', '\\n'),
+  })
+
+# Each entry is test_NAME.c, with its suites and other sources.
+daemon_part_tests = {
+  'config': [['unit'], shipped_config],
+  'device_fault': [['unit', 'threads'], 'mock_backend.c'],
+  'dispatcher': [['unit', 'threads'], ['mock_backend.c', 'rig.c']],
+  'pipeline': [['unit'], ['mock_backend.c', 'rig.c']],
+  'ring': [['unit', 'threads'], []],
+  'scheduler': [['unit'], []],
+}
+
+foreach name, parts : daemon_part_tests
+  test(name, executable('test_' + name, 'test_@0@.c'.format(name), parts[1],
+      dependencies: [test_support_dep, daemon_dep]),
+    suite: parts[0], env: test_env, timeout: 120)
+endforeach

@@ -1,0 +1,395 @@
+/* Clients that die or break the rules, beside one that must never notice. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "proto/hash.h"
+#include "test/support/probe.h"
+#include "test/support/raw_client.h"
+
+enum {
+    DEPTH = 16,
+    KILLS = 25,
+    HUGE_PAGE_BYTES = 2 << 20,
+};
+
+/* Soft bits must not expire, or a leak of them would mend itself. */
+static const char settings[] = "[harq]\nexpiry_ms = 3600000\n[limits]\nclients = 2\n";
+
+static struct test_daemon *phyd;
+static struct probe bystander;
+static unsigned usual_mappings, usual_descriptors;
+
+static bool has_only_the_bystander(void)
+{
+    return probe_client_count(&bystander) == 1 && shared_mappings(phyd->pid) == usual_mappings;
+}
+
+static void start(void (*before_exec)(void))
+{
+    phyd = test_daemon_start_with(settings, before_exec);
+    bystander = probe_open(phyd->socket, "bystander", DEPTH);
+    usual_mappings = shared_mappings(phyd->pid);
+
+    /* CUDA may open descriptors on first use. */
+    struct probe warm_up = probe_open(phyd->socket, "warm-up", 1);
+    probe_check_service(&warm_up);
+    probe_run(&warm_up, workload_slow_noise(0, 0));
+    probe_close(&warm_up);
+    assert_eventually(has_only_the_bystander());
+    /* Once this is refused, the daemon has closed the last status that it sent. */
+    assert_int_equal(phyd_queue_open(bystander.connection, 0, &warm_up.queue), -EINVAL);
+    usual_descriptors = open_descriptors(phyd->pid);
+}
+
+static void stop(void)
+{
+    probe_close(&bystander);
+    test_daemon_stop(phyd);
+}
+
+/* After every test. */
+static int nothing_is_left(void **state)
+{
+    (void)state;
+    probe_check_service(&bystander);
+    assert_eventually(has_only_the_bystander());
+    assert_eventually(open_descriptors(phyd->pid) <= usual_descriptors);
+    assert_int_equal(probe_count(&bystander, "harq", "bytes"), 0);
+    return 0;
+}
+
+/* Keeps its queue full, and says so on `ready_fd` once it has soft bits in the daemon. */
+static _Noreturn void be_a_victim(int ready_fd)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    struct phyd *connection;
+    struct phyd_queue *queue;
+    struct phyd_options options = {phyd->socket, "victim", WORKLOAD_BYTES, TEST_PATIENCE_MS, {0}};
+    if (phyd_connect(&options, &connection) < 0 || phyd_queue_open(connection, DEPTH, &queue) < 0)
+        _exit(EXIT_FAILURE);
+    workload_fill(phyd_arena(connection));
+    for (uint64_t cookie = 0;; cookie++) {
+        struct phyd_job job = workload_slow_noise(cookie, cookie % 3);
+        struct phyd_completion done;
+        if (phyd_submit(queue, &job, 1) == -EAGAIN &&
+            (phyd_wait(queue, &done, 1, -1) != 1 || done.status != PHYD_CRC_FAILED ||
+             write(ready_fd, "", 1) != 1))
+            _exit(EXIT_FAILURE);
+    }
+}
+
+/* The daemon admits two clients, so each victim needs the last one's place at once. */
+static void a_client_killed_mid_job_leaks_nothing(void **state)
+{
+    (void)state;
+    for (unsigned round = 0; round < KILLS; round++) {
+        int ready[2];
+        assert_return_code(pipe(ready), errno);
+        pid_t victim = fork();
+        assert_return_code(victim, errno);
+        if (victim == 0)
+            be_a_victim(ready[1]);
+        close(ready[1]);
+        assert_int_equal(read(ready[0], &(char){0}, 1), 1);
+
+        for (unsigned i = 0; i < DEPTH; i++) {
+            struct phyd_job job = workload_encode(round * DEPTH + i);
+            assert_int_equal(phyd_submit(bystander.queue, &job, 1), 0);
+        }
+        kill(victim, SIGKILL);
+        int status;
+        assert_int_equal(waitpid(victim, &status, 0), victim);
+        assert_true(WIFSIGNALED(status));
+        close(ready[0]);
+        for (unsigned i = 0; i < DEPTH; i++) {
+            struct phyd_completion done = probe_wait(&bystander);
+            assert_true(workload_verify(bystander.arena, &done));
+        }
+    }
+}
+
+static struct control_reply say_hello(int socket_fd, int arena_fd, uint64_t arena_bytes)
+{
+    struct control_request hello = raw_request(CONTROL_HELLO);
+    hello.arena_bytes = arena_bytes;
+    return raw_exchange(socket_fd, &hello, &(struct control_fds){arena_fd >= 0, {arena_fd}});
+}
+
+static int open_raw_queue(struct raw_queue *queue)
+{
+    int socket_fd = raw_connect(phyd->socket);
+    int arena_fd = control_sealed_memfd("phyd-arena", WORKLOAD_BYTES);
+    assert_int_equal(say_hello(socket_fd, arena_fd, WORKLOAD_BYTES).error, 0);
+    struct control_request request = raw_request(CONTROL_OPEN_QUEUE);
+    request.depth = DEPTH;
+    struct control_fds fds = {0};
+    assert_int_equal(raw_exchange(socket_fd, &request, &fds).error, 0);
+    raw_queue_map(queue, &fds, DEPTH);
+    assert_int_equal(ftruncate(fds.fds[CONTROL_FD_MEMORY], 0), -1);
+    return socket_fd;
+}
+
+static void a_client_that_leaves_during_its_hello_leaks_nothing(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < 10; i++) {
+        int socket_fd = raw_connect(phyd->socket);
+        struct control_request hello = raw_request(CONTROL_HELLO);
+        hello.arena_bytes = WORKLOAD_BYTES;
+        struct control_fds fds = {1, {control_sealed_memfd("phyd-arena", WORKLOAD_BYTES)}};
+        assert_int_equal(control_send(socket_fd, &hello, sizeof hello, &fds), 0);
+        control_close_fds(&fds);
+        if (i % 2 == 0) {
+            close(socket_fd);
+        } else {
+            shutdown(socket_fd, SHUT_WR);
+            raw_await_hang_up(socket_fd);
+        }
+    }
+}
+
+static void scribbled_indices_end_the_connection(void **state)
+{
+    (void)state;
+    for (unsigned scribble_head = 0; scribble_head < 2; scribble_head++) {
+        struct raw_queue queue;
+        int socket_fd = open_raw_queue(&queue);
+        struct phyd_job job = workload_encode(0);
+        /* The daemon looks at the head only when the ring seems full. */
+        for (unsigned i = 0; i < QUEUE_MIN_CAPACITY; i++) {
+            raw_submit(&queue, &job);
+            raw_wait(&queue);
+        }
+        if (scribble_head)
+            queue.completion_ring.shared->head = 0x12345678;
+        else
+            queue.submission_ring.tail = 0x12345678;
+        raw_submit(&queue, &job);
+        raw_await_hang_up(socket_fd);
+        raw_queue_unmap(&queue);
+    }
+    assert_int_equal(log_count(phyd, "impossible ring index"), 2);
+}
+
+/* Half of the jobs are noise, and half are valid but for one byte. */
+static void scribbled_jobs_each_get_a_completion(void **state)
+{
+    (void)state;
+    struct raw_queue queue;
+    int socket_fd = open_raw_queue(&queue);
+    for (unsigned i = 0; i < 4 * sizeof(struct phyd_job); i++) {
+        struct phyd_job job = i & 2 ? workload_encode(i) : workload_noise(i, i);
+        for (unsigned byte = 0; byte < sizeof job; byte++)
+            if (i & 1 || byte == i / 4)
+                ((uint8_t *)&job)[byte] = (uint8_t)hash_pair(i, byte);
+        raw_submit(&queue, &job);
+        struct phyd_completion done = raw_wait(&queue);
+        assert_int_equal(done.cookie, job.cookie);
+        assert_in_range(done.status, PHYD_OK, PHYD_EXPIRED);
+        assert_int_equal(done.field, phyd_job_check(&job, WORKLOAD_BYTES));
+    }
+    close(socket_fd);
+    raw_queue_unmap(&queue);
+}
+
+static void fill_eventfd(int fd)
+{
+    eventfd_t count;
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    eventfd_read(fd, &count);
+    assert_return_code(eventfd_write(fd, UINT64_MAX - 1), errno);
+    fcntl(fd, F_SETFL, 0);
+}
+
+/* It asks for more wake-ups than a socket holds, and reads none. */
+static void full_and_blocking_descriptors_stop_nobody(void **state)
+{
+    (void)state;
+    struct raw_queue queue;
+    int socket_fd = open_raw_queue(&queue);
+    int wake_fd = queue.fds.fds[CONTROL_FD_WAKE], doorbell_fd = queue.fds.fds[CONTROL_FD_DOORBELL];
+    struct stat wake;
+    assert_return_code(fstat(wake_fd, &wake), errno);
+    if (!S_ISSOCK(wake.st_mode))
+        fill_eventfd(wake_fd);
+    fcntl(wake_fd, F_SETFL, 0);
+    fcntl(doorbell_fd, F_SETFL, 0);
+
+    for (unsigned i = 0; i < 400; i++) {
+        ring_announce_sleep(&queue.completion_ring);
+        raw_submit(&queue, &(struct phyd_job){.kind = PHYD_HARQ_RELEASE});
+        struct phyd_completion done;
+        assert_eventually(raw_poll(&queue, &done));
+    }
+    fill_eventfd(doorbell_fd);
+    probe_check_service(&bystander);
+    close(socket_fd);
+    raw_queue_unmap(&queue);
+}
+
+static void expect_bad_arena(int fd, uint64_t bytes, const char *reason)
+{
+    int socket_fd = raw_connect(phyd->socket);
+    struct control_reply reply = say_hello(socket_fd, fd, bytes);
+    assert_int_not_equal(reply.error, 0);
+    assert_contains(reply.reason, reason);
+    raw_await_hang_up(socket_fd);
+}
+
+static int memfd_with(unsigned flags, off_t bytes, int seals)
+{
+    int fd = memfd_create("phyd-arena", MFD_ALLOW_SEALING | flags);
+    if (fd >= 0) {
+        assert_return_code(ftruncate(fd, bytes), errno);
+        assert_return_code(fcntl(fd, F_ADD_SEALS, seals), errno);
+    }
+    return fd;
+}
+
+static void an_arena_that_could_fault_is_refused(void **state)
+{
+    (void)state;
+    const int sealed = F_SEAL_SHRINK | F_SEAL_GROW;
+    const off_t bytes = WORKLOAD_BYTES;
+    expect_bad_arena(memfd_with(0, bytes, 0), bytes, "is not sealed");
+    expect_bad_arena(memfd_with(0, bytes, F_SEAL_GROW), bytes, "is not sealed");
+    expect_bad_arena(memfd_with(0, bytes, sealed), 2 * bytes, "not of the size");
+    expect_bad_arena(memfd_with(0, 100, sealed), 100, "whole number of pages");
+    expect_bad_arena(memfd_with(0, bytes, sealed | F_SEAL_WRITE), bytes, "can't attach");
+    expect_bad_arena(eventfd(0, 0), bytes, "is not a memfd");
+    expect_bad_arena(open(phyd->config_path, O_RDWR), bytes, "the arena is not");
+    expect_bad_arena(-1, bytes, "did not arrive");
+    int huge_fd = memfd_with(MFD_HUGETLB, HUGE_PAGE_BYTES, sealed);
+    if (huge_fd >= 0)
+        expect_bad_arena(huge_fd, HUGE_PAGE_BYTES, "MFD_HUGETLB");
+}
+
+static void expect_refusal(int socket_fd, struct control_request request, int error,
+                           const char *reason)
+{
+    struct control_fds surplus = {2, {eventfd(0, 0), eventfd(0, 0)}};
+    struct control_reply reply = raw_exchange(socket_fd, &request, &surplus);
+    assert_int_equal(reply.error, error);
+    assert_contains(reply.reason, reason);
+}
+
+static void a_bad_first_message_ends_the_connection(void **state)
+{
+    (void)state;
+    struct control_request request = raw_request(CONTROL_HELLO);
+    request.header.version = 99;
+    int socket_fd = raw_connect(phyd->socket);
+    expect_refusal(socket_fd, request, EPROTONOSUPPORT, "the client speaks protocol 99");
+    raw_await_hang_up(socket_fd);
+
+    socket_fd = raw_connect(phyd->socket);
+    expect_refusal(socket_fd, raw_request(CONTROL_STATUS), EPROTO, "a hello must come first");
+    raw_await_hang_up(socket_fd);
+
+    static const char text[1000] = "status\n";
+    socket_fd = raw_connect(phyd->socket);
+    assert_int_equal(control_send(socket_fd, text, sizeof text, NULL), 0);
+    raw_await_hang_up(socket_fd);
+}
+
+static void a_bad_request_is_refused(void **state)
+{
+    (void)state;
+    int socket_fd = raw_connect(phyd->socket);
+    assert_int_equal(say_hello(socket_fd, -1, 0).error, 0);
+    expect_refusal(socket_fd, raw_request(CONTROL_HELLO), EPROTO, "only once");
+    expect_refusal(socket_fd, raw_request(CONTROL_CLOSE_QUEUE), ENOENT, "no queue 0");
+    expect_refusal(socket_fd, raw_request(CONTROL_STATUS + 1), EOPNOTSUPP, "no request of type");
+    struct control_request request = raw_request(CONTROL_STATUS);
+    request.reserved[27] = 1;
+    expect_refusal(socket_fd, request, EPROTO, "reserved space");
+    close(socket_fd);
+}
+
+static void a_client_that_reads_no_replies_is_dropped(void **state)
+{
+    (void)state;
+    int socket_fd = raw_connect(phyd->socket);
+    assert_int_equal(say_hello(socket_fd, -1, 0).error, 0);
+    struct control_request request = raw_request(CONTROL_STATUS);
+    while (send(socket_fd, &request, sizeof request, MSG_NOSIGNAL) > 0)
+        continue;
+    close(socket_fd);
+    assert_int_equal(log_count(phyd, "does not read its replies"), 1);
+}
+
+static void silent_connections_time_out_and_keep_nobody_out(void **state)
+{
+    (void)state;
+    int silent[100];
+    for (size_t i = 0; i < COUNT_OF(silent); i++)
+        silent[i] = raw_connect(phyd->socket);
+    struct probe newcomer = probe_open(phyd->socket, "newcomer", 1);
+    probe_check_service(&newcomer);
+    probe_close(&newcomer);
+    for (size_t i = 0; i < COUNT_OF(silent); i++)
+        raw_await_hang_up(silent[i]);
+    assert_true(log_count(phyd, "no hello in time") > 0);
+}
+
+/* As a container's default profile does. */
+static void deny_io_uring(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, __NR_io_uring_setup, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {COUNT_OF(rules), rules};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+        perror("can't deny io_uring");
+}
+
+static void the_lack_of_io_uring_is_reported_once(void **state)
+{
+    (void)state;
+    assert_int_equal(log_count(phyd, "io_uring is unavailable"), 1);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, nothing_is_left)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_client_killed_mid_job_leaks_nothing),
+        TEST(a_client_that_leaves_during_its_hello_leaks_nothing),
+        TEST(scribbled_indices_end_the_connection),
+        TEST(scribbled_jobs_each_get_a_completion),
+        TEST(full_and_blocking_descriptors_stop_nobody),
+        TEST(an_arena_that_could_fault_is_refused),
+        TEST(a_bad_first_message_ends_the_connection),
+        TEST(a_bad_request_is_refused),
+        TEST(a_client_that_reads_no_replies_is_dropped),
+        TEST(silent_connections_time_out_and_keep_nobody_out),
+    };
+    const struct CMUnitTest without_io_uring[] = {
+        TEST(a_client_killed_mid_job_leaks_nothing),
+        TEST(full_and_blocking_descriptors_stop_nobody),
+        TEST(the_lack_of_io_uring_is_reported_once),
+    };
+    start(NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    stop();
+    start(deny_io_uring);
+    failures += cmocka_run_group_tests(without_io_uring, NULL, NULL);
+    stop();
+    return failures;
+}

@@ -1,0 +1,169 @@
+#include "test/support/probe.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct probe probe_open(const char *socket_path, const char *name, unsigned depth)
+{
+    struct phyd_options options = {.socket = socket_path,
+                                   .name = name,
+                                   .arena_bytes = WORKLOAD_BYTES,
+                                   .timeout_ms = TEST_PATIENCE_MS};
+    struct probe probe = {0};
+    if (phyd_connect(&options, &probe.connection) < 0 ||
+        phyd_queue_open(probe.connection, depth, &probe.queue) < 0)
+        fail_msg("%s", phyd_error());
+    probe.arena = phyd_arena(probe.connection);
+    workload_fill(probe.arena);
+    return probe;
+}
+
+void probe_close(struct probe *probe)
+{
+    phyd_close(probe->connection);
+}
+
+struct phyd_completion probe_wait(struct probe *probe)
+{
+    struct phyd_completion completion;
+    assert_int_equal(phyd_wait(probe->queue, &completion, 1, TEST_PATIENCE_NS), 1);
+    return completion;
+}
+
+struct phyd_completion probe_run(struct probe *probe, struct phyd_job job)
+{
+    assert_int_equal(phyd_submit(probe->queue, &job, 1), 0);
+    struct phyd_completion completion = probe_wait(probe);
+    assert_int_equal(completion.cookie, job.cookie);
+    return completion;
+}
+
+void probe_check_service(struct probe *probe)
+{
+    static uint64_t cookie;
+    struct phyd_completion completion = probe_run(probe, workload_encode(cookie++));
+    assert_true(workload_verify(probe->arena, &completion));
+}
+
+json_t *probe_status(struct probe *probe)
+{
+    char *text;
+    assert_int_equal(phyd_daemon_status(probe->connection, &text), 0);
+    json_t *status = json_loads(text, 0, NULL);
+    free(text);
+    assert_non_null(status);
+    return status;
+}
+
+json_int_t probe_count(struct probe *probe, const char *key, const char *inner_key)
+{
+    json_t *status = probe_status(probe);
+    json_t *value = json_object_get(status, key);
+    if (inner_key)
+        value = json_object_get(value, inner_key);
+    assert_true(json_is_integer(value));
+    json_int_t count = json_integer_value(value);
+    json_decref(status);
+    return count;
+}
+
+size_t probe_client_count(struct probe *probe)
+{
+    json_t *status = probe_status(probe);
+    size_t count = json_array_size(json_object_get(status, "clients"));
+    json_decref(status);
+    return count;
+}
+
+unsigned log_count(const struct test_daemon *daemon, const char *part)
+{
+    char *log = test_daemon_log(daemon);
+    unsigned count = 0;
+    for (const char *rest = log; (rest = strstr(rest, part)); rest++)
+        count++;
+    free(log);
+    return count;
+}
+
+static glob_t proc_files(pid_t pid, const char *pattern)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, pattern);
+    glob_t files;
+    assert_int_equal(glob(path, 0, NULL, &files), 0);
+    return files;
+}
+
+/* Calls `measure` on each line of the files, and adds up what it returns. */
+static unsigned long sum_lines(pid_t pid, const char *pattern,
+                               unsigned long (*measure)(const char *line, const char *argument),
+                               const char *argument)
+{
+    glob_t files = proc_files(pid, pattern);
+    unsigned long sum = 0;
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        FILE *file = fopen(files.gl_pathv[i], "re");
+        if (!file)
+            continue; /* a thread that has just ended */
+        for (char line[1024]; fgets(line, sizeof line, file);)
+            sum += measure(line, argument);
+        fclose(file);
+    }
+    globfree(&files);
+    return sum;
+}
+
+unsigned open_descriptors(pid_t pid)
+{
+    glob_t files = proc_files(pid, "fd/*");
+    unsigned count = (unsigned)files.gl_pathc;
+    globfree(&files);
+    return count;
+}
+
+static unsigned long mentions(const char *line, const char *part)
+{
+    return strstr(line, part) != NULL;
+}
+
+unsigned shared_mappings(pid_t pid)
+{
+    return (unsigned)(sum_lines(pid, "maps", mentions, "memfd:phyd-") +
+                      sum_lines(pid, "maps", mentions, "[io_uring]"));
+}
+
+/* Field `number` of a stat file, as proc(5) counts them; 3 or more. */
+static const char *stat_field(const char *line, unsigned number)
+{
+    const char *field = strrchr(line, ')') + 2;
+    for (unsigned i = 3; i < number; i++)
+        field = strchr(field, ' ') + 1;
+    return field;
+}
+
+static unsigned long state_is_none_of(const char *line, const char *states)
+{
+    return !strchr(states, *stat_field(line, 3));
+}
+
+void freeze_process(pid_t pid)
+{
+    assert_return_code(kill(pid, SIGSTOP), errno);
+    assert_eventually(sum_lines(pid, "task/*/stat", state_is_none_of, "Tt") == 0);
+}
+
+static unsigned long ticks_if_named(const char *line, const char *name)
+{
+    if (!strstr(line, name))
+        return 0;
+    return strtoul(stat_field(line, 14), NULL, 10) + strtoul(stat_field(line, 15), NULL, 10);
+}
+
+unsigned long thread_ticks(pid_t pid, const char *name)
+{
+    assert_true(sum_lines(pid, "task/*/stat", mentions, name) > 0);
+    return sum_lines(pid, "task/*/stat", ticks_if_named, name);
+}

@@ -1,0 +1,104 @@
+#include "test/support/raw_client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "proto/clock.h"
+#include "test/support/check.h"
+#include "test/support/daemon.h"
+
+int raw_connect(const char *socket_path)
+{
+    struct sockaddr_un address;
+    assert_true(control_address(socket_path, &address));
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    assert_return_code(connect(fd, (struct sockaddr *)&address, sizeof address), errno);
+    return fd;
+}
+
+struct control_request raw_request(enum control_type type)
+{
+    static uint64_t serial;
+    return (struct control_request){.header = {CONTROL_MAGIC, CONTROL_VERSION, type, ++serial}};
+}
+
+static void await_event(int fd, short event)
+{
+    struct pollfd watched = {.fd = fd, .events = event};
+    assert_int_equal(TEMP_FAILURE_RETRY(poll(&watched, 1, TEST_PATIENCE_MS)), 1);
+}
+
+void raw_await_readable(int fd)
+{
+    await_event(fd, POLLIN);
+}
+
+void raw_await_hang_up(int socket_fd)
+{
+    await_event(socket_fd, POLLRDHUP);
+    close(socket_fd);
+}
+
+struct control_reply raw_exchange(int socket_fd, const struct control_request *request,
+                                  struct control_fds *fds)
+{
+    assert_int_equal(control_send(socket_fd, request, sizeof *request, fds), 0);
+    control_close_fds(fds);
+    raw_await_readable(socket_fd);
+    struct control_reply reply;
+    assert_int_equal(control_receive(socket_fd, &reply, sizeof reply, fds), sizeof reply);
+    assert_int_equal(reply.header.serial, request->header.serial);
+    return reply;
+}
+
+void raw_queue_map(struct raw_queue *queue, const struct control_fds *fds, unsigned depth)
+{
+    assert_int_equal(fds->count, CONTROL_MAX_FDS);
+    uint32_t capacity = queue_capacity(depth);
+    *queue = (struct raw_queue){.fds = *fds};
+    assert_true(queue_view_map(&queue->view, fds->fds[CONTROL_FD_MEMORY], capacity));
+    queue->submission_ring.shared = &queue->view.memory->submission_ring;
+    queue->completion_ring.shared = &queue->view.memory->completion_ring;
+    queue->submission_ring.capacity = queue->completion_ring.capacity = capacity;
+}
+
+void raw_queue_unmap(struct raw_queue *queue)
+{
+    queue_view_unmap(&queue->view);
+    control_close_fds(&queue->fds);
+}
+
+bool raw_submit(struct raw_queue *queue, const struct phyd_job *job)
+{
+    queue->view.memory->submissions[ring_push(&queue->submission_ring)] =
+        (struct submission){*job, clock_now_ns()};
+    bool asleep = ring_publish(&queue->submission_ring);
+    if (asleep)
+        assert_int_equal(eventfd_write(queue->fds.fds[CONTROL_FD_DOORBELL], 1), 0);
+    return asleep;
+}
+
+bool raw_poll(struct raw_queue *queue, struct phyd_completion *completion)
+{
+    if (ring_pending(&queue->completion_ring) <= 0)
+        return false;
+    *completion = queue->view.completions[ring_pop(&queue->completion_ring)];
+    ring_release(&queue->completion_ring);
+    return true;
+}
+
+struct phyd_completion raw_wait(struct raw_queue *queue)
+{
+    struct phyd_completion completion;
+    for (;;) {
+        ring_announce_sleep(&queue->completion_ring);
+        if (raw_poll(queue, &completion))
+            return completion;
+        uint64_t signals;
+        raw_await_readable(queue->fds.fds[CONTROL_FD_WAKE]);
+        assert_true(read(queue->fds.fds[CONTROL_FD_WAKE], &signals, sizeof signals) > 0);
+    }
+}

@@ -1,0 +1,41 @@
+/* The wire protocol without libphyd, for tests that bend its rules. Failures fail the test. */
+#ifndef TEST_SUPPORT_RAW_CLIENT_H
+#define TEST_SUPPORT_RAW_CLIENT_H
+
+#include "proto/control.h"
+#include "proto/queue_memory.h"
+
+struct raw_queue {
+    struct queue_view view;
+    struct ring_producer submission_ring;
+    struct ring_consumer completion_ring;
+    struct control_fds fds;
+};
+
+int raw_connect(const char *socket_path);
+
+struct control_request raw_request(enum control_type type);
+
+/* `fds` holds what to send, which is closed, and then what came back. */
+struct control_reply raw_exchange(int socket_fd, const struct control_request *request,
+                                  struct control_fds *fds);
+
+/* Waits until the daemon closes the connection, and closes ours. */
+void raw_await_hang_up(int socket_fd);
+
+void raw_await_readable(int fd);
+
+/* Takes the descriptors. */
+void raw_queue_map(struct raw_queue *queue, const struct control_fds *fds, unsigned depth);
+void raw_queue_unmap(struct raw_queue *queue);
+
+/* Doesn't check for room. Returns whether it had to ring the doorbell. */
+bool raw_submit(struct raw_queue *queue, const struct phyd_job *job);
+
+/* False if there is none. */
+bool raw_poll(struct raw_queue *queue, struct phyd_completion *completion);
+
+/* Sleeps on the wake descriptor until there is one. */
+struct phyd_completion raw_wait(struct raw_queue *queue);
+
+#endif

@@ -1,0 +1,33 @@
+/* A backend that finishes a job only when a test allows it, and then runs it inside reap(). */
+#ifndef TEST_UNIT_MOCK_BACKEND_H
+#define TEST_UNIT_MOCK_BACKEND_H
+
+#include <stdatomic.h>
+
+#include "daemon/backend.h"
+
+enum {
+    MOCK_MAX_JOBS = 256,
+    MOCK_UNLIMITED = 1 << 30,
+};
+
+struct mock_backend {
+    struct backend base;
+    unsigned capacity;        /* jobs that it takes at once; set it while none runs */
+    _Atomic unsigned allowed; /* how many more may finish, oldest first */
+    _Atomic bool faulty;      /* reap() reports a device fault */
+    _Atomic int attach_error; /* what attach_arena() returns */
+    _Atomic unsigned started, flushes, arenas;
+
+    struct job *running[MOCK_MAX_JOBS]; /* a ring, indexed by `reaped`, `flushed` and `started` */
+    unsigned reaped, flushed;
+    struct cpu_workspace workspace;
+};
+
+void mock_open(struct mock_backend *mock, unsigned capacity);
+
+/* Any thread may call these. */
+void mock_allow(struct mock_backend *mock, unsigned jobs);
+void mock_break(struct mock_backend *mock);
+
+#endif

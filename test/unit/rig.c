@@ -1,0 +1,49 @@
+#include "test/unit/rig.h"
+
+#include "proto/clock.h"
+#include "test/support/check.h"
+
+const struct pipeline_options rig_options = {
+    .harq = {.client_bytes = 16 * (size_t)LDPC_PAGE_BYTES, .expiry_ns = 3600 * NS_PER_SECOND},
+    .default_iterations = 2,
+    .max_tenants = 2,
+};
+
+static void set_flag(void *receiver, void *flag)
+{
+    (void)receiver;
+    assert_false(*(bool *)flag);
+    *(bool *)flag = true;
+}
+
+struct letter rig_letter(bool *flag)
+{
+    *flag = false;
+    return (struct letter){.handle = set_flag, .subject = flag};
+}
+
+void rig_tenant_init(struct rig_tenant *tenant, uint64_t id)
+{
+    tenant->tenant = (struct tenant){
+        .id = id,
+        .arena = tenant->arena,
+        .arena_bytes = sizeof tenant->arena,
+        .on_removed = rig_letter(&tenant->removed),
+    };
+    workload_fill(tenant->arena);
+}
+
+void rig_queue_open(struct rig_queue *queue, struct rig_tenant *tenant, unsigned depth)
+{
+    struct control_fds fds;
+    assert_int_equal(queue_open(&queue->queue, &tenant->tenant, depth, &fds), 0);
+    queue->queue.on_corrupt = rig_letter(&queue->corrupt);
+    queue->queue.on_removed = rig_letter(&queue->removed);
+    raw_queue_map(&queue->client, &fds, depth);
+}
+
+void rig_queue_close(struct rig_queue *queue)
+{
+    raw_queue_unmap(&queue->client);
+    queue_close(&queue->queue);
+}

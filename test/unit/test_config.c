@@ -1,0 +1,164 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/config.h"
+#include "kernels/ldpc/cpu.h"
+#include "test/support/probe.h"
+
+/* systemd/phyd.conf, put here by the build. */
+extern const char shipped_config[];
+
+static struct config config;
+static char error[CONFIG_ERROR_BYTES];
+
+static bool load_bytes(const char *text, size_t bytes)
+{
+    char path[] = "/tmp/phyd-test-XXXXXX";
+    int fd = mkstemp(path);
+    assert_int_equal(write(fd, text, bytes), bytes);
+    close(fd);
+    bool loaded = config_load(&config, path, error);
+    unlink(path);
+    if (!loaded)
+        assert_contains(error, path);
+    return loaded;
+}
+
+static bool load(const char *text)
+{
+    config = config_defaults();
+    return load_bytes(text, strlen(text));
+}
+
+static void reads_every_key(void **state)
+{
+    (void)state;
+    assert_true(load("[daemon]\nsocket = /run/a#b.sock\nbackend = cuda\npoll_us = 0\n"
+                     "[cuda]\ndevice = 1\nwatchdog_ms = 2\n"
+                     "[cpu]\nworkers = 3\nkernels = portable\n"
+                     "[harq]\nmemory_mib = 4\nclient_quota_mib = 5\nexpiry_ms = 6\n"
+                     "[ldpc]\ndefault_iterations = 7\n"
+                     "[limits]\nclients = 8\nclient_queues = 9\nclient_arena_mib = 10\n"
+                     "deferred_arena_mib = 11\nhello_timeout_ms = 12\n"));
+    assert_string_equal(config.socket, "/run/a#b.sock");
+    assert_int_equal(config.backend, PHYD_BACKEND_CUDA);
+    assert_int_equal(config.cpu_kernels, LDPC_CPU_PORTABLE);
+    const unsigned numbers[] = {
+        config.poll_us,
+        config.cuda_device,
+        config.watchdog_ms,
+        config.cpu_workers,
+        config.harq_mib,
+        config.harq_quota_mib,
+        config.harq_expiry_ms,
+        config.default_iterations,
+        config.max_clients,
+        config.max_client_queues,
+        config.max_client_arena_mib,
+        config.max_deferred_arena_mib,
+        config.hello_timeout_ms,
+    };
+    for (unsigned i = 0; i < COUNT_OF(numbers); i++)
+        assert_int_equal(numbers[i], i);
+}
+
+static void reads_files_as_people_save_them(void **state)
+{
+    (void)state;
+    static const char *const texts[] = {
+        "\xef\xbb\xbf[cpu]\r\nworkers = 3\r\nkernels = avx2\r\n",
+        "\xef\xbb\xbf# a comment\n[cpu]\nworkers=3\nkernels=avx2",
+        "  [cpu]\n\tworkers = 3\n\n    kernels = avx2   \n",
+        "[cpu] # threads\nworkers = 3 # of 8\n; or 4\nkernels = avx2 ; fastest\n",
+        "[cpu]\nworkers = 03\n[harq]\n[cpu]\nkernels: avx2\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        assert_true(load(texts[i]));
+        assert_int_equal(config.cpu_workers, 3);
+        assert_int_equal(config.cpu_kernels, LDPC_CPU_AVX2);
+    }
+}
+
+static void names_the_line_the_value_and_the_remedy(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[cpu]\n\nthreads = 4\n",
+         ":3: unknown key 'threads' in [cpu]; the keys there are: workers kernels"},
+        {"[gpu]\nindex = 0\n",
+         ":2: unknown key 'index' in [gpu]; the sections are: [daemon] [cuda]"},
+        {"workers = 4\n", ":1: workers belongs under [cpu]"},
+        {"[cpu]\nworkers = 0\n",
+         ":2: workers is '0', but must be auto or a whole number from 1 to 256"},
+        {"[daemon]\nbackend = gpu\n", ":2: backend is 'gpu', but must be auto or cuda or cpu"},
+        {"[daemon]\nbackend = 0\n", ":2: backend is '0'"},
+        {"[harq]\nmemory_mib = 1G\n", ":2: memory_mib is '1G'"},
+        {"[harq]\nexpiry_ms = 2,000\n", ":2: expiry_ms is '2,000'"},
+        {"[cuda]\ndevice =\n", ":2: device is ''"},
+        {"[cuda]\ndevice = -0\n", ":2: device is '-0'"},
+        {"[cuda]\ndevice = 18446744073709551617\n", ":2: device is '18446744073709551617'"},
+        {"[ldpc]\ndefault_iterations = 51\n", "from 1 to 50"},
+        {"[daemon]\nsocket = \"/run/a\"\n",
+         ":2: socket is '\"/run/a\"', but must be an absolute path"},
+        {"[cpu]\nworkers = 1\nworkers = 2\n", ":3: workers is already set on line 2"},
+        {"[cpu]\nworkers 4\nkernels = none\n", ":2: expected [section], key = value"},
+        {"[cpu\n", ":1: expected [section]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_false(load(cases[i][0]));
+        assert_contains(error, cases[i][1]);
+    }
+}
+
+static void a_long_comment_is_fine_but_not_a_long_value(void **state)
+{
+    (void)state;
+    char text[1024];
+    snprintf(text, sizeof text, "# %0900d\n[cpu]\nworkers = 3\n", 0);
+    assert_true(load(text));
+    snprintf(text, sizeof text, "[cpu]\nworkers = %0900d\n", 3);
+    assert_false(load(text));
+    assert_contains(error, ":2: this line is too long");
+    snprintf(text, sizeof text, "[daemon]\nsocket = /%0107d\n", 0);
+    assert_false(load(text));
+    assert_contains(error, ":2: socket has 108 bytes");
+}
+
+static void refuses_what_is_not_a_text_file(void **state)
+{
+    (void)state;
+    static const char utf16[] = "\xff\xfe[\0c\0p\0u\0]\0\n\0";
+    assert_false(load_bytes(utf16, sizeof utf16 - 1));
+    assert_contains(error, "not UTF-8");
+    assert_false(config_load(&config, "/", error));
+    assert_contains(error, "can't read /: Is a directory");
+    assert_false(config_load(&config, "/nonexistent/phyd.conf", error));
+    assert_contains(error, "No such file");
+}
+
+static void the_shipped_file_shows_every_default(void **state)
+{
+    (void)state;
+    char *text = strdup(shipped_config);
+    for (char *hash = text; (hash = strstr(hash, "\n#")); hash++)
+        if (hash[2] != ' ')
+            hash[1] = ' ';
+    memset(&config, 0x55, sizeof config);
+    assert_true(load_bytes(text, strlen(text)));
+    struct config defaults = config_defaults();
+    assert_memory_equal(&config, &defaults, sizeof config);
+    free(text);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_every_key),
+        cmocka_unit_test(reads_files_as_people_save_them),
+        cmocka_unit_test(names_the_line_the_value_and_the_remedy),
+        cmocka_unit_test(a_long_comment_is_fine_but_not_a_long_value),
+        cmocka_unit_test(refuses_what_is_not_a_text_file),
+        cmocka_unit_test(the_shipped_file_shows_every_default),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,373 @@
+/* The dispatcher's work, a turn at a time, on a mock backend. */
+#include "daemon/ticket.h"
+#include "proto/clock.h"
+#include "test/support/check.h"
+#include "test/unit/mock_backend.h"
+#include "test/unit/rig.h"
+
+#define AN_HOUR_NS (3600 * NS_PER_SECOND)
+
+static struct mock_backend mock;
+static struct mailbox owner;
+static struct pipeline *pipeline;
+static const struct pipeline_counters *counters;
+static struct rig_tenant tenant, neighbour;
+static struct rig_queue first, second, neighbours; /* the first two are the tenant's */
+
+static int set_up(void **state)
+{
+    (void)state;
+    mock_open(&mock, 1);
+    assert_true(mailbox_init(&owner));
+    pipeline = pipeline_create(&mock.base, &rig_options, &owner);
+    counters = pipeline_counters(pipeline);
+    rig_tenant_init(&tenant, 1);
+    rig_tenant_init(&neighbour, 2);
+    rig_queue_open(&first, &tenant, QUEUE_MAX_DEPTH);
+    rig_queue_open(&second, &tenant, QUEUE_MIN_CAPACITY);
+    rig_queue_open(&neighbours, &neighbour, QUEUE_MIN_CAPACITY);
+    pipeline_add_queue(pipeline, &first.queue);
+    pipeline_add_queue(pipeline, &second.queue);
+    pipeline_add_queue(pipeline, &neighbours.queue);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    pipeline_destroy(pipeline);
+    rig_queue_close(&first);
+    rig_queue_close(&second);
+    rig_queue_close(&neighbours);
+    mailbox_destroy(&owner);
+    mock.base.ops->close(&mock.base);
+    return 0;
+}
+
+static void settle_at(uint64_t now_ns)
+{
+    while (pipeline_turn(pipeline, now_ns) == PIPELINE_MOVED)
+        continue;
+    mailbox_deliver(&owner, NULL);
+}
+
+static void settle(void)
+{
+    settle_at(clock_now_ns());
+}
+
+static void finish(unsigned jobs)
+{
+    mock_allow(&mock, jobs);
+    settle();
+}
+
+static void submit(struct rig_queue *queue, struct phyd_job job)
+{
+    raw_submit(&queue->client, &job);
+}
+
+static void submit_encodes(struct rig_queue *queue, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        submit(queue, workload_encode(i));
+}
+
+static struct phyd_job in_class(struct phyd_job job, enum phyd_class job_class)
+{
+    job.job_class = job_class;
+    return job;
+}
+
+static struct phyd_job due_at(struct phyd_job job, uint64_t deadline_ns)
+{
+    job.deadline_ns = deadline_ns;
+    return job;
+}
+
+static struct phyd_job retransmission(uint64_t cookie, uint64_t harq_id)
+{
+    struct phyd_job job = workload_noise(cookie, harq_id);
+    job.ldpc.flags = PHYD_LDPC_HARQ;
+    return job;
+}
+
+static struct phyd_completion expect(struct rig_queue *queue, uint64_t cookie,
+                                     enum phyd_status status)
+{
+    struct phyd_completion completion = {0};
+    assert_true(raw_poll(&queue->client, &completion));
+    assert_int_equal(completion.cookie, cookie);
+    assert_string_equal(phyd_status_name(completion.status), phyd_status_name(status));
+    return completion;
+}
+
+/* Collects all that has come, which must have this status. */
+static unsigned count_all(struct rig_queue *queue, enum phyd_status status)
+{
+    unsigned count = 0;
+    for (struct phyd_completion completion; raw_poll(&queue->client, &completion); count++)
+        assert_int_equal(completion.status, status);
+    return count;
+}
+
+static void one_flush_serves_every_queue(void **state)
+{
+    (void)state;
+    mock.capacity = MOCK_MAX_JOBS;
+    submit_encodes(&first, 20);
+    submit_encodes(&neighbours, 20);
+    finish(MOCK_UNLIMITED);
+    assert_int_equal(mock.flushes, 1);
+    for (unsigned i = 0; i < 20; i++) {
+        struct phyd_completion completion = expect(&first, i, PHYD_OK);
+        assert_true(workload_verify(tenant.arena, &completion));
+    }
+    assert_int_equal(count_all(&neighbours, PHYD_OK), 20);
+    assert_int_equal(counters->jobs[PHYD_OK], 40);
+}
+
+static void runs_its_own_copy_of_a_job(void **state)
+{
+    (void)state;
+    submit_encodes(&first, 2);
+    settle();
+    first.client.view.memory->submissions[1].job.output.offset = UINT64_C(1) << 40;
+    finish(2);
+    expect(&first, 0, PHYD_OK);
+    struct phyd_completion completion = expect(&first, 1, PHYD_OK);
+    assert_true(workload_verify(tenant.arena, &completion));
+}
+
+static void an_urgent_job_passes_those_that_a_full_backend_refused(void **state)
+{
+    (void)state;
+    submit(&first, workload_encode(0));
+    submit(&first, workload_noise(2, 7));
+    submit(&first, in_class(workload_encode(3), PHYD_CLASS_BACKGROUND));
+    settle();
+    assert_int_equal(mock.started, 1);
+    submit(&first, in_class(workload_encode(1), PHYD_CLASS_URGENT));
+    settle();
+    finish(4);
+    for (unsigned i = 0; i < 4; i++)
+        expect(&first, i, i == 2 ? PHYD_CRC_FAILED : PHYD_OK);
+    assert_int_equal(counters->harq_entries, 1);
+}
+
+static void a_sequence_holds_across_queues(void **state)
+{
+    (void)state;
+    mock.capacity = MOCK_MAX_JOBS;
+    submit(&first, in_class(workload_noise(0, 7), PHYD_CLASS_BACKGROUND));
+    settle();
+    submit(&second, in_class(retransmission(1, 7), PHYD_CLASS_URGENT));
+    submit(&neighbours, workload_noise(2, 7));
+    settle();
+    assert_int_equal(mock.started, 2);
+    finish(3);
+    assert_int_equal(expect(&second, 1, PHYD_CRC_FAILED).flags, 0);
+}
+
+static void a_waiting_job_expires_and_loses_its_soft_bits(void **state)
+{
+    (void)state;
+    submit(&first, workload_noise(0, 7));
+    finish(1);
+    expect(&first, 0, PHYD_CRC_FAILED);
+
+    uint64_t deadline_ns = clock_now_ns() + AN_HOUR_NS / 2;
+    submit(&first, workload_encode(1));
+    settle();
+    submit(&first, due_at(retransmission(2, 7), deadline_ns));
+    settle();
+    assert_int_equal(pipeline_next_due(pipeline), deadline_ns);
+    settle_at(deadline_ns + 1);
+    assert_int_equal(expect(&first, 2, PHYD_EXPIRED).backend, PHYD_BACKEND_NONE);
+    assert_int_equal(counters->harq_entries, 0);
+
+    submit(&first, retransmission(3, 7));
+    finish(2);
+    expect(&first, 1, PHYD_OK);
+    assert_int_equal(expect(&first, 3, PHYD_CRC_FAILED).flags, PHYD_DONE_HARQ_LOST);
+}
+
+static void a_running_job_is_late_instead(void **state)
+{
+    (void)state;
+    uint64_t deadline_ns = 0;
+    /* On a busy machine the deadline can pass before the job starts. */
+    for (uint64_t margin_ns = NS_PER_MS; !mock.started; margin_ns *= 2) {
+        count_all(&first, PHYD_EXPIRED);
+        deadline_ns = clock_now_ns() + margin_ns;
+        submit(&first, due_at(workload_encode(0), deadline_ns));
+        settle();
+    }
+    while (clock_now_ns() <= deadline_ns)
+        continue;
+    submit(&first, due_at(workload_encode(1), deadline_ns + AN_HOUR_NS));
+    finish(2);
+    assert_int_equal(expect(&first, 0, PHYD_OK).flags, PHYD_DONE_LATE);
+    assert_int_equal(expect(&first, 1, PHYD_OK).flags, 0);
+    assert_int_equal(counters->late, 1);
+}
+
+static void idle_soft_bits_expire(void **state)
+{
+    (void)state;
+    assert_int_equal(pipeline_next_due(pipeline), UINT64_MAX);
+    submit(&first, workload_noise(0, 7));
+    finish(1);
+    assert_int_equal(counters->harq_entries, 1);
+    settle_at(pipeline_next_due(pipeline));
+    assert_int_equal(counters->harq_bytes, 0);
+    assert_int_equal(counters->harq_expired, 1);
+    assert_int_equal(pipeline_next_due(pipeline), UINT64_MAX);
+}
+
+static void a_device_fault_fails_every_job(void **state)
+{
+    (void)state;
+    mock.capacity = 4;
+    submit(&second, workload_noise(0, 7));
+    submit(&second, retransmission(1, 7));
+    submit_encodes(&neighbours, 10);
+    settle();
+    submit_encodes(&first, 3 * PIPELINE_BURST);
+    mock_allow(&mock, MOCK_UNLIMITED);
+    mock_break(&mock);
+    assert_int_equal(pipeline_turn(pipeline, clock_now_ns()), PIPELINE_FAULTED);
+    assert_int_equal(count_all(&second, PHYD_DEVICE_FAULT), 2);
+    assert_int_equal(count_all(&neighbours, PHYD_DEVICE_FAULT), 10);
+    assert_int_equal(count_all(&first, PHYD_DEVICE_FAULT), 3 * PIPELINE_BURST);
+}
+
+static void a_flood_keeps_no_other_client_out(void **state)
+{
+    (void)state;
+    submit_encodes(&first, QUEUE_MAX_DEPTH);
+    submit_encodes(&second, QUEUE_MIN_CAPACITY);
+    settle();
+    assert_int_equal(tenant.tenant.tickets, TICKETS_SHARED + TICKETS_RESERVED);
+    assert_true(pipeline_begin_sleep(pipeline));
+    pipeline_end_sleep(pipeline);
+
+    submit(&neighbours, in_class(workload_encode(5), PHYD_CLASS_URGENT));
+    settle();
+    finish(2);
+    expect(&neighbours, 5, PHYD_OK);
+    finish(MOCK_UNLIMITED);
+    assert_int_equal(count_all(&first, PHYD_OK), QUEUE_MAX_DEPTH);
+    assert_int_equal(count_all(&second, PHYD_OK), QUEUE_MIN_CAPACITY);
+    assert_int_equal(tenant.tenant.tickets, 0);
+}
+
+static void a_job_is_not_read_until_its_completion_has_room(void **state)
+{
+    (void)state;
+    submit_encodes(&second, QUEUE_MIN_CAPACITY);
+    finish(MOCK_UNLIMITED);
+    submit_encodes(&second, 2);
+    settle();
+    assert_int_equal(mock.started, QUEUE_MIN_CAPACITY);
+    assert_true(pipeline_begin_sleep(pipeline));
+    pipeline_end_sleep(pipeline);
+
+    expect(&second, 0, PHYD_OK);
+    settle();
+    assert_int_equal(mock.started, QUEUE_MIN_CAPACITY + 1);
+}
+
+static void does_not_sleep_on_a_submission(void **state)
+{
+    (void)state;
+    struct phyd_job job = workload_encode(0);
+    assert_false(raw_submit(&first.client, &job));
+    assert_false(pipeline_begin_sleep(pipeline));
+    settle();
+    assert_true(pipeline_begin_sleep(pipeline));
+    assert_true(raw_submit(&second.client, &job));
+    pipeline_end_sleep(pipeline);
+    assert_false(raw_submit(&first.client, &job));
+}
+
+static void removing_a_queue_waits_only_for_its_running_jobs(void **state)
+{
+    (void)state;
+    submit(&first, workload_noise(0, 7));
+    settle();
+    submit(&second, retransmission(1, 7));
+    settle();
+    submit(&second, workload_encode(2));
+    pipeline_remove_queue(pipeline, &second.queue);
+    settle();
+    assert_true(second.removed);
+    assert_int_equal(count_all(&second, PHYD_CANCELLED), 2);
+
+    pipeline_remove_queue(pipeline, &first.queue);
+    settle();
+    assert_false(first.removed);
+    finish(1);
+    assert_true(first.removed);
+    expect(&first, 0, PHYD_CRC_FAILED);
+    assert_int_equal(mock.started, 1);
+}
+
+static void removing_a_tenant_frees_its_tickets_and_soft_bits(void **state)
+{
+    (void)state;
+    submit(&first, workload_noise(0, 1));
+    submit(&neighbours, workload_noise(0, 1));
+    finish(2);
+    submit(&neighbours, workload_encode(1));
+    settle();
+    submit(&first, workload_noise(1, 2));
+    submit(&first, retransmission(2, 2));
+    settle();
+    assert_int_equal(tenant.tenant.tickets, 2);
+
+    pipeline_remove_queue(pipeline, &first.queue);
+    pipeline_remove_queue(pipeline, &second.queue);
+    settle();
+    pipeline_remove_tenant(pipeline, &tenant.tenant);
+    settle();
+    assert_true(tenant.removed);
+    assert_int_equal(tenant.tenant.tickets, 0);
+    assert_int_equal(counters->harq_entries, 1);
+}
+
+static void a_corrupt_queue_is_reported_once_and_read_no_more(void **state)
+{
+    (void)state;
+    second.client.view.memory->submission_ring.tail = QUEUE_MIN_CAPACITY + 1;
+    settle();
+    assert_true(second.corrupt);
+    submit(&second, workload_encode(0));
+    submit(&first, workload_encode(1));
+    finish(MOCK_UNLIMITED);
+    expect(&first, 1, PHYD_OK);
+    assert_int_equal(mock.started, 1);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(one_flush_serves_every_queue),
+        TEST(runs_its_own_copy_of_a_job),
+        TEST(an_urgent_job_passes_those_that_a_full_backend_refused),
+        TEST(a_sequence_holds_across_queues),
+        TEST(a_waiting_job_expires_and_loses_its_soft_bits),
+        TEST(a_running_job_is_late_instead),
+        TEST(idle_soft_bits_expire),
+        TEST(a_device_fault_fails_every_job),
+        TEST(a_flood_keeps_no_other_client_out),
+        TEST(a_job_is_not_read_until_its_completion_has_room),
+        TEST(does_not_sleep_on_a_submission),
+        TEST(removing_a_queue_waits_only_for_its_running_jobs),
+        TEST(removing_a_tenant_frees_its_tickets_and_soft_bits),
+        TEST(a_corrupt_queue_is_reported_once_and_read_no_more),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/arithmetic_deep.h"
 #include "kernels/ldpc/model_bits.h"
 
 static const uint8_t row_orders[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_BG2_ROW_ORDER}};
@@ -21,17 +21,22 @@ static void sum_round(int32_t *sums, const struct ldpc_decode_task *task)
     }
 }
 
+static int earlier_soft_bit(const struct ldpc_decode_task *task, unsigned at)
+{
+    const struct nr_selection *selection = &task->block.selection;
+    bool filler = at >= selection->filler_start &&
+                  at < (unsigned)selection->filler_start + selection->filler_count;
+    return at < task->soft_in_count && !filler ? task->soft_in[at] : 0;
+}
+
 /* Rate recovery and HARQ combining. Returns whether any of this round's sums is not zero. */
 static bool recover(struct ldpc_model *model, const struct ldpc_decode_task *task)
 {
-    const struct nr_selection *selection = &task->block.selection;
     bool heard = false;
 
     sum_round(model->sums, task);
     for (unsigned at = 0; at < task->soft_count; at++) {
-        bool filler = at >= selection->filler_start &&
-                      at < (unsigned)selection->filler_start + selection->filler_count;
-        int earlier = at < task->soft_in_count && !filler ? task->soft_in[at] : 0;
+        int earlier = earlier_soft_bit(task, at);
         model->soft[at] = (int16_t)ldpc_combine(earlier, model->sums[at], task->gain);
         heard |= model->sums[at] != 0;
     }
@@ -46,47 +51,62 @@ static bool recover(struct ldpc_model *model, const struct ldpc_decode_task *tas
     return heard;
 }
 
-/* Returns false if every soft bit is zero. */
-static bool load_priors(struct ldpc_model *model, const struct nr_code *code, unsigned soft_count)
+static void scale_fast(int16_t *priors, const int16_t *soft, unsigned soft_count, unsigned count,
+                       unsigned data_bits)
 {
     uint32_t level_sum = 0;
+    for (unsigned at = 0; at < soft_count; at++)
+        if (soft[at])
+            level_sum += ldpc_level((unsigned)abs(soft[at]));
+
+    unsigned multiplier = ldpc_multiplier(level_sum, count, data_bits);
+    for (unsigned at = 0; at < soft_count; at++)
+        priors[at] = (int16_t)ldpc_prior(soft[at], multiplier);
+}
+
+static void scale_deep(int16_t *priors, const int16_t *soft, unsigned soft_count, unsigned count,
+                       unsigned data_bits)
+{
+    uint32_t histogram[LDPC_DEEP_BINS] = {0};
+    for (unsigned at = 0; at < soft_count; at++)
+        if (soft[at])
+            histogram[ldpc_level((unsigned)abs(soft[at])) >> LDPC_DEEP_BIN_SHIFT]++;
+
+    unsigned scale = ldpc_deep_scale(histogram, count, data_bits);
+    for (unsigned at = 0; at < soft_count; at++)
+        priors[at] = (int16_t)ldpc_deep_prior(soft[at], scale);
+}
+
+/* Returns false if every soft bit is zero. */
+static bool load_priors(struct ldpc_model *model, const struct ldpc_decode_task *task)
+{
+    const struct nr_code *code = &task->block.code;
     unsigned count = 0;
-    for (unsigned at = 0; at < soft_count; at++) {
-        if (model->soft[at]) {
-            level_sum += ldpc_level((unsigned)abs(model->soft[at]));
-            count++;
-        }
-    }
+    for (unsigned at = 0; at < task->soft_count; at++)
+        count += model->soft[at] != 0;
     if (count == 0)
         return false;
 
-    unsigned multiplier = ldpc_multiplier(level_sum, count, nr_data_bits(code));
     unsigned punctured = NR_PUNCTURED_COLUMNS * code->lifting;
+    int16_t *priors = model->posteriors + punctured;
     memset(model->posteriors, 0, (punctured + nr_full_buffer_bits(code)) * sizeof(int16_t));
-    for (unsigned at = 0; at < soft_count; at++)
-        model->posteriors[punctured + at] = (int16_t)ldpc_prior(model->soft[at], multiplier);
+    if (task->block.flags & LDPC_DEEP)
+        scale_deep(priors, model->soft, task->soft_count, count, nr_data_bits(code));
+    else
+        scale_fast(priors, model->soft, task->soft_count, count, nr_data_bits(code));
     for (unsigned bit = nr_data_bits(code); bit < nr_block_bits(code); bit++)
         model->posteriors[bit] = LDPC_CERTAIN;
     return true;
 }
 
-/* Normalised min-sum. If a row's own parity bit is zero its other outputs are too, so running or
- * skipping rows that nothing was received for changes no result. */
-static void update_check(struct ldpc_model *model, const struct nr_code *code, unsigned row,
-                         unsigned z)
+/* Normalised min-sum. */
+static void check_fast(const int *inputs, int *outputs, unsigned degree)
 {
-    const struct ldpc_graph *graph = ldpc_graph_of(code->base_graph);
-    unsigned first = graph->row_start[row];
-    unsigned degree = graph->row_start[row + 1] - first;
-    unsigned bits[LDPC_MAX_DEGREE];
-    int inputs[LDPC_MAX_DEGREE];
     int smallest = LDPC_LIMIT;
     int second = LDPC_LIMIT;
     bool odd = false;
 
     for (unsigned i = 0; i < degree; i++) {
-        bits[i] = model_edge_bit(&graph->edges[first + i], code->lifting, z);
-        inputs[i] = model->posteriors[bits[i]] - model->messages[first + i][z];
         odd ^= inputs[i] < 0;
         if (abs(inputs[i]) < smallest) {
             second = smallest;
@@ -97,18 +117,68 @@ static void update_check(struct ldpc_model *model, const struct nr_code *code, u
     }
     for (unsigned i = 0; i < degree; i++) {
         int magnitude = ldpc_normalise(abs(inputs[i]) == smallest ? second : smallest);
-        int message = odd != (inputs[i] < 0) ? -magnitude : magnitude;
-        model->messages[first + i][z] = (int16_t)message;
-        model->posteriors[bits[i]] = (int16_t)(inputs[i] + message);
+        outputs[i] = odd != (inputs[i] < 0) ? -magnitude : magnitude;
     }
 }
 
-static void iterate(struct ldpc_model *model, const struct nr_code *code, unsigned rows)
+/* Box-plus, in the order that LDPC_DEEP_LANES describes. */
+static void check_deep(const int *inputs, int *outputs, unsigned degree)
 {
+    int totals[LDPC_DEEP_LANES];
+    int after[LDPC_DEEP_LANES];
+    int others[LDPC_DEEP_LANES];
+    int before[LDPC_MAX_DEGREE];
+
+    for (unsigned lane = 0; lane < LDPC_DEEP_LANES; lane++)
+        totals[lane] = after[lane] = LDPC_DEEP_IDENTITY;
+    for (unsigned i = 0; i < degree; i++) {
+        unsigned lane = i % LDPC_DEEP_LANES;
+        before[i] = totals[lane];
+        totals[lane] = ldpc_box_plus(totals[lane], ldpc_deep_clamp(inputs[i]));
+    }
+    for (unsigned lane = 0; lane < LDPC_DEEP_LANES; lane++)
+        others[lane] =
+            ldpc_box_plus(totals[lane ^ 1], ldpc_box_plus(totals[lane ^ 2], totals[lane ^ 3]));
+    for (unsigned i = degree; i-- > 0;) {
+        unsigned lane = i % LDPC_DEEP_LANES;
+        outputs[i] = ldpc_box_plus(ldpc_box_plus(before[i], after[lane]), others[lane]);
+        after[lane] = ldpc_box_plus(after[lane], ldpc_deep_clamp(inputs[i]));
+    }
+}
+
+/* By either rule, if a row's own parity bit is zero its other outputs are too, so running or
+ * skipping rows that nothing was received for changes no result. */
+static void update_check(struct ldpc_model *model, const struct ldpc_block *block, unsigned row,
+                         unsigned z)
+{
+    const struct ldpc_graph *graph = ldpc_graph_of(block->code.base_graph);
+    unsigned first = graph->row_start[row];
+    unsigned degree = graph->row_start[row + 1] - first;
+    unsigned bits[LDPC_MAX_DEGREE];
+    int inputs[LDPC_MAX_DEGREE];
+    int outputs[LDPC_MAX_DEGREE];
+
+    for (unsigned i = 0; i < degree; i++) {
+        bits[i] = model_edge_bit(&graph->edges[first + i], block->code.lifting, z);
+        inputs[i] = model->posteriors[bits[i]] - model->messages[first + i][z];
+    }
+    if (block->flags & LDPC_DEEP)
+        check_deep(inputs, outputs, degree);
+    else
+        check_fast(inputs, outputs, degree);
+    for (unsigned i = 0; i < degree; i++) {
+        model->messages[first + i][z] = (int16_t)outputs[i];
+        model->posteriors[bits[i]] = (int16_t)(inputs[i] + outputs[i]);
+    }
+}
+
+static void iterate(struct ldpc_model *model, const struct ldpc_block *block, unsigned rows)
+{
+    const struct nr_code *code = &block->code;
     for (unsigned step = 0; step < nr_rows(code->base_graph); step++) {
         unsigned row = row_orders[code->base_graph - 1][step];
         for (unsigned z = 0; row < rows && z < code->lifting; z++)
-            update_check(model, code, row, z);
+            update_check(model, block, row, z);
     }
 }
 
@@ -150,10 +220,15 @@ static void keep_bits(uint8_t *kept, const uint8_t *bits, unsigned count)
 static struct ldpc_result decode(struct ldpc_model *model, const struct ldpc_decode_task *task)
 {
     const struct nr_code *code = &task->block.code;
-    bool heard = recover(model, task);
-    struct ldpc_result result = {.outcome = heard ? LDPC_FAILED : LDPC_SILENT};
+    struct ldpc_result result = {.outcome = LDPC_FAILED};
 
-    if (!load_priors(model, code, task->soft_count)) {
+    if (task->block.flags & LDPC_DEEP) {
+        for (unsigned at = 0; at < task->soft_count; at++)
+            model->soft[at] = (int16_t)earlier_soft_bit(task, at);
+    } else if (!recover(model, task)) {
+        result.outcome = LDPC_SILENT;
+    }
+    if (!load_priors(model, task)) {
         memset(model->bits, 0, nr_data_bits(code));
         return result;
     }
@@ -163,7 +238,7 @@ static struct ldpc_result decode(struct ldpc_model *model, const struct ldpc_dec
            ldpc_graph_of(code->base_graph)->row_start[rows] * sizeof model->messages[0]);
     bool passed = false;
     while (!passed && result.iterations < task->max_iterations) {
-        iterate(model, code, rows);
+        iterate(model, &task->block, rows);
         result.iterations++;
         if (!(task->block.flags & LDPC_NO_EARLY_STOP) || result.iterations == task->max_iterations)
             passed = decide(model, code);

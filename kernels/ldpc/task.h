@@ -17,6 +17,10 @@ enum ldpc_block_flag {
     LDPC_NO_EARLY_STOP = 1 << 3,
     /* The block passed in an earlier round: copy kept_bits to the output, and decode nothing. */
     LDPC_RECALL = 1 << 4,
+    /* The deep pass, on soft bits that a fast task left. It starts afresh from soft_in, which is in
+     * the backend's memory and 64-byte aligned; soft_count equals soft_in_count. It reads no LLRs,
+     * writes no soft bits, and is never LDPC_SILENT. */
+    LDPC_DEEP = 1 << 5,
 };
 
 /* How a block's coded bits were, or will be, sent. */

@@ -254,7 +254,7 @@ static cudaError_t allocate(struct cuda_backend *cuda)
     for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES && !error; lane++) {
         error = cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking);
         if (!error)
-            error = ldpc_cuda_batch_create(cuda->ldpc, BATCH_BLOCKS, &lane->batch.ldpc);
+            error = ldpc_cuda_batch_create(cuda->ldpc, BATCH_BLOCKS, false, &lane->batch.ldpc);
     }
     cuda->base.device_bytes = cuda->base.harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
     return error;

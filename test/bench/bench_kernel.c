@@ -167,7 +167,7 @@ int main(int argc, char **argv)
     bench.cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
     check(bench.cpu ? cudaSuccess : cudaErrorMemoryAllocation);
     check(ldpc_cuda_create(&cuda));
-    check(ldpc_cuda_batch_create(cuda, BLOCKS, &bench.batch));
+    check(ldpc_cuda_batch_create(cuda, BLOCKS, false, &bench.batch));
     check(cudaStreamCreate(&bench.stream));
     check(cudaEventCreate(&bench.start));
     check(cudaEventCreate(&bench.end));

@@ -30,6 +30,7 @@ struct Pairing {
 struct ldpc_cuda_batch {
     ldpc_cuda *cuda = nullptr;
     unsigned capacity = 0;
+    bool deep = false;
 
     /* Mapped host memory. */
     EncodeOrder *encodes = nullptr;
@@ -49,6 +50,7 @@ struct ldpc_cuda_batch {
 namespace
 {
 
+constexpr size_t MOST_MESSAGE_BYTES = LDPC_MAX_EDGES * NR_MAX_LIFTING;
 constexpr size_t MOST_PRIOR_BYTES = prior_groups(22, NR_MAX_ROWS) * NR_MAX_LIFTING * sizeof(uint2);
 
 template <class T>
@@ -79,13 +81,16 @@ cudaError_t upload_tables(ldpc_cuda *cuda)
 
 cudaError_t load_kernels(ldpc_cuda *cuda)
 {
-    const DecodeLaunch nothing = {nullptr, 1, 2, 0};
+    const DecodeLaunch nothing = {nullptr, 1, WARP, 0};
     cudaError_t error = encode_load();
     error = error ? error : encode_launch(nullptr, nullptr, 1, nullptr);
     error = error ? error : recover_load(&cuda->arch);
     error = error ? error : recover_launch(nullptr, nothing, nullptr, nullptr);
     error = error ? error : small_load();
-    error = error ? error : small_launch(nullptr, nothing, nullptr);
+    error = error ? error : small_launch(nullptr, nothing, false, nullptr);
+    error = error ? error : small_launch(nullptr, nothing, true, nullptr);
+    error = error ? error : large_deep_load();
+    error = error ? error : large_deep_launch(nullptr, nothing, nullptr);
     for (unsigned decoder = 0; decoder < DECODERS; decoder++) {
         error = error ? error : decoder_load(decoder);
         error =
@@ -102,10 +107,17 @@ cudaError_t allocate_batch(ldpc_cuda_batch *batch)
     error = error ? error : allocate_mapped(&batch->small.orders, capacity);
     error = error ? error : allocate_mapped(&batch->large.orders, capacity);
     error = error ? error : allocate_mapped(&batch->reports, capacity);
-    error = error ? error : allocate_on_device(cuda, &batch->recovered, DECODERS * 2 * capacity);
-    error = error ? error : allocate_on_device(cuda, &batch->scratch, capacity * MOST_PRIOR_BYTES);
-    if (!error && !shared_is_large(cuda->arch))
-        error = allocate_on_device(cuda, &batch->spilled_work, capacity * MOST_WORK_BYTES);
+    if (batch->deep) {
+        error = error ? error
+                      : allocate_on_device(cuda, &batch->scratch, capacity * MOST_MESSAGE_BYTES);
+    } else {
+        error =
+            error ? error : allocate_on_device(cuda, &batch->scratch, capacity * MOST_PRIOR_BYTES);
+        error =
+            error ? error : allocate_on_device(cuda, &batch->recovered, DECODERS * 2 * capacity);
+        if (!error && !shared_is_large(cuda->arch))
+            error = allocate_on_device(cuda, &batch->spilled_work, capacity * MOST_WORK_BYTES);
+    }
     return error ? error : cudaDeviceSynchronize();
 }
 
@@ -149,6 +161,13 @@ void add_large(ldpc_cuda_batch *batch, DecodeOrder order)
             prior_groups(nr_info_columns(code.base_graph), rows) * code.lifting * sizeof(uint2);
     }
     batch->large.work_bytes = std::max(batch->large.work_bytes, recover_work_bytes(task));
+    append(&batch->large, order);
+}
+
+void add_large_deep(ldpc_cuda_batch *batch, DecodeOrder order)
+{
+    order.scratch = batch->scratch + batch->scratch_used;
+    batch->scratch_used += deep_message_bytes(order.task.block.code);
     append(&batch->large, order);
 }
 
@@ -203,13 +222,15 @@ size_t ldpc_cuda_device_bytes(const ldpc_cuda *cuda)
     return cuda->device_bytes;
 }
 
-cudaError_t ldpc_cuda_batch_create(ldpc_cuda *cuda, unsigned capacity, ldpc_cuda_batch **batch)
+cudaError_t ldpc_cuda_batch_create(ldpc_cuda *cuda, unsigned capacity, bool deep,
+                                   ldpc_cuda_batch **batch)
 {
     *batch = new (std::nothrow) ldpc_cuda_batch;
     if (!*batch)
         return cudaErrorMemoryAllocation;
     (*batch)->cuda = cuda;
     (*batch)->capacity = capacity;
+    (*batch)->deep = deep;
     cudaError_t error = allocate_batch(*batch);
     if (error) {
         ldpc_cuda_batch_destroy(*batch);
@@ -253,6 +274,8 @@ void ldpc_cuda_batch_add_decode(ldpc_cuda_batch *batch, const ldpc_decode_task *
     DecodeOrder order = {*task, next_report(batch), nullptr, nullptr, false};
     if (task->block.code.lifting <= LARGEST_SMALL_LIFTING && !(task->block.flags & LDPC_RECALL))
         append(&batch->small, order);
+    else if (batch->deep)
+        add_large_deep(batch, order);
     else
         add_large(batch, order);
 }
@@ -261,9 +284,10 @@ cudaError_t ldpc_cuda_batch_launch(ldpc_cuda_batch *batch, cudaStream_t stream)
 {
     cudaError_t error = cudaSuccess;
     if (batch->small.count)
-        error = small_launch(batch->cuda->tables, batch->small, stream);
+        error = small_launch(batch->cuda->tables, batch->small, batch->deep, stream);
     if (!error && batch->large.count)
-        error = launch_large(batch, stream);
+        error = batch->deep ? large_deep_launch(batch->cuda->tables, batch->large, stream)
+                            : launch_large(batch, stream);
     if (!error && batch->encode_count)
         error = encode_launch(batch->cuda->tables, batch->encodes, batch->encode_count, stream);
     return error;

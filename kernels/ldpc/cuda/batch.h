@@ -26,7 +26,8 @@ void ldpc_cuda_destroy(struct ldpc_cuda *cuda);
 /* The device memory that the tables and all batches hold. */
 size_t ldpc_cuda_device_bytes(const struct ldpc_cuda *cuda);
 
-cudaError_t ldpc_cuda_batch_create(struct ldpc_cuda *cuda, unsigned capacity,
+/* A `deep` batch takes only LDPC_DEEP tasks, and another takes all but those. */
+cudaError_t ldpc_cuda_batch_create(struct ldpc_cuda *cuda, unsigned capacity, bool deep,
                                    struct ldpc_cuda_batch **batch);
 void ldpc_cuda_batch_destroy(struct ldpc_cuda_batch *batch);
 

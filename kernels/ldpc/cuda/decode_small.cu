@@ -1,8 +1,7 @@
 /* One thread block takes a small code block from its LLRs to its report. Its time goes in waiting,
  * not in arithmetic, so each thread keeps its few edges in registers and does little between
  * barriers. */
-#include "kernels/ldpc/cuda/recover.cuh"
-#include "kernels/ldpc/cuda/spread_check.cuh"
+#include "kernels/ldpc/cuda/deep.cuh"
 
 namespace ldpc
 {
@@ -74,9 +73,10 @@ __device__ void load_offsets(uint4 (&offsets)[MOST_CHUNKS], const Tables *tables
         offsets[i] = i < BG2_CHUNKS || code.base_graph == 1 ? chunks[i * threads] : uint4{};
 }
 
-__device__ Scale load_priors(const Tables *tables, const ldpc_decode_task &task,
-                             uint16_t *posteriors, unsigned threads)
+__device__ Recovered load_priors(MinSum, const Tables *tables, const DecodeOrder &order,
+                                 uint16_t *posteriors, unsigned threads)
 {
+    const ldpc_decode_task &task = order.task;
     __shared__ int4 work[66 * LARGEST_SMALL_LIFTING * 33 / 32 / 4 + 1];
     int32_t *sums = reinterpret_cast<int32_t *>(work);
     const nr_code code = task.block.code;
@@ -85,7 +85,13 @@ __device__ Scale load_priors(const Tables *tables, const ldpc_decode_task &task,
         return uint16_t(
             bits_of(lower_priors(raised_prior(sums[spread(position)], scale.multiplier))));
     });
-    return scale;
+    return recovered_of(order, scale.multiplier, scale.heard);
+}
+
+__device__ Recovered load_priors(BoxPlus, const Tables *, const DecodeOrder &order,
+                                 uint16_t *posteriors, unsigned threads)
+{
+    return recovered_of(order, load_deep_priors(order.task, posteriors, threads), true);
 }
 
 template <class Rule>
@@ -108,10 +114,10 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
     uint4 offsets[MOST_CHUNKS];
     load_offsets(offsets, tables, code, threads);
 
-    Scale scale = load_priors(tables, order.task, posteriors, threads);
+    Recovered block = load_priors(Rule{}, tables, order, posteriors, threads);
     posteriors[SMALL_PADDING_START + threadIdx.x] = Rule::PADDING;
     if (threadIdx.x == 0)
-        verdict.blocks[0] = recovered_of(order, scale.multiplier, scale.heard);
+        verdict.blocks[0] = block;
     __syncthreads();
 
     if (code.base_graph == 1) {
@@ -127,12 +133,15 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
 
 cudaError_t small_load()
 {
-    return load_kernel(decode_small<MinSum>, 0, 0);
+    cudaError_t error = load_kernel(decode_small<MinSum>, 0, 0);
+    return error ? error : load_kernel(decode_small<BoxPlus>, 0, 0);
 }
 
-cudaError_t small_launch(const Tables *tables, const DecodeLaunch &launch, cudaStream_t stream)
+cudaError_t small_launch(const Tables *tables, const DecodeLaunch &launch, bool deep,
+                         cudaStream_t stream)
 {
-    decode_small<MinSum><<<launch.count, small_threads(launch.lifting), 0, stream>>>(
+    auto kernel = deep ? decode_small<BoxPlus> : decode_small<MinSum>;
+    kernel<<<launch.count, small_threads(launch.lifting), 0, stream>>>(
         tables, {launch.orders, launch.count});
     return cudaGetLastError();
 }

@@ -1,6 +1,7 @@
 /* One thread block encodes one code block: CRCs, parity (TS 38.212 5.3.2), rate matching and
  * scrambling. The codeword lies in shared memory, a byte a bit, and thread z owns check z. */
 #include "kernels/ldpc/cuda/crc.cuh"
+#include "kernels/ldpc/cuda/lifted_graph.cuh"
 #include "kernels/ldpc/cuda/output.cuh"
 #include "kernels/ldpc/cuda/rate_matching.cuh"
 #include "kernels/ldpc/cuda/scrambling.cuh"
@@ -12,31 +13,18 @@ namespace
 
 constexpr unsigned THREADS = NR_MAX_LIFTING;
 constexpr unsigned DATA_WORDS = NR_MAX_BLOCK_BITS / 32 + 1;
-static_assert(THREADS >= DATA_WORDS && THREADS >= LDPC_MAX_EDGES);
+static_assert(THREADS >= DATA_WORDS);
 
 struct Encoder {
     EncodeOrder order;
     uint8_t output_edges[2];
-    uint32_t data[DATA_WORDS];     /* in memory's order */
-    ushort2 edges[LDPC_MAX_EDGES]; /* the column's first bit, and the shift */
-    uint16_t row_start[NR_MAX_ROWS + 1];
+    uint32_t data[DATA_WORDS]; /* in memory's order */
+    LiftedGraph graph;
     uint8_t bits[NR_MAX_COLUMNS * NR_MAX_LIFTING];
 
     __device__ unsigned lifting() const
     {
         return order.task.block.code.lifting;
-    }
-
-    __device__ void load_graph(const Tables *tables)
-    {
-        unsigned graph = order.task.block.code.base_graph - 1;
-        if (threadIdx.x <= NR_MAX_ROWS)
-            row_start[threadIdx.x] = tables->row_start[graph][threadIdx.x];
-        if (threadIdx.x < LDPC_MAX_EDGES) {
-            const ldpc_edge &edge = tables->edges[graph][threadIdx.x];
-            edges[threadIdx.x] = make_ushort2(edge.column * lifting(),
-                                              edge.shifts[lifting_set(lifting())] % lifting());
-        }
     }
 
     /* Leaves zeros after the input. */
@@ -82,20 +70,14 @@ struct Encoder {
                    nr_crc_bits(crc));
     }
 
-    __device__ unsigned bit_of(unsigned edge, unsigned z) const
-    {
-        unsigned shifted = z + edges[edge].y;
-        return edges[edge].x + min(shifted, shifted - lifting());
-    }
-
     /* Check z of a row, over its columns that start below bit `known`. */
     __device__ unsigned partial_check(unsigned row, unsigned z, unsigned known) const
     {
         unsigned sum = 0;
 #pragma unroll 4
-        for (unsigned edge = row_start[row]; edge < row_start[row + 1]; edge++)
-            if (edges[edge].x < known)
-                sum ^= bits[bit_of(edge, z)];
+        for (unsigned edge = graph.row_start[row]; edge < graph.row_start[row + 1]; edge++)
+            if (graph.edges[edge].x < known)
+                sum ^= bits[graph.bit_of(edge, z)];
         return sum;
     }
 
@@ -109,8 +91,9 @@ struct Encoder {
             unsigned bit = 0;
             for (unsigned row = 0; row < NR_CORE_ROWS; row++) {
                 sum ^= partial_check(row, z, known);
-                for (unsigned edge = row_start[row + 1] - 3; edge < row_start[row + 1]; edge++)
-                    bit ^= edges[edge].x == known ? bit_of(edge, z) : 0;
+                for (unsigned edge = graph.row_start[row + 1] - 3; edge < graph.row_start[row + 1];
+                     edge++)
+                    bit ^= graph.edges[edge].x == known ? graph.bit_of(edge, z) : 0;
             }
             bits[bit] = sum;
         }
@@ -171,7 +154,7 @@ __global__ void __launch_bounds__(THREADS, 2)
         encoder.output_edges[threadIdx.x] = 0;
     fetch(&encoder.order, orders.of_this_block());
     encoder.load_data();
-    encoder.load_graph(tables);
+    encoder.graph.load(tables, encoder.order.task.block.code, THREADS);
     __syncthreads();
     encoder.attach_crcs(tables);
     encoder.add_parity();

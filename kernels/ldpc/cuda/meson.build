@@ -1,5 +1,5 @@
 ldpc_cuda_objects = []
-foreach name : ['batch', 'decode', 'decode_small', 'encode', 'recover', 'tables']
+foreach name : ['batch', 'decode', 'decode_deep', 'decode_small', 'encode', 'recover', 'tables']
   ldpc_cuda_objects += custom_target(name + '.o',
     input: name + '.cu', output: name + '.o', depfile: name + '.d', command: nvcc_command)
 endforeach

@@ -72,7 +72,7 @@ class DirectRound
           flips(reinterpret_cast<uint32_t *>(work + staged_bytes(task.block))),
           scrambled(task.block.flags & LDPC_SCRAMBLED), coded_bits(task.block.coded_bits),
           column_step(task.block.code.lifting * task.block.qm % max(coded_bits - 1, 1U)),
-          inverse_coded_bits(__frcp_rn(float(coded_bits)))
+          inverse_coded_bits(1 / float(coded_bits))
     {
     }
 

@@ -12,6 +12,11 @@ namespace ldpc
 /* An edge as its thread holds it: the posterior's offset in bytes, above the last message. */
 using EdgeState = uint32_t;
 
+__device__ inline EdgeState edge_state(unsigned bit, int message)
+{
+    return bit * sizeof(uint16_t) << 16 | uint16_t(message);
+}
+
 __device__ inline uint16_t &posterior_of(uint16_t *posteriors, EdgeState edge)
 {
     return *reinterpret_cast<uint16_t *>(reinterpret_cast<char *>(posteriors) + (edge >> 16));

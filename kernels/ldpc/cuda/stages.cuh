@@ -147,9 +147,20 @@ cudaError_t recover_load(int *arch);
 cudaError_t recover_launch(const Tables *tables, const DecodeLaunch &launch, char *spilled_work,
                            cudaStream_t stream);
 
-/* Recovers and decodes blocks of up to LARGEST_SMALL_LIFTING, of either base graph. */
+/* Decodes blocks of up to LARGEST_SMALL_LIFTING, of either base graph. */
 cudaError_t small_load();
-cudaError_t small_launch(const Tables *tables, const DecodeLaunch &launch, cudaStream_t stream);
+cudaError_t small_launch(const Tables *tables, const DecodeLaunch &launch, bool deep,
+                         cudaStream_t stream);
+
+/* Each order's scratch has this much room, a multiple of 8. */
+inline __host__ __device__ unsigned deep_message_bytes(const nr_code &code)
+{
+    return LDPC_MAX_EDGES * code.lifting;
+}
+
+cudaError_t large_deep_load();
+cudaError_t large_deep_launch(const Tables *tables, const DecodeLaunch &launch,
+                              cudaStream_t stream);
 
 /* The decoders of pairs differ in the codes that they take. */
 constexpr unsigned DECODERS = 8;

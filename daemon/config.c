@@ -208,6 +208,11 @@ static char *read_line(char *buffer, int capacity, void *stream)
         append(parse->error, "this line is too long, or the file is not UTF-8 text");
         return NULL;
     }
+    const char *line_end = text + strcspn(text, "\r\n");
+    if (line_end[strspn(line_end, "\r\n")]) {
+        append(parse->error, "lines end in a bare CR; save the file with LF or CRLF");
+        return NULL;
+    }
     memcpy(buffer, text, length);
     buffer[length] = '\0';
     return buffer;

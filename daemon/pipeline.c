@@ -339,8 +339,10 @@ static void fail_everything(struct pipeline *pipeline)
 {
     struct queue *queue;
     TAILQ_FOREACH (queue, &pipeline->queues, turn) {
-        while (!LIST_EMPTY(&queue->tickets))
-            answer_as(pipeline, LIST_FIRST(&queue->tickets), PHYD_DEVICE_FAULT);
+        for (struct ticket *ticket = LIST_FIRST(&queue->tickets), *next; ticket; ticket = next) {
+            next = LIST_NEXT(ticket, link);
+            answer_as(pipeline, ticket, PHYD_DEVICE_FAULT);
+        }
         answer_unread(pipeline, queue, PHYD_DEVICE_FAULT);
     }
 }

@@ -20,13 +20,13 @@ static json_t *describe_jobs(const struct pipeline_counters *counters)
 
 static json_t *describe_harq(const struct server *server, const struct pipeline_counters *counters)
 {
+    size_t quota_bytes = server->config->harq_quota_mib * BYTES_PER_MIB;
     /* clang-format off */
     return json_pack("{sI sI sI sI sI}",
                      "entries", (json_int_t)counters->harq_entries,
                      "bytes", (json_int_t)counters->harq_bytes,
                      "capacity_bytes", (json_int_t)server->backend->harq_bytes,
-                     "client_quota_bytes",
-                     (json_int_t)(server->config->harq_quota_mib * BYTES_PER_MIB),
+                     "client_quota_bytes", (json_int_t)quota_bytes,
                      "expired", (json_int_t)counters->harq_expired);
     /* clang-format on */
 }

@@ -7,7 +7,7 @@
 
 static struct phyd_completion run(struct phyd_queue *queue, const struct phyd_job *job)
 {
-    struct phyd_completion done;
+    struct phyd_completion done = {0};
     int result = phyd_submit(queue, job, 1);
     if (result == 0)
         result = phyd_wait(queue, &done, 1, -1);

@@ -8,7 +8,9 @@ daemon_tests = {
 foreach name, dependencies : daemon_tests
   program = executable('test_' + name, 'test_@0@.c'.format(name),
     dependencies: [test_support_dep, dependencies])
-  test(name, program, suite: 'integration', depends: programs, timeout: 300,
+  # One of them takes a whole daemon through ThreadSanitizer.
+  suites = name == 'queues' ? ['integration', 'threads'] : ['integration']
+  test(name, program, suite: suites, depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
   test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})

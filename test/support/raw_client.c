@@ -54,15 +54,25 @@ struct control_reply raw_exchange(int socket_fd, const struct control_request *r
     return reply;
 }
 
+void raw_queue_init(struct raw_queue *queue, const struct queue_view *view,
+                    const struct control_fds *fds)
+{
+    *queue = (struct raw_queue){
+        .view = *view,
+        .submission_ring = {.shared = &view->memory->submission_ring, .capacity = view->capacity},
+        .completion_ring = {.shared = &view->memory->completion_ring, .capacity = view->capacity},
+        .fds = *fds,
+    };
+}
+
 void raw_queue_map(struct raw_queue *queue, const struct control_fds *fds, unsigned depth)
 {
     assert_int_equal(fds->count, CONTROL_MAX_FDS);
-    uint32_t capacity = queue_capacity(depth);
-    *queue = (struct raw_queue){.fds = *fds};
-    assert_true(queue_view_map(&queue->view, fds->fds[CONTROL_FD_MEMORY], capacity));
-    queue->submission_ring.shared = &queue->view.memory->submission_ring;
-    queue->completion_ring.shared = &queue->view.memory->completion_ring;
-    queue->submission_ring.capacity = queue->completion_ring.capacity = capacity;
+    struct queue_view view;
+    if (queue_view_map(&view, fds->fds[CONTROL_FD_MEMORY], queue_capacity(depth)))
+        raw_queue_init(queue, &view, fds);
+    else
+        fail_msg("can't map a queue: errno %d", errno);
 }
 
 void raw_queue_unmap(struct raw_queue *queue)

@@ -39,11 +39,12 @@ void rig_queue_open(struct rig_queue *queue, struct rig_tenant *tenant, unsigned
     assert_int_equal(queue_open(&queue->queue, &tenant->tenant, depth, &fds), 0);
     queue->queue.on_corrupt = rig_letter(&queue->corrupt);
     queue->queue.on_removed = rig_letter(&queue->removed);
-    raw_queue_map(&queue->client, &fds, depth);
+    /* One mapping for both ends: ThreadSanitizer matches an acquire to a release by address. */
+    raw_queue_init(&queue->client, &queue->queue.view, &fds);
 }
 
 void rig_queue_close(struct rig_queue *queue)
 {
-    raw_queue_unmap(&queue->client);
+    control_close_fds(&queue->client.fds);
     queue_close(&queue->queue);
 }

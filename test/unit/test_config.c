@@ -102,6 +102,7 @@ static void names_the_line_the_value_and_the_remedy(void **state)
          ":2: socket is '\"/run/a\"', but must be an absolute path"},
         {"[cpu]\nworkers = 1\nworkers = 2\n", ":3: workers is already set on line 2"},
         {"[cpu]\nworkers 4\nkernels = none\n", ":2: expected [section], key = value"},
+        {"# site\r[cpu]\rworkers = 4\r", ":1: lines end in a bare CR"},
         {"[cpu\n", ":1: expected [section]"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

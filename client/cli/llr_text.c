@@ -1,5 +1,6 @@
 /* LLRs as decimal text, read row by row. The count must come out exactly, which is what makes it
- * safe to take any mix of separators and to pass over headings. */
+ * safe to take any mix of separators and to pass over headings: lines that start with a word,
+ * before the first LLR. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ struct reader {
     unsigned line;
     bool comma_between_digits;
     bool decimal_point;
+    bool heading_with_digits;
 };
 
 /* Returns the length of the word, or 0 if it isn't a decimal number. */
@@ -51,8 +53,10 @@ static int read_line(struct reader *reader, const char *line, double *llrs)
     for (const char *word = line + strspn(line, SEPARATORS); *word;) {
         double value;
         size_t length = parse_number(word, &value);
-        if (length == 0 && reader->found == 0 && isalpha((unsigned char)*word))
-            return STATUS_OK; /* a heading */
+        if (length == 0 && reader->found == 0 && isalpha((unsigned char)*word)) {
+            reader->heading_with_digits |= strpbrk(word, "0123456789") != NULL;
+            return STATUS_OK;
+        }
         if (length == 0)
             return refuse_word(reader, word);
         if (isnan(value))
@@ -72,6 +76,8 @@ static int read_line(struct reader *reader, const char *line, double *llrs)
 
 static const char *count_remedy(const struct reader *reader)
 {
+    if (reader->found < reader->count && reader->heading_with_digits)
+        return " (lines that start with a word, before the first LLR, are skipped as headings)";
     if (reader->found <= reader->count || reader->found > 2 * ((uint64_t)reader->count + 1))
         return "";
     if (reader->found == reader->count + 1)

@@ -2,6 +2,11 @@
 daemon_tests = {
   'bad_clients': [],
   'daemon_life': [],
+  'phyctl': [],
+  'phyctl_bbdev': [],
+  'phyctl_coding': [dependency('zlib')],
+  'phyctl_llr': [],
+  'phyctl_replay': [],
   'queues': [],
 }
 

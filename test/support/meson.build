@@ -1,5 +1,6 @@
 test_support_sources = files(
   'daemon.c',
+  'phyctl.c',
   'probe.c',
   'raw_client.c',
   'reference.c',

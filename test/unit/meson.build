@@ -4,6 +4,10 @@ foreach name : ['cpu_answers', 'cpu_decode', 'cpu_encode']
     suite: 'unit', env: test_env, timeout: 120)
 endforeach
 
+test('histogram', executable('test_histogram', 'test_histogram.c', '../../client/cli/histogram.c',
+    dependencies: [cmocka_dep, proto_dep]),
+  suite: 'unit', env: test_env)
+
 # Each entry is test_NAME.c, with its suites.
 job_tests = {
   'cuda_backend': ['gpu'],

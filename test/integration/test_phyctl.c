@@ -1,0 +1,219 @@
+/* phyctl's usage, and its commands that take no files. */
+#include <phyd/phyd.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "test/support/phyctl.h"
+
+static const char *backend(void)
+{
+    return phyd_backend_name(test_backend());
+}
+
+static void every_command_has_help(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {"bench",  "decode",   "demo",  "encode",
+                                           "replay", "selftest", "status"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        phyctl(0, "--help");
+        assert_holds(phyctl_out, commands[i]);
+        phyctl(0, "%s -h", commands[i]);
+        assert_holds(phyctl_out, commands[i]);
+        assert_holds(phyctl_out, "--json");
+        assert_holds(phyctl_out, "--socket");
+    }
+    phyctl(0, "--version");
+    assert_string_equal(phyctl_out, "phyctl " PHYD_VERSION "\n");
+}
+
+static void bad_usage_exits_with_2(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"--json", "Usage: phyctl"},
+        {"decoed", "no command 'decoed'"},
+        {"status --verbose", "--verbose"},
+        {"status now", "phyctl status"},
+        {"status --socket=", "--socket is empty"},
+        {"bench msg4", "no case 'msg4'"},
+        {"bench --seconds 0", "--seconds is '0'"},
+        {"bench --seconds nan", "--seconds is 'nan'"},
+        {"bench --count -1", "--count is '-1'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        phyctl(2, "%s", cases[i][0]);
+        assert_holds(phyctl_err, cases[i][1]);
+        assert_string_equal(phyctl_out, "");
+    }
+}
+
+static void no_daemon_exits_with_3(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {
+        "status",
+        "selftest",
+        "demo",
+        "bench",
+        "replay any.data",
+        ("encode " MSG3_CODING " --rv 0 payload -o out"),
+        ("decode " MSG3_CODING " --rv 0 silence.i8 -o out"),
+    };
+    put_file("payload", msg3_block, MSG3_PAYLOAD_BYTES);
+    put_sparse_file("silence.i8", MSG3_CODED_BITS);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        phyctl(3, "%s --json --socket absent.sock", commands[i]);
+        assert_holds(phyctl_err, "can't reach phyd at absent.sock");
+        assert_string_equal(phyctl_out, "");
+    }
+    assert_false(file_exists("out"));
+
+    phyctl(3, "PHYD_SOCKET=absent.sock status");
+    phyctl(0, "PHYD_SOCKET=absent.sock --socket %s status", phyctl_daemon->socket);
+}
+
+static void status_shows_a_name_as_text(void **state)
+{
+    (void)state;
+    const char *name = "gnb-\xc3\xa9\033[2J\n\xc2\x9b";
+    struct phyd *client;
+    struct phyd_options options = {.socket = phyctl_daemon->socket, .name = name};
+    assert_int_equal(phyd_connect(&options, &client), 0);
+
+    phyctl(0, "status");
+    assert_holds(phyctl_out, backend());
+    assert_holds(phyctl_out, "  gnb-\xc3\xa9\\x1b[2J\\x0a\\xc2\\x9b\n");
+
+    phyctl(0, "--json status");
+    const json_t *status = phyctl_json(0, 1);
+    assert_text_at(status, "backend", backend());
+    assert_int_at(status, "pid", phyctl_daemon->pid);
+    const json_t *clients = json_object_get(status, "clients");
+    unsigned named = 0;
+    for (size_t i = 0; i < json_array_size(clients); i++)
+        named += strcmp(text_at(json_array_get(clients, i), "name"), name) == 0;
+    assert_int_equal(named, 1);
+    phyd_close(client);
+}
+
+static void selftest_passes(void **state)
+{
+    (void)state;
+    phyctl(0, "selftest --json");
+    const json_t *summary = phyctl_json(0, 1);
+    assert_text_at(summary, "backend", backend());
+    assert_int_at(summary, "passed", 204);
+    assert_int_at(summary, "failed", 0);
+}
+
+static void demo_needs_four_rounds_for_its_msg3(void **state)
+{
+    (void)state;
+    phyctl(0, "demo --json");
+    for (unsigned line = 0; line < 5; line++) {
+        const json_t *round = phyctl_json(line, 5);
+        assert_text_at(round, "backend", backend());
+        assert_int_at(round, "tbs", line < 4 ? 56 : 1277992);
+        assert_text_at(round, "status", line < 3 ? "crc-failed" : "ok");
+        assert_int_equal(json_is_true(json_object_get(round, "verified")), line >= 3);
+    }
+    phyctl(0, "demo");
+    assert_holds(phyctl_out, "round 3, rv 1: ok");
+    assert_holds(phyctl_out, "152 of 152 code blocks");
+}
+
+static void assert_consistent(const json_t *result)
+{
+    const json_t *latency = json_object_get(result, "latency_us");
+    assert_true(number_at(latency, "p50") > 0);
+    assert_true(number_at(latency, "p50") <= number_at(latency, "p99"));
+    assert_true(number_at(latency, "p99") <= number_at(latency, "p99_9"));
+    assert_true(number_at(latency, "p99_9") <= number_at(latency, "max"));
+    double device_us = number_at(json_object_get(result, "stage_p50_us"), "device");
+    assert_true(device_us > 0 && device_us <= number_at(latency, "max"));
+    assert_true(number_at(result, "gbit_per_s") > 0);
+    assert_text_at(result, "backend", backend());
+    assert_int_at(result, "crc_failures", 0);
+    assert_int_at(result, "wrong_outputs", 0);
+}
+
+static void bench_runs_every_case(void **state)
+{
+    (void)state;
+    static const char *const cases[] = {"msg3",        "msg3-oai",    "msg3-fixed", "small-batch",
+                                        "slot-decode", "slot-encode", "sustained"};
+    phyctl(0, "bench --count 2 --json");
+    assert_string_equal(phyctl_err, "");
+    for (unsigned i = 0; i < COUNT_OF(cases); i++) {
+        const json_t *result = phyctl_json(i, COUNT_OF(cases));
+        assert_text_at(result, "case", cases[i]);
+        assert_int_at(result, "submits", 2);
+        assert_int_at(result, "jobs", strcmp(cases[i], "small-batch") == 0 ? 128 : 2);
+        assert_consistent(result);
+    }
+    assert_int_at(phyctl_json(2, COUNT_OF(cases)), "mean_iterations", 10);
+}
+
+static void bench_runs_one_case_for_a_time(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --seconds 0.05 msg3-oai");
+    assert_holds(phyctl_out, "p99.9");
+    assert_holds(phyctl_out, "\nmsg3-oai ");
+    assert_null(strstr(phyctl_out, "slot"));
+}
+
+static bool is_serving(struct phyd *observer, pid_t pid)
+{
+    char *text;
+    assert_int_equal(phyd_daemon_status(observer, &text), 0);
+    json_t *status = json_loads(text, 0, NULL);
+    const json_t *clients = json_object_get(status, "clients");
+    bool serving = false;
+    for (size_t i = 0; i < json_array_size(clients); i++) {
+        const json_t *client = json_array_get(clients, i);
+        serving |= number_at(client, "pid") == pid && number_at(client, "jobs") > 0;
+    }
+    json_decref(status);
+    free(text);
+    return serving;
+}
+
+static void a_daemon_that_stops_exits_with_3(void **state)
+{
+    (void)state;
+    struct phyd *observer;
+    assert_int_equal(
+        phyd_connect(&(struct phyd_options){.socket = phyctl_daemon->socket}, &observer), 0);
+    pid_t pid = phyctl_start("bench --seconds 600 msg3");
+    uint64_t deadline_ns = phyd_now_ns() + TEST_PATIENCE_NS;
+    while (!is_serving(observer, pid)) {
+        assert_true(phyd_now_ns() < deadline_ns);
+        usleep(10 * 1000);
+    }
+    phyd_close(observer);
+
+    test_daemon_terminate(phyctl_daemon);
+    phyctl_finish(pid, 3);
+    assert_holds(phyctl_err, "the daemon stopped");
+    assert_string_equal(phyctl_out, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_command_has_help),
+        cmocka_unit_test(bad_usage_exits_with_2),
+        cmocka_unit_test(no_daemon_exits_with_3),
+        cmocka_unit_test(status_shows_a_name_as_text),
+        cmocka_unit_test(selftest_passes),
+        cmocka_unit_test(demo_needs_four_rounds_for_its_msg3),
+        cmocka_unit_test(bench_runs_every_case),
+        cmocka_unit_test(bench_runs_one_case_for_a_time),
+        /* Last, since it ends the daemon. */
+        cmocka_unit_test(a_daemon_that_stops_exits_with_3),
+    };
+    phyctl_start_daemon();
+    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+}

@@ -1,0 +1,272 @@
+/* The LLR file formats of phyctl decode. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "test/support/phyctl.h"
+
+#define DECODE "decode " MSG3_CODING " -o out --json "
+#define VECTOR "'fortran_order': False, 'shape': (864,)"
+
+enum {
+    COUNT = MSG3_CODED_BITS
+};
+
+static void assert_decodes(const char *name, int scale_log2)
+{
+    unlink(folder_path("out"));
+    phyctl(0, DECODE "--rv 0 %s", name);
+    assert_file_is("out", msg3_block, MSG3_PAYLOAD_BYTES);
+    assert_int_at(phyctl_json(0, 1), "scale_log2", scale_log2);
+}
+
+static void assert_refused(const char *name, const char *message)
+{
+    phyctl(2, DECODE "--rv 0 %s", name);
+    assert_holds(phyctl_err, name);
+    assert_holds(phyctl_err, message);
+}
+
+static FILE *create(const char *name)
+{
+    FILE *file = fopen(folder_path(name), "wb");
+    assert_non_null(file);
+    return file;
+}
+
+/* `elements` is the bytes of the LLR for bit 0, then those for bit 1. */
+static void finish_binary(FILE *file, const char *elements, size_t size)
+{
+    for (unsigned bit = 0; bit < COUNT; bit++)
+        fwrite(elements + (msg3_sign(bit) < 0 ? size : 0), 1, size, file);
+    assert_int_equal(fclose(file), 0);
+}
+
+static void put_npy(int version, const char *type, const char *layout, const char *elements,
+                    size_t size)
+{
+    char header[128];
+    int length = snprintf(header, sizeof header, "{'descr': %s, %s, }  \n", type, layout);
+    FILE *file = create("a.npy");
+    fprintf(file, "\x93NUMPY%c%c", version, 0);
+    fwrite((uint8_t[4]){(uint8_t)length}, 1, version == 1 ? 2 : 4, file);
+    fputs(header, file);
+    finish_binary(file, elements, size);
+}
+
+struct text {
+    const char *before, *zero, *one, *after; /* the middle two with their separators */
+};
+
+static void put_llr_text(const char *name, struct text text)
+{
+    FILE *file = create(name);
+    fputs(text.before, file);
+    for (unsigned bit = 0; bit < COUNT; bit++)
+        fputs(msg3_sign(bit) > 0 ? text.zero : text.one, file);
+    fputs(text.after, file);
+    assert_int_equal(fclose(file), 0);
+}
+
+static void reads_raw_integers(void **state)
+{
+    (void)state;
+    finish_binary(create("a.i8"), "\x7f\x80", 1);
+    assert_decodes("a.i8", 0);
+    /* Read in the other byte order, these have the other signs. */
+    finish_binary(create("A.I16"), "\xff\x7f\x01\x80", 2);
+    assert_decodes("A.I16", 0);
+}
+
+static void refuses_raw_files_of_another_size(void **state)
+{
+    (void)state;
+    put_sparse_file("b.i16", COUNT);
+    assert_refused(
+        "b.i16", "holds 432 LLRs, but --coded-bits is 864 (if these are 8-bit, name the file .i8)");
+    put_sparse_file("b.i8", 2 * COUNT);
+    assert_refused("b.i8", "name the file .i16");
+    put_sparse_file("b.i16", 8 * COUNT);
+    assert_refused("b.i16", "give each its own file");
+    put_sparse_file("b.i16", 2 * COUNT + 1);
+    assert_refused("b.i16", "1729 bytes, an odd number");
+    put_sparse_file("b.i8", 0);
+    assert_refused("b.i8", "holds 0 LLRs");
+}
+
+static void refuses_huge_files_unread(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"huge.i8", "huge.npy", "huge.txt"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        put_sparse_file(names[i], (off_t)1 << 36);
+        assert_refused(names[i], "holds 68719476736 ");
+        unlink(folder_path(names[i]));
+    }
+}
+
+static void reads_numpy_types(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *type, *elements;
+        size_t size;
+        int scale_log2;
+    } cases[] = {
+        {"'|i1'", "\x05\xfb", 1, 0},
+        {"'<i2'", "\xff\x00\x01\xff", 2, 0},
+        {"'>i2'", "\x00\xff\xff\x01", 2, 0},
+        {"'<i4'", "\x00\x00\x10\x00\x00\x00\xf0\xff", 4, -12},                 /* 2^20 */
+        {"'>i8'", "\0\0\0\0\0\0\0\x09\xff\xff\xff\xff\xff\xff\xff\xf7", 8, 0}, /* 9 */
+        {"'<f2'", "\x00\x34\x00\xb4", 2, 10},                                  /* 0.25 */
+        {"'<f2'", "\x04\x00\x04\x80", 2, 30},                                  /* 2^-22 */
+        {"'<f4'", "\x00\x00\xc0\x3f\x00\x00\xc0\xbf", 4, 8},                   /* 1.5 */
+        {"'>f8'", "\x3f\x50\0\0\0\0\0\0\xbf\x50\0\0\0\0\0\0", 8, 18},          /* 2^-10 */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        put_npy(1 + (int)i % 3, cases[i].type, VECTOR, cases[i].elements, cases[i].size);
+        assert_decodes("a.npy", cases[i].scale_log2);
+    }
+    put_npy(1, "'|i1'", "'fortran_order': False, 'shape': (432, 2)", "\x05\xfb", 1);
+    assert_decodes("a.npy", 0);
+    put_npy(1, "'|i1'", "'fortran_order': True, 'shape': (864, 1)", "\x05\xfb", 1);
+    assert_decodes("a.npy", 0);
+}
+
+static void refuses_unclear_numpy_files(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"'|u1'", VECTOR, "unsigned integers ('|u1')"},
+        {"'|b1'", VECTOR, "type '|b1'"},
+        {"'<c8'", VECTOR, "type '<c8'"},
+        {"'<f16'", VECTOR, "type '<f16'"},
+        {"[('llr', '|i1')]", VECTOR, "holds records"},
+        {"'<i2'", VECTOR, "cut short"},
+        {"'|i1'", "'fortran_order': True, 'shape': (432, 2)", "Fortran order"},
+        {"'|i1'", "'fortran_order': False, 'shape': (2, 864)", "give each its own file"},
+        {"'|i1'", "'fortran_order': False, 'shape': ()", "holds 1 LLR,"},
+        {"'|i1'", "'fortran_order': False, 'shape': (4294967296, 4294967296)", "damaged"},
+        {"'|i1'", "'fortran_order': False", "damaged"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        put_npy(1, cases[i][0], cases[i][1], "\x05\xfb", 1);
+        assert_refused("a.npy", cases[i][2]);
+    }
+    put_npy(1, "'<f2'", VECTOR, "\x00\x34\x00\x7e", 2);
+    assert_refused("a.npy", "element 2 is NaN");
+    put_npy(4, "'|i1'", VECTOR, "\x05\xfb", 1);
+    assert_refused("a.npy", "version 4");
+    put_file("a.npy", "\x93NUMPY\x01\x00\x76\x00{", 11);
+    assert_refused("a.npy", "damaged");
+    put_text("a.npy", "1 2 3");
+    assert_refused("a.npy", "not a NumPy file");
+}
+
+static void reads_text_as_tools_save_it(void **state)
+{
+    (void)state;
+    static const struct {
+        struct text text;
+        int scale_log2;
+    } cases[] = {
+        {{"", "1 ", "-1 ", ""}, 0},
+        {{"# round 0\n", "2.500000000000000000e-03\n", "-2.500000000000000000e-03\n", ""}, 17},
+        {{"\xef\xbb\xbf", "+7\r\n", "-7\r\n", "\r\n"}, 0},
+        {{"% MATLAB\r", "   1.5000000e+00\r", "  -1.5000000e+00 % one\r", ""}, 8},
+        {{"[", "40000, ", "-40000, ", "]"}, -7},
+        {{"Msg3, round 0\n\"llr\"\n", "\"3\";\t", "\"-3\";\t", "\n;;\n"}, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        put_llr_text("a.csv", cases[i].text);
+        assert_decodes("a.csv", cases[i].scale_log2);
+        assert_string_equal(phyctl_err, "");
+    }
+}
+
+static void refuses_unclear_text(void **state)
+{
+    (void)state;
+    static const struct {
+        struct text text;
+        const char *message;
+    } cases[] = {
+        {{"", "1,5\n", "-1,5\n", ""}, "write decimals with a point"},
+        {{"", "7 1.5\n", "7 -1.5\n", ""}, "if one column is an index"},
+        {{"0\n", "5\n", "-5\n", ""}, "if the first is a column's name"},
+        {{"", "0\n", "1\n", ""}, "bits and not LLRs"},
+        {{"\r\n\r\n", "0x7f ", "0x81 ", ""}, "line 3: '0x7f' is not a decimal number"},
+        {{"", "5\n", "-5\n", "total\n"}, "line 865: 'total'"},
+        {{"", "5\n", "nan\n", ""}, "line 3: an LLR is NaN"},
+        {{"llr = ", "5 ", "-5 ", ""}, "skipped as headings"},
+        {{"", "", "", ""}, "holds 0 LLRs"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        put_llr_text("a.txt", cases[i].text);
+        assert_refused("a.txt", cases[i].message);
+    }
+    finish_binary(create("a.bin"), "\x05\x00\xfb\xff", 2);
+    assert_refused("a.bin", "name a binary file .i8, .i16 or .npy");
+}
+
+static void warns_of_unsigned_values(void **state)
+{
+    (void)state;
+    put_llr_text("a.txt", (struct text){"", "20\n", "236\n", ""});
+    phyctl(0, DECODE "--rv 0 a.txt");
+    assert_holds(phyctl_err, "no negative LLR");
+}
+
+/* Every 64th LLR is an outlier. */
+static void put_scaled(const char *name, double scale, double outlier)
+{
+    FILE *file = create(name);
+    for (unsigned bit = 0; bit < COUNT; bit++)
+        fprintf(file, "%g\n", msg3_sign(bit) * (bit % 64 == 0 ? outlier : scale));
+    assert_int_equal(fclose(file), 0);
+}
+
+static void outliers_do_not_erase_the_rest(void **state)
+{
+    (void)state;
+    const double outliers[] = {1e30, INFINITY};
+    for (size_t i = 0; i < COUNT_OF(outliers); i++) {
+        put_scaled("a.txt", 0.01, outliers[i]);
+        assert_decodes("a.txt", 15);
+        assert_holds(phyctl_err, "14 LLRs far above the rest saturated");
+    }
+}
+
+/* Scaled each by itself, the inverted round would cancel the right one. */
+static void rounds_keep_their_weights(void **state)
+{
+    (void)state;
+    put_scaled("weak.txt", -0.125, -0.125);
+    put_scaled("strong.txt", 0.5, 0.5);
+    phyctl(0, DECODE "--rv 0,0 weak.txt strong.txt");
+    assert_text_at(phyctl_json(0, 2), "status", "crc-failed");
+    assert_file_is("out", msg3_block, MSG3_PAYLOAD_BYTES);
+
+    put_scaled("weak.txt", 1e-6, 1e-6);
+    phyctl(0, DECODE "--rv 0,0 weak.txt strong.txt");
+    assert_holds(phyctl_err, "weak.txt: 864 of 864 LLRs rounded to zero");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_raw_integers),
+        cmocka_unit_test(refuses_raw_files_of_another_size),
+        cmocka_unit_test(refuses_huge_files_unread),
+        cmocka_unit_test(reads_numpy_types),
+        cmocka_unit_test(refuses_unclear_numpy_files),
+        cmocka_unit_test(reads_text_as_tools_save_it),
+        cmocka_unit_test(refuses_unclear_text),
+        cmocka_unit_test(warns_of_unsigned_values),
+        cmocka_unit_test(outliers_do_not_erase_the_rest),
+        cmocka_unit_test(rounds_keep_their_weights),
+    };
+    phyctl_start_daemon();
+    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+}

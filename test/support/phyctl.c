@@ -1,0 +1,228 @@
+#include "test/support/phyctl.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/support/reference.h"
+
+enum {
+    MAX_WORDS = 64
+};
+
+const uint8_t msg3_block[MSG3_BLOCK_BYTES] = {0x21, 0x01, 0xc5, 0x4f, 0xd1, 0xd0, 0x1a, 0xcd, 0x52};
+const uint8_t msg3_codeword[MSG3_CODED_BITS / 8] = {
+    0x35, 0xaa, 0xa3, 0x02, 0xb3, 0x41, 0x06, 0xd8, 0xe0, 0xe2, 0x22, 0x5c, 0x6c, 0xc8, 0xb5, 0x40,
+    0x47, 0x78, 0x08, 0x4e, 0xec, 0xf0, 0x80, 0x9b, 0x6a, 0xa1, 0x31, 0xbf, 0x19, 0x9a, 0x1a, 0xff,
+    0x7b, 0x89, 0x79, 0xa0, 0x89, 0xe6, 0x78, 0x53, 0xb3, 0x86, 0x34, 0x46, 0x70, 0xaa, 0x01, 0x1e,
+    0xac, 0x07, 0xd6, 0x5a, 0xc8, 0x47, 0x9f, 0x78, 0x90, 0xd7, 0x24, 0x45, 0xa7, 0x7f, 0x9d, 0x4c,
+    0x1e, 0x7a, 0x64, 0x51, 0x94, 0x2b, 0x79, 0xeb, 0x1a, 0x01, 0x9a, 0x57, 0xa0, 0x25, 0xdc, 0xa1,
+    0xc1, 0x07, 0x6c, 0xa3, 0xe7, 0x94, 0xca, 0x63, 0xb8, 0x80, 0xd1, 0x9d, 0x46, 0x84, 0x07, 0x15,
+    0xb8, 0xa0, 0xc2, 0xb7, 0xb4, 0x5f, 0xaf, 0x88, 0xc7, 0xa1, 0x50, 0x3a};
+
+struct test_daemon *phyctl_daemon;
+char *phyctl_out;
+char *phyctl_err;
+
+static char *program;
+static char command_line[1024];
+static json_t *latest_json;
+
+int msg3_sign(unsigned bit)
+{
+    return bit_at(msg3_codeword, bit) ? -1 : 1;
+}
+
+void phyctl_start_daemon(void)
+{
+    phyctl_daemon = test_daemon_start(NULL);
+    char *found = test_program("phyctl");
+    program = realpath(found, NULL);
+    free(found);
+}
+
+int phyctl_stop_daemon(void **state)
+{
+    (void)state;
+    test_daemon_stop(phyctl_daemon);
+    json_decref(latest_json);
+    free(phyctl_out);
+    free(phyctl_err);
+    free(program);
+    return 0;
+}
+
+static bool redirect(int fd, const char *name)
+{
+    int file = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return file >= 0 && dup2(file, fd) == fd;
+}
+
+static _Noreturn void become_phyctl(void)
+{
+    char *argv[MAX_WORDS + 1] = {program};
+    unsigned count = 1;
+    setenv("PHYD_SOCKET", phyctl_daemon->socket, 1);
+    setenv("LC_ALL", "C.UTF-8", 1);
+    char *rest;
+    for (char *word = strtok_r(command_line, " ", &rest); word && count < MAX_WORDS;
+         word = strtok_r(NULL, " ", &rest)) {
+        if (count == 1 && word[0] != '-' && strchr(word, '='))
+            putenv(word);
+        else
+            argv[count++] = word;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (chdir(phyctl_daemon->folder) == 0 && redirect(STDOUT_FILENO, "stdout") &&
+        redirect(STDERR_FILENO, "stderr"))
+        execv(program, argv);
+    _exit(127);
+}
+
+__attribute__((format(printf, 1, 0))) static pid_t start(const char *format, va_list arguments)
+{
+    assert_in_range(vsnprintf(command_line, sizeof command_line, format, arguments), 0,
+                    sizeof command_line - 1);
+    pid_t pid = fork();
+    assert_true(pid >= 0);
+    if (pid == 0)
+        become_phyctl();
+    return pid;
+}
+
+pid_t phyctl_start(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    pid_t pid = start(format, arguments);
+    va_end(arguments);
+    return pid;
+}
+
+void phyctl_finish(pid_t pid, int status)
+{
+    int result;
+    assert_int_equal(waitpid(pid, &result, 0), pid);
+    size_t size;
+    free(phyctl_out);
+    free(phyctl_err);
+    phyctl_out = get_file("stdout", &size);
+    phyctl_err = get_file("stderr", &size);
+    /* A sanitizer exits with 1, as a failed check does. */
+    if (!WIFEXITED(result) || WEXITSTATUS(result) != status || strstr(phyctl_err, "Sanitizer") ||
+        strstr(phyctl_err, "runtime error"))
+        fail_msg("phyctl %s\nshould exit with %d, but its wait status is %#x:\n%s%s", command_line,
+                 status, result, phyctl_out, phyctl_err);
+}
+
+void phyctl(int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    pid_t pid = start(format, arguments);
+    va_end(arguments);
+    phyctl_finish(pid, status);
+}
+
+json_t *phyctl_json(unsigned line, unsigned lines)
+{
+    json_decref(latest_json);
+    latest_json = json_array();
+    for (const char *start = phyctl_out, *end; *start; start = end + 1) {
+        end = strchrnul(start, '\n');
+        json_t *object = json_loadb(start, (size_t)(end - start), JSON_REJECT_DUPLICATES, NULL);
+        if (!json_is_object(object) || !*end)
+            fail_msg("not one JSON object a line:\n%s", phyctl_out);
+        json_array_append_new(latest_json, object);
+    }
+    assert_int_equal(json_array_size(latest_json), lines);
+    return json_array_get(latest_json, line);
+}
+
+const char *text_at(const json_t *object, const char *key)
+{
+    if (!json_is_string(json_object_get(object, key)))
+        fail_msg("no string %s in:\n%s", key, phyctl_out);
+    return json_string_value(json_object_get(object, key));
+}
+
+double number_at(const json_t *object, const char *key)
+{
+    if (!json_is_number(json_object_get(object, key)))
+        fail_msg("no number %s in:\n%s", key, phyctl_out);
+    return json_number_value(json_object_get(object, key));
+}
+
+void assert_holds(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        fail_msg("phyctl %s\nshould print \"%s\", but printed:\n%s", command_line, part, text);
+}
+
+const char *folder_path(const char *name)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", phyctl_daemon->folder, name);
+    return path;
+}
+
+void put_file(const char *name, const void *bytes, size_t size)
+{
+    unlink(folder_path(name));
+    int fd = open(folder_path(name), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_int_equal(write(fd, bytes, size), size);
+    close(fd);
+}
+
+void put_text(const char *name, const char *text)
+{
+    put_file(name, text, strlen(text));
+}
+
+void put_link(const char *name, const char *target)
+{
+    char full[PATH_MAX];
+    assert_non_null(realpath(target, full));
+    assert_int_equal(symlink(full, folder_path(name)), 0);
+}
+
+void put_sparse_file(const char *name, off_t size)
+{
+    put_text(name, "");
+    assert_int_equal(truncate(folder_path(name), size), 0);
+}
+
+char *get_file(const char *name, size_t *size)
+{
+    struct stat info = {0};
+    int fd = open(folder_path(name), O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &info) != 0)
+        fail_msg("there is no file %s after phyctl %s", name, command_line);
+    *size = (size_t)info.st_size;
+    char *bytes = calloc(*size + 1, 1);
+    if (!bytes)
+        abort();
+    assert_int_equal(read(fd, bytes, *size), *size);
+    close(fd);
+    return bytes;
+}
+
+void assert_file_is(const char *name, const void *bytes, size_t size)
+{
+    size_t found;
+    char *content = get_file(name, &found);
+    assert_int_equal(found, size);
+    assert_memory_equal(content, bytes, size);
+    free(content);
+}
+
+bool file_exists(const char *name)
+{
+    return access(folder_path(name), F_OK) == 0;
+}

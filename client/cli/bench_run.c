@@ -31,7 +31,7 @@ struct run {
     struct phyd_job *jobs; /* set after set; a job's cookie is its index */
     uint8_t **expected;    /* each job's output */
     unsigned job_count;
-    unsigned next_set;
+    unsigned latest_set;
     unsigned in_flight;
     uint32_t busy_lanes;
     uint32_t generation;
@@ -69,14 +69,22 @@ static void make_inputs(struct run *run)
     }
 }
 
+/* Sets can finish out of turn, and there are more of them than are ever in flight. */
+static unsigned next_idle_set(struct run *run)
+{
+    do {
+        if (++run->latest_set == run->bench_case->sets)
+            run->latest_set = 0;
+    } while (run->sets[run->latest_set].unfinished > 0);
+    return run->latest_set;
+}
+
 static int submit_set(struct run *run)
 {
     unsigned count = run->bench_case->jobs;
-    while (run->sets[run->next_set].unfinished > 0)
-        run->next_set = (run->next_set + 1) % run->bench_case->sets;
-    struct set *set = &run->sets[run->next_set];
-    struct phyd_job *jobs = &run->jobs[run->next_set * count];
-    run->next_set = (run->next_set + 1) % run->bench_case->sets;
+    unsigned index = next_idle_set(run);
+    struct set *set = &run->sets[index];
+    struct phyd_job *jobs = &run->jobs[index * count];
 
     *set = (struct set){.unfinished = count, .lane = (unsigned)__builtin_ctz(~run->busy_lanes)};
     run->busy_lanes |= 1U << set->lane;
@@ -147,10 +155,11 @@ static int collect(struct run *run)
     return status;
 }
 
+/* The cursor goes back to the start of the line, so that a complaint overwrites it. */
 static void show_progress(const struct run *run, const char *activity)
 {
     if (run->shows_progress)
-        fprintf(stderr, "\r\033[K%s: %s", run->bench_case->name, activity);
+        fprintf(stderr, "\033[K%s: %s\r", run->bench_case->name, activity);
 }
 
 static int drive(struct run *run, struct bench_limit limit, const char *phase)
@@ -198,7 +207,7 @@ static int measure(struct run *run, struct bench_limit limit)
     if (status == STATUS_OK)
         status = drive(run, limit, "measuring");
     if (run->shows_progress)
-        fputs("\r\033[K", stderr);
+        fputs("\033[K", stderr);
     return status;
 }
 

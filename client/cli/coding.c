@@ -51,6 +51,26 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct argp coding_argp = {.options = options, .parser = parse_option};
 
+error_t parse_block_argument(struct block_arguments *arguments, int key, const char *text,
+                             struct argp_state *state)
+{
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->coding;
+        return 0;
+    case 'o':
+        arguments->output = text;
+        return 0;
+    case ARGP_KEY_ARGS:
+        arguments->inputs = state->argv + state->next;
+        arguments->input_count = (unsigned)(state->argc - state->next);
+        state->next = state->argc;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
 static int require_options(const struct coding *coding)
 {
     char missing[128] = "";

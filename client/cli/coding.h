@@ -1,4 +1,4 @@
-/* The options that say how a transport block is coded. */
+/* The options that say how a transport block is coded, and the files that go with them. */
 #ifndef CLIENT_CLI_CODING_H
 #define CLIENT_CLI_CODING_H
 
@@ -33,6 +33,19 @@ struct coding {
 
 /* A child parser whose input is a struct coding. It only fills `given`. */
 extern const struct argp coding_argp;
+
+/* Start from {0}. */
+struct block_arguments {
+    struct coding coding;
+    char **inputs;
+    unsigned input_count;
+    const char *output;
+};
+
+/* Does the part of a command's parser that concerns -o, the files, and its first child, which must
+ * be coding_argp. */
+error_t parse_block_argument(struct block_arguments *arguments, int key, const char *text,
+                             struct argp_state *state);
 
 /* Reads what was given into the rounds and into `job`, whose kind and other fields are set.
  * Complains of what is missing or impossible, and returns an enum exit_status. */

@@ -15,11 +15,8 @@ enum {
 };
 
 struct request {
-    struct coding coding;
+    struct block_arguments arguments;
     struct phyd_job job;
-    char **inputs;
-    unsigned input_count;
-    const char *output;
     double *llrs; /* of every round, one after the other */
     int exponent;
 };
@@ -39,9 +36,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct request *request = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->coding;
-        return 0;
     case OPTION_EFFORT:
         request->job.ldpc.effort = effort_named(text);
         return 0;
@@ -49,14 +43,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         request->job.ldpc.max_iterations =
             (uint8_t)option_number("iterations", text, 1, PHYD_MAX_ITERATIONS);
         return 0;
-    case 'o':
-        request->output = text;
-        return 0;
-    case ARGP_KEY_ARGS:
-        request->inputs = remaining_arguments(state, &request->input_count);
-        return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_block_argument(&request->arguments, key, text, state);
     }
 }
 
@@ -87,30 +75,32 @@ static const struct argp argp = {
 
 static int check_files(const struct request *request)
 {
-    unsigned rounds = request->coding.rounds;
-    if (request->input_count != rounds)
+    unsigned rounds = request->arguments.coding.rounds;
+    if (request->arguments.input_count != rounds)
         return bad_input("--rv lists %u round%s, but the number of LLR files is %u (give one "
                          "redundancy version for each file, as in --rv 0,2 first.i16 second.i16)",
-                         rounds, plural(rounds), request->input_count);
-    return file_check_output(request->output, request->inputs, rounds);
+                         rounds, plural(rounds), request->arguments.input_count);
+    return file_check_output(request->arguments.output, request->arguments.inputs, rounds);
 }
 
 static int read_rounds(struct request *request)
 {
     uint32_t count = request->job.ldpc.coded_bits;
-    request->llrs = allocate((size_t)count * request->coding.rounds, sizeof *request->llrs);
-    for (size_t round = 0; round < request->coding.rounds; round++) {
-        int status = llr_read(request->inputs[round], count, request->llrs + round * count);
+    request->llrs =
+        allocate((size_t)count * request->arguments.coding.rounds, sizeof *request->llrs);
+    for (size_t round = 0; round < request->arguments.coding.rounds; round++) {
+        int status =
+            llr_read(request->arguments.inputs[round], count, request->llrs + round * count);
         if (status != STATUS_OK)
             return status;
     }
-    request->exponent = quantize_exponent(request->llrs, count, request->coding.rounds);
+    request->exponent = quantize_exponent(request->llrs, count, request->arguments.coding.rounds);
     return STATUS_OK;
 }
 
 static void load_round(const struct request *request, unsigned round, void *input)
 {
-    const char *path = request->inputs[round];
+    const char *path = request->arguments.inputs[round];
     uint32_t count = request->job.ldpc.coded_bits;
     struct quantize_loss loss =
         quantize(request->llrs + (size_t)round * count, count, request->exponent, input);
@@ -126,8 +116,8 @@ static void load_round(const struct request *request, unsigned round, void *inpu
 static void report_round(const struct request *request, unsigned round,
                          const struct timed_completion *done)
 {
-    const char *path = request->inputs[round];
-    unsigned rv = request->coding.rv[round];
+    const char *path = request->arguments.inputs[round];
+    unsigned rv = request->arguments.coding.rv[round];
     if (common_options.json) {
         json_t *object = json_pack("{s:i, s:i, s:o, s:i}", "round", (int)round, "rv", (int)rv,
                                    "file", json_text(path), "scale_log2", request->exponent);
@@ -146,10 +136,11 @@ static void report_round(const struct request *request, unsigned round,
 static int write_payload(const struct request *request, const uint8_t *arena)
 {
     const struct phyd_job *job = &request->job;
-    int status = file_write(request->output, arena + job->output.offset, job->output.bytes);
+    int status =
+        file_write(request->arguments.output, arena + job->output.offset, job->output.bytes);
     if (status == STATUS_OK && !common_options.json) {
         printf("wrote %u bits to ", job->ldpc.tbs);
-        print_text(request->output);
+        print_text(request->arguments.output);
         putchar('\n');
     }
     return status;
@@ -157,10 +148,10 @@ static int write_payload(const struct request *request, const uint8_t *arena)
 
 static int decode_rounds(const struct request *request, struct session *session)
 {
-    unsigned rounds = request->coding.rounds;
+    unsigned rounds = request->arguments.coding.rounds;
     for (unsigned round = 0; round < rounds; round++) {
         struct phyd_job job = request->job;
-        job.ldpc.rv = request->coding.rv[round];
+        job.ldpc.rv = request->arguments.coding.rv[round];
         if (rounds > 1)
             job.ldpc.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
         load_round(request, round, session->arena + job.input.offset);
@@ -176,7 +167,7 @@ static int decode_rounds(const struct request *request, struct session *session)
     return check_failed("the block did not decode in %u round%s, so %s was not written (if the "
                         "signal was good, check the coding, the scrambling, and that positive "
                         "LLRs mean bit 0)",
-                        rounds, plural(rounds), request->output);
+                        rounds, plural(rounds), request->arguments.output);
 }
 
 static int decode(struct request *request)
@@ -196,7 +187,7 @@ int command_decode(int argc, char **argv)
     struct request request = {.job = {.kind = PHYD_LDPC_DECODE, .ldpc.llr_format = PHYD_LLR_I16}};
     parse_arguments(&argp, argc, argv, &request);
 
-    int status = coding_apply(&request.coding, &request.job);
+    int status = coding_apply(&request.arguments.coding, &request.job);
     if (status == STATUS_OK)
         status = check_files(&request);
     if (status == STATUS_OK)

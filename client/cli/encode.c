@@ -9,29 +9,9 @@
 #include "client/cli/outcome.h"
 #include "client/cli/report.h"
 
-struct request {
-    struct coding coding;
-    char **inputs;
-    unsigned input_count;
-    const char *output;
-};
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    struct request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->coding;
-        return 0;
-    case 'o':
-        request->output = text;
-        return 0;
-    case ARGP_KEY_ARGS:
-        request->inputs = remaining_arguments(state, &request->input_count);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    return parse_block_argument(state->input, key, text, state);
 }
 
 static const struct argp argp = {
@@ -52,14 +32,14 @@ static const struct argp argp = {
     .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
 };
 
-static int check_files(const struct request *request)
+static int check_files(const struct block_arguments *arguments)
 {
-    if (request->coding.rounds != 1)
+    if (arguments->coding.rounds != 1)
         return bad_input("--rv is %s, but encode makes one redundancy version at a time",
-                         request->coding.given[CODING_RV]);
-    if (request->input_count != 1)
-        return bad_input("encode takes one payload file, but got %u", request->input_count);
-    return file_check_output(request->output, request->inputs, 1);
+                         arguments->coding.given[CODING_RV]);
+    if (arguments->input_count != 1)
+        return bad_input("encode takes one payload file, but got %u", arguments->input_count);
+    return file_check_output(arguments->output, arguments->inputs, 1);
 }
 
 static int read_payload(const char *path, const struct phyd_job *job, struct file *payload)
@@ -73,11 +53,11 @@ static int read_payload(const char *path, const struct phyd_job *job, struct fil
     return status;
 }
 
-static void report(const struct request *request, const struct phyd_job *job,
+static void report(const struct block_arguments *arguments, const struct phyd_job *job,
                    const struct timed_completion *done)
 {
     if (common_options.json) {
-        json_t *object = json_pack("{s:o, s:i, s:i}", "output", json_text(request->output),
+        json_t *object = json_pack("{s:o, s:i, s:i}", "output", json_text(arguments->output),
                                    "coded_bits", (int)job->ldpc.coded_bits, "rv", job->ldpc.rv);
         json_object_update_new(object, outcome_json(done));
         print_json(object);
@@ -86,12 +66,12 @@ static void report(const struct request *request, const struct phyd_job *job,
     printf("rv %u: ", job->ldpc.rv);
     outcome_print(done);
     printf("wrote %u coded bits to ", job->ldpc.coded_bits);
-    print_text(request->output);
+    print_text(arguments->output);
     putchar('\n');
 }
 
-static int encode(const struct request *request, const struct phyd_job *job, uint64_t arena_bytes,
-                  const struct file *payload)
+static int encode(const struct block_arguments *arguments, const struct phyd_job *job,
+                  uint64_t arena_bytes, const struct file *payload)
 {
     struct session session;
     int status = session_open(&session, arena_bytes, 1);
@@ -102,31 +82,32 @@ static int encode(const struct request *request, const struct phyd_job *job, uin
     memcpy(session.arena + job->input.offset, payload->bytes, payload->size);
     status = session_run(&session, job, &done);
     if (status == STATUS_OK)
-        status = file_write(request->output, session.arena + job->output.offset, job->output.bytes);
+        status =
+            file_write(arguments->output, session.arena + job->output.offset, job->output.bytes);
     if (status == STATUS_OK)
-        report(request, job, &done);
+        report(arguments, job, &done);
     session_close(&session);
     return status;
 }
 
 int command_encode(int argc, char **argv)
 {
-    struct request request = {0};
-    parse_arguments(&argp, argc, argv, &request);
+    struct block_arguments arguments = {0};
+    parse_arguments(&argp, argc, argv, &arguments);
 
     struct phyd_job job = {.kind = PHYD_LDPC_ENCODE};
-    int status = coding_apply(&request.coding, &job);
+    int status = coding_apply(&arguments.coding, &job);
     if (status == STATUS_OK)
-        status = check_files(&request);
+        status = check_files(&arguments);
     if (status != STATUS_OK)
         return status;
 
     uint64_t arena_bytes = 0;
     reserve_job(&arena_bytes, &job);
     struct file payload;
-    status = read_payload(request.inputs[0], &job, &payload);
+    status = read_payload(arguments.inputs[0], &job, &payload);
     if (status == STATUS_OK)
-        status = encode(&request, &job, arena_bytes, &payload);
+        status = encode(&arguments, &job, arena_bytes, &payload);
     free(payload.bytes);
     return status;
 }

@@ -64,14 +64,6 @@ uint32_t option_number(const char *name, const char *text, uint32_t least, uint3
     return value;
 }
 
-char **remaining_arguments(struct argp_state *state, unsigned *count)
-{
-    char **arguments = state->argv + state->next;
-    *count = (unsigned)(state->argc - state->next);
-    state->next = state->argc;
-    return arguments;
-}
-
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input)
 {
     if (argp_parse(argp, argc, argv, 0, NULL, input))

@@ -26,9 +26,6 @@ bool parse_unsigned(const char *text, uint32_t *value);
 /* The value of the option --`name`. */
 uint32_t option_number(const char *name, const char *text, uint32_t least, uint32_t most);
 
-/* For ARGP_KEY_ARGS: takes all that follows the options. */
-char **remaining_arguments(struct argp_state *state, unsigned *count);
-
 /* Ends the program with STATUS_BAD_INPUT unless the arguments are accepted. */
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input);
 

@@ -18,9 +18,7 @@ enum {
 };
 
 struct replay {
-    struct coding coding;
-    char **paths;
-    unsigned path_count;
+    struct block_arguments arguments;
     struct session session; /* with no connection, jobs run in this process */
     uint8_t *arena;
     unsigned passed, failed, refused;
@@ -29,19 +27,10 @@ struct replay {
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct replay *replay = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &replay->coding;
-        return 0;
-    case OPTION_LOG:
+    if (key == OPTION_LOG)
         exit(bad_input("--log %s: this version replays only bbdev files, not captures or gNB logs",
                        text));
-    case ARGP_KEY_ARGS:
-        replay->paths = remaining_arguments(state, &replay->path_count);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    return parse_block_argument(&replay->arguments, key, text, state);
 }
 
 /* The coding options are taken only to refuse them by name, so --help does not list them. */
@@ -71,11 +60,11 @@ static int parse_replay(int argc, char **argv, struct replay *replay)
     parse_arguments(&argp, argc, argv, replay);
 
     for (int i = 0; i < CODING_OPTIONS; i++)
-        if (replay->coding.given[i])
+        if (replay->arguments.coding.given[i])
             return bad_input("--%s: this version replays only bbdev files, which carry their own "
                              "coding (phyctl decode reads LLR files)",
                              hidden[i].name);
-    if (replay->path_count == 0)
+    if (replay->arguments.input_count == 0)
         return bad_input("there is nothing to replay: name bbdev files, or folders of them");
     return STATUS_OK;
 }
@@ -227,10 +216,10 @@ int command_replay(int argc, char **argv)
     int status = parse_replay(argc, argv, &replay);
     if (status == STATUS_OK)
         status = choose_runner(&replay);
-    for (unsigned i = 0; status == STATUS_OK && i < replay.path_count; i++) {
+    for (unsigned i = 0; status == STATUS_OK && i < replay.arguments.input_count; i++) {
         struct stat info;
-        bool is_folder = stat(replay.paths[i], &info) == 0 && S_ISDIR(info.st_mode);
-        status = (is_folder ? replay_folder : replay_file)(&replay, replay.paths[i]);
+        bool is_folder = stat(replay.arguments.inputs[i], &info) == 0 && S_ISDIR(info.st_mode);
+        status = (is_folder ? replay_folder : replay_file)(&replay, replay.arguments.inputs[i]);
     }
     if (status == STATUS_OK)
         status = summarize(&replay);

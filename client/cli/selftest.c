@@ -34,7 +34,7 @@ static void report_failure(const struct phyd_job *job, const char *difference)
 static int run_batch(struct selftest *test, unsigned first, unsigned count)
 {
     uint8_t *arena = test->session.arena;
-    struct phyd_job jobs[BATCH];
+    struct phyd_job jobs[BATCH] = {0};
     for (unsigned i = 0; i < count; i++)
         jobs[i] = ldpc_selftest_prepare(first + i, arena, (uint64_t)i * LDPC_SELFTEST_CASE_BYTES);
 

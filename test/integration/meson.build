@@ -1,7 +1,12 @@
 # Each entry is test_NAME.c, with what it needs beyond test_support_dep.
 daemon_tests = {
   'bad_clients': [],
+  'bit_exact': [],
   'daemon_life': [],
+  'harq': [dependency('jansson')],
+  'kernel_paths': [],
+  'ldpc_cases': [],
+  'ldpc_vectors': [dependency('zlib')],
   'phyctl': [],
   'phyctl_bbdev': [],
   'phyctl_coding': [dependency('zlib')],

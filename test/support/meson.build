@@ -1,9 +1,13 @@
 test_support_sources = files(
+  'coding.c',
   'daemon.c',
+  'exact.c',
   'phyctl.c',
   'probe.c',
+  'random_jobs.c',
   'raw_client.c',
   'reference.c',
+  'rig.c',
   'vectors.c',
   'workload.c',
 )

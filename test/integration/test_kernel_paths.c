@@ -1,0 +1,88 @@
+/* About a hundred short jobs that between them take every path through the kernels: the load to
+ * run under a tool that is too slow for test_bit_exact, such as compute-sanitizer's racecheck. */
+#include "test/support/check.h"
+#include "test/support/random_jobs.h"
+
+enum {
+    MOST_ITERATIONS = 4
+};
+
+static struct exact_batch batch;
+
+/* Three decodes of each code, so that blocks run both in pairs and alone. */
+static void add_code_blocks(struct rig *rig, unsigned graph, unsigned lifting)
+{
+    const unsigned rows[] = {NR_CORE_ROWS, 13, nr_rows(graph)};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct phyd_ldpc coding = random_code_block(rig, graph, lifting, rows[i]);
+        uint8_t *payload = random_payload(&rig->random, coding);
+        exact_add(&batch, random_encode(rig, coding));
+
+        coding = with_random_decoding(rig, coding);
+        double esn0_db = batch.count % 8 == 1 ? -10 : 6 + 3 * coding.qm;
+        struct phyd_job job = rig_decode_noisy(rig, coding, payload, esn0_db);
+        if (i != 1)
+            add_soft_buffers(rig, &job, i ? lifting : 0, graph == 1);
+        exact_add(&batch, job);
+        free(payload);
+    }
+}
+
+/* Of two blocks, the first passes while the second is silent, and is then recalled. */
+static void add_recall(struct rig *rig, struct phyd_ldpc coding, uint64_t harq_id)
+{
+    uint8_t *payload = random_payload(&rig->random, coding);
+    coding.flags |= PHYD_LDPC_HARQ;
+    coding.harq_id = harq_id;
+    struct phyd_job first = rig_decode_clean(rig, coding, payload);
+    first.ldpc.flags |= PHYD_LDPC_NEW_DATA;
+    uint32_t heard = layout_of(coding).short_bits;
+    memset((int8_t *)rig_at(rig, first.input) + heard, 0, coding.coded_bits - heard);
+    exact_add(&batch, first);
+    exact_add(&batch, rig_decode_clean(rig, coding, payload));
+    free(payload);
+}
+
+static void add_transport_blocks(struct rig *rig, unsigned graph)
+{
+    /* On base graph 2, the segments of 3840 bits do not start on bytes. */
+    struct phyd_ldpc coding = random_transport_block(rig, graph, graph == 1 ? 8456 : 3840, 50);
+    coding.flags = PHYD_LDPC_SCRAMBLED;
+    uint8_t *payload = random_payload(&rig->random, coding);
+    exact_add(&batch, rig_encode(rig, coding, payload));
+    free(payload);
+    exact_add(&batch, random_encode(rig, coding));
+    add_recall(rig, coding, graph);
+    add_harq_rounds(&batch, random_transport_block(rig, graph, 56, graph == 1 ? 50 : 5), 2 + graph);
+}
+
+static void every_path_matches_the_model(void **state)
+{
+    static const unsigned liftings[] = {2, 15, 32, 72, 208, 352, NR_MAX_LIFTING};
+    struct rig *rig = *state;
+    batch = (struct exact_batch){.rig = rig, .skip_alone = true};
+    for (unsigned graph = 1; graph <= 2; graph++) {
+        for (size_t i = 0; i < COUNT_OF(liftings); i++)
+            add_code_blocks(rig, graph, liftings[i]);
+        add_transport_blocks(rig, graph);
+    }
+
+    uint32_t flags = 0;
+    for (struct phyd_job *job = batch.jobs; job < batch.jobs + batch.count; job++) {
+        flags |= job->ldpc.flags;
+        if (ldpc_is_decode(job))
+            job->ldpc.max_iterations = (uint8_t)rig_between(rig, 2, MOST_ITERATIONS);
+    }
+    assert_int_equal(flags, 2 * PHYD_LDPC_NO_EARLY_STOP - 1);
+
+    exact_compare(&batch);
+    struct exact_tally tally = batch.tally;
+    assert_true(tally.passed && tally.failed && tally.silent && tally.recalled);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {RIG_TEST(every_path_matches_the_model)};
+    rig_start_daemon(RIG_LONG_EXPIRY "[cuda]\nwatchdog_ms = 3600000\n");
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
+}

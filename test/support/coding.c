@@ -1,0 +1,138 @@
+#include "test/support/coding.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/channel/channel.h"
+#include "kernels/ldpc/work.h"
+#include "test/support/check.h"
+#include "test/support/reference.h"
+
+struct phyd_job encode_job_for(struct phyd_ldpc coding)
+{
+    return (struct phyd_job){
+        .kind = coding.tbs ? PHYD_LDPC_ENCODE : PHYD_LDPC_ENCODE_BLOCK,
+        .ldpc = {.flags = coding.flags &
+                          (PHYD_LDPC_SCRAMBLED | PHYD_LDPC_WITH_CRC | PHYD_LDPC_LSB_FIRST),
+                 .tbs = coding.tbs,
+                 .coded_bits = coding.coded_bits,
+                 .nref = coding.nref,
+                 .scrambling_seed = coding.scrambling_seed,
+                 .base_graph = coding.base_graph,
+                 .qm = coding.qm,
+                 .layers = coding.layers,
+                 .rv = coding.rv,
+                 .crc = coding.crc,
+                 .lifting = coding.lifting,
+                 .filler_bits = coding.filler_bits,
+                 .buffer_bits = coding.buffer_bits}};
+}
+
+struct phyd_job decode_job_for(struct phyd_ldpc coding)
+{
+    return (struct phyd_job){.kind = coding.tbs ? PHYD_LDPC_DECODE : PHYD_LDPC_DECODE_BLOCK,
+                             .ldpc = coding};
+}
+
+struct phyd_sizes sizes_of(const struct phyd_job *job)
+{
+    struct phyd_sizes sizes = {0};
+    assert_string_equal(phyd_field_name(phyd_job_sizes(job, &sizes)), "none");
+    return sizes;
+}
+
+struct ldpc_layout layout_of(struct phyd_ldpc coding)
+{
+    struct phyd_job job = decode_job_for(coding);
+    struct ldpc_layout layout = {0};
+    assert_string_equal(phyd_field_name(ldpc_layout_of(&job, &layout)), "none");
+    return layout;
+}
+
+uint8_t *random_payload(uint64_t *random, struct phyd_ldpc coding)
+{
+    struct nr_code code = layout_of(coding).code;
+    unsigned bits = coding.tbs ? coding.tbs : nr_data_bits(&code) - nr_crc_bits(code.crc);
+    uint8_t *payload = zeroed(bits / 8 + 4);
+    channel_random_bytes(random, payload, bits / 8 + 1);
+    payload[bits / 8] &= (uint8_t)(0xff00 >> bits % 8);
+    return payload;
+}
+
+uint8_t *segments_of(const uint8_t *payload, struct phyd_ldpc coding, bool damaged)
+{
+    uint8_t *attached = zeroed(coding.tbs / 8 + 3);
+    memcpy(attached, payload, coding.tbs / 8);
+    reference_attach_crc(attached, coding.tbs, coding.tbs > 3824 ? PHYD_CRC_24A : PHYD_CRC_16);
+    if (damaged)
+        flip_bit(attached, coding.tbs);
+
+    struct ldpc_layout layout = layout_of(coding);
+    uint8_t *segments = zeroed(layout.blocks * divide_up(nr_data_bits(&layout.code), 8));
+    reference_segment(attached, coding.tbs, layout.blocks, segments);
+    free(attached);
+    return segments;
+}
+
+uint8_t *encode_locally(struct phyd_ldpc coding, const uint8_t *input)
+{
+    struct phyd_job job = encode_job_for(coding);
+    struct phyd_sizes sizes = sizes_of(&job);
+    job.output = (struct phyd_span){0, sizes.output_bytes};
+    job.input = (struct phyd_span){sizes.output_bytes, sizes.input_bytes};
+    size_t bytes = sizes.output_bytes + sizes.input_bytes;
+    uint8_t *arena = zeroed(bytes);
+    memcpy(arena + job.input.offset, input, job.input.bytes);
+
+    static struct ldpc_cpu *cpu;
+    if (!cpu)
+        cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    assert_non_null(cpu);
+    assert_int_equal(ldpc_run_job(cpu, &job, arena, bytes).status, PHYD_OK);
+    return arena;
+}
+
+int llr_at(const struct phyd_ldpc *coding, const void *llrs, uint32_t index)
+{
+    if (coding->llr_format == PHYD_LLR_I16)
+        return ((const int16_t *)llrs)[index];
+    return ((const int8_t *)llrs)[index];
+}
+
+void set_llr(const struct phyd_ldpc *coding, void *llrs, uint32_t index, int value)
+{
+    if (coding->llr_format == PHYD_LLR_I16)
+        ((int16_t *)llrs)[index] = (int16_t)value;
+    else
+        ((int8_t *)llrs)[index] = (int8_t)value;
+}
+
+void write_clean_llrs(const struct phyd_ldpc *coding, const uint8_t *codeword, void *llrs)
+{
+    for (uint32_t i = 0; i < coding->coded_bits; i++)
+        set_llr(coding, llrs, i, CLEAN_LLR - 2 * CLEAN_LLR * (int)bit_at(codeword, i));
+}
+
+const char *describe_job(const struct phyd_job *job, char text[DESCRIPTION_BYTES])
+{
+    const struct phyd_ldpc *ldpc = &job->ldpc;
+    if (job->kind == PHYD_HARQ_RELEASE)
+        return "a release";
+    struct ldpc_layout layout = layout_of(*ldpc);
+    unsigned reach = nr_selection_reach(&layout.selection, layout.long_bits);
+    snprintf(text, DESCRIPTION_BYTES,
+             "%s: bg %u, Zc %u, filler %u, Ncb %u, crc %u, tbs %u in %u blocks, G %u (E %u to %u, "
+             "reaching %u rows), qm %u, layers %u, rv %u, flags %#x, seed %#x, int%u, gain %u, "
+             "iteration limit %u, HARQ id %" PRIu64 ", class %u, input at %" PRIu64
+             ", output at %" PRIu64 ", %" PRIu64 " soft bits in",
+             ldpc_is_decode(job) ? "decode" : "encode", ldpc->base_graph, layout.code.lifting,
+             layout.code.filler_bits, layout.code.buffer_bits, layout.code.crc, ldpc->tbs,
+             layout.blocks, ldpc->coded_bits, layout.short_bits, layout.long_bits,
+             nr_rows_reached(&layout.code, reach), ldpc->qm, ldpc->layers, ldpc->rv, ldpc->flags,
+             ldpc->scrambling_seed, 8U << ldpc->llr_format, ldpc->gain, ldpc->max_iterations,
+             ldpc->harq_id, job->job_class, job->input.offset, job->output.offset,
+             ldpc->soft_in.bytes / 2);
+    return text;
+}

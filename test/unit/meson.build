@@ -11,6 +11,11 @@ test('histogram', executable('test_histogram', 'test_histogram.c', '../../client
 # Each entry is test_NAME.c, with its suites.
 job_tests = {
   'cuda_backend': ['gpu'],
+  'backend_cpu': ['unit', 'threads'],
+  'harq_store': ['unit'],
+  'job_check': ['unit'],
+  'ldpc_layout': ['unit'],
+  'ldpc_work': ['unit'],
   'selftest': ['unit'],
 }
 

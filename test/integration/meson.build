@@ -1,14 +1,26 @@
 # Each entry is test_NAME.c, with what it needs beyond test_support_dep.
 daemon_tests = {
   'bad_clients': [],
+  'bit_exact': [],
   'daemon_life': [],
+  'harq': [dependency('jansson')],
+  'kernel_paths': [],
+  'ldpc_cases': [],
+  'ldpc_vectors': [dependency('zlib')],
+  'phyctl': [],
+  'phyctl_bbdev': [],
+  'phyctl_coding': [dependency('zlib')],
+  'phyctl_llr': [],
+  'phyctl_replay': [],
   'queues': [],
 }
 
 foreach name, dependencies : daemon_tests
   program = executable('test_' + name, 'test_@0@.c'.format(name),
     dependencies: [test_support_dep, dependencies])
-  test(name, program, suite: 'integration', depends: programs, timeout: 300,
+  # One of them takes a whole daemon through ThreadSanitizer.
+  suites = name == 'queues' ? ['integration', 'threads'] : ['integration']
+  test(name, program, suite: suites, depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
   test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})

@@ -4,9 +4,18 @@ foreach name : ['cpu_answers', 'cpu_decode', 'cpu_encode']
     suite: 'unit', env: test_env, timeout: 120)
 endforeach
 
+test('histogram', executable('test_histogram', 'test_histogram.c', '../../client/cli/histogram.c',
+    dependencies: [cmocka_dep, proto_dep]),
+  suite: 'unit', env: test_env)
+
 # Each entry is test_NAME.c, with its suites.
 job_tests = {
   'cuda_backend': ['gpu'],
+  'backend_cpu': ['unit', 'threads'],
+  'harq_store': ['unit'],
+  'job_check': ['unit'],
+  'ldpc_layout': ['unit'],
+  'ldpc_work': ['unit'],
   'selftest': ['unit'],
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/channel/channel.h"
+#include "kernels/ldpc/arithmetic_deep.h"
 #include "test/unit/cpu_paths.h"
 #include "test/unit/random_task.h"
 
@@ -42,6 +43,7 @@ struct buffers {
 struct tally {
     unsigned outcomes[LDPC_SILENT + 1];
     unsigned late_passes; /* after more than one iteration */
+    unsigned deep_outcomes[LDPC_SILENT + 1];
 };
 
 static struct ldpc_cpu *model;
@@ -213,6 +215,32 @@ static void compare_recall(struct ldpc_cpu *cpu, struct ldpc_decode_task task, u
     free_buffers(&recalled);
 }
 
+/* On the soft bits that `task` left, whatever it made of them. */
+static unsigned compare_deep(struct ldpc_cpu *cpu, uint64_t *random, struct ldpc_decode_task task,
+                             const int16_t *left)
+{
+    int16_t *soft = memcpy(soft_buffer(task.soft_count), left, task.soft_count * sizeof *soft);
+    const struct nr_selection *selection = &task.block.selection;
+    for (unsigned at = selection->filler_start;
+         at < min_unsigned(selection->filler_start + selection->filler_count, task.soft_count);
+         at++)
+        soft[at] = (int16_t)channel_random(random);
+
+    task.block.flags |= LDPC_DEEP;
+    task.llrs = NULL;
+    task.soft_in = soft;
+    task.soft_in_count = task.soft_count;
+    task.max_iterations =
+        1 + random_below(random, task.block.code.lifting < 32 ? LDPC_DEEP_ITERATIONS : 8);
+
+    struct buffers buffers;
+    enum storage storage = one_in(random, 2) ? APART : NOT_KEPT;
+    unsigned outcome = compare_with_model(cpu, &task, storage, &buffers).outcome;
+    free_buffers(&buffers);
+    free(soft);
+    return outcome;
+}
+
 /* Sends one block over a few HARQ rounds. */
 static void compare_rounds(struct ldpc_cpu *cpu, uint64_t *random, const struct nr_code *code,
                            struct tally *tally)
@@ -246,6 +274,7 @@ static void compare_rounds(struct ldpc_cpu *cpu, uint64_t *random, const struct 
             soft_count = task.soft_count;
             soft = copy_buffer(storage == IN_SOFT ? buffers.soft : buffers.soft_out,
                                soft_count * sizeof *soft);
+            tally->deep_outcomes[compare_deep(cpu, random, task, soft)]++;
         }
         free_buffers(&buffers);
         free(llrs);
@@ -269,6 +298,9 @@ static void every_code_equals_the_model(void **state)
     assert_true(tally.late_passes > blocks / 4);
     assert_true(tally.outcomes[LDPC_FAILED] > blocks / 4);
     assert_true(tally.outcomes[LDPC_SILENT] > blocks / 16);
+    assert_true(tally.deep_outcomes[LDPC_PASSED] > blocks / 4);
+    assert_true(tally.deep_outcomes[LDPC_FAILED] > blocks / 4);
+    assert_int_equal(tally.deep_outcomes[LDPC_SILENT], 0);
 }
 
 /* The most repetition of the largest LLR makes the largest sums that a task can. */

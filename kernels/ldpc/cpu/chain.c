@@ -111,7 +111,7 @@ static bool iterate(struct chain *chain, const struct ldpc_decode_task *task, ui
     struct lifted_graph graph = lifting_graph_of(&chain->liftings, code);
     bool early_stop = !(task->block.flags & LDPC_NO_EARLY_STOP);
 
-    decoder_start(&chain->decoder, &graph, code, nr_rows_reached(code, task->soft_count),
+    decoder_start(&chain->decoder, &graph, &task->block, nr_rows_reached(code, task->soft_count),
                   chain->priors);
     while (*iterations < task->max_iterations) {
         decoder_iterate(&chain->decoder);
@@ -129,17 +129,29 @@ static void keep_bits(struct chain *chain, uint8_t *kept, unsigned count)
     memcpy(kept, chain->packed, divide_up(count, 8));
 }
 
+/* Puts the block's soft bits where its priors will be. Returns false if the task is silent. */
+static bool gather_soft(struct chain *chain, const struct ldpc_decode_task *task)
+{
+    const struct ldpc_block *block = &task->block;
+    int16_t *soft = chain->priors + NR_PUNCTURED_COLUMNS * block->code.lifting;
+    if (block->flags & LDPC_DEEP) {
+        memcpy(soft, task->soft_in, task->soft_count * sizeof *soft);
+        memset(soft + block->selection.filler_start, 0,
+               block->selection.filler_count * sizeof *soft);
+        return true;
+    }
+    struct scrambler scrambler;
+    return rate_recovery_combine(&chain->recovery, task, start_scrambler(chain, block, &scrambler),
+                                 soft);
+}
+
 /* Leaves the block's data bits in chain->bits. */
 static struct ldpc_result decode_bits(struct chain *chain, const struct ldpc_decode_task *task)
 {
     const struct nr_code *code = &task->block.code;
-    struct scrambler scrambler;
-    bool heard = rate_recovery_combine(&chain->recovery, task,
-                                       start_scrambler(chain, &task->block, &scrambler),
-                                       chain->priors + NR_PUNCTURED_COLUMNS * code->lifting);
-    struct ldpc_result result = {.outcome = heard ? LDPC_FAILED : LDPC_SILENT};
+    struct ldpc_result result = {.outcome = gather_soft(chain, task) ? LDPC_FAILED : LDPC_SILENT};
 
-    if (!priors_from_soft(chain->priors, code, task->soft_count)) {
+    if (!priors_from_soft(chain->priors, &task->block, task->soft_count)) {
         memset(chain->bits, 0, divide_up(nr_data_bits(code), 8));
     } else if (iterate(chain, task, &result.iterations)) {
         const struct crc *crc = crc_of(chain, PHYD_CRC_24A);

@@ -1,13 +1,14 @@
 #include "kernels/ldpc/cpu/decoder.h"
 
-#include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/arithmetic_deep.h"
+#include "kernels/ldpc/cpu/box_plus.h"
 
 enum {
     FACTOR = LDPC_FACTOR << (VECTOR_FRACTION_BITS - LDPC_FACTOR_SHIFT)
 };
 
 _Static_assert(FACTOR <= INT16_MAX, "vector_scale() must give ldpc_normalise()");
-_Static_assert(LDPC_CERTAIN + LDPC_MAX_POSTERIOR <= INT16_MAX, "posteriors must not wrap");
+_Static_assert(LDPC_CERTAIN + LDPC_DEEP_MAX_POSTERIOR <= INT16_MAX, "posteriors must not wrap");
 
 static const uint8_t row_orders[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_BG2_ROW_ORDER}};
 
@@ -86,7 +87,7 @@ static void plan_edge(struct decoder_edge *edge, const struct decoder *decoder, 
 }
 
 /* Plans a row's reads of the columns as they are now rotated, and returns the next free edge.
- * Filler is positive and beyond the limit, so a column of it is no input to any check. */
+ * Filler is positive and beyond the limit, so to min-sum a column of it is no input at all. */
 static struct decoder_edge *plan_row(struct decoder_row *plan, struct decoder_edge *edges,
                                      const struct decoder *decoder,
                                      const struct lifted_graph *graph, unsigned row)
@@ -94,7 +95,7 @@ static struct decoder_edge *plan_row(struct decoder_row *plan, struct decoder_ed
     unsigned degree = 0;
     for (unsigned edge = graph->row_start[row]; edge < shared_edges_end(graph, row); edge++) {
         unsigned column = graph->edges[edge].column;
-        if (column < decoder->data_columns || column >= graph->info_columns)
+        if (decoder->deep || column < decoder->data_columns || column >= graph->info_columns)
             plan_edge(&edges[degree++], decoder, column, graph->shifts[edge]);
     }
     plan->edges = edges;
@@ -137,14 +138,17 @@ static void load_column(struct decoder *decoder, unsigned column, const int16_t 
 }
 
 void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
-                   const struct nr_code *code, unsigned rows, const int16_t *priors)
+                   const struct ldpc_block *block, unsigned rows, const int16_t *priors)
 {
+    const struct nr_code *code = &block->code;
+    decoder->deep = block->flags & LDPC_DEEP;
     decoder->lifting = graph->lifting;
     decoder->steps = divide_up(graph->lifting, VECTOR_LANES);
     decoder->data_columns = divide_up(nr_data_bits(code), graph->lifting);
     decoder->has_messages = false;
+    vector_i16 neutral = vector_of(decoder->deep ? LDPC_DEEP_IDENTITY : LDPC_LIMIT);
     for (unsigned step = 0; step < decoder->steps; step++)
-        vector_store(decoder->neutral + step * VECTOR_LANES, vector_of(LDPC_LIMIT));
+        vector_store(decoder->neutral + step * VECTOR_LANES, neutral);
 
     uint8_t chosen[NR_MAX_ROWS];
     unsigned count = choose_rows(decoder, graph, code->base_graph, rows, priors, chosen);
@@ -153,7 +157,7 @@ void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
         load_column(decoder, column, priors + column * graph->lifting);
 }
 
-/* Iterating */
+/* Iterating: min-sum */
 
 /* Replaces each edge's message with the check's input. */
 static ALWAYS_INLINE struct decoder_checks gather(const int16_t *posteriors, struct decoder_row row,
@@ -226,6 +230,72 @@ static void update_any_row(struct decoder *decoder, struct decoder_row row)
         update_row(decoder, row, row.degree, steps);
 }
 
+/* Iterating: box-plus */
+
+/* Replaces each input with the new message, and stores their sum. The own parity column is the
+ * check's last edge. */
+static ALWAYS_INLINE void scatter_deep(int16_t *posteriors, struct decoder_row row, size_t step,
+                                       size_t degree)
+{
+    vector_i16 *messages = row.messages + step * degree;
+    vector_i16 inputs[LDPC_MAX_DEGREE + 1];
+    vector_i16 outputs[LDPC_MAX_DEGREE + 1];
+#pragma GCC unroll 32
+    for (size_t i = 0; i < degree; i++)
+        inputs[i] = box_plus_clamp(messages[i]);
+    inputs[degree] = vector_load(row.own_priors + step * VECTOR_LANES);
+
+    box_plus_others(inputs, outputs, degree + 1);
+#pragma GCC unroll 32
+    for (size_t i = 0; i < degree; i++) {
+        vector_store(posteriors + row.edges[i].column + step * VECTOR_LANES,
+                     messages[i] + outputs[i]);
+        messages[i] = outputs[i];
+    }
+}
+
+/* As update_row(), but `degree` must be a constant. */
+static ALWAYS_INLINE void update_deep_row(struct decoder *decoder, struct decoder_row row,
+                                          size_t degree)
+{
+    int16_t *posteriors = decoder->posteriors;
+    size_t steps = decoder->steps;
+    for (size_t step = 0; step < steps; step++) {
+        vector_i16 *messages = row.messages + step * degree;
+        for (size_t i = 0; i < degree; i++)
+            messages[i] = vector_load(posteriors + row.edges[i].reads[step]) - messages[i];
+    }
+    for (size_t step = 0; step < steps; step++)
+        scatter_deep(posteriors, row, step, degree);
+    for (size_t i = 0, lifting = decoder->lifting; i < degree; i++)
+        repeat_first_vector(posteriors + row.edges[i].column, lifting);
+}
+
+/* These are all the degrees that the base graphs have. */
+static void update_any_deep_row(struct decoder *decoder, struct decoder_row row)
+{
+    if (row.degree == 2)
+        update_deep_row(decoder, row, 2);
+    else if (row.degree == 3)
+        update_deep_row(decoder, row, 3);
+    else if (row.degree == 4)
+        update_deep_row(decoder, row, 4);
+    else if (row.degree == 5)
+        update_deep_row(decoder, row, 5);
+    else if (row.degree == 6)
+        update_deep_row(decoder, row, 6);
+    else if (row.degree == 7)
+        update_deep_row(decoder, row, 7);
+    else if (row.degree == 8)
+        update_deep_row(decoder, row, 8);
+    else if (row.degree == 9)
+        update_deep_row(decoder, row, 9);
+    else if (row.degree == 10)
+        update_deep_row(decoder, row, 10);
+    else
+        update_deep_row(decoder, row, LDPC_MAX_DEGREE);
+}
+
 void decoder_iterate(struct decoder *decoder)
 {
     for (unsigned i = 0; i < decoder->row_count; i++) {
@@ -233,7 +303,10 @@ void decoder_iterate(struct decoder *decoder)
         /* Cleared this late, the messages are in the cache when the row wants them. */
         if (!decoder->has_messages)
             memset(row.messages, 0, sizeof *row.messages * decoder->steps * row.degree);
-        update_any_row(decoder, row);
+        if (decoder->deep)
+            update_any_deep_row(decoder, row);
+        else
+            update_any_row(decoder, row);
     }
     decoder->has_messages = true;
 }

@@ -1,4 +1,4 @@
-/* Layered normalised min-sum for the code of TS 38.212 5.3.2, a vector of checks at a time.
+/* The layered decoder of both passes for the code of TS 38.212 5.3.2, a vector of checks at a time.
  *
  * A column's posteriors stay rotated as the last row that updated them left them, and their first
  * vector is repeated after their end. A row therefore reads each vector with one load, from an
@@ -11,6 +11,7 @@
 
 #include "kernels/ldpc/cpu/bits.h"
 #include "kernels/ldpc/cpu/lifting.h"
+#include "kernels/ldpc/task.h"
 
 enum {
     DECODER_MAX_STEPS = NR_MAX_LIFTING / VECTOR_LANES, /* the vectors in a column */
@@ -25,7 +26,7 @@ struct decoder_edge {
     int16_t column;                   /* of the column's start */
 };
 
-/* A row, less its own parity column and any column that is all filler. */
+/* A row, less its own parity column and, in the fast pass, any column that is all filler. */
 struct decoder_row {
     const struct decoder_edge *edges;
     const int16_t *own_priors;
@@ -54,12 +55,13 @@ struct decoder {
     unsigned lifting;
     unsigned steps;
     unsigned data_columns; /* those with a bit that is not filler */
+    bool deep;
     bool has_messages;
 };
 
 /* `priors` is by bit of the codeword, with a vector more, and must last while the decoder runs. */
 void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
-                   const struct nr_code *code, unsigned rows, const int16_t *priors);
+                   const struct ldpc_block *block, unsigned rows, const int16_t *priors);
 
 void decoder_iterate(struct decoder *decoder);
 bool decoder_core_holds(const struct decoder *decoder);

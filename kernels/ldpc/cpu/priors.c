@@ -1,6 +1,8 @@
 #include "kernels/ldpc/cpu/priors.h"
 
-#include "kernels/ldpc/arithmetic.h"
+#include <stdlib.h>
+
+#include "kernels/ldpc/arithmetic_deep.h"
 
 /* ldpc_level() from the bits of a float. Zero has no bits set, so it adds nothing to a sum. */
 enum {
@@ -56,18 +58,48 @@ static void scale(int16_t *soft, unsigned count, unsigned multiplier)
     }
 }
 
-bool priors_from_soft(int16_t values[PRIORS_ROOM], const struct nr_code *code, unsigned soft_count)
+static bool scale_fast(int16_t *soft, unsigned count, unsigned data_bits)
 {
+    unsigned multiplier = choose_multiplier(soft, count, data_bits);
+    if (multiplier)
+        scale(soft, count, multiplier);
+    return multiplier;
+}
+
+/* Scalar, as it is little beside the iterations that follow. */
+static bool scale_deep(int16_t *soft, unsigned count, unsigned data_bits)
+{
+    uint32_t histogram[LDPC_DEEP_BINS] = {0};
+    unsigned heard = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (soft[i]) {
+            histogram[ldpc_level((unsigned)abs(soft[i])) >> LDPC_DEEP_BIN_SHIFT]++;
+            heard++;
+        }
+    }
+    if (heard == 0)
+        return false;
+
+    unsigned chosen = ldpc_deep_scale(histogram, heard, data_bits);
+    for (size_t i = 0; i < count; i++)
+        soft[i] = (int16_t)ldpc_deep_prior(soft[i], chosen);
+    return true;
+}
+
+bool priors_from_soft(int16_t values[PRIORS_ROOM], const struct ldpc_block *block,
+                      unsigned soft_count)
+{
+    const struct nr_code *code = &block->code;
     unsigned punctured = NR_PUNCTURED_COLUMNS * code->lifting;
     unsigned end = nr_block_bits(code) + nr_rows_reached(code, soft_count) * code->lifting;
     int16_t *soft = values + punctured;
     memset(values, 0, punctured * sizeof *values);
     memset(soft + soft_count, 0, (end + VECTOR_LANES - punctured - soft_count) * sizeof *values);
 
-    unsigned multiplier = choose_multiplier(soft, soft_count, nr_data_bits(code));
-    if (multiplier == 0)
+    bool heard = block->flags & LDPC_DEEP ? scale_deep(soft, soft_count, nr_data_bits(code))
+                                          : scale_fast(soft, soft_count, nr_data_bits(code));
+    if (!heard)
         return false;
-    scale(soft, soft_count, multiplier);
     for (size_t bit = nr_data_bits(code), last = nr_block_bits(code); bit < last; bit++)
         values[bit] = LDPC_CERTAIN;
     return true;

@@ -62,7 +62,8 @@ struct backend *backend_open_cpu(const struct backend_options *options,
 struct backend *backend_open_cuda(const struct backend_options *options,
                                   char error[BACKEND_ERROR_BYTES]);
 
-/* Runs the known answers on an idle backend, before the dispatcher exists. */
+/* Runs the known answers on an idle backend, before the dispatcher exists. They overwrite the
+ * start of its HARQ memory, of which they need under 1 MiB. */
 bool backend_selftest(struct backend *backend, char error[BACKEND_ERROR_BYTES]);
 
 #endif

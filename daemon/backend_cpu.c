@@ -15,7 +15,7 @@
 
 enum {
     MAX_DEFAULT_WORKERS = 16,
-    /* Of each class: enough to keep the workers fed while the dispatcher wakes. Any more wait in
+    /* Of each rank: enough to keep the workers fed while the dispatcher wakes. Any more wait in
      * the scheduler, where deadlines still order and expire them. */
     JOBS_PER_WORKER = 8,
 };
@@ -23,11 +23,11 @@ enum {
 struct cpu_backend {
     struct backend base;
     struct cpu_workers *workers;
-    unsigned class_limit;
-    unsigned class_jobs[CPU_CLASSES]; /* started and not yet reaped */
-    struct job *unflushed;            /* this and the other lists go through run.next */
-    struct job *unreaped;             /* finished, oldest first */
-    bool armed;                       /* may_sleep() was called after the last reap() */
+    unsigned rank_limit;
+    unsigned rank_jobs[CPU_RANKS]; /* started and not yet reaped */
+    struct job *unflushed;         /* this and the other lists go through run.next */
+    struct job *unreaped;          /* finished, oldest first */
+    bool armed;                    /* may_sleep() was called after the last reap() */
 
     /* Shared with the workers. */
     struct job *_Atomic finished; /* newest first */
@@ -53,10 +53,10 @@ static void cpu_detach_arena(struct backend *backend, void *base, size_t bytes)
 static bool cpu_start(struct backend *backend, struct job *job)
 {
     struct cpu_backend *cpu = cpu_of(backend);
-    unsigned *class_jobs = &cpu->class_jobs[job->request.job_class];
-    if (*class_jobs == cpu->class_limit || !cpu_workers_stage(cpu->workers, job))
+    unsigned *rank_jobs = &cpu->rank_jobs[cpu_rank_of(job)];
+    if (*rank_jobs == cpu->rank_limit || !cpu_workers_stage(cpu->workers, job))
         return false;
-    ++*class_jobs;
+    ++*rank_jobs;
     job->run.next = cpu->unflushed;
     cpu->unflushed = job;
     return true;
@@ -128,7 +128,7 @@ static int cpu_reap(struct backend *backend, struct job **jobs, unsigned capacit
     unsigned count = 0;
     for (; cpu->unreaped && count < capacity; cpu->unreaped = cpu->unreaped->run.next) {
         jobs[count++] = cpu->unreaped;
-        cpu->class_jobs[cpu->unreaped->request.job_class]--;
+        cpu->rank_jobs[cpu_rank_of(cpu->unreaped)]--;
     }
     return (int)count;
 }
@@ -184,7 +184,7 @@ static bool start_workers(struct cpu_backend *cpu, const struct backend_options 
                           char error[BACKEND_ERROR_BYTES])
 {
     unsigned count = options->cpu_workers ? options->cpu_workers : default_workers();
-    cpu->class_limit = count * JOBS_PER_WORKER;
+    cpu->rank_limit = count * JOBS_PER_WORKER;
     cpu->base.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (cpu->base.wake_fd >= 0)
         cpu->workers = cpu_workers_start(count, options->cpu_path, hand_back, cpu);

@@ -7,9 +7,19 @@
 #include <sys/mman.h>
 
 #include "daemon/backend.h"
+#include "daemon/harq_store.h"
 #include "kernels/ldpc/selftest.h"
 
 #define ARENA_BYTES ((size_t)LDPC_SELFTEST_CASES * LDPC_SELFTEST_CASE_BYTES)
+
+/* For the pages that the deep cases borrow. */
+static struct harq_store *open_store(const struct backend *backend)
+{
+    size_t wanted = (size_t)LDPC_SELFTEST_DEEP_CASES * LDPC_PAGE_BYTES;
+    size_t bytes = backend->harq_bytes < wanted ? backend->harq_bytes : wanted;
+    return harq_store_create(backend->harq_memory, bytes,
+                             &(struct harq_limits){.client_bytes = bytes});
+}
 
 static void begin_cases(struct job *jobs, uint8_t *arena, struct job_services *services)
 {
@@ -25,10 +35,15 @@ static void begin_cases(struct job *jobs, uint8_t *arena, struct job_services *s
 /* False on a device fault. */
 static bool run_cases(struct backend *backend, struct job *jobs, struct job_services *services)
 {
+    struct job *starts[2 * LDPC_SELFTEST_CASES]; /* in order, second passes included */
+    unsigned wanted = 0;
+    for (; wanted < LDPC_SELFTEST_CASES; wanted++)
+        starts[wanted] = &jobs[wanted];
+
     unsigned started = 0;
     unsigned ended = 0;
-    while (ended < LDPC_SELFTEST_CASES) {
-        while (started < LDPC_SELFTEST_CASES && backend->ops->start(backend, &jobs[started]))
+    while (ended < wanted) {
+        while (started < wanted && backend->ops->start(backend, starts[started]))
             started++;
         backend->ops->flush(backend);
         if (backend->ops->may_sleep(backend))
@@ -39,7 +54,8 @@ static bool run_cases(struct backend *backend, struct job *jobs, struct job_serv
         if (count < 0)
             return false;
         for (int i = 0; i < count; i++, ended++)
-            done[i]->kind->end(done[i], services);
+            if (done[i]->kind->end(done[i], services))
+                starts[wanted++] = done[i];
     }
     return true;
 }
@@ -66,14 +82,14 @@ static bool check_cases(const struct job *jobs, char error[BACKEND_ERROR_BYTES])
 
 bool backend_selftest(struct backend *backend, char error[BACKEND_ERROR_BYTES])
 {
-    struct job_services services = {0}; /* the cases use no HARQ and no default */
+    struct job_services services = {.harq = open_store(backend), .deep_limit_bits = UINT32_MAX};
     bool passed = false;
 
     struct job *jobs = calloc(LDPC_SELFTEST_CASES, sizeof *jobs);
     uint8_t *arena =
         mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int result = -ENOMEM;
-    if (jobs && arena != MAP_FAILED)
+    if (services.harq && jobs && arena != MAP_FAILED)
         result = backend->ops->attach_arena(backend, arena, ARENA_BYTES);
     if (result < 0) {
         snprintf(error, BACKEND_ERROR_BYTES, "cannot give the backend %zu MiB for the cases: %s",
@@ -94,5 +110,6 @@ out:
     if (arena != MAP_FAILED)
         munmap(arena, ARENA_BYTES);
     free(jobs);
+    harq_store_destroy(services.harq);
     return passed;
 }

@@ -28,7 +28,7 @@ struct worker {
 };
 
 struct cpu_workers {
-    struct part_queue queues[CPU_CLASSES];
+    struct part_queue queues[CPU_RANKS];
     void (*finished)(void *context, struct job *job);
     void *context;
     atomic_bool stopping;
@@ -36,11 +36,21 @@ struct cpu_workers {
     struct worker workers[];
 };
 
+enum cpu_rank cpu_rank_of(const struct job *job)
+{
+    static const enum cpu_rank ranks[][2] = {
+        [PHYD_CLASS_URGENT] = {CPU_RANK_URGENT, CPU_RANK_URGENT_SECOND_PASS},
+        [PHYD_CLASS_SLOT] = {CPU_RANK_SLOT, CPU_RANK_SLOT_SECOND_PASS},
+        [PHYD_CLASS_BACKGROUND] = {CPU_RANK_BACKGROUND, CPU_RANK_BACKGROUND_SECOND_PASS},
+    };
+    return ranks[job->request.job_class][job->second_pass];
+}
+
 static uint64_t parts_waiting(struct cpu_workers *pool)
 {
     uint64_t parts = 0;
-    for (unsigned job_class = 0; job_class < CPU_CLASSES; job_class++)
-        parts += part_queue_waiting(&pool->queues[job_class]);
+    for (unsigned rank = 0; rank < CPU_RANKS; rank++)
+        parts += part_queue_waiting(&pool->queues[rank]);
     return parts;
 }
 
@@ -89,9 +99,10 @@ static void seek(struct worker *worker)
 
 static bool take_part(struct cpu_workers *pool, struct part *part)
 {
-    return part_queue_take(&pool->queues[PHYD_CLASS_URGENT], part) ||
-           part_queue_take(&pool->queues[PHYD_CLASS_SLOT], part) ||
-           part_queue_take(&pool->queues[PHYD_CLASS_BACKGROUND], part);
+    for (unsigned rank = 0; rank < CPU_RANKS; rank++)
+        if (part_queue_take(&pool->queues[rank], part))
+            return true;
+    return false;
 }
 
 static void run_part(struct worker *worker, struct part part)
@@ -195,13 +206,13 @@ const char *cpu_workers_kernels(const struct cpu_workers *workers)
 bool cpu_workers_stage(struct cpu_workers *workers, struct job *job)
 {
     job->run.parts_done = 0;
-    return part_queue_stage(&workers->queues[job->request.job_class], job);
+    return part_queue_stage(&workers->queues[cpu_rank_of(job)], job);
 }
 
 void cpu_workers_release(struct cpu_workers *workers)
 {
-    for (unsigned job_class = 0; job_class < CPU_CLASSES; job_class++)
-        part_queue_publish(&workers->queues[job_class]);
+    for (unsigned rank = 0; rank < CPU_RANKS; rank++)
+        part_queue_publish(&workers->queues[rank]);
 
     /* A wake-up is a system call, so make only those that the seeking workers leave necessary. The
      * first workers are preferred, as their caches are warm. */

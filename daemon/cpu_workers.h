@@ -1,13 +1,23 @@
-/* The CPU backend's threads. Each takes the oldest part of the most pressing class, runs it, and
+/* The CPU backend's threads. Each takes the oldest part of the most pressing rank, runs it, and
  * looks for more; with none it spins for a moment, then sleeps. One thread at a time feeds them. */
 #ifndef DAEMON_CPU_WORKERS_H
 #define DAEMON_CPU_WORKERS_H
 
 #include "daemon/job.h"
 
-enum {
-    CPU_CLASSES = PHYD_CLASS_BACKGROUND + 1
+/* Most pressing first. Second passes yield to all other work of the cell, but not to background
+ * work, which may never end. */
+enum cpu_rank {
+    CPU_RANK_URGENT,
+    CPU_RANK_SLOT,
+    CPU_RANK_URGENT_SECOND_PASS,
+    CPU_RANK_SLOT_SECOND_PASS,
+    CPU_RANK_BACKGROUND,
+    CPU_RANK_BACKGROUND_SECOND_PASS,
+    CPU_RANKS,
 };
+
+enum cpu_rank cpu_rank_of(const struct job *job);
 
 struct cpu_workers;
 

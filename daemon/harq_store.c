@@ -40,6 +40,7 @@ struct harq_store {
     size_t memory_bytes; /* in whole pages */
 
     struct entry_list *buckets;
+    struct entry_list borrowed; /* a bucket that no key leads to */
     unsigned bucket_bits;
     uint64_t hash_factors[2];      /* random, so that no client can choose ids that collide */
     TAILQ_HEAD(, harq_entry) idle; /* soonest due first */
@@ -182,12 +183,10 @@ static void return_pages(struct harq_store *store, struct harq_page *first)
     store->spare_pages = first;
 }
 
-struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key key,
-                                    const struct harq_subject *subject,
-                                    struct ldpc_kept_block *kept)
+static struct harq_entry *make_entry(struct harq_store *store, struct entry_list *bucket,
+                                     struct harq_key key, const struct harq_subject *subject,
+                                     struct ldpc_kept_block *kept)
 {
-    harq_store_forget(store, key);
-
     struct account *account = find_account(store, key.client);
     size_t bytes = (size_t)subject->blocks * LDPC_PAGE_BYTES;
     size_t held_bytes = account ? account->pages * LDPC_PAGE_BYTES : 0;
@@ -204,13 +203,27 @@ struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key ke
                                  .account = account,
                                  .pages = take_pages(store, subject->blocks, kept),
                                  .in_use = true};
-    struct entry_list *bucket = bucket_of(store, key);
     LIST_INSERT_HEAD(bucket, entry, in_bucket);
     LIST_INSERT_HEAD(&account->entries, entry, in_account);
     account->pages += subject->blocks;
     store->usage.entries++;
     store->usage.bytes += bytes;
     return entry;
+}
+
+struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key key,
+                                    const struct harq_subject *subject,
+                                    struct ldpc_kept_block *kept)
+{
+    harq_store_forget(store, key);
+    return make_entry(store, bucket_of(store, key), key, subject, kept);
+}
+
+struct harq_entry *harq_store_borrow(struct harq_store *store, uint64_t client, unsigned blocks,
+                                     struct ldpc_kept_block *kept)
+{
+    return make_entry(store, &store->borrowed, (struct harq_key){.client = client},
+                      &(struct harq_subject){.blocks = blocks}, kept);
 }
 
 void harq_store_save(struct harq_store *store, struct harq_entry *entry,

@@ -54,6 +54,10 @@ struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key ke
                                     const struct harq_subject *subject,
                                     struct ldpc_kept_block *kept);
 
+/* As harq_store_start(), but the entry has no id, and can only be dropped. */
+struct harq_entry *harq_store_borrow(struct harq_store *store, uint64_t client, unsigned blocks,
+                                     struct ldpc_kept_block *kept);
+
 /* `now_ns` never goes back from one call to the next. */
 void harq_store_save(struct harq_store *store, struct harq_entry *entry,
                      const struct ldpc_kept_block *kept, uint64_t now_ns);

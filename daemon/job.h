@@ -15,7 +15,8 @@ struct job_kind;
 
 struct ldpc_job {
     struct ldpc_work work;
-    struct harq_entry *harq; /* in use by this job; or NULL */
+    struct harq_entry *harq; /* in use by this job, or borrowed for its deep pass; or NULL */
+    uint32_t deep_bits;      /* its share of job_services.deep_bits */
     struct ldpc_kept_block kept[NR_MAX_BLOCKS];
 };
 
@@ -29,6 +30,9 @@ struct job {
 
     /* The kind's. Parts are independent, and may run at once. */
     unsigned parts;
+    /* False before begin(); set by an end() that returns true. Such a pass is slow and seldom
+     * needed: a backend keeps it out of the way of first passes. */
+    bool second_pass;
     union {
         struct ldpc_job ldpc;
     };
@@ -44,6 +48,9 @@ struct job {
 struct job_services {
     struct harq_store *harq;
     unsigned default_iterations;
+    /* Deep passes that are waiting or running, by ldpc_work_deep_bits(). One alone may exceed the
+     * limit, unless that is 0. */
+    uint32_t deep_bits, deep_limit_bits;
 };
 
 /* One CPU worker's memory. */
@@ -70,8 +77,12 @@ struct job_kind {
     /* True, with the part's result stored, once the device has reported it. */
     bool (*cuda_collect)(struct job *job, unsigned part, struct cuda_batch *batch);
 
-    /* With every part done: sets the completion's status and result. */
-    void (*end)(struct job *job, struct job_services *services);
+    /* With every part done: sets the completion's status and result, and returns false. Or, once,
+     * sets `parts` anew and `second_pass`, and returns true: start the job on the backend again. */
+    bool (*end)(struct job *job, struct job_services *services);
+
+    /* Instead of that second start: ends the job with what its first pass gave. */
+    void (*skip_second_pass)(struct job *job, struct job_services *services);
 
     /* Instead of end(), or of both begin() and end() with `parts` 0, for a job that will not run
      * to its end. The caller sets the status. Whatever the job would have added to is dropped. */

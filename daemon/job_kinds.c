@@ -12,7 +12,7 @@
     {                                                                                              \
         .name = (kind_name), .sequence = ldpc_job_sequence, .begin = ldpc_job_begin,               \
         .run_part = ldpc_job_run_part, .end = ldpc_job_end, .abandon = ldpc_job_abandon,           \
-        LDPC_ON_CUDA                                                                               \
+        .skip_second_pass = ldpc_job_skip_deep, LDPC_ON_CUDA                                       \
     }
 
 static const struct job_kind kinds[] = {

@@ -43,12 +43,25 @@ static bool take_harq_entry(struct job *job, struct harq_store *store)
     return true;
 }
 
+/* The deep pass then needs nothing of the arena's input. With no pages it is skipped. */
+static void borrow_pages(struct job *job, struct harq_store *store)
+{
+    struct ldpc_job *ldpc = &job->ldpc;
+    ldpc->harq = harq_store_borrow(store, job->client, job->parts, ldpc->kept);
+    if (ldpc->harq)
+        ldpc->work.borrowed = ldpc->kept;
+}
+
 void ldpc_job_begin(struct job *job, struct job_services *services)
 {
     ldpc_work_init(&job->ldpc.work, &job->request, job->arena, services->default_iterations);
     job->ldpc.harq = NULL;
+    job->ldpc.deep_bits = 0;
     job->parts = job->ldpc.work.layout.blocks;
-    if (names_harq_id(&job->request) && !take_harq_entry(job, services->harq)) {
+    if (!names_harq_id(&job->request)) {
+        if (job->ldpc.work.wants_deep && services->deep_limit_bits)
+            borrow_pages(job, services->harq);
+    } else if (!take_harq_entry(job, services->harq)) {
         job->completion.status = PHYD_OUT_OF_RESOURCES;
         job->parts = 0;
     }
@@ -56,30 +69,57 @@ void ldpc_job_begin(struct job *job, struct job_services *services)
 
 void ldpc_job_run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
-    ldpc_work_run_block(&job->ldpc.work, part, workspace->ldpc);
+    ldpc_work_run_part(&job->ldpc.work, part, workspace->ldpc);
 }
 
-void ldpc_job_end(struct job *job, struct job_services *services)
+static bool has_room_for_deep(const struct job_services *services, uint32_t bits)
+{
+    if (services->deep_bits == 0)
+        return services->deep_limit_bits > 0;
+    return (uint64_t)services->deep_bits + bits <= services->deep_limit_bits;
+}
+
+static void finish(struct job *job, struct job_services *services)
 {
     struct ldpc_job *ldpc = &job->ldpc;
+    services->deep_bits -= ldpc->deep_bits;
     ldpc_work_finish(&ldpc->work, &job->completion);
     if (!ldpc->harq)
         return;
 
     unsigned status = job->completion.status;
-    if (status == PHYD_CRC_FAILED || status == PHYD_NO_SIGNAL)
+    if (ldpc->work.kept && (status == PHYD_CRC_FAILED || status == PHYD_NO_SIGNAL))
         harq_store_save(services->harq, ldpc->harq, ldpc->kept, clock_now_ns());
     else
         harq_store_drop(services->harq, ldpc->harq);
 }
 
+bool ldpc_job_end(struct job *job, struct job_services *services)
+{
+    struct ldpc_job *ldpc = &job->ldpc;
+    uint32_t deep_bits = ldpc_work_deep_bits(&ldpc->work);
+    if (deep_bits == 0 || !has_room_for_deep(services, deep_bits)) {
+        finish(job, services);
+        return false;
+    }
+    ldpc->deep_bits = deep_bits;
+    services->deep_bits += deep_bits;
+    job->parts = ldpc_work_begin_deep(&ldpc->work);
+    job->second_pass = true;
+    return true;
+}
+
+void ldpc_job_skip_deep(struct job *job, struct job_services *services)
+{
+    ldpc_work_cancel_deep(&job->ldpc.work);
+    finish(job, services);
+}
+
 void ldpc_job_abandon(struct job *job, struct job_services *services)
 {
-    if (!names_harq_id(&job->request))
-        return;
-    if (job->parts)
+    if (job->parts && job->ldpc.harq)
         harq_store_drop(services->harq, job->ldpc.harq);
-    else
+    else if (names_harq_id(&job->request))
         harq_store_forget(services->harq, key_of(job));
 }
 

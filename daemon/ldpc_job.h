@@ -7,7 +7,8 @@
 bool ldpc_job_sequence(const struct phyd_job *request, uint64_t *key);
 void ldpc_job_begin(struct job *job, struct job_services *services);
 void ldpc_job_run_part(struct job *job, unsigned part, struct cpu_workspace *workspace);
-void ldpc_job_end(struct job *job, struct job_services *services);
+bool ldpc_job_end(struct job *job, struct job_services *services);
+void ldpc_job_skip_deep(struct job *job, struct job_services *services);
 void ldpc_job_abandon(struct job *job, struct job_services *services);
 
 void harq_release_begin(struct job *job, struct job_services *services);

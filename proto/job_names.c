@@ -61,7 +61,8 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_LAYERS] = {"layers", "must be 1 to 4 for a transport block, and otherwise 0"},
     [PHYD_FIELD_RV] = {"rv", "must be 0 to 3"},
     [PHYD_FIELD_LLR_FORMAT] = {"llr_format", "must be int8 (0), or int16 (1) in a decode"},
-    [PHYD_FIELD_EFFORT] = {"effort", "must be the default (0), or fast (1) in a decode"},
+    [PHYD_FIELD_EFFORT] = {"effort",
+                           "must be the default (0), or in a decode fast (1) or deep (2)"},
     [PHYD_FIELD_MAX_ITERATIONS] = {"max_iterations",
                                    "must be 0 for the default, or 1 to 50 in a decode"},
     [PHYD_FIELD_CRC] = {"crc", "must be none (0), or in a code block CRC16 (1), CRC24A (2) or "

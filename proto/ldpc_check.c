@@ -58,7 +58,7 @@ static enum phyd_field check_fields(const struct phyd_ldpc *ldpc, unsigned trait
         {PHYD_FIELD_LAYERS, TRANSPORT_BLOCK, ldpc->layers, UINT64_MAX},
         {PHYD_FIELD_RV, ENCODES | DECODES, ldpc->rv, UINT64_MAX},
         {PHYD_FIELD_LLR_FORMAT, DECODES, ldpc->llr_format, PHYD_LLR_I16},
-        {PHYD_FIELD_EFFORT, DECODES, ldpc->effort, PHYD_EFFORT_FAST},
+        {PHYD_FIELD_EFFORT, DECODES, ldpc->effort, PHYD_EFFORT_DEEP},
         {PHYD_FIELD_MAX_ITERATIONS, DECODES, ldpc->max_iterations, PHYD_MAX_ITERATIONS},
         {PHYD_FIELD_CRC, CODE_BLOCK, ldpc->crc, UINT64_MAX},
         {PHYD_FIELD_LIFTING, CODE_BLOCK, ldpc->lifting, UINT64_MAX},

@@ -16,6 +16,7 @@ enum {
     DECODED_AT = 92 * 1024,
 
     MAX_ITERATIONS = 30,
+    DEEP_NOISE_SEED = 6, /* one with which each deep case has an answer */
     MIN_BITS_FOR_CRC = 64,
     UNWRITTEN = 0xa5,
     NOISE_DEVIATION = 148, /* of the sum of four random bytes */
@@ -52,6 +53,30 @@ static struct phyd_ldpc coding_of(unsigned number, bool decodes)
     return ldpc;
 }
 
+static bool is_deep(unsigned index)
+{
+    return index >= LDPC_SELFTEST_FAST_CASES;
+}
+
+/* Small and large blocks of each graph, from the core alone to every row, with and without filler.
+ * Together they are within the default limit on deep work. */
+static struct phyd_ldpc deep_coding_of(unsigned index)
+{
+    static const struct {
+        uint16_t base_graph, lifting, filler_bits, coded_bits;
+    } codes[LDPC_SELFTEST_DEEP_CASES] = {
+        {1, 7, 10, 452},  {1, 52, 0, 1820}, {1, 208, 216, 13512}, {1, 384, 0, 9216},
+        {2, 12, 48, 864}, {2, 40, 96, 900}, {2, 144, 0, 1728},    {2, 384, 0, 19200},
+    };
+    unsigned number = index - LDPC_SELFTEST_FAST_CASES;
+    return (struct phyd_ldpc){.base_graph = (uint8_t)codes[number].base_graph,
+                              .lifting = codes[number].lifting,
+                              .filler_bits = codes[number].filler_bits,
+                              .coded_bits = codes[number].coded_bits,
+                              .crc = PHYD_CRC_16,
+                              .qm = 2};
+}
+
 static unsigned payload_bits(const struct phyd_ldpc *ldpc)
 {
     return nr_info_columns(ldpc->base_graph) * ldpc->lifting - ldpc->filler_bits -
@@ -77,10 +102,12 @@ static int amplitude_for(const struct phyd_ldpc *ldpc)
     return (int)(NOISE_DEVIATION * deviations_x100 / 100);
 }
 
-static void add_noise(const struct phyd_job *job, uint8_t seed, const uint8_t *codeword, void *llrs)
+static void add_noise(const struct phyd_job *job, unsigned channel, const uint8_t *codeword,
+                      void *llrs)
 {
-    uint64_t random = ~(job->cookie << 8 | seed);
-    int amplitude = amplitude_for(&job->ldpc);
+    bool deep = is_deep((unsigned)job->cookie);
+    uint64_t random = ~(job->cookie << 8 | (deep ? DEEP_NOISE_SEED : channel));
+    int amplitude = deep ? (int)channel : amplitude_for(&job->ldpc);
     for (uint32_t i = 0; i < job->ldpc.coded_bits; i++) {
         uint64_t bytes = channel_random(&random);
         int llr = (uint8_t)bytes - (uint8_t)(bytes >> 8) + (uint8_t)(bytes >> 16) -
@@ -95,7 +122,7 @@ static void add_noise(const struct phyd_job *job, uint8_t seed, const uint8_t *c
 
 /* From the encode of a case's coding to its decode. Should the encoder lack memory, the codeword
  * stays unwritten and the case fails. */
-static struct phyd_job make_decode(struct phyd_job job, uint8_t noise_seed, uint8_t *arena,
+static struct phyd_job make_decode(struct phyd_job job, unsigned channel, uint8_t *arena,
                                    uint64_t offset)
 {
     struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
@@ -107,31 +134,35 @@ static struct phyd_job make_decode(struct phyd_job job, uint8_t noise_seed, uint
     bool wide = job.cookie / 6 % 2;
     job.kind = PHYD_LDPC_DECODE_BLOCK;
     job.ldpc.llr_format = wide ? PHYD_LLR_I16 : PHYD_LLR_I8;
-    job.ldpc.effort = PHYD_EFFORT_FAST;
+    job.ldpc.effort = is_deep((unsigned)job.cookie) ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST;
     job.ldpc.max_iterations = MAX_ITERATIONS;
     job.output = (struct phyd_span){offset + DECODED_AT, job.input.bytes};
     job.input = (struct phyd_span){offset + LLRS_AT, (uint64_t)job.ldpc.coded_bits << wide};
-    add_noise(&job, noise_seed, arena + offset + CODEWORD_AT, arena + job.input.offset);
+    add_noise(&job, channel, arena + offset + CODEWORD_AT, arena + job.input.offset);
     memset(arena + job.output.offset, UNWRITTEN, job.output.bytes + 1);
     return job;
 }
 
-struct phyd_job ldpc_selftest_prepare_with(unsigned index, uint8_t noise_seed, uint8_t *arena,
+struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned channel, uint8_t *arena,
                                            uint64_t offset)
 {
-    bool decodes = index % 2;
-    struct phyd_job job = {
-        .cookie = index, .kind = PHYD_LDPC_ENCODE_BLOCK, .ldpc = coding_of(index / 2, decodes)};
+    bool decodes = is_deep(index) || index % 2;
+    struct phyd_job job = {.cookie = index,
+                           .kind = PHYD_LDPC_ENCODE_BLOCK,
+                           .ldpc = is_deep(index) ? deep_coding_of(index)
+                                                  : coding_of(index / 2, decodes)};
     job.input = (struct phyd_span){offset, make_payload(arena + offset, index, &job.ldpc)};
     job.output = (struct phyd_span){offset + CODEWORD_AT, divide_up(job.ldpc.coded_bits, 8)};
     memset(arena + job.output.offset, UNWRITTEN, job.output.bytes + 1);
-    return decodes ? make_decode(job, noise_seed, arena, offset) : job;
+    return decodes ? make_decode(job, channel, arena, offset) : job;
 }
 
 struct phyd_job ldpc_selftest_prepare(unsigned index, uint8_t *arena, uint64_t offset)
 {
-    return ldpc_selftest_prepare_with(index, ldpc_selftest_answers[index / 2].noise_seed, arena,
-                                      offset);
+    unsigned channel = is_deep(index)
+                           ? ldpc_selftest_deep_answers[index - LDPC_SELFTEST_FAST_CASES].amplitude
+                           : ldpc_selftest_answers[index / 2].noise_seed;
+    return ldpc_selftest_prepare_with(index, channel, arena, offset);
 }
 
 /* FNV-1a */
@@ -143,22 +174,30 @@ uint32_t ldpc_selftest_checksum(const uint8_t *bytes, size_t count)
     return hash;
 }
 
+static unsigned known_iterations(unsigned index)
+{
+    return is_deep(index) ? ldpc_selftest_deep_answers[index - LDPC_SELFTEST_FAST_CASES].iterations
+                          : ldpc_selftest_answers[index / 2].iterations;
+}
+
 const char *ldpc_selftest_check(const struct phyd_job *job, const uint8_t *arena,
                                 const struct phyd_completion *completion)
 {
-    const struct ldpc_selftest_answer *answer = &ldpc_selftest_answers[job->cookie / 2];
+    unsigned index = (unsigned)job->cookie;
     const uint8_t *output = arena + job->output.offset;
     if (completion->status != PHYD_OK)
         return phyd_status_name(completion->status);
     if (output[job->output.bytes] != UNWRITTEN)
         return "the byte after the output was written";
     if (job->kind == PHYD_LDPC_ENCODE_BLOCK) {
-        bool known = ldpc_selftest_checksum(output, job->output.bytes) == answer->checksum;
-        return known ? NULL : "the coded bits differ";
+        uint32_t checksum = ldpc_selftest_checksum(output, job->output.bytes);
+        return checksum == ldpc_selftest_answers[index / 2].checksum ? NULL
+                                                                     : "the coded bits differ";
     }
 
     uint8_t payload[NR_MAX_BLOCK_BITS / 8];
-    if (memcmp(output, payload, make_payload(payload, (unsigned)job->cookie, &job->ldpc)) != 0)
+    if (memcmp(output, payload, make_payload(payload, index, &job->ldpc)) != 0)
         return "the payload differs";
-    return completion->ldpc.iterations == answer->iterations ? NULL : "the iteration count differs";
+    return completion->ldpc.iterations == known_iterations(index) ? NULL
+                                                                  : "the iteration count differs";
 }

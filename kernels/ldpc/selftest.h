@@ -8,7 +8,11 @@
 #include "proto/nr_code.h"
 
 enum {
-    LDPC_SELFTEST_CASES = 2 * 2 * NR_LIFTINGS, /* each code is encoded, and decoded from noise */
+    /* First each code is encoded, and decoded from noise. */
+    LDPC_SELFTEST_FAST_CASES = 2 * 2 * NR_LIFTINGS,
+    /* Then a few are decoded from noise that only the deep pass can see through. */
+    LDPC_SELFTEST_DEEP_CASES = 8,
+    LDPC_SELFTEST_CASES = LDPC_SELFTEST_FAST_CASES + LDPC_SELFTEST_DEEP_CASES,
     LDPC_SELFTEST_CASE_BYTES = 96 * 1024,
 };
 

@@ -1,7 +1,7 @@
 #include "kernels/ldpc/selftest_answers.h"
 
 // clang-format off
-const struct ldpc_selftest_answer ldpc_selftest_answers[LDPC_SELFTEST_CASES / 2] = {
+const struct ldpc_selftest_answer ldpc_selftest_answers[LDPC_SELFTEST_FAST_CASES / 2] = {
     /* Base graph 1 */
     {0xc94f9b17, 15,  7}, {0x8e88354f,  0,  3}, {0x29f9f632,  2,  5}, {0xad8fdc9e,  2,  6},
     {0xf89dbe0f,  2,  3}, {0x88c66baa,  1, 28}, {0x6ff38309,  0,  5}, {0x5c986802,  0,  5},
@@ -30,5 +30,9 @@ const struct ldpc_selftest_answer ldpc_selftest_answers[LDPC_SELFTEST_CASES / 2]
     {0x6e487681,  0,  5}, {0xe064226b,  0,  4}, {0x4f8087ee,  0,  4}, {0x6948075a,  0,  3},
     {0x971859d7,  0,  8}, {0xfd8d32e0,  0,  5}, {0x7deb37e2,  0,  3}, {0x90c86eb2,  0,  5},
     {0x5f4b7d8a,  0,  5}, {0xe6dfcf74,  0,  3}, {0xd4da7d65,  0,  3},
+};
+
+const struct ldpc_selftest_deep_answer ldpc_selftest_deep_answers[LDPC_SELFTEST_DEEP_CASES] = {
+    {115, 56}, {199, 59}, {117, 75}, {301, 58}, {58, 41}, {116, 51}, {255, 62}, {86, 64},
 };
 // clang-format on

@@ -15,10 +15,18 @@ struct ldpc_selftest_answer {
 };
 
 /* By base graph, then lifting size. */
-extern const struct ldpc_selftest_answer ldpc_selftest_answers[LDPC_SELFTEST_CASES / 2];
+extern const struct ldpc_selftest_answer ldpc_selftest_answers[LDPC_SELFTEST_FAST_CASES / 2];
 
-/* ldpc_selftest_prepare() with other noise than the table's. */
-struct phyd_job ldpc_selftest_prepare_with(unsigned index, uint8_t noise_seed, uint8_t *arena,
+struct ldpc_selftest_deep_answer {
+    uint16_t amplitude; /* one at which the fast pass fails and the deep pass succeeds */
+    uint8_t iterations;
+};
+
+extern const struct ldpc_selftest_deep_answer ldpc_selftest_deep_answers[LDPC_SELFTEST_DEEP_CASES];
+
+/* ldpc_selftest_prepare() with another channel than the table's: the noise seed of a fast case, or
+ * the amplitude of a deep one. */
+struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned channel, uint8_t *arena,
                                            uint64_t offset);
 
 uint32_t ldpc_selftest_checksum(const uint8_t *bytes, size_t count);

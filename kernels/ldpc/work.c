@@ -1,13 +1,15 @@
 #include "kernels/ldpc/work.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/arithmetic_deep.h"
 #include "kernels/ldpc/transport_crc.h"
 
 enum {
-    PAGE_SOFT_BYTES = NR_MAX_BUFFER_BITS * sizeof(int16_t)
+    PAGE_ALIGNMENT = 64,
+    PAGE_SOFT_BYTES = NR_MAX_BUFFER_BITS * sizeof(int16_t),
 };
 
 static_assert(PAGE_SOFT_BYTES + NR_MAX_BLOCK_BITS / 8 <= LDPC_PAGE_BYTES, "a block fits its page");
@@ -102,12 +104,52 @@ static void *optional_span(const struct ldpc_work *work, struct phyd_span span)
     return span.bytes ? work->arena + span.offset : NULL;
 }
 
+static uint8_t *page_of(const struct ldpc_work *work, unsigned block)
+{
+    const struct ldpc_kept_block *pages = work->kept ? work->kept : work->borrowed;
+    return pages ? pages[block].page : NULL;
+}
+
+static bool wants_deep(const struct phyd_job *job)
+{
+    if (job->ldpc.effort != PHYD_EFFORT_DEFAULT)
+        return job->ldpc.effort == PHYD_EFFORT_DEEP;
+    return job->job_class == PHYD_CLASS_URGENT && ldpc_is_decode(job) &&
+           !(job->ldpc.flags & PHYD_LDPC_NO_EARLY_STOP);
+}
+
+static bool in_deep_pass(const struct ldpc_work *work)
+{
+    return work->block_flags & LDPC_DEEP;
+}
+
+static bool is_deep_block(const struct ldpc_work *work, unsigned block)
+{
+    return in_deep_pass(work) && work->deep_blocks[block / 64] >> block % 64 & 1;
+}
+
+static unsigned block_of_part(const struct ldpc_work *work, unsigned part)
+{
+    if (!in_deep_pass(work))
+        return part;
+    unsigned word = 0;
+    for (unsigned count; part >= (count = (unsigned)__builtin_popcountll(work->deep_blocks[word]));
+         word++)
+        part -= count;
+    uint64_t blocks = work->deep_blocks[word];
+    for (; part > 0; part--)
+        blocks &= blocks - 1;
+    return 64 * word + (unsigned)__builtin_ctzll(blocks);
+}
+
 void ldpc_work_init(struct ldpc_work *work, const struct phyd_job *job, uint8_t *arena,
                     unsigned default_iterations)
 {
     work->job = job;
     work->arena = arena;
     work->kept = NULL;
+    work->borrowed = NULL;
+    work->wants_deep = wants_deep(job);
     work->max_iterations =
         job->ldpc.max_iterations ? job->ldpc.max_iterations : (uint8_t)default_iterations;
     work->block_flags = block_flags(work);
@@ -120,8 +162,9 @@ bool ldpc_work_decodes(const struct ldpc_work *work)
     return ldpc_is_decode(work->job);
 }
 
-struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsigned block)
+struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsigned part)
 {
+    unsigned block = block_of_part(work, part);
     const struct phyd_job *job = work->job;
     struct bit_range input = uncoded_range(work, block);
     bool attaches = ends_with_transport_crc(work, block) && !has_flag(work, PHYD_LDPC_WITH_CRC);
@@ -133,7 +176,7 @@ struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsi
                                      .input_bits = (uint16_t)input.count};
 }
 
-struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsigned block)
+static struct ldpc_decode_task fast_task(const struct ldpc_work *work, unsigned block)
 {
     const struct phyd_job *job = work->job;
     struct ldpc_block sent = block_of(work, block);
@@ -141,15 +184,15 @@ struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsi
         sent.flags |= LDPC_RECALL;
     size_t llr_bytes = sent.flags & LDPC_LLR_I16 ? sizeof(int16_t) : sizeof(int8_t);
     struct bit_range output = uncoded_range(work, block);
-    void *page = work->kept ? work->kept[block].page : NULL;
+    void *page = page_of(work, block);
 
     return (struct ldpc_decode_task){
         .block = sent,
         .llrs = work->arena + job->input.offset + sent.first_coded_bit * llr_bytes,
-        .soft_in = page ? page : optional_span(work, job->ldpc.soft_in),
+        .soft_in = work->kept ? page : optional_span(work, job->ldpc.soft_in),
         .soft = page,
         .soft_out = optional_span(work, job->ldpc.soft_out),
-        .kept_bits = page ? (uint8_t *)page + PAGE_SOFT_BYTES : NULL,
+        .kept_bits = work->kept ? (uint8_t *)page + PAGE_SOFT_BYTES : NULL,
         .output = work->arena + job->output.offset,
         .output_first_bit = output.first,
         .output_bits = (uint16_t)output.count,
@@ -160,14 +203,31 @@ struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsi
         .max_iterations = work->max_iterations};
 }
 
-void ldpc_work_run_block(struct ldpc_work *work, unsigned block, struct ldpc_cpu *cpu)
+struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsigned part)
+{
+    struct ldpc_decode_task task = fast_task(work, block_of_part(work, part));
+    if (in_deep_pass(work)) {
+        task.soft_in = task.soft;
+        task.soft_in_count = task.soft_count;
+        task.llrs = task.soft = task.soft_out = NULL;
+        task.max_iterations = LDPC_DEEP_ITERATIONS;
+    }
+    return task;
+}
+
+struct ldpc_result *ldpc_work_result(struct ldpc_work *work, unsigned part)
+{
+    return &work->results[block_of_part(work, part)];
+}
+
+void ldpc_work_run_part(struct ldpc_work *work, unsigned part, struct ldpc_cpu *cpu)
 {
     if (ldpc_work_decodes(work)) {
-        struct ldpc_decode_task task = ldpc_work_decode_task(work, block);
-        work->results[block] = ldpc_cpu_decode(cpu, &task);
+        struct ldpc_decode_task task = ldpc_work_decode_task(work, part);
+        *ldpc_work_result(work, part) = ldpc_cpu_decode(cpu, &task);
     } else {
-        struct ldpc_encode_task task = ldpc_work_encode_task(work, block);
-        work->results[block] = ldpc_cpu_encode(cpu, &task);
+        struct ldpc_encode_task task = ldpc_work_encode_task(work, part);
+        *ldpc_work_result(work, part) = ldpc_cpu_encode(cpu, &task);
     }
 }
 
@@ -181,6 +241,63 @@ static bool every_block_ran(const struct ldpc_work *work)
             return false;
     }
     return true;
+}
+
+/* A block that failed with no iteration has no soft bit but zeros. Any other ran them all. */
+static bool is_due_deep(const struct ldpc_work *work, unsigned block)
+{
+    return work->wants_deep && !in_deep_pass(work) && work->results[block].outcome == LDPC_FAILED &&
+           work->results[block].iterations > 0;
+}
+
+uint32_t ldpc_work_deep_bits(const struct ldpc_work *work)
+{
+    if (!work->wants_deep || !page_of(work, 0) || !every_block_ran(work))
+        return 0;
+    const struct nr_code *code = &work->layout.code;
+    uint32_t bits = 0;
+    for (unsigned block = 0; block < work->layout.blocks; block++)
+        if (is_due_deep(work, block))
+            bits += nr_block_bits(code) +
+                    nr_rows_reached(code, soft_count_after(work, block)) * code->lifting;
+    return bits;
+}
+
+unsigned ldpc_work_begin_deep(struct ldpc_work *work)
+{
+    unsigned parts = 0;
+    memset(work->deep_blocks, 0, sizeof work->deep_blocks);
+    for (unsigned block = 0; block < work->layout.blocks; block++) {
+        if (is_due_deep(work, block)) {
+            work->deep_blocks[block / 64] |= UINT64_C(1) << block % 64;
+            work->results[block].outcome = LDPC_NOT_RUN;
+            parts++;
+        }
+    }
+    work->block_flags |= LDPC_DEEP;
+    return parts;
+}
+
+void ldpc_work_cancel_deep(struct ldpc_work *work)
+{
+    for (unsigned block = 0; block < work->layout.blocks; block++)
+        if (is_deep_block(work, block))
+            work->results[block].outcome = LDPC_FAILED;
+    work->block_flags &= ~LDPC_DEEP;
+}
+
+/* Adds the fast pass's iterations to the deep pass's, and returns the completion's deep flag. */
+static uint8_t account_for_deep(struct ldpc_work *work)
+{
+    bool skipped = false;
+    for (unsigned block = 0; block < work->layout.blocks; block++) {
+        skipped |= is_due_deep(work, block);
+        if (is_deep_block(work, block))
+            work->results[block].iterations += work->max_iterations;
+    }
+    if (skipped)
+        return PHYD_DONE_DEEP_SKIPPED;
+    return in_deep_pass(work) ? PHYD_DONE_DEEP : 0;
 }
 
 /* The output byte that is being put together. Any number of short blocks can share one. */
@@ -286,8 +403,20 @@ void ldpc_work_finish(struct ldpc_work *work, struct phyd_completion *completion
         completion->status = PHYD_DEVICE_FAULT;
         return;
     }
+    if (work->wants_deep)
+        completion->flags |= account_for_deep(work);
     write_shared_bytes(work);
     completion->status = ldpc_work_decodes(work) ? finish_decode(work, &completion->ldpc) : PHYD_OK;
+}
+
+void ldpc_work_run(struct ldpc_work *work, struct ldpc_cpu *cpu, struct phyd_completion *completion)
+{
+    for (unsigned part = 0; part < work->layout.blocks; part++)
+        ldpc_work_run_part(work, part, cpu);
+    unsigned deep_parts = ldpc_work_deep_bits(work) ? ldpc_work_begin_deep(work) : 0;
+    for (unsigned part = 0; part < deep_parts; part++)
+        ldpc_work_run_part(work, part, cpu);
+    ldpc_work_finish(work, completion);
 }
 
 struct phyd_completion ldpc_run_job(struct ldpc_cpu *cpu, const struct phyd_job *job,
@@ -302,12 +431,19 @@ struct phyd_completion ldpc_run_job(struct ldpc_cpu *cpu, const struct phyd_job 
 
     struct ldpc_work work;
     ldpc_work_init(&work, job, arena, LDPC_DEFAULT_ITERATIONS);
-    for (unsigned block = 0; block < work.layout.blocks; block++)
-        ldpc_work_run_block(&work, block, cpu);
-    ldpc_work_finish(&work, &completion);
+    struct ldpc_kept_block borrowed[NR_MAX_BLOCKS];
+    size_t bytes = (size_t)work.layout.blocks * LDPC_PAGE_BYTES;
+    uint8_t *pages = work.wants_deep ? aligned_alloc(PAGE_ALIGNMENT, bytes) : NULL;
+    if (pages) {
+        for (size_t block = 0; block < work.layout.blocks; block++)
+            borrowed[block].page = pages + block * LDPC_PAGE_BYTES;
+        work.borrowed = borrowed;
+    }
+    ldpc_work_run(&work, cpu, &completion);
+    free(pages);
 
     completion.backend = PHYD_BACKEND_CPU;
     if (has_flag(&work, PHYD_LDPC_HARQ) && !has_flag(&work, PHYD_LDPC_NEW_DATA))
-        completion.flags = PHYD_DONE_HARQ_LOST;
+        completion.flags |= PHYD_DONE_HARQ_LOST;
     return completion;
 }

@@ -10,10 +10,11 @@
 #include "test/support/vectors.h"
 
 enum {
-    CODES = LDPC_SELFTEST_CASES / 2,
+    CODES = LDPC_SELFTEST_FAST_CASES / 2,
     SPARE_AT = LDPC_SELFTEST_CASE_BYTES,
     SPARE_BYTES = 4096,
     MIN_ITERATIONS = 3,
+    MAX_AMPLITUDE = 500,
 };
 
 static _Alignas(64) uint8_t arena[SPARE_AT + SPARE_BYTES];
@@ -110,7 +111,7 @@ static uint32_t true_checksum(unsigned code)
 static void find_noise(unsigned code, struct ldpc_selftest_answer *answer)
 {
     for (unsigned seed = 0; seed <= UINT8_MAX; seed++) {
-        struct phyd_job job = ldpc_selftest_prepare_with(2 * code + 1, (uint8_t)seed, arena, 0);
+        struct phyd_job job = ldpc_selftest_prepare_with(2 * code + 1, seed, arena, 0);
         struct phyd_completion done = run(&job);
         answer->noise_seed = (uint8_t)seed;
         answer->iterations = done.ldpc.iterations;
@@ -152,6 +153,48 @@ static void stored_answers_are_the_true_ones(void **state)
     }
 }
 
+/* Whether a deep case's payload comes out at this amplitude, and by the deep pass. */
+static bool is_rescued(unsigned number, struct ldpc_selftest_deep_answer *answer,
+                       struct ldpc_cpu *cpu)
+{
+    struct phyd_job job =
+        ldpc_selftest_prepare_with(LDPC_SELFTEST_FAST_CASES + number, answer->amplitude, arena, 0);
+    struct phyd_completion done = ldpc_run_job(cpu, &job, arena, sizeof arena);
+    answer->iterations = done.ldpc.iterations;
+    done.ldpc.iterations = ldpc_selftest_deep_answers[number].iterations;
+    return done.flags == PHYD_DONE_DEEP && !ldpc_selftest_check(&job, arena, &done);
+}
+
+/* The weakest signal that is rescued, as that takes the most iterations. */
+static void print_deep_answers(void)
+{
+    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    assert_non_null(cpu);
+    for (unsigned number = 0; number < LDPC_SELFTEST_DEEP_CASES; number++) {
+        struct ldpc_selftest_deep_answer answer = {.amplitude = 1};
+        while (!is_rescued(number, &answer, cpu))
+            if (++answer.amplitude > MAX_AMPLITUDE)
+                fail_msg("no amplitude suits deep case %u: change its code in selftest.c", number);
+        printf(" {%u, %u},", answer.amplitude, answer.iterations);
+    }
+    putchar('\n');
+    fflush(stdout);
+    ldpc_cpu_destroy(cpu);
+}
+
+static void stored_deep_answers_are_the_models(void **state)
+{
+    (void)state;
+    for (unsigned number = 0; number < LDPC_SELFTEST_DEEP_CASES; number++) {
+        struct ldpc_selftest_deep_answer answer = ldpc_selftest_deep_answers[number];
+        if (!is_rescued(number, &answer, model) ||
+            answer.iterations != ldpc_selftest_deep_answers[number].iterations) {
+            print_deep_answers();
+            fail_msg("deep case %u differs: put the line above in selftest_answers.c", number);
+        }
+    }
+}
+
 static void wrong_results_are_noticed(void **state)
 {
     (void)state;
@@ -181,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stored_answers_are_the_true_ones),
+        cmocka_unit_test(stored_deep_answers_are_the_models),
         cmocka_unit_test(wrong_results_are_noticed),
     };
     model = ldpc_cpu_create(LDPC_CPU_MODEL);

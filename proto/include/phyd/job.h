@@ -48,7 +48,7 @@ enum phyd_ldpc_flag {
     PHYD_LDPC_WITH_CRC = 1 << 3,
     /* Encode: pack the coded bits least significant first. */
     PHYD_LDPC_LSB_FIRST = 1 << 4,
-    /* Decode: run exactly max_iterations, and test the result once. */
+    /* Decode: a pass runs all of its iterations, and tests the result once. */
     PHYD_LDPC_NO_EARLY_STOP = 1 << 5,
 };
 
@@ -59,8 +59,10 @@ enum phyd_llr_format {
 };
 
 enum phyd_effort {
-    PHYD_EFFORT_DEFAULT = 0, /* the daemon's choice for the job's class */
-    PHYD_EFFORT_FAST = 1,    /* layered min-sum */
+    /* Deep for an urgent job without PHYD_LDPC_NO_EARLY_STOP; else fast. */
+    PHYD_EFFORT_DEFAULT = 0,
+    PHYD_EFFORT_FAST = 1, /* layered min-sum */
+    PHYD_EFFORT_DEEP = 2, /* fast; then up to 50 iterations of box-plus on the blocks that failed */
 };
 
 enum phyd_crc {
@@ -90,7 +92,7 @@ struct phyd_ldpc {
     uint8_t rv;               /* 0 to 3 */
     uint8_t llr_format;       /* decode: enum phyd_llr_format */
     uint8_t effort;           /* decode: enum phyd_effort */
-    uint8_t max_iterations;   /* decode: 0 for the daemon's default */
+    uint8_t max_iterations;   /* decode: of the fast pass; 0 for the daemon's default */
     uint8_t crc;              /* code block: enum phyd_crc */
     uint16_t lifting;         /* code block: Zc */
     uint16_t filler_bits;     /* code block: F */
@@ -183,11 +185,15 @@ enum phyd_completion_flag {
     PHYD_DONE_LATE = 1 << 0,
     /* A retransmission found no matching soft bits, and was decoded alone. */
     PHYD_DONE_HARQ_LOST = 1 << 1,
+    /* The deep pass ran. */
+    PHYD_DONE_DEEP = 1 << 2,
+    /* It was due, but the daemon had no room or no time for it: the result is the fast pass's. */
+    PHYD_DONE_DEEP_SKIPPED = 1 << 3,
 };
 
 struct phyd_block_result {
     uint8_t status;     /* PHYD_OK, PHYD_CRC_FAILED or PHYD_NO_SIGNAL */
-    uint8_t iterations; /* 0 if it passed in an earlier round */
+    uint8_t iterations; /* of both passes; 0 if it passed in an earlier round */
     uint8_t reserved[2];
 };
 
@@ -209,7 +215,7 @@ struct phyd_completion {
     /* CLOCK_MONOTONIC; 0 for a stage that the job never reached. */
     uint64_t submitted_ns; /* the client put it in the ring */
     uint64_t accepted_ns;  /* the daemon took it out */
-    uint64_t launched_ns;  /* it was on its way to the device or the workers */
+    uint64_t launched_ns;  /* it was first on its way to the device or the workers */
     uint64_t finished_ns;  /* the daemon saw the backend's result */
     uint64_t completed_ns; /* the daemon published this completion */
     uint64_t reserved;

@@ -11,7 +11,8 @@
 #include "proto/clock.h"
 
 enum {
-    LANES = 8, /* as many as the driver has hardware queues by default */
+    FIRST_PASS_LANES = 12,
+    LANES = 16, /* the rest are for second passes */
     BATCH_BLOCKS = 512,
     /* Registering blocks every launch, for about 55 us at this size. */
     ARENA_CHUNK_BYTES = 1 << 20,
@@ -29,13 +30,21 @@ struct lane {
     uint64_t queried_ns;
 };
 
+/* The lanes of one pass, which take turns: one whose reports are in may still be leaving its
+ * kernels. */
+struct pool {
+    struct lane *lanes;
+    unsigned count;
+    unsigned current; /* the lane that gathers, or did last */
+};
+
 struct cuda_backend {
     struct backend base;
     int device;
     uint64_t watchdog_ns;
     struct ldpc_cuda *ldpc;
     struct lane lanes[LANES];
-    unsigned current; /* the lane that gathers, or did last */
+    struct pool pools[2]; /* by job.second_pass */
 };
 
 static struct cuda_backend *cuda_of(struct backend *backend)
@@ -93,10 +102,9 @@ static bool add_to_lane(struct lane *lane, struct job *job)
     return true;
 }
 
-static void flush(struct backend *backend)
+static void launch(struct cuda_backend *cuda, struct pool *pool)
 {
-    struct cuda_backend *cuda = cuda_of(backend);
-    struct lane *lane = &cuda->lanes[cuda->current];
+    struct lane *lane = &pool->lanes[pool->current];
     if (!lane->jobs || lane->launched_ns)
         return;
 
@@ -108,22 +116,30 @@ static void flush(struct backend *backend)
 
     lane->launched_ns = lane->queried_ns = clock_now_ns();
     for (struct job *job = lane->jobs; job; job = job->run.next)
-        job->completion.launched_ns = lane->launched_ns;
+        if (!job->second_pass)
+            job->completion.launched_ns = lane->launched_ns;
+}
+
+static void flush(struct backend *backend)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    launch(cuda, &cuda->pools[false]);
+    launch(cuda, &cuda->pools[true]);
 }
 
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    if (cuda->lanes[cuda->current].jobs && add_to_lane(&cuda->lanes[cuda->current], job))
+    struct pool *pool = &cuda->pools[job->second_pass];
+    if (pool->lanes[pool->current].jobs && add_to_lane(&pool->lanes[pool->current], job))
         return true;
 
-    /* Lanes take turns: one whose reports are in may still be leaving its kernels. */
-    for (unsigned step = 1; step <= LANES; step++) {
-        unsigned next = (cuda->current + step) % LANES;
-        if (!cuda->lanes[next].jobs) {
-            flush(backend);
-            cuda->current = next;
-            return add_to_lane(&cuda->lanes[next], job);
+    for (unsigned step = 1; step <= pool->count; step++) {
+        unsigned next = (pool->current + step) % pool->count;
+        if (!pool->lanes[next].jobs) {
+            launch(cuda, pool);
+            pool->current = next;
+            return add_to_lane(&pool->lanes[next], job);
         }
     }
     return false;
@@ -250,11 +266,18 @@ static bool find_device(int device, struct cudaDeviceProp *properties,
 
 static cudaError_t allocate(struct cuda_backend *cuda)
 {
-    cudaError_t error = cudaMalloc((void **)&cuda->base.harq_memory, cuda->base.harq_bytes);
-    for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES && !error; lane++) {
-        error = cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking);
+    int priorities[2] = {0}; /* by job.second_pass */
+    cudaError_t error = cudaDeviceGetStreamPriorityRange(&priorities[true], &priorities[false]);
+    if (!error)
+        error = cudaMalloc((void **)&cuda->base.harq_memory, cuda->base.harq_bytes);
+    for (unsigned i = 0; i < LANES && !error; i++) {
+        struct lane *lane = &cuda->lanes[i];
+        bool second = i >= FIRST_PASS_LANES;
+        error =
+            cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, priorities[second]);
         if (!error)
-            error = ldpc_cuda_batch_create(cuda->ldpc, BATCH_BLOCKS, false, &lane->batch.ldpc);
+            error = ldpc_cuda_batch_create(cuda->ldpc, second ? NR_MAX_BLOCKS : BATCH_BLOCKS,
+                                           second, &lane->batch.ldpc);
     }
     cuda->base.device_bytes = cuda->base.harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
     return error;
@@ -283,6 +306,9 @@ static bool set_up(struct cuda_backend *cuda, const struct cudaDeviceProp *prope
 struct backend *backend_open_cuda(const struct backend_options *options,
                                   char error[BACKEND_ERROR_BYTES])
 {
+    /* Streams that share a hardware queue wait for each other, and by default there are 8. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+
     struct cudaDeviceProp properties;
     if (!find_device((int)options->cuda_device, &properties, error))
         return NULL;
@@ -299,6 +325,9 @@ struct backend *backend_open_cuda(const struct backend_options *options,
     snprintf(cuda->base.description, sizeof cuda->base.description, "%.128s", properties.name);
     cuda->device = (int)options->cuda_device;
     cuda->watchdog_ns = options->watchdog_ns;
+    cuda->pools[false] = (struct pool){.lanes = cuda->lanes, .count = FIRST_PASS_LANES};
+    cuda->pools[true] =
+        (struct pool){.lanes = cuda->lanes + FIRST_PASS_LANES, .count = LANES - FIRST_PASS_LANES};
 
     if (!set_up(cuda, &properties, error)) {
         close_backend(&cuda->base);

@@ -9,12 +9,12 @@ bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
         return false;
 
     job->run.first_part = ldpc_cuda_batch_size(batch->ldpc);
-    for (unsigned block = 0; block < job->parts; block++) {
+    for (unsigned part = 0; part < job->parts; part++) {
         if (ldpc_work_decodes(work)) {
-            struct ldpc_decode_task task = ldpc_work_decode_task(work, block);
+            struct ldpc_decode_task task = ldpc_work_decode_task(work, part);
             ldpc_cuda_batch_add_decode(batch->ldpc, &task);
         } else {
-            struct ldpc_encode_task task = ldpc_work_encode_task(work, block);
+            struct ldpc_encode_task task = ldpc_work_encode_task(work, part);
             ldpc_cuda_batch_add_encode(batch->ldpc, &task);
         }
     }
@@ -24,5 +24,5 @@ bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
 bool ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch)
 {
     return ldpc_cuda_batch_result(batch->ldpc, job->run.first_part + part,
-                                  &job->ldpc.work.results[part]);
+                                  ldpc_work_result(&job->ldpc.work, part));
 }

@@ -40,6 +40,7 @@ struct ldpc_cuda_batch {
     /* Device memory. */
     Recovered *recovered = nullptr; /* `capacity` pairs for each decoder */
     char *scratch = nullptr;
+    unsigned long long *transport_sums = nullptr;
     char *spilled_work = nullptr; /* only where shared memory is small */
 
     unsigned size = 0, encode_count = 0;
@@ -103,7 +104,7 @@ cudaError_t allocate_batch(ldpc_cuda_batch *batch)
 {
     ldpc_cuda *cuda = batch->cuda;
     size_t capacity = batch->capacity;
-    cudaError_t error = allocate_mapped(&batch->encodes, capacity);
+    cudaError_t error = allocate_mapped(&batch->encodes, 2 * capacity);
     error = error ? error : allocate_mapped(&batch->small.orders, capacity);
     error = error ? error : allocate_mapped(&batch->large.orders, capacity);
     error = error ? error : allocate_mapped(&batch->reports, capacity);
@@ -115,6 +116,7 @@ cudaError_t allocate_batch(ldpc_cuda_batch *batch)
             error ? error : allocate_on_device(cuda, &batch->scratch, capacity * MOST_PRIOR_BYTES);
         error =
             error ? error : allocate_on_device(cuda, &batch->recovered, DECODERS * 2 * capacity);
+        error = error ? error : allocate_on_device(cuda, &batch->transport_sums, capacity);
         if (!error && !shared_is_large(cuda->arch))
             error = allocate_on_device(cuda, &batch->spilled_work, capacity * MOST_WORK_BYTES);
     }
@@ -245,6 +247,7 @@ void ldpc_cuda_batch_destroy(ldpc_cuda_batch *batch)
         return;
     cudaFree(batch->recovered);
     cudaFree(batch->scratch);
+    cudaFree(batch->transport_sums);
     cudaFree(batch->spilled_work);
     cudaFreeHost(batch->encodes);
     cudaFreeHost(batch->small.orders);
@@ -265,8 +268,15 @@ unsigned ldpc_cuda_batch_room(const ldpc_cuda_batch *batch)
 
 void ldpc_cuda_batch_add_encode(ldpc_cuda_batch *batch, const ldpc_encode_task *task)
 {
-    batch->encodes[batch->encode_count] = {*task, next_report(batch)};
-    batch->encode_count++;
+    /* There is room for as many further shares as tasks. */
+    unsigned spare = batch->capacity + batch->size - batch->encode_count;
+    unsigned shares =
+        std::clamp(divide_up(task->transport_bytes, TRANSPORT_SHARE_BYTES), 1U, spare + 1);
+    unsigned long long *sum = batch->transport_sums + batch->size;
+    Report *report = next_report(batch);
+    for (unsigned share = 0; share < shares; share++)
+        batch->encodes[batch->encode_count++] = {*task, report, sum, uint8_t(share),
+                                                 uint8_t(shares)};
 }
 
 void ldpc_cuda_batch_add_decode(ldpc_cuda_batch *batch, const ldpc_decode_task *task)

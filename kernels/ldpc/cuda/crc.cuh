@@ -64,32 +64,26 @@ __device__ inline uint32_t warp_crc(const Tables *tables, const uint32_t *words,
     return warp_remainder(tables, product, crc);
 }
 
-/* The CRC24A of a whole payload, wherever it lies. */
+/* One of `shares` teams' share of the CRC24A of a whole payload, wherever it lies. */
 __device__ inline uint32_t team_transport_crc(const Tables *tables, const uint8_t *payload,
-                                              unsigned bytes, unsigned threads)
+                                              unsigned bytes, unsigned share, unsigned shares,
+                                              unsigned threads)
 {
-    constexpr unsigned IN_FLIGHT = 4;
     int skipped = reinterpret_cast<uintptr_t>(payload) % sizeof(uint4);
     const uint4 *chunks = reinterpret_cast<const uint4 *>(payload - skipped);
-    unsigned chunk_count = divide_up(skipped + bytes, sizeof(uint4));
     uint64_t product = 0;
 
-    for (unsigned first = threadIdx.x; first < chunk_count; first += IN_FLIGHT * threads) {
-        uint4 loaded[IN_FLIGHT] = {};
+    for (unsigned chunk = share * threads + threadIdx.x; chunk * sizeof(uint4) < skipped + bytes;
+         chunk += shares * threads) {
+        uint4 loaded = chunks[chunk];
 #pragma unroll
-        for (unsigned i = 0; i < IN_FLIGHT; i++)
-            if (first + i * threads < chunk_count)
-                loaded[i] = chunks[first + i * threads];
-#pragma unroll
-        for (unsigned i = 0; i < 4 * IN_FLIGHT; i++) {
-            int start = int((first + i / 4 * threads) * sizeof(uint4) + i % 4 * 4) - skipped;
-            int taken = min(int(bytes) - start, 4);
-            if (taken <= 0 || start <= -4)
-                continue;
-            uint32_t word = swap_bytes((&loaded[i / 4].x)[i % 4]);
-            word ^= leading_bits(word, -8 * start);
-            product ^= carryless_product(word >> (32 - 8 * taken),
-                                         tables->transport_powers[bytes - start - taken + 3]);
+        for (unsigned i = 0; i < 4; i++) {
+            int start = int(chunk * sizeof(uint4) + 4 * i) - skipped;
+            int after = max(int(bytes) - start - 4, 0);
+            int beyond = max(start + 4 - int(bytes), 0);
+            uint32_t word = swap_bytes((&loaded.x)[i]);
+            word = __funnelshift_rc(word ^ leading_bits(word, -8 * start), 0, 8 * beyond);
+            product ^= carryless_product(word, __ldg(&tables->transport_powers[after + 3]));
         }
     }
     return team_xor(warp_remainder(tables, product, PHYD_CRC_24A), threads);

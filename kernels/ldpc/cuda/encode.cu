@@ -18,6 +18,7 @@ static_assert(THREADS >= DATA_WORDS);
 struct Encoder {
     EncodeOrder order;
     uint8_t output_edges[2];
+    uint32_t transport_crc;
     uint32_t data[DATA_WORDS]; /* in memory's order */
     LiftedGraph graph;
     uint8_t bits[NR_MAX_COLUMNS * NR_MAX_LIFTING];
@@ -55,14 +56,31 @@ struct Encoder {
         __syncthreads();
     }
 
+    /* Adds this order's share. True, with the whole CRC, for the last order to do so. */
+    __device__ bool sum_transport_crc(const Tables *tables)
+    {
+        const ldpc_encode_task &task = order.task;
+        unsigned long long sum = team_transport_crc(tables, task.input, task.transport_bytes,
+                                                    order.share, order.shares, THREADS);
+        bool last = false;
+        if (threadIdx.x == 0) {
+            sum |= 1ULL << (32 + order.share);
+            sum ^= atomicXor(order.transport_sum, sum);
+            last = __popc(sum >> 32) == order.shares;
+            if (last)
+                *order.transport_sum = 0;
+            transport_crc = uint32_t(sum);
+        }
+        return __syncthreads_or(last);
+    }
+
     __device__ void attach_crcs(const Tables *tables)
     {
         const ldpc_encode_task &task = order.task;
         unsigned crc = task.block.code.crc;
         unsigned count = task.input_bits;
         if (task.transport_bytes) {
-            append(count, team_transport_crc(tables, task.input, task.transport_bytes, THREADS),
-                   nr_crc_bits(PHYD_CRC_24A));
+            append(count, transport_crc, nr_crc_bits(PHYD_CRC_24A));
             count += nr_crc_bits(PHYD_CRC_24A);
         }
         if (count < nr_data_bits(&task.block.code))
@@ -153,6 +171,8 @@ __global__ void __launch_bounds__(THREADS, 2)
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
     fetch(&encoder.order, orders.of_this_block());
+    if (encoder.order.task.transport_bytes && !encoder.sum_transport_crc(tables))
+        return;
     encoder.load_data();
     encoder.graph.load(tables, encoder.order.task.block.code, THREADS);
     __syncthreads();

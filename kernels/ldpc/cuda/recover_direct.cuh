@@ -79,24 +79,27 @@ class DirectRound
     /* Gives this thread's share of the strength, and ends in no barrier. */
     __device__ Strength stage(const Tables *tables, unsigned threads)
     {
-        constexpr unsigned IN_FLIGHT = 2;
+        constexpr int IN_FLIGHT = 2, LINE_BYTES = 128;
         const uint4 *chunks =
             reinterpret_cast<const uint4 *>(static_cast<const char *>(task.llrs) - skipped);
         const int end = int(skipped + coded_bits * sizeof(Llr));
         Strength strength = {};
 
-        for (unsigned first = threadIdx.x; int(first * sizeof(uint4)) < end;
-             first += IN_FLIGHT * threads) {
+        /* A warp asks for whole lines, which the bus carries best. */
+        const int lead = reinterpret_cast<uintptr_t>(chunks) % LINE_BYTES;
+        const int stride = int(threads * sizeof(uint4));
+        for (int first = int(threadIdx.x * sizeof(uint4)) - lead; first < end;
+             first += IN_FLIGHT * stride) {
             uint4 loaded[IN_FLIGHT];
 #pragma unroll
-            for (unsigned i = 0; i < IN_FLIGHT; i++)
-                if (int((first + i * threads) * sizeof(uint4)) < end)
-                    loaded[i] = __ldcs(chunks + first + i * threads);
+            for (int i = 0; i < IN_FLIGHT; i++)
+                if (unsigned start = first + i * stride; start < unsigned(end))
+                    loaded[i] = __ldcs(chunks + start / sizeof(uint4));
 #pragma unroll
-            for (unsigned i = 0; i < IN_FLIGHT; i++) {
-                int start = int((first + i * threads) * sizeof(uint4));
-                if (start >= end)
-                    break;
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                int start = first + i * stride;
+                if (unsigned(start) >= unsigned(end))
+                    continue;
                 if (start < int(skipped) || start + int(sizeof(uint4)) > end)
                     keep_bytes(loaded[i], int(skipped) - start, end - start);
                 *reinterpret_cast<uint4 *>(work + start) = loaded[i];

@@ -20,9 +20,17 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
 using Report = unsigned long long;
 static_assert(sizeof(Report) == sizeof(ldpc_result));
 
+/* The task that attaches a transport block's CRC has several orders. Each sums a share of the
+ * payload, and the last to do so encodes the block. */
+constexpr unsigned TRANSPORT_SHARE_BYTES = 6144;
+static_assert(PHYD_MAX_TBS / 8 <= 32 * TRANSPORT_SHARE_BYTES);
+
 struct alignas(16) EncodeOrder {
     ldpc_encode_task task;
     Report *report;
+    /* In device memory: the shares so far, under a bit for each. Zero before and after. */
+    unsigned long long *transport_sum;
+    uint8_t share, shares;
 };
 
 /* What a decoder needs of a task, once the block's soft bits are known. */

@@ -23,7 +23,7 @@ struct Tables {
     /* x^n modulo each CRC's polynomial, by enum phyd_crc less one, n % 32 and n / 32. */
     uint32_t crc_powers[3][32][CRC_POWER_WORDS];
     /* x^(8 n) modulo the polynomial of CRC24A. */
-    uint32_t transport_powers[PHYD_MAX_TBS / 8 + 4];
+    uint32_t transport_powers[PHYD_MAX_TBS / 8 + 16];
     GoldJump gold[PHYD_MAX_CODED_BITS / 32];
     /* By base graph less one. */
     ldpc_edge edges[2][LDPC_MAX_EDGES];

@@ -9,6 +9,7 @@
 
 #include "daemon/part_queue.h"
 #include "proto/clock.h"
+#include "proto/ring.h"
 
 /* Long enough to bridge the jobs of one slot, which then pay for no wake-up. */
 #define SPIN_NS (50 * NS_PER_US)
@@ -83,6 +84,7 @@ static void seek(struct worker *worker)
             sleep_until_needed(worker);
             break;
         }
+        ring_pause();
     }
     atomic_store(&worker->state, WORKER_BUSY);
 }

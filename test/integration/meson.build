@@ -3,7 +3,7 @@ daemon_tests = {
   'bad_clients': [],
   'bit_exact': [],
   'daemon_life': [],
-  'harq': [dependency('jansson')],
+  'harq': [],
   'kernel_paths': [],
   'ldpc_cases': [],
   'ldpc_vectors': [dependency('zlib')],

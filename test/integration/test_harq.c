@@ -1,10 +1,8 @@
 /* The daemon's HARQ store as a client sees it, with the faults that other stacks have had. */
-#include <jansson.h>
-#include <unistd.h>
-
 #include "kernels/channel/channel.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
+#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 enum {
@@ -60,24 +58,10 @@ static void release(struct rig *rig, uint64_t harq_id)
                PHYD_OK);
 }
 
-static json_int_t harq_figure(struct rig *rig, const char *name)
-{
-    char *text;
-    json_int_t figure = 0;
-    assert_int_equal(phyd_daemon_status(rig->connection, &text), 0);
-    json_t *status = json_loads(text, 0, NULL);
-    assert_int_equal(json_unpack(status, "{s{sI}}", "harq", name, &figure), 0);
-    json_decref(status);
-    free(text);
-    return figure;
-}
-
 static void await_figure(struct rig *rig, const char *name, json_int_t wanted)
 {
-    for (unsigned ms = 0; harq_figure(rig, name) != wanted; ms++) {
-        assert_in_range(ms, 0, TEST_PATIENCE_MS);
-        usleep(1000);
-    }
+    struct probe probe = {.connection = rig->connection};
+    assert_eventually(probe_count(&probe, "harq", name) == wanted);
 }
 
 static void only_the_new_data_flag_starts_a_block(void **state)
@@ -160,7 +144,7 @@ static void a_retransmission_after_expiry_is_decoded_alone(void **state)
     new_block(&first, rig, half);
     fails(&first, NEW, 0, COMBINED);
     await_figure(rig, "expired", 1);
-    assert_int_equal(harq_figure(rig, "bytes"), 0);
+    await_figure(rig, "bytes", 0);
     fails(&first, AGAIN, 2, LOST);
     rig_close(rig);
     test_daemon_stop(daemon);

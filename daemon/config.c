@@ -15,6 +15,7 @@
 enum {
     MAX_MIB = 1 << 20,
     MAX_MS = 3600 * 1000,
+    MAX_DEEP_BITS = 1000 * 1000 * 1000,
     MAX_LINE_BYTES = 4096,
 };
 
@@ -52,6 +53,7 @@ static const struct key keys[] = {
     {"harq", "client_quota_mib", AT(harq_quota_mib), no_words, 1, MAX_MIB},
     {"harq", "expiry_ms", AT(harq_expiry_ms), no_words, 1, MAX_MS},
     {"ldpc", "default_iterations", AT(default_iterations), no_words, 1, PHYD_MAX_ITERATIONS},
+    {"ldpc", "deep_limit_bits", AT(deep_limit_bits), no_words, 0, MAX_DEEP_BITS},
     {"limits", "clients", AT(max_clients), no_words, 1, 1024},
     {"limits", "client_queues", AT(max_client_queues), no_words, 1, 1024},
     {"limits", "client_arena_mib", AT(max_client_arena_mib), no_words, 1, MAX_MIB},
@@ -76,6 +78,7 @@ struct config config_defaults(void)
         .harq_quota_mib = 256,
         .harq_expiry_ms = 2000,
         .default_iterations = LDPC_DEFAULT_ITERATIONS,
+        .deep_limit_bits = 131072,
         .max_clients = 64,
         .max_client_queues = 64,
         .max_client_arena_mib = 2048,

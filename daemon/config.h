@@ -26,6 +26,7 @@ struct config {
     unsigned harq_quota_mib;
     unsigned harq_expiry_ms;
     unsigned default_iterations;
+    unsigned deep_limit_bits;
     unsigned max_clients;
     unsigned max_client_queues;
     unsigned max_client_arena_mib;

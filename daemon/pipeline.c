@@ -14,6 +14,8 @@ struct pipeline {
     struct backend *backend;
     struct mailbox *owner;
     struct scheduler *scheduler;
+    /* Apart, so that one which the backend refuses holds up no first pass. */
+    struct scheduler *second_passes;
     struct job_services services;
     uint64_t now_ns;
     uint64_t harq_due_ns;
@@ -35,13 +37,16 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
     pipeline->owner = owner;
     pipeline->harq_due_ns = UINT64_MAX;
     TAILQ_INIT(&pipeline->queues);
-    if (ticket_pool_init(&pipeline->pool, options->max_tenants))
+    if (ticket_pool_init(&pipeline->pool, options->max_tenants)) {
         pipeline->scheduler = scheduler_create(pipeline->pool.unused_count);
+        pipeline->second_passes = scheduler_create(pipeline->pool.unused_count);
+    }
     pipeline->services = (struct job_services){
         .harq = harq_store_create(backend->harq_memory, backend->harq_bytes, &options->harq),
         .default_iterations = options->default_iterations,
+        .deep_limit_bits = options->deep_limit_bits,
     };
-    if (pipeline->scheduler && pipeline->services.harq)
+    if (pipeline->scheduler && pipeline->second_passes && pipeline->services.harq)
         return pipeline;
     pipeline_destroy(pipeline);
     return NULL;
@@ -52,6 +57,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (pipeline->services.harq)
         harq_store_destroy(pipeline->services.harq);
     scheduler_destroy(pipeline->scheduler);
+    scheduler_destroy(pipeline->second_passes);
     ticket_pool_destroy(&pipeline->pool);
     free(pipeline);
 }
@@ -124,6 +130,10 @@ static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
         ticket->job.completion.flags |= PHYD_DONE_LATE;
         count_one(&pipeline->counters.late);
     }
+    if (ticket->job.completion.flags & PHYD_DONE_DEEP)
+        count_one(&pipeline->counters.deep_ran);
+    if (ticket->job.completion.flags & PHYD_DONE_DEEP_SKIPPED)
+        count_one(&pipeline->counters.deep_skipped);
     answer(pipeline, ticket);
 }
 
@@ -209,6 +219,7 @@ static void admit(struct pipeline *pipeline, struct queue *queue)
     job->arena = queue->tenant->arena;
     job->client = queue->tenant->id;
     job->parts = 0;
+    job->second_pass = false;
     struct scheduled *place = &ticket->place;
     place->job_class = job->request.job_class;
     place->deadline_ns = job->request.deadline_ns ? job->request.deadline_ns : SCHEDULER_NEVER;
@@ -300,6 +311,40 @@ static bool start(struct pipeline *pipeline, struct ticket *ticket)
     return true;
 }
 
+static void await_second_pass(struct pipeline *pipeline, struct ticket *ticket)
+{
+    ticket->state = TICKET_BETWEEN_PASSES;
+    ticket->first_launched_ns = ticket->job.completion.launched_ns;
+    ticket->second_place = (struct scheduled){.job_class = ticket->place.job_class,
+                                              .deadline_ns = ticket->place.deadline_ns};
+    scheduler_add(pipeline->second_passes, &ticket->second_place);
+}
+
+/* One that is past its deadline, or cancelled, is answered with the result of its first pass. */
+static bool start_second_passes(struct pipeline *pipeline)
+{
+    for (bool moved = false;; moved = true) {
+        struct scheduled *doomed = scheduler_doomed(pipeline->second_passes, pipeline->now_ns);
+        struct scheduled *place = doomed ? doomed : scheduler_next(pipeline->second_passes);
+        if (!place)
+            return moved;
+        struct ticket *ticket = TICKET_OF(place, second_place);
+        if (!doomed && !pipeline->backend->ops->start(pipeline->backend, &ticket->job))
+            return moved;
+
+        scheduler_take(pipeline->second_passes, place);
+        scheduler_finish(pipeline->second_passes, place);
+        if (doomed) {
+            ticket->job.kind->skip_second_pass(&ticket->job, &pipeline->services);
+            answer_with_result(pipeline, ticket);
+            retire(pipeline, ticket);
+        } else {
+            ticket->state = TICKET_RUNNING;
+            pipeline->running++;
+        }
+    }
+}
+
 static bool start_ready(struct pipeline *pipeline)
 {
     unsigned running_before = pipeline->running;
@@ -311,6 +356,7 @@ static bool start_ready(struct pipeline *pipeline)
         if (!place || !start(pipeline, TICKET_OF(place, place)))
             break;
     }
+    moved |= start_second_passes(pipeline);
     if (pipeline->running > running_before)
         pipeline->backend->ops->flush(pipeline->backend);
     return moved;
@@ -326,10 +372,15 @@ static int end_finished(struct pipeline *pipeline)
     for (int i = 0; i < count; i++) {
         struct ticket *ticket = TICKET_OF(jobs[i], job);
         jobs[i]->completion.finished_ns = pipeline->now_ns;
-        jobs[i]->kind->end(jobs[i], &pipeline->services);
+        if (jobs[i]->second_pass)
+            jobs[i]->completion.launched_ns = ticket->first_launched_ns;
         pipeline->running--;
-        answer_with_result(pipeline, ticket);
-        retire(pipeline, ticket);
+        if (jobs[i]->kind->end(jobs[i], &pipeline->services)) {
+            await_second_pass(pipeline, ticket);
+        } else {
+            answer_with_result(pipeline, ticket);
+            retire(pipeline, ticket);
+        }
     }
     return count;
 }
@@ -374,7 +425,9 @@ void pipeline_remove_queue(struct pipeline *pipeline, struct queue *queue)
 {
     for (struct ticket *ticket = LIST_FIRST(&queue->tickets), *next; ticket; ticket = next) {
         next = LIST_NEXT(ticket, link);
-        if (ticket->state != TICKET_RUNNING) {
+        if (ticket->state == TICKET_BETWEEN_PASSES) {
+            scheduler_cancel(pipeline->second_passes, &ticket->second_place);
+        } else if (ticket->state != TICKET_RUNNING) {
             scheduler_cancel(pipeline->scheduler, &ticket->place);
             answer_as(pipeline, ticket, PHYD_CANCELLED);
         }
@@ -419,7 +472,9 @@ void pipeline_end_sleep(struct pipeline *pipeline)
 
 uint64_t pipeline_next_due(const struct pipeline *pipeline)
 {
-    uint64_t deadline_ns = scheduler_next_deadline(pipeline->scheduler);
+    uint64_t first_ns = scheduler_next_deadline(pipeline->scheduler);
+    uint64_t second_ns = scheduler_next_deadline(pipeline->second_passes);
+    uint64_t deadline_ns = first_ns < second_ns ? first_ns : second_ns;
     return deadline_ns < pipeline->harq_due_ns ? deadline_ns : pipeline->harq_due_ns;
 }
 

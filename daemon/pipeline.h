@@ -15,6 +15,7 @@ enum {
 struct pipeline_options {
     struct harq_limits harq;
     unsigned default_iterations;
+    uint32_t deep_limit_bits; /* see struct job_services */
     unsigned max_tenants;
 };
 
@@ -22,6 +23,7 @@ struct pipeline_options {
 struct pipeline_counters {
     _Atomic uint64_t jobs[PHYD_DEVICE_FAULT + 1]; /* by status */
     _Atomic uint64_t late;
+    _Atomic uint64_t deep_ran, deep_skipped;
     _Atomic uint64_t harq_entries, harq_bytes, harq_expired;
 };
 

@@ -146,6 +146,7 @@ static struct dispatcher_options dispatcher_options_of(const struct server *serv
         .pipeline.harq.client_bytes = config->harq_quota_mib * BYTES_PER_MIB,
         .pipeline.harq.expiry_ns = config->harq_expiry_ms * NS_PER_MS,
         .pipeline.default_iterations = config->default_iterations,
+        .pipeline.deep_limit_bits = config->deep_limit_bits,
         .pipeline.max_tenants = config->max_clients,
         .on_fault.handle = handle_fault,
     };

@@ -57,7 +57,7 @@ static json_t *describe(const struct server *server)
 {
     const struct pipeline_counters *counters = dispatcher_counters(server->dispatcher);
     /* clang-format off */
-    return json_pack("{ss si si ss ss sI sI so sI so so}",
+    return json_pack("{ss si si ss ss sI sI so sI s{sI sI} so so}",
                      "version", PHYD_VERSION,
                      "protocol", CONTROL_VERSION,
                      "pid", (int)getpid(),
@@ -68,6 +68,8 @@ static json_t *describe(const struct server *server)
                      (json_int_t)((clock_now_ns() - server->started_ns) / NS_PER_SECOND),
                      "jobs", describe_jobs(counters),
                      "late", (json_int_t)counters->late,
+                     "deep", "ran", (json_int_t)counters->deep_ran,
+                             "skipped", (json_int_t)counters->deep_skipped,
                      "harq", describe_harq(server, counters),
                      "clients", describe_clients(server));
     /* clang-format on */

@@ -16,10 +16,14 @@ enum ticket_state {
     TICKET_WAITING,
     TICKET_BEGUN, /* but the backend had no room */
     TICKET_RUNNING,
+    TICKET_BETWEEN_PASSES,
 };
 
 struct ticket {
     struct scheduled place;
+    /* Among the second passes. `place` meanwhile goes on holding up the job's sequence. */
+    struct scheduled second_place;
+    uint64_t first_launched_ns;
     enum ticket_state state;
     struct tenant *tenant;
     struct queue *queue;     /* NULL once answered */

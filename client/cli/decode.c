@@ -26,10 +26,8 @@ static enum phyd_effort effort_named(const char *name)
     if (strcmp(name, "fast") == 0)
         return PHYD_EFFORT_FAST;
     if (strcmp(name, "deep") == 0)
-        exit(bad_input("--effort deep is not in this version (use --effort fast, with "
-                       "--iterations up to %d)",
-                       PHYD_MAX_ITERATIONS));
-    exit(bad_input("--effort is '%s', but must be fast", name));
+        return PHYD_EFFORT_DEEP;
+    exit(bad_input("--effort is '%s', but must be fast or deep", name));
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -51,10 +49,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp argp = {
     .options =
         (const struct argp_option[]){
-            {"effort", OPTION_EFFORT, "fast", 0, "The decoder: fast is layered min-sum",
+            {"effort", OPTION_EFFORT, "fast|deep", 0,
+             "fast (the default) is layered min-sum; deep adds a box-plus pass for the code blocks "
+             "that it fails",
              CODING_OPTIONS + 1},
-            {"iterations", OPTION_ITERATIONS, "N", 0, "The limit, 1 to 50 (default: the daemon's)",
-             0},
+            {"iterations", OPTION_ITERATIONS, "N", 0,
+             "The fast pass's limit, 1 to 50 (default: the daemon's)", 0},
             {"output", 'o', "PAYLOAD", 0, "The file for the payload, written only if it passes", 0},
             {0},
         },

@@ -10,10 +10,13 @@ json_t *outcome_json(const struct timed_completion *done)
                   phyd_backend_name(completion->backend), "latency_us",
                   microseconds(done->latency_ns), "blocks", completion->ldpc.blocks);
     if (completion->kind == PHYD_LDPC_DECODE)
-        json_object_update_new(object, json_pack("{s:i, s:i, s:b}", "blocks_passed",
-                                                 completion->ldpc.blocks_passed, "iterations",
-                                                 completion->ldpc.iterations, "harq_lost",
-                                                 completion->flags & PHYD_DONE_HARQ_LOST));
+        json_object_update_new(object,
+                               json_pack("{s:i, s:i, s:b, s:b, s:b}", "blocks_passed",
+                                         completion->ldpc.blocks_passed, "iterations",
+                                         completion->ldpc.iterations, "harq_lost",
+                                         completion->flags & PHYD_DONE_HARQ_LOST, "deep_ran",
+                                         completion->flags & PHYD_DONE_DEEP, "deep_skipped",
+                                         completion->flags & PHYD_DONE_DEEP_SKIPPED));
     return object;
 }
 
@@ -26,6 +29,8 @@ void outcome_print(const struct timed_completion *done)
         if (result->blocks > 1)
             printf("%u of %u code blocks, ", result->blocks_passed, result->blocks);
         printf("%u iteration%s, ", result->iterations, plural(result->iterations));
+        if (completion->flags & (PHYD_DONE_DEEP | PHYD_DONE_DEEP_SKIPPED))
+            printf("deep %s, ", completion->flags & PHYD_DONE_DEEP ? "ran" : "skipped");
     }
     printf("%.0f us on %s%s\n", microseconds(done->latency_ns),
            phyd_backend_name(completion->backend),

@@ -14,6 +14,7 @@ enum {
 struct selftest {
     struct session session;
     unsigned passed;
+    unsigned skipped; /* deep cases that the daemon had no room for */
 };
 
 static void report_failure(const struct phyd_job *job, const char *difference)
@@ -49,7 +50,9 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
             return check_failed("the daemon completed a job that was not submitted");
         const struct phyd_job *job = &jobs[completion.cookie - first];
         const char *difference = ldpc_selftest_check(job, arena, &completion);
-        if (difference)
+        if (completion.flags & PHYD_DONE_DEEP_SKIPPED && job->ldpc.effort == PHYD_EFFORT_DEEP)
+            test->skipped++;
+        else if (difference)
             report_failure(job, difference);
         else
             test->passed++;
@@ -59,21 +62,27 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
 
 static int summarize(const struct selftest *test)
 {
-    unsigned failed = LDPC_SELFTEST_CASES - test->passed;
+    unsigned failed = LDPC_SELFTEST_CASES - test->passed - test->skipped;
     const char *backend = session_backend(&test->session);
     if (common_options.json)
-        print_json(json_pack("{s:s, s:i, s:i}", "backend", backend, "passed", (int)test->passed,
-                             "failed", (int)failed));
+        print_json(json_pack("{s:s, s:i, s:i, s:i}", "backend", backend, "passed",
+                             (int)test->passed, "failed", (int)failed, "skipped",
+                             (int)test->skipped));
     else
         printf("%s  %u of %d known answers are right on %s\n", failed ? "FAIL" : "PASS",
-               test->passed, LDPC_SELFTEST_CASES, backend);
+               test->passed, test->passed + failed, backend);
+    if (test->skipped)
+        complain("warning: the daemon skipped the deep pass in %u more (it is busy, or its "
+                 "deep_limit_bits is low)",
+                 test->skipped);
     return failed ? STATUS_FAILED : STATUS_OK;
 }
 
 int command_selftest(int argc, char **argv)
 {
     parse_no_arguments("Send known answers through the running daemon: an encode and a noisy "
-                       "decode for each lifting size of both LDPC base graphs.",
+                       "decode for each lifting size of both LDPC base graphs, and a few decodes "
+                       "that need the deep pass.",
                        argc, argv);
 
     struct selftest test = {0};

@@ -53,6 +53,11 @@ static void print_jobs(const json_t *status)
     printf("%lld late\n", number_at(status, "late"));
 }
 
+static void print_deep(const json_t *deep)
+{
+    printf("deep     %lld ran, %lld skipped\n", number_at(deep, "ran"), number_at(deep, "skipped"));
+}
+
 static void print_harq(const json_t *harq)
 {
     printf("HARQ     %lld kept, %lld expired, %.1f of %.0f MiB in use, %.0f MiB a client\n",
@@ -85,6 +90,7 @@ static int show(const char *text)
     }
     print_daemon(status);
     print_jobs(status);
+    print_deep(json_object_get(status, "deep"));
     print_harq(json_object_get(status, "harq"));
     print_clients(json_object_get(status, "clients"));
     json_decref(status);

@@ -3,6 +3,7 @@ daemon_tests = {
   'bad_clients': [],
   'bit_exact': [],
   'daemon_life': [],
+  'deep': [],
   'harq': [dependency('jansson')],
   'kernel_paths': [],
   'ldpc_cases': [],

@@ -60,6 +60,14 @@ static void add_certain_pair(struct rig *rig, unsigned base_graph, unsigned lift
     free(payload);
 }
 
+static void assert_every_code_passed_and_failed(uint8_t outcomes[2][NR_MAX_LIFTING + 1])
+{
+    const unsigned both = 1 << LDPC_PASSED | 1 << LDPC_FAILED;
+    for (unsigned code = 0; code < 2 * NR_LIFTINGS; code++)
+        assert_int_equal(outcomes[code / NR_LIFTINGS][nr_liftings[code % NR_LIFTINGS]] & both,
+                         both);
+}
+
 /* Each batch has small and large codes of both graphs, with an odd number of decodes of each. */
 static void every_code_in_mixed_batches(void **state)
 {
@@ -86,10 +94,7 @@ static void every_code_in_mixed_batches(void **state)
         exact_compare(&batch);
     }
     assert_passes_and_failures();
-    const unsigned both = 1 << LDPC_PASSED | 1 << LDPC_FAILED;
-    for (unsigned code = 0; code < 2 * NR_LIFTINGS; code++)
-        assert_int_equal(
-            batch.tally.outcomes[code / NR_LIFTINGS][nr_liftings[code % NR_LIFTINGS]] & both, both);
+    assert_every_code_passed_and_failed(batch.tally.outcomes);
 }
 
 static void every_row_count(void **state)
@@ -154,6 +159,7 @@ static void extreme_values_gains_and_repetition(void **state)
         bool repeats = i / (DISTORTIONS * COUNT_OF(gains)) % 2;
         struct phyd_ldpc coding = any_code_block(rig, repeats ? 24 : NR_LIFTINGS, true);
         coding = with_random_decoding(rig, coding);
+        coding.effort = repeats || i % 5 == 0 ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST;
         coding.gain = gains[i / DISTORTIONS % COUNT_OF(gains)];
         coding.llr_format = (uint8_t)(i / (2 * DISTORTIONS * COUNT_OF(gains)));
         coding.coded_bits *= repeats ? rig_between(rig, 2, 20) : 1;
@@ -186,6 +192,8 @@ static void soft_buffers_in_the_arena(void **state)
         const unsigned counts[] = {1, rig_between(rig, 1, buffer_bits), buffer_bits - 1,
                                    buffer_bits};
         add_soft_buffers(rig, &job, counts[i % 4], i / 4 % 2);
+        if (i % 3 == 0)
+            job.ldpc.effort = PHYD_EFFORT_DEEP;
         if (i % 7 == 0)
             job.ldpc.soft_out = (struct phyd_span){0};
         if (i % 11 == 0)
@@ -299,6 +307,77 @@ static void harq_rounds(void **state)
     assert_true(batch.tally.silent > 0);
 }
 
+static void assert_deep_passes_and_failures(void)
+{
+    const struct exact_tally *tally = &batch.tally;
+    print_message("deep blocks: %u passed, %u failed\n", tally->deep_passed, tally->deep_failed);
+    assert_true(tally->deep_passed > 0 && tally->deep_failed > 0);
+}
+
+/* A short fast pass leaves the deep one blocks that it can decode. */
+static void add_deep_decode(struct rig *rig, struct phyd_ldpc coding)
+{
+    coding = with_random_decoding(rig, coding);
+    coding.effort = PHYD_EFFORT_DEEP;
+    coding.max_iterations = (uint8_t)rig_between(rig, 1, 3);
+    exact_add(&batch, random_decode(rig, coding));
+}
+
+static void deep_on_every_code_in_mixed_batches(void **state)
+{
+    struct rig *rig = begin(state);
+    const unsigned batches = 3;
+    for (unsigned first = 0; first < batches; first++) {
+        for (unsigned code = first; code < 2 * NR_LIFTINGS; code += batches) {
+            unsigned graph = 1 + code / NR_LIFTINGS;
+            unsigned lifting = nr_liftings[code % NR_LIFTINGS];
+            add_deep_decode(rig, random_code_block(rig, graph, lifting, any_rows(rig, graph)));
+            add_deep_decode(rig,
+                            random_code_block(rig, graph, lifting, code % 2 ? nr_rows(graph) : 0));
+            add_deep_outcome(&batch, graph, lifting, rig_between(rig, 6, 12), true);
+            add_deep_outcome(&batch, graph, lifting, rig_between(rig, 4, 12), false);
+            add_decode(rig, random_code_block(rig, graph, lifting, NR_CORE_ROWS));
+            exact_add(&batch, random_encode(rig, random_code_block(rig, graph, lifting, 0)));
+        }
+        exact_compare(&batch);
+    }
+    assert_deep_passes_and_failures();
+    assert_every_code_passed_and_failed(batch.tally.deep_outcomes);
+}
+
+static void deep_on_every_row_count(void **state)
+{
+    struct rig *rig = begin(state);
+    for (unsigned graph = 1; graph <= 2; graph++) {
+        for (unsigned rows = NR_CORE_ROWS; rows <= nr_rows(graph); rows++) {
+            add_deep_decode(rig, random_code_block(rig, graph, 12, rows));
+            add_deep_decode(
+                rig, random_code_block(rig, graph, rows % 8 == 2 ? NR_MAX_LIFTING : 40, rows));
+        }
+    }
+    exact_compare(&batch);
+    assert_deep_passes_and_failures();
+}
+
+static void deep_on_transport_blocks_and_harq_rounds(void **state)
+{
+    struct rig *rig = begin(state);
+    for (unsigned id = 0; id < 24; id++) {
+        unsigned graph = 1 + id % 2;
+        uint32_t tbs = random_tbs(rig, graph, id < 8 ? 2 + id / 4 : 1);
+        struct phyd_ldpc coding = random_transport_block(rig, graph, tbs, graph == 1 ? 75 : 50);
+        add_deep_decode(rig, coding);
+        if (id >= 12)
+            coding = any_code_block(rig, NR_LIFTINGS, true);
+        coding.effort = PHYD_EFFORT_DEEP;
+        add_harq_rounds(&batch, coding, id);
+    }
+    exact_compare(&batch);
+    assert_deep_passes_and_failures();
+    assert_true(batch.tally.recalled > 0);
+    assert_true(batch.tally.silent > 0);
+}
+
 /* On the CPU there are two daemons: the first has the fastest kernels, the second the portable. */
 int main(void)
 {
@@ -311,12 +390,16 @@ int main(void)
         RIG_TEST(transport_blocks_with_hardly_any_coded_bits),
         RIG_TEST(the_largest_jobs),
         RIG_TEST(harq_rounds),
+        RIG_TEST(deep_on_every_code_in_mixed_batches),
+        RIG_TEST(deep_on_every_row_count),
+        RIG_TEST(deep_on_transport_blocks_and_harq_rounds),
     };
-    rig_start_daemon(RIG_LONG_EXPIRY "[cpu]\nworkers = 3\n");
+    rig_start_daemon(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cpu]\nworkers = 3\n");
     if (test_backend() == PHYD_BACKEND_CUDA)
         return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 
-    struct test_daemon *daemon = test_daemon_start(RIG_LONG_EXPIRY "[cpu]\nkernels = portable\n");
+    struct test_daemon *daemon =
+        test_daemon_start(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cpu]\nkernels = portable\n");
     portable = rig_open(daemon);
     int failures = cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
     rig_close(portable);

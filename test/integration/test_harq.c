@@ -351,7 +351,7 @@ static void jobs_on_one_id_run_in_order_whatever_their_class(void **state)
     rig_submit(*state, jobs, COUNT_OF(jobs), done);
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         assert_int_equal(done[i].status, statuses[i]);
-        assert_int_equal(done[i].flags, i == 4 ? LOST : COMBINED);
+        assert_int_equal(done[i].flags, i == 4 ? LOST | PHYD_DONE_DEEP : COMBINED);
     }
 }
 

@@ -1,4 +1,4 @@
-/* About a hundred short jobs that between them take every path through the kernels: the load to
+/* Some 150 short jobs that between them take every path through the kernels: the load to
  * run under a tool that is too slow for test_bit_exact, such as compute-sanitizer's racecheck. */
 #include "test/support/check.h"
 #include "test/support/random_jobs.h"
@@ -7,6 +7,7 @@ enum {
     MOST_ITERATIONS = 4
 };
 
+static const unsigned liftings[] = {2, 15, 32, 72, 208, 352, NR_MAX_LIFTING};
 static struct exact_batch batch;
 
 /* Three decodes of each code, so that blocks run both in pairs and alone. */
@@ -56,9 +57,53 @@ static void add_transport_blocks(struct rig *rig, unsigned graph)
     add_harq_rounds(&batch, random_transport_block(rig, graph, 56, graph == 1 ? 50 : 5), 2 + graph);
 }
 
+/* Of two blocks, the deep pass decodes the first while the second is silent. The first is then
+ * recalled, while the deep pass decodes the second. */
+static void add_deep_recall(struct rig *rig)
+{
+    struct phyd_ldpc coding = {.tbs = 3840,
+                               .base_graph = 2,
+                               .qm = 2,
+                               .layers = 1,
+                               .coded_bits = 6400,
+                               .llr_format = PHYD_LLR_I16,
+                               .effort = PHYD_EFFORT_DEEP,
+                               .max_iterations = 1,
+                               .flags = PHYD_LDPC_HARQ,
+                               .harq_id = 5};
+    uint8_t *payload = random_payload(&rig->random, coding);
+    struct phyd_job first = rig_decode_noisy(rig, coding, payload, 4);
+    first.ldpc.flags |= PHYD_LDPC_NEW_DATA;
+    memset((int8_t *)rig_at(rig, first.input) + first.input.bytes / 2, 0, first.input.bytes / 2);
+    exact_add(&batch, first);
+    exact_add(&batch, rig_decode_noisy(rig, coding, payload, 4));
+    free(payload);
+}
+
+/* A failure takes all 50 iterations, so those blocks are small or have few rows. */
+static void the_deep_paths_match_the_model(void **state)
+{
+    struct rig *rig = *state;
+    batch = (struct exact_batch){.rig = rig, .skip_alone = true};
+    for (unsigned graph = 1; graph <= 2; graph++) {
+        for (size_t i = 0; i < COUNT_OF(liftings); i++)
+            add_deep_outcome(&batch, graph, liftings[i], i % 2 ? 13 : nr_rows(graph), true);
+        add_deep_outcome(&batch, graph, 12, graph == 1 ? 13 : nr_rows(graph), false);
+        add_deep_outcome(&batch, graph, 72, NR_CORE_ROWS, false);
+    }
+    struct phyd_ldpc msg3 = random_transport_block(rig, 2, 56, 10);
+    msg3.effort = PHYD_EFFORT_DEEP;
+    add_harq_rounds(&batch, msg3, 0);
+    add_deep_recall(rig);
+
+    exact_compare(&batch);
+    struct exact_tally tally = batch.tally;
+    assert_true(tally.deep_passed >= 2 * COUNT_OF(liftings) + 2 && tally.deep_failed &&
+                tally.recalled);
+}
+
 static void every_path_matches_the_model(void **state)
 {
-    static const unsigned liftings[] = {2, 15, 32, 72, 208, 352, NR_MAX_LIFTING};
     struct rig *rig = *state;
     batch = (struct exact_batch){.rig = rig, .skip_alone = true};
     for (unsigned graph = 1; graph <= 2; graph++) {
@@ -82,7 +127,10 @@ static void every_path_matches_the_model(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {RIG_TEST(every_path_matches_the_model)};
-    rig_start_daemon(RIG_LONG_EXPIRY "[cuda]\nwatchdog_ms = 3600000\n");
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(every_path_matches_the_model),
+        RIG_TEST(the_deep_paths_match_the_model),
+    };
+    rig_start_daemon(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cuda]\nwatchdog_ms = 3600000\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -98,6 +98,24 @@ static void combines_rounds_until_one_passes(void **state)
     assert_holds(phyctl_out, "crc-failed, 0 of 3 code blocks");
 }
 
+static void says_when_the_deep_pass_ran(void **state)
+{
+    (void)state;
+    int8_t llrs[MSG3_CODED_BITS];
+    for (unsigned i = 0; i < MSG3_CODED_BITS; i++)
+        llrs[i] = (int8_t)(msg3_sign(i) * (i % 11 < 3 ? -20 : 20));
+    put_file("flipped.i8", llrs, sizeof llrs);
+
+    phyctl(1, DECODE "--rv 0 --iterations 1 --json flipped.i8 -o out");
+    assert_true(json_is_false(json_object_get(phyctl_json(0, 1), "deep_ran")));
+    phyctl(0, DECODE "--rv 0 --iterations 1 --effort deep --json flipped.i8 -o rescued");
+    assert_true(json_is_true(json_object_get(phyctl_json(0, 1), "deep_ran")));
+    assert_true(json_is_false(json_object_get(phyctl_json(0, 1), "deep_skipped")));
+    assert_file_is("rescued", msg3_block, MSG3_PAYLOAD_BYTES);
+    phyctl(0, DECODE "--rv 0 --iterations 1 --effort deep flipped.i8 -o out");
+    assert_holds(phyctl_out, "deep ran");
+}
+
 static void a_failure_writes_nothing(void **state)
 {
     (void)state;
@@ -190,7 +208,6 @@ static void mistakes_are_named(void **state)
         {DECODE "--rv 0,1,2,3,0,1,2,3,0,1,2,3,0,1,2,3,0 -o no", "limit of 16 rounds"},
         {DECODE "--rv 0,2 clean.i8 absent.i8 -o no", "can't open absent.i8"},
         {DECODE "--rv 0 --iterations 51 clean.i8 -o no", "--iterations is '51'"},
-        {DECODE "--rv 0 --effort deep clean.i8 -o no", "--effort deep is not in this version"},
         {DECODE "--rv 0 --effort slow clean.i8 -o no", "--effort is 'slow'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -206,6 +223,7 @@ int main(void)
         cmocka_unit_test(encodes_rows_of_the_table),
         cmocka_unit_test(scrambles_and_descrambles),
         cmocka_unit_test(combines_rounds_until_one_passes),
+        cmocka_unit_test(says_when_the_deep_pass_ran),
         cmocka_unit_test(a_failure_writes_nothing),
         cmocka_unit_test(an_output_is_never_an_input),
         cmocka_unit_test(links_pipes_and_modes_survive_a_write),

@@ -276,12 +276,14 @@ static void the_status_counts_jobs_and_lists_clients(void **state)
     json_t *object;
     assert_int_equal(
         json_unpack(
-            status, "{ss si si ss ss sI sI so sI s{sI sI sI sI sI!} s[{ss si si si si!}!]!}",
+            status,
+            "{ss si si ss ss sI sI so sI s{sI sI!} s{sI sI sI sI sI!} s[{ss si si si si!}!]!}",
             "version", &version, "protocol", &protocol, "pid", &pid, "backend", &backend, "device",
             &device, "device_bytes", &number, "uptime_seconds", &number, "jobs", &object, "late",
-            &number, "harq", "entries", &number, "bytes", &number, "expired", &number,
-            "client_quota_bytes", &number, "capacity_bytes", &number, "clients", "name", &name,
-            "pid", &client_pid, "arena_bytes", &arena_bytes, "queues", &queues, "jobs", &jobs),
+            &number, "deep", "ran", &number, "skipped", &number, "harq", "entries", &number,
+            "bytes", &number, "expired", &number, "client_quota_bytes", &number, "capacity_bytes",
+            &number, "clients", "name", &name, "pid", &client_pid, "arena_bytes", &arena_bytes,
+            "queues", &queues, "jobs", &jobs),
         0);
     assert_string_equal(version, PHYD_VERSION);
     assert_int_equal(pid, phyd->pid);

@@ -125,14 +125,14 @@ const char *describe_job(const struct phyd_job *job, char text[DESCRIPTION_BYTES
     snprintf(text, DESCRIPTION_BYTES,
              "%s: bg %u, Zc %u, filler %u, Ncb %u, crc %u, tbs %u in %u blocks, G %u (E %u to %u, "
              "reaching %u rows), qm %u, layers %u, rv %u, flags %#x, seed %#x, int%u, gain %u, "
-             "iteration limit %u, HARQ id %" PRIu64 ", class %u, input at %" PRIu64
+             "effort %u, iteration limit %u, HARQ id %" PRIu64 ", class %u, input at %" PRIu64
              ", output at %" PRIu64 ", %" PRIu64 " soft bits in",
              ldpc_is_decode(job) ? "decode" : "encode", ldpc->base_graph, layout.code.lifting,
              layout.code.filler_bits, layout.code.buffer_bits, layout.code.crc, ldpc->tbs,
              layout.blocks, ldpc->coded_bits, layout.short_bits, layout.long_bits,
              nr_rows_reached(&layout.code, reach), ldpc->qm, ldpc->layers, ldpc->rv, ldpc->flags,
-             ldpc->scrambling_seed, 8U << ldpc->llr_format, ldpc->gain, ldpc->max_iterations,
-             ldpc->harq_id, job->job_class, job->input.offset, job->output.offset,
-             ldpc->soft_in.bytes / 2);
+             ldpc->scrambling_seed, 8U << ldpc->llr_format, ldpc->gain, ldpc->effort,
+             ldpc->max_iterations, ldpc->harq_id, job->job_class, job->input.offset,
+             job->output.offset, ldpc->soft_in.bytes / 2);
     return text;
 }

@@ -46,6 +46,16 @@ static void end_chain(struct chain *chain)
     chain->pages = NULL;
 }
 
+static void start_chain(struct chain *chain, unsigned blocks)
+{
+    end_chain(chain);
+    chain->pages = aligned_alloc(64, (size_t)blocks * LDPC_PAGE_BYTES);
+    assert_non_null(chain->pages);
+    for (unsigned block = 0; block < blocks; block++)
+        chain->kept[block] =
+            (struct ldpc_kept_block){.page = chain->pages + (size_t)block * LDPC_PAGE_BYTES};
+}
+
 /* Returns the completion's flags. */
 static uint8_t join_chain(struct chain *chain, struct ldpc_work *work)
 {
@@ -53,24 +63,24 @@ static uint8_t join_chain(struct chain *chain, struct ldpc_work *work)
     work->kept = chain->kept;
     if (chain->pages && !new_data)
         return 0;
-
-    end_chain(chain);
-    chain->pages = aligned_alloc(64, (size_t)work->layout.blocks * LDPC_PAGE_BYTES);
-    assert_non_null(chain->pages);
-    for (unsigned block = 0; block < work->layout.blocks; block++)
-        chain->kept[block] =
-            (struct ldpc_kept_block){.page = chain->pages + (size_t)block * LDPC_PAGE_BYTES};
+    start_chain(chain, work->layout.blocks);
     return new_data ? 0 : PHYD_DONE_HARQ_LOST;
 }
 
-static void count_block(struct exact_tally *tally, const struct nr_code *code,
-                        const struct ldpc_result *result)
+static void count_block(struct exact_tally *tally, const struct ldpc_work *work, unsigned block)
 {
+    const struct nr_code *code = &work->layout.code;
+    const struct ldpc_result *result = &work->results[block];
     tally->outcomes[code->base_graph - 1][code->lifting] |= 1 << result->outcome;
     tally->passed += result->outcome == LDPC_PASSED && result->iterations > 0;
     tally->recalled += result->outcome == LDPC_PASSED && result->iterations == 0;
     tally->failed += result->outcome == LDPC_FAILED;
     tally->silent += result->outcome == LDPC_SILENT;
+    if (result->iterations > work->max_iterations) {
+        tally->deep_outcomes[code->base_graph - 1][code->lifting] |= 1 << result->outcome;
+        tally->deep_passed += result->outcome == LDPC_PASSED;
+        tally->deep_failed += result->outcome == LDPC_FAILED;
+    }
 }
 
 static void run_model(struct exact_batch *batch, struct outcome *outcome)
@@ -83,14 +93,17 @@ static void run_model(struct exact_batch *batch, struct outcome *outcome)
         struct ldpc_work work;
         assert_string_equal(phyd_field_name(phyd_job_check(job, batch->rig->used)), "none");
         ldpc_work_init(&work, job, outcome->arena, LDPC_DEFAULT_ITERATIONS);
-        if (uses_harq(job))
+        struct chain borrowed = {0};
+        if (uses_harq(job)) {
             done->flags = join_chain(&chains[job->ldpc.harq_id], &work);
-        for (unsigned block = 0; block < work.layout.blocks; block++) {
-            ldpc_work_run_block(&work, block, model);
-            if (ldpc_work_decodes(&work))
-                count_block(&batch->tally, &work.layout.code, &work.results[block]);
+        } else if (work.wants_deep) {
+            start_chain(&borrowed, work.layout.blocks);
+            work.borrowed = borrowed.kept;
         }
-        ldpc_work_finish(&work, done);
+        ldpc_work_run(&work, model, done);
+        for (unsigned block = 0; ldpc_work_decodes(&work) && block < work.layout.blocks; block++)
+            count_block(&batch->tally, &work, block);
+        end_chain(&borrowed);
         if (uses_harq(job) && done->status == PHYD_OK)
             end_chain(&chains[job->ldpc.harq_id]);
     }

@@ -12,7 +12,10 @@ enum {
 /* Code blocks by what the model made of them, to show that a test reached what it is about. */
 struct exact_tally {
     unsigned passed, failed, silent, recalled;
-    uint8_t outcomes[2][NR_MAX_LIFTING + 1]; /* by base graph and Zc: 1 << each enum ldpc_outcome */
+    unsigned deep_passed, deep_failed; /* of those, the blocks that had a deep pass */
+    /* By base graph and Zc: 1 << each enum ldpc_outcome. */
+    uint8_t outcomes[2][NR_MAX_LIFTING + 1];
+    uint8_t deep_outcomes[2][NR_MAX_LIFTING + 1];
 };
 
 /* Start from {.rig = rig}. */

@@ -2,7 +2,12 @@
 
 #include <math.h>
 
+#include "kernels/ldpc/work.h"
 #include "test/support/check.h"
+
+enum {
+    MOST_TRIES = 100
+};
 
 static bool one_in(struct rig *rig, unsigned times)
 {
@@ -177,6 +182,43 @@ void add_soft_buffers(struct rig *rig, struct phyd_job *job, unsigned count, boo
     for (unsigned i = 0; i < count; i++)
         soft[i] =
             (int16_t)(one_in(rig, 16) ? -reach : (int)rig_between(rig, 1, 2 * reach - 1) - reach);
+}
+
+/* Whether the fast kernels give a job that end, in a copy of the arena. */
+static bool ends_deep(const struct rig *rig, const struct phyd_job *job, bool passes)
+{
+    uint8_t *arena = zeroed(rig->used);
+    memcpy(arena + job->input.offset, rig_at(rig, job->input), job->input.bytes);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    assert_non_null(cpu);
+    struct phyd_completion done = ldpc_run_job(cpu, job, arena, rig->used);
+    ldpc_cpu_destroy(cpu);
+    free(arena);
+    return done.flags == PHYD_DONE_DEEP && (done.status == PHYD_OK) == passes;
+}
+
+void add_deep_outcome(struct exact_batch *batch, unsigned base_graph, unsigned lifting,
+                      unsigned rows, bool passes)
+{
+    struct rig *rig = batch->rig;
+    unsigned columns = nr_info_columns(base_graph) - NR_PUNCTURED_COLUMNS + rows;
+    struct phyd_ldpc coding = {.base_graph = (uint8_t)base_graph,
+                               .lifting = (uint16_t)lifting,
+                               .qm = 1,
+                               .crc = PHYD_CRC_16,
+                               .coded_bits = columns * lifting,
+                               .llr_format = PHYD_LLR_I16,
+                               .effort = PHYD_EFFORT_DEEP,
+                               .max_iterations = 1};
+    uint8_t *payload = random_payload(&rig->random, coding);
+    struct phyd_job job;
+    unsigned tries = 0;
+    do {
+        assert_in_range(++tries, 1, MOST_TRIES);
+        job = rig_decode_noisy(rig, coding, payload, passes ? near_threshold_db(rig, coding) : -6);
+    } while (!ends_deep(rig, &job, passes));
+    exact_add(batch, job);
+    free(payload);
 }
 
 /* Erases the whole of some blocks, and most of others. */

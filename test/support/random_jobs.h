@@ -25,6 +25,11 @@ struct phyd_job random_encode(struct rig *rig, struct phyd_ldpc coding);
 /* Gives a code-block decode soft_out, and as soft_in `count` random values: in place, or apart. */
 void add_soft_buffers(struct rig *rig, struct phyd_job *job, unsigned count, bool in_place);
 
+/* A code block of `rows` rows that its one fast iteration fails. The deep pass then decodes it;
+ * or, unless it `passes`, fails after all its iterations. */
+void add_deep_outcome(struct exact_batch *batch, unsigned base_graph, unsigned lifting,
+                      unsigned rows, bool passes);
+
 /* Four rounds of one payload on `harq_id`. They differ in all that may differ, and in each some
  * blocks fade. The coding is that of the first round. */
 void add_harq_rounds(struct exact_batch *batch, struct phyd_ldpc coding, uint64_t harq_id);

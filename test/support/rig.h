@@ -14,6 +14,8 @@ enum {
 
 /* Configuration under which no HARQ round expires, however slowly the daemon runs. */
 #define RIG_LONG_EXPIRY "[harq]\nexpiry_ms = 3600000\n"
+/* And under which no deep pass is skipped, however many jobs fail at once. */
+#define RIG_UNLIMITED_DEEP "[ldpc]\ndeep_limit_bits = 1000000000\n"
 
 struct rig {
     struct phyd *connection;

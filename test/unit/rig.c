@@ -6,6 +6,7 @@
 const struct pipeline_options rig_options = {
     .harq = {.client_bytes = 16 * (size_t)LDPC_PAGE_BYTES, .expiry_ns = 3600 * NS_PER_SECOND},
     .default_iterations = 2,
+    .deep_limit_bits = 1500, /* two of workload_noise() */
     .max_tenants = 2,
 };
 

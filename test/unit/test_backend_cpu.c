@@ -18,7 +18,8 @@ static struct backend *backend;
 static void open_backend(unsigned workers)
 {
     char error[BACKEND_ERROR_BYTES];
-    backend = backend_open_cpu(&(struct backend_options){.cpu_workers = workers}, error);
+    backend = backend_open_cpu(
+        &(struct backend_options){.harq_bytes = 1 << 20, .cpu_workers = workers}, error);
     if (!backend)
         fail_msg("%s", error);
 }
@@ -153,6 +154,36 @@ static void higher_classes_overtake_between_parts(void **state)
     pthread_barrier_destroy(&meeting);
 }
 
+static void second_passes_yield_to_all_but_background_work(void **state)
+{
+    (void)state;
+    static const struct job_kind holding = {.run_part = hold_first_part};
+    static const struct {
+        unsigned job_class;
+        bool second_pass;
+    } order[] = {{PHYD_CLASS_URGENT, false},     {PHYD_CLASS_SLOT, false},
+                 {PHYD_CLASS_URGENT, true},      {PHYD_CLASS_SLOT, true},
+                 {PHYD_CLASS_BACKGROUND, false}, {PHYD_CLASS_BACKGROUND, true}};
+    open_backend(1);
+    pthread_barrier_init(&meeting, NULL, 2);
+    assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_SLOT));
+    backend->ops->flush(backend);
+    pthread_barrier_wait(&meeting);
+
+    for (size_t i = COUNT_OF(order); i-- > 0;) {
+        jobs[i].second_pass = order[i].second_pass;
+        assert_true(start(&jobs[i], &counting, 2, order[i].job_class));
+    }
+    backend->ops->flush(backend);
+    pthread_barrier_wait(&meeting);
+    assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        assert_ptr_equal(reap_one(), &jobs[i]);
+        jobs[i].second_pass = false;
+    }
+    pthread_barrier_destroy(&meeting);
+}
+
 static int (*true_reap)(struct backend *backend, struct job **jobs, unsigned capacity);
 
 static int reap_with_a_wrong_bit(struct backend *self, struct job **done, unsigned capacity)
@@ -180,7 +211,7 @@ static void the_selftest_passes_and_names_a_wrong_code(void **state)
     faulty.reap = reap_with_a_wrong_bit;
     backend->ops = &faulty;
     assert_false(backend_selftest(backend, error));
-    assert_non_null(strstr(error, "2 of 204"));
+    assert_non_null(strstr(error, "3 of 212"));
     assert_non_null(strstr(error, "base graph 2, Zc 12"));
 }
 
@@ -190,6 +221,7 @@ int main(void)
         cmocka_unit_test_teardown(every_part_runs_once_through_bursts_and_pauses, close_backend),
         cmocka_unit_test_teardown(the_parts_of_one_job_spread_over_the_workers, close_backend),
         cmocka_unit_test_teardown(higher_classes_overtake_between_parts, close_backend),
+        cmocka_unit_test_teardown(second_passes_yield_to_all_but_background_work, close_backend),
         cmocka_unit_test_teardown(the_selftest_passes_and_names_a_wrong_code, close_backend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,6 +52,20 @@ static void assert_usage(size_t entries, size_t pages)
     assert_int_equal(harq_store_usage(store).bytes, pages * LDPC_PAGE_BYTES);
 }
 
+static void borrowed_pages_count_toward_the_quota_and_have_no_id(void **state)
+{
+    (void)state;
+    struct harq_entry *borrowed = harq_store_borrow(store, 1, QUOTA_PAGES - 1, kept);
+    assert_non_null(borrowed);
+    assert_null(resume(1, 0, QUOTA_PAGES - 1));
+    save(start(1, 0, 1), 0);
+    assert_null(harq_store_borrow(store, 1, 1, kept));
+    assert_usage(2, QUOTA_PAGES);
+    harq_store_drop(store, borrowed);
+    assert_non_null(resume(1, 0, 1));
+    assert_usage(1, 1);
+}
+
 static void the_last_pages_freed_are_the_next_taken_and_come_empty(void **state)
 {
     (void)state;
@@ -197,6 +211,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STORE_TEST(the_last_pages_freed_are_the_next_taken_and_come_empty),
+        STORE_TEST(borrowed_pages_count_toward_the_quota_and_have_no_id),
         STORE_TEST(a_refusal_drops_what_the_key_had),
         STORE_TEST(idle_entries_expire_in_order_of_their_last_use),
         STORE_TEST(a_forgotten_entry_keeps_its_pages_while_in_use),

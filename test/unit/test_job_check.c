@@ -108,7 +108,7 @@ static void values_out_of_range(void **state)
     EXPECT("layers", ENCODE, job.ldpc.layers = 5);
     EXPECT("rv", ENCODE, job.ldpc.rv = 4);
     EXPECT("llr_format", DECODE, job.ldpc.llr_format = 2);
-    EXPECT("effort", DECODE, job.ldpc.effort = 2);
+    EXPECT("effort", DECODE, job.ldpc.effort = 3);
     EXPECT("max_iterations", DECODE, job.ldpc.max_iterations = PHYD_MAX_ITERATIONS + 1);
     EXPECT("crc", DECODE_BLOCK, job.ldpc.crc = 4);
     EXPECT("crc", DECODE_BLOCK, job.ldpc.crc = PHYD_CRC_24A, job.ldpc.filler_bits = 76);

@@ -31,15 +31,18 @@ __device__ inline uint32_t crc_power(const Tables *tables, unsigned crc, unsigne
     return __ldg(&tables->crc_powers[crc - 1][exponent % 32][exponent / 32]);
 }
 
-/* The sum of a warp's products, modulo the CRC's polynomial. */
-__device__ inline uint32_t warp_remainder(const Tables *tables, uint64_t product, unsigned crc)
+/* What a lane contributes if its bit of a product's overflow is set. */
+__device__ inline uint32_t overflow_power(const Tables *tables, unsigned crc)
 {
-    unsigned width = nr_crc_bits(crc);
-    unsigned lane = threadIdx.x % WARP;
-    uint32_t lane_power = crc_power(tables, crc, width + lane);
-    uint32_t high = warp_xor(uint32_t(product >> width));
-    uint32_t term = (uint32_t(product) & ((1U << width) - 1)) ^ (high >> lane & 1 ? lane_power : 0);
-    return warp_xor(term);
+    return crc_power(tables, crc, nr_crc_bits(crc) + threadIdx.x % WARP);
+}
+
+/* The sum of a warp's products, modulo the polynomial of a CRC this wide. */
+__device__ inline uint32_t warp_remainder(uint64_t product, unsigned width, uint32_t lane_power)
+{
+    uint32_t overflow = warp_xor(uint32_t(product >> width));
+    return warp_xor((uint32_t(product) & ((1U << width) - 1)) ^
+                    (overflow >> threadIdx.x % WARP & 1 ? lane_power : 0));
 }
 
 /* The sum of the warps' shares of a CRC. Every thread gets it. */
@@ -48,21 +51,40 @@ __device__ inline uint32_t team_xor(uint32_t share, unsigned threads)
     return warp_xor(share_among_warps(share, threads));
 }
 
-/* This warp's share of the CRC of the first `bits` of `words`, which are in memory's order. */
-__device__ inline uint32_t warp_crc(const Tables *tables, const uint32_t *words, unsigned bits,
-                                    unsigned crc, unsigned threads)
+/* The CRC of a code block's first `bits`, by a team with a thread for each of its words. Making one
+ * starts the loads of its powers, which are slow, so make it early. */
+class BlockCrc
 {
-    if (32 * (threadIdx.x / WARP * WARP) >= bits)
-        return 0;
-    uint64_t product = 0;
-    for (unsigned i = threadIdx.x; 32 * i < bits; i += threads) {
-        unsigned taken = min(bits - 32 * i, 32U);
-        product ^=
-            carryless_product(swap_bytes(words[i]) >> (32 - taken),
-                              crc_power(tables, crc, bits - 32 * i - taken + nr_crc_bits(crc)));
+  public:
+    __device__ BlockCrc(const Tables *tables, unsigned bits, unsigned crc)
+        : remaining(int(bits) - int(32 * threadIdx.x)), width(nr_crc_bits(crc))
+    {
+        if (remaining > 0)
+            word_power = crc_power(tables, crc, max(remaining - 32, 0) + width);
+        if (warp_has_words())
+            lane_power = overflow_power(tables, crc);
     }
-    return warp_remainder(tables, product, crc);
-}
+
+    /* `words` are in memory's order. */
+    __device__ uint32_t warp_share(const uint32_t *words) const
+    {
+        if (!warp_has_words())
+            return 0;
+        uint32_t word =
+            remaining > 0 ? swap_bytes(words[threadIdx.x]) >> max(32 - remaining, 0) : 0;
+        return warp_remainder(carryless_product(word, word_power), width, lane_power);
+    }
+
+  private:
+    __device__ bool warp_has_words() const
+    {
+        return remaining + int(32 * (threadIdx.x % WARP)) > 0;
+    }
+
+    const int remaining; /* bits from this thread's word on */
+    const unsigned width;
+    uint32_t word_power = 0, lane_power = 0;
+};
 
 /* One of `shares` teams' share of the CRC24A of a whole payload, wherever it lies. */
 __device__ inline uint32_t team_transport_crc(const Tables *tables, const uint8_t *payload,
@@ -86,7 +108,9 @@ __device__ inline uint32_t team_transport_crc(const Tables *tables, const uint8_
             product ^= carryless_product(word, __ldg(&tables->transport_powers[after + 3]));
         }
     }
-    return team_xor(warp_remainder(tables, product, PHYD_CRC_24A), threads);
+    return team_xor(
+        warp_remainder(product, nr_crc_bits(PHYD_CRC_24A), overflow_power(tables, PHYD_CRC_24A)),
+        threads);
 }
 
 } // namespace ldpc

@@ -29,8 +29,13 @@ __device__ inline unsigned decide(const Lane<S> &lane, Pair &pair, unsigned lift
     uint8_t *to = reinterpret_cast<uint8_t *>(pair.decisions[in_warp / 4 % 2]) + byte;
     half2 smallest = __float2half2_rn(1);
 
+    /* All loads first: the compiler can't tell that the stores leave them alone. */
+    uint32_t posteriors[Lane<S>::INFO_COLUMNS];
     unrolled<Lane<S>::INFO_COLUMNS>([&](auto column) {
-        uint32_t posterior = active ? lane.template posterior<column>() : bits_of(smallest);
+        posteriors[column] = active ? lane.template posterior<column>() : bits_of(smallest);
+    });
+    unrolled<Lane<S>::INFO_COLUMNS>([&](auto column) {
+        uint32_t posterior = posteriors[column];
         smallest = min_sum(smallest, half2_of(posterior));
         uint32_t low = __ballot_sync(WHOLE_WARP, posterior & 0x8000);
         uint32_t high = __ballot_sync(WHOLE_WARP, int(posterior) < 0);

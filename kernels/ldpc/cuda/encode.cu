@@ -84,7 +84,7 @@ struct Encoder {
             count += nr_crc_bits(PHYD_CRC_24A);
         }
         if (count < nr_data_bits(&task.block.code))
-            append(count, team_xor(warp_crc(tables, data, count, crc, THREADS), THREADS),
+            append(count, team_xor(BlockCrc(tables, count, crc).warp_share(data), THREADS),
                    nr_crc_bits(crc));
     }
 

@@ -1,4 +1,6 @@
 /* One thread block recovers one large code block, and leaves its priors to a decoder of pairs. */
+#include <algorithm>
+
 #include "kernels/ldpc/cuda/output.cuh"
 #include "kernels/ldpc/cuda/recover_direct.cuh"
 
@@ -7,41 +9,42 @@ namespace ldpc
 namespace
 {
 
-/* Thread z takes bit z of each column. `kept`, if any, gets the soft bits too. */
+constexpr unsigned CROWD_BLOCKS = 256, CROWD_WORK_BYTES = 26 * 1024, CROWD_THREADS = 128;
+
+/* A thread takes one bit of each column. `kept`, if any, gets the soft bits too. */
 template <class SoftBits>
 __device__ void write_priors(const DecodeOrder &order, const Scale &scale,
-                             const SoftBits &soft_bits, int16_t *kept)
+                             const SoftBits &soft_bits, int16_t *kept, unsigned threads)
 {
     const nr_code code = order.task.block.code;
     const unsigned soft_count = order.task.soft_count;
     const unsigned groups =
         prior_groups(nr_info_columns(code.base_graph), nr_rows_reached(&code, soft_count));
-    uint2 *priors = static_cast<uint2 *>(order.scratch) + threadIdx.x;
 
 #if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
     if (threadIdx.x == 0)
         *order.recovered = recovered_of(order, scale.multiplier, scale.heard);
-    if (threadIdx.x >= code.lifting)
-        return;
 #pragma unroll 1
-    for (unsigned group = 0; group < groups; group++) {
-        unsigned position = group * GROUP_COLUMNS * code.lifting + threadIdx.x;
-        int soft[GROUP_COLUMNS];
-        soft_bits(position, soft);
-        uint32_t words[2] = {};
-#pragma unroll
-        for (unsigned i = 0; i < GROUP_COLUMNS; i++)
-            words[i / 4] += raised_prior(soft[i], scale.multiplier) << i % 4 * 8;
-        priors[group * code.lifting] = {words[0], words[1]};
-        if (kept) {
+    for (unsigned z = threadIdx.x; z < code.lifting; z += threads)
+#pragma unroll 1
+        for (unsigned group = 0; group < groups; group++) {
+            unsigned position = group * GROUP_COLUMNS * code.lifting + z;
+            int soft[GROUP_COLUMNS];
+            soft_bits(position, soft);
+            uint32_t words[2] = {};
 #pragma unroll
             for (unsigned i = 0; i < GROUP_COLUMNS; i++)
-                if (position + i * code.lifting < soft_count)
-                    kept[position + i * code.lifting] = int16_t(soft[i]);
+                words[i / 4] += raised_prior(soft[i], scale.multiplier) << i % 4 * 8;
+            static_cast<uint2 *>(order.scratch)[group * code.lifting + z] = {words[0], words[1]};
+            if (kept) {
+#pragma unroll
+                for (unsigned i = 0; i < GROUP_COLUMNS; i++)
+                    if (position + i * code.lifting < soft_count)
+                        kept[position + i * code.lifting] = int16_t(soft[i]);
+            }
         }
-    }
 }
 
 template <class Llr>
@@ -50,7 +53,7 @@ __device__ void recover_directly(const Tables *tables, const DecodeOrder &order,
 {
     DirectRound<Llr> round(order.task, work);
     Scale scale = team_scale(round.stage(tables, threads), order.task.block.code, threads);
-    write_priors(order, scale, round, order.task.soft);
+    write_priors(order, scale, round, order.task.soft, threads);
 }
 
 __device__ void recover_by_sums(const Tables *tables, const DecodeOrder &order, int32_t *sums,
@@ -64,7 +67,7 @@ __device__ void recover_by_sums(const Tables *tables, const DecodeOrder &order, 
         for (unsigned i = 0; i < GROUP_COLUMNS; i++, position += task.block.code.lifting)
             soft[i] = position < task.soft_count ? sums[spread(position)] : 0;
     };
-    write_priors(order, scale, soft_bits, nullptr);
+    write_priors(order, scale, soft_bits, nullptr, threads);
 }
 
 __device__ void recall(const DecodeOrder &order, unsigned threads)
@@ -93,7 +96,7 @@ __global__ void __launch_bounds__(NR_MAX_LIFTING, 3)
         return;
     fetch(&order, orders.of_this_block());
     const ldpc_block &block = order.task.block;
-    const unsigned threads = whole_warps(block.code.lifting);
+    const unsigned threads = min(whole_warps(block.code.lifting), blockDim.x);
     if (is_spare(threads))
         return;
 
@@ -130,7 +133,10 @@ cudaError_t recover_launch(const Tables *tables, const DecodeLaunch &launch, cha
                            cudaStream_t stream)
 {
     Orders<DecodeOrder> orders(launch.orders, launch.count);
-    unsigned threads = whole_warps(launch.lifting);
+    /* A block spends its time waiting for its order and its LLRs. When there are many, small teams
+     * let more of them wait at once, as far as shared memory allows. */
+    bool crowded = launch.count >= CROWD_BLOCKS && launch.work_bytes <= CROWD_WORK_BYTES;
+    unsigned threads = std::min(whole_warps(launch.lifting), crowded ? CROWD_THREADS : ~0U);
     if (spilled_work)
         recover<true>
             <<<launch.count, threads, 0, stream>>>(tables, orders, spilled_work, launch.work_bytes);

@@ -79,7 +79,7 @@ class DirectRound
     /* Gives this thread's share of the strength, and ends in no barrier. */
     __device__ Strength stage(const Tables *tables, unsigned threads)
     {
-        constexpr int IN_FLIGHT = 2, LINE_BYTES = 128;
+        constexpr int IN_FLIGHT = 3, LINE_BYTES = 128;
         const uint4 *chunks =
             reinterpret_cast<const uint4 *>(static_cast<const char *>(task.llrs) - skipped);
         const int end = int(skipped + coded_bits * sizeof(Llr));

@@ -34,7 +34,8 @@ struct Verdict {
     __device__ unsigned conclude(const Tables *tables, unsigned candidates, unsigned last,
                                  unsigned iterations, unsigned threads)
     {
-#pragma unroll 1
+        const Crcs crcs[2] = {crcs_of(tables, 0, candidates), crcs_of(tables, 1, candidates)};
+#pragma unroll
         for (unsigned i = 0; i < BLOCKS; i++)
             if ((candidates | last) >> i & 1)
                 write_output(i, threads);
@@ -44,26 +45,28 @@ struct Verdict {
         bool reporter = threadIdx.x == threads - 1;
         if (reporter)
             fence_output();
-#pragma unroll 1
-        for (unsigned i = 0; i < BLOCKS; i++)
-            if (candidates >> i & 1)
-                share_crcs(tables, i, threads);
+#pragma unroll
+        for (unsigned i = 0; i < BLOCKS; i++) {
+            uint2 share = {crcs[i].own.warp_share(decisions[i]),
+                           crcs[i].transport.warp_share(decisions[i])};
+            if (threadIdx.x % WARP == 0)
+                crc_shares[i][threadIdx.x / WARP] = share;
+        }
         __syncthreads();
 
         unsigned ended = 0;
-#pragma unroll 1
+#pragma unroll
         for (unsigned i = 0; i < BLOCKS; i++) {
-            bool candidate = candidates >> i & 1;
             unsigned lane = threadIdx.x % WARP;
-            uint2 share = candidate && lane < threads / WARP ? crc_shares[i][lane] : uint2{};
-            uint2 crcs = {warp_xor(share.x), warp_xor(share.y)};
-            bool passed = candidate && crcs.x == 0;
+            uint2 share = lane < threads / WARP ? crc_shares[i][lane] : uint2{};
+            uint2 sums = {warp_xor(share.x), warp_xor(share.y)};
+            bool passed = candidates >> i & 1 && sums.x == 0;
             if (!passed && !(last >> i & 1))
                 continue;
             ended |= 1 << i;
             uint8_t outcome = passed ? LDPC_PASSED : blocks[i].heard ? LDPC_FAILED : LDPC_SILENT;
             if (reporter)
-                report(blocks[i].report, {passed ? crcs.y : 0,
+                report(blocks[i].report, {passed ? sums.y : 0,
                                           outcome,
                                           uint8_t(iterations),
                                           {edges[i][0], edges[i][1]}});
@@ -72,25 +75,27 @@ struct Verdict {
     }
 
   private:
+    struct Crcs {
+        BlockCrc own, transport;
+    };
+
+    /* Of no bits, unless the block is a candidate. */
+    __device__ Crcs crcs_of(const Tables *tables, unsigned i, unsigned candidates) const
+    {
+        const Recovered &block = blocks[i % BLOCKS];
+        bool candidate = i < BLOCKS && candidates >> i & 1;
+        bool checked = candidate && block.code.crc != PHYD_CRC_NONE;
+        return {{tables, checked ? nr_data_bits(&block.code) : 0, block.code.crc},
+                {tables, candidate ? block.transport_bits : 0U, PHYD_CRC_24A}};
+    }
+
     __device__ void write_output(unsigned i, unsigned threads)
     {
         const Recovered &block = blocks[i];
         write_bits({block.output, block.output_first_bit, block.output_bits, false},
                    WordSource{decisions[i]}, edges[i], threads);
-        if (block.kept_bits)
-            for (unsigned word = threadIdx.x; 32 * word < nr_data_bits(&block.code);
-                 word += threads)
-                reinterpret_cast<uint32_t *>(block.kept_bits)[word] = decisions[i][word];
-    }
-
-    __device__ void share_crcs(const Tables *tables, unsigned i, unsigned threads)
-    {
-        const Recovered &block = blocks[i];
-        unsigned checked = block.code.crc == PHYD_CRC_NONE ? 0 : nr_data_bits(&block.code);
-        uint2 share = {warp_crc(tables, decisions[i], checked, block.code.crc, threads),
-                       warp_crc(tables, decisions[i], block.transport_bits, PHYD_CRC_24A, threads)};
-        if (threadIdx.x % WARP == 0)
-            crc_shares[i][threadIdx.x / WARP] = share;
+        if (block.kept_bits && 32 * threadIdx.x < nr_data_bits(&block.code))
+            reinterpret_cast<uint32_t *>(block.kept_bits)[threadIdx.x] = decisions[i][threadIdx.x];
     }
 };
 

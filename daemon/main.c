@@ -117,15 +117,15 @@ static void raise_descriptor_limit(void)
     }
 }
 
-/* Before any thread exists, so that all inherit the mask. */
-static sigset_t block_stop_signals(void)
+/* Before any thread exists, so that all inherit the mask. One that comes during start-up waits
+ * for the server. */
+static void block_stop_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signals;
 }
 
 int main(int argc, char **argv)
@@ -140,7 +140,7 @@ int main(int argc, char **argv)
 
     raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
-    sigset_t stop_signals = block_stop_signals();
+    block_stop_signals();
     struct backend *backend = open_backend(&config);
     if (!backend)
         return EXIT_NO_BACKEND;
@@ -154,7 +154,7 @@ int main(int argc, char **argv)
     }
     log_line("backend %s (%s) passed its self-test", name, backend->description);
 
-    int exit_status = server_run(&config, backend, &stop_signals);
+    int exit_status = server_run(&config, backend);
     backend->ops->close(backend);
     return exit_status;
 }

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -92,15 +91,12 @@ static void stop_listening(struct server *server)
     listener_close(&server->listener);
 }
 
-static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)loop, (void)events;
     struct server *server = watcher->data;
-    struct signalfd_siginfo received;
-    if (read(watcher->fd, &received, sizeof received) != sizeof received)
-        return;
     log_line("stopping (%s): running jobs finish, and the others are cancelled",
-             strsignal((int)received.ssi_signo));
+             strsignal(watcher->signum));
     stop_listening(server);
     for (struct client *client = TAILQ_FIRST(&server->clients), *next; client; client = next) {
         next = TAILQ_NEXT(client, siblings);
@@ -185,19 +181,32 @@ static void prepare_timer(struct server *server, ev_timer *timer, double seconds
     timer->data = server;
 }
 
-static bool serve(struct server *server, int signal_fd)
+/* A handler, not a signalfd: a profiler or sanitizer may have started threads that don't block the
+ * signal. libev unblocks it in this thread. */
+static void stop_on(struct server *server, ev_signal *watcher, int signal_number)
+{
+    ev_signal_init(watcher, on_signal, signal_number);
+    watcher->data = server;
+    ev_signal_start(server->loop, watcher);
+}
+
+static bool serve(struct server *server)
 {
     try_a_waker();
     if (!listener_open(&server->listener, server->config->socket))
         return false;
     watch(server, &server->listener_watcher, server->listener.fd, on_connection);
     watch(server, &server->inbox_watcher, server->inbox.fd, on_letters);
-    watch(server, &server->signal_watcher, signal_fd, on_signal);
+    stop_on(server, &server->term_watcher, SIGTERM);
+    stop_on(server, &server->interrupt_watcher, SIGINT);
     prepare_timer(server, &server->accept_pause, ACCEPT_PAUSE_SECONDS, on_accept_pause_over);
     prepare_timer(server, &server->detach_timer, DETACH_RETRY_SECONDS, on_detach_timer);
     log_line("version %s is ready as pid %d on %s", PHYD_VERSION, (int)getpid(),
              server->config->socket);
     ev_run(server->loop, 0);
+    /* A further signal must neither find the loop gone nor cut the clean-up short. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
     return true;
 }
 
@@ -229,19 +238,15 @@ static void destroy_parts(struct server *server)
     mailbox_destroy(&server->inbox);
 }
 
-int server_run(const struct config *config, struct backend *backend, const sigset_t *stop_signals)
+int server_run(const struct config *config, struct backend *backend)
 {
     struct server server = {.config = config, .backend = backend, .started_ns = clock_now_ns()};
     TAILQ_INIT(&server.clients);
-    int signal_fd =
-        create_parts(&server) ? signalfd(-1, stop_signals, SFD_CLOEXEC | SFD_NONBLOCK) : -1;
     bool served = false;
-    if (signal_fd < 0) {
+    if (create_parts(&server))
+        served = serve(&server);
+    else
         log_line("can't start: %s", strerror(errno));
-    } else {
-        served = serve(&server, signal_fd);
-        close(signal_fd);
-    }
     destroy_parts(&server);
     return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -23,13 +23,14 @@ struct server {
     bool stopping;
 
     struct listener listener;
-    ev_io listener_watcher, inbox_watcher, signal_watcher;
+    ev_io listener_watcher, inbox_watcher;
+    ev_signal term_watcher, interrupt_watcher;
     ev_timer accept_pause, detach_timer;
 };
 
-/* Serves until one of `stop_signals` comes, which every thread must have blocked, and returns the
+/* Serves until SIGTERM or SIGINT, which the caller has blocked until now, and returns the
  * exit status. After a device fault it ends the process instead. */
-int server_run(const struct config *config, struct backend *backend, const sigset_t *stop_signals);
+int server_run(const struct config *config, struct backend *backend);
 
 /* Called by a client once it is off the list, with its arena if it had one. */
 void server_client_gone(struct server *server, struct arena *arena);

@@ -145,8 +145,17 @@ Recovered *pair_up(ldpc_cuda_batch *batch, const nr_code &code, unsigned rows)
     return pairs_of(batch, decoder) + 2 * pairing.pairs++;
 }
 
+/* The device read these lines last, so each must be fetched back before it can be written. */
+void prefetch_after(const void *order)
+{
+    constexpr size_t LINE = 64, AHEAD = 12 * LINE;
+    __builtin_prefetch(static_cast<const char *>(order) + AHEAD, 1);
+    __builtin_prefetch(static_cast<const char *>(order) + AHEAD + LINE, 1);
+}
+
 void append(DecodeLaunch *launch, const DecodeOrder &order)
 {
+    prefetch_after(launch->orders + launch->count);
     launch->orders[launch->count++] = order;
     launch->lifting = std::max<unsigned>(launch->lifting, order.task.block.code.lifting);
 }
@@ -274,6 +283,7 @@ void ldpc_cuda_batch_add_encode(ldpc_cuda_batch *batch, const ldpc_encode_task *
         std::clamp(divide_up(task->transport_bytes, TRANSPORT_SHARE_BYTES), 1U, spare + 1);
     unsigned long long *sum = batch->transport_sums + batch->size;
     Report *report = next_report(batch);
+    prefetch_after(batch->encodes + batch->encode_count);
     for (unsigned share = 0; share < shares; share++)
         batch->encodes[batch->encode_count++] = {*task, report, sum, uint8_t(share),
                                                  uint8_t(shares)};

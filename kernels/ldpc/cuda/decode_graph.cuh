@@ -56,6 +56,7 @@ struct Graph {
     struct Layer {
         unsigned size;
         unsigned lowest_row;
+        uint32_t columns; /* a bit each */
         uint8_t rows[NR_MAX_ROWS];
     };
 
@@ -74,6 +75,25 @@ struct Graph {
             build(BG1_EDGES, BG1_ORDER, row_count);
         else
             build(BG2_EDGES, BG2_ORDER, row_count);
+    }
+
+    /* How many of a row's edges are outside `columns`. */
+    constexpr unsigned edges_outside(unsigned row, uint32_t columns) const
+    {
+        unsigned count = 0;
+        for (unsigned i = 0; i < rows[row].degree; i++)
+            count += !(columns >> rows[row].columns[i] & 1);
+        return count;
+    }
+
+    /* A row's `nth` edge, if those outside `columns` come first. */
+    constexpr unsigned nth_edge(unsigned row, uint32_t columns, unsigned nth) const
+    {
+        for (unsigned inside = 0; inside < 2; inside++)
+            for (unsigned i = 0; i < rows[row].degree; i++)
+                if ((columns >> rows[row].columns[i] & 1) == inside && nth-- == 0)
+                    return i;
+        return 0;
     }
 
     /* The shift of a column's first edge. */
@@ -103,10 +123,9 @@ struct Graph {
             shift_count += (row.degree + 3) / 4 * 4;
         }
 
-        uint32_t taken = ~0U;
         for (unsigned row : order)
             if (row < row_count)
-                taken = add_to_layers(row, taken);
+                add_to_layers(row);
     }
 
     constexpr void add_edge(const ldpc_edge &edge, unsigned index)
@@ -120,20 +139,18 @@ struct Graph {
         row.degree++;
     }
 
-    /* Takes and returns the columns of the last layer, a bit each. */
-    constexpr uint32_t add_to_layers(unsigned row, uint32_t taken)
+    constexpr void add_to_layers(unsigned row)
     {
         uint32_t columns = 0;
         for (unsigned i = 0; i < rows[row].degree; i++)
             columns |= 1U << rows[row].columns[i];
-        if (columns & taken || layers[layer_count - 1].size == most_in_layer) {
+        if (layer_count == 0 || columns & layers[layer_count - 1].columns ||
+            layers[layer_count - 1].size == most_in_layer)
             layers[layer_count++].lowest_row = row;
-            taken = 0;
-        }
         Layer &layer = layers[layer_count - 1];
         layer.rows[layer.size++] = row;
         layer.lowest_row = row < layer.lowest_row ? row : layer.lowest_row;
-        return taken | columns;
+        layer.columns |= columns;
     }
 };
 

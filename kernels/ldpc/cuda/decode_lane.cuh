@@ -80,9 +80,11 @@ class Lane
     static constexpr unsigned INFO_COLUMNS = S::graph().info_columns;
     static constexpr unsigned SHIFTS = S::graph().shift_count;
 
-    /* `shifts` is each edge's shift times BYTES, in shared memory. */
+    /* `shifts` is each edge's shift times BYTES, in shared memory. Threads past Zc read as the last
+     * lane does, and write nothing. */
     __device__ Lane(const uint4 *shifts, unsigned lifting)
-        : shifts(shifts), own(threadIdx.x * BYTES), own_wrapped(own - lifting * BYTES)
+        : shifts(shifts), own((S::LIFTING ? threadIdx.x : min(threadIdx.x, lifting - 1)) * BYTES),
+          own_wrapped(own - lifting * BYTES)
     {
     }
 
@@ -113,23 +115,42 @@ class Lane
         });
     }
 
-    /* One iteration, ending in a barrier. Threads past Zc are not `active`. */
+    /* One iteration, between barriers. Threads past Zc are not `active`.
+     *
+     * The barrier between two layers is needed only for the columns that they share, so a layer
+     * reads its other columns before it: that fills the wait. */
     __device__ void iterate(unsigned rows, bool active)
     {
         constexpr unsigned LAYERS = S::graph().layer_count;
+        bool previous_ran = false;
         unrolled<LAYERS>([&](auto layer) {
             constexpr unsigned SIZE = S::graph().layers[layer].size;
             constexpr unsigned LOWEST = S::graph().layers[layer].lowest_row;
-            if (LOWEST >= NR_CORE_ROWS && LOWEST >= rows)
-                return;
+            constexpr unsigned FIRST = S::graph().layers[layer].rows[0];
+            constexpr uint32_t BUSY = layer ? S::graph().layers[layer ? layer - 1 : 0].columns : 0;
             /* A row past `rows` has zero priors in its own column, and so changes nothing. */
-            if (active)
-                unrolled<SIZE>([&](auto i) {
-                    constexpr unsigned ROW = S::graph().layers[decltype(layer)::value].rows[i];
-                    update<ROW>();
-                });
-            __syncthreads();
+            bool runs = LOWEST < NR_CORE_ROWS || LOWEST < rows;
+            if (previous_ran && !runs)
+                __syncthreads();
+            if (runs) {
+                Check<FIRST> check;
+                begin<BUSY>(check);
+                if (previous_ran)
+                    __syncthreads();
+                if (active) {
+                    finish<BUSY>(check);
+                    unrolled<SIZE - 1>([&](auto i) {
+                        constexpr unsigned ROW =
+                            S::graph().layers[decltype(layer)::value].rows[i + 1];
+                        Check<ROW> next;
+                        begin<0>(next);
+                        finish<0>(next);
+                    });
+                }
+            }
+            previous_ran = runs;
         });
+        __syncthreads();
     }
 
     /* The sign bit of each half tells whether this thread's check of a core row fails. */
@@ -218,41 +239,65 @@ class Lane
             return parity_priors[ROW - NR_CORE_ROWS];
     }
 
-    /* An edge's output joins the inputs before it with those after it. */
+    /* A row's update in progress. Arrays are in the order that it takes the edges. */
     template <unsigned ROW>
-    __device__ void update()
+    struct Check {
+        static constexpr unsigned DEGREE = S::graph().rows[ROW].degree;
+        uint32_t *posteriors[DEGREE]; /* these alone are by edge */
+        uint32_t loaded[DEGREE];
+    };
+
+    template <uint32_t BUSY, unsigned FIRST, unsigned END, unsigned ROW>
+    __device__ void load(Check<ROW> &check) const
     {
-        constexpr unsigned DEGREE = S::graph().rows[ROW].degree;
+        unrolled<END - FIRST>([&](auto i) {
+            constexpr unsigned EDGE = S::graph().nth_edge(ROW, BUSY, FIRST + i);
+            check.loaded[FIRST + i] = *check.posteriors[EDGE];
+        });
+    }
+
+    /* Reads the columns that are not BUSY. */
+    template <uint32_t BUSY, unsigned ROW>
+    __device__ void begin(Check<ROW> &check) const
+    {
+        locate<ROW>(check.posteriors);
+        load<BUSY, 0, S::graph().edges_outside(ROW, BUSY)>(check);
+    }
+
+    /* An edge's output joins the inputs before it with those after it. */
+    template <uint32_t BUSY, unsigned ROW>
+    __device__ void finish(Check<ROW> &check)
+    {
+        constexpr unsigned DEGREE = Check<ROW>::DEGREE;
         constexpr bool WIDE = S::storage(ROW, LARGE) == Storage::WIDE;
-        uint32_t *posteriors[DEGREE];
         half2 inputs[DEGREE], before[DEGREE];
 
-        locate<ROW>(posteriors);
+        load<BUSY, S::graph().edges_outside(ROW, BUSY), DEGREE>(check);
         before[0] = seed<ROW>();
 #pragma unroll
         for (unsigned i = 0; i < DEGREE; i++) {
             half2 old = WIDE ? half2_of(messages<ROW>(i)) : unpack(messages<ROW>(i / 2), i % 2);
-            inputs[i] = __hsub2_rn(half2_of(*posteriors[i]), old);
+            inputs[i] = __hsub2_rn(half2_of(check.loaded[i]), old);
             if (i + 1 < DEGREE)
                 before[i + 1] = min_sum(before[i], inputs[i]);
         }
 
         half2 after = inputs[DEGREE - 1];
         uint32_t next_biased = 0;
-#pragma unroll
-        for (int i = DEGREE - 1; i >= 0; i--) {
-            bool last = i == DEGREE - 1;
-            half2 biased = normalise_biased(last ? before[i] : min_sum(before[i], after));
+        unrolled<DEGREE>([&](auto from_end) {
+            constexpr unsigned I = DEGREE - 1 - from_end;
+            constexpr unsigned EDGE = S::graph().nth_edge(ROW, BUSY, I);
+            half2 biased = normalise_biased(from_end ? min_sum(before[I], after) : before[I]);
             half2 message = unbias(biased);
-            *posteriors[i] = bits_of(__hadd2_rn(inputs[i], message));
-            if (!last)
-                after = min_sum(after, inputs[i]);
+            *check.posteriors[EDGE] = bits_of(__hadd2_rn(inputs[I], message));
+            if (from_end)
+                after = min_sum(after, inputs[I]);
             if (WIDE)
-                messages<ROW>(i) = bits_of(message);
-            else if (i % 2 == 0)
-                messages<ROW>(i / 2) = __byte_perm(bits_of(biased), next_biased, 0x6420);
+                messages<ROW>(I) = bits_of(message);
+            else if (I % 2 == 0)
+                messages<ROW>(I / 2) = __byte_perm(bits_of(biased), next_biased, 0x6420);
             next_biased = bits_of(biased);
-        }
+        });
     }
 
     const uint4 *const shifts;

@@ -82,8 +82,7 @@ __device__ Recovered load_priors(MinSum, const Tables *tables, const DecodeOrder
     const nr_code code = task.block.code;
     Scale scale = team_scale(recover_soft_bits(tables, task, sums, threads), code, threads);
     fill_posteriors<MinSum>(posteriors, task, threads, [&](unsigned position) {
-        return uint16_t(
-            bits_of(lower_priors(raised_prior(sums[spread(position)], scale.multiplier))));
+        return uint16_t(bits_of(lower_priors(scale(sums[spread(position)]))));
     });
     return recovered_of(order, scale.multiplier, scale.heard);
 }

@@ -28,8 +28,8 @@ struct Encoder {
         return order.task.block.code.lifting;
     }
 
-    /* Leaves zeros after the input. */
-    __device__ void load_data()
+    /* This thread's word of the input, with zeros after its end. */
+    __device__ uint32_t read_data() const
     {
         const ldpc_encode_task &task = order.task;
         const uint8_t *first_byte = task.input + task.input_first_bit / 8;
@@ -37,13 +37,11 @@ struct Encoder {
         const uint32_t *words = reinterpret_cast<const uint32_t *>(first_byte - skipped);
         unsigned lead = 8 * skipped + task.input_first_bit % 8;
 
-        unsigned i = threadIdx.x;
-        int remaining = task.input_bits - int(32 * i);
-        uint32_t high = remaining > 0 ? words[i] : 0;
-        uint32_t low = lead && remaining > int(32 - lead) ? words[i + 1] : 0;
-        if (i < DATA_WORDS)
-            data[i] = swap_bytes(
-                leading_bits(__funnelshift_l(swap_bytes(low), swap_bytes(high), lead), remaining));
+        int remaining = task.input_bits - int(32 * threadIdx.x);
+        uint32_t high = remaining > 0 ? words[threadIdx.x] : 0;
+        uint32_t low = lead && remaining > int(32 - lead) ? words[threadIdx.x + 1] : 0;
+        return swap_bytes(
+            leading_bits(__funnelshift_l(swap_bytes(low), swap_bytes(high), lead), remaining));
     }
 
     __device__ void append(unsigned at, uint32_t value, unsigned width)
@@ -88,14 +86,13 @@ struct Encoder {
                    nr_crc_bits(crc));
     }
 
-    /* Check z of a row, over its columns that start below bit `known`. */
-    __device__ unsigned partial_check(unsigned row, unsigned z, unsigned known) const
+    /* Check z over some of a row's edges. */
+    __device__ unsigned partial_check(unsigned first, unsigned end, unsigned z) const
     {
         unsigned sum = 0;
-#pragma unroll 4
-        for (unsigned edge = graph.row_start[row]; edge < graph.row_start[row + 1]; edge++)
-            if (graph.edges[edge].x < known)
-                sum ^= bits[graph.bit_of(edge, z)];
+#pragma unroll 8
+        for (unsigned edge = first; edge < end; edge++)
+            sum ^= bits[graph.bit_of(edge, z)];
         return sum;
     }
 
@@ -103,22 +100,29 @@ struct Encoder {
      * edges cancel. Each of the next three columns is then the last, unshifted edge of a row. */
     __device__ void add_core_parity(unsigned z, bool active)
     {
-        unsigned known = nr_block_bits(&order.task.block.code);
+        const unsigned block_bits = nr_block_bits(&order.task.block.code);
+        unsigned first_parity[NR_CORE_ROWS], data_sums[NR_CORE_ROWS];
         if (active) {
-            unsigned sum = 0;
-            unsigned bit = 0;
+            unsigned sum = 0, bit = 0;
+#pragma unroll
             for (unsigned row = 0; row < NR_CORE_ROWS; row++) {
-                sum ^= partial_check(row, z, known);
-                for (unsigned edge = graph.row_start[row + 1] - 3; edge < graph.row_start[row + 1];
-                     edge++)
-                    bit ^= graph.edges[edge].x == known ? graph.bit_of(edge, z) : 0;
+                /* A core row ends in two or three parity edges. */
+                unsigned edge = graph.row_start[row + 1] - 3;
+                edge += graph.edges[edge].x < block_bits;
+                first_parity[row] = edge;
+                data_sums[row] = partial_check(graph.row_start[row], edge, z);
+                sum ^= data_sums[row];
+                bit ^= graph.edges[edge].x == block_bits ? graph.bit_of(edge, z) : 0;
             }
             bits[bit] = sum;
         }
         __syncthreads();
-        for (unsigned row = 0; active && row < NR_CORE_ROWS - 1; row++) {
-            known += lifting();
-            bits[known + z] = partial_check(row, z, known);
+        if (active) {
+#pragma unroll
+            for (unsigned row = 0; row < NR_CORE_ROWS - 1; row++)
+                bits[block_bits + (row + 1) * lifting() + z] =
+                    data_sums[row] ^
+                    partial_check(first_parity[row], graph.row_start[row + 1] - 1, z);
         }
         __syncthreads();
     }
@@ -137,9 +141,11 @@ struct Encoder {
         unsigned core_bits = NR_CORE_ROWS * lifting();
         unsigned rows =
             nr_rows_reached(&block.code, nr_selection_reach(&block.selection, block.coded_bits));
-        for (unsigned i = core_bits + threadIdx.x; i < rows * lifting(); i += THREADS)
+        for (unsigned i = core_bits + threadIdx.x; i < rows * lifting(); i += THREADS) {
+            unsigned row = i / lifting();
             bits[block_bits + i] =
-                partial_check(i / lifting(), i % lifting(), block_bits + core_bits);
+                partial_check(graph.row_start[row], graph.row_start[row + 1] - 1, i % lifting());
+        }
         __syncthreads();
     }
 
@@ -171,10 +177,13 @@ __global__ void __launch_bounds__(THREADS, 2)
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
     fetch(&encoder.order, orders.of_this_block());
+    /* The data is used last, so that it crosses the bus during the other loads. */
+    uint32_t word = encoder.read_data();
+    encoder.graph.load(tables, encoder.order.task.block.code, THREADS);
     if (encoder.order.task.transport_bytes && !encoder.sum_transport_crc(tables))
         return;
-    encoder.load_data();
-    encoder.graph.load(tables, encoder.order.task.block.code, THREADS);
+    if (threadIdx.x < DATA_WORDS)
+        encoder.data[threadIdx.x] = word;
     __syncthreads();
     encoder.attach_crcs(tables);
     encoder.add_parity();

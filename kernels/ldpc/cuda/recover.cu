@@ -12,14 +12,17 @@ namespace
 constexpr unsigned CROWD_BLOCKS = 256, CROWD_WORK_BYTES = 26 * 1024, CROWD_THREADS = 128;
 
 /* A thread takes one bit of each column. `kept`, if any, gets the soft bits too. */
-template <class SoftBits>
+template <class SoftBits, class Scaling>
 __device__ void write_priors(const DecodeOrder &order, const Scale &scale,
-                             const SoftBits &soft_bits, int16_t *kept, unsigned threads)
+                             const SoftBits &soft_bits, Scaling prior_of, int16_t *kept,
+                             unsigned threads)
 {
     const nr_code code = order.task.block.code;
     const unsigned soft_count = order.task.soft_count;
     const unsigned groups =
         prior_groups(nr_info_columns(code.base_graph), nr_rows_reached(&code, soft_count));
+
+    uint2 *priors = static_cast<uint2 *>(order.scratch);
 
 #if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
@@ -36,8 +39,8 @@ __device__ void write_priors(const DecodeOrder &order, const Scale &scale,
             uint32_t words[2] = {};
 #pragma unroll
             for (unsigned i = 0; i < GROUP_COLUMNS; i++)
-                words[i / 4] += raised_prior(soft[i], scale.multiplier) << i % 4 * 8;
-            static_cast<uint2 *>(order.scratch)[group * code.lifting + z] = {words[0], words[1]};
+                words[i / 4] += prior_of(soft[i]) << i % 4 * 8;
+            priors[group * code.lifting + z] = {words[0], words[1]};
             if (kept) {
 #pragma unroll
                 for (unsigned i = 0; i < GROUP_COLUMNS; i++)
@@ -53,7 +56,18 @@ __device__ void recover_directly(const Tables *tables, const DecodeOrder &order,
 {
     DirectRound<Llr> round(order.task, work);
     Scale scale = team_scale(round.stage(tables, threads), order.task.block.code, threads);
-    write_priors(order, scale, round, order.task.soft, threads);
+    if constexpr (sizeof(Llr) == 1) {
+        /* A look-up is cheaper than scaling. */
+        __shared__ uint8_t priors[2 * 128 + 1];
+        for (int llr = threadIdx.x - 128; llr <= 128; llr += threads)
+            priors[llr + 128] = raised_prior(llr, scale.multiplier);
+        __syncthreads();
+        write_priors(
+            order, scale, round, [&](int llr) { return priors[llr + 128]; }, order.task.soft,
+            threads);
+    } else {
+        write_priors(order, scale, round, scale, order.task.soft, threads);
+    }
 }
 
 __device__ void recover_by_sums(const Tables *tables, const DecodeOrder &order, int32_t *sums,
@@ -67,7 +81,7 @@ __device__ void recover_by_sums(const Tables *tables, const DecodeOrder &order, 
         for (unsigned i = 0; i < GROUP_COLUMNS; i++, position += task.block.code.lifting)
             soft[i] = position < task.soft_count ? sums[spread(position)] : 0;
     };
-    write_priors(order, scale, soft_bits, nullptr, threads);
+    write_priors(order, scale, soft_bits, scale, nullptr, threads);
 }
 
 __device__ void recall(const DecodeOrder &order, unsigned threads)

@@ -172,6 +172,11 @@ __device__ inline Strength recover_soft_bits(const Tables *tables, const ldpc_de
 struct Scale {
     int multiplier; /* 0 if every soft bit is zero */
     bool heard;
+
+    __device__ unsigned operator()(int soft) const
+    {
+        return raised_prior(soft, multiplier);
+    }
 };
 
 /* From each thread's share, for all. Two barriers. */

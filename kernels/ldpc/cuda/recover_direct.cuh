@@ -70,8 +70,9 @@ class DirectRound
     __device__ DirectRound(const ldpc_decode_task &task, char *work)
         : task(task), work(work), skipped(reinterpret_cast<uintptr_t>(task.llrs) % sizeof(uint4)),
           flips(reinterpret_cast<uint32_t *>(work + staged_bytes(task.block))),
+          selection(task.block.selection), lifting(task.block.code.lifting), qm(task.block.qm),
           scrambled(task.block.flags & LDPC_SCRAMBLED), coded_bits(task.block.coded_bits),
-          column_step(task.block.code.lifting * task.block.qm % max(coded_bits - 1, 1U)),
+          column_step(lifting * qm % max(coded_bits - 1, 1U)),
           inverse_coded_bits(1 / float(coded_bits))
     {
     }
@@ -115,11 +116,13 @@ class DirectRound
     /* The soft bits from `position` on, a column apart. */
     __device__ void operator()(unsigned position, int (&soft)[GROUP_COLUMNS]) const
     {
-        const unsigned lifting = task.block.code.lifting;
         const unsigned span = (GROUP_COLUMNS - 1) * lifting;
         unsigned first = selected_index(position);
-        unsigned last = selected_index(position + span);
-        if (first < coded_bits && last < coded_bits && last - first == span && !scrambled) {
+        /* The usual case: no filler, wrap or end lies between the first and the last. */
+        unsigned limit = position < selection.filler_start
+                             ? selection.filler_start
+                             : selection.slots + selection.filler_count;
+        if (first + span < coded_bits && position + span < limit && !scrambled) {
             /* Interleaving multiplies an index by Qm modulo E - 1. */
             unsigned before = sent_index(first) - 1;
 #pragma unroll
@@ -140,7 +143,6 @@ class DirectRound
     /* The index that bit selection gives a position: E or more if it was not sent. */
     __device__ unsigned selected_index(unsigned position) const
     {
-        const nr_selection selection = task.block.selection;
         unsigned slot = position;
         if (position >= selection.filler_start)
             slot = position - selection.filler_start < selection.filler_count
@@ -153,7 +155,7 @@ class DirectRound
     __device__ unsigned sent_index(unsigned selected) const
     {
         /* The quotient is below 10 and at least 2^-16 from an integer: a float gets it right. */
-        unsigned product = selected * task.block.qm;
+        unsigned product = selected * qm;
         unsigned bit = __float2uint_rz((float(product) + 0.5F) * inverse_coded_bits);
         return product - bit * (coded_bits - 1);
     }
@@ -173,6 +175,8 @@ class DirectRound
     char *const work;
     const unsigned skipped; /* bytes before the first LLR */
     uint32_t *const flips;
+    const nr_selection selection;
+    const unsigned lifting, qm;
     const bool scrambled;
     const unsigned coded_bits;
     const unsigned column_step; /* between the sent indices of positions a column apart */

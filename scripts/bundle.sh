@@ -6,9 +6,9 @@
 # The host supplies these: glibc must match its loader, and NVIDIA's libraries its driver.
 readonly HOST_LIBRARIES='^(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|cuda|cudart|cufft|nv.*))\.so'
 
-# Copies an ELF file without its debug information, and points it at the bundle's libraries.
+# Copies an ELF file, stripped, and points it at the bundle's libraries.
 copy_binary() {
-    strip --strip-debug -o "$2" "$1"
+    strip --strip-all -o "$2" "$1"
     patchelf --set-rpath "\$ORIGIN/../lib" "$2"
 }
 

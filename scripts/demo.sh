@@ -55,7 +55,7 @@ explain_backend() {
         say "the demo ran on the CPU, because $no_cuda_reason"
     else
         say "the demo ran on the CPU, because the daemon found no GPU that it could use:"
-        cat "$demo_dir/phyd.log" >&2
+        sed -n /cuda/p "$demo_dir/phyd.log" >&2
     fi
 }
 

@@ -20,9 +20,7 @@ static _Noreturn void serve(const struct config *config, int log_fd)
     static struct mock_backend mock;
     mock_open(&mock, JOBS / 2);
     mock_break(&mock);
-    sigset_t no_signals;
-    sigemptyset(&no_signals);
-    server_run(config, &mock.base, &no_signals);
+    server_run(config, &mock.base);
     _exit(EXIT_SUCCESS);
 }
 

@@ -182,12 +182,17 @@ static void prepare_timer(struct server *server, ev_timer *timer, double seconds
 }
 
 /* A handler, not a signalfd: a profiler or sanitizer may have started threads that don't block the
- * signal. libev unblocks it in this thread. */
+ * signal. */
 static void stop_on(struct server *server, ev_signal *watcher, int signal_number)
 {
     ev_signal_init(watcher, on_signal, signal_number);
     watcher->data = server;
     ev_signal_start(server->loop, watcher);
+
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, signal_number);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
 static bool serve(struct server *server)

@@ -22,7 +22,7 @@ if have_cuda
     link_args: '-lstdc++')
 
   nvcc_command = [nvcc, '-c', '@INPUT@', '-o', '@OUTPUT@', '-MD', '-MF', '@DEPFILE@',
-    '-std=c++17', '--expt-relaxed-constexpr', '-O3', '--threads', '0',
+    '-std=c++17', '--expt-relaxed-constexpr', '-O3', '--threads', '0', '-Xfatbin', '-compress-all',
     '-Xcompiler', '-fPIC,-Wall,-Wextra',
     '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'proto/include']
   if get_option('werror')

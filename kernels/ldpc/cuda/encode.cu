@@ -177,11 +177,11 @@ __global__ void __launch_bounds__(THREADS, 2)
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
     fetch(&encoder.order, orders.of_this_block());
-    /* The data is used last, so that it crosses the bus during the other loads. */
-    uint32_t word = encoder.read_data();
-    encoder.graph.load(tables, encoder.order.task.block.code, THREADS);
     if (encoder.order.task.transport_bytes && !encoder.sum_transport_crc(tables))
         return;
+    /* The data crosses the bus while the graph loads. */
+    uint32_t word = encoder.read_data();
+    encoder.graph.load(tables, encoder.order.task.block.code, THREADS);
     if (threadIdx.x < DATA_WORDS)
         encoder.data[threadIdx.x] = word;
     __syncthreads();

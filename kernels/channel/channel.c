@@ -3,7 +3,8 @@
 #include <math.h>
 
 enum {
-    MAX_QM = 10
+    MAX_QM = 10,
+    SAMPLE_SYMBOLS = 1 << 16, /* for a mean magnitude, which they give to within about 1% */
 };
 
 /* SplitMix64. */
@@ -21,11 +22,17 @@ void channel_random_bytes(uint64_t *state, uint8_t *bytes, size_t count)
         bytes[i] = (uint8_t)channel_random(state);
 }
 
+/* Exponential with a mean of one, from the top 40 bits. */
+static float exponential(uint64_t random)
+{
+    return -logf(((float)(random >> 24) + 1.0F) * 0x1p-40F);
+}
+
 /* Two independent values of unit variance, by Box and Muller. */
 static void gaussian_pair(uint64_t *state, float pair[2])
 {
     uint64_t random = channel_random(state);
-    float radius = sqrtf(-2.0F * logf(((float)(random >> 24) + 1.0F) * 0x1p-40F));
+    float radius = sqrtf(2.0F * exponential(random));
     float angle = (float)(random & 0xffffff) * 0x1p-24F * 2.0F * (float)M_PI;
     pair[0] = radius * cosf(angle);
     pair[1] = radius * sinf(angle);
@@ -50,28 +57,43 @@ struct modem {
     float amplitudes[1 << MAX_QM / 2];
 };
 
+/* A receiver that divides by a known gain sees the same symbols in more or less noise. */
+static void set_power_gain(struct modem *modem, const struct channel *channel, double gain)
+{
+    double symbol_energy = modem->axes * ((1 << 2 * modem->axis_bits) - 1) / 3.0;
+    double n0 = symbol_energy / pow(10.0, channel->esn0_db / 10.0) / gain;
+    modem->noise = (float)sqrt(n0 / 2.0);
+    modem->llr_unit = (float)(channel->scale / n0);
+}
+
+/* The floor keeps the noise finite. */
+static void fade(struct modem *modem, struct channel *channel)
+{
+    set_power_gain(modem, channel, fmax(exponential(channel_random(&channel->random)), 1e-9));
+}
+
 static struct modem modem_of(const struct channel *channel)
 {
     struct modem modem = {.axes = channel->qm == 1 ? 1 : 2};
     modem.axis_bits = channel->qm / modem.axes;
-    double symbol_energy = modem.axes * ((1 << 2 * modem.axis_bits) - 1) / 3.0;
-    double n0 = symbol_energy / pow(10.0, channel->esn0_db / 10.0);
-    modem.noise = (float)sqrt(n0 / 2.0);
-    modem.llr_unit = (float)(channel->scale / n0);
-    for (unsigned label = 0; label < 1U << modem.axis_bits; label++)
+    set_power_gain(&modem, channel, 1);
+    for (unsigned label = 0; label < 1U << modem.axis_bits && !channel->silent; label++)
         modem.amplitudes[label] = amplitude_of(label, modem.axis_bits);
     return modem;
 }
 
-static float demap(const struct modem *modem, float received, unsigned bit)
+/* The first bit is the sign, so the nearest amplitude with its other value is the one just past
+ * zero. Folding the axis at zero then makes the next bit the sign of an axis half as long. */
+static void demap_axis(const struct modem *modem, float received, float *llrs)
 {
-    float nearest[2] = {INFINITY, INFINITY};
-    for (unsigned label = 0; label < 1U << modem->axis_bits; label++) {
-        float distance = received - modem->amplitudes[label];
-        float *best = &nearest[label >> bit & 1];
-        *best = distance * distance < *best ? distance * distance : *best;
+    for (unsigned bit = 0; bit < modem->axis_bits; bit++) {
+        float largest = (float)((1 << (modem->axis_bits - bit)) - 1);
+        float size = fabsf(received);
+        float nearest = (float)((int)(size < largest ? size : largest) | 1);
+        float squares = (nearest + 1) * (2 * size + 1 - nearest);
+        llrs[bit * modem->axes] = copysignf(squares, received) * modem->llr_unit;
+        received = (largest + 1) / 2 - size;
     }
-    return (nearest[1] - nearest[0]) * modem->llr_unit;
 }
 
 static void send_symbol(struct channel *channel, const struct modem *modem, const uint8_t *bits,
@@ -85,26 +107,32 @@ static void send_symbol(struct channel *channel, const struct modem *modem, cons
             size_t at = first + axis + (size_t)bit * modem->axes;
             label |= (bits[at / 8] >> (7 - at % 8) & 1U) << bit;
         }
-        float received = modem->amplitudes[label] + modem->noise * noise[axis];
-        for (unsigned bit = 0; bit < modem->axis_bits; bit++)
-            llrs[axis + bit * modem->axes] = demap(modem, received, bit);
+        demap_axis(modem, modem->amplitudes[label] + modem->noise * noise[axis], llrs + axis);
     }
 }
 
-static void send(struct channel *channel, const uint8_t *bits, size_t count, void *llrs, long limit)
+static int saturate(float llr, int limit)
+{
+    float size = fabsf(llr) < (float)limit ? fabsf(llr) : (float)limit;
+    return (int)copysignf(size + 0.5F, llr);
+}
+
+static void send(struct channel *channel, const uint8_t *bits, size_t count, void *llrs, int limit)
 {
     struct modem modem = modem_of(channel);
+    size_t next_fade = channel->fade_symbols ? 0 : SIZE_MAX;
+    float symbol[MAX_QM] = {0};
     for (size_t first = 0; first < count; first += channel->qm) {
-        float symbol[MAX_QM] = {0};
+        if (first == next_fade) {
+            fade(&modem, channel);
+            next_fade += (size_t)channel->fade_symbols * channel->qm;
+        }
         send_symbol(channel, &modem, bits, first, symbol);
         for (unsigned bit = 0; bit < channel->qm; bit++) {
-            long llr = lrintf(symbol[bit]);
-            llr = llr > limit ? limit : llr;
-            llr = llr < -limit ? -limit : llr;
             if (limit == INT8_MAX)
-                ((int8_t *)llrs)[first + bit] = (int8_t)llr;
+                ((int8_t *)llrs)[first + bit] = (int8_t)saturate(symbol[bit], limit);
             else
-                ((int16_t *)llrs)[first + bit] = (int16_t)llr;
+                ((int16_t *)llrs)[first + bit] = (int16_t)saturate(symbol[bit], limit);
         }
     }
 }
@@ -117,4 +145,24 @@ void channel_send_i16(struct channel *channel, const uint8_t *bits, size_t count
 void channel_send_i8(struct channel *channel, const uint8_t *bits, size_t count, int8_t *llrs)
 {
     send(channel, bits, count, llrs, INT8_MAX);
+}
+
+void channel_set_magnitude(struct channel *channel, double magnitude)
+{
+    struct channel sample = *channel;
+    sample.random = 0;
+    sample.scale = 1;
+    struct modem modem = modem_of(&sample);
+    double sum = 0;
+    for (unsigned i = 0; i < SAMPLE_SYMBOLS; i++) {
+        uint8_t bits[(MAX_QM + 7) / 8];
+        float symbol[MAX_QM] = {0};
+        channel_random_bytes(&sample.random, bits, sizeof bits);
+        if (sample.fade_symbols)
+            fade(&modem, &sample);
+        send_symbol(&sample, &modem, bits, 0, symbol);
+        for (unsigned bit = 0; bit < sample.qm; bit++)
+            sum += fabsf(symbol[bit]);
+    }
+    channel->scale = magnitude * SAMPLE_SYMBOLS * sample.qm / sum;
 }

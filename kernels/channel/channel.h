@@ -2,6 +2,7 @@
 #ifndef KERNELS_CHANNEL_CHANNEL_H
 #define KERNELS_CHANNEL_CHANNEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,10 +11,18 @@ struct channel {
     double esn0_db;
     double scale; /* LLR units per natural-log LLR */
     unsigned qm;
+    /* Rayleigh block fading, unless 0: each send, and each run of this many symbols in it, has a
+     * gain of its own, which the receiver knows. Es/N0 is then the mean. */
+    unsigned fade_symbols;
+    bool silent; /* nothing is sent, and the receiver demaps the noise */
 };
 
 uint64_t channel_random(uint64_t *state);
 void channel_random_bytes(uint64_t *state, uint8_t *bytes, size_t count);
+
+/* Sets the scale at which this channel's LLRs have that mean magnitude, over all fades and before
+ * they are rounded and saturated. */
+void channel_set_magnitude(struct channel *channel, double magnitude);
 
 /* Maps `count` bits (packed most significant first; a multiple of qm) to symbols as TS 38.211 5.1
  * does, adds white Gaussian noise, and gives max-log LLRs, rounded and saturated. */

@@ -8,6 +8,10 @@ test('histogram', executable('test_histogram', 'test_histogram.c', '../../client
     dependencies: [cmocka_dep, proto_dep]),
   suite: 'unit', env: test_env)
 
+test('channel', executable('test_channel', 'test_channel.c',
+    dependencies: [cmocka_dep, kernels_dep]),
+  suite: 'unit', env: test_env)
+
 # Each entry is test_NAME.c, with its suites.
 job_tests = {
   'cuda_backend': ['gpu'],

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/bench_launch.h"
 #include "client/cli/bench_run.h"
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
@@ -11,10 +12,13 @@
 enum {
     OPTION_SECONDS = FIRST_LONG_OPTION,
     OPTION_COUNT,
+    OPTION_KERNEL,
+    OPTION_LIFTING,
 };
 
 enum {
     MAX_SECONDS = 24 * 60 * 60,
+    FIXED_OPTIONS = 6, /* the entries of --help before the cases */
     P50 = 500,
     P99 = 990,
     P99_9 = 999,
@@ -26,16 +30,9 @@ struct request {
     struct bench_limit limit;
     bool chosen[BENCH_CASES];
     bool any_chosen;
+    bool kernel;
+    const char *liftings;
 };
-
-static uint64_t duration_of(const char *text)
-{
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds >= 0.001 && seconds <= MAX_SECONDS))
-        exit(bad_input("--seconds is '%s', but must be from 0.001 to %d", text, MAX_SECONDS));
-    return (uint64_t)(seconds * (double)NS_PER_SECOND);
-}
 
 static size_t case_named(const char *name)
 {
@@ -50,10 +47,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     struct request *request = state->input;
     switch (key) {
     case OPTION_SECONDS:
-        request->limit.duration_ns = duration_of(text);
+        request->limit.duration_ns =
+            (uint64_t)(option_real("seconds", text, 0.001, MAX_SECONDS) * (double)NS_PER_SECOND);
         return 0;
     case OPTION_COUNT:
         request->limit.submits = option_number("count", text, 1, UINT32_MAX);
+        return 0;
+    case OPTION_KERNEL:
+        request->kernel = true;
+        return 0;
+    case OPTION_LIFTING:
+        request->liftings = text;
         return 0;
     case ARGP_KEY_ARG:
         request->chosen[case_named(text)] = true;
@@ -66,20 +70,23 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static struct request parse_request(int argc, char **argv)
 {
-    struct argp_option options[BENCH_CASES + 5] = {
+    struct argp_option options[FIXED_OPTIONS + BENCH_CASES + 1] = {
         {.doc = "Options:", .group = -1},
         {"seconds", OPTION_SECONDS, "S", 0, "Measure each case this long (default: 1)", -1},
         {"count", OPTION_COUNT, "N", 0, "Stop each case after N submits instead", -1},
+        {"kernel", OPTION_KERNEL, NULL, 0, "Time the CUDA decoder alone, with no daemon", -1},
+        {"lifting", OPTION_LIFTING, "ZC,...|all", 0,
+         "With --kernel: lifting sizes from 32 up, or all from 64 up (default: 384)", -1},
         {.doc = "Cases (default: all):", .group = 1},
     };
     for (size_t i = 0; i < BENCH_CASES; i++)
-        options[i + 4] = (struct argp_option){.name = bench_cases[i].name,
-                                              .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                              .doc = bench_cases[i].summary};
+        options[FIXED_OPTIONS + i] = (struct argp_option){.name = bench_cases[i].name,
+                                                          .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                                          .doc = bench_cases[i].summary};
     const struct argp argp = {
         .options = options,
         .parser = parse_option,
-        .args_doc = "[CASE...]",
+        .args_doc = "[CASE...]\n--kernel [--lifting ZC,...|all]",
         .doc = "Measure the daemon as a polling client sees it, on noisy codewords, checking every "
                "output. This loads the daemon: don't run it beside a live cell.\v"
                "Latency runs from before a submit until its last completion is in hand. Gbit/s "
@@ -89,7 +96,12 @@ static struct request parse_request(int argc, char **argv)
     };
     struct request request = {0};
     parse_arguments(&argp, argc, argv, &request);
-    if (!request.limit.duration_ns && !request.limit.submits)
+    bool has_limit = request.limit.duration_ns || request.limit.submits;
+    if (request.liftings && !request.kernel)
+        exit(bad_input("--lifting goes with --kernel: add that"));
+    if (request.kernel && (request.any_chosen || has_limit))
+        exit(bad_input("--kernel has fixed work: leave out cases, --seconds and --count"));
+    if (!has_limit)
         request.limit.duration_ns = NS_PER_SECOND;
     return request;
 }
@@ -109,7 +121,17 @@ static double mean_iterations(const struct bench_result *result)
     return (double)result->iterations / (double)result->jobs;
 }
 
-static void report_json(const struct bench_case *bench_case, const struct bench_result *result)
+static json_t *counts_json(const struct bench_result *result)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}", "jobs", (json_int_t)result->jobs,
+                     "crc_failures", (json_int_t)result->crc_failures, "wrong_outputs",
+                     (json_int_t)result->wrong_outputs, "false_passes",
+                     (json_int_t)result->false_passes, "deep_ran", (json_int_t)result->deep_ran,
+                     "deep_skipped", (json_int_t)result->deep_skipped);
+}
+
+static void report_json(const struct bench_case *bench_case, const struct bench_result *result,
+                        const struct bench_result *load)
 {
     const struct histogram *latency = &result->latency_ns;
     json_t *stages = json_object();
@@ -119,17 +141,19 @@ static void report_json(const struct bench_case *bench_case, const struct bench_
     json_t *latencies = json_pack("{s:f, s:f, s:f, s:f}", "p50", percentile_us(latency, P50), "p99",
                                   percentile_us(latency, P99), "p99_9",
                                   percentile_us(latency, P99_9), "max", microseconds(latency->max));
-    bool decodes = bench_case->job(0).kind == PHYD_LDPC_DECODE;
+    bool has_signal = bench_case->job(0).kind == PHYD_LDPC_DECODE && !bench_case->noise_only;
 
     json_t *object =
-        json_pack("{s:s, s:s, s:o, s:I, s:I}", "case", bench_case->name, "backend", result->backend,
-                  "esn0_db", decodes ? json_real(bench_case->esn0_db) : json_null(), "submits",
-                  (json_int_t)latency->count, "jobs", (json_int_t)result->jobs);
-    json_object_update_new(
-        object, json_pack("{s:o, s:o, s:f, s:f, s:I, s:I}", "latency_us", latencies, "stage_p50_us",
-                          stages, "gbit_per_s", gbit_per_second(result), "mean_iterations",
-                          mean_iterations(result), "crc_failures", (json_int_t)result->crc_failures,
-                          "wrong_outputs", (json_int_t)result->wrong_outputs));
+        json_pack("{s:s, s:s, s:o, s:I}", "case", bench_case->name, "backend", result->backend,
+                  "esn0_db", has_signal ? json_real(bench_case->esn0_db) : json_null(), "submits",
+                  (json_int_t)latency->count);
+    json_object_update_new(object,
+                           json_pack("{s:o, s:o, s:f, s:f}", "latency_us", latencies,
+                                     "stage_p50_us", stages, "gbit_per_s", gbit_per_second(result),
+                                     "mean_iterations", mean_iterations(result)));
+    json_object_update_new(object, counts_json(result));
+    if (bench_case->load)
+        json_object_set_new(object, "load", counts_json(load));
     print_json(object);
 }
 
@@ -141,7 +165,15 @@ static void print_heading(const char *backend)
            stage_names[STAGE_LAUNCH], stage_names[STAGE_DEVICE], stage_names[STAGE_COMPLETION]);
 }
 
-static void print_row(const struct bench_case *bench_case, const struct bench_result *result)
+static void print_deep_passes(const char *subject, const struct bench_result *result)
+{
+    printf("  %s%" PRIu64 " jobs on noise: deep ran for %" PRIu64 " and was skipped for %" PRIu64
+           "; %" PRIu64 " passed\n",
+           subject, result->jobs, result->deep_ran, result->deep_skipped, result->false_passes);
+}
+
+static void print_row(const struct bench_case *bench_case, const struct bench_result *result,
+                      const struct bench_result *load)
 {
     const struct histogram *latency = &result->latency_ns;
     const struct histogram *stages = result->stage_ns;
@@ -153,38 +185,64 @@ static void print_row(const struct bench_case *bench_case, const struct bench_re
     printf("  %7.1f %7.1f %8.1f %10.1f\n", percentile_us(&stages[STAGE_QUEUE], P50),
            percentile_us(&stages[STAGE_LAUNCH], P50), percentile_us(&stages[STAGE_DEVICE], P50),
            percentile_us(&stages[STAGE_COMPLETION], P50));
+    if (bench_case->noise_only)
+        print_deep_passes("", result);
+    if (bench_case->load)
+        print_deep_passes("beside ", load);
     fflush(stdout);
 }
 
-static int judge(const struct bench_case *bench_case, const struct bench_result *result)
+static int lacks_deep(const char *name, const struct bench_result *result)
+{
+    return check_failed("%s: the deep pass ran for only %" PRIu64 " of %" PRIu64 " jobs on noise "
+                        "(stop other clients, or raise deep_limit_bits under [ldpc] in the "
+                        "daemon's configuration)",
+                        name, result->deep_ran, result->jobs);
+}
+
+static int judge(const struct bench_case *bench_case, const struct bench_result *result,
+                 const struct bench_result *load)
 {
     if (result->wrong_outputs > 0)
         return check_failed("%s: %" PRIu64 " wrong output%s came back as ok (run phyctl selftest)",
                             bench_case->name, result->wrong_outputs, plural(result->wrong_outputs));
-    if (result->right_bits == 0)
+    if (bench_case->noise_only && (result->deep_skipped > 0 || result->deep_ran == 0))
+        return lacks_deep(bench_case->name, result);
+    if (!bench_case->noise_only && result->right_bits == 0)
         return check_failed("%s: no block decoded (run phyctl selftest)", bench_case->name);
+    if (bench_case->load && load->deep_ran == 0)
+        return lacks_deep(bench_case->name, load);
     return STATUS_OK;
+}
+
+static int run_cases(const struct request *request)
+{
+    int worst = STATUS_OK;
+    bool has_heading = false;
+    for (size_t i = 0; i < BENCH_CASES && worst <= STATUS_FAILED; i++) {
+        if (request->any_chosen && !request->chosen[i])
+            continue;
+        struct bench_result *result = allocate(1, sizeof *result);
+        struct bench_result *load = allocate(1, sizeof *load);
+        int status = bench_run(&bench_cases[i], request->limit, result, load);
+        if (status == STATUS_OK) {
+            if (!common_options.json && !has_heading)
+                print_heading(result->backend);
+            has_heading = true;
+            (common_options.json ? report_json : print_row)(&bench_cases[i], result, load);
+            status = judge(&bench_cases[i], result, load);
+        }
+        worst = status > worst ? status : worst;
+        free(load);
+        free(result);
+    }
+    return worst;
 }
 
 int command_bench(int argc, char **argv)
 {
     struct request request = parse_request(argc, argv);
-    int worst = STATUS_OK;
-    bool has_heading = false;
-    for (size_t i = 0; i < BENCH_CASES && worst <= STATUS_FAILED; i++) {
-        if (request.any_chosen && !request.chosen[i])
-            continue;
-        struct bench_result *result = allocate(1, sizeof *result);
-        int status = bench_run(&bench_cases[i], request.limit, result);
-        if (status == STATUS_OK) {
-            if (!common_options.json && !has_heading)
-                print_heading(result->backend);
-            has_heading = true;
-            (common_options.json ? report_json : print_row)(&bench_cases[i], result);
-            status = judge(&bench_cases[i], result);
-        }
-        worst = status > worst ? status : worst;
-        free(result);
-    }
-    return worst;
+    if (request.kernel)
+        return bench_launch_kernel(request.liftings ? request.liftings : "384");
+    return run_cases(&request);
 }

@@ -69,20 +69,54 @@ static struct phyd_job slot_at_nine_tenths(unsigned index)
     return job;
 }
 
-/* Es/N0 is 3 dB above where 1% of blocks fail for a Msg3, and 1 dB above it for a slot. */
+/* Full code blocks on base graph 1, each sent in the same bits, at rate 0.9. */
+static struct phyd_job code_blocks(unsigned count)
+{
+    struct phyd_job job = slot_decode(0);
+    job.ldpc.tbs = count * 8424 - 24;
+    job.ldpc.coded_bits = count * 9344;
+    return job;
+}
+
+static struct phyd_job blocks_15(unsigned index)
+{
+    (void)index;
+    return code_blocks(15);
+}
+
+static struct phyd_job blocks_150(unsigned index)
+{
+    (void)index;
+    return code_blocks(150);
+}
+
+static const struct bench_case failing_msg3s = {
+    "load",         "msg3-noise, 4 in flight", msg3, .jobs = 1, .in_flight = 4, .sets = 256,
+    .llr_scale = 8, .noise_only = true};
+
+/* Es/N0 is 3 dB above where 1% of transport blocks fail, at the case's own effort, for a Msg3, and
+ * 1 dB above it for a slot. docs/phyctl.md has those points. */
 const struct bench_case bench_cases[BENCH_CASES] = {
     {"msg3", "56 bits in 864, QPSK, urgent", msg3, .jobs = 1, .in_flight = 1, .sets = 256,
-     .esn0_db = -2.5, .llr_scale = 8},
+     .esn0_db = -3.3, .llr_scale = 8},
     {"msg3-oai", "288 bits in 1920 int16 LLRs, QPSK, urgent", msg3_oai, .jobs = 1, .in_flight = 1,
-     .sets = 256, .esn0_db = -0.75, .llr_scale = 64},
+     .sets = 256, .esn0_db = -1.45, .llr_scale = 64},
     {"msg3-fixed", "msg3 at exactly 10 iterations", msg3_fixed, .jobs = 1, .in_flight = 1,
-     .sets = 256, .esn0_db = -2.5, .llr_scale = 8},
+     .sets = 256, .esn0_db = -2.55, .llr_scale = 8},
+    {"msg3-noise", "msg3 on noise alone, so that the deep pass runs and fails", msg3, .jobs = 1,
+     .in_flight = 1, .sets = 256, .llr_scale = 8, .noise_only = true},
+    {"msg3-busy", "msg3 while another client has 4 of msg3-noise in flight", msg3, .jobs = 1,
+     .in_flight = 1, .sets = 256, .esn0_db = -3.3, .llr_scale = 8, .load = &failing_msg3s},
     {"small-batch", "64 blocks of 24 to 1032 bits in one submit, QPSK, rate 1/3", small_block,
      .jobs = 64, .in_flight = 1, .sets = 16, .esn0_db = 4, .llr_scale = 8},
     {"slot-decode", "1,277,992 bits in 1,362,816, 256QAM, 4 layers", slot_decode, .jobs = 1,
-     .in_flight = 1, .sets = 4, .esn0_db = 27, .llr_scale = 4},
+     .in_flight = 1, .sets = 4, .esn0_db = 27.1, .llr_scale = 4},
     {"slot-encode", "the block of slot-decode, encoded", slot_encode, .jobs = 1, .in_flight = 1,
      .sets = 4},
     {"sustained", "1,277,992 bits at rate 0.9, 256QAM, 6 in flight", slot_at_nine_tenths, .jobs = 1,
-     .in_flight = 6, .sets = 8, .esn0_db = 25.5, .llr_scale = 4},
+     .in_flight = 6, .sets = 8, .esn0_db = 25.65, .llr_scale = 4},
+    {"blocks-15", "one transport block of 15 code blocks at rate 0.9, 256QAM", blocks_15, .jobs = 1,
+     .in_flight = 1, .sets = 40, .esn0_db = 25.65, .llr_scale = 4},
+    {"blocks-150", "the same with 150 code blocks", blocks_150, .jobs = 1, .in_flight = 1,
+     .sets = 4, .esn0_db = 25.65, .llr_scale = 4},
 };

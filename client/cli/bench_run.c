@@ -1,11 +1,13 @@
 #include "client/cli/bench_run.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "client/cli/local.h"
+#include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "proto/clock.h"
@@ -13,7 +15,6 @@
 enum {
     POISON = 0xa5,
     MAX_COLLECTED = 64,
-    PROGRESS_MS = 250,
 };
 
 /* The jobs of one submit. */
@@ -36,7 +37,8 @@ struct run {
     uint32_t busy_lanes;
     uint32_t generation;
     uint64_t busy_since_ns;
-    bool shows_progress;
+    atomic_bool is_told_to_stop;
+    int status; /* of a load's thread */
 };
 
 static uint64_t lay_out_jobs(struct run *run)
@@ -53,8 +55,10 @@ static uint64_t lay_out_jobs(struct run *run)
 static void make_inputs(struct run *run)
 {
     uint8_t *arena = run->session.arena;
-    struct channel channel = {
-        .random = 1, .esn0_db = run->bench_case->esn0_db, .scale = run->bench_case->llr_scale};
+    struct channel channel = {.random = 1,
+                              .esn0_db = run->bench_case->esn0_db,
+                              .scale = run->bench_case->llr_scale,
+                              .silent = run->bench_case->noise_only};
     for (unsigned i = 0; i < run->job_count; i++) {
         const struct phyd_job *job = &run->jobs[i];
         if (job->kind == PHYD_LDPC_ENCODE) {
@@ -109,8 +113,12 @@ static void check_output(struct run *run, const struct phyd_completion *completi
     const struct phyd_job *job = &run->jobs[completion->cookie];
     result->jobs++;
     result->iterations += completion->ldpc.iterations;
+    result->deep_ran += (completion->flags & PHYD_DONE_DEEP) != 0;
+    result->deep_skipped += (completion->flags & PHYD_DONE_DEEP_SKIPPED) != 0;
     if (completion->status != PHYD_OK)
         result->crc_failures++;
+    else if (run->bench_case->noise_only)
+        result->false_passes++;
     else if (memcmp(run->session.arena + job->output.offset, run->expected[completion->cookie],
                     job->output.bytes) != 0)
         result->wrong_outputs++;
@@ -155,13 +163,15 @@ static int collect(struct run *run)
     return status;
 }
 
-/* The cursor goes back to the start of the line, so that a complaint overwrites it. */
-static void show_progress(const struct run *run, const char *activity)
+static bool has_had_enough(struct run *run, struct bench_limit limit, uint64_t submits,
+                           uint64_t elapsed_ns)
 {
-    if (run->shows_progress)
-        fprintf(stderr, "\033[K%s: %s\r", run->bench_case->name, activity);
+    return (limit.submits && submits >= limit.submits) ||
+           (limit.duration_ns && submits > 0 && elapsed_ns >= limit.duration_ns) ||
+           atomic_load_explicit(&run->is_told_to_stop, memory_order_relaxed);
 }
 
+/* With no `phase`, it shows no progress. */
 static int drive(struct run *run, struct bench_limit limit, const char *phase)
 {
     uint64_t start_ns = phyd_now_ns();
@@ -170,8 +180,7 @@ static int drive(struct run *run, struct bench_limit limit, const char *phase)
     int status = STATUS_OK;
     while (status == STATUS_OK) {
         uint64_t elapsed_ns = phyd_now_ns() - start_ns;
-        bool enough = (limit.submits && submits >= limit.submits) ||
-                      (limit.duration_ns && submits > 0 && elapsed_ns >= limit.duration_ns);
+        bool enough = has_had_enough(run, limit, submits, elapsed_ns);
         if (enough && run->in_flight == 0)
             break;
         if (enough || run->in_flight == run->bench_case->in_flight) {
@@ -179,12 +188,10 @@ static int drive(struct run *run, struct bench_limit limit, const char *phase)
             continue;
         }
         /* Just before a submit, so that a case with one in flight doesn't time the terminal. */
-        if (run->shows_progress && elapsed_ns >= progress_ns) {
-            char activity[80];
-            snprintf(activity, sizeof activity, "%s, %.1f s, %" PRIu64 " submits", phase,
-                     (double)elapsed_ns / (double)NS_PER_SECOND, submits);
-            show_progress(run, activity);
-            progress_ns = elapsed_ns + PROGRESS_MS * NS_PER_MS;
+        if (phase && elapsed_ns >= progress_ns) {
+            progress_show("%s: %s, %.1f s, %" PRIu64 " submits", run->bench_case->name, phase,
+                          (double)elapsed_ns / (double)NS_PER_SECOND, submits);
+            progress_ns = elapsed_ns + PROGRESS_INTERVAL_MS * NS_PER_MS;
         }
         status = submit_set(run);
         submits++;
@@ -192,47 +199,85 @@ static int drive(struct run *run, struct bench_limit limit, const char *phase)
     return status;
 }
 
-static int measure(struct run *run, struct bench_limit limit)
+/* The first use of each set pays for page faults and for waking the daemon. */
+static int warm_up(struct run *run)
 {
     struct bench_result *result = run->result;
-    show_progress(run, "making inputs");
-    make_inputs(run);
-
-    /* The first use of each set pays for page faults and for waking the daemon. */
     int status = drive(run, (struct bench_limit){.submits = run->bench_case->sets}, "warming up");
     uint64_t wrong_outputs = result->wrong_outputs;
     memset(result, 0, sizeof *result);
     result->wrong_outputs = wrong_outputs;
     result->backend = session_backend(&run->session);
-    if (status == STATUS_OK)
-        status = drive(run, limit, "measuring");
-    if (run->shows_progress)
-        fputs("\033[K", stderr);
     return status;
 }
 
-int bench_run(const struct bench_case *bench_case, struct bench_limit limit,
-              struct bench_result *result)
+/* Close the run whatever this returns. */
+static int open_run(struct run *run, const struct bench_case *bench_case,
+                    struct bench_result *result)
 {
-    unsigned job_count = bench_case->sets * bench_case->jobs;
-    struct run run = {.bench_case = bench_case,
-                      .result = result,
-                      .sets = allocate(bench_case->sets, sizeof *run.sets),
-                      .jobs = allocate(job_count, sizeof *run.jobs),
-                      .expected = allocate(job_count, sizeof *run.expected),
-                      .job_count = job_count,
-                      .shows_progress = isatty(STDERR_FILENO)};
+    run->bench_case = bench_case;
+    run->result = result;
+    run->job_count = bench_case->sets * bench_case->jobs;
+    run->sets = allocate(bench_case->sets, sizeof *run->sets);
+    run->jobs = allocate(run->job_count, sizeof *run->jobs);
+    run->expected = allocate(run->job_count, sizeof *run->expected);
     int status =
-        session_open(&run.session, lay_out_jobs(&run), bench_case->in_flight * bench_case->jobs);
-    run.session.always_poll = true;
-    if (status == STATUS_OK)
-        status = measure(&run, limit);
+        session_open(&run->session, lay_out_jobs(run), bench_case->in_flight * bench_case->jobs);
+    if (status != STATUS_OK)
+        return status;
+    run->session.always_poll = true;
+    progress_show("%s: making inputs", bench_case->name);
+    make_inputs(run);
+    return warm_up(run);
+}
 
-    session_close(&run.session);
-    for (unsigned i = 0; i < job_count; i++)
-        free(run.expected[i]);
-    free(run.expected);
-    free(run.jobs);
-    free(run.sets);
+static void close_run(struct run *run)
+{
+    session_close(&run->session);
+    for (unsigned i = 0; i < run->job_count; i++)
+        free(run->expected[i]);
+    free(run->expected);
+    free(run->jobs);
+    free(run->sets);
+}
+
+static void *keep_loading(void *argument)
+{
+    struct run *load = argument;
+    load->status = drive(load, (struct bench_limit){0}, NULL);
+    return NULL;
+}
+
+/* The load is in flight before the first timed submit, and until after the last. */
+static int measure_under_load(struct run *run, struct bench_limit limit, struct run *load)
+{
+    while (load->in_flight < load->bench_case->in_flight) {
+        int status = submit_set(load);
+        if (status != STATUS_OK)
+            return status;
+    }
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, keep_loading, load);
+    if (error)
+        return check_failed("can't start a thread for the load: %s", strerror(error));
+    int status = drive(run, limit, "measuring");
+    atomic_store_explicit(&load->is_told_to_stop, true, memory_order_relaxed);
+    pthread_join(thread, NULL);
+    return status != STATUS_OK ? status : load->status;
+}
+
+int bench_run(const struct bench_case *bench_case, struct bench_limit limit,
+              struct bench_result *result, struct bench_result *load_result)
+{
+    struct run run = {0}, load = {0};
+    int status = bench_case->load ? open_run(&load, bench_case->load, load_result) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = open_run(&run, bench_case, result);
+    if (status == STATUS_OK)
+        status = load.bench_case ? measure_under_load(&run, limit, &load)
+                                 : drive(&run, limit, "measuring");
+    progress_clear();
+    close_run(&run);
+    close_run(&load);
     return status;
 }

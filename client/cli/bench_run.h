@@ -30,10 +30,13 @@ struct bench_result {
     uint64_t right_bits; /* of payload, in the jobs whose output was right */
     uint64_t crc_failures;
     uint64_t wrong_outputs; /* reported as ok; the warm-up's too */
+    uint64_t false_passes;  /* of noise alone */
+    uint64_t deep_ran, deep_skipped;
 };
 
-/* Returns an enum exit_status, which is not about the outputs: those are counted. */
+/* Returns an enum exit_status, which is not about the outputs: those are counted. `load_result` is
+ * for the case's load, if it has one. */
 int bench_run(const struct bench_case *bench_case, struct bench_limit limit,
-              struct bench_result *result);
+              struct bench_result *result, struct bench_result *load_result);
 
 #endif

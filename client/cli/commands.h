@@ -3,6 +3,7 @@
 #define CLIENT_CLI_COMMANDS_H
 
 int command_bench(int argc, char **argv);
+int command_bler(int argc, char **argv);
 int command_decode(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_encode(int argc, char **argv);

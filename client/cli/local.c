@@ -17,18 +17,23 @@ struct phyd_completion local_run(const struct phyd_job *job, uint8_t *arena, uin
     return completion;
 }
 
+struct phyd_job local_encode_job(const struct phyd_ldpc *ldpc)
+{
+    return (struct phyd_job){.kind = PHYD_LDPC_ENCODE,
+                             .ldpc = {.flags = ldpc->flags & PHYD_LDPC_SCRAMBLED,
+                                      .tbs = ldpc->tbs,
+                                      .coded_bits = ldpc->coded_bits,
+                                      .nref = ldpc->nref,
+                                      .scrambling_seed = ldpc->scrambling_seed,
+                                      .base_graph = ldpc->base_graph,
+                                      .qm = ldpc->qm,
+                                      .layers = ldpc->layers,
+                                      .rv = ldpc->rv}};
+}
+
 uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload)
 {
-    struct phyd_job job = {.kind = PHYD_LDPC_ENCODE,
-                           .ldpc = {.flags = ldpc->flags & PHYD_LDPC_SCRAMBLED,
-                                    .tbs = ldpc->tbs,
-                                    .coded_bits = ldpc->coded_bits,
-                                    .nref = ldpc->nref,
-                                    .scrambling_seed = ldpc->scrambling_seed,
-                                    .base_graph = ldpc->base_graph,
-                                    .qm = ldpc->qm,
-                                    .layers = ldpc->layers,
-                                    .rv = ldpc->rv}};
+    struct phyd_job job = local_encode_job(ldpc);
     uint64_t arena_bytes = 0;
     reserve_job(&arena_bytes, &job);
     uint8_t *arena = allocate(arena_bytes, 1);
@@ -40,14 +45,20 @@ uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload)
     return memmove(arena, arena + job.output.offset, job.output.bytes);
 }
 
-void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct channel *channel,
-                    uint8_t *arena)
+void local_send(const struct phyd_job *job, const uint8_t *bits, struct channel *channel,
+                uint8_t *arena)
 {
-    uint8_t *bits = local_encode(&job->ldpc, payload);
     void *llrs = arena + job->input.offset;
     if (job->ldpc.llr_format == PHYD_LLR_I16)
         channel_send_i16(channel, bits, job->ldpc.coded_bits, llrs);
     else
         channel_send_i8(channel, bits, job->ldpc.coded_bits, llrs);
+}
+
+void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct channel *channel,
+                    uint8_t *arena)
+{
+    uint8_t *bits = local_encode(&job->ldpc, payload);
+    local_send(job, bits, channel, arena);
     free(bits);
 }

@@ -8,10 +8,15 @@
 
 struct phyd_completion local_run(const struct phyd_job *job, uint8_t *arena, uint64_t arena_bytes);
 
-/* The coded bits of a valid transport-block job of either direction, for the caller to free. */
+/* The encode, without spans, that goes with a valid transport-block job of either direction. */
+struct phyd_job local_encode_job(const struct phyd_ldpc *ldpc);
+
+/* The coded bits of such a job, for the caller to free. */
 uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload);
 
-/* Fills the decode job's input with `payload` as it arrives through the channel. */
+/* Fill the decode job's input with its coded bits, or its payload, as sent through the channel. */
+void local_send(const struct phyd_job *job, const uint8_t *bits, struct channel *channel,
+                uint8_t *arena);
 void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct channel *channel,
                     uint8_t *arena);
 

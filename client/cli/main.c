@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +18,7 @@ static const struct command {
     {"decode", command_decode, "Decode a transport block from LLR files"},
     {"replay", command_replay, "Run DPDK bbdev LDPC test vectors"},
     {"bench", command_bench, "Measure latency and throughput from a client"},
+    {"bler", command_bler, "Measure the block error rate against Es/N0"},
 };
 
 enum {
@@ -90,10 +90,6 @@ int main(int argc, char **argv)
     char program[32];
     snprintf(program, sizeof program, "phyctl %s", selection.command->name);
     argv[selection.first_argument] = program;
-    int status =
-        selection.command->run(argc - selection.first_argument, argv + selection.first_argument);
-
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return bad_input("can't write to standard output: %s", strerror(errno));
-    return status;
+    return finish_output(
+        selection.command->run(argc - selection.first_argument, argv + selection.first_argument));
 }

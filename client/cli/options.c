@@ -64,6 +64,15 @@ uint32_t option_number(const char *name, const char *text, uint32_t least, uint3
     return value;
 }
 
+double option_real(const char *name, const char *text, double least, double most)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= least && value <= most))
+        exit(bad_input("--%s is '%s', but must be from %g to %g", name, text, least, most));
+    return value;
+}
+
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input)
 {
     if (argp_parse(argp, argc, argv, 0, NULL, input))

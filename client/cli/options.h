@@ -25,6 +25,7 @@ bool parse_unsigned(const char *text, uint32_t *value);
 
 /* The value of the option --`name`. */
 uint32_t option_number(const char *name, const char *text, uint32_t least, uint32_t most);
+double option_real(const char *name, const char *text, double least, double most);
 
 /* Ends the program with STATUS_BAD_INPUT unless the arguments are accepted. */
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input);

@@ -20,7 +20,6 @@ enum {
 struct replay {
     struct block_arguments arguments;
     struct session session; /* with no connection, jobs run in this process */
-    uint8_t *arena;
     unsigned passed, failed, refused;
 };
 
@@ -69,37 +68,11 @@ static int parse_replay(int argc, char **argv, struct replay *replay)
     return STATUS_OK;
 }
 
-static const char *backend_of(const struct replay *replay)
-{
-    if (replay->session.connection)
-        return session_backend(&replay->session);
-    return phyd_backend_name(PHYD_BACKEND_CPU);
-}
-
-static int choose_runner(struct replay *replay)
-{
-    if (session_try_open(&replay->session, BBDEV_ARENA_BYTES, 1)) {
-        replay->arena = replay->session.arena;
-        if (!common_options.json)
-            printf("Running on the daemon (%s).\n", backend_of(replay));
-        return STATUS_OK;
-    }
-    if (common_options.socket)
-        return no_daemon("%s", phyd_error());
-    replay->arena = allocate(BBDEV_ARENA_BYTES, 1);
-    if (!common_options.json) {
-        printf("Running in this process (cpu), as there is no daemon to use: ");
-        print_text(phyd_error());
-        putchar('\n');
-    }
-    return STATUS_OK;
-}
-
 static int run_job(struct replay *replay, const struct phyd_job *job, struct timed_completion *done)
 {
     if (replay->session.connection)
         return session_run(&replay->session, job, done);
-    done->completion = local_run(job, replay->arena, BBDEV_ARENA_BYTES);
+    done->completion = local_run(job, replay->session.arena, BBDEV_ARENA_BYTES);
     return require_result(&done->completion);
 }
 
@@ -121,13 +94,13 @@ static void print_result(const char *path, const struct bbdev_vector *vector,
 
 static int replay_vector(struct replay *replay, const char *path, const struct bbdev_vector *vector)
 {
-    struct phyd_job job = bbdev_prepare(vector, replay->arena);
+    struct phyd_job job = bbdev_prepare(vector, replay->session.arena);
     struct timed_completion done;
     int status = run_job(replay, &job, &done);
     if (status != STATUS_OK)
         return status;
 
-    json_t *differences = bbdev_differences(vector, &job, replay->arena, &done.completion);
+    json_t *differences = bbdev_differences(vector, &job, replay->session.arena, &done.completion);
     bool passed = json_array_size(differences) == 0;
     replay->passed += passed;
     replay->failed += !passed;
@@ -198,7 +171,8 @@ static int summarize(const struct replay *replay)
     if (common_options.json)
         print_json(json_pack("{s:i, s:i, s:i, s:s, s:b}", "passed", (int)replay->passed, "failed",
                              (int)replay->failed, "refused", (int)replay->refused, "backend",
-                             backend_of(replay), "daemon", replay->session.connection != NULL));
+                             session_backend(&replay->session), "daemon",
+                             replay->session.connection != NULL));
     else if (replay->refused > 0)
         printf("%u passed, %u failed, %u refused\n", replay->passed, replay->failed,
                replay->refused);
@@ -215,7 +189,7 @@ int command_replay(int argc, char **argv)
     struct replay replay = {0};
     int status = parse_replay(argc, argv, &replay);
     if (status == STATUS_OK)
-        status = choose_runner(&replay);
+        status = session_open_either(&replay.session, BBDEV_ARENA_BYTES, 1);
     for (unsigned i = 0; status == STATUS_OK && i < replay.arguments.input_count; i++) {
         struct stat info;
         bool is_folder = stat(replay.arguments.inputs[i], &info) == 0 && S_ISDIR(info.st_mode);
@@ -224,8 +198,6 @@ int command_replay(int argc, char **argv)
     if (status == STATUS_OK)
         status = summarize(&replay);
 
-    if (!replay.session.connection)
-        free(replay.arena);
     session_close(&replay.session);
     return status;
 }

@@ -1,12 +1,13 @@
 #include "client/cli/report.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
-static char complaint[8192];
+static _Thread_local char complaint[8192];
 
 /* The caller frees the copy. Characters of no width are escaped too: they include the marks that
  * reverse a line. */
@@ -83,6 +84,13 @@ void print_json(json_t *object)
     putchar('\n');
     fflush(stdout);
     json_decref(object);
+}
+
+int finish_output(int status)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return bad_input("can't write to standard output: %s", strerror(errno));
+    return status;
 }
 
 void *allocate(size_t count, size_t size)

@@ -21,7 +21,7 @@ __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 #define bad_input(...) (complain(__VA_ARGS__), STATUS_BAD_INPUT)
 #define no_daemon(...) (complain(__VA_ARGS__), STATUS_NO_DAEMON)
 
-/* The text of the latest complaint. */
+/* The text of this thread's latest complaint. */
 const char *last_complaint(void);
 
 /* Prints text from outside, with \xNN for each byte that a terminal would not just show. */
@@ -32,6 +32,9 @@ json_t *json_text(const char *text);
 
 /* Prints the object on one line, and releases it. */
 void print_json(json_t *object);
+
+/* The program's exit status: this one, unless standard output could not be written. */
+int finish_output(int status);
 
 _Noreturn void out_of_memory(void);
 

@@ -1,6 +1,7 @@
 #include "client/cli/session.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/options.h"
@@ -11,11 +12,9 @@ enum {
     CACHE_LINE_BYTES = 64,
     /* Polling this long first keeps the time to wake up out of a short job's latency. */
     POLL_MS = 2,
-    /* Enough for a daemon that runs under a debugger or a sanitizer. */
-    PATIENCE_SECONDS = 120,
 };
 
-bool session_try_open(struct session *session, uint64_t arena_bytes, unsigned depth)
+static bool try_open(struct session *session, uint64_t arena_bytes, unsigned depth)
 {
     *session = (struct session){0};
     struct phyd_options options = {.socket = common_options.socket, .arena_bytes = arena_bytes};
@@ -31,20 +30,46 @@ bool session_try_open(struct session *session, uint64_t arena_bytes, unsigned de
 
 int session_open(struct session *session, uint64_t arena_bytes, unsigned depth)
 {
-    if (!session_try_open(session, arena_bytes, depth))
+    if (!try_open(session, arena_bytes, depth))
         return no_daemon("%s", phyd_error());
+    return STATUS_OK;
+}
+
+void session_open_local(struct session *session, uint64_t arena_bytes, const char *reason)
+{
+    *session = (struct session){.arena = allocate(arena_bytes, 1)};
+    if (common_options.json)
+        return;
+    printf("Running in this process (cpu)%s", reason ? ", as there is no daemon to use: " : "");
+    print_text(reason ? reason : ".");
+    putchar('\n');
+}
+
+int session_open_either(struct session *session, uint64_t arena_bytes, unsigned depth)
+{
+    if (try_open(session, arena_bytes, depth)) {
+        if (!common_options.json)
+            printf("Running on the daemon (%s).\n", session_backend(session));
+        return STATUS_OK;
+    }
+    if (common_options.socket)
+        return no_daemon("%s", phyd_error());
+    session_open_local(session, arena_bytes, phyd_error());
     return STATUS_OK;
 }
 
 void session_close(struct session *session)
 {
+    if (!session->connection)
+        free(session->arena);
     phyd_close(session->connection);
     *session = (struct session){0};
 }
 
 const char *session_backend(const struct session *session)
 {
-    return phyd_backend_name(phyd_daemon_backend(session->connection));
+    return phyd_backend_name(session->connection ? phyd_daemon_backend(session->connection)
+                                                 : PHYD_BACKEND_CPU);
 }
 
 static int daemon_stopped(void)
@@ -64,7 +89,7 @@ int session_submit(struct session *session, const struct phyd_job *jobs, unsigne
 
 static int await(struct session *session, struct phyd_completion *completions, unsigned capacity)
 {
-    const uint64_t patience_ns = PATIENCE_SECONDS * NS_PER_SECOND;
+    const uint64_t patience_ns = SESSION_PATIENCE_SECONDS * NS_PER_SECOND;
     uint64_t poll_until =
         phyd_now_ns() + (session->always_poll ? patience_ns : POLL_MS * NS_PER_MS);
     do {
@@ -83,7 +108,7 @@ int session_collect(struct session *session, struct phyd_completion *completions
     int collected = await(session, completions, capacity);
     if (collected == -ETIMEDOUT)
         return no_daemon("the daemon completed no job in %d seconds (see its log)",
-                         PATIENCE_SECONDS);
+                         SESSION_PATIENCE_SECONDS);
     if (collected <= 0)
         return daemon_stopped();
     for (int i = 0; i < collected; i++)
@@ -93,13 +118,17 @@ int session_collect(struct session *session, struct phyd_completion *completions
     return STATUS_OK;
 }
 
+bool is_result(const struct phyd_completion *completion)
+{
+    return completion->status == PHYD_OK || completion->status == PHYD_CRC_FAILED ||
+           completion->status == PHYD_NO_SIGNAL;
+}
+
 int require_result(const struct phyd_completion *completion)
 {
-    switch (completion->status) {
-    case PHYD_OK:
-    case PHYD_CRC_FAILED:
-    case PHYD_NO_SIGNAL:
+    if (is_result(completion))
         return STATUS_OK;
+    switch (completion->status) {
     case PHYD_INVALID:
         return bad_input("the job was refused: %s %s", phyd_field_name(completion->field),
                          phyd_field_rule(completion->field));

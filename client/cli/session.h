@@ -5,8 +5,13 @@
 #include <phyd/phyd.h>
 #include <stdbool.h>
 
+enum {
+    /* Enough for a daemon that runs under a debugger or a sanitizer. */
+    SESSION_PATIENCE_SECONDS = 120
+};
+
 struct session {
-    struct phyd *connection;
+    struct phyd *connection; /* NULL in a local session, which is only an arena */
     struct phyd_queue *queue;
     uint8_t *arena;
     bool always_poll; /* never sleep for a completion */
@@ -15,8 +20,10 @@ struct session {
 /* With a depth of 0 there is no queue. On failure there is nothing to close. */
 int session_open(struct session *session, uint64_t arena_bytes, unsigned depth);
 
-/* The same in silence, for a caller that can do without: phyd_error() says why it failed. */
-bool session_try_open(struct session *session, uint64_t arena_bytes, unsigned depth);
+/* For a caller that can run its jobs itself. The second gives a local session if there is no daemon
+ * and --socket named none. Without --json, both say where the jobs will run. */
+void session_open_local(struct session *session, uint64_t arena_bytes, const char *reason);
+int session_open_either(struct session *session, uint64_t arena_bytes, unsigned depth);
 
 void session_close(struct session *session);
 
@@ -36,7 +43,8 @@ struct timed_completion {
 /* Submits one job and waits for it. It is an error too if the job gave no result. */
 int session_run(struct session *session, const struct phyd_job *job, struct timed_completion *done);
 
-/* Complains unless the job gave a result: ok, a failed CRC or no signal. */
+/* Whether the job gave a result: ok, a failed CRC or no signal. The second complains if not. */
+bool is_result(const struct phyd_completion *completion);
 int require_result(const struct phyd_completion *completion);
 
 /* Lays out an arena before it exists: the next `bytes` after *used, on a cache line. */

@@ -10,6 +10,7 @@ daemon_tests = {
   'ldpc_vectors': [dependency('zlib')],
   'phyctl': [],
   'phyctl_bbdev': [],
+  'phyctl_bler': [],
   'phyctl_coding': [dependency('zlib')],
   'phyctl_llr': [],
   'phyctl_replay': [],
@@ -19,8 +20,8 @@ daemon_tests = {
 foreach name, dependencies : daemon_tests
   program = executable('test_' + name, 'test_@0@.c'.format(name),
     dependencies: [test_support_dep, dependencies])
-  # One of them takes a whole daemon through ThreadSanitizer.
-  suites = name == 'queues' ? ['integration', 'threads'] : ['integration']
+  # These take a whole daemon, and phyctl's threads, through ThreadSanitizer.
+  suites = name in ['phyctl_bler', 'queues'] ? ['integration', 'threads'] : ['integration']
   test(name, program, suite: suites, depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
   test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,

@@ -13,8 +13,8 @@ static const char *backend(void)
 static void every_command_has_help(void **state)
 {
     (void)state;
-    static const char *const commands[] = {"bench",  "decode",   "demo",  "encode",
-                                           "replay", "selftest", "status"};
+    static const char *const commands[] = {"bench",  "bler",   "decode",   "demo",
+                                           "encode", "replay", "selftest", "status"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         phyctl(0, "--help");
         assert_holds(phyctl_out, commands[i]);
@@ -40,6 +40,11 @@ static void bad_usage_exits_with_2(void **state)
         {"bench --seconds 0", "--seconds is '0'"},
         {"bench --seconds nan", "--seconds is 'nan'"},
         {"bench --count -1", "--count is '-1'"},
+        {"bench --lifting 384", "goes with --kernel"},
+        {"bench --kernel msg3", "leave out cases"},
+        {"bench --kernel --lifting 384,100", "--lifting is '384,100'"},
+        {"bench --kernel --lifting 16", "--lifting is '16'"},
+        {"bench --kernel --lifting 64,", "--lifting is '64,'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "%s", cases[i][0]);
@@ -133,17 +138,22 @@ static void assert_consistent(const json_t *result)
     assert_true(number_at(latency, "p99_9") <= number_at(latency, "max"));
     double device_us = number_at(json_object_get(result, "stage_p50_us"), "device");
     assert_true(device_us > 0 && device_us <= number_at(latency, "max"));
-    assert_true(number_at(result, "gbit_per_s") > 0);
     assert_text_at(result, "backend", backend());
-    assert_int_at(result, "crc_failures", 0);
     assert_int_at(result, "wrong_outputs", 0);
+    assert_int_at(result, "false_passes", 0);
+
+    bool is_noise = strcmp(text_at(result, "case"), "msg3-noise") == 0;
+    assert_int_equal(number_at(result, "gbit_per_s") > 0, !is_noise);
+    assert_int_at(result, "crc_failures", is_noise ? 2 : 0);
+    assert_int_at(result, "deep_ran", is_noise ? 2 : 0);
 }
 
 static void bench_runs_every_case(void **state)
 {
     (void)state;
-    static const char *const cases[] = {"msg3",        "msg3-oai",    "msg3-fixed", "small-batch",
-                                        "slot-decode", "slot-encode", "sustained"};
+    static const char *const cases[] = {"msg3",      "msg3-oai",    "msg3-fixed",  "msg3-noise",
+                                        "msg3-busy", "small-batch", "slot-decode", "slot-encode",
+                                        "sustained", "blocks-15",   "blocks-150"};
     phyctl(0, "bench --count 2 --json");
     assert_string_equal(phyctl_err, "");
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
@@ -154,6 +164,9 @@ static void bench_runs_every_case(void **state)
         assert_consistent(result);
     }
     assert_int_at(phyctl_json(2, COUNT_OF(cases)), "mean_iterations", 10);
+    const json_t *load = json_object_get(phyctl_json(4, COUNT_OF(cases)), "load");
+    assert_true(number_at(load, "deep_ran") >= 4);
+    assert_int_at(load, "deep_skipped", 0);
 }
 
 static void bench_runs_one_case_for_a_time(void **state)
@@ -163,6 +176,33 @@ static void bench_runs_one_case_for_a_time(void **state)
     assert_holds(phyctl_out, "p99.9");
     assert_holds(phyctl_out, "\nmsg3-oai ");
     assert_null(strstr(phyctl_out, "slot"));
+}
+
+static void bench_fails_if_deep_is_skipped(void **state)
+{
+    (void)state;
+    struct test_daemon *shallow = test_daemon_start("[ldpc]\ndeep_limit_bits = 0\n");
+    phyctl(1, "bench --socket %s --count 3 msg3-noise msg3-busy", shallow->socket);
+    assert_holds(phyctl_out, "3 jobs on noise: deep ran for 0 and was skipped for 3");
+    assert_holds(phyctl_err, "msg3-noise: the deep pass ran for only 0 of 3");
+    assert_holds(phyctl_err, "msg3-busy: the deep pass ran for only 0 of");
+    test_daemon_stop(shallow);
+}
+
+static void bench_kernel_needs_a_gpu(void **state)
+{
+    (void)state;
+    phyctl(2, "CUDA_VISIBLE_DEVICES= bench --kernel --lifting all");
+    assert_holds(phyctl_err, "--kernel needs");
+    assert_string_equal(phyctl_out, "");
+    if (test_backend() != PHYD_BACKEND_CUDA)
+        return;
+
+    phyctl(0, "bench --kernel --lifting 64 --json");
+    for (unsigned i = 0; i < 4; i++) {
+        assert_int_at(phyctl_json(i, 4), "lifting", 64);
+        assert_true(number_at(phyctl_json(i, 4), "gbit_per_s") > 0);
+    }
 }
 
 static bool is_serving(struct phyd *observer, pid_t pid)
@@ -212,6 +252,8 @@ int main(void)
         cmocka_unit_test(demo_needs_four_rounds_for_its_msg3),
         cmocka_unit_test(bench_runs_every_case),
         cmocka_unit_test(bench_runs_one_case_for_a_time),
+        cmocka_unit_test(bench_kernel_needs_a_gpu),
+        cmocka_unit_test(bench_fails_if_deep_is_skipped),
         /* Last, since it ends the daemon. */
         cmocka_unit_test(a_daemon_that_stops_exits_with_3),
     };

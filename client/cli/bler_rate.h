@@ -1,0 +1,33 @@
+/* Counts of blocks at one Es/N0, and what follows from them. */
+#ifndef CLIENT_CLI_BLER_RATE_H
+#define CLIENT_CLI_BLER_RATE_H
+
+#include <stdint.h>
+
+enum {
+    BLER_MAX_DB = 100, /* of either sign */
+    BLER_MAX_POINTS = 200,
+};
+
+struct bler_point {
+    double esn0_db;
+    uint64_t blocks;
+    uint64_t errors;       /* not delivered after the last round; on noise alone, passed */
+    uint64_t false_passes; /* among the errors: ok, but not the payload that was sent */
+    uint64_t rounds;
+    uint64_t iterations; /* of every round, by its slowest code block */
+};
+
+struct bler_interval {
+    double low, high;
+};
+
+/* These need at least one block. The interval is Wilson's, at 95%. */
+double bler_rate(const struct bler_point *point);
+struct bler_interval bler_interval(const struct bler_point *point);
+
+/* Where rising points first fall below `rate`, interpolated in its logarithm. NAN unless two
+ * neighbours with errors lie either side of it. */
+double bler_crossing(const struct bler_point *points, unsigned count, double rate);
+
+#endif

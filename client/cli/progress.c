@@ -1,0 +1,23 @@
+#include "client/cli/progress.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void progress_show(const char *format, ...)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    char line[80]; /* a longer one would wrap, and stay on the screen */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    /* The cursor goes back to the start of the line, so that a complaint overwrites it. */
+    fprintf(stderr, "\033[K%s\r", line);
+}
+
+void progress_clear(void)
+{
+    progress_show("%s", "");
+}

@@ -1,0 +1,12 @@
+/* One line on standard error that says what a long command is doing, if that is a terminal. */
+#ifndef CLIENT_CLI_PROGRESS_H
+#define CLIENT_CLI_PROGRESS_H
+
+enum {
+    PROGRESS_INTERVAL_MS = 250
+};
+
+__attribute__((format(printf, 1, 2))) void progress_show(const char *format, ...);
+void progress_clear(void);
+
+#endif

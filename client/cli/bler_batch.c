@@ -110,8 +110,6 @@ static bool take_result(struct attempt *attempt, unsigned slot,
     }
     struct bler_batch *batch = attempt->batch;
     struct bler_outcome *outcome = &attempt->outcomes[slot];
-    if (completion->flags & PHYD_DONE_DEEP)
-        atomic_fetch_add_explicit(batch->deep_passes, 1, memory_order_relaxed);
     if (completion->flags & SPOILED) {
         *attempt->failure = *completion;
         *outcome = (struct bler_outcome){0};
@@ -176,19 +174,17 @@ bool bler_batch_run(struct bler_batch *batch, const struct bler_link *link, uint
         slots |= UINT64_C(1) << i;
     }
 
-    unsigned deep_passes_seen = 0;
+    /* A batch that got nowhere tries again alone. Only another client or the daemon's settings can
+     * then keep it from finishing a block. */
     for (unsigned in_vain = 0; in_vain < MAX_VAIN_ATTEMPTS; slots = attempt.spoiled) {
-        if (!run_rounds(&attempt, slots))
-            return false;
-        if (!attempt.spoiled)
-            return true;
-        if (attempt.spoiled == slots)
+        (in_vain > 0 ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(batch->turn);
+        bool ran = run_rounds(&attempt, slots);
+        pthread_rwlock_unlock(batch->turn);
+        if (!ran || !attempt.spoiled)
+            return ran;
+        in_vain = attempt.spoiled == slots ? in_vain + 1 : 0;
+        if (in_vain > 1)
             nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
-        unsigned deep_passes = atomic_load_explicit(batch->deep_passes, memory_order_relaxed);
-        bool is_queueing =
-            failure->flags & PHYD_DONE_DEEP_SKIPPED && deep_passes != deep_passes_seen;
-        in_vain = is_queueing ? 0 : in_vain + 1;
-        deep_passes_seen = deep_passes;
     }
     return false;
 }

@@ -5,7 +5,7 @@
 #ifndef CLIENT_CLI_BLER_BATCH_H
 #define CLIENT_CLI_BLER_BATCH_H
 
-#include <stdatomic.h>
+#include <pthread.h>
 
 #include "client/cli/bler_decoder.h"
 #include "client/cli/coding.h"
@@ -36,7 +36,8 @@ struct bler_batch {
     struct bler_decoder decoder;
     uint64_t first_harq_id;
     uint32_t harq_generation;
-    atomic_uint *deep_passes; /* shared by the threads; only a sign that some get their turn */
+    pthread_rwlock_t
+        *turn; /* of all threads: held to run jobs, and for writing to run them alone */
     struct phyd_span coded;
     struct bler_slot slots[BLER_MAX_SLOTS];
 };

@@ -35,11 +35,12 @@ struct tally {
 int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads, bool local)
 {
     run->link = *link;
+    pthread_rwlock_init(&run->turn, NULL);
     run->batches = allocate(threads, sizeof *run->batches);
     uint64_t arena_bytes = 0;
     for (unsigned i = 0; i < threads; i++) {
         run->batches[i].first_harq_id = (uint64_t)i * BLER_MAX_SLOTS;
-        run->batches[i].deep_passes = &run->deep_passes;
+        run->batches[i].turn = &run->turn;
         bler_batch_lay_out(&run->batches[i], link, &arena_bytes);
     }
     int status = STATUS_OK;
@@ -61,6 +62,7 @@ void bler_run_close(struct bler_run *run)
     for (unsigned i = 0; i < run->threads; i++)
         bler_decoder_close(&run->batches[i].decoder);
     free(run->batches);
+    pthread_rwlock_destroy(&run->turn);
     session_close(&run->session);
 }
 

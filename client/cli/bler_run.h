@@ -23,7 +23,7 @@ struct bler_run {
     struct session session; /* with no connection, jobs run in this process */
     unsigned threads;
     struct bler_batch *batches; /* one a thread */
-    atomic_uint deep_passes;
+    pthread_rwlock_t turn;
 };
 
 /* With `local`, no daemon is looked for. Close the run whatever this returns. */

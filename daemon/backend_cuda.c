@@ -10,32 +10,28 @@
 #include "daemon/cuda_batch.h"
 #include "proto/clock.h"
 
+/* Jobs of different pools never share a batch, so an urgent one waits for no slot's input. Each
+ * pool's streams have a higher priority than the next one's. */
+enum pool_id {
+    POOL_URGENT,
+    POOL_OTHER,
+    POOL_SECOND_PASS,
+    POOLS,
+};
+
 enum {
-    FIRST_PASS_LANES = 12,
-    LANES = 16, /* the rest are for second passes */
-    BATCH_BLOCKS = 512,
-    /* Registering blocks every launch, for about 55 us at this size. */
-    ARENA_CHUNK_BYTES = 1 << 20,
+    POOL_LANES = 6,
+    LANES = POOLS * POOL_LANES,
     ARENA_CHUNK_PAUSE_NS = 20000,
     QUERY_INTERVAL_NS = 1000000,
 };
-_Static_assert((int)BATCH_BLOCKS >= (int)NR_MAX_BLOCKS, "an idle backend takes any job");
 
 struct lane {
     struct cuda_batch batch;
-    cudaStream_t stream;
     struct job *jobs; /* not yet reaped, oldest first; NULL in a free lane */
     struct job **last_link;
     uint64_t launched_ns; /* 0 while it gathers jobs */
     uint64_t queried_ns;
-};
-
-/* The lanes of one pass, which take turns: one whose reports are in may still be leaving its
- * kernels. */
-struct pool {
-    struct lane *lanes;
-    unsigned count;
-    unsigned current; /* the lane that gathers, or did last */
 };
 
 struct cuda_backend {
@@ -44,7 +40,9 @@ struct cuda_backend {
     uint64_t watchdog_ns;
     struct ldpc_cuda *ldpc;
     struct lane lanes[LANES];
-    struct pool pools[2]; /* by job.second_pass */
+    /* By pool: the lane that gathers, or did last. Lanes take turns, as one whose reports are in
+     * may still be leaving its kernels. */
+    unsigned turns[POOLS];
 };
 
 static struct cuda_backend *cuda_of(struct backend *backend)
@@ -59,6 +57,18 @@ static void fail(struct cuda_backend *cuda, const char *what, const char *why)
         snprintf(cuda->base.fault, sizeof cuda->base.fault, "%s: %s", what, why);
 }
 
+/* The current device is a thread's own setting. */
+static void use_device(struct cuda_backend *cuda)
+{
+    static _Thread_local int current = -1;
+    if (current == cuda->device)
+        return;
+    cudaError_t error = cudaSetDevice(cuda->device);
+    if (error)
+        fail(cuda, "the device is gone", cudaGetErrorString(error));
+    current = cuda->device;
+}
+
 static void pause_for_launches(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = ARENA_CHUNK_PAUSE_NS}, NULL);
@@ -67,7 +77,7 @@ static void pause_for_launches(void)
 static void detach_arena(struct backend *backend, void *base, size_t bytes)
 {
     cudaSetDevice(cuda_of(backend)->device);
-    for (size_t offset = 0; offset < bytes; offset += ARENA_CHUNK_BYTES) {
+    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
         cudaHostUnregister((char *)base + offset);
         pause_for_launches();
     }
@@ -77,8 +87,9 @@ static int attach_arena(struct backend *backend, void *base, size_t bytes)
 {
     if (cudaSetDevice(cuda_of(backend)->device))
         return -EIO;
-    for (size_t offset = 0; offset < bytes; offset += ARENA_CHUNK_BYTES) {
-        size_t chunk = bytes - offset < ARENA_CHUNK_BYTES ? bytes - offset : ARENA_CHUNK_BYTES;
+    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
+        size_t chunk =
+            bytes - offset < CUDA_ARENA_CHUNK_BYTES ? bytes - offset : CUDA_ARENA_CHUNK_BYTES;
         cudaError_t error = cudaHostRegister((char *)base + offset, chunk, cudaHostRegisterMapped);
         if (error) {
             /* It is this client's failure: don't leave it for the next launch to find. */
@@ -93,7 +104,8 @@ static int attach_arena(struct backend *backend, void *base, size_t bytes)
 
 static bool add_to_lane(struct lane *lane, struct job *job)
 {
-    if (lane->launched_ns || !job->kind->cuda_add(job, &lane->batch))
+    if (lane->launched_ns || !cuda_batch_takes_more(&lane->batch) ||
+        !job->kind->cuda_add(job, &lane->batch))
         return false;
     job->run.next = NULL;
     job->run.parts_done = 0;
@@ -102,15 +114,17 @@ static bool add_to_lane(struct lane *lane, struct job *job)
     return true;
 }
 
-static void launch(struct cuda_backend *cuda, struct pool *pool)
+static struct lane *lane_of(struct cuda_backend *cuda, enum pool_id pool, unsigned turns_ahead)
 {
-    struct lane *lane = &pool->lanes[pool->current];
+    return &cuda->lanes[pool * POOL_LANES + (cuda->turns[pool] + turns_ahead) % POOL_LANES];
+}
+
+static void launch(struct cuda_backend *cuda, struct lane *lane)
+{
     if (!lane->jobs || lane->launched_ns)
         return;
 
-    cudaError_t error = cudaSetDevice(cuda->device);
-    if (!error)
-        error = ldpc_cuda_batch_launch(lane->batch.ldpc, lane->stream);
+    cudaError_t error = cuda_batch_launch(&lane->batch);
     if (error)
         fail(cuda, "a kernel failed to launch", cudaGetErrorString(error));
 
@@ -123,23 +137,34 @@ static void launch(struct cuda_backend *cuda, struct pool *pool)
 static void flush(struct backend *backend)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    launch(cuda, &cuda->pools[false]);
-    launch(cuda, &cuda->pools[true]);
+    for (enum pool_id pool = 0; pool < POOLS; pool++)
+        launch(cuda, lane_of(cuda, pool, 0));
+}
+
+static enum pool_id pool_of(const struct job *job)
+{
+    if (job->second_pass)
+        return POOL_SECOND_PASS;
+    return job->request.job_class == PHYD_CLASS_URGENT ? POOL_URGENT : POOL_OTHER;
 }
 
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    struct pool *pool = &cuda->pools[job->second_pass];
-    if (pool->lanes[pool->current].jobs && add_to_lane(&pool->lanes[pool->current], job))
+    use_device(cuda);
+    enum pool_id pool = pool_of(job);
+    struct lane *current = lane_of(cuda, pool, 0);
+    if (current->jobs && add_to_lane(current, job))
         return true;
 
-    for (unsigned step = 1; step <= pool->count; step++) {
-        unsigned next = (pool->current + step) % pool->count;
-        if (!pool->lanes[next].jobs) {
-            launch(cuda, pool);
-            pool->current = next;
-            return add_to_lane(&pool->lanes[next], job);
+    /* What has gathered goes first, also in the pools before this one: this job may take long. */
+    for (enum pool_id before = 0; before <= pool; before++)
+        launch(cuda, lane_of(cuda, before, 0));
+    for (unsigned ahead = 1; ahead <= POOL_LANES; ahead++) {
+        struct lane *lane = lane_of(cuda, pool, ahead);
+        if (!lane->jobs) {
+            cuda->turns[pool] = (cuda->turns[pool] + ahead) % POOL_LANES;
+            return add_to_lane(lane, job);
         }
     }
     return false;
@@ -165,7 +190,7 @@ static unsigned reap_lane(struct lane *lane, struct job **jobs, unsigned capacit
         }
     }
     if (!lane->jobs) {
-        ldpc_cuda_batch_clear(lane->batch.ldpc);
+        cuda_batch_clear(&lane->batch);
         lane->launched_ns = 0;
     }
     return count;
@@ -178,7 +203,7 @@ static void watch_lane(struct cuda_backend *cuda, struct lane *lane)
         return;
     lane->queried_ns = now_ns;
 
-    cudaError_t state = cudaStreamQuery(lane->stream);
+    cudaError_t state = cudaStreamQuery(lane->batch.stream);
     if (state == cudaErrorNotReady) {
         if (now_ns - lane->launched_ns > cuda->watchdog_ns)
             fail(cuda, "a kernel hung", "it ran for longer than the watchdog allows");
@@ -218,11 +243,8 @@ static void close_backend(struct backend *backend)
     struct cuda_backend *cuda = cuda_of(backend);
     /* After a fault, freeing would wait for a kernel that may never end. */
     if (!backend->fault[0]) {
-        for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++) {
-            ldpc_cuda_batch_destroy(lane->batch.ldpc);
-            if (lane->stream)
-                cudaStreamDestroy(lane->stream);
-        }
+        for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++)
+            cuda_batch_close(&lane->batch);
         ldpc_cuda_destroy(cuda->ldpc);
         cudaFree(backend->harq_memory);
     }
@@ -266,20 +288,17 @@ static bool find_device(int device, struct cudaDeviceProp *properties,
 
 static cudaError_t allocate(struct cuda_backend *cuda)
 {
-    int priorities[2] = {0}; /* by job.second_pass */
-    cudaError_t error = cudaDeviceGetStreamPriorityRange(&priorities[true], &priorities[false]);
+    struct backend *base = &cuda->base;
+    int lowest_priority = 0; /* lower numbers are higher priorities */
+    cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest_priority, NULL);
     if (!error)
-        error = cudaMalloc((void **)&cuda->base.harq_memory, cuda->base.harq_bytes);
-    for (unsigned i = 0; i < LANES && !error; i++) {
-        struct lane *lane = &cuda->lanes[i];
-        bool second = i >= FIRST_PASS_LANES;
-        error =
-            cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking, priorities[second]);
-        if (!error)
-            error = ldpc_cuda_batch_create(cuda->ldpc, second ? NR_MAX_BLOCKS : BATCH_BLOCKS,
-                                           second, &lane->batch.ldpc);
+        error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
+    for (int i = 0; i < LANES && !error; i++) {
+        int pool = i / POOL_LANES;
+        error = cuda_batch_open(&cuda->lanes[i].batch, cuda->ldpc, pool == POOL_SECOND_PASS,
+                                lowest_priority - (POOLS - 1 - pool), &base->device_bytes);
     }
-    cuda->base.device_bytes = cuda->base.harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
+    base->device_bytes += base->harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
     return error;
 }
 
@@ -325,9 +344,6 @@ struct backend *backend_open_cuda(const struct backend_options *options,
     snprintf(cuda->base.description, sizeof cuda->base.description, "%.128s", properties.name);
     cuda->device = (int)options->cuda_device;
     cuda->watchdog_ns = options->watchdog_ns;
-    cuda->pools[false] = (struct pool){.lanes = cuda->lanes, .count = FIRST_PASS_LANES};
-    cuda->pools[true] =
-        (struct pool){.lanes = cuda->lanes + FIRST_PASS_LANES, .count = LANES - FIRST_PASS_LANES};
 
     if (!set_up(cuda, &properties, error)) {
         close_backend(&cuda->base);

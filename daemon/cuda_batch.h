@@ -1,11 +1,40 @@
-/* The jobs that go to the device together, with room for each family of kernels. */
+/* The jobs that go to the device together, on one stream, with room for each family of kernels. */
 #ifndef DAEMON_CUDA_BATCH_H
 #define DAEMON_CUDA_BATCH_H
 
 #include "kernels/ldpc/cuda/batch.h"
 
-struct cuda_batch {
-    struct ldpc_cuda_batch *ldpc;
+/* An arena is registered with CUDA in chunks, as that blocks every launch for 55 us a MiB. */
+enum {
+    CUDA_ARENA_CHUNK_BYTES = 2 << 20
 };
+
+struct cuda_batch {
+    cudaStream_t stream;
+    struct ldpc_cuda_batch *ldpc;
+    uint8_t *staging; /* device memory */
+    size_t staging_bytes, staged_bytes;
+    cudaError_t error; /* of a copy; the launch reports it */
+};
+
+/* Adds the device memory that it takes, beside the kernels' own, to `device_bytes`. After a failure
+ * too, the batch must be closed. */
+cudaError_t cuda_batch_open(struct cuda_batch *batch, struct ldpc_cuda *ldpc, bool second_pass,
+                            int priority, size_t *device_bytes);
+void cuda_batch_close(struct cuda_batch *batch);
+
+/* False once it waits for so much input that another job is better off in another batch. */
+bool cuda_batch_takes_more(const struct cuda_batch *batch);
+
+/* Where kernels should read this input of an attached arena. A small one they read in place. A
+ * large one is copied, starting now: that overlaps the making of its tasks, and keeps the bus busy
+ * when every multiprocessor is. */
+const uint8_t *cuda_batch_input(struct cuda_batch *batch, const uint8_t *arena, uint64_t offset,
+                                uint64_t bytes);
+
+cudaError_t cuda_batch_launch(struct cuda_batch *batch);
+
+/* Once every result is in. */
+void cuda_batch_clear(struct cuda_batch *batch);
 
 #endif

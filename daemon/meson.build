@@ -7,7 +7,7 @@ job_sources = files(
   'job_kinds.c',
   'ldpc_job.c',
 )
-job_sources += have_cuda ? files('backend_cuda.c', 'ldpc_cuda.c') : files('backend_no_cuda.c')
+job_sources += have_cuda ? files('backend_cuda.c', 'cuda_batch.c', 'ldpc_cuda.c') : files('backend_no_cuda.c')
 backends_dep = have_cuda ? ldpc_cuda_dep : kernels_dep
 
 jobs_lib = static_library('jobs', job_sources, dependencies: backends_dep)

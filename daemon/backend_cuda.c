@@ -22,6 +22,9 @@ enum pool_id {
 enum {
     POOL_LANES = 6,
     LANES = POOLS * POOL_LANES,
+    /* The copy engine leaves the bus idle between copies. Past this many batches that use it, the
+     * next read their input in place, and fill those gaps. */
+    MOST_STAGING_LANES = 3,
     ARENA_CHUNK_PAUSE_NS = 20000,
     QUERY_INTERVAL_NS = 1000000,
 };
@@ -148,6 +151,14 @@ static enum pool_id pool_of(const struct job *job)
     return job->request.job_class == PHYD_CLASS_URGENT ? POOL_URGENT : POOL_OTHER;
 }
 
+static unsigned staging_lanes(const struct cuda_backend *cuda)
+{
+    unsigned count = 0;
+    for (const struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++)
+        count += lane->batch.staged_bytes > 0;
+    return count;
+}
+
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
@@ -164,6 +175,7 @@ static bool start(struct backend *backend, struct job *job)
         struct lane *lane = lane_of(cuda, pool, ahead);
         if (!lane->jobs) {
             cuda->turns[pool] = (cuda->turns[pool] + ahead) % POOL_LANES;
+            lane->batch.may_stage = staging_lanes(cuda) < MOST_STAGING_LANES;
             return add_to_lane(lane, job);
         }
     }

@@ -42,7 +42,8 @@ bool cuda_batch_takes_more(const struct cuda_batch *batch)
 const uint8_t *cuda_batch_input(struct cuda_batch *batch, const uint8_t *arena, uint64_t offset,
                                 uint64_t bytes)
 {
-    if (bytes < LEAST_STAGED_BYTES || bytes > batch->staging_bytes - batch->staged_bytes)
+    if (!batch->may_stage || bytes < LEAST_STAGED_BYTES ||
+        bytes > batch->staging_bytes - batch->staged_bytes)
         return arena + offset;
 
     uint8_t *staged = batch->staging + batch->staged_bytes;

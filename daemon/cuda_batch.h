@@ -14,6 +14,7 @@ struct cuda_batch {
     struct ldpc_cuda_batch *ldpc;
     uint8_t *staging; /* device memory */
     size_t staging_bytes, staged_bytes;
+    bool may_stage;
     cudaError_t error; /* of a copy; the launch reports it */
 };
 

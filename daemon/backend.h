@@ -12,7 +12,7 @@ struct backend_options {
     unsigned cpu_workers;        /* 0: choose by the processors available */
     enum ldpc_cpu_path cpu_path; /* which CPU kernels */
     unsigned cuda_device;
-    uint64_t watchdog_ns; /* a launch that takes longer is a device fault */
+    uint64_t watchdog_ns; /* work that makes no progress for this long is a device fault */
 };
 
 struct backend {

@@ -35,12 +35,14 @@ struct lane {
     struct job **last_link;
     uint64_t launched_ns; /* 0 while it gathers jobs */
     uint64_t queried_ns;
+    bool overdue;
 };
 
 struct cuda_backend {
     struct backend base;
     int device;
     uint64_t watchdog_ns;
+    uint64_t progress_ns; /* when a job last finished */
     struct ldpc_cuda *ldpc;
     struct lane lanes[LANES];
     /* By pool: the lane that gathers, or did last. Lanes take turns, as one whose reports are in
@@ -159,6 +161,16 @@ static unsigned staging_lanes(const struct cuda_backend *cuda)
     return count;
 }
 
+/* An overdue lane may have hung, or only be starved by the others. With no new work it either
+ * finishes or is the last one left, and the watchdog can tell. */
+static bool is_draining(const struct cuda_backend *cuda)
+{
+    for (const struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++)
+        if (lane->overdue)
+            return true;
+    return false;
+}
+
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
@@ -171,6 +183,8 @@ static bool start(struct backend *backend, struct job *job)
     /* What has gathered goes first, also in the pools before this one: this job may take long. */
     for (enum pool_id before = 0; before <= pool; before++)
         launch(cuda, lane_of(cuda, before, 0));
+    if (is_draining(cuda))
+        return false;
     for (unsigned ahead = 1; ahead <= POOL_LANES; ahead++) {
         struct lane *lane = lane_of(cuda, pool, ahead);
         if (!lane->jobs) {
@@ -204,6 +218,7 @@ static unsigned reap_lane(struct lane *lane, struct job **jobs, unsigned capacit
     if (!lane->jobs) {
         cuda_batch_clear(&lane->batch);
         lane->launched_ns = 0;
+        lane->overdue = false;
     }
     return count;
 }
@@ -217,8 +232,9 @@ static void watch_lane(struct cuda_backend *cuda, struct lane *lane)
 
     cudaError_t state = cudaStreamQuery(lane->batch.stream);
     if (state == cudaErrorNotReady) {
-        if (now_ns - lane->launched_ns > cuda->watchdog_ns)
-            fail(cuda, "a kernel hung", "it ran for longer than the watchdog allows");
+        lane->overdue = now_ns - lane->launched_ns > cuda->watchdog_ns;
+        if (lane->overdue && now_ns - cuda->progress_ns > cuda->watchdog_ns)
+            fail(cuda, "a kernel hung", "no job has finished in the time that the watchdog allows");
     } else if (state) {
         fail(cuda, "a kernel faulted", cudaGetErrorString(state));
     } else {
@@ -241,6 +257,8 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
         if (lane->launched_ns)
             watch_lane(cuda, lane);
     }
+    if (count)
+        cuda->progress_ns = clock_now_ns();
     return (int)count;
 }
 

@@ -102,10 +102,26 @@ static int read_rounds(struct coding *coding)
     }
 }
 
+/* The library's rule for the others. For these it also speaks of jobs that phyctl never makes. */
+static const char *rule_of(enum coding_option option)
+{
+    switch (option) {
+    case CODING_TBS:
+        return "must be a multiple of 8, from 8 to 1277992, that divides into equal code blocks on "
+               "this base graph (it counts bits, not bytes, and leaves out the CRC)";
+    case CODING_LAYERS:
+        return "must be 1 to 4";
+    case CODING_NREF:
+        return "must be a number of bits, or 0 for the full buffer";
+    default:
+        return phyd_field_rule(fields[option]);
+    }
+}
+
 static int refuse_option(const struct coding *coding, enum coding_option option)
 {
     return bad_input("--%s is %s, but %s", options[option].name, coding->given[option],
-                     phyd_field_rule(fields[option]));
+                     rule_of(option));
 }
 
 static int refuse_field(const struct coding *coding, enum phyd_field field)
@@ -123,8 +139,8 @@ static uint32_t field_value(const struct coding *coding, enum coding_option opti
     const char *text = coding->given[option];
     uint32_t value = 0;
     if (text && !parse_unsigned(text, &value))
-        exit(bad_input("--%s is '%s', but must be a whole number, and %s", options[option].name,
-                       text, phyd_field_rule(fields[option])));
+        exit(bad_input("--%s is '%s', which is not a 32-bit whole number; it %s",
+                       options[option].name, text, rule_of(option)));
     if (value > most)
         exit(refuse_option(coding, option));
     return value;

@@ -87,12 +87,27 @@ static int check_folder_of(const char *path)
     return access(dirname(copy), W_OK) == 0 ? STATUS_OK : cannot_write(path, errno);
 }
 
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* A terminal or /dev/null can take both. */
+static bool is_standard_output(const char *path)
+{
+    struct stat named, standard;
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+            same_file(&named, &standard) && !S_ISCHR(named.st_mode));
+}
+
 int file_check_output(const char *path, char *const *inputs, unsigned input_count)
 {
     if (!path || !*path)
         return bad_input("the output file is missing: add -o FILE");
-    if (strcmp(path, "-") == 0)
-        return bad_input("-o is '-', but standard output carries the report: name a file");
+    if (is_standard_output(path))
+        return bad_input("-o %s is standard output, which carries the report: name another file",
+                         path);
 
     struct stat output;
     if (stat(path, &output) != 0)
@@ -101,8 +116,7 @@ int file_check_output(const char *path, char *const *inputs, unsigned input_coun
         return cannot_write(path, EISDIR);
     for (unsigned i = 0; i < input_count; i++) {
         struct stat input;
-        if (stat(inputs[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+        if (stat(inputs[i], &input) == 0 && same_file(&input, &output))
             return bad_input("-o %s would overwrite the input %s: name another file", path,
                              inputs[i]);
     }

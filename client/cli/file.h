@@ -25,7 +25,8 @@ char *text_next_line(char **text, const char *comments);
 
 bool has_extension(const char *path, const char *extension);
 
-/* Refuses an output that is missing, is one of the inputs, or plainly can't be written. */
+/* Refuses an output that is missing, is an input or standard output, or plainly can't be written.
+ */
 int file_check_output(const char *path, char *const *inputs, unsigned input_count);
 
 /* Replaces the file whole or leaves it as it was. A device or a pipe is simply written to. */

@@ -1,8 +1,10 @@
 #include "client/cli/llr.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "client/cli/report.h"
+#include "proto/portable.h"
 
 /* Room for headers and comments, and for a file of the wrong length to be told by its count. */
 enum {
@@ -52,16 +54,28 @@ static int check_signs(const char *path, uint32_t count, const double *llrs)
 static int read_by_extension(const char *path, uint32_t count, double *llrs)
 {
     if (has_extension(path, ".i8"))
-        return llr_read_i8(path, count, llrs);
+        return llr_read_raw(path, sizeof(int8_t), count, llrs);
     if (has_extension(path, ".i16"))
-        return llr_read_i16(path, count, llrs);
+        return llr_read_raw(path, sizeof(int16_t), count, llrs);
     if (has_extension(path, ".npy"))
         return llr_read_npy(path, count, llrs);
     return llr_read_text(path, count, llrs);
 }
 
+/* No format has less than a byte an LLR. */
+static bool holds_packed_bits(const char *path, uint32_t count)
+{
+    struct stat info;
+    return count > 1 && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+           info.st_size == divide_up(count, 8);
+}
+
 int llr_read(const char *path, uint32_t count, double *llrs)
 {
+    if (holds_packed_bits(path, count))
+        return bad_input("%s has the size of %u packed bits, as encode writes them, but decode "
+                         "needs an LLR for each (such as 1 for bit 0 and -1 for bit 1)",
+                         path, count);
     int status = read_by_extension(path, count, llrs);
     return status == STATUS_OK ? check_signs(path, count, llrs) : status;
 }

@@ -7,8 +7,8 @@
 /* Reads exactly `count` LLRs, none of them NaN, in the format that the file's extension names. */
 int llr_read(const char *path, uint32_t count, double *llrs);
 
-int llr_read_i8(const char *path, uint32_t count, double *llrs);
-int llr_read_i16(const char *path, uint32_t count, double *llrs);
+/* `width` is 1 or 2 bytes. */
+int llr_read_raw(const char *path, unsigned width, uint32_t count, double *llrs);
 int llr_read_npy(const char *path, uint32_t count, double *llrs);
 int llr_read_text(const char *path, uint32_t count, double *llrs);
 

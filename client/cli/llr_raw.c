@@ -22,7 +22,7 @@ static int refuse_size(const struct file *file, unsigned width, uint32_t count)
     return STATUS_BAD_INPUT;
 }
 
-static int read_raw(const char *path, unsigned width, uint32_t count, double *llrs)
+int llr_read_raw(const char *path, unsigned width, uint32_t count, double *llrs)
 {
     struct file file;
     size_t size = (size_t)count * width;
@@ -35,14 +35,4 @@ static int read_raw(const char *path, unsigned width, uint32_t count, double *ll
     }
     free(file.bytes);
     return status;
-}
-
-int llr_read_i8(const char *path, uint32_t count, double *llrs)
-{
-    return read_raw(path, 1, count, llrs);
-}
-
-int llr_read_i16(const char *path, uint32_t count, double *llrs)
-{
-    return read_raw(path, 2, count, llrs);
 }

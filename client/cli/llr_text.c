@@ -25,7 +25,6 @@ struct reader {
     unsigned line;
     bool comma_between_digits;
     bool decimal_point;
-    bool heading_with_digits;
 };
 
 /* Returns the length of the word, or 0 if it isn't a decimal number. */
@@ -53,10 +52,8 @@ static int read_line(struct reader *reader, const char *line, double *llrs)
     for (const char *word = line + strspn(line, SEPARATORS); *word;) {
         double value;
         size_t length = parse_number(word, &value);
-        if (length == 0 && reader->found == 0 && isalpha((unsigned char)*word)) {
-            reader->heading_with_digits |= strpbrk(word, "0123456789") != NULL;
+        if (length == 0 && reader->found == 0 && isalpha((unsigned char)*word))
             return STATUS_OK;
-        }
         if (length == 0)
             return refuse_word(reader, word);
         if (isnan(value))
@@ -76,9 +73,10 @@ static int read_line(struct reader *reader, const char *line, double *llrs)
 
 static const char *count_remedy(const struct reader *reader)
 {
-    if (reader->found < reader->count && reader->heading_with_digits)
-        return " (lines that start with a word, before the first LLR, are skipped as headings)";
-    if (reader->found <= reader->count || reader->found > 2 * ((uint64_t)reader->count + 1))
+    if (reader->found < reader->count)
+        return " (empty cells don't count, and lines that start with a word, before the first LLR, "
+               "are skipped as headings)";
+    if (reader->found > 2 * ((uint64_t)reader->count + 1))
         return "";
     if (reader->found == reader->count + 1)
         return " (if the first is a column's name, remove it)";

@@ -21,8 +21,7 @@ static void report_failure(const struct phyd_job *job, const char *difference)
 {
     struct ldpc_layout layout = {0};
     ldpc_layout_of(job, &layout);
-    bool encodes = job->kind == PHYD_LDPC_ENCODE || job->kind == PHYD_LDPC_ENCODE_BLOCK;
-    const char *operation = encodes ? "encode" : "decode";
+    const char *operation = ldpc_is_decode(job) ? "decode" : "encode";
     if (common_options.json)
         print_json(json_pack("{s:s, s:i, s:i, s:s}", "operation", operation, "base_graph",
                              layout.code.base_graph, "lifting", layout.code.lifting, "difference",
@@ -69,7 +68,7 @@ static int summarize(const struct selftest *test)
                              (int)test->passed, "failed", (int)failed, "skipped",
                              (int)test->skipped));
     else
-        printf("%s  %u of %d known answers are right on %s\n", failed ? "FAIL" : "PASS",
+        printf("%s  %u of %u known answers are right on %s\n", failed ? "FAIL" : "PASS",
                test->passed, test->passed + failed, backend);
     if (test->skipped)
         complain("warning: the daemon skipped the deep pass in %u more (it is busy, or its "

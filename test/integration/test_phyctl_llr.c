@@ -200,6 +200,7 @@ static void refuses_unclear_text(void **state)
         {{"", "5\n", "-5\n", "total\n"}, "line 865: 'total'"},
         {{"", "5\n", "nan\n", ""}, "line 3: an LLR is NaN"},
         {{"llr = ", "5 ", "-5 ", ""}, "skipped as headings"},
+        {{"", ",", "-5,", ""}, "empty cells don't count"},
         {{"", "", "", ""}, "holds 0 LLRs"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -208,6 +209,16 @@ static void refuses_unclear_text(void **state)
     }
     finish_binary(create("a.bin"), "\x05\x00\xfb\xff", 2);
     assert_refused("a.bin", "name a binary file .i8, .i16 or .npy");
+}
+
+static void refuses_the_output_of_encode(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"coded.bits", "coded.i8", "coded.npy"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        put_file(names[i], msg3_codeword, sizeof msg3_codeword);
+        assert_refused(names[i], "864 packed bits, as encode writes them");
+    }
 }
 
 static void warns_of_unsigned_values(void **state)
@@ -263,6 +274,7 @@ int main(void)
         cmocka_unit_test(refuses_unclear_numpy_files),
         cmocka_unit_test(reads_text_as_tools_save_it),
         cmocka_unit_test(refuses_unclear_text),
+        cmocka_unit_test(refuses_the_output_of_encode),
         cmocka_unit_test(warns_of_unsigned_values),
         cmocka_unit_test(outliers_do_not_erase_the_rest),
         cmocka_unit_test(rounds_keep_their_weights),

@@ -12,6 +12,11 @@ test('bler_rate', executable('test_bler_rate', 'test_bler_rate.c', '../../client
     dependencies: [cmocka_dep, proto_dep, math_dep]),
   suite: 'unit', env: test_env)
 
+test('phyctl_selftest', executable('test_phyctl_selftest', 'test_phyctl_selftest.c',
+    '../../client/cli/options.c', '../../client/cli/report.c', '../../client/cli/selftest.c',
+    dependencies: [cmocka_dep, kernels_dep, libphyd_dep, dependency('jansson')]),
+  suite: 'unit', env: test_env, timeout: 120)
+
 test('channel', executable('test_channel', 'test_channel.c',
     dependencies: [cmocka_dep, kernels_dep]),
   suite: 'unit', env: test_env)

@@ -1,0 +1,95 @@
+/* phyctl selftest against a session that gets one answer wrong, which no real daemon will do. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/cli/commands.h"
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "kernels/ldpc/work.h"
+#include "test/support/check.h"
+
+static uint64_t spoiled_case;
+static uint64_t session_bytes;
+static const struct phyd_job *next_job;
+
+int session_open(struct session *session, uint64_t arena_bytes, unsigned depth)
+{
+    (void)depth;
+    *session = (struct session){.arena = zeroed(arena_bytes)};
+    session_bytes = arena_bytes;
+    return STATUS_OK;
+}
+
+void session_close(struct session *session)
+{
+    free(session->arena);
+}
+
+const char *session_backend(const struct session *session)
+{
+    (void)session;
+    return "mock";
+}
+
+int session_submit(struct session *session, const struct phyd_job *jobs, unsigned count)
+{
+    (void)session;
+    (void)count;
+    next_job = jobs;
+    return STATUS_OK;
+}
+
+int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
+                    unsigned *count)
+{
+    (void)capacity;
+    const struct phyd_job *job = next_job++;
+    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    assert_non_null(cpu);
+    completions[0] = ldpc_run_job(cpu, job, session->arena, session_bytes);
+    ldpc_cpu_destroy(cpu);
+    if (job->cookie == spoiled_case)
+        session->arena[job->output.offset] ^= 0x80;
+    *count = 1;
+    return STATUS_OK;
+}
+
+/* `option` may be NULL. */
+static void assert_fails_with(char *option, const char *report)
+{
+    FILE *capture = tmpfile();
+    assert_non_null(capture);
+    fflush(stdout);
+    int saved = dup(STDOUT_FILENO);
+    assert_true(saved >= 0);
+    dup2(fileno(capture), STDOUT_FILENO);
+    int status = command_selftest(option ? 2 : 1, (char *[]){(char[]){"selftest"}, option, NULL});
+    fflush(stdout);
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+
+    char printed[512] = "";
+    assert_true(pread(fileno(capture), printed, sizeof printed - 1, 0) > 0);
+    fclose(capture);
+    assert_string_equal(printed, report);
+    assert_int_equal(status, STATUS_FAILED);
+}
+
+static void a_wrong_answer_is_named_and_fails(void **state)
+{
+    (void)state;
+    spoiled_case = 0;
+    assert_fails_with(NULL, "FAIL  encode, base graph 1, Zc 2: the coded bits differ\n"
+                            "FAIL  211 of 212 known answers are right on mock\n");
+    spoiled_case = 1;
+    assert_fails_with((char[]){"--json"},
+                      "{\"operation\": \"decode\", \"base_graph\": 1, \"lifting\": 2, "
+                      "\"difference\": \"the payload differs\"}\n"
+                      "{\"backend\": \"mock\", \"passed\": 211, \"failed\": 1, \"skipped\": 0}\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_wrong_answer_is_named_and_fails)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

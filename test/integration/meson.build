@@ -4,6 +4,7 @@ daemon_tests = {
   'bit_exact': [],
   'daemon_life': [],
   'deep': [],
+  'extremes': [],
   'harq': [],
   'kernel_paths': [],
   'ldpc_cases': [],

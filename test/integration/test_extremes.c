@@ -185,8 +185,10 @@ static void a_full_batch_and_one_block_more(void **state)
             unsigned lifting = nr_liftings[blocks % NR_LIFTINGS];
             struct phyd_ldpc coding =
                 code_block(1 + blocks % 2, lifting, rig_between(rig, 1, 4000));
-            exact_add(&batch, blocks % 8 ? noise_decode(rig, with_random_decoding(rig, coding))
-                                         : random_encode(rig, coding));
+            struct phyd_job job = blocks % 8 ? noise_decode(rig, with_random_decoding(rig, coding))
+                                             : random_encode(rig, coding);
+            job.job_class = PHYD_CLASS_SLOT; /* urgent jobs have batches of their own */
+            exact_add(&batch, job);
         }
         exact_compare(&batch);
     }

@@ -97,7 +97,7 @@ static int attach_arena(struct backend *backend, void *base, size_t bytes)
             bytes - offset < CUDA_ARENA_CHUNK_BYTES ? bytes - offset : CUDA_ARENA_CHUNK_BYTES;
         cudaError_t error = cudaHostRegister((char *)base + offset, chunk, cudaHostRegisterMapped);
         if (error) {
-            /* It is this client's failure: don't leave it for the next launch to find. */
+            /* The self-test launches from this thread, and must not find the error there. */
             cudaGetLastError();
             detach_arena(backend, base, offset);
             return error == cudaErrorMemoryAllocation ? -ENOMEM : -EIO;
@@ -109,8 +109,7 @@ static int attach_arena(struct backend *backend, void *base, size_t bytes)
 
 static bool add_to_lane(struct lane *lane, struct job *job)
 {
-    if (lane->launched_ns || !cuda_batch_takes_more(&lane->batch) ||
-        !job->kind->cuda_add(job, &lane->batch))
+    if (lane->launched_ns || !job->kind->cuda_add(job, &lane->batch))
         return false;
     job->run.next = NULL;
     job->run.parts_done = 0;

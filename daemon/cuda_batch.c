@@ -7,7 +7,7 @@ enum {
     STAGING_BYTES = 4 << 20,
     STAGING_ALIGNMENT = 256,
     LEAST_STAGED_BYTES = 128 << 10,
-    ENOUGH_STAGED_BYTES = 1 << 20,
+    ENOUGH_INPUT_BYTES = 2 << 20,
 };
 _Static_assert((int)FIRST_PASS_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty batch takes any job");
 
@@ -34,14 +34,15 @@ void cuda_batch_close(struct cuda_batch *batch)
         cudaStreamDestroy(batch->stream);
 }
 
-bool cuda_batch_takes_more(const struct cuda_batch *batch)
+bool cuda_batch_admits(const struct cuda_batch *batch, uint64_t input_bytes)
 {
-    return batch->staged_bytes < ENOUGH_STAGED_BYTES;
+    return batch->input_bytes == 0 || batch->input_bytes + input_bytes <= ENOUGH_INPUT_BYTES;
 }
 
 const uint8_t *cuda_batch_input(struct cuda_batch *batch, const uint8_t *arena, uint64_t offset,
                                 uint64_t bytes)
 {
+    batch->input_bytes += bytes;
     if (!batch->may_stage || bytes < LEAST_STAGED_BYTES ||
         bytes > batch->staging_bytes - batch->staged_bytes)
         return arena + offset;
@@ -67,5 +68,5 @@ cudaError_t cuda_batch_launch(struct cuda_batch *batch)
 void cuda_batch_clear(struct cuda_batch *batch)
 {
     ldpc_cuda_batch_clear(batch->ldpc);
-    batch->staged_bytes = 0;
+    batch->input_bytes = batch->staged_bytes = 0;
 }

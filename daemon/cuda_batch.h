@@ -14,6 +14,7 @@ struct cuda_batch {
     struct ldpc_cuda_batch *ldpc;
     uint8_t *staging; /* device memory */
     size_t staging_bytes, staged_bytes;
+    uint64_t input_bytes; /* staged or not */
     bool may_stage;
     cudaError_t error; /* of a copy; the launch reports it */
 };
@@ -24,8 +25,9 @@ cudaError_t cuda_batch_open(struct cuda_batch *batch, struct ldpc_cuda *ldpc, bo
                             int priority, size_t *device_bytes);
 void cuda_batch_close(struct cuda_batch *batch);
 
-/* False once it waits for so much input that another job is better off in another batch. */
-bool cuda_batch_takes_more(const struct cuda_batch *batch);
+/* A batch's decoders start when all its input is in. False if a job with this much more is better
+ * off in another batch; an empty one admits any. */
+bool cuda_batch_admits(const struct cuda_batch *batch, uint64_t input_bytes);
 
 /* Where kernels should read this input of an attached arena. A small one they read in place. A
  * large one is copied, starting now: that overlaps the making of its tasks, and keeps the bus busy

@@ -5,11 +5,12 @@
 bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
 {
     const struct ldpc_work *work = &job->ldpc.work;
-    if (ldpc_cuda_batch_room(batch->ldpc) < job->parts)
-        return false;
-
     struct phyd_sizes sizes;
     phyd_job_sizes(&job->request, &sizes);
+    if (ldpc_cuda_batch_room(batch->ldpc) < job->parts ||
+        !cuda_batch_admits(batch, sizes.input_bytes))
+        return false;
+
     const uint8_t *in_arena = job->arena + job->request.input.offset;
     const uint8_t *input =
         cuda_batch_input(batch, job->arena, job->request.input.offset, sizes.input_bytes);

@@ -28,8 +28,17 @@ if have_cuda
   if get_option('werror')
     nvcc_command += ['-Werror', 'all-warnings', '-Xcompiler', '-Werror']
   endif
+  gpu_archs = get_option('gpu_archs')
+  if gpu_archs.length() == 0
+    known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+    foreach arch : ['75', '80', '86', '89', '90', '100', '120']
+      if 'sm_' + arch in known
+        gpu_archs += arch
+      endif
+    endforeach
+  endif
   # Machine code only. With PTX, a GPU that wasn't built for would compile it for minutes at start.
-  foreach arch : get_option('gpu_archs')
+  foreach arch : gpu_archs
     source_arch = get_option('gpu_baseline') ? '75' : arch
     nvcc_command += ['-gencode', 'arch=compute_@0@,code=sm_@1@'.format(source_arch, arch)]
   endforeach

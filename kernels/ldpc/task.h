@@ -45,7 +45,7 @@ struct ldpc_decode_task {
     int16_t *soft;
     int16_t *soft_out; /* optional: receives the same, padded with zeros to Ncb */
     /* Optional, in the backend's memory, 4-byte aligned with room for NR_MAX_BLOCK_BITS: receives
-     * the K' data bits if the block passes. */
+     * the K' data bits if the block passes, and anything if it fails. */
     uint8_t *kept_bits;
     uint8_t *output; /* the first output_bits of the block go here, from output_first_bit */
     uint32_t output_first_bit;

@@ -87,6 +87,8 @@ cudaError_t load_kernels(ldpc_cuda *cuda)
     error = error ? error : encode_launch(nullptr, nullptr, 1, nullptr);
     error = error ? error : recover_load(&cuda->arch);
     error = error ? error : recover_launch(nullptr, nothing, nullptr, nullptr);
+    char unused;
+    error = error ? error : recover_launch(nullptr, nothing, &unused, nullptr);
     error = error ? error : small_load();
     error = error ? error : small_launch(nullptr, nothing, false, nullptr);
     error = error ? error : small_launch(nullptr, nothing, true, nullptr);

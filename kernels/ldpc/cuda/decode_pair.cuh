@@ -1,5 +1,5 @@
-/* One thread block decodes two code blocks of one code. Each is tested and reported at its own
- * stop; the other carries on. Sets of the two are masks, with bit 0 for the low half. */
+/* One thread block decodes two code blocks of one base graph and Zc. Each is tested and reported at
+ * its own stop; the other carries on. Sets of the two are masks, with bit 0 for the low half. */
 #ifndef KERNELS_LDPC_CUDA_DECODE_PAIR_CUH
 #define KERNELS_LDPC_CUDA_DECODE_PAIR_CUH
 

@@ -99,8 +99,14 @@ __device__ void recall(const DecodeOrder &order, unsigned threads)
     report_passed(order.report, edges);
 }
 
+#if __CUDA_ARCH__ >= 800
+constexpr unsigned RESIDENT_BLOCKS = 3;
+#else
+constexpr unsigned RESIDENT_BLOCKS = 2; /* a multiprocessor has only 1024 threads */
+#endif
+
 template <bool SPILLED>
-__global__ void __launch_bounds__(NR_MAX_LIFTING, 3)
+__global__ void __launch_bounds__(NR_MAX_LIFTING, RESIDENT_BLOCKS)
     recover(const Tables *tables, const __grid_constant__ Orders<DecodeOrder> orders,
             char *spilled_work, unsigned work_bytes)
 {

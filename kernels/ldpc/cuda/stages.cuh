@@ -1,8 +1,8 @@
 /* What the batch hands to each kernel, and how it launches them.
  *
  * Encoding is one kernel, and so is decoding a small block. Decoding a large one is two: rate
- * recovery leaves its priors in device memory, and a decoder takes two blocks of one code at a
- * time. */
+ * recovery leaves its priors in device memory, and a decoder takes two blocks of one graph and Zc
+ * at a time. */
 #ifndef KERNELS_LDPC_CUDA_STAGES_CUH
 #define KERNELS_LDPC_CUDA_STAGES_CUH
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/queue_set.h"
 #include "daemon/ticket.h"
 #include "proto/clock.h"
 #include "proto/portable.h"
@@ -12,16 +13,13 @@ enum {
 
 struct pipeline {
     struct backend *backend;
-    struct mailbox *owner;
+    struct queue_set rings;
     struct scheduler *scheduler;
     /* Apart, so that one which the backend refuses holds up no first pass. */
     struct scheduler *second_passes;
     struct job_services services;
     uint64_t now_ns;
     uint64_t harq_due_ns;
-    TAILQ_HEAD(, queue) queues; /* the one that was served longest ago is first */
-    unsigned queue_count;
-    struct queue *unpublished;
     unsigned running;
     struct ticket_pool pool;
     struct pipeline_counters counters;
@@ -34,9 +32,8 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
     if (!pipeline)
         return NULL;
     pipeline->backend = backend;
-    pipeline->owner = owner;
     pipeline->harq_due_ns = UINT64_MAX;
-    TAILQ_INIT(&pipeline->queues);
+    queue_set_init(&pipeline->rings, owner, &pipeline->counters);
     if (ticket_pool_init(&pipeline->pool, options->max_tenants)) {
         pipeline->scheduler = scheduler_create(pipeline->pool.unused_count);
         pipeline->second_passes = scheduler_create(pipeline->pool.unused_count);
@@ -67,17 +64,6 @@ const struct pipeline_counters *pipeline_counters(const struct pipeline *pipelin
     return &pipeline->counters;
 }
 
-static void set_counter(_Atomic uint64_t *counter, uint64_t value)
-{
-    atomic_store_explicit(counter, value, memory_order_relaxed);
-}
-
-/* With one writer there is no need for a locked instruction. */
-static void count_one(_Atomic uint64_t *counter)
-{
-    set_counter(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1);
-}
-
 static void tend_harq_store(struct pipeline *pipeline)
 {
     pipeline->harq_due_ns = harq_store_expire(pipeline->services.harq, pipeline->now_ns);
@@ -89,29 +75,9 @@ static void tend_harq_store(struct pipeline *pipeline)
 
 /* Answering */
 
-static void mark_unpublished(struct pipeline *pipeline, struct queue *queue)
-{
-    if (queue->unpublished)
-        return;
-    queue->unpublished = true;
-    queue->next_unpublished = pipeline->unpublished;
-    pipeline->unpublished = queue;
-}
-
-static void push_completion(struct pipeline *pipeline, struct queue *queue,
-                            struct phyd_completion *completion)
-{
-    completion->completed_ns = clock_now_ns();
-    count_one(&pipeline->counters.jobs[completion->status]);
-    count_one(&queue->tenant->jobs_completed);
-    queue->view.completions[ring_push(&queue->completion_ring)] = *completion;
-    queue->unanswered--;
-    mark_unpublished(pipeline, queue);
-}
-
 static void answer(struct pipeline *pipeline, struct ticket *ticket)
 {
-    push_completion(pipeline, ticket->queue, &ticket->job.completion);
+    queue_set_answer(&pipeline->rings, ticket->queue, &ticket->job.completion);
     LIST_REMOVE(ticket, link);
     ticket->queue = NULL;
 }
@@ -137,22 +103,11 @@ static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
     answer(pipeline, ticket);
 }
 
-/* One store and at most one wake-up a queue, however many jobs it was answered. */
 static void publish(struct pipeline *pipeline)
 {
-    if (pipeline->unpublished || pipeline->harq_due_ns <= pipeline->now_ns)
+    if (pipeline->rings.unpublished || pipeline->harq_due_ns <= pipeline->now_ns) {
         tend_harq_store(pipeline);
-    while (pipeline->unpublished) {
-        struct queue *queue = pipeline->unpublished;
-        pipeline->unpublished = queue->next_unpublished;
-        queue->unpublished = false;
-        if (ring_publish(&queue->completion_ring))
-            waker_signal(&queue->waker);
-        if (queue->closing && LIST_EMPTY(&queue->tickets)) {
-            TAILQ_REMOVE(&pipeline->queues, queue, turn);
-            pipeline->queue_count--;
-            mailbox_post(pipeline->owner, &queue->on_removed);
-        }
+        queue_set_publish(&pipeline->rings);
     }
 }
 
@@ -165,49 +120,15 @@ static void retire(struct pipeline *pipeline, struct ticket *ticket)
 
 /* Reading */
 
-/* How many submissions are waiting whose completions are sure to have room. */
-static unsigned readable(struct pipeline *pipeline, struct queue *queue)
-{
-    int pending = queue->corrupt || queue->closing ? 0 : ring_pending(&queue->submission_ring);
-    if (pending == 0)
-        return 0;
-    int room = ring_room(&queue->completion_ring, queue->unanswered + (unsigned)pending);
-    if (pending == RING_CORRUPT || room == RING_CORRUPT) {
-        queue->corrupt = true;
-        mailbox_post(pipeline->owner, &queue->on_corrupt);
-        return 0;
-    }
-    return min_unsigned((unsigned)pending, (unsigned)room - queue->unanswered);
-}
-
-/* The client can rewrite the slot at any time, so nothing but this copy is ever looked at. */
-static void read_submission(struct pipeline *pipeline, struct queue *queue,
-                            struct phyd_job *request, struct phyd_completion *completion)
-{
-    const struct submission *slot =
-        &queue->view.memory->submissions[ring_pop(&queue->submission_ring)];
-    uint64_t submitted_ns = slot->submitted_ns;
-    *request = slot->job;
-    /* Forbids the compiler to read the slot again in place of the copy. */
-    atomic_signal_fence(memory_order_seq_cst);
-    *completion = (struct phyd_completion){
-        .cookie = request->cookie,
-        .kind = request->kind,
-        .submitted_ns = submitted_ns,
-        .accepted_ns = pipeline->now_ns,
-    };
-    queue->unanswered++;
-}
-
 static void admit(struct pipeline *pipeline, struct queue *queue)
 {
     struct ticket *ticket = ticket_pool_take(&pipeline->pool, queue->tenant);
     struct job *job = &ticket->job;
-    read_submission(pipeline, queue, &job->request, &job->completion);
+    queue_read(queue, pipeline->now_ns, &job->request, &job->completion);
     job->completion.field = phyd_job_check(&job->request, queue->tenant->arena_bytes);
     if (job->completion.field != PHYD_FIELD_NONE) {
         job->completion.status = PHYD_INVALID;
-        push_completion(pipeline, queue, &job->completion);
+        queue_set_answer(&pipeline->rings, queue, &job->completion);
         ticket_pool_put(&pipeline->pool, ticket);
         return;
     }
@@ -230,44 +151,26 @@ static void admit(struct pipeline *pipeline, struct queue *queue)
 
 static bool read_burst(struct pipeline *pipeline, struct queue *queue)
 {
-    unsigned burst = min_unsigned(readable(pipeline, queue), PIPELINE_BURST);
+    unsigned burst = min_unsigned(queue_set_readable(&pipeline->rings, queue), PIPELINE_BURST);
     if (!burst || !ticket_pool_has(&pipeline->pool, queue->tenant))
         return false;
     pipeline->now_ns = clock_now_ns();
     for (; burst && ticket_pool_has(&pipeline->pool, queue->tenant); burst--)
         admit(pipeline, queue);
-    ring_release(&queue->submission_ring);
+    queue_set_served(&pipeline->rings, queue);
     return true;
 }
 
 static bool read_rings(struct pipeline *pipeline)
 {
     bool moved = false;
-    struct queue *next = TAILQ_FIRST(&pipeline->queues);
-    for (unsigned left = pipeline->queue_count; left && next; left--) {
+    struct queue *next = TAILQ_FIRST(&pipeline->rings.queues);
+    for (unsigned left = pipeline->rings.count; left && next; left--) {
         struct queue *queue = next;
         next = TAILQ_NEXT(queue, turn);
-        if (read_burst(pipeline, queue)) {
-            TAILQ_REMOVE(&pipeline->queues, queue, turn);
-            TAILQ_INSERT_TAIL(&pipeline->queues, queue, turn);
-            moved = true;
-        }
+        moved |= read_burst(pipeline, queue);
     }
     return moved;
-}
-
-static void answer_unread(struct pipeline *pipeline, struct queue *queue, enum phyd_status status)
-{
-    unsigned count = readable(pipeline, queue);
-    pipeline->now_ns = clock_now_ns();
-    for (; count; count--) {
-        struct phyd_job request;
-        struct phyd_completion completion;
-        read_submission(pipeline, queue, &request, &completion);
-        completion.status = status;
-        push_completion(pipeline, queue, &completion);
-    }
-    ring_release(&queue->submission_ring);
 }
 
 /* Running */
@@ -389,12 +292,12 @@ static int end_finished(struct pipeline *pipeline)
 static void fail_everything(struct pipeline *pipeline)
 {
     struct queue *queue;
-    TAILQ_FOREACH (queue, &pipeline->queues, turn) {
+    TAILQ_FOREACH (queue, &pipeline->rings.queues, turn) {
         for (struct ticket *ticket = LIST_FIRST(&queue->tickets), *next; ticket; ticket = next) {
             next = LIST_NEXT(ticket, link);
             answer_as(pipeline, ticket, PHYD_DEVICE_FAULT);
         }
-        answer_unread(pipeline, queue, PHYD_DEVICE_FAULT);
+        queue_set_answer_unread(&pipeline->rings, queue, PHYD_DEVICE_FAULT);
     }
 }
 
@@ -416,8 +319,7 @@ enum pipeline_progress pipeline_turn(struct pipeline *pipeline, uint64_t now_ns)
 
 void pipeline_add_queue(struct pipeline *pipeline, struct queue *queue)
 {
-    TAILQ_INSERT_HEAD(&pipeline->queues, queue, turn);
-    pipeline->queue_count++;
+    queue_set_add(&pipeline->rings, queue);
 }
 
 /* A cancelled job is answered at once, but is abandoned only in its sequence's turn. */
@@ -432,9 +334,7 @@ void pipeline_remove_queue(struct pipeline *pipeline, struct queue *queue)
             answer_as(pipeline, ticket, PHYD_CANCELLED);
         }
     }
-    answer_unread(pipeline, queue, PHYD_CANCELLED);
-    queue->closing = true;
-    mark_unpublished(pipeline, queue);
+    queue_set_close(&pipeline->rings, queue);
 }
 
 void pipeline_remove_tenant(struct pipeline *pipeline, struct tenant *tenant)
@@ -443,7 +343,7 @@ void pipeline_remove_tenant(struct pipeline *pipeline, struct tenant *tenant)
     shed_doomed(pipeline);
     harq_store_drop_client(pipeline->services.harq, tenant->id);
     tend_harq_store(pipeline);
-    mailbox_post(pipeline->owner, &tenant->on_removed);
+    mailbox_post(pipeline->rings.owner, &tenant->on_removed);
 }
 
 /* Sleeping */
@@ -453,9 +353,10 @@ bool pipeline_begin_sleep(struct pipeline *pipeline)
     if (pipeline->running && !pipeline->backend->ops->may_sleep(pipeline->backend))
         return false;
     struct queue *queue;
-    TAILQ_FOREACH (queue, &pipeline->queues, turn) {
+    TAILQ_FOREACH (queue, &pipeline->rings.queues, turn) {
         ring_announce_sleep(&queue->submission_ring);
-        if (readable(pipeline, queue) && ticket_pool_has(&pipeline->pool, queue->tenant)) {
+        if (queue_set_readable(&pipeline->rings, queue) &&
+            ticket_pool_has(&pipeline->pool, queue->tenant)) {
             pipeline_end_sleep(pipeline);
             return false;
         }
@@ -466,7 +367,7 @@ bool pipeline_begin_sleep(struct pipeline *pipeline)
 void pipeline_end_sleep(struct pipeline *pipeline)
 {
     struct queue *queue;
-    TAILQ_FOREACH (queue, &pipeline->queues, turn)
+    TAILQ_FOREACH (queue, &pipeline->rings.queues, turn)
         ring_cancel_sleep(&queue->submission_ring);
 }
 

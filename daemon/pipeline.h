@@ -4,6 +4,7 @@
 #define DAEMON_PIPELINE_H
 
 #include "daemon/backend.h"
+#include "daemon/counters.h"
 #include "daemon/harq_store.h"
 #include "daemon/queue.h"
 
@@ -17,14 +18,6 @@ struct pipeline_options {
     unsigned default_iterations;
     uint32_t deep_limit_bits; /* see struct job_services */
     unsigned max_tenants;
-};
-
-/* Any thread may read these. They include a job by the time that its completion can be seen. */
-struct pipeline_counters {
-    _Atomic uint64_t jobs[PHYD_DEVICE_FAULT + 1]; /* by status */
-    _Atomic uint64_t late;
-    _Atomic uint64_t deep_ran, deep_skipped;
-    _Atomic uint64_t harq_entries, harq_bytes, harq_expired;
 };
 
 struct pipeline;

@@ -7,6 +7,8 @@ kernel_sources += files(
   'selftest_answers.c',
   'transport_crc.c',
   'work.c',
+  'work_finish.c',
+  'work_local.c',
 )
 
 subdir('cpu')

@@ -144,6 +144,11 @@ void dispatcher_destroy(struct dispatcher *dispatcher)
     release(dispatcher);
 }
 
+void dispatcher_join_after_fault(struct dispatcher *dispatcher)
+{
+    pthread_join(dispatcher->thread, NULL);
+}
+
 static void handle_add_queue(void *dispatcher, void *queue)
 {
     pipeline_add_queue(((struct dispatcher *)dispatcher)->pipeline, queue);

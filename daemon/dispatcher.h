@@ -1,5 +1,5 @@
 /* The thread that turns the pipeline: it polls while there is traffic, and sleeps when there is
- * none. These functions are for the control thread, and only dispatcher_destroy() waits. */
+ * none. These functions are for the control thread, and only the two that end it wait. */
 #ifndef DAEMON_DISPATCHER_H
 #define DAEMON_DISPATCHER_H
 
@@ -21,6 +21,9 @@ struct dispatcher *dispatcher_create(struct backend *backend,
 
 /* Once every queue has been removed, or after a fault. */
 void dispatcher_destroy(struct dispatcher *dispatcher);
+
+/* Instead of that, in a process that is about to end: frees nothing that a device may still use. */
+void dispatcher_join_after_fault(struct dispatcher *dispatcher);
 
 /* Returns 0 or a negative errno. */
 int dispatcher_add_queue(struct dispatcher *dispatcher, struct queue *queue);

@@ -119,6 +119,7 @@ static void handle_fault(void *receiver, void *nothing)
     log_line("device fault: %s; every job has been failed, and only a new process can recover",
              server->backend->fault);
     stop_listening(server);
+    dispatcher_join_after_fault(server->dispatcher);
     /* Not exit(), whose handlers would wait for the device. */
     _exit(EXIT_FAILURE);
 }

@@ -115,7 +115,7 @@ void phyd_close(struct phyd *connection)
     if (!connection)
         return;
     while (!LIST_EMPTY(&connection->queues))
-        phyd_queue_close(LIST_FIRST(&connection->queues));
+        queue_release(LIST_FIRST(&connection->queues));
     link_close(&connection->link);
     if (connection->arena)
         munmap(connection->arena, connection->arena_bytes);

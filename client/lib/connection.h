@@ -17,4 +17,7 @@ struct phyd {
     LIST_HEAD(, phyd_queue) queues;
 };
 
+/* Frees a queue without a word to the daemon. */
+void queue_release(struct phyd_queue *queue);
+
 #endif

@@ -109,19 +109,26 @@ int phyd_queue_open(struct phyd *connection, unsigned depth, struct phyd_queue *
     return 0;
 }
 
-void phyd_queue_close(struct phyd_queue *queue)
+void queue_release(struct phyd_queue *queue)
 {
-    if (!queue)
-        return;
     struct phyd *connection = queue->connection;
-    struct exchange closing = {.request.queue = queue->id};
-    link_exchange(&connection->link, CONTROL_CLOSE_QUEUE, &closing, 0);
     pthread_mutex_lock(&connection->queues_lock);
     LIST_REMOVE(queue, siblings);
     pthread_mutex_unlock(&connection->queues_lock);
     close(queue->doorbell_fd);
     close(queue->wake_fd);
     destroy(queue);
+}
+
+int phyd_queue_close(struct phyd_queue *queue)
+{
+    if (!queue)
+        return 0;
+    struct exchange closing = {.request.queue = queue->id};
+    int error = link_exchange(&queue->connection->link, CONTROL_CLOSE_QUEUE, &closing, 0);
+    queue_release(queue);
+    /* The daemon hangs up only after the jobs have let go. */
+    return error == -ENOTCONN ? 0 : error;
 }
 
 int phyd_submit(struct phyd_queue *queue, const struct phyd_job *jobs, unsigned count)

@@ -208,6 +208,7 @@ static void check_mourner(struct mourner *mourner)
     assert_int_equal(phyd_submit(mourner->probe.queue, &job, 1), -ENOTCONN);
     assert_int_equal(phyd_queue_arm(mourner->probe.queue), 1);
     assert_int_equal(phyd_queue_open(mourner->probe.connection, 1, &queue), -ENOTCONN);
+    assert_int_equal(phyd_queue_close(mourner->probe.queue), 0);
 }
 
 /* Each client has one result that it has not collected, and the rest of its jobs waiting. */

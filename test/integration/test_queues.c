@@ -174,7 +174,7 @@ static void a_closed_queue_has_let_go_of_its_buffers(void **state)
         jobs[i] = workload_slow_noise(i, 0);
     assert_int_equal(phyd_submit(probe.queue, jobs, DEPTH), 0);
     probe_wait(&probe);
-    phyd_queue_close(probe.queue);
+    assert_int_equal(phyd_queue_close(probe.queue), 0);
     static const uint8_t zeros[2048];
     memset(probe.arena + jobs[0].output.offset, 0, jobs[0].output.bytes);
 
@@ -183,6 +183,27 @@ static void a_closed_queue_has_let_go_of_its_buffers(void **state)
     assert_int_equal(probe_run(&probe, (struct phyd_job){.kind = PHYD_HARQ_RELEASE}).status,
                      PHYD_OK);
     assert_memory_equal(probe.arena + jobs[0].output.offset, zeros, jobs[0].output.bytes);
+}
+
+/* The probe's timeout is so long that the test's own would come first, if closing waited. */
+static void closing_on_a_stalled_daemon_reports_it_or_does_not_wait(void **state)
+{
+    (void)state;
+    struct phyd *hasty;
+    struct phyd_queue *queue;
+    struct phyd_options options = {.socket = phyd->socket, .timeout_ms = 1000};
+    assert_eventually(phyd_connect(&options, &hasty) == 0);
+    assert_eventually(phyd_queue_open(hasty, 1, &queue) == 0);
+    struct probe patient = probe_open(phyd->socket, NULL, 1);
+    assert_int_equal(phyd_queue_open(patient.connection, 1, &patient.queue), 0);
+
+    freeze_process(phyd->pid);
+    int closed = phyd_queue_close(queue);
+    probe_close(&patient);
+    kill(phyd->pid, SIGCONT);
+    assert_int_equal(closed, -ETIMEDOUT);
+    assert_contains(phyd_error(), "did not answer within 1000 ms");
+    phyd_close(hasty);
 }
 
 /* Each thread keeps to one output slot. Returns NULL on success. */
@@ -334,6 +355,7 @@ int main(void)
         TEST(the_descriptor_wakes_an_event_loop),
         TEST(a_stalled_daemon_means_timeouts_and_nothing_is_lost),
         TEST(a_closed_queue_has_let_go_of_its_buffers),
+        TEST(closing_on_a_stalled_daemon_reports_it_or_does_not_wait),
         TEST(threads_share_a_connection),
         TEST(the_arena_is_handed_out_aligned_until_it_is_full),
         TEST(each_limit_is_refused_with_its_remedy),

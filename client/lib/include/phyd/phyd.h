@@ -27,11 +27,12 @@ struct phyd_options {
 
 int phyd_connect(const struct phyd_options *options, struct phyd **connection);
 
-/* Closes the queues that are still open and unmaps the arena. NULL is allowed. */
+/* Frees the queues that are still open and unmaps the arena, without waiting for the daemon, which
+ * cancels the jobs that have not started. NULL is allowed. */
 void phyd_close(struct phyd *connection);
 
-/* Why this thread's last phyd_connect(), phyd_queue_open() or phyd_daemon_status() failed, as a
- * sentence for a log. */
+/* Why this thread's last phyd_connect(), phyd_queue_open(), phyd_queue_close() or
+ * phyd_daemon_status() failed, as a sentence for a log. */
 const char *phyd_error(void);
 
 /* The memory that jobs name by offset: page-aligned, zeroed at first, valid until phyd_close(). */
@@ -50,9 +51,10 @@ int phyd_daemon_status(struct phyd *connection, char **json);
 /* `depth`, 1 to 4096, bounds the jobs that are submitted and not yet collected. */
 int phyd_queue_open(struct phyd *connection, unsigned depth, struct phyd_queue **queue);
 
-/* Drops the completions of unfinished jobs. Once it returns, the daemon no longer touches their
- * buffers, unless it failed to answer within the connection's timeout. NULL is allowed. */
-void phyd_queue_close(struct phyd_queue *queue);
+/* Frees the queue, and drops the completions of unfinished jobs. Returns 0 once the daemon no
+ * longer touches their buffers. After an error, such as -ETIMEDOUT, it still may. NULL is allowed.
+ */
+int phyd_queue_close(struct phyd_queue *queue);
 
 /* Submits all `count` jobs or none, and never blocks. Each then gets exactly one completion, in any
  * order. Returns 0; -EAGAIN when the queue lacks room; -EINVAL when `count` exceeds its depth;

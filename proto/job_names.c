@@ -30,6 +30,8 @@ struct field_text {
     const char *name, *rule;
 };
 
+/* A rule also follows the name of a phyctl option or of a key in a file, so the values come first,
+ * and the jobs that may set the field last. */
 static const struct field_text fields[] = {
     [PHYD_FIELD_NONE] = {"none", "is not at fault"},
     [PHYD_FIELD_KIND] = {"kind", "must be a value of enum phyd_kind"},
@@ -47,35 +49,38 @@ static const struct field_text fields[] = {
                                "must suit the job: SCRAMBLED needs a transport block, LSB_FIRST an "
                                "encode, HARQ and NO_EARLY_STOP a decode, and NEW_DATA needs HARQ"},
     [PHYD_FIELD_TBS] = {"tbs", "must be a multiple of 8, from 8 to 1277992, that divides into "
-                               "equal code blocks on this base graph; 0 in other kinds of job"},
+                               "equal code blocks on this base graph (transport blocks only)"},
     [PHYD_FIELD_CODED_BITS] =
-        {"coded_bits", "must be a multiple of qm times layers, up to 8388608, that gives "
-                       "each code block a symbol a layer and sends no bit over 32768 times"},
-    [PHYD_FIELD_NREF] = {"nref", "must be 0 unless the job is a transport block"},
+        {"coded_bits",
+         "must be a multiple of qm times layers, up to 8388608, with at least one symbol on each "
+         "layer for every code block, and no bit sent over 32768 times"},
+    [PHYD_FIELD_NREF] =
+        {"nref",
+         "must be the limited buffer's bits, or 0 for the full buffer (transport blocks only)"},
     [PHYD_FIELD_SCRAMBLING_SEED] = {"scrambling_seed",
                                     "must be below 2^31, and 0 without the SCRAMBLED flag"},
     [PHYD_FIELD_HARQ_GENERATION] = {"harq_generation", "must be 0 without the HARQ flag"},
     [PHYD_FIELD_HARQ_ID] = {"harq_id", "must be 0 without the HARQ flag, except in a release"},
     [PHYD_FIELD_BASE_GRAPH] = {"base_graph", "must be 1 or 2"},
     [PHYD_FIELD_QM] = {"qm", "must be 1, 2, 4, 6, 8 or 10"},
-    [PHYD_FIELD_LAYERS] = {"layers", "must be 1 to 4 for a transport block, and otherwise 0"},
+    [PHYD_FIELD_LAYERS] = {"layers", "must be 1 to 4 (transport blocks only)"},
     [PHYD_FIELD_RV] = {"rv", "must be 0 to 3"},
-    [PHYD_FIELD_LLR_FORMAT] = {"llr_format", "must be int8 (0), or int16 (1) in a decode"},
+    [PHYD_FIELD_LLR_FORMAT] = {"llr_format", "must be 0 for int8 or 1 for int16 (decodes only)"},
     [PHYD_FIELD_EFFORT] = {"effort",
-                           "must be the default (0), or in a decode fast (1) or deep (2)"},
+                           "must be 0 for the default, 1 for fast or 2 for deep (decodes only)"},
     [PHYD_FIELD_MAX_ITERATIONS] = {"max_iterations",
-                                   "must be 0 for the default, or 1 to 50 in a decode"},
-    [PHYD_FIELD_CRC] = {"crc", "must be none (0), or in a code block CRC16 (1), CRC24A (2) or "
-                               "CRC24B (3), and shorter than the block without its filler"},
-    [PHYD_FIELD_LIFTING] = {"lifting", "must be a lifting size of TS 38.212 Table 5.3.2-1 for a "
-                                       "code block, and otherwise 0"},
+                                   "must be 1 to 50, or 0 for the default (decodes only)"},
+    [PHYD_FIELD_CRC] = {"crc", "must be 0 for none, 1 for CRC16, 2 for CRC24A or 3 for CRC24B, and "
+                               "shorter than the block without its filler (code blocks only)"},
+    [PHYD_FIELD_LIFTING] = {"lifting",
+                            "must be a lifting size of TS 38.212 Table 5.3.2-1 (code blocks only)"},
     [PHYD_FIELD_FILLER_BITS] = {"filler_bits",
-                                "must be at most 20 (base graph 1) or 8 (base graph 2) times the "
-                                "lifting size for a code block, and otherwise 0"},
+                                "must be at most 20 times the lifting size on base graph 1, or 8 "
+                                "times on base graph 2 (code blocks only)"},
     [PHYD_FIELD_BUFFER_BITS] =
-        {"buffer_bits", "must be 0, or in a code block at most 66 (base graph 1) or 50 "
-                        "(base graph 2) times the lifting size, and cover more than filler"},
-    [PHYD_FIELD_GAIN] = {"gain", "must be 0 unless the job is a decode"},
+        {"buffer_bits", "must cover more than filler, and be at most 66 times the lifting size on "
+                        "base graph 1, or 50 times on base graph 2 (code blocks only)"},
+    [PHYD_FIELD_GAIN] = {"gain", "must be a weight in 256ths, or 0 for one (decodes only)"},
     [PHYD_FIELD_BLOCK_RESULTS] = {"block_results",
                                   "must be unset, or in a decode lie in the arena, hold 4 bytes a "
                                   "code block, and overlap neither the input nor the output"},

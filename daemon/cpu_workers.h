@@ -5,12 +5,12 @@
 
 #include "daemon/job.h"
 
-/* Most pressing first. Second passes yield to all other work of the cell, but not to background
- * work, which may never end. */
+/* Most pressing first. A second pass yields to its own class's first passes but to no lower class,
+ * whose work may never end. */
 enum cpu_rank {
     CPU_RANK_URGENT,
-    CPU_RANK_SLOT,
     CPU_RANK_URGENT_SECOND_PASS,
+    CPU_RANK_SLOT,
     CPU_RANK_SLOT_SECOND_PASS,
     CPU_RANK_BACKGROUND,
     CPU_RANK_BACKGROUND_SECOND_PASS,

@@ -154,15 +154,15 @@ static void higher_classes_overtake_between_parts(void **state)
     pthread_barrier_destroy(&meeting);
 }
 
-static void second_passes_yield_to_all_but_background_work(void **state)
+static void second_passes_yield_to_no_lower_class(void **state)
 {
     (void)state;
     static const struct job_kind holding = {.run_part = hold_first_part};
     static const struct {
         unsigned job_class;
         bool second_pass;
-    } order[] = {{PHYD_CLASS_URGENT, false},     {PHYD_CLASS_SLOT, false},
-                 {PHYD_CLASS_URGENT, true},      {PHYD_CLASS_SLOT, true},
+    } order[] = {{PHYD_CLASS_URGENT, false},     {PHYD_CLASS_URGENT, true},
+                 {PHYD_CLASS_SLOT, false},       {PHYD_CLASS_SLOT, true},
                  {PHYD_CLASS_BACKGROUND, false}, {PHYD_CLASS_BACKGROUND, true}};
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
@@ -221,7 +221,7 @@ int main(void)
         cmocka_unit_test_teardown(every_part_runs_once_through_bursts_and_pauses, close_backend),
         cmocka_unit_test_teardown(the_parts_of_one_job_spread_over_the_workers, close_backend),
         cmocka_unit_test_teardown(higher_classes_overtake_between_parts, close_backend),
-        cmocka_unit_test_teardown(second_passes_yield_to_all_but_background_work, close_backend),
+        cmocka_unit_test_teardown(second_passes_yield_to_no_lower_class, close_backend),
         cmocka_unit_test_teardown(the_selftest_passes_and_names_a_wrong_code, close_backend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -133,6 +133,15 @@ static int cpu_reap(struct backend *backend, struct job **jobs, unsigned capacit
     return (int)count;
 }
 
+/* Only whole pages of the system's, which may be larger than ours. */
+static void cpu_discard_harq(uint8_t *memory, size_t bytes)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    size_t skipped = -(uintptr_t)memory % page_bytes;
+    if (bytes >= skipped + page_bytes)
+        madvise(memory + skipped, (bytes - skipped) / page_bytes * page_bytes, MADV_DONTNEED);
+}
+
 static void cpu_close(struct backend *backend)
 {
     cpu_workers_stop(cpu_of(backend)->workers);
@@ -150,6 +159,7 @@ static const struct backend_ops cpu_ops = {
     .flush = cpu_flush,
     .reap = cpu_reap,
     .may_sleep = cpu_may_sleep,
+    .discard_harq = cpu_discard_harq,
     .close = cpu_close,
 };
 
@@ -175,6 +185,8 @@ static bool map_harq_memory(struct backend *backend, size_t bytes, char error[BA
                  strerror(errno));
         return false;
     }
+    /* Else one block in use could keep a whole huge page resident. */
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
     backend->harq_memory = memory;
     backend->harq_bytes = backend->device_bytes = bytes;
     return true;

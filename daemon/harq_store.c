@@ -4,9 +4,16 @@
 #include <sys/queue.h>
 #include <sys/random.h>
 
-struct harq_page {
-    struct harq_page *next; /* of its entry, or of the spare ones */
-    struct ldpc_kept_block block;
+#include "daemon/page_pool.h"
+#include "daemon/resident.h"
+
+enum {
+    ENTRY_BLOCKS = 16 /* an entry with more takes a table */
+};
+
+union table {
+    struct ldpc_kept_block blocks[NR_MAX_BLOCKS];
+    union table *next_spare;
 };
 
 LIST_HEAD(entry_list, harq_entry);
@@ -26,18 +33,19 @@ struct harq_entry {
     struct harq_key key;
     struct harq_subject subject;
     struct account *account;
-    struct harq_page *pages;
+    union table *table; /* or NULL */
     uint64_t due_ns;
     bool in_use;
     bool forgotten;
+    struct ldpc_kept_block blocks[ENTRY_BLOCKS];
 };
 
-/* Every entry has a page and every account an entry, so only pages can run out. The spare lists are
- * stacks: what was used last is used next, and the rest of the memory is never made resident. */
+/* Every account has an entry, every entry a page, and every table over ENTRY_BLOCKS pages, so only
+ * pages can run out. The spare lists are stacks: what was used last is still in the cache. */
 struct harq_store {
     struct harq_limits limits;
     struct harq_usage usage;
-    size_t memory_bytes; /* in whole pages */
+    size_t memory_pages;
 
     struct entry_list *buckets;
     struct entry_list borrowed; /* a bucket that no key leads to */
@@ -46,21 +54,23 @@ struct harq_store {
     TAILQ_HEAD(, harq_entry) idle; /* soonest due first */
     LIST_HEAD(, account) open_accounts;
 
-    struct harq_page *spare_pages;
+    struct page_pool pages;
+    union table *spare_tables;
     struct entry_list spare_entries;
     LIST_HEAD(, account) spare_accounts;
 
-    struct harq_page *pages;
+    union table *tables;
     struct harq_entry *entries;
     struct account *accounts;
 };
 
-static void stock_spares(struct harq_store *store, uint8_t *memory, size_t pages)
+static void stock_spares(struct harq_store *store, size_t pages, size_t tables)
 {
+    for (size_t i = tables; i-- > 0;) {
+        store->tables[i].next_spare = store->spare_tables;
+        store->spare_tables = &store->tables[i];
+    }
     for (size_t i = pages; i-- > 0;) {
-        store->pages[i].block.page = memory + i * LDPC_PAGE_BYTES;
-        store->pages[i].next = store->spare_pages;
-        store->spare_pages = &store->pages[i];
         LIST_INSERT_HEAD(&store->spare_entries, &store->entries[i], in_bucket);
         LIST_INSERT_HEAD(&store->spare_accounts, &store->accounts[i], link);
     }
@@ -75,23 +85,25 @@ struct harq_store *harq_store_create(uint8_t *memory, size_t bytes,
 
     size_t pages = bytes / LDPC_PAGE_BYTES;
     store->limits = *limits;
-    store->memory_bytes = pages * LDPC_PAGE_BYTES;
+    store->memory_pages = pages;
     TAILQ_INIT(&store->idle);
     store->bucket_bits = 1;
     while ((size_t)1 << store->bucket_bits < pages)
         store->bucket_bits++;
 
     /* One to spare, as calloc() may refuse an empty array. */
-    store->pages = calloc(pages + 1, sizeof *store->pages);
-    store->entries = calloc(pages + 1, sizeof *store->entries);
+    size_t tables = pages / (ENTRY_BLOCKS + 1) + 1;
+    store->tables = resident_alloc(tables * sizeof *store->tables);
+    store->entries = resident_alloc((pages + 1) * sizeof *store->entries);
     store->accounts = calloc(pages + 1, sizeof *store->accounts);
     store->buckets = calloc((size_t)1 << store->bucket_bits, sizeof *store->buckets);
-    if (!store->pages || !store->entries || !store->accounts || !store->buckets ||
+    if (!page_pool_init(&store->pages, memory, pages) || !store->tables || !store->entries ||
+        !store->accounts || !store->buckets ||
         getrandom(store->hash_factors, sizeof store->hash_factors, 0) < 0) {
         harq_store_destroy(store);
         return NULL;
     }
-    stock_spares(store, memory, pages);
+    stock_spares(store, pages, tables);
     return store;
 }
 
@@ -102,7 +114,8 @@ void harq_store_destroy(struct harq_store *store)
     free(store->buckets);
     free(store->accounts);
     free(store->entries);
-    free(store->pages);
+    free(store->tables);
+    page_pool_destroy(&store->pages);
     free(store);
 }
 
@@ -146,8 +159,7 @@ static bool same_subject(const struct harq_subject *a, const struct harq_subject
 }
 
 struct harq_entry *harq_store_resume(struct harq_store *store, struct harq_key key,
-                                     const struct harq_subject *subject,
-                                     struct ldpc_kept_block *kept)
+                                     const struct harq_subject *subject)
 {
     struct harq_entry *entry = find_entry(store, key);
     if (!entry || !same_subject(&entry->subject, subject))
@@ -155,86 +167,85 @@ struct harq_entry *harq_store_resume(struct harq_store *store, struct harq_key k
 
     TAILQ_REMOVE(&store->idle, entry, in_idle);
     entry->in_use = true;
-    for (const struct harq_page *page = entry->pages; page; page = page->next)
-        *kept++ = page->block;
     return entry;
 }
 
-static struct harq_page *take_pages(struct harq_store *store, unsigned count,
-                                    struct ldpc_kept_block *kept)
+struct ldpc_kept_block *harq_entry_blocks(struct harq_entry *entry)
 {
-    struct harq_page *first = store->spare_pages;
-    struct harq_page **end = &first;
-    for (unsigned i = 0; i < count; i++) {
-        kept[i] = (struct ldpc_kept_block){.page = (*end)->block.page};
-        end = &(*end)->next;
-    }
-    store->spare_pages = *end;
-    *end = NULL;
-    return first;
+    return entry->table ? entry->table->blocks : entry->blocks;
 }
 
-static void return_pages(struct harq_store *store, struct harq_page *first)
+static void take_pages(struct harq_store *store, struct harq_entry *entry)
 {
-    struct harq_page *last = first;
-    while (last->next)
-        last = last->next;
-    last->next = store->spare_pages;
-    store->spare_pages = first;
+    entry->table = entry->subject.blocks > ENTRY_BLOCKS ? store->spare_tables : NULL;
+    if (entry->table)
+        store->spare_tables = entry->table->next_spare;
+    page_pool_take(&store->pages, harq_entry_blocks(entry), entry->subject.blocks);
+}
+
+static void return_pages(struct harq_store *store, struct harq_entry *entry)
+{
+    page_pool_put(&store->pages, harq_entry_blocks(entry), entry->subject.blocks);
+    if (entry->table) {
+        entry->table->next_spare = store->spare_tables;
+        store->spare_tables = entry->table;
+    }
+}
+
+static bool is_within(size_t pages, size_t limit_pages, bool urgent)
+{
+    return pages <= limit_pages - (urgent ? 0 : limit_pages / HARQ_URGENT_SHARE);
 }
 
 static struct harq_entry *make_entry(struct harq_store *store, struct entry_list *bucket,
                                      struct harq_key key, const struct harq_subject *subject,
-                                     struct ldpc_kept_block *kept)
+                                     bool urgent)
 {
     struct account *account = find_account(store, key.client);
-    size_t bytes = (size_t)subject->blocks * LDPC_PAGE_BYTES;
-    size_t held_bytes = account ? account->pages * LDPC_PAGE_BYTES : 0;
-    if (held_bytes + bytes > store->limits.client_bytes ||
-        store->usage.bytes + bytes > store->memory_bytes)
+    size_t client_pages = (account ? account->pages : 0) + subject->blocks;
+    size_t all_pages = store->memory_pages - store->pages.count + subject->blocks;
+    if (!is_within(client_pages, store->limits.client_bytes / LDPC_PAGE_BYTES, urgent) ||
+        !is_within(all_pages, store->memory_pages, urgent))
         return NULL;
     if (!account)
         account = open_account(store, key.client);
 
     struct harq_entry *entry = LIST_FIRST(&store->spare_entries);
     LIST_REMOVE(entry, in_bucket);
-    *entry = (struct harq_entry){.key = key,
-                                 .subject = *subject,
-                                 .account = account,
-                                 .pages = take_pages(store, subject->blocks, kept),
-                                 .in_use = true};
+    entry->key = key;
+    entry->subject = *subject;
+    entry->account = account;
+    entry->in_use = true;
+    entry->forgotten = false;
+    take_pages(store, entry);
     LIST_INSERT_HEAD(bucket, entry, in_bucket);
     LIST_INSERT_HEAD(&account->entries, entry, in_account);
     account->pages += subject->blocks;
     store->usage.entries++;
-    store->usage.bytes += bytes;
+    store->usage.bytes += (size_t)subject->blocks * LDPC_PAGE_BYTES;
     return entry;
 }
 
 struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key key,
-                                    const struct harq_subject *subject,
-                                    struct ldpc_kept_block *kept)
+                                    const struct harq_subject *subject, bool urgent)
 {
     harq_store_forget(store, key);
-    return make_entry(store, bucket_of(store, key), key, subject, kept);
+    return make_entry(store, bucket_of(store, key), key, subject, urgent);
 }
 
 struct harq_entry *harq_store_borrow(struct harq_store *store, uint64_t client, unsigned blocks,
-                                     struct ldpc_kept_block *kept)
+                                     bool urgent)
 {
     return make_entry(store, &store->borrowed, (struct harq_key){.client = client},
-                      &(struct harq_subject){.blocks = blocks}, kept);
+                      &(struct harq_subject){.blocks = blocks}, urgent);
 }
 
-void harq_store_save(struct harq_store *store, struct harq_entry *entry,
-                     const struct ldpc_kept_block *kept, uint64_t now_ns)
+void harq_store_save(struct harq_store *store, struct harq_entry *entry, uint64_t now_ns)
 {
     if (entry->forgotten) {
         harq_store_drop(store, entry);
         return;
     }
-    for (struct harq_page *page = entry->pages; page; page = page->next)
-        page->block = *kept++;
     if (__builtin_add_overflow(now_ns, store->limits.expiry_ns, &entry->due_ns))
         entry->due_ns = UINT64_MAX;
     entry->in_use = false;
@@ -248,7 +259,7 @@ void harq_store_drop(struct harq_store *store, struct harq_entry *entry)
     LIST_REMOVE(entry, in_account);
     LIST_REMOVE(entry, in_bucket);
     LIST_INSERT_HEAD(&store->spare_entries, entry, in_bucket);
-    return_pages(store, entry->pages);
+    return_pages(store, entry);
     store->usage.entries--;
     store->usage.bytes -= (size_t)entry->subject.blocks * LDPC_PAGE_BYTES;
 
@@ -286,6 +297,12 @@ uint64_t harq_store_expire(struct harq_store *store, uint64_t now_ns)
         store->usage.expired++;
     }
     return UINT64_MAX;
+}
+
+uint64_t harq_store_trim(struct harq_store *store, uint64_t now_ns,
+                         void (*discard)(uint8_t *memory, size_t bytes))
+{
+    return page_pool_trim(&store->pages, now_ns, discard);
 }
 
 struct harq_usage harq_store_usage(const struct harq_store *store)

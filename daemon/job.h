@@ -17,7 +17,6 @@ struct ldpc_job {
     struct ldpc_work work;
     struct harq_entry *harq; /* in use by this job, or borrowed for its deep pass; or NULL */
     uint32_t deep_bits;      /* its share of job_services.deep_bits */
-    struct ldpc_kept_block kept[NR_MAX_BLOCKS];
 };
 
 struct job {
@@ -48,9 +47,10 @@ struct job {
 struct job_services {
     struct harq_store *harq;
     unsigned default_iterations;
-    /* Deep passes that are waiting or running, by ldpc_work_deep_bits(). One alone may exceed the
-     * limit, unless that is 0. */
-    uint32_t deep_bits, deep_limit_bits;
+    /* Deep passes that are waiting or running, by ldpc_work_deep_bits(). Each class has the limit
+     * to itself, and one pass alone in its class may exceed it, unless it is 0. */
+    uint32_t deep_bits[PHYD_CLASS_BACKGROUND + 1];
+    uint32_t deep_limit_bits;
 };
 
 /* One CPU worker's memory. */

@@ -13,6 +13,11 @@ static struct harq_key key_of(const struct job *job)
     return (struct harq_key){.client = job->client, .id = job->request.ldpc.harq_id};
 }
 
+static bool is_urgent(const struct job *job)
+{
+    return job->request.job_class == PHYD_CLASS_URGENT;
+}
+
 bool ldpc_job_sequence(const struct phyd_job *request, uint64_t *key)
 {
     *key = request->ldpc.harq_id;
@@ -31,15 +36,15 @@ static bool take_harq_entry(struct job *job, struct harq_store *store)
     bool retransmission = !(request->flags & PHYD_LDPC_NEW_DATA);
 
     if (retransmission)
-        ldpc->harq = harq_store_resume(store, key_of(job), &subject, ldpc->kept);
+        ldpc->harq = harq_store_resume(store, key_of(job), &subject);
     if (!ldpc->harq) {
-        ldpc->harq = harq_store_start(store, key_of(job), &subject, ldpc->kept);
+        ldpc->harq = harq_store_start(store, key_of(job), &subject, is_urgent(job));
         if (!ldpc->harq)
             return false;
         if (retransmission)
             job->completion.flags |= PHYD_DONE_HARQ_LOST;
     }
-    ldpc->work.kept = ldpc->kept;
+    ldpc->work.kept = harq_entry_blocks(ldpc->harq);
     return true;
 }
 
@@ -47,9 +52,9 @@ static bool take_harq_entry(struct job *job, struct harq_store *store)
 static void borrow_pages(struct job *job, struct harq_store *store)
 {
     struct ldpc_job *ldpc = &job->ldpc;
-    ldpc->harq = harq_store_borrow(store, job->client, job->parts, ldpc->kept);
+    ldpc->harq = harq_store_borrow(store, job->client, job->parts, is_urgent(job));
     if (ldpc->harq)
-        ldpc->work.borrowed = ldpc->kept;
+        ldpc->work.borrowed = harq_entry_blocks(ldpc->harq);
 }
 
 void ldpc_job_begin(struct job *job, struct job_services *services)
@@ -72,24 +77,25 @@ void ldpc_job_run_part(struct job *job, unsigned part, struct cpu_workspace *wor
     ldpc_work_run_part(&job->ldpc.work, part, workspace->ldpc);
 }
 
-static bool has_room_for_deep(const struct job_services *services, uint32_t bits)
+static bool has_room_for_deep(const struct job_services *services, unsigned job_class,
+                              uint32_t bits)
 {
-    if (services->deep_bits == 0)
+    if (services->deep_bits[job_class] == 0)
         return services->deep_limit_bits > 0;
-    return (uint64_t)services->deep_bits + bits <= services->deep_limit_bits;
+    return (uint64_t)services->deep_bits[job_class] + bits <= services->deep_limit_bits;
 }
 
 static void finish(struct job *job, struct job_services *services)
 {
     struct ldpc_job *ldpc = &job->ldpc;
-    services->deep_bits -= ldpc->deep_bits;
+    services->deep_bits[job->request.job_class] -= ldpc->deep_bits;
     ldpc_work_finish(&ldpc->work, &job->completion);
     if (!ldpc->harq)
         return;
 
     unsigned status = job->completion.status;
     if (ldpc->work.kept && (status == PHYD_CRC_FAILED || status == PHYD_NO_SIGNAL))
-        harq_store_save(services->harq, ldpc->harq, ldpc->kept, clock_now_ns());
+        harq_store_save(services->harq, ldpc->harq, clock_now_ns());
     else
         harq_store_drop(services->harq, ldpc->harq);
 }
@@ -98,12 +104,12 @@ bool ldpc_job_end(struct job *job, struct job_services *services)
 {
     struct ldpc_job *ldpc = &job->ldpc;
     uint32_t deep_bits = ldpc_work_deep_bits(&ldpc->work);
-    if (deep_bits == 0 || !has_room_for_deep(services, deep_bits)) {
+    if (deep_bits == 0 || !has_room_for_deep(services, job->request.job_class, deep_bits)) {
         finish(job, services);
         return false;
     }
     ldpc->deep_bits = deep_bits;
-    services->deep_bits += deep_bits;
+    services->deep_bits[job->request.job_class] += deep_bits;
     job->parts = ldpc_work_begin_deep(&ldpc->work);
     job->second_pass = true;
     return true;

@@ -6,6 +6,7 @@ job_sources = files(
   'harq_store.c',
   'job_kinds.c',
   'ldpc_job.c',
+  'page_pool.c',
 )
 job_sources += have_cuda ? files('backend_cuda.c', 'cuda_batch.c', 'ldpc_cuda.c') : files('backend_no_cuda.c')
 backends_dep = have_cuda ? ldpc_cuda_dep : kernels_dep

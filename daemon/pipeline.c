@@ -64,9 +64,19 @@ const struct pipeline_counters *pipeline_counters(const struct pipeline *pipelin
     return &pipeline->counters;
 }
 
+static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns < b_ns ? a_ns : b_ns;
+}
+
 static void tend_harq_store(struct pipeline *pipeline)
 {
     pipeline->harq_due_ns = harq_store_expire(pipeline->services.harq, pipeline->now_ns);
+    if (pipeline->backend->ops->discard_harq) {
+        uint64_t trim_ns = harq_store_trim(pipeline->services.harq, pipeline->now_ns,
+                                           pipeline->backend->ops->discard_harq);
+        pipeline->harq_due_ns = earlier(pipeline->harq_due_ns, trim_ns);
+    }
     struct harq_usage usage = harq_store_usage(pipeline->services.harq);
     set_counter(&pipeline->counters.harq_entries, usage.entries);
     set_counter(&pipeline->counters.harq_bytes, usage.bytes);
@@ -373,10 +383,9 @@ void pipeline_end_sleep(struct pipeline *pipeline)
 
 uint64_t pipeline_next_due(const struct pipeline *pipeline)
 {
-    uint64_t first_ns = scheduler_next_deadline(pipeline->scheduler);
-    uint64_t second_ns = scheduler_next_deadline(pipeline->second_passes);
-    uint64_t deadline_ns = first_ns < second_ns ? first_ns : second_ns;
-    return deadline_ns < pipeline->harq_due_ns ? deadline_ns : pipeline->harq_due_ns;
+    uint64_t deadline_ns = earlier(scheduler_next_deadline(pipeline->scheduler),
+                                   scheduler_next_deadline(pipeline->second_passes));
+    return earlier(deadline_ns, pipeline->harq_due_ns);
 }
 
 bool pipeline_has_running_jobs(const struct pipeline *pipeline)

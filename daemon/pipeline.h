@@ -47,7 +47,7 @@ enum pipeline_progress pipeline_turn(struct pipeline *pipeline, uint64_t now_ns)
 bool pipeline_begin_sleep(struct pipeline *pipeline);
 void pipeline_end_sleep(struct pipeline *pipeline);
 
-/* When a deadline or a HARQ entry is next due; UINT64_MAX for never. */
+/* When a deadline or the HARQ store is next due; UINT64_MAX for never. */
 uint64_t pipeline_next_due(const struct pipeline *pipeline);
 
 bool pipeline_has_running_jobs(const struct pipeline *pipeline);

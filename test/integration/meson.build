@@ -28,3 +28,8 @@ foreach name, dependencies : daemon_tests
   test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
 endforeach
+
+test('memory', executable('test_memory', 'test_memory.c', dependencies: test_support_dep,
+    c_args: '-DSANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int())),
+  suite: 'integration', depends: programs, timeout: 600,
+  env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})

@@ -144,6 +144,25 @@ static void a_limit_of_zero_skips_every_deep_pass(void **state)
     test_daemon_stop(daemon);
 }
 
+static void slot_work_that_fills_the_harq_memory_leaves_room_for_a_msg3(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon = test_daemon_start(RIG_LONG_EXPIRY "memory_mib = 4\n");
+    struct rig *rig = rig_open(daemon);
+    struct phyd_job job = noise(rig, PHYD_CLASS_SLOT, PHYD_EFFORT_DEFAULT);
+    job.ldpc.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA;
+    while (rig_run(rig, &job).status == PHYD_CRC_FAILED)
+        job.ldpc.harq_id++;
+    rig_expect(rig, &job, PHYD_OUT_OF_RESOURCES);
+
+    job.job_class = PHYD_CLASS_URGENT;
+    assert_int_equal(rig_expect(rig, &job, PHYD_CRC_FAILED).flags, PHYD_DONE_DEEP);
+    job = noise(rig, PHYD_CLASS_URGENT, PHYD_EFFORT_DEFAULT);
+    assert_int_equal(rig_expect(rig, &job, PHYD_CRC_FAILED).flags, PHYD_DONE_DEEP);
+    rig_close(rig);
+    test_daemon_stop(daemon);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +171,7 @@ int main(void)
         RIG_TEST(deep_halves_the_lost_msg3s),
         RIG_TEST(only_the_blocks_that_failed_run_again),
         cmocka_unit_test(a_limit_of_zero_skips_every_deep_pass),
+        cmocka_unit_test(slot_work_that_fills_the_harq_memory_leaves_room_for_a_msg3),
     };
     rig_start_daemon(RIG_UNLIMITED_DEEP);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

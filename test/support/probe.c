@@ -135,6 +135,18 @@ unsigned shared_mappings(pid_t pid)
                       sum_lines(pid, "maps", mentions, "[io_uring]"));
 }
 
+static unsigned long number_after(const char *line, const char *key)
+{
+    return strncmp(line, key, strlen(key)) == 0 ? strtoul(line + strlen(key), NULL, 10) : 0;
+}
+
+int64_t resident_bytes(pid_t pid)
+{
+    unsigned long kib = sum_lines(pid, "status", number_after, "VmRSS:");
+    assert_true(kib > 0);
+    return (int64_t)kib * 1024;
+}
+
 /* Field `number` of a stat file, as proc(5) counts them; 3 or more. */
 static const char *stat_field(const char *line, unsigned number)
 {

@@ -49,6 +49,8 @@ unsigned log_count(const struct test_daemon *daemon, const char *part);
 
 unsigned open_descriptors(pid_t pid);
 
+int64_t resident_bytes(pid_t pid);
+
 /* Of arenas, queues and io_urings. */
 unsigned shared_mappings(pid_t pid);
 

@@ -29,6 +29,7 @@ job_tests = {
   'job_check': ['unit'],
   'ldpc_layout': ['unit'],
   'ldpc_work': ['unit'],
+  'page_pool': ['unit'],
   'selftest': ['unit'],
 }
 

@@ -10,7 +10,7 @@ enum {
 
 static uint8_t memory[PAGES * LDPC_PAGE_BYTES + 100];
 static struct harq_store *store;
-static struct ldpc_kept_block kept[NR_MAX_BLOCKS];
+static struct ldpc_kept_block *kept; /* of the entry that was last started or resumed */
 
 static int create_store(void **state)
 {
@@ -28,22 +28,29 @@ static int destroy_store(void **state)
     return 0;
 }
 
+static struct harq_entry *use(struct harq_entry *entry)
+{
+    if (entry)
+        kept = harq_entry_blocks(entry);
+    return entry;
+}
+
 static struct harq_entry *start(uint64_t client, uint64_t id, unsigned blocks)
 {
-    return harq_store_start(store, (struct harq_key){client, id},
-                            &(struct harq_subject){.blocks = blocks}, kept);
+    return use(harq_store_start(store, (struct harq_key){client, id},
+                                &(struct harq_subject){.blocks = blocks}, false));
 }
 
 static struct harq_entry *resume(uint64_t client, uint64_t id, unsigned blocks)
 {
-    return harq_store_resume(store, (struct harq_key){client, id},
-                             &(struct harq_subject){.blocks = blocks}, kept);
+    return use(harq_store_resume(store, (struct harq_key){client, id},
+                                 &(struct harq_subject){.blocks = blocks}));
 }
 
 static void save(struct harq_entry *entry, uint64_t now_ns)
 {
     assert_non_null(entry);
-    harq_store_save(store, entry, kept, now_ns);
+    harq_store_save(store, entry, now_ns);
 }
 
 static void assert_usage(size_t entries, size_t pages)
@@ -55,11 +62,11 @@ static void assert_usage(size_t entries, size_t pages)
 static void borrowed_pages_count_toward_the_quota_and_have_no_id(void **state)
 {
     (void)state;
-    struct harq_entry *borrowed = harq_store_borrow(store, 1, QUOTA_PAGES - 1, kept);
+    struct harq_entry *borrowed = harq_store_borrow(store, 1, QUOTA_PAGES - 1, false);
     assert_non_null(borrowed);
     assert_null(resume(1, 0, QUOTA_PAGES - 1));
     save(start(1, 0, 1), 0);
-    assert_null(harq_store_borrow(store, 1, 1, kept));
+    assert_null(harq_store_borrow(store, 1, 1, false));
     assert_usage(2, QUOTA_PAGES);
     harq_store_drop(store, borrowed);
     assert_non_null(resume(1, 0, 1));
@@ -129,6 +136,51 @@ static void a_store_without_memory_refuses_everything(void **state)
     assert_non_null(store);
     assert_null(start(1, 1, 1));
     harq_store_drop_client(store, 1);
+}
+
+static void create_large_store(size_t pages, size_t quota_pages)
+{
+    static uint8_t large[2 * NR_MAX_BLOCKS * LDPC_PAGE_BYTES];
+    store = harq_store_create(large, pages * LDPC_PAGE_BYTES,
+                              &(struct harq_limits){.client_bytes = quota_pages * LDPC_PAGE_BYTES});
+    assert_non_null(store);
+}
+
+static void the_last_share_of_a_quota_and_of_the_memory_is_for_urgent_jobs(void **state)
+{
+    (void)state;
+    const unsigned share = HARQ_URGENT_SHARE;
+    create_large_store((size_t)2 * share, share);
+    save(start(1, 1, share - 1), 0);
+    assert_null(start(1, 2, 1));
+    assert_null(harq_store_borrow(store, 1, 1, false));
+    save(start(2, 1, share - 1), 0);
+    assert_null(start(3, 1, 1));
+
+    assert_non_null(harq_store_borrow(store, 1, 1, true));
+    assert_null(harq_store_borrow(store, 1, 1, true));
+    assert_non_null(harq_store_start(store, (struct harq_key){3, 1},
+                                     &(struct harq_subject){.blocks = 1}, true));
+    assert_null(harq_store_borrow(store, 4, 1, true));
+}
+
+static void entries_of_any_one_size_can_fill_the_memory(void **state)
+{
+    (void)state;
+    const unsigned pages = 2 * NR_MAX_BLOCKS;
+    create_large_store(pages, pages);
+    for (unsigned blocks = 1; blocks <= NR_MAX_BLOCKS; blocks++) {
+        struct harq_entry *entries[2 * NR_MAX_BLOCKS];
+        for (unsigned i = 0; i < pages / blocks; i++) {
+            entries[i] = harq_store_borrow(store, 1, blocks, true);
+            assert_non_null(entries[i]);
+            harq_entry_blocks(entries[i])[blocks - 1].transport_crc = i;
+        }
+        for (unsigned i = 0; i < pages / blocks; i++) {
+            assert_int_equal(harq_entry_blocks(entries[i])[blocks - 1].transport_crc, i);
+            harq_store_drop(store, entries[i]);
+        }
+    }
 }
 
 enum {
@@ -217,6 +269,9 @@ int main(void)
         STORE_TEST(a_forgotten_entry_keeps_its_pages_while_in_use),
         STORE_TEST(random_use_keeps_to_the_limits_and_shares_no_page),
         cmocka_unit_test_teardown(a_store_without_memory_refuses_everything, destroy_store),
+        cmocka_unit_test_teardown(the_last_share_of_a_quota_and_of_the_memory_is_for_urgent_jobs,
+                                  destroy_store),
+        cmocka_unit_test_teardown(entries_of_any_one_size_can_fill_the_memory, destroy_store),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

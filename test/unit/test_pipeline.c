@@ -424,6 +424,28 @@ static void a_deep_pass_larger_than_the_limit_runs_only_alone(void **state)
     }
 }
 
+static void each_class_has_the_deep_limit_to_itself(void **state)
+{
+    (void)state;
+    mock.capacity = MOCK_MAX_JOBS;
+    struct phyd_job large = deep(workload_slow_noise(0, 0));
+    large.ldpc.max_iterations = 0;
+    for (unsigned job_class = 0; job_class <= PHYD_CLASS_BACKGROUND; job_class++) {
+        if (job_class == PHYD_CLASS_URGENT)
+            continue;
+        submit(&neighbours, in_class(large, job_class));
+        settle();
+        for (unsigned i = 0; i < 3; i++)
+            submit(&first, in_class(workload_noise(i, i), PHYD_CLASS_URGENT));
+        settle();
+        finish(7);
+        expect_failure(&neighbours, 0, PHYD_DONE_DEEP);
+        expect_failure(&first, 2, PHYD_DONE_DEEP_SKIPPED);
+        expect_failure(&first, 0, PHYD_DONE_DEEP);
+        expect_failure(&first, 1, PHYD_DONE_DEEP);
+    }
+}
+
 static void with_no_pages_to_borrow_the_fast_result_stands(void **state)
 {
     (void)state;
@@ -524,6 +546,7 @@ int main(void)
         TEST(a_sequence_waits_for_both_passes),
         TEST(deep_work_over_the_limit_is_skipped),
         TEST(a_deep_pass_larger_than_the_limit_runs_only_alone),
+        TEST(each_class_has_the_deep_limit_to_itself),
         TEST(with_no_pages_to_borrow_the_fast_result_stands),
         TEST(a_second_pass_waits_for_room_behind_first_passes),
         TEST(a_deadline_between_the_passes_keeps_the_fast_result),

@@ -1,0 +1,86 @@
+/* The CPU backend's resident memory, beside arenas and the HARQ buffers in use. */
+#include <stdio.h>
+
+#include "proto/queue_memory.h"
+#include "test/support/probe.h"
+#include "test/support/rig.h"
+
+#define LIMIT_BYTES (INT64_C(64) << 20)
+
+enum {
+    BLOCKS = 152,
+    ROUNDS = 12, /* their soft bits alone are past the limit */
+};
+
+static struct test_daemon *phyd;
+static struct rig *rig;
+static struct probe flood;
+
+static int64_t own_bytes(void)
+{
+    int64_t arenas =
+        (int64_t)(phyd_arena_bytes(rig->connection) + phyd_arena_bytes(flood.connection));
+    return resident_bytes(phyd->pid) - arenas - probe_count(&flood, "harq", "bytes");
+}
+
+static void check_limit(const char *when)
+{
+    int64_t bytes = own_bytes();
+    print_message("%s: %d MiB\n", when, (int)(bytes >> 20));
+    assert_true(bytes < LIMIT_BYTES);
+}
+
+/* Each fills the whole buffer of every block with the same LLR, which is no codeword. */
+static void store_largest_blocks(void)
+{
+    struct phyd_job job =
+        rig_decode(rig, (struct phyd_ldpc){.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA,
+                                           .tbs = PHYD_MAX_TBS,
+                                           .coded_bits = BLOCKS * NR_MAX_BUFFER_BITS,
+                                           .base_graph = 1,
+                                           .qm = 2,
+                                           .layers = 1,
+                                           .max_iterations = 1});
+    memset(rig_at(rig, job.input), -CLEAN_LLR, job.input.bytes);
+    for (; job.ldpc.harq_id < ROUNDS; job.ldpc.harq_id++)
+        rig_expect(rig, &job, PHYD_CRC_FAILED);
+}
+
+static void stays_under_64_mib(void **state)
+{
+    phyd = test_daemon_start(*state);
+    rig = rig_open(phyd);
+    flood = probe_open(phyd->socket, "flood", QUEUE_MAX_DEPTH);
+    check_limit("idle");
+
+    store_largest_blocks();
+    for (unsigned i = 0; i < QUEUE_MAX_DEPTH; i++) {
+        struct phyd_job job = workload_noise(i, i % 16);
+        job.ldpc.effort = PHYD_EFFORT_DEEP;
+        assert_int_equal(phyd_submit(flood.queue, &job, 1), 0);
+    }
+    check_limit("under load");
+    for (unsigned i = 0; i < QUEUE_MAX_DEPTH; i++)
+        probe_wait(&flood);
+
+    for (uint64_t id = 0; id < ROUNDS; id++)
+        rig_expect(rig, &(struct phyd_job){.kind = PHYD_HARQ_RELEASE, .ldpc.harq_id = id}, PHYD_OK);
+    assert_eventually(own_bytes() < LIMIT_BYTES);
+
+    probe_close(&flood);
+    rig_close(rig);
+    test_daemon_stop(phyd);
+}
+
+int main(void)
+{
+    if (SANITIZED || getenv("PHYD_TEST_WRAPPER") || test_backend() != PHYD_BACKEND_CPU) {
+        puts("skipped: the limit is for the cpu backend, with no sanitizer and no wrapper");
+        return TEST_SKIPPED;
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(stays_under_64_mib, RIG_LONG_EXPIRY "[cpu]\nworkers = 1\n"),
+        cmocka_unit_test_prestate(stays_under_64_mib, RIG_LONG_EXPIRY "[cpu]\nworkers = 16\n"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -6,6 +6,7 @@ job_sources = files(
   'harq_store.c',
   'job_kinds.c',
   'ldpc_job.c',
+  'page_pool.c',
 )
 job_sources += have_cuda ? files('backend_cuda.c', 'cuda_batch.c', 'ldpc_cuda.c') : files('backend_no_cuda.c')
 backends_dep = have_cuda ? ldpc_cuda_dep : kernels_dep
@@ -31,6 +32,7 @@ daemon_lib = static_library('daemon',
   'mailbox.c',
   'pipeline.c',
   'queue.c',
+  'queue_set.c',
   'scheduler.c',
   'server.c',
   'status.c',

@@ -14,8 +14,9 @@
  * pool's streams have a higher priority than the next one's. */
 enum pool_id {
     POOL_URGENT,
+    POOL_URGENT_SECOND_PASS,
     POOL_OTHER,
-    POOL_SECOND_PASS,
+    POOL_OTHER_SECOND_PASS,
     POOLS,
 };
 
@@ -147,9 +148,9 @@ static void flush(struct backend *backend)
 
 static enum pool_id pool_of(const struct job *job)
 {
-    if (job->second_pass)
-        return POOL_SECOND_PASS;
-    return job->request.job_class == PHYD_CLASS_URGENT ? POOL_URGENT : POOL_OTHER;
+    if (job->request.job_class == PHYD_CLASS_URGENT)
+        return job->second_pass ? POOL_URGENT_SECOND_PASS : POOL_URGENT;
+    return job->second_pass ? POOL_OTHER_SECOND_PASS : POOL_OTHER;
 }
 
 static unsigned staging_lanes(const struct cuda_backend *cuda)
@@ -324,7 +325,8 @@ static cudaError_t allocate(struct cuda_backend *cuda)
         error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     for (int i = 0; i < LANES && !error; i++) {
         int pool = i / POOL_LANES;
-        error = cuda_batch_open(&cuda->lanes[i].batch, cuda->ldpc, pool == POOL_SECOND_PASS,
+        bool second_pass = pool == POOL_URGENT_SECOND_PASS || pool == POOL_OTHER_SECOND_PASS;
+        error = cuda_batch_open(&cuda->lanes[i].batch, cuda->ldpc, second_pass,
                                 lowest_priority - (POOLS - 1 - pool), &base->device_bytes);
     }
     base->device_bytes += base->harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);

@@ -137,6 +137,8 @@ class Lane
                 begin<BUSY>(check);
                 if (previous_ran)
                     __syncthreads();
+                else if (!S::LIFTING)
+                    __syncwarp(); /* threads past Zc have read what the last lane will write */
                 if (active) {
                     finish<BUSY>(check);
                     unrolled<SIZE - 1>([&](auto i) {

@@ -20,13 +20,13 @@ constexpr Decoder decoder_of()
 }
 
 template <unsigned LIFTING>
-using Bg1HighRate = Shape<1, 6, LIFTING, 0, 6>;
+using Bg1HighRate = Shape<1, 6, LIFTING, 6>;
 template <unsigned LIFTING>
-using Bg1MiddleRate = Shape<1, 13, LIFTING, 0, 5>;
+using Bg1MiddleRate = Shape<1, 13, LIFTING, 5>;
 template <unsigned LIFTING>
-using Bg1AnyRate = Shape<1, 46, LIFTING, 0, 0, Storage::SHARED>;
+using Bg1AnyRate = Shape<1, 46, LIFTING, 0, Storage::SHARED>;
 template <unsigned LIFTING>
-using Bg2AnyRate = Shape<2, 42, LIFTING, 0, 12>;
+using Bg2AnyRate = Shape<2, 42, LIFTING, 12>;
 
 /* A block goes to the first that takes it. */
 const Decoder DECODER_TABLE[] = {

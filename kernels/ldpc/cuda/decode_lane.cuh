@@ -21,9 +21,9 @@ enum class Storage {
     SHARED, /* as bytes, in the lane */
 };
 
-/* One decoder: its codes, and how its messages fit 168 registers a thread. Rows from WIDE_FIRST to
- * below WIDE_END are wide. LIFTING is 0 for any. */
-template <unsigned BASE_GRAPH_, unsigned ROWS_, unsigned LIFTING_, int WIDE_FIRST, int WIDE_END,
+/* One decoder: its codes, and how its messages fit 168 registers a thread. The first
+ * WIDE_ROWS rows are wide. LIFTING is 0 for any. */
+template <unsigned BASE_GRAPH_, unsigned ROWS_, unsigned LIFTING_, int WIDE_ROWS,
           Storage CORE = Storage::PACKED>
 struct Shape {
     static constexpr unsigned BASE_GRAPH = BASE_GRAPH_, ROWS = ROWS_, LIFTING = LIFTING_;
@@ -35,7 +35,7 @@ struct Shape {
 
     static constexpr Storage storage(unsigned row, bool large)
     {
-        if (int(row) >= WIDE_FIRST && int(row) < WIDE_END)
+        if (int(row) < WIDE_ROWS)
             return Storage::WIDE;
         return row < NR_CORE_ROWS && large ? CORE : Storage::PACKED;
     }

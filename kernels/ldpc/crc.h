@@ -12,4 +12,16 @@ HOST_DEVICE_INLINE uint32_t crc_polynomial(unsigned crc)
     return crc == PHYD_CRC_24A ? 0x1864cfb : 0x1800063;
 }
 
+/* One step in GF(2)[x] modulo a polynomial of this degree, given with its leading term. */
+HOST_DEVICE_INLINE uint32_t polynomial_times_x(uint32_t value, uint32_t polynomial, unsigned degree)
+{
+    value <<= 1;
+    return value ^ (polynomial & -(value >> degree));
+}
+
+HOST_DEVICE_INLINE uint32_t crc_times_x(uint32_t remainder, unsigned crc)
+{
+    return polynomial_times_x(remainder, crc_polynomial(crc), nr_crc_bits(crc));
+}
+
 #endif

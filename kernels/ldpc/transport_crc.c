@@ -3,16 +3,11 @@
 
 #include "kernels/ldpc/crc.h"
 
-static uint32_t times_x(uint32_t value)
-{
-    return value << 1 ^ (-(value >> (TRANSPORT_CRC_BITS - 1)) & crc_polynomial(PHYD_CRC_24A));
-}
-
 static uint32_t squared(uint32_t value)
 {
     uint32_t product = 0;
     for (unsigned bit = TRANSPORT_CRC_BITS; bit-- > 0;)
-        product = times_x(product) ^ (-(value >> bit & 1) & value);
+        product = crc_times_x(product, PHYD_CRC_24A) ^ (-(value >> bit & 1) & value);
     return product;
 }
 
@@ -25,7 +20,7 @@ static uint32_t power_of_x(unsigned exponent)
     while (low_bits-- > 0) {
         power = squared(power);
         if (exponent >> low_bits & 1)
-            power = times_x(power);
+            power = crc_times_x(power, PHYD_CRC_24A);
     }
     return power;
 }
@@ -39,7 +34,7 @@ void transport_crc_shift_init(struct transport_crc_shift *shift, unsigned segmen
         for (unsigned bit = 1; bit < 16; bit *= 2) {
             for (unsigned lower = 0; lower < bit; lower++)
                 products[bit + lower] = products[lower] ^ power;
-            power = times_x(power);
+            power = crc_times_x(power, PHYD_CRC_24A);
         }
     }
 }

@@ -13,19 +13,13 @@ namespace
 constexpr unsigned GOLD_SKIPPED_BITS = 1600;   /* N_c */
 constexpr uint32_t X2_POLYNOMIAL = 0x8000000f; /* x^31 + x^3 + x^2 + x + 1 */
 
-uint32_t times_x(uint32_t value, uint32_t polynomial, unsigned degree)
-{
-    value <<= 1;
-    return value ^ (polynomial & -(value >> degree));
-}
-
 void fill_powers(Tables *tables)
 {
     for (unsigned crc : {PHYD_CRC_16, PHYD_CRC_24A, PHYD_CRC_24B}) {
         uint32_t power = 1;
         for (unsigned n = 0; n < 32 * CRC_POWER_WORDS; n++) {
             tables->crc_powers[crc - 1][n % 32][n / 32] = power;
-            power = times_x(power, crc_polynomial(crc), nr_crc_bits(crc));
+            power = crc_times_x(power, crc);
         }
     }
 
@@ -33,7 +27,7 @@ void fill_powers(Tables *tables)
     for (uint32_t &entry : tables->transport_powers) {
         entry = power;
         for (unsigned bit = 0; bit < 8; bit++)
-            power = times_x(power, crc_polynomial(PHYD_CRC_24A), nr_crc_bits(PHYD_CRC_24A));
+            power = crc_times_x(power, PHYD_CRC_24A);
     }
 }
 
@@ -41,7 +35,7 @@ void advance(GoldJump *jump, unsigned bits)
 {
     for (unsigned i = 0; i < bits; i++) {
         jump->x1 = jump->x1 >> 1 | (jump->x1 >> 4 ^ jump->x1 >> 1) << 31;
-        jump->x2_of = times_x(jump->x2_of, X2_POLYNOMIAL, 31);
+        jump->x2_of = polynomial_times_x(jump->x2_of, X2_POLYNOMIAL, 31);
     }
 }
 

@@ -135,8 +135,7 @@ static void launch(struct cuda_backend *cuda, struct lane *lane)
 
     lane->launched_ns = lane->queried_ns = clock_now_ns();
     for (struct job *job = lane->jobs; job; job = job->run.next)
-        if (!job->second_pass)
-            job->completion.launched_ns = lane->launched_ns;
+        job->completion.launched_ns = lane->launched_ns;
 }
 
 static void flush(struct backend *backend)

@@ -9,6 +9,8 @@
 namespace ldpc
 {
 
+static_assert(LDPC_MAX_POSTERIOR <= 2048, "fp16 holds no larger run of integers");
+
 __device__ inline uint32_t bits_of(half2 value)
 {
     return reinterpret_cast<uint32_t &>(value);

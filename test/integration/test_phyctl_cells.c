@@ -28,6 +28,16 @@ static void every_slot_is_accounted_for(void **state)
                      number_at(slot, "missed") + number_at(slot, "overslept_slots") == 0);
 }
 
+/* The second cell's third slot would start after the end. */
+static void staggered_cells_start_in_turn(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --cells 2 --staggered --slot-us 100000 --seconds 0.22 --json");
+    const json_t *trial = phyctl_json(0, 1);
+    assert_true(json_is_true(json_object_get(trial, "staggered")));
+    checked_traffic(trial, "slot", 3 + 2, 2);
+}
+
 static void each_load_runs_beside_them(void **state)
 {
     (void)state;
@@ -83,6 +93,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_slot_is_accounted_for),
+        cmocka_unit_test(staggered_cells_start_in_turn),
         cmocka_unit_test(each_load_runs_beside_them),
         cmocka_unit_test(the_search_can_end_at_none),
         cmocka_unit_test(a_refused_cell_stops_the_others),

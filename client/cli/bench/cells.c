@@ -15,6 +15,7 @@ enum {
     OPTION_CELLS = FIRST_LONG_OPTION,
     OPTION_BESIDE,
     OPTION_SLOT_US,
+    OPTION_STAGGERED,
 };
 
 enum {
@@ -40,9 +41,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_SLOT_US:
         request->slot_ns = option_number("slot-us", text, 10, 1000000) * NS_PER_US;
         return 0;
+    case OPTION_STAGGERED:
+        request->is_staggered = true;
+        return 0;
     case ARGP_KEY_END:
-        if (!request->count && (request->load || request->slot_ns))
-            exit(bad_input("--beside and --slot-us go with --cells: add that"));
+        if (!request->count && (request->load || request->slot_ns || request->is_staggered))
+            exit(bad_input("--beside, --slot-us and --staggered go with --cells: add that"));
         if (!request->slot_ns)
             request->slot_ns = DEFAULT_SLOT_US * NS_PER_US;
         return 0;
@@ -62,6 +66,8 @@ const struct argp cells_argp = {
              "Meanwhile: wave, convolve, or arena (a client of 256 MiB comes and goes)", 0},
             {"slot-us", OPTION_SLOT_US, "US", 0, "The cells' period and deadline (default: 500)",
              0},
+            {"staggered", OPTION_STAGGERED, NULL, 0,
+             "Spread the cells' starts evenly over the slot (default: all start together)", 0},
             {0}},
     .parser = parse_option,
 };
@@ -98,8 +104,12 @@ static int measure(const struct bench *bench, struct trial *trial)
     struct crew *crew = crew_create();
     const struct traffic_result *cells[MAX_CELLS];
     unsigned count = trial->count;
-    for (unsigned i = 0; i < count; i++)
-        cells[i] = crew_add(crew, traffic_send_slots, bench->cell, sizeof(struct traffic_result));
+    for (unsigned i = 0; i < count; i++) {
+        struct cell cell = {.traffic = bench->cell};
+        if (bench->request->is_staggered)
+            cell.lag_ns = bench->request->slot_ns * i / count;
+        cells[i] = crew_add(crew, traffic_send_slots, &cell, sizeof(struct traffic_result));
+    }
     const struct traffic_result *msg3s =
         crew_add(crew, traffic_send_msg3s, bench->msg3s, sizeof *msg3s);
     const double *load_done = load ? crew_add(crew, load->run, NULL, sizeof *load_done) : NULL;
@@ -141,10 +151,11 @@ static void report_json(const struct bench *bench, const struct trial *trial)
 {
     const struct load *load = bench->request->load;
     json_t *object =
-        json_pack("{s:s, s:s, s:i, s:f, s:b, s:o, s:o}", "case", "cells", "backend",
+        json_pack("{s:s, s:s, s:i, s:f, s:b, s:b, s:o, s:o}", "case", "cells", "backend",
                   phyd_backend_name(trial->cells.backend), "cells", (int)trial->count, "slot_us",
-                  microseconds(bench->request->slot_ns), "holds", holds(&trial->cells), "slot",
-                  traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
+                  microseconds(bench->request->slot_ns), "staggered", bench->request->is_staggered,
+                  "holds", holds(&trial->cells), "slot", traffic_json(&trial->cells), "msg3",
+                  traffic_json(&trial->msg3s));
     if (load)
         json_object_set_new(object, "beside",
                             json_pack("{s:s, s:s, s:f}", "load", load->name, "unit", load->unit,

@@ -10,6 +10,7 @@
 struct cells_request {
     unsigned count;  /* 0 unless --cells was given */
     bool finds_most; /* up to `count` */
+    bool is_staggered;
     uint64_t slot_ns;
     const struct load *load; /* or NULL */
 };

@@ -167,12 +167,13 @@ static int collect_slots(struct sender *sender, bool wait)
 
 int traffic_send_slots(struct crew *crew, const void *task, void *result)
 {
-    struct sender sender = {.traffic = task, .result = result};
+    const struct cell *cell = task;
+    struct sender sender = {.traffic = cell->traffic, .result = result};
     uint64_t slot_ns = sender.traffic->slot_ns;
     int status = open_sender(&sender, "bench-cell");
     if (status != STATUS_OK)
         return status;
-    for (uint64_t due_ns = crew_await_start(crew);
+    for (uint64_t due_ns = crew_await_start(crew) + cell->lag_ns;
          status == STATUS_OK && !crew_is_over(crew, due_ns); due_ns += slot_ns) {
         clock_sleep_until(due_ns);
         unsigned set = sender.result->slots++ % CELL_SETS;

@@ -27,8 +27,13 @@ struct traffic *traffic_of_msg3s(uint64_t slot_ns);
 
 void traffic_destroy(struct traffic *traffic);
 
-/* Their task is a struct traffic. A cell sleeps, so its latencies end when the daemon publishes a
- * completion. The Msg3s' client polls, and its latencies end when it has one. */
+struct cell {
+    const struct traffic *traffic;
+    uint64_t lag_ns; /* of its slots */
+};
+
+/* Their tasks are a struct cell and a struct traffic. A cell sleeps, so its latencies end when the
+ * daemon publishes a completion. The Msg3s' client polls, and its latencies end when it has one. */
 crew_work traffic_send_slots, traffic_send_msg3s;
 
 #endif

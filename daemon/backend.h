@@ -2,35 +2,47 @@
 #ifndef DAEMON_BACKEND_H
 #define DAEMON_BACKEND_H
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "daemon/jobs/job.h"
 
+/* A sixteenth of the device. */
+#define BACKEND_USUAL_RESERVE UINT_MAX
+
 struct backend_options {
     size_t harq_bytes;
     size_t weight_bytes;
+    size_t workspace_bytes;    /* on a device, for long jobs */
     const unsigned *fft_sizes; /* to plan */
     unsigned fft_size_count;
     unsigned cpu_workers;        /* 0: choose by the processors available */
     enum ldpc_cpu_path cpu_path; /* which CPU kernels */
     unsigned cuda_device;
+    unsigned urgent_multiprocessors; /* to reserve: 0, a number, or BACKEND_USUAL_RESERVE */
     uint64_t watchdog_ns; /* work that makes no progress for this long is a device fault */
 };
 
 struct backend {
     const struct backend_ops *ops;
     enum phyd_backend id;
-    char description[160];  /* "NVIDIA H100 80GB HBM3", "avx2, 4 workers" */
-    char driver[64];        /* "550.54.15, CUDA 12.4"; empty with no GPU */
-    char fault[256];        /* why reap() failed */
-    char warning[256];      /* what it opened without, or empty */
+    char description[160];   /* "NVIDIA H100 80GB HBM3", "avx2, 4 workers" */
+    char driver[64];         /* "550.54.15, CUDA 12.4"; empty with no GPU */
+    char fault[256];         /* why reap() failed */
+    char why_unplanned[256]; /* why some transform sizes have no plan, or empty */
+    char
+        why_unreserved[256]; /* why it lacks the multiprocessors that it was to reserve, or empty */
+    unsigned urgent_multiprocessors;
     uint8_t *weight_memory; /* weight_bytes, which the host may read */
     size_t weight_bytes;
     uint8_t *harq_memory; /* harq_bytes that tasks can address and the host may not read */
     size_t harq_bytes;
     size_t device_bytes; /* all device memory taken, the above included */
+    /* Where starting jobs is slow: how long the caller may keep at it before it looks for urgent
+     * ones, and for results. 0 for no limit. */
+    uint64_t starting_ns;
     /* Becomes readable when, after may_sleep(), a job finishes; -1 if may_sleep() is never true. */
     int wake_fd;
 };
@@ -51,9 +63,10 @@ struct backend_ops {
     /* Optional, for a job that has begun: 0, or from 1 to BACKEND_SIDE_LINES if it needs a part of
      * the backend that other jobs don't. While that part is full, they pass it. */
     unsigned (*side_line)(struct backend *backend, const struct job *job);
-    /* Sets going all that was started since the last call, in as few launches as it can, and
-     * stamps each job's launched_ns. */
-    void (*flush)(struct backend *backend);
+    /* Sets going all that was started, in as few launches as it can, here or in the coming calls of
+     * reap(), and stamps each job's launched_ns. With `has_more`, another call follows soon, after
+     * more jobs; those that are not urgent may wait to share their launches. */
+    void (*flush)(struct backend *backend, bool has_more);
     /* Returns jobs whose parts are all done, up to `capacity`; or -1 for a device fault, after
      * which no other job will be returned and the process must end. */
     int (*reap)(struct backend *backend, struct job **jobs, unsigned capacity);
@@ -74,7 +87,7 @@ struct backend_ops {
 
 enum {
     BACKEND_ERROR_BYTES = 256,
-    BACKEND_SIDE_LINES = 2,
+    BACKEND_SIDE_LINES = 3,
 };
 
 /* NULL, with the reason in `error`. A build without CUDA has the second too, and it says so. */

@@ -46,7 +46,7 @@ static bool run_cases(struct backend *backend, struct job *jobs, struct job_serv
     while (ended < wanted) {
         while (started < wanted && backend->ops->start(backend, starts[started]))
             started++;
-        backend->ops->flush(backend);
+        backend->ops->flush(backend, false);
         if (backend->ops->may_sleep(backend))
             poll(&(struct pollfd){.fd = backend->wake_fd, .events = POLLIN}, 1, -1);
 

@@ -44,6 +44,7 @@ struct config {
     unsigned realtime_priority;      /* or CONFIG_NONE */
     unsigned locks_memory;
     unsigned cuda_device;
+    unsigned urgent_multiprocessors; /* or CONFIG_AUTO */
     unsigned watchdog_ms;
     unsigned start_timeout_ms;
     unsigned cpu_workers; /* or CONFIG_AUTO */
@@ -56,6 +57,7 @@ struct config {
     struct setting_list fft_sizes; /* see daemon/jobs/fft_sizes.h */
     unsigned weights_mib;
     unsigned weights_quota_mib;
+    unsigned channel_mib;
     unsigned max_clients;
     unsigned max_user_clients; /* or CONFIG_NONE */
     unsigned max_queues;       /* or CONFIG_NONE */

@@ -11,7 +11,10 @@ job_sources = [
   cuda_backend_sources,
   job_kind_sources,
 ]
-backends_dep = have_cuda ? [ldpc_cuda_dep, signal_cuda_dep] : [kernels_dep, signal_dep]
+backends_dep = [kernels_dep, signal_dep]
+if have_cuda
+  backends_dep = [ldpc_cuda_dep, signal_cuda_dep, emulator_cuda_dep, gather_dep]
+endif
 job_dependencies = [backends_dep, emulator_dep, dependency('libsystemd'), threads_dep]
 jobs_lib = static_library('jobs', job_sources, dependencies: job_dependencies)
 jobs_dep = declare_dependency(link_with: jobs_lib, dependencies: job_dependencies)

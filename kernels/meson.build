@@ -49,13 +49,28 @@ if have_cuda
 
   subdir('ldpc/cuda')
 
+  gather_dep = declare_dependency(dependencies: cuda_runtime_dep,
+    link_with: static_library('gather', custom_target('gather.o', input: 'bus/gather.cu',
+      output: 'gather.o', depfile: 'gather.d', command: nvcc_command)))
+
   signal_cuda_objects = []
-  foreach family : ['beamform', 'fft', 'ofdm', 'signal']
-    signal_cuda_objects += custom_target(family + '.o', input: family / 'cuda.cu',
-      output: family + '.o', depfile: family + '.d', command: nvcc_command)
+  foreach source : ['beamform/cuda', 'fft/cuda', 'ofdm/cuda', 'ofdm/fused', 'signal/cuda']
+    name = source.underscorify()
+    signal_cuda_objects += custom_target(name + '.o', input: source + '.cu',
+      output: name + '.o', depfile: name + '.d', command: nvcc_command)
   endforeach
   signal_cuda_lib = static_library('signal_cuda', 'fft/cuda_plans.c', signal_cuda_objects,
     dependencies: [proto_dep, cuda_runtime_dep])
   signal_cuda_dep = declare_dependency(link_with: signal_cuda_lib,
     dependencies: [signal_dep, cuda_runtime_dep])
+
+  # The wave solver's bits are the CPU's, so no product may be fused with a sum.
+  emulator_cuda_objects = []
+  foreach family, arguments : {'convolve': [], 'wave': ['--fmad=false']}
+    emulator_cuda_objects += custom_target(family + '.o', input: family / 'cuda.cu',
+      output: family + '.o', depfile: family + '.d', command: [nvcc_command, arguments])
+  endforeach
+  emulator_cuda_dep = declare_dependency(
+    link_with: static_library('emulator_cuda', emulator_cuda_objects),
+    dependencies: [emulator_dep, cuda_runtime_dep])
 endif

@@ -5,6 +5,8 @@
 #include <phyd/job.h>
 #include <stdbool.h>
 
+#include "proto/portable.h"
+
 enum {
     CONVOLVE_AXES = PHYD_MAX_CONVOLVE_RANK,
     /* Clients size their arenas by these two, so neither may ever ask for more. */
@@ -17,7 +19,7 @@ struct extent {
     uint32_t of[CONVOLVE_AXES];
 };
 
-static inline uint32_t extent_volume(struct extent extent)
+HOST_DEVICE_INLINE uint32_t extent_volume(struct extent extent)
 {
     return extent.of[0] * extent.of[1] * extent.of[2];
 }
@@ -43,7 +45,7 @@ uint64_t convolve_output_length(const struct phyd_convolve *convolve, unsigned a
 unsigned element_bytes(enum phyd_element type);
 
 /* 2 for a complex type, and else 1. */
-static inline unsigned element_numbers(enum phyd_element type)
+HOST_DEVICE_INLINE unsigned element_numbers(enum phyd_element type)
 {
     return type <= PHYD_ELEMENT_CF64 ? 2 : 1;
 }

@@ -1,19 +1,23 @@
 #include "daemon/channel/job.h"
 
+/* As for the CPU. A backend that runs the job on its device begins it anew. */
 void channel_job_begin(struct job *job, struct job_services *services)
 {
     (void)services;
-    job->parts = emulator_begin(&job->channel, &job->request, job->arena, USUAL_SLICE_LIMITS);
+    job->channel.is_on_device = false;
+    job->parts = emulator_begin(&job->channel.cpu, &job->request, job->arena, USUAL_SLICE_LIMITS);
 }
 
 void channel_job_run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
-    emulator_run_part(&job->channel, part, workspace->emulator);
+    emulator_run_part(&job->channel.cpu, part, workspace->emulator);
 }
 
 bool channel_job_next_slice(struct job *job)
 {
-    unsigned parts = emulator_next_slice(&job->channel);
+    if (job->channel.is_on_device)
+        return emulator_device_goes_on(&job->channel.device, job->arena);
+    unsigned parts = emulator_next_slice(&job->channel.cpu);
     if (parts > 0)
         job->parts = parts;
     return parts > 0;
@@ -22,12 +26,18 @@ bool channel_job_next_slice(struct job *job)
 bool channel_job_end(struct job *job, struct job_services *services)
 {
     (void)services;
-    emulator_end(&job->channel, &job->completion);
+    room_release(&job->room);
+    if (job->channel.is_on_device) {
+        job->completion.field = job->channel.device.fault;
+        job->completion.status = job->completion.field ? PHYD_INVALID : PHYD_OK;
+    } else {
+        emulator_end(&job->channel.cpu, &job->completion);
+    }
     return false;
 }
 
-/* All of a job's state is in itself and its arena. */
 void channel_job_abandon(struct job *job, struct job_services *services)
 {
-    (void)job, (void)services;
+    (void)services;
+    room_release(&job->room);
 }

@@ -10,7 +10,7 @@ bool channel_job_next_slice(struct job *job);
 bool channel_job_end(struct job *job, struct job_services *services);
 void channel_job_abandon(struct job *job, struct job_services *services);
 
-/* In a build with CUDA. It leaves every job to that backend's CPU workers. */
+/* In a build with CUDA. */
 extern const struct cuda_slicing channel_slicing;
 
 #endif

@@ -214,7 +214,7 @@ static json_t *describe_daemon(const struct server *server)
     const char *degraded = server->config->sources.degraded;
     uint64_t uptime_ns = clock_now_ns() - server->started_ns;
     /* clang-format off */
-    return json_pack("{ss si si si ss ss ss sI sI sI sI so s{sI sI sb} so}",
+    return json_pack("{ss si si si ss ss ss si sI sI sI sI so s{sI sI sb} so}",
                      "version", PHYD_VERSION,
                      "protocol", CONTROL_VERSION,
                      "arithmetic_version", LDPC_ARITHMETIC_VERSION,
@@ -222,6 +222,7 @@ static json_t *describe_daemon(const struct server *server)
                      "backend", phyd_backend_name(server->backend->id),
                      "device", server->backend->description,
                      "driver", server->backend->driver,
+                     "urgent_multiprocessors", (int)server->backend->urgent_multiprocessors,
                      "device_bytes", (json_int_t)server->backend->device_bytes,
                      "uptime_seconds", (json_int_t)(uptime_ns / NS_PER_SECOND),
                      "uptime_ns", (json_int_t)uptime_ns,

@@ -1,64 +1,41 @@
-/* The GPU backend. Jobs gather in a batch, a batch runs on a stream of its own, and the dispatcher
- * polls for each part's report in mapped memory. Kinds that run in slices have lanes of their own,
- * and a few CPU workers take those of their jobs that the device has no plan for. */
+/* The GPU backend. A kind of job runs either in batches or in slices. A few CPU workers take those
+ * of the second sort that the device has no plan or no room for. */
 #include "daemon/backend.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/cuda/batch.h"
+#include "daemon/cuda/arenas.h"
+#include "daemon/cuda/batches.h"
 #include "daemon/cuda/device.h"
 #include "daemon/cuda/slices.h"
+#include "kernels/emulator/cuda.h"
 #include "proto/clock.h"
-
-/* Jobs of different pools never share a batch, so an urgent one waits for no slot's input. Each
- * pool's streams have a higher priority than the next one's. */
-enum pool_id {
-    POOL_URGENT,
-    POOL_URGENT_SECOND_PASS,
-    POOL_OTHER,
-    POOL_OTHER_SECOND_PASS,
-    POOLS,
-};
 
 enum line {
     LINE_BATCHES,
     LINE_SLICES,
+    LINE_ROOMS, /* long jobs before their first slice, so that none holds up those under way */
     LINE_CPU,
 };
 
 enum {
-    POOL_LANES = 6,
-    LANES = POOLS * POOL_LANES,
-    /* The copy engine leaves the bus idle between copies. Past this many batches that use it, the
-     * next read their input in place, and fill those gaps. */
-    MOST_STAGING_LANES = 3,
-    ARENA_CHUNK_PAUSE_NS = 20000,
+    /* Less than a launch takes. */
+    STARTING_NS = 4000,
     UNPLANNED_WORKERS = 2,
-};
-
-struct lane {
-    struct cuda_batch batch;
-    struct job *jobs; /* not yet reaped, oldest first; NULL in a free lane */
-    struct job **last_link;
-    uint64_t launched_ns; /* 0 while it gathers jobs */
-    uint64_t queried_ns;
-    bool overdue;
 };
 
 struct cuda_backend {
     struct backend base;
     int device;
-    uint64_t watchdog_ns;
     uint64_t progress_ns; /* when a job or a slice last finished */
+    struct cuda_partition partition;
+    struct cuda_arenas arenas;
+    struct traffic traffic;
     struct ldpc_cuda *ldpc;
+    struct cuda_batches *batches;
     struct cuda_slices *slices;
     struct backend *cpu;
-    struct lane lanes[LANES];
-    /* By pool: the lane that gathers, or did last. Lanes take turns, as one whose reports are in
-     * may still be leaving its kernels. */
-    unsigned turns[POOLS];
 };
 
 static struct cuda_backend *cuda_of(struct backend *backend)
@@ -78,108 +55,38 @@ static void use_device(struct cuda_backend *cuda)
     current = cuda->device;
 }
 
-static void pause_for_launches(void)
-{
-    nanosleep(&(struct timespec){.tv_nsec = ARENA_CHUNK_PAUSE_NS}, NULL);
-}
-
 static void detach_arena(struct backend *backend, void *base, size_t bytes)
 {
-    cudaSetDevice(cuda_of(backend)->device);
-    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
-        cudaHostUnregister((char *)base + offset);
-        pause_for_launches();
-    }
+    cuda_arenas_detach(&cuda_of(backend)->arenas, base, bytes);
 }
 
 static int attach_arena(struct backend *backend, void *base, size_t bytes)
 {
-    if (cudaSetDevice(cuda_of(backend)->device))
-        return -EIO;
-    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
-        size_t chunk =
-            bytes - offset < CUDA_ARENA_CHUNK_BYTES ? bytes - offset : CUDA_ARENA_CHUNK_BYTES;
-        cudaError_t error = cudaHostRegister((char *)base + offset, chunk, cudaHostRegisterMapped);
-        if (error) {
-            /* The self-test launches from this thread, and must not find the error there. */
-            cudaGetLastError();
-            detach_arena(backend, base, offset);
-            return error == cudaErrorMemoryAllocation ? -ENOMEM : -EIO;
-        }
-        pause_for_launches();
-    }
-    return 0;
+    return cuda_arenas_attach(&cuda_of(backend)->arenas, base, bytes);
 }
 
-static bool add_to_lane(struct lane *lane, struct job *job)
-{
-    if (lane->launched_ns || !job->kind->cuda_add(job, &lane->batch))
-        return false;
-    job->run.next = NULL;
-    job->run.parts_done = 0;
-    *(lane->jobs ? lane->last_link : &lane->jobs) = job;
-    lane->last_link = &job->run.next;
-    return true;
-}
-
-static struct lane *lane_of(struct cuda_backend *cuda, enum pool_id pool, unsigned turns_ahead)
-{
-    return &cuda->lanes[pool * POOL_LANES + (cuda->turns[pool] + turns_ahead) % POOL_LANES];
-}
-
-static void launch(struct cuda_backend *cuda, struct lane *lane)
-{
-    if (!lane->jobs || lane->launched_ns)
-        return;
-
-    cudaError_t error = cuda_batch_launch(&lane->batch);
-    if (error)
-        cuda_fail(&cuda->base, "a kernel failed to launch", cudaGetErrorString(error));
-
-    lane->launched_ns = lane->queried_ns = clock_now_ns();
-    for (struct job *job = lane->jobs; job; job = job->run.next)
-        job->completion.launched_ns = lane->launched_ns;
-}
-
-static void flush(struct backend *backend)
+static void flush(struct backend *backend, bool has_more)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    for (enum pool_id pool = 0; pool < POOLS; pool++)
-        launch(cuda, lane_of(cuda, pool, 0));
+    cuda_batches_flush(cuda->batches, has_more);
     cuda_slices_flush(cuda->slices);
-    cuda->cpu->ops->flush(cuda->cpu);
-}
-
-static enum pool_id pool_of(const struct job *job)
-{
-    if (job->served_class == PHYD_CLASS_URGENT)
-        return job->second_pass ? POOL_URGENT_SECOND_PASS : POOL_URGENT;
-    return job->second_pass ? POOL_OTHER_SECOND_PASS : POOL_OTHER;
-}
-
-static unsigned staging_lanes(const struct cuda_backend *cuda)
-{
-    unsigned count = 0;
-    for (const struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++)
-        count += lane->batch.staged_bytes > 0;
-    return count;
+    cuda->cpu->ops->flush(cuda->cpu, has_more);
 }
 
 /* An overdue lane may have hung, or only be starved by the others. With no new work it either
  * finishes or is the last one left, and the watchdog can tell. */
 static bool is_draining(const struct cuda_backend *cuda)
 {
-    for (const struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++)
-        if (lane->overdue)
-            return true;
-    return cuda_slices_are_overdue(cuda->slices);
+    return cuda_batches_are_overdue(cuda->batches) || cuda_slices_are_overdue(cuda->slices);
 }
 
 static unsigned side_line(struct backend *backend, const struct job *job)
 {
     if (!job->kind->cuda_slicing)
         return LINE_BATCHES;
-    return cuda_slices_can_run(cuda_of(backend)->slices, job) ? LINE_SLICES : LINE_CPU;
+    if (!cuda_slices_can_run(cuda_of(backend)->slices, job))
+        return LINE_CPU;
+    return cuda_slices_need_room(job) ? LINE_ROOMS : LINE_SLICES;
 }
 
 static bool start_on_cpu(struct cuda_backend *cuda, struct job *job)
@@ -198,77 +105,12 @@ static bool start(struct backend *backend, struct job *job)
     unsigned line = side_line(backend, job);
     if (line == LINE_CPU)
         return start_on_cpu(cuda, job);
-    if (line == LINE_SLICES)
-        return !is_draining(cuda) && cuda_slices_start(cuda->slices, job);
-    enum pool_id pool = pool_of(job);
-    struct lane *current = lane_of(cuda, pool, 0);
-    if (current->jobs && add_to_lane(current, job))
-        return true;
-
-    /* What has gathered goes first, also in the pools before this one: this job may take long. */
-    for (enum pool_id before = 0; before <= pool; before++)
-        launch(cuda, lane_of(cuda, before, 0));
-    if (is_draining(cuda))
-        return false;
-    for (unsigned ahead = 1; ahead <= POOL_LANES; ahead++) {
-        struct lane *lane = lane_of(cuda, pool, ahead);
-        if (!lane->jobs) {
-            cuda->turns[pool] = (cuda->turns[pool] + ahead) % POOL_LANES;
-            lane->batch.may_stage = staging_lanes(cuda) < MOST_STAGING_LANES;
-            return add_to_lane(lane, job);
-        }
-    }
-    return false;
-}
-
-static bool collect(struct lane *lane, struct job *job)
-{
-    while (job->run.parts_done < job->parts &&
-           job->kind->cuda_collect(job, job->run.parts_done, &lane->batch))
-        job->run.parts_done++;
-    return job->run.parts_done == job->parts;
-}
-
-static unsigned reap_lane(struct lane *lane, struct job **jobs, unsigned capacity)
-{
-    unsigned count = 0;
-    for (struct job **link = &lane->jobs; *link && count < capacity;) {
-        if (collect(lane, *link)) {
-            jobs[count++] = *link;
-            *link = (*link)->run.next;
-        } else {
-            link = &(*link)->run.next;
-        }
-    }
-    if (!lane->jobs) {
-        cuda_batch_clear(&lane->batch);
-        lane->launched_ns = 0;
-        lane->overdue = false;
-    }
-    return count;
-}
-
-static void watch_lane(struct cuda_backend *cuda, struct lane *lane)
-{
-    uint64_t now_ns = clock_now_ns();
-    if (now_ns - lane->queried_ns < CUDA_QUERY_INTERVAL_NS)
-        return;
-    lane->queried_ns = now_ns;
-
-    cudaError_t state = cudaStreamQuery(lane->batch.stream);
-    if (state == cudaErrorNotReady) {
-        lane->overdue = now_ns - lane->launched_ns > cuda->watchdog_ns;
-        if (lane->overdue && now_ns - cuda->progress_ns > cuda->watchdog_ns)
-            cuda_fail(&cuda->base, "a kernel hung",
-                      "no job has finished in the time that the watchdog allows");
-    } else if (state) {
-        cuda_fail(&cuda->base, "a kernel faulted", cudaGetErrorString(state));
-    } else {
-        for (struct job *job = lane->jobs; job; job = job->run.next)
-            if (!collect(lane, job))
-                cuda_fail(&cuda->base, "a kernel ended early",
-                          "it gave no result for one of its blocks");
-    }
+    bool has_started =
+        !is_draining(cuda) && (line == LINE_BATCHES ? cuda_batches_start(cuda->batches, job)
+                                                    : cuda_slices_start(cuda->slices, job));
+    if (has_started)
+        traffic_job_starts(&cuda->traffic, job->served_class);
+    return has_started;
 }
 
 static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
@@ -277,17 +119,11 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
     if (backend->fault[0])
         return -1;
 
-    unsigned count = 0;
-    for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++) {
-        if (lane->launched_ns)
-            count += reap_lane(lane, jobs + count, capacity - count);
-        if (lane->launched_ns)
-            watch_lane(cuda, lane);
-    }
-    if (count)
-        cuda->progress_ns = clock_now_ns();
-    count += (unsigned)cuda->cpu->ops->reap(cuda->cpu, jobs + count, capacity - count);
+    unsigned count = cuda_batches_reap(cuda->batches, jobs, capacity, &cuda->progress_ns);
     count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count, &cuda->progress_ns);
+    for (unsigned i = 0; i < count; i++)
+        traffic_job_ends(&cuda->traffic, jobs[i]->served_class, cuda->progress_ns);
+    count += (unsigned)cuda->cpu->ops->reap(cuda->cpu, jobs + count, capacity - count);
     cuda_slices_advance(cuda->slices, count > 0);
     return (int)count;
 }
@@ -305,11 +141,12 @@ static void close_backend(struct backend *backend)
         cuda->cpu->ops->close(cuda->cpu);
     /* After a fault, freeing would wait for a kernel that may never end. */
     if (!backend->fault[0]) {
-        for (struct lane *lane = cuda->lanes; lane < cuda->lanes + LANES; lane++)
-            cuda_batch_close(&lane->batch);
+        cuda_batches_close(cuda->batches);
         cuda_slices_close(cuda->slices);
         ldpc_cuda_destroy(cuda->ldpc);
         cudaFree(backend->harq_memory);
+        cuda_partition_close(&cuda->partition);
+        cuda_arenas_close(&cuda->arenas);
     }
     free(cuda);
 }
@@ -328,19 +165,20 @@ static const struct backend_ops cuda_ops = {
 static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_options *options)
 {
     struct backend *base = &cuda->base;
-    int lowest_priority = 0; /* lower numbers are higher priorities */
-    cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest_priority, NULL);
+    cuda_partition_open(&cuda->partition, cuda->device, options->urgent_multiprocessors,
+                        base->why_unreserved);
+    base->urgent_multiprocessors = cuda->partition.reserved;
+    cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
-        error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
-    for (int i = 0; i < LANES && !error; i++) {
-        int pool = i / POOL_LANES;
-        bool second_pass = pool == POOL_URGENT_SECOND_PASS || pool == POOL_OTHER_SECOND_PASS;
-        error = cuda_batch_open(&cuda->lanes[i].batch, cuda->ldpc, second_pass,
-                                lowest_priority - (POOLS - 1 - pool), &base->device_bytes);
-    }
+        error = cuda_batches_open(base, options, &cuda->partition, cuda->ldpc, &cuda->batches);
     if (!error)
-        error = cuda_slices_open(base, options, lowest_priority - (POOLS - 1 - POOL_URGENT),
-                                 lowest_priority - (POOLS - 1 - POOL_OTHER), &cuda->slices);
+        error = cuda_slices_open(base, options, &cuda->partition, &cuda->traffic, &cuda->slices);
+    if (!error)
+        error = convolve_cuda_load();
+    if (!error)
+        error = wave_cuda_load();
+    if (!error)
+        error = cuda_arenas_open(&cuda->arenas, cuda->device);
     base->device_bytes += base->harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
     return error;
 }
@@ -363,10 +201,11 @@ static bool set_up(struct cuda_backend *cuda, const struct backend_options *opti
     status = allocate(cuda, options);
     if (status)
         snprintf(error, BACKEND_ERROR_BYTES,
-                 "%.64s can't hold the work space, %zu MiB for HARQ and %zu for weights: %s (lower "
-                 "memory_mib in [harq] or [weights])",
+                 "%.64s can't hold the work space, %zu MiB for HARQ, %zu for weights and %zu for "
+                 "channel jobs: %s (lower "
+                 "memory_mib in [harq], [weights] or [channel])",
                  properties->name, cuda->base.harq_bytes >> 20, options->weight_bytes >> 20,
-                 cudaGetErrorString(status));
+                 options->workspace_bytes >> 20, cudaGetErrorString(status));
     return !status;
 }
 
@@ -388,11 +227,11 @@ struct backend *backend_open_cuda(const struct backend_options *options,
     cuda->base = (struct backend){.ops = &cuda_ops,
                                   .id = PHYD_BACKEND_CUDA,
                                   .harq_bytes = options->harq_bytes,
+                                  .starting_ns = STARTING_NS,
                                   .wake_fd = -1};
     snprintf(cuda->base.description, sizeof cuda->base.description, "%.128s", properties.name);
     cuda_describe_driver(&cuda->base);
     cuda->device = (int)options->cuda_device;
-    cuda->watchdog_ns = options->watchdog_ns;
 
     if (!set_up(cuda, options, &properties, error)) {
         close_backend(&cuda->base);

@@ -1,35 +1,39 @@
 #include "daemon/cuda/batch.h"
 
+#include <sys/param.h>
+
 #include "proto/ldpc_layout.h"
 
 enum {
-    FIRST_PASS_BLOCKS = 512,
+    URGENT_BLOCKS = 512,
+    SLOT_BLOCKS = 1024,
     STAGING_BYTES = 4 << 20,
-    STAGING_ALIGNMENT = 256,
     LEAST_STAGED_BYTES = 128 << 10,
-    ENOUGH_INPUT_BYTES = 2 << 20,
+    ENOUGH_INPUT_BYTES = 3 << 20,
 };
-_Static_assert((int)FIRST_PASS_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty batch takes any job");
+_Static_assert((int)URGENT_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty batch takes any job");
 
-cudaError_t cuda_batch_open(struct cuda_batch *batch, struct ldpc_cuda *ldpc, bool second_pass,
-                            int priority, size_t *device_bytes)
+cudaError_t cuda_batch_open(struct cuda_batch *batch, struct ldpc_cuda *ldpc,
+                            struct turnstile *turnstile, const struct cuda_partition *partition,
+                            enum stream_rank rank, size_t *device_bytes)
 {
-    *batch = (struct cuda_batch){.staging_bytes = second_pass ? 0 : STAGING_BYTES};
+    bool second_pass = rank == STREAM_URGENT_SECOND_PASS || rank == STREAM_SLOT_SECOND_PASS;
+    unsigned blocks = second_pass           ? NR_MAX_BLOCKS
+                      : rank == STREAM_SLOT ? SLOT_BLOCKS
+                                            : URGENT_BLOCKS;
+    *batch = (struct cuda_batch){.turnstile = turnstile,
+                                 .staging_bytes = second_pass ? 0 : STAGING_BYTES};
     *device_bytes += batch->staging_bytes;
-    cudaError_t error =
-        cudaStreamCreateWithPriority(&batch->stream, cudaStreamNonBlocking, priority);
+    cudaError_t error = cuda_partition_stream(partition, rank, &batch->stream);
     if (!error)
-        error = cudaMalloc((void **)&batch->staging, batch->staging_bytes);
-    if (!error)
-        error = ldpc_cuda_batch_create(ldpc, second_pass ? NR_MAX_BLOCKS : FIRST_PASS_BLOCKS,
-                                       second_pass, &batch->ldpc);
-    return error;
+        error = cudaMalloc((void **)&batch->gather.destination, batch->staging_bytes);
+    return error ? error : ldpc_cuda_batch_create(ldpc, blocks, second_pass, &batch->ldpc);
 }
 
 void cuda_batch_close(struct cuda_batch *batch)
 {
     ldpc_cuda_batch_destroy(batch->ldpc);
-    cudaFree(batch->staging);
+    cudaFree(batch->gather.destination);
     if (batch->stream)
         cudaStreamDestroy(batch->stream);
 }
@@ -39,24 +43,61 @@ bool cuda_batch_admits(const struct cuda_batch *batch, uint64_t input_bytes)
     return batch->input_bytes == 0 || batch->input_bytes + input_bytes <= ENOUGH_INPUT_BYTES;
 }
 
-const uint8_t *cuda_batch_input(struct cuda_batch *batch, const uint8_t *arena, uint64_t offset,
-                                uint64_t bytes)
+/* NULL if it is full. */
+static uint8_t *take_staging(struct cuda_batch *batch, size_t bytes)
 {
-    batch->input_bytes += bytes;
-    if (!batch->may_stage || bytes < LEAST_STAGED_BYTES ||
-        bytes > batch->staging_bytes - batch->staged_bytes)
-        return arena + offset;
-
-    uint8_t *staged = batch->staging + batch->staged_bytes;
-    batch->staged_bytes += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
-    if (!batch->error)
-        batch->error = cuda_copy_from_arena(staged, arena, offset, bytes, batch->stream);
+    if (bytes > batch->staging_bytes - batch->staged_bytes)
+        return NULL;
+    uint8_t *staged = batch->gather.destination + batch->staged_bytes;
+    batch->staged_bytes += roundup(bytes, GATHER_LINE_BYTES);
     return staged;
 }
 
-cudaError_t cuda_batch_launch(struct cuda_batch *batch)
+/* The lines at either end are in the same pages as the bytes, so the device can read them whole. */
+static const void *gather_if_room(void *context, const void *from, size_t bytes)
 {
-    return batch->error ? batch->error : ldpc_cuda_batch_launch(batch->ldpc, batch->stream);
+    struct cuda_batch *batch = context;
+    struct gather *gather = &batch->gather;
+    size_t skipped = (uintptr_t)from % GATHER_LINE_BYTES;
+    bytes = roundup(skipped + bytes, GATHER_LINE_BYTES);
+    uint8_t *staged = gather->count < GATHER_MOST_PIECES ? take_staging(batch, bytes) : NULL;
+    if (!staged)
+        return from;
+    gather->pieces[gather->count++] = (struct gather_piece){
+        (const uint8_t *)from - skipped, (uint32_t)(staged - gather->destination), (uint32_t)bytes};
+    return staged + skipped;
+}
+
+const uint8_t *cuda_batch_input(struct cuda_batch *batch, uint8_t *arena, uint64_t offset,
+                                uint64_t bytes)
+{
+    batch->input_bytes += bytes;
+    if (bytes < LEAST_STAGED_BYTES)
+        return arena + offset;
+    if (batch->copies == 0)
+        return gather_if_room(batch, arena + offset, bytes);
+
+    batch->copies--;
+    uint8_t *staged = take_staging(batch, bytes);
+    if (staged && !batch->error)
+        batch->error =
+            cuda_copy_arena(staged, arena, offset, bytes, cudaMemcpyHostToDevice, batch->stream);
+    return staged ? staged : arena + offset;
+}
+
+cudaError_t cuda_batch_launch_next(struct cuda_batch *batch, bool *is_launched)
+{
+    *is_launched = batch->error;
+    if (batch->error)
+        return batch->error;
+    if (batch->gather.count == 0)
+        return ldpc_cuda_batch_launch_next(batch->ldpc, batch->stream, is_launched);
+
+    /* On a bus this busy, a block would wait long for its order. */
+    ldpc_cuda_batch_stage_orders(batch->ldpc, gather_if_room, batch);
+    cudaError_t error = gather_launch(&batch->gather, batch->turnstile, batch->stream);
+    batch->gather.count = 0;
+    return error;
 }
 
 void cuda_batch_clear(struct cuda_batch *batch)

@@ -31,12 +31,27 @@ bool cuda_find_device(int device, struct cudaDeviceProp *properties,
     return true;
 }
 
+static void *loaded_driver(void)
+{
+    return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void *cuda_driver_function(const char *symbol)
+{
+    void *library = loaded_driver();
+    if (!library)
+        return NULL;
+    void *function = dlsym(library, symbol);
+    dlclose(library);
+    return function;
+}
+
 /* The runtime tells only which CUDA the driver supports. The driver's own version ends the name of
  * its library's file. */
 void cuda_describe_driver(struct backend *backend)
 {
     static const char stem[] = "libcuda.so.";
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *library = loaded_driver();
     struct link_map *map = NULL;
     char *path = library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0
                      ? realpath(map->l_name, NULL)
@@ -53,15 +68,17 @@ void cuda_describe_driver(struct backend *backend)
 }
 
 /* A copy may not cross from one registered chunk into the next. */
-cudaError_t cuda_copy_from_arena(uint8_t *to, const uint8_t *arena, uint64_t offset, uint64_t bytes,
-                                 cudaStream_t stream)
+cudaError_t cuda_copy_arena(uint8_t *device, uint8_t *arena, uint64_t offset, uint64_t bytes,
+                            enum cudaMemcpyKind direction, cudaStream_t stream)
 {
     cudaError_t error = cudaSuccess;
     for (uint64_t done = 0; done < bytes && !error;) {
         uint64_t piece = CUDA_ARENA_CHUNK_BYTES - (offset + done) % CUDA_ARENA_CHUNK_BYTES;
         piece = piece < bytes - done ? piece : bytes - done;
-        error = cudaMemcpyAsync(to + done, arena + offset + done, piece, cudaMemcpyHostToDevice,
-                                stream);
+        uint8_t *on_device = device + done, *on_host = arena + offset + done;
+        error = direction == cudaMemcpyHostToDevice
+                    ? cudaMemcpyAsync(on_device, on_host, piece, direction, stream)
+                    : cudaMemcpyAsync(on_host, on_device, piece, direction, stream);
         done += piece;
     }
     return error;

@@ -16,23 +16,27 @@ bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
         cuda_batch_input(batch, job->arena, job->request.input.offset, sizes.input_bytes);
 
     job->run.first_part = ldpc_cuda_batch_size(batch->ldpc);
-    for (unsigned part = 0; part < job->parts; part++) {
+    for (unsigned part = 0; part < job->parts;) {
+        struct ldpc_run run = ldpc_work_run_from(work, part);
         if (ldpc_work_decodes(work)) {
             struct ldpc_decode_task task = ldpc_work_decode_task(work, part);
             if (task.llrs)
                 task.llrs = input + ((const uint8_t *)task.llrs - in_arena);
-            ldpc_cuda_batch_add_decode(batch->ldpc, &task);
+            ldpc_cuda_batch_add_decodes(batch->ldpc, &task, run);
         } else {
             struct ldpc_encode_task task = ldpc_work_encode_task(work, part);
             task.input = input;
-            ldpc_cuda_batch_add_encode(batch->ldpc, &task);
+            ldpc_cuda_batch_add_encodes(batch->ldpc, &task, run);
         }
+        part += run.count;
     }
     return true;
 }
 
-bool ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch)
+/* A first pass has its results side by side. */
+unsigned ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch)
 {
-    return ldpc_cuda_batch_result(batch->ldpc, job->run.first_part + part,
-                                  ldpc_work_result(&job->ldpc.work, part));
+    return ldpc_cuda_batch_results(batch->ldpc, job->run.first_part + part,
+                                   job->second_pass ? 1 : job->parts - part,
+                                   ldpc_work_result(&job->ldpc.work, part));
 }

@@ -5,6 +5,6 @@
 #include "daemon/jobs/job.h"
 
 bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch);
-bool ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch);
+unsigned ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch);
 
 #endif

@@ -1,9 +1,12 @@
 if have_cuda
   cuda_backend_sources = files(
+    'arenas.c',
     'backend_cuda.c',
     'batch.c',
+    'batches.c',
     'device.c',
     'ldpc_cuda.c',
+    'partition.c',
     'signal_cuda.c',
     'slices.c',
   )

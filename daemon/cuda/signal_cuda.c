@@ -9,9 +9,21 @@ static uint8_t *weights_on_device(const struct job *job, const struct slice_reso
     return resources->device_weights + (job->signal.weights->values - resources->host_weights);
 }
 
-static unsigned count_slices(const struct job *job, const struct slice_resources *resources)
+static bool has_plan(const struct job *job, const struct slice_resources *resources)
 {
-    return signal_cuda_slices(resources->plans, &job->signal.task.layout);
+    unsigned points = job->signal.task.layout.points;
+    return !points || fft_cuda_has_plan(resources->plans, points);
+}
+
+static bool may_be_long(const struct job *job)
+{
+    return job->served_class != PHYD_CLASS_BACKGROUND;
+}
+
+static unsigned count_slices(struct job *job, bool expects_traffic)
+{
+    (void)expects_traffic;
+    return signal_cuda_slices(&job->signal.task.layout, may_be_long(job));
 }
 
 /* Reads compete with writes for the bus, which is idle while the first slice is computed. So a job
@@ -24,8 +36,8 @@ static cudaError_t stage_if_worthwhile(const struct job *job, struct slice_stagi
         sizes.input_bytes > SLICE_STAGING_BYTES || 2 * sizes.input_bytes > sizes.output_bytes)
         return cudaSuccess;
     staging->owner = job;
-    cudaError_t error = cuda_copy_from_arena(staging->memory, job->arena, job->request.input.offset,
-                                             sizes.input_bytes, staging->stream);
+    cudaError_t error = cuda_copy_arena(staging->memory, job->arena, job->request.input.offset,
+                                        sizes.input_bytes, cudaMemcpyHostToDevice, staging->stream);
     return error ? error : cudaEventRecord(staging->is_whole, staging->stream);
 }
 
@@ -44,22 +56,9 @@ static cudaError_t launch_slice(struct job *job, unsigned slice, struct slice_re
         task.input = staging->memory;
         error = cudaStreamWaitEvent(signal_lane_stream(lane), staging->is_whole, 0);
     }
-    return error ? error : signal_lane_launch(lane, &task, signal_cuda_rows(&task, slice));
-}
-
-static bool collect_slice(struct job *job, struct signal_lane *lane)
-{
-    unsigned clipped;
-    if (!signal_lane_result(lane, &clipped))
-        return false;
-    job->completion.signal.clipped_samples += clipped;
-    return true;
-}
-
-static unsigned count_upload_parts(const struct job *job, const struct slice_resources *resources)
-{
-    (void)resources;
-    return job->parts;
+    return error
+               ? error
+               : signal_lane_launch(lane, &task, signal_cuda_rows(&task, slice, may_be_long(job)));
 }
 
 /* The host's copy is for the jobs that run on the CPU, and for captures. */
@@ -72,5 +71,6 @@ static cudaError_t launch_upload_part(struct job *job, unsigned part,
                             job->signal.weights->values + span.offset, span.bytes);
 }
 
-const struct cuda_slicing signal_slicing = {count_slices, launch_slice, collect_slice};
-const struct cuda_slicing upload_slicing = {count_upload_parts, launch_upload_part, collect_slice};
+const struct cuda_slicing signal_slicing = {
+    .can_run = has_plan, .plan = count_slices, .launch = launch_slice};
+const struct cuda_slicing upload_slicing = {.launch = launch_upload_part};

@@ -6,19 +6,19 @@
 #include "proto/clock.h"
 
 enum {
-    /* The first lane is for urgent jobs, which may take the others too. With the staging
-     * stream and the batches', that makes one stream for each hardware queue. */
+    /* In this order. Urgent jobs may take the slot lanes too. */
     URGENT_LANES = 1,
-    LANES = URGENT_LANES + 6,
-    /* Background jobs get only the last ones, so that little of their data is ahead on the bus. */
-    BACKGROUND_LANES = 2,
-    /* A little more than PCIe 5 x16 carries. */
-    BUS_BYTES_PER_NS = 54,
+    SLOT_LANES = 6,
+    /* To load, compute and store, and no more, so that little of their data is on the bus. */
+    BACKGROUND_LANES = 3,
+    FIRST_BACKGROUND_LANE = URGENT_LANES + SLOT_LANES,
+    LANES = FIRST_BACKGROUND_LANE + BACKGROUND_LANES,
     /* Of each class. Any more wait in the scheduler, where deadlines still expire them. */
     CLASS_JOBS = 8,
 };
 
 struct lane {
+    cudaStream_t stream;
     struct signal_lane *device;
     struct job *job; /* NULL in a free lane */
     uint64_t launched_ns, queried_ns;
@@ -28,7 +28,9 @@ struct lane {
 struct cuda_slices {
     struct backend *backend;
     uint64_t watchdog_ns;
+    struct traffic *traffic;
     struct slice_resources resources;
+    struct workspace workspace;
     struct job *waiting; /* those with slices to launch, most pressing first, through run.next */
     unsigned class_jobs[PHYD_CLASS_BACKGROUND + 1];
     unsigned busy_lanes;
@@ -50,12 +52,13 @@ static cudaError_t allocate_weights(struct cuda_slices *slices, size_t bytes)
     return error;
 }
 
-static cudaError_t open_staging(struct slice_staging *staging, int priority, size_t *device_bytes)
+/* Its stream only copies, so it needs no multiprocessors and no priority. */
+static cudaError_t open_staging(struct slice_staging *staging, size_t *device_bytes)
 {
     *device_bytes += SLICE_STAGING_BYTES;
     cudaError_t error = cudaMalloc((void **)&staging->memory, SLICE_STAGING_BYTES);
     if (!error)
-        error = cudaStreamCreateWithPriority(&staging->stream, cudaStreamNonBlocking, priority);
+        error = cudaStreamCreateWithFlags(&staging->stream, cudaStreamNonBlocking);
     return error ? error : cudaEventCreateWithFlags(&staging->is_whole, cudaEventDisableTiming);
 }
 
@@ -68,24 +71,41 @@ static void close_staging(struct slice_staging *staging)
         cudaEventDestroy(staging->is_whole);
 }
 
+static cudaError_t open_lane(struct cuda_slices *slices, const struct cuda_partition *partition,
+                             unsigned index)
+{
+    struct lane *lane = &slices->lanes[index];
+    enum stream_rank rank = index < URGENT_LANES            ? STREAM_URGENT
+                            : index < FIRST_BACKGROUND_LANE ? STREAM_SLOT
+                                                            : STREAM_BACKGROUND;
+    cudaError_t error = cuda_partition_stream(partition, rank, &lane->stream);
+    return error ? error
+                 : signal_lane_create(slices->resources.plans, lane->stream,
+                                      &slices->backend->device_bytes, &lane->device);
+}
+
 cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             int urgent_priority, int priority, struct cuda_slices **slices)
+                             const struct cuda_partition *partition, struct traffic *traffic,
+                             struct cuda_slices **slices)
 {
     struct cuda_slices *self = *slices = calloc(1, sizeof *self);
     if (!self)
         return cudaErrorMemoryAllocation;
     self->backend = backend;
+    self->traffic = traffic;
     self->watchdog_ns = options->watchdog_ns;
     self->resources.plans =
-        fft_cuda_plans_create(options->fft_sizes, options->fft_size_count, backend->warning);
+        fft_cuda_plans_create(options->fft_sizes, options->fft_size_count, backend->why_unplanned);
     cudaError_t error = self->resources.plans ? allocate_weights(self, options->weight_bytes)
                                               : cudaErrorMemoryAllocation;
     if (!error)
-        error = open_staging(&self->resources.staging, priority, &backend->device_bytes);
+        error = open_staging(&self->resources.staging, &backend->device_bytes);
+    if (!error)
+        error = cudaMalloc((void **)&self->workspace.memory, options->workspace_bytes);
+    self->workspace.bytes = options->workspace_bytes;
+    backend->device_bytes += options->workspace_bytes;
     for (unsigned i = 0; i < LANES && !error; i++)
-        error =
-            signal_lane_create(self->resources.plans, i < URGENT_LANES ? urgent_priority : priority,
-                               &backend->device_bytes, &self->lanes[i].device);
+        error = open_lane(self, partition, i);
     return error;
 }
 
@@ -93,8 +113,12 @@ void cuda_slices_close(struct cuda_slices *slices)
 {
     if (!slices)
         return;
-    for (struct lane *lane = slices->lanes; lane < slices->lanes + LANES; lane++)
+    for (struct lane *lane = slices->lanes; lane < slices->lanes + LANES; lane++) {
         signal_lane_destroy(lane->device);
+        if (lane->stream)
+            cudaStreamDestroy(lane->stream);
+    }
+    cudaFree(slices->workspace.memory);
     close_staging(&slices->resources.staging);
     fft_cuda_plans_destroy(slices->resources.plans);
     cudaFree(slices->resources.device_weights);
@@ -104,7 +128,15 @@ void cuda_slices_close(struct cuda_slices *slices)
 
 bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job)
 {
-    return job->kind->cuda_slicing->count(job, &slices->resources) > 0;
+    const struct cuda_slicing *slicing = job->kind->cuda_slicing;
+    if (cuda_slices_need_room(job))
+        return slicing->room_bytes(job) <= slices->workspace.bytes;
+    return !slicing->can_run || slicing->can_run(job, &slices->resources);
+}
+
+bool cuda_slices_need_room(const struct job *job)
+{
+    return job->kind->cuda_slicing->room_bytes && !job->room.memory;
 }
 
 /* By class and then deadline, as in the scheduler. No deadline is 0, which wraps to the latest. */
@@ -119,11 +151,16 @@ static bool goes_before(const struct job *a, const struct job *b)
 
 bool cuda_slices_start(struct cuda_slices *slices, struct job *job)
 {
+    const struct cuda_slicing *slicing = job->kind->cuda_slicing;
     unsigned *class_jobs = &slices->class_jobs[job->served_class];
     if (*class_jobs == CLASS_JOBS)
         return false;
+    if (cuda_slices_need_room(job) &&
+        !workspace_take(&slices->workspace, &job->room, slicing->room_bytes(job)))
+        return false;
     ++*class_jobs;
-    job->parts = job->kind->cuda_slicing->count(job, &slices->resources);
+    if (slicing->plan)
+        job->parts = slicing->plan(job, traffic_is_expected(slices->traffic, clock_now_ns()));
     job->run.parts_started = job->run.parts_done = 0;
     struct job **link = &slices->waiting;
     while (*link && !goes_before(job, *link))
@@ -133,13 +170,19 @@ bool cuda_slices_start(struct cuda_slices *slices, struct job *job)
     return true;
 }
 
+static bool is_background(const struct job *job)
+{
+    return job->served_class == PHYD_CLASS_BACKGROUND;
+}
+
 static struct lane *free_lane(struct cuda_slices *slices, const struct job *job)
 {
     static const unsigned firsts[] = {[PHYD_CLASS_URGENT] = 0,
                                       [PHYD_CLASS_SLOT] = URGENT_LANES,
-                                      [PHYD_CLASS_BACKGROUND] = LANES - BACKGROUND_LANES};
-    unsigned first = firsts[job->served_class];
-    for (struct lane *lane = slices->lanes + first; lane < slices->lanes + LANES; lane++)
+                                      [PHYD_CLASS_BACKGROUND] = FIRST_BACKGROUND_LANE};
+    unsigned end = is_background(job) ? LANES : FIRST_BACKGROUND_LANE;
+    for (struct lane *lane = slices->lanes + firsts[job->served_class]; lane < slices->lanes + end;
+         lane++)
         if (!lane->job)
             return lane;
     return NULL;
@@ -153,11 +196,14 @@ static bool is_too_early(const struct cuda_slices *slices, const struct job *job
            now_ns < slices->read_by_ns;
 }
 
+/* A job with a room reads its input from there. */
 static uint64_t slice_read_ns(const struct job *job)
 {
+    if (job->room.memory)
+        return 0;
     struct phyd_sizes sizes;
     phyd_job_sizes(&job->request, &sizes);
-    return sizes.input_bytes / job->parts / BUS_BYTES_PER_NS;
+    return sizes.input_bytes / job->parts / CUDA_BUS_BYTES_PER_NS;
 }
 
 static void launch_next(struct cuda_slices *slices)
@@ -166,6 +212,8 @@ static void launch_next(struct cuda_slices *slices)
     struct lane *lane = job ? free_lane(slices, job) : NULL;
     uint64_t now_ns = lane ? clock_now_ns() : 0;
     if (!lane || is_too_early(slices, job, now_ns))
+        return;
+    if (is_background(job) && !traffic_admit_background(slices->traffic, now_ns))
         return;
     unsigned slice = job->run.parts_started++;
     cudaError_t error =
@@ -190,7 +238,11 @@ void cuda_slices_flush(struct cuda_slices *slices)
 
 static bool collect(struct lane *lane)
 {
-    return lane->job->kind->cuda_slicing->collect(lane->job, lane->device);
+    unsigned clipped;
+    if (!signal_lane_result(lane->device, &clipped))
+        return false;
+    lane->job->completion.signal.clipped_samples += clipped;
+    return true;
 }
 
 /* For a lane that has not reported. True if it turns out to have done so meanwhile. */
@@ -201,7 +253,7 @@ static bool watch(struct cuda_slices *slices, struct lane *lane, uint64_t progre
         return false;
     lane->queried_ns = now_ns;
 
-    cudaError_t state = cudaStreamQuery(signal_lane_stream(lane->device));
+    cudaError_t state = cudaStreamQuery(lane->stream);
     if (state == cudaSuccess && collect(lane))
         return true;
     lane->overdue = now_ns - lane->launched_ns > slices->watchdog_ns;

@@ -5,6 +5,8 @@
 #define DAEMON_CUDA_SLICES_H
 
 #include "daemon/backend.h"
+#include "daemon/cuda/partition.h"
+#include "daemon/cuda/traffic.h"
 #include "kernels/signal/cuda.h"
 
 enum {
@@ -26,25 +28,31 @@ struct slice_resources {
     struct slice_staging staging;
 };
 
-/* How a kind runs in slices. */
+/* How a kind runs in slices. All but launch() are optional. */
 struct cuda_slicing {
-    /* 0 if the job can't run on this device. */
-    unsigned (*count)(const struct job *job, const struct slice_resources *resources);
+    bool (*can_run)(const struct job *job, const struct slice_resources *resources);
+    /* For job->room. */
+    uint64_t (*room_bytes)(const struct job *job);
+    /* Once for each start: the job's parts on this device, each of which is a slice here. */
+    unsigned (*plan)(struct job *job, bool expects_traffic);
+    /* The lane reports the samples that were clipped, which are added to the job's. */
     cudaError_t (*launch)(struct job *job, unsigned slice, struct slice_resources *resources,
                           struct signal_lane *lane);
-    /* True, with the slice's result added to the job's, once the device has reported it. */
-    bool (*collect)(struct job *job, struct signal_lane *lane);
 };
 
 struct cuda_slices;
 
-/* Sets the backend's weight_memory and warning, and adds to its device_bytes. After a failure too,
- * `slices` must be closed. */
+/* Sets the backend's weight_memory and why_unplanned, and adds to its device_bytes. After a failure
+ * too, `slices` must be closed. */
 cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             int urgent_priority, int priority, struct cuda_slices **slices);
+                             const struct cuda_partition *partition, struct traffic *traffic,
+                             struct cuda_slices **slices);
 void cuda_slices_close(struct cuda_slices *slices);
 
 bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job);
+
+/* True for a job that can't start until others leave it room in the workspace. */
+bool cuda_slices_need_room(const struct job *job);
 
 /* As struct backend_ops has them, but that a fault only sets the backend's `fault`. */
 bool cuda_slices_start(struct cuda_slices *slices, struct job *job);

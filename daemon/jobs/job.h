@@ -6,6 +6,8 @@
 #include <phyd/job.h>
 #include <stdbool.h>
 
+#include "daemon/jobs/workspace.h"
+#include "kernels/emulator/device_task.h"
 #include "kernels/emulator/task.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/signal/cpu.h"
@@ -57,6 +59,14 @@ struct signal_job {
     struct weight_version *weights; /* held from bind() until the job is over; or NULL */
 };
 
+struct channel_job {
+    bool is_on_device;
+    union {
+        struct emulator_task cpu;
+        struct emulator_device_task device;
+    };
+};
+
 struct job {
     /* Set before begin(). */
     struct phyd_job request; /* the daemon's own copy, validated */
@@ -77,8 +87,11 @@ struct job {
     union {
         struct ldpc_job ldpc;
         struct signal_job signal;
-        struct emulator_task channel;
+        struct channel_job channel;
     };
+
+    /* The backend takes it at the first start(), if the job needs one; the kind releases it. */
+    struct room room;
 
     /* The backend's, from start() until reap() returns the job. */
     struct {
@@ -143,8 +156,8 @@ struct job_kind {
 
     /* Adds all parts to a batch that is not yet launched, or none and returns false. */
     bool (*cuda_add)(struct job *job, struct cuda_batch *batch);
-    /* True, with the part's result stored, once the device has reported it. */
-    bool (*cuda_collect)(struct job *job, unsigned part, struct cuda_batch *batch);
+    /* Stores results that the device has reported, from this part's on, and returns how many. */
+    unsigned (*cuda_collect)(struct job *job, unsigned part, struct cuda_batch *batch);
     /* Instead of those two. */
     const struct cuda_slicing *cuda_slicing;
 

@@ -8,4 +8,5 @@ job_kind_sources = files(
   'signal_job.c',
   'signal_shadow.c',
   'weight_store.c',
+  'workspace.c',
 )

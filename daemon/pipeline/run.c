@@ -49,6 +49,7 @@ static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
         job->completion.backend = pipeline->backend->id;
     ticket->state = TICKET_RUNNING;
     pipeline->running++;
+    pipeline->owes_flush = true;
     return true;
 }
 
@@ -117,6 +118,12 @@ static bool start_next(struct pipeline *pipeline, struct scheduler *line,
     return !refused.has[next->job_class] && try_start(pipeline, line, next);
 }
 
+static bool has_time(const struct pipeline *pipeline, uint64_t began_ns)
+{
+    uint64_t limit_ns = pipeline->backend->starting_ns;
+    return !limit_ns || clock_now_ns() - began_ns < limit_ns;
+}
+
 static bool start_side_line(struct pipeline *pipeline, struct scheduler *line)
 {
     for (bool moved = false;; moved = true) {
@@ -132,18 +139,20 @@ static bool start_side_line(struct pipeline *pipeline, struct scheduler *line)
 
 bool pipeline_start_ready(struct pipeline *pipeline)
 {
-    unsigned running_before = pipeline->running;
-    bool moved = false;
-    for (;; moved = true) {
+    uint64_t began_ns = pipeline->now_ns;
+    bool moved = false, has_more;
+    do {
         /* Each time, since a job that ends at once makes its successor ready. */
         moved |= pipeline_shed_doomed(pipeline);
-        if (!start_next(pipeline, pipeline->scheduler, start))
-            break;
-    }
+        has_more = start_next(pipeline, pipeline->scheduler, start);
+        moved |= has_more;
+    } while (has_more && has_time(pipeline, began_ns));
     for (unsigned line = 0; line < SIDE_LINES; line++)
         moved |= start_side_line(pipeline, pipeline->side_lines[line]);
-    if (pipeline->running > running_before)
-        pipeline->backend->ops->flush(pipeline->backend);
+    if (pipeline->owes_flush) {
+        pipeline->owes_flush = has_more && scheduler_next(pipeline->scheduler);
+        pipeline->backend->ops->flush(pipeline->backend, pipeline->owes_flush);
+    }
     return moved;
 }
 

@@ -30,6 +30,7 @@ struct pipeline {
     uint64_t now_ns;
     uint64_t harq_due_ns;
     unsigned running;
+    bool owes_flush;
     struct ticket_pool pool;
     struct pipeline_counters counters;
     struct tap tap;

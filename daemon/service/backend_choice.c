@@ -59,8 +59,12 @@ static void on_gpu_hung(void *subject)
 
 static bool passes_selftest(struct backend *backend, char reason[REASON_BYTES])
 {
-    if (backend->warning[0])
-        log_warning("WARNING: %s; transforms with no plan run on the CPU", backend->warning);
+    if (backend->why_unplanned[0])
+        log_warning("WARNING: %s; transforms with no plan run on the CPU", backend->why_unplanned);
+    if (backend->why_unreserved[0])
+        log_warning("WARNING: no multiprocessors are reserved, so an urgent job can wait for "
+                    "others' kernels: %s",
+                    backend->why_unreserved);
     const char *name = phyd_backend_name(backend->id);
     char error[BACKEND_ERROR_BYTES];
     if (!backend_selftest(backend, error)) {
@@ -145,6 +149,7 @@ struct backend *backend_choose(struct config *config, const struct gpu_access *g
     unsigned sizes[MAX_FFT_SIZES];
     const struct backend_options options = {
         .weight_bytes = config->weights_mib * BYTES_PER_MIB,
+        .workspace_bytes = config->channel_mib * BYTES_PER_MIB,
         .fft_sizes = sizes,
         .fft_size_count = fft_sizes_expand(&config->fft_sizes, sizes),
         .harq_bytes = config->harq_mib * BYTES_PER_MIB,
@@ -152,6 +157,9 @@ struct backend *backend_choose(struct config *config, const struct gpu_access *g
             config->cpu_workers == CONFIG_AUTO ? realtime_worker_cpus(config) : config->cpu_workers,
         .cpu_path = config->cpu_kernels,
         .cuda_device = config->cuda_device,
+        .urgent_multiprocessors = config->urgent_multiprocessors == CONFIG_AUTO
+                                      ? BACKEND_USUAL_RESERVE
+                                      : config->urgent_multiprocessors,
         .watchdog_ns = config->watchdog_ms * NS_PER_MS,
     };
     struct choice choice = {config, gpu, argv, options};

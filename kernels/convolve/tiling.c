@@ -29,8 +29,7 @@ static bool suits_single(enum phyd_element type)
     return type == PHYD_ELEMENT_CS16 || type == PHYD_ELEMENT_CF32 || type == PHYD_ELEMENT_F32;
 }
 
-/* Sums of integers are to be exact. */
-static bool is_single(const struct convolve_layout *layout)
+bool convolve_is_single(const struct convolve_layout *layout)
 {
     bool all_integers = element_is_integer(layout->signal.type) &&
                         element_is_integer(layout->filter.type) &&
@@ -38,9 +37,7 @@ static bool is_single(const struct convolve_layout *layout)
     return suits_single(layout->signal.type) && suits_single(layout->output.type) && !all_integers;
 }
 
-/* The whole filter if it leaves a fair tile, or all of the output; else even pieces of about half
- * the window. */
-static uint32_t piece_length(uint32_t window, uint32_t taps, uint32_t outputs)
+uint32_t tiling_piece_length(uint32_t window, uint32_t taps, uint32_t outputs)
 {
     if (taps - 1 <= window * 3 / 4 || outputs + taps - 1 <= window)
         return taps;
@@ -111,12 +108,12 @@ static void try_method(struct search *search, struct tiling tiling,
 static void try_window(struct search *search, struct extent window)
 {
     const struct convolve_layout *layout = search->layout;
-    struct tiling tiling = {.window = window, .is_single = is_single(layout)};
+    struct tiling tiling = {.window = window, .is_single = convolve_is_single(layout)};
     for (unsigned axis = 0; axis < CONVOLVE_AXES; axis++) {
         uint32_t taps = layout->filter.item.of[axis], outputs = layout->output.item.of[axis];
         if (window.of[axis] / 2 >= outputs + taps - 1)
             return;
-        tiling.piece.of[axis] = piece_length(window.of[axis], taps, outputs);
+        tiling.piece.of[axis] = tiling_piece_length(window.of[axis], taps, outputs);
     }
     try_method(search, tiling, &convolve_direct);
     if (tiling.is_single)

@@ -23,6 +23,13 @@ struct tiling {
     bool is_single;     /* its precision */
 };
 
+/* Whether its sums are in single precision. Those of integers are not, so as to be exact. */
+bool convolve_is_single(const struct convolve_layout *layout);
+
+/* Along one axis: the whole filter if it leaves a fair tile, or all of the output; else even pieces
+ * of about half the window. */
+uint32_t tiling_piece_length(uint32_t window, uint32_t taps, uint32_t outputs);
+
 /* The quickest whose tiles, or failing that whose steps, are short enough for a part. Only a job
  * with scratch has the second kind. This takes tens of microseconds. */
 struct tiling tiling_choose(const struct convolve_layout *layout);

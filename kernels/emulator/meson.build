@@ -21,12 +21,16 @@ foreach name, arguments : instruction_sets
 endforeach
 
 emulator_lib = static_library('emulator',
+  'device_task.c',
   'task.c',
   '../convolve/box.c',
+  '../convolve/device_task.c',
+  '../convolve/device_tiling.c',
   '../convolve/direct.c',
   '../convolve/overlap_save.c',
   '../convolve/task.c',
   '../convolve/tiling.c',
+  '../wave/device_task.c',
   '../wave/task.c',
   objects: emulator_objects, c_args: emulator_arguments,
   dependencies: [proto_dep, math_dep, threads_dep,

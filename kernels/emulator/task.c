@@ -5,6 +5,8 @@
 #include <pmmintrin.h>
 #endif
 
+#include "kernels/emulator/progress.h"
+
 struct emulator_cpu {
     wave_rows_function *wave_rows;
     struct convolve_cpu convolve;
@@ -100,19 +102,6 @@ void emulator_run_part(struct emulator_task *task, unsigned part, struct emulato
     restore_subnormals(mode);
 }
 
-static void publish_progress(const struct emulator_task *task)
-{
-    struct phyd_span span = is_wave(task) ? task->job->wave.progress : task->job->convolve.progress;
-    if (span.bytes == 0)
-        return;
-    struct phyd_progress *shared = (struct phyd_progress *)(task->arena + span.offset);
-    struct phyd_progress progress =
-        is_wave(task) ? wave_progress(&task->wave) : convolve_progress(&task->convolve);
-    __atomic_store_n(&shared->total, progress.total, __ATOMIC_RELAXED);
-    /* Pairs with a client's acquire of `done`: the total that it then reads is this job's. */
-    __atomic_store_n(&shared->done, progress.done, __ATOMIC_RELEASE);
-}
-
 unsigned emulator_next_slice(struct emulator_task *task)
 {
     if (task->fault)
@@ -121,7 +110,9 @@ unsigned emulator_next_slice(struct emulator_task *task)
     if (task->is_prepared)
         parts = is_wave(task) ? wave_next_slice(&task->wave) : convolve_next_slice(&task->convolve);
     task->is_prepared = true;
-    publish_progress(task);
+    emulator_publish(task->job, task->arena,
+                     is_wave(task) ? wave_progress(&task->wave)
+                                   : convolve_progress(&task->convolve));
     return parts;
 }
 

@@ -133,6 +133,30 @@ struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsi
     return task;
 }
 
+static bool has_same_past(const struct ldpc_work *work, unsigned block, unsigned other)
+{
+    return !work->kept || (work->kept[block].passed == work->kept[other].passed &&
+                           work->kept[block].soft_count == work->kept[other].soft_count);
+}
+
+/* The last block has the transport block's CRC, and so is like no other. */
+struct ldpc_run ldpc_work_run_from(const struct ldpc_work *work, unsigned part)
+{
+    const struct ldpc_layout *layout = &work->layout;
+    unsigned last = layout->blocks - 1;
+    if (in_deep_pass(work) || part == last)
+        return ldpc_run_of_one();
+
+    unsigned end = part < layout->short_blocks ? min_unsigned(layout->short_blocks, last) : last;
+    const struct ldpc_kept_block *pages = work->kept ? work->kept : work->borrowed;
+    struct ldpc_run run = {.count = 1,
+                           .uncoded_step_bits = uncoded_range(work, 1).first,
+                           .blocks = pages ? pages + part : NULL};
+    while (part + run.count < end && has_same_past(work, part, part + run.count))
+        run.count++;
+    return run;
+}
+
 struct ldpc_result *ldpc_work_result(struct ldpc_work *work, unsigned part)
 {
     return &work->results[block_of_part(work, part)];

@@ -9,20 +9,12 @@
 #include <stdbool.h>
 
 #include "kernels/ldpc/cpu.h"
-#include "kernels/ldpc/task.h"
+#include "kernels/ldpc/task_run.h"
 #include "proto/ldpc_layout.h"
 
 /* The memory behind one kept block: its soft bits, then its decoded bits. */
 enum {
     LDPC_PAGE_BYTES = 52 * 1024
-};
-
-/* What one code block carries from a HARQ round to the next. Zero all but `page` for new data. */
-struct ldpc_kept_block {
-    uint8_t *page; /* in the backend's memory, 64-byte aligned; never cleared, never read here */
-    uint32_t transport_crc;
-    uint16_t soft_count;
-    bool passed;
 };
 
 struct ldpc_work {
@@ -51,6 +43,9 @@ bool ldpc_work_decodes(const struct ldpc_work *work);
 struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsigned part);
 struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsigned part);
 struct ldpc_result *ldpc_work_result(struct ldpc_work *work, unsigned part);
+
+/* The longest run of tasks that starts at this part. */
+struct ldpc_run ldpc_work_run_from(const struct ldpc_work *work, unsigned part);
 
 /* Runs one part's task and stores its result. Different parts may run on different threads. */
 void ldpc_work_run_part(struct ldpc_work *work, unsigned part, struct ldpc_cpu *cpu);

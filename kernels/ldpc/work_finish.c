@@ -31,14 +31,20 @@ static void join_edge(struct shared_byte *byte, uint8_t *output, uint32_t bit, u
     output[byte->index] = byte->bits;
 }
 
+static struct bit_range output_range(const struct ldpc_work *work, unsigned block)
+{
+    return ldpc_work_decodes(work) ? uncoded_range(work, block) : coded_range(&work->layout, block);
+}
+
 static void write_shared_bytes(const struct ldpc_work *work)
 {
+    /* Every block is as long as the first or the last. */
+    if ((output_range(work, 0).count | output_range(work, work->layout.blocks - 1).count) % 8 == 0)
+        return;
     uint8_t *output = work->arena + work->job->output.offset;
-    bool decodes = ldpc_work_decodes(work);
     struct shared_byte byte = {0};
     for (unsigned block = 0; block < work->layout.blocks; block++) {
-        struct bit_range range =
-            decodes ? uncoded_range(work, block) : coded_range(&work->layout, block);
+        struct bit_range range = output_range(work, block);
         join_edge(&byte, output, range.first, work->results[block].edges[0]);
         join_edge(&byte, output, range.first + range.count, work->results[block].edges[1]);
     }

@@ -1,6 +1,6 @@
 /* The stages of OFDM on either side of the transform: TS 38.211 5.3.1. */
 #include "kernels/beamform/tile.cuh"
-#include "kernels/signal/run.cuh"
+#include "kernels/ofdm/symbol.cuh"
 
 namespace
 {
@@ -43,20 +43,10 @@ __global__ void prefix(const __grid_constant__ slice slice)
     const signal_layout &layout = slice.task.layout;
     unsigned clipped = 0;
     for (unsigned transform = blockIdx.x; transform < slice.rows.count * layout.outputs;
-         transform += gridDim.x) {
-        unsigned row = slice.rows.first + transform / layout.outputs;
-        ofdm_symbol symbol = layout.symbols[row];
-        unsigned first = transform % layout.outputs * layout.output_samples + symbol.first_sample;
-        unsigned length = symbol.prefix_samples + layout.points;
-        for (unsigned step = threadIdx.x * Width; step < length; step += RUN_THREADS * Width) {
-            unsigned at =
-                place_in_run(slice.task.output, layout.output_format, first, length, step);
-            unsigned point =
-                at - symbol.prefix_samples + (at < symbol.prefix_samples ? layout.points : 0);
-            scatter_packet<Width>(slice.scratch, transform * layout.points + point,
-                                  slice.task.factors[row], slice.task, first + at, &clipped);
-        }
-    }
+         transform += gridDim.x)
+        write_symbol<Width>(slice.task, slice.rows.first + transform / layout.outputs,
+                            transform % layout.outputs, slice.scratch + transform * layout.points,
+                            &clipped);
     slice.report.finish(clipped);
 }
 
@@ -82,14 +72,6 @@ __global__ void window(const __grid_constant__ slice slice)
     }
 }
 
-bool is_wide(const signal_layout &layout, const void *signal)
-{
-    unsigned lengths = layout.window_advance;
-    for (unsigned row = 0; row < layout.rows; row++)
-        lengths |= layout.symbols[row].prefix_samples;
-    return is_wide_aligned(signal) && lengths % WIDE == 0;
-}
-
 } // namespace
 
 void ofdm_launch_map(const slice &slice, cudaStream_t stream)
@@ -105,7 +87,7 @@ void ofdm_launch_demap(const slice &slice, cudaStream_t stream)
 
 void ofdm_launch_prefix(const slice &slice, cudaStream_t stream)
 {
-    auto kernel = is_wide(slice.task.layout, slice.task.output) ? prefix<WIDE> : prefix<1>;
+    auto kernel = is_wide_signal(slice.task.layout, slice.task.output) ? prefix<WIDE> : prefix<1>;
     unsigned blocks =
         min_unsigned(slice.rows.count * slice.task.layout.outputs, writing_blocks(slice));
     kernel<<<blocks, RUN_THREADS, 0, stream>>>(slice);
@@ -113,7 +95,7 @@ void ofdm_launch_prefix(const slice &slice, cudaStream_t stream)
 
 void ofdm_launch_window(const slice &slice, cudaStream_t stream)
 {
-    auto kernel = is_wide(slice.task.layout, slice.task.input) ? window<WIDE> : window<1>;
+    auto kernel = is_wide_signal(slice.task.layout, slice.task.input) ? window<WIDE> : window<1>;
     unsigned blocks = min_unsigned(slice.rows.count * slice.task.layout.inputs, READING_BLOCKS);
     kernel<<<blocks, RUN_THREADS, 0, stream>>>(slice);
 }

@@ -30,6 +30,8 @@ unsigned even_slices(const signal_layout &layout)
     auto slices = static_cast<unsigned>(bytes / LEAST_SLICE_BYTES);
     unsigned most_rows =
         FFT_SCRATCH_SAMPLES / (antennas_of(layout) * max_unsigned(layout.points, 1));
+    if (unsigned fused_rows = ofdm_fused_rows(layout))
+        most_rows = fused_rows;
     return min_unsigned(max_unsigned(slices, divide_up(layout.rows, most_rows)), layout.rows);
 }
 
@@ -38,6 +40,18 @@ unsigned even_slices(const signal_layout &layout)
 bool is_tapered(const signal_layout &layout, unsigned even_slices)
 {
     return even_slices > 1 && layout.rows >= 2 * even_slices;
+}
+
+/* A fused launch overlaps its own stages. */
+unsigned long_slices(const signal_layout &layout, bool may_be_long)
+{
+    unsigned most_rows = may_be_long ? ofdm_fused_rows(layout) : 0;
+    return most_rows ? divide_up(layout.rows, most_rows) : 0;
+}
+
+__global__ void report_alone(reporter report)
+{
+    report.finish(0);
 }
 
 cudaError_t allocate(signal_lane *lane, size_t *device_bytes)
@@ -59,26 +73,26 @@ cudaError_t allocate(signal_lane *lane, size_t *device_bytes)
 
 cudaError_t warm(signal_lane *lane)
 {
-    for (auto load : {fft_load, ofdm_load, beamform_load})
+    for (auto load : {fft_load, ofdm_load, ofdm_fused_load, beamform_load})
         if (cudaError_t error = load())
             return error;
-    cudaError_t error = fft_cuda_warm(lane->plans, lane->scratch, lane->work, lane->stream);
+    cudaError_t error = signal_lane_report(lane);
+    if (!error)
+        error = fft_cuda_warm(lane->plans, lane->scratch, lane->work, lane->stream);
     return error ? error : cudaStreamSynchronize(lane->stream);
 }
 
 } // namespace
 
-cudaError_t signal_lane_create(fft_cuda_plans *plans, int priority, size_t *device_bytes,
+cudaError_t signal_lane_create(fft_cuda_plans *plans, cudaStream_t stream, size_t *device_bytes,
                                signal_lane **lane)
 {
     *lane = new (std::nothrow) signal_lane{};
     if (!*lane)
         return cudaErrorMemoryAllocation;
     (*lane)->plans = plans;
-    cudaError_t error =
-        cudaStreamCreateWithPriority(&(*lane)->stream, cudaStreamNonBlocking, priority);
-    if (!error)
-        error = allocate(*lane, device_bytes);
+    (*lane)->stream = stream;
+    cudaError_t error = allocate(*lane, device_bytes);
     return error ? error : warm(*lane);
 }
 
@@ -90,8 +104,6 @@ void signal_lane_destroy(signal_lane *lane)
     cudaFree(lane->work);
     cudaFree(lane->report.device);
     cudaFreeHost(const_cast<uint64_t *>(lane->report.host));
-    if (lane->stream)
-        cudaStreamDestroy(lane->stream);
     delete lane;
 }
 
@@ -100,16 +112,18 @@ cudaStream_t signal_lane_stream(const signal_lane *lane)
     return lane->stream;
 }
 
-unsigned signal_cuda_slices(const fft_cuda_plans *plans, const signal_layout *layout)
+unsigned signal_cuda_slices(const signal_layout *layout, bool may_be_long)
 {
-    if (layout->points && !fft_cuda_has_plan(plans, layout->points))
-        return 0;
+    if (unsigned slices = long_slices(*layout, may_be_long))
+        return slices;
     unsigned slices = even_slices(*layout);
     return slices + is_tapered(*layout, slices);
 }
 
-row_range signal_cuda_rows(const signal_task *task, unsigned slice)
+row_range signal_cuda_rows(const signal_task *task, unsigned slice, bool may_be_long)
 {
+    if (unsigned slices = long_slices(task->layout, may_be_long))
+        return signal_rows(task, slice, slices);
     unsigned slices = even_slices(task->layout);
     if (!is_tapered(task->layout, slices))
         return signal_rows(task, slice, slices);
@@ -125,6 +139,10 @@ cudaError_t signal_lane_launch(signal_lane *lane, const signal_task *task, row_r
     *lane->report.host = 0;
     if (layout.kind == PHYD_BEAMFORM) {
         beamform_launch(slice, lane->stream);
+        return cudaGetLastError();
+    }
+    if (ofdm_fused_rows(layout)) {
+        ofdm_launch_fused(slice, lane->stream);
         return cudaGetLastError();
     }
 
@@ -151,6 +169,18 @@ cudaError_t signal_lane_copy(signal_lane *lane, const void *from, void *to, void
 {
     *lane->report.host = 0;
     weights_launch_copy(from, to, also_to, bytes, lane->report, lane->stream);
+    return cudaGetLastError();
+}
+
+unsigned *signal_lane_clipped(const signal_lane *lane)
+{
+    return &lane->report.device->clipped;
+}
+
+cudaError_t signal_lane_report(signal_lane *lane)
+{
+    *lane->report.host = 0;
+    report_alone<<<1, 1, 0, lane->stream>>>(lane->report);
     return cudaGetLastError();
 }
 

@@ -21,17 +21,18 @@ extern "C" {
 struct signal_lane;
 
 /* Loads every kernel, so that no later launch has to. Adds the memory that it takes to
- * `device_bytes`. After a failure too, the lane must be destroyed. */
-cudaError_t signal_lane_create(struct fft_cuda_plans *plans, int priority, size_t *device_bytes,
-                               struct signal_lane **lane);
+ * `device_bytes`. After a failure too, the lane must be destroyed; the stream stays the caller's.
+ */
+cudaError_t signal_lane_create(struct fft_cuda_plans *plans, cudaStream_t stream,
+                               size_t *device_bytes, struct signal_lane **lane);
 void signal_lane_destroy(struct signal_lane *lane);
 
 cudaStream_t signal_lane_stream(const struct signal_lane *lane);
 
-/* How many slices a task takes; 0 if its size has no plan. */
-unsigned signal_cuda_slices(const struct fft_cuda_plans *plans, const struct signal_layout *layout);
-
-struct row_range signal_cuda_rows(const struct signal_task *task, unsigned slice);
+/* How many slices a task takes, if its size has a plan, and each one's rows. Long slices are
+ * quicker where there are any, but hold the bus for as long as the whole task does. */
+unsigned signal_cuda_slices(const struct signal_layout *layout, bool may_be_long);
+struct row_range signal_cuda_rows(const struct signal_task *task, unsigned slice, bool may_be_long);
 
 cudaError_t signal_lane_launch(struct signal_lane *lane, const struct signal_task *task,
                                struct row_range rows);
@@ -40,7 +41,12 @@ cudaError_t signal_lane_launch(struct signal_lane *lane, const struct signal_tas
 cudaError_t signal_lane_copy(struct signal_lane *lane, const void *from, void *to, void *also_to,
                              size_t bytes);
 
-/* False until the output of the last launch or copy is whole. Makes no CUDA call. */
+/* For other work on the lane's stream: a counter in device memory that it may add to, and a launch
+ * that reports it, with that count. */
+unsigned *signal_lane_clipped(const struct signal_lane *lane);
+cudaError_t signal_lane_report(struct signal_lane *lane);
+
+/* False until the output of the last launch, copy or report is whole. Makes no CUDA call. */
 bool signal_lane_result(const struct signal_lane *lane, unsigned *clipped);
 
 #ifdef __cplusplus

@@ -2,12 +2,16 @@
 #ifndef KERNELS_SIGNAL_SLICE_CUH
 #define KERNELS_SIGNAL_SLICE_CUH
 
+#include "kernels/bus/turnstile.cuh"
 #include "kernels/signal/cuda.h"
 
 constexpr uint64_t REPORTED = uint64_t{1} << 63;
 
 struct tally {
     unsigned clipped, blocks;
+    /* How the blocks of a fused launch share out its work. */
+    unsigned chores_drawn, fetched[NR_SLOT_SYMBOLS];
+    turnstile writers;
 };
 
 struct reporter {
@@ -27,8 +31,8 @@ struct reporter {
         __threadfence();
         if (atomicAdd(&device->blocks, 1) + 1 == gridDim.x * gridDim.y) {
             __threadfence_system();
-            device->blocks = 0;
             *host = REPORTED | atomicExch(&device->clipped, 0);
+            *device = {};
         }
     }
 };
@@ -48,6 +52,11 @@ void ofdm_launch_prefix(const slice &slice, cudaStream_t stream);
 void ofdm_launch_window(const slice &slice, cudaStream_t stream);
 void ofdm_launch_demap(const slice &slice, cudaStream_t stream);
 
+/* All stages of a modulation at once. The first gives the most rows that it can take, or 0 if the
+ * job is not one for it. */
+unsigned ofdm_fused_rows(const signal_layout &layout);
+void ofdm_launch_fused(const slice &slice, cudaStream_t stream);
+
 /* These have no transform, and report. */
 void beamform_launch(const slice &slice, cudaStream_t stream);
 void weights_launch_copy(const void *from, void *to, void *also_to, size_t bytes, reporter report,
@@ -56,6 +65,7 @@ void weights_launch_copy(const void *from, void *to, void *also_to, size_t bytes
 /* Each loads its family's kernels. */
 cudaError_t fft_load();
 cudaError_t ofdm_load();
+cudaError_t ofdm_fused_load();
 cudaError_t beamform_load();
 
 template <class... Kernels>

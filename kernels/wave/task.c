@@ -29,6 +29,21 @@ static bool is_inside(const struct wave_grid *grid, struct phyd_cell cell)
            grid->mask[index_of(grid, cell)] & 1;
 }
 
+enum phyd_field wave_read_receivers(const struct phyd_job *job, const uint8_t *arena,
+                                    struct phyd_cell cells[PHYD_MAX_WAVE_RECEIVERS])
+{
+    const struct phyd_wave *wave = &job->wave;
+    const struct wave_grid grid = {arena + job->input.offset, wave->rows, wave->columns,
+                                   wave->loss};
+    if (wave->source_steps > 0 && !is_inside(&grid, wave->source_cell))
+        return PHYD_FIELD_SOURCE;
+    memcpy(cells, arena + wave->receiver_cells.offset, wave->receivers * sizeof *cells);
+    for (unsigned i = 0; i < wave->receivers; i++)
+        if (!is_inside(&grid, cells[i]))
+            return PHYD_FIELD_RECEIVERS;
+    return PHYD_FIELD_NONE;
+}
+
 static uint32_t parts_in_phase(const struct wave_task *task)
 {
     if (task->phase == WAVE_CLEARING)
@@ -81,14 +96,9 @@ enum phyd_field wave_prepare(struct wave_task *task, const struct phyd_job *job,
         .receivers = wave->receivers,
         .source_cell = wave->source_cell,
     };
-    if (task->source_steps > 0 && !is_inside(&task->grid, task->source_cell))
-        return PHYD_FIELD_SOURCE;
-    memcpy(task->receiver_cells, arena + wave->receiver_cells.offset,
-           task->receivers * sizeof *task->receiver_cells);
-    for (unsigned i = 0; i < task->receivers; i++)
-        if (!is_inside(&task->grid, task->receiver_cells[i]))
-            return PHYD_FIELD_RECEIVERS;
-
+    enum phyd_field fault = wave_read_receivers(job, arena, task->receiver_cells);
+    if (fault)
+        return fault;
     size_slices(task, limits);
     *parts = parts_in_slice(task);
     return PHYD_FIELD_NONE;

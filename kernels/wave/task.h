@@ -38,7 +38,11 @@ struct wave_task {
 };
 
 /* `job` passed phyd_job_check(). Copies its receivers' cells, and checks those and the source's
- * against the mask. Returns the field at fault, or none and sets the parts of the first slice. */
+ * against the mask. Returns the field at fault, if any. */
+enum phyd_field wave_read_receivers(const struct phyd_job *job, const uint8_t *arena,
+                                    struct phyd_cell cells[PHYD_MAX_WAVE_RECEIVERS]);
+
+/* Does the same. If no field is at fault, it sets the parts of the first slice. */
 enum phyd_field wave_prepare(struct wave_task *task, const struct phyd_job *job, uint8_t *arena,
                              struct slice_limits limits, unsigned *parts);
 

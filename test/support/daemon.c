@@ -68,6 +68,18 @@ enum phyd_backend test_backend(void)
     return PHYD_BACKEND_CUDA;
 }
 
+static bool requires_gpu(void)
+{
+    const char *required = getenv("PHYD_TEST_REQUIRE_GPU");
+    return required && strcmp(required, "1") == 0;
+}
+
+int test_lacks_gpu(const char *why)
+{
+    fprintf(stderr, "this test needs a GPU: %s\n", why);
+    return requires_gpu() ? EXIT_FAILURE : TEST_SKIPPED;
+}
+
 char *test_program(const char *name)
 {
     const char *folders = getenv("PHYD_TEST_BIN");
@@ -155,9 +167,8 @@ static pid_t ready_pid(const struct test_daemon *daemon)
 
 static _Noreturn void explain_early_exit(const struct test_daemon *daemon, int status)
 {
-    const char *required = getenv("PHYD_TEST_REQUIRE_GPU");
     if (test_backend() == PHYD_BACKEND_CUDA && WIFEXITED(status) &&
-        WEXITSTATUS(status) == EXIT_NO_BACKEND && !(required && strcmp(required, "1") == 0)) {
+        WEXITSTATUS(status) == EXIT_NO_BACKEND && !requires_gpu()) {
         fputs("skipped: this test needs a GPU\n", stderr);
         leave(daemon, TEST_SKIPPED);
     }

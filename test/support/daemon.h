@@ -34,6 +34,9 @@ struct test_daemon {
 
 enum phyd_backend test_backend(void);
 
+/* Prints why, and returns the exit status: skipped, unless PHYD_TEST_REQUIRE_GPU is 1. */
+int test_lacks_gpu(const char *why);
+
 /* The path of a program in PHYD_TEST_BIN. The caller frees it. */
 char *test_program(const char *name);
 

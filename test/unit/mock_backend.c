@@ -48,9 +48,11 @@ static bool start(struct backend *backend, struct job *job)
     return true;
 }
 
-static void flush(struct backend *backend)
+static void flush(struct backend *backend, bool has_more)
 {
     struct mock_backend *mock = mock_of(backend);
+    if (has_more)
+        return;
     while (mock->flushed != mock->started)
         mock->running[mock->flushed++ % MOCK_MAX_JOBS]->completion.launched_ns = clock_now_ns();
     mock->flushes++;

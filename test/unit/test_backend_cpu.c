@@ -88,13 +88,13 @@ static void every_part_runs_once_through_bursts_and_pauses(void **state)
             for (; !start(&jobs[i], &counting, parts, i % 8 % 3 * (burst % 8 != 0)); running--) {
                 assert_true(running > 0);
                 refusals++;
-                backend->ops->flush(backend);
+                backend->ops->flush(backend, false);
                 reap_and_check();
             }
             if (i % 5 == 0)
-                backend->ops->flush(backend);
+                backend->ops->flush(backend, false);
         }
-        backend->ops->flush(backend);
+        backend->ops->flush(backend, false);
         for (; running > 0; running--)
             reap_and_check();
         assert_false(wakes_within(0));
@@ -120,7 +120,7 @@ static void the_parts_of_one_job_spread_over_the_workers(void **state)
     pthread_barrier_init(&meeting, NULL, 4);
     for (unsigned round = 0; round < 200; round++) {
         assert_true(start(&jobs[0], &meeting_kind, 4, PHYD_CLASS_SLOT));
-        backend->ops->flush(backend);
+        backend->ops->flush(backend, false);
         assert_ptr_equal(reap_one(), &jobs[0]);
         usleep(round);
     }
@@ -141,13 +141,13 @@ static void higher_classes_overtake_between_parts(void **state)
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
     assert_true(start(&jobs[3], &holding, 2, PHYD_CLASS_BACKGROUND));
-    backend->ops->flush(backend);
+    backend->ops->flush(backend, false);
     pthread_barrier_wait(&meeting);
 
     assert_true(start(&jobs[1], &counting, 3, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[2], &counting, 1, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[0], &counting, 2, PHYD_CLASS_URGENT));
-    backend->ops->flush(backend);
+    backend->ops->flush(backend, false);
     pthread_barrier_wait(&meeting);
     for (unsigned i = 0; i < 4; i++)
         assert_ptr_equal(reap_one(), &jobs[i]);
@@ -167,14 +167,14 @@ static void second_passes_yield_to_no_lower_class(void **state)
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
     assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_SLOT));
-    backend->ops->flush(backend);
+    backend->ops->flush(backend, false);
     pthread_barrier_wait(&meeting);
 
     for (size_t i = COUNT_OF(order); i-- > 0;) {
         jobs[i].second_pass = order[i].second_pass;
         assert_true(start(&jobs[i], &counting, 2, order[i].job_class));
     }
-    backend->ops->flush(backend);
+    backend->ops->flush(backend, false);
     pthread_barrier_wait(&meeting);
     assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
     for (size_t i = 0; i < COUNT_OF(order); i++) {
@@ -203,7 +203,7 @@ static void endless_slot_work_leaves_the_background_a_share(void **state)
     assert_true(start(&jobs[0], &kind, 100, PHYD_CLASS_URGENT));
     assert_true(start(&jobs[2], &kind, 1000, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[1], &kind, 1, PHYD_CLASS_BACKGROUND));
-    backend->ops->flush(backend);
+    backend->ops->flush(backend, false);
     for (unsigned i = 0; i < 3; i++)
         assert_ptr_equal(reap_one(), &jobs[i]);
     assert_in_range(parts_before_background, 100 + 15, 100 + 64);

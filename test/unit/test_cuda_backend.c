@@ -76,7 +76,7 @@ static bool faults(bool attached)
     job.kind->begin(&job, &services);
     if (!backend->ops->start(backend, &job))
         return false;
-    backend->ops->flush(backend);
+    backend->ops->flush(backend, false);
 
     struct job *done = NULL;
     int count = 0;
@@ -143,10 +143,7 @@ int main(void)
         mmap(NULL, BACKEND_ERROR_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (message == MAP_FAILED)
         return EXIT_FAILURE;
-    if (!in_child(opens)) {
-        const char *required = getenv("PHYD_TEST_REQUIRE_GPU");
-        fprintf(stderr, "this test needs a GPU: %s\n", message);
-        return required && strcmp(required, "1") == 0 ? EXIT_FAILURE : TEST_SKIPPED;
-    }
+    if (!in_child(opens))
+        return test_lacks_gpu(message);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,8 +98,8 @@ static void verify(struct bench *bench, const struct ldpc_block *block)
                      cudaMemcpyDeviceToHost));
     for (unsigned i = 0; i < BLOCKS; i++) {
         struct ldpc_result result = {0};
-        if (!ldpc_cuda_batch_result(bench->batch, i, &result) || result.outcome != LDPC_PASSED ||
-            result.iterations != ITERATIONS ||
+        if (!ldpc_cuda_batch_results(bench->batch, i, 1, &result) ||
+            result.outcome != LDPC_PASSED || result.iterations != ITERATIONS ||
             memcmp(bench->received[i], bench->sent[i % CODEWORDS], payload_bits(block) / 8) != 0)
             exit(check_failed(
                 "BG%u, Zc %u, %u coded bits: block %u is wrong (outcome %u, %u iterations)",
@@ -120,7 +120,7 @@ static float run_ms(struct bench *bench, const struct ldpc_block *block)
             .soft_count = (uint16_t)nr_selection_reach(&block->selection, block->coded_bits),
             .gain = PHYD_GAIN_ONE,
             .max_iterations = ITERATIONS};
-        ldpc_cuda_batch_add_decode(bench->batch, &task);
+        ldpc_cuda_batch_add_decodes(bench->batch, &task, ldpc_run_of_one());
     }
 
     float elapsed_ms = 0;

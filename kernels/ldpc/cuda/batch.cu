@@ -33,7 +33,7 @@ struct ldpc_cuda_batch {
     bool deep = false;
 
     /* Mapped host memory. */
-    EncodeOrder *encodes = nullptr;
+    EncodeLaunch encodes = {};
     DecodeLaunch small = {}, large = {};
     Report *reports = nullptr;
 
@@ -43,7 +43,8 @@ struct ldpc_cuda_batch {
     unsigned long long *transport_sums = nullptr;
     char *spilled_work = nullptr; /* only where shared memory is small */
 
-    unsigned size = 0, encode_count = 0;
+    unsigned size = 0;
+    unsigned step = 0; /* the next to launch */
     size_t scratch_used = 0;
     Pairing pairings[DECODERS];
 };
@@ -82,9 +83,9 @@ cudaError_t upload_tables(ldpc_cuda *cuda)
 
 cudaError_t load_kernels(ldpc_cuda *cuda)
 {
-    const DecodeLaunch nothing = {nullptr, 1, WARP, 0};
+    const DecodeLaunch nothing = {nullptr, 1, WARP, 0, nullptr};
     cudaError_t error = encode_load();
-    error = error ? error : encode_launch(nullptr, nullptr, 1, nullptr);
+    error = error ? error : encode_launch(nullptr, {nullptr, 1, 1, nullptr}, nullptr);
     error = error ? error : recover_load(&cuda->arch);
     error = error ? error : recover_launch(nullptr, nothing, nullptr, nullptr);
     char unused;
@@ -106,7 +107,7 @@ cudaError_t allocate_batch(ldpc_cuda_batch *batch)
 {
     ldpc_cuda *cuda = batch->cuda;
     size_t capacity = batch->capacity;
-    cudaError_t error = allocate_mapped(&batch->encodes, 2 * capacity);
+    cudaError_t error = allocate_mapped(&batch->encodes.orders, 2 * capacity);
     error = error ? error : allocate_mapped(&batch->small.orders, capacity);
     error = error ? error : allocate_mapped(&batch->large.orders, capacity);
     error = error ? error : allocate_mapped(&batch->reports, capacity);
@@ -130,10 +131,9 @@ Recovered *pairs_of(const ldpc_cuda_batch *batch, unsigned decoder)
     return batch->recovered + size_t(decoder) * 2 * batch->capacity;
 }
 
-/* Finds the next recovery its place before a decoder: beside a single block, or in a new pair. */
-Recovered *pair_up(ldpc_cuda_batch *batch, const nr_code &code, unsigned rows)
+/* Finds the latest recovery its place before a decoder: beside a single block, or in a new pair. */
+Recovered *pair_up(ldpc_cuda_batch *batch, const nr_code &code, unsigned decoder)
 {
-    unsigned decoder = decoder_for(code, rows);
     Pairing &pairing = batch->pairings[decoder];
     uint32_t &single = pairing.single[code.lifting];
     if (single) {
@@ -142,7 +142,7 @@ Recovered *pair_up(ldpc_cuda_batch *batch, const nr_code &code, unsigned rows)
         single = 0;
         return first.recovered + 1;
     }
-    single = batch->large.count + 1;
+    single = batch->large.count;
     pairing.max_lifting = std::max<unsigned>(pairing.max_lifting, code.lifting);
     return pairs_of(batch, decoder) + 2 * pairing.pairs++;
 }
@@ -155,55 +155,115 @@ void prefetch_after(const void *order)
     __builtin_prefetch(static_cast<const char *>(order) + AHEAD + LINE, 1);
 }
 
-void append(DecodeLaunch *launch, const DecodeOrder &order)
+Report *next_reports(ldpc_cuda_batch *batch, unsigned count)
 {
-    prefetch_after(launch->orders + launch->count);
-    launch->orders[launch->count++] = order;
-    launch->lifting = std::max<unsigned>(launch->lifting, order.task.block.code.lifting);
+    Report *reports = batch->reports + batch->size;
+    batch->size += count;
+    std::fill_n(reports, count, 0);
+    return reports;
 }
 
-void add_large(ldpc_cuda_batch *batch, DecodeOrder order)
+/* The order is made in its place: a copy of one whose fields were just written would stall. */
+DecodeOrder &append(ldpc_cuda_batch *batch, DecodeLaunch *launch, const ldpc_decode_task &first,
+                    const ldpc_run &run, unsigned index)
 {
-    const ldpc_decode_task &task = order.task;
-    const nr_code &code = task.block.code;
-    if (!(task.block.flags & LDPC_RECALL)) {
-        unsigned rows = nr_rows_reached(&code, task.soft_count);
-        order.recovered = pair_up(batch, code, rows);
-        order.scratch = batch->scratch + batch->scratch_used;
-        batch->scratch_used +=
-            prior_groups(nr_info_columns(code.base_graph), rows) * code.lifting * sizeof(uint2);
+    DecodeOrder &order = launch->orders[launch->count++];
+    prefetch_after(&order);
+    order.task = first;
+    ldpc_run_move_decode(&run, index, &first, &order.task);
+    order.report = next_reports(batch, 1);
+    order.recovered = nullptr;
+    order.scratch = nullptr;
+    order.has_partner = false;
+    launch->lifting = std::max<unsigned>(launch->lifting, first.block.code.lifting);
+    return order;
+}
+
+void *take_scratch(ldpc_cuda_batch *batch, size_t bytes)
+{
+    batch->scratch_used += bytes;
+    return batch->scratch + batch->scratch_used - bytes;
+}
+
+void add_large(ldpc_cuda_batch *batch, const ldpc_decode_task &first, const ldpc_run &run)
+{
+    const nr_code &code = first.block.code;
+    unsigned rows = nr_rows_reached(&code, first.soft_count), decoder = decoder_for(code, rows);
+    size_t prior_bytes =
+        prior_groups(nr_info_columns(code.base_graph), rows) * code.lifting * sizeof(uint2);
+    batch->large.work_bytes = std::max(batch->large.work_bytes, recover_work_bytes(first));
+    for (unsigned i = 0; i < run.count; i++) {
+        DecodeOrder &order = append(batch, &batch->large, first, run, i);
+        if (!(first.block.flags & LDPC_RECALL)) {
+            order.recovered = pair_up(batch, code, decoder);
+            order.scratch = take_scratch(batch, prior_bytes);
+        }
     }
-    batch->large.work_bytes = std::max(batch->large.work_bytes, recover_work_bytes(task));
-    append(&batch->large, order);
 }
 
-void add_large_deep(ldpc_cuda_batch *batch, DecodeOrder order)
+EncodeOrder &append(EncodeLaunch *launch, const EncodeOrder &model, unsigned blocks_left)
 {
-    order.scratch = batch->scratch + batch->scratch_used;
-    batch->scratch_used += deep_message_bytes(order.task.block.code);
-    append(&batch->large, order);
+    EncodeOrder &order = launch->orders[launch->count++];
+    prefetch_after(&order);
+    order = model;
+    order.blocks = uint8_t(std::min(blocks_left, ORDER_BLOCKS));
+    launch->blocks = std::max<unsigned>(launch->blocks, order.blocks);
+    return order;
 }
 
-Report *next_report(ldpc_cuda_batch *batch)
+/* There is room for as many further orders as tasks. */
+void add_with_transport_crc(ldpc_cuda_batch *batch, const ldpc_encode_task &task)
 {
-    Report *report = batch->reports + batch->size++;
-    *report = 0;
-    return report;
+    unsigned spare = batch->capacity + batch->size - batch->encodes.count;
+    unsigned shares = std::min(divide_up(task.transport_bytes, TRANSPORT_SHARE_BYTES),
+                               (spare + 1) * ORDER_BLOCKS);
+    unsigned long long *sum = batch->transport_sums + batch->size;
+    const EncodeOrder model = {task, next_reports(batch, 1), sum, 0, 0, 0, uint8_t(shares)};
+    for (unsigned share = 0; share < shares; share += ORDER_BLOCKS)
+        append(&batch->encodes, model, shares - share).share = uint8_t(share);
 }
 
-cudaError_t launch_large(const ldpc_cuda_batch *batch, cudaStream_t stream)
+/* A batch's launches, in their order. */
+enum Step : unsigned {
+    SMALL_BLOCKS,
+    LARGE_BLOCKS,
+    FIRST_DECODER,
+    ENCODES = FIRST_DECODER + DECODERS,
+    STEPS,
+};
+
+unsigned work_in(const ldpc_cuda_batch *batch, unsigned step)
+{
+    return step == SMALL_BLOCKS   ? batch->small.count
+           : step == LARGE_BLOCKS ? batch->large.count
+           : step == ENCODES      ? batch->encodes.count
+                                  : batch->pairings[step - FIRST_DECODER].pairs;
+}
+
+void skip_empty_steps(ldpc_cuda_batch *batch)
+{
+    while (batch->step < STEPS && work_in(batch, batch->step) == 0)
+        batch->step++;
+}
+
+cudaError_t launch_step(const ldpc_cuda_batch *batch, unsigned step, cudaStream_t stream)
 {
     const ldpc_cuda *cuda = batch->cuda;
-    char *spilled =
-        batch->large.work_bytes > SMALL_SHARED_WORK_BYTES ? batch->spilled_work : nullptr;
-    cudaError_t error = recover_launch(cuda->tables, batch->large, spilled, stream);
-    for (unsigned decoder = 0; decoder < DECODERS && !error; decoder++) {
-        const Pairing &pairing = batch->pairings[decoder];
-        if (pairing.pairs)
-            error = decoder_launch(decoder, cuda->arch, cuda->tables, pairs_of(batch, decoder),
-                                   pairing.pairs, pairing.max_lifting, stream);
+    if (step == SMALL_BLOCKS)
+        return small_launch(cuda->tables, batch->small, batch->deep, stream);
+    if (step == ENCODES)
+        return encode_launch(cuda->tables, batch->encodes, stream);
+    if (step == LARGE_BLOCKS && batch->deep)
+        return large_deep_launch(cuda->tables, batch->large, stream);
+    if (step == LARGE_BLOCKS) {
+        bool spills = batch->large.work_bytes > SMALL_SHARED_WORK_BYTES;
+        return recover_launch(cuda->tables, batch->large, spills ? batch->spilled_work : nullptr,
+                              stream);
     }
-    return error;
+    unsigned decoder = step - FIRST_DECODER;
+    const Pairing &pairing = batch->pairings[decoder];
+    return decoder_launch(decoder, cuda->arch, cuda->tables, pairs_of(batch, decoder),
+                          pairing.pairs, pairing.max_lifting, stream);
 }
 
 } // namespace
@@ -260,7 +320,7 @@ void ldpc_cuda_batch_destroy(ldpc_cuda_batch *batch)
     cudaFree(batch->scratch);
     cudaFree(batch->transport_sums);
     cudaFree(batch->spilled_work);
-    cudaFreeHost(batch->encodes);
+    cudaFreeHost(batch->encodes.orders);
     cudaFreeHost(batch->small.orders);
     cudaFreeHost(batch->large.orders);
     cudaFreeHost(batch->reports);
@@ -277,50 +337,80 @@ unsigned ldpc_cuda_batch_room(const ldpc_cuda_batch *batch)
     return batch->capacity - batch->size;
 }
 
-void ldpc_cuda_batch_add_encode(ldpc_cuda_batch *batch, const ldpc_encode_task *task)
+void ldpc_cuda_batch_add_encodes(ldpc_cuda_batch *batch, const ldpc_encode_task *first,
+                                 ldpc_run run)
 {
-    /* There is room for as many further shares as tasks. */
-    unsigned spare = batch->capacity + batch->size - batch->encode_count;
-    unsigned shares =
-        std::clamp(divide_up(task->transport_bytes, TRANSPORT_SHARE_BYTES), 1U, spare + 1);
-    unsigned long long *sum = batch->transport_sums + batch->size;
-    Report *report = next_report(batch);
-    prefetch_after(batch->encodes + batch->encode_count);
-    for (unsigned share = 0; share < shares; share++)
-        batch->encodes[batch->encode_count++] = {*task, report, sum, uint8_t(share),
-                                                 uint8_t(shares)};
+    if (first->transport_bytes)
+        return add_with_transport_crc(batch, *first);
+    Report *reports = next_reports(batch, run.count);
+    const EncodeOrder model = {*first, nullptr, nullptr, uint16_t(run.uncoded_step_bits), 0, 0, 0};
+    for (unsigned i = 0; i < run.count; i += ORDER_BLOCKS) {
+        EncodeOrder &order = append(&batch->encodes, model, run.count - i);
+        ldpc_run_move_encode(&run, i, first, &order.task);
+        order.report = reports + i;
+    }
 }
 
-void ldpc_cuda_batch_add_decode(ldpc_cuda_batch *batch, const ldpc_decode_task *task)
+void ldpc_cuda_batch_add_decodes(ldpc_cuda_batch *batch, const ldpc_decode_task *first,
+                                 ldpc_run run)
 {
-    DecodeOrder order = {*task, next_report(batch), nullptr, nullptr, false};
-    if (task->block.code.lifting <= LARGEST_SMALL_LIFTING && !(task->block.flags & LDPC_RECALL))
-        append(&batch->small, order);
-    else if (batch->deep)
-        add_large_deep(batch, order);
-    else
-        add_large(batch, order);
+    const ldpc_block &block = first->block;
+    bool is_small = block.code.lifting <= LARGEST_SMALL_LIFTING && !(block.flags & LDPC_RECALL);
+    if (!is_small && !batch->deep)
+        return add_large(batch, *first, run);
+    for (unsigned i = 0; i < run.count; i++) {
+        DecodeOrder &order =
+            append(batch, is_small ? &batch->small : &batch->large, *first, run, i);
+        if (!is_small)
+            order.scratch = take_scratch(batch, deep_message_bytes(block.code));
+    }
+}
+
+void ldpc_cuda_batch_stage_orders(ldpc_cuda_batch *batch,
+                                  const void *(*stage)(void *context, const void *orders,
+                                                       size_t bytes),
+                                  void *context)
+{
+    DecodeLaunch &large = batch->large;
+    if (large.count)
+        large.staged = static_cast<const DecodeOrder *>(
+            stage(context, large.orders, large.count * sizeof(DecodeOrder)));
+    EncodeLaunch &encodes = batch->encodes;
+    if (encodes.count)
+        encodes.staged = static_cast<const EncodeOrder *>(
+            stage(context, encodes.orders, encodes.count * sizeof(EncodeOrder)));
+}
+
+cudaError_t ldpc_cuda_batch_launch_next(ldpc_cuda_batch *batch, cudaStream_t stream,
+                                        bool *is_launched)
+{
+    skip_empty_steps(batch);
+    cudaError_t error = launch_step(batch, batch->step++, stream);
+    skip_empty_steps(batch);
+    *is_launched = batch->step == STEPS;
+    return error;
 }
 
 cudaError_t ldpc_cuda_batch_launch(ldpc_cuda_batch *batch, cudaStream_t stream)
 {
     cudaError_t error = cudaSuccess;
-    if (batch->small.count)
-        error = small_launch(batch->cuda->tables, batch->small, batch->deep, stream);
-    if (!error && batch->large.count)
-        error = batch->deep ? large_deep_launch(batch->cuda->tables, batch->large, stream)
-                            : launch_large(batch, stream);
-    if (!error && batch->encode_count)
-        error = encode_launch(batch->cuda->tables, batch->encodes, batch->encode_count, stream);
+    batch->step = 0;
+    for (bool is_launched = false; !is_launched && !error;)
+        error = ldpc_cuda_batch_launch_next(batch, stream, &is_launched);
     return error;
 }
 
-bool ldpc_cuda_batch_result(const ldpc_cuda_batch *batch, unsigned task, ldpc_result *result)
+unsigned ldpc_cuda_batch_results(const ldpc_cuda_batch *batch, unsigned first, unsigned count,
+                                 ldpc_result *results)
 {
-    /* Pairs with fence_output(): the task's output is whole before we see its report. */
-    Report report = __atomic_load_n(&batch->reports[task], __ATOMIC_ACQUIRE);
-    memcpy(result, &report, sizeof report);
-    return result->outcome != LDPC_NOT_RUN;
+    for (unsigned i = 0; i < count; i++) {
+        /* Pairs with fence_output(): the task's output is whole before we see its report. */
+        Report report = __atomic_load_n(&batch->reports[first + i], __ATOMIC_ACQUIRE);
+        if (!report)
+            return i;
+        memcpy(&results[i], &report, sizeof report);
+    }
+    return count;
 }
 
 void ldpc_cuda_batch_clear(ldpc_cuda_batch *batch)
@@ -329,7 +419,8 @@ void ldpc_cuda_batch_clear(ldpc_cuda_batch *batch)
         if (pairing.pairs)
             pairing = {};
     for (DecodeLaunch *launch : {&batch->small, &batch->large})
-        *launch = {launch->orders, 0, 0, 0};
-    batch->size = batch->encode_count = 0;
+        *launch = {launch->orders, 0, 0, 0, nullptr};
+    batch->encodes = {batch->encodes.orders, 0, 0, nullptr};
+    batch->size = batch->step = 0;
     batch->scratch_used = 0;
 }

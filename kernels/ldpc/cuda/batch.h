@@ -9,7 +9,7 @@
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 
-#include "kernels/ldpc/task.h"
+#include "kernels/ldpc/task_run.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,15 +34,28 @@ void ldpc_cuda_batch_destroy(struct ldpc_cuda_batch *batch);
 /* Tasks are numbered from 0 as they are added; adding needs room. */
 unsigned ldpc_cuda_batch_size(const struct ldpc_cuda_batch *batch);
 unsigned ldpc_cuda_batch_room(const struct ldpc_cuda_batch *batch);
-void ldpc_cuda_batch_add_encode(struct ldpc_cuda_batch *batch, const struct ldpc_encode_task *task);
-void ldpc_cuda_batch_add_decode(struct ldpc_cuda_batch *batch, const struct ldpc_decode_task *task);
+void ldpc_cuda_batch_add_encodes(struct ldpc_cuda_batch *batch,
+                                 const struct ldpc_encode_task *first, struct ldpc_run run);
+void ldpc_cuda_batch_add_decodes(struct ldpc_cuda_batch *batch,
+                                 const struct ldpc_decode_task *first, struct ldpc_run run);
 
-/* Always on the same stream. */
+/* Optional, between the last task and the first launch. Kernels read their orders from mapped host
+ * memory, or from where stage() says that a copy of those bytes will be. */
+void ldpc_cuda_batch_stage_orders(struct ldpc_cuda_batch *batch,
+                                  const void *(*stage)(void *context, const void *orders,
+                                                       size_t bytes),
+                                  void *context);
+
+/* For a batch with tasks, and always on the same stream. The first makes all of its launches. The
+ * second makes one, and says whether that was the last. */
 cudaError_t ldpc_cuda_batch_launch(struct ldpc_cuda_batch *batch, cudaStream_t stream);
+cudaError_t ldpc_cuda_batch_launch_next(struct ldpc_cuda_batch *batch, cudaStream_t stream,
+                                        bool *is_launched);
 
-/* False until the device has reported this task. Makes no CUDA call. */
-bool ldpc_cuda_batch_result(const struct ldpc_cuda_batch *batch, unsigned task,
-                            struct ldpc_result *result);
+/* Of `count` tasks from `first`: stores the results that come before any that the device has not
+ * reported, and returns how many. Makes no CUDA call. */
+unsigned ldpc_cuda_batch_results(const struct ldpc_cuda_batch *batch, unsigned first,
+                                 unsigned count, struct ldpc_result *results);
 
 /* Empties a batch whose results are all in. */
 void ldpc_cuda_batch_clear(struct ldpc_cuda_batch *batch);

@@ -5,6 +5,7 @@
 #include "kernels/ldpc/cuda/output.cuh"
 #include "kernels/ldpc/cuda/rate_matching.cuh"
 #include "kernels/ldpc/cuda/scrambling.cuh"
+#include "kernels/ldpc/task_run.h"
 
 namespace ldpc
 {
@@ -26,6 +27,19 @@ struct Encoder {
     __device__ unsigned lifting() const
     {
         return order.task.block.code.lifting;
+    }
+
+    /* Narrows the order to this thread block. */
+    __device__ void take_own_part()
+    {
+        if (threadIdx.x == 0 && order.task.transport_bytes) {
+            order.share += blockIdx.y;
+        } else if (threadIdx.x == 0) {
+            const ldpc_run run = {order.blocks, order.input_step_bits, nullptr};
+            ldpc_run_move_encode(&run, blockIdx.y, &order.task, &order.task);
+            order.report += blockIdx.y;
+        }
+        __syncthreads();
     }
 
     /* This thread's word of the input, with zeros after its end. */
@@ -177,6 +191,9 @@ __global__ void __launch_bounds__(THREADS, 2)
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
     fetch(&encoder.order, orders.of_this_block());
+    if (blockIdx.y >= encoder.order.blocks)
+        return;
+    encoder.take_own_part();
     if (encoder.order.task.transport_bytes && !encoder.sum_transport_crc(tables))
         return;
     /* The data crosses the bus while the graph loads. */
@@ -198,10 +215,10 @@ cudaError_t encode_load()
     return load_kernel(encode, 0, 0);
 }
 
-cudaError_t encode_launch(const Tables *tables, const EncodeOrder *orders, unsigned count,
-                          cudaStream_t stream)
+cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, cudaStream_t stream)
 {
-    encode<<<count, THREADS, 0, stream>>>(tables, {orders, count});
+    encode<<<dim3(launch.count, launch.blocks), THREADS, 0, stream>>>(
+        tables, {launch.orders, launch.count, launch.staged});
     return cudaGetLastError();
 }
 

@@ -152,7 +152,7 @@ cudaError_t recover_load(int *arch)
 cudaError_t recover_launch(const Tables *tables, const DecodeLaunch &launch, char *spilled_work,
                            cudaStream_t stream)
 {
-    Orders<DecodeOrder> orders(launch.orders, launch.count);
+    Orders<DecodeOrder> orders(launch.orders, launch.count, launch.staged);
     /* A block spends its time waiting for its order and its LLRs. When there are many, small teams
      * let more of them wait at once, as far as shared memory allows. */
     bool crowded = launch.count >= CROWD_BLOCKS && launch.work_bytes <= CROWD_WORK_BYTES;

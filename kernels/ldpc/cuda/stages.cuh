@@ -20,17 +20,23 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
 using Report = unsigned long long;
 static_assert(sizeof(Report) == sizeof(ldpc_result));
 
-/* The task that attaches a transport block's CRC has several orders. Each sums a share of the
- * payload, and the last to do so encodes the block. */
+/* The task that attaches a transport block's CRC has several thread blocks. Each sums a share of
+ * the payload, and the last to do so encodes the block. */
 constexpr unsigned TRANSPORT_SHARE_BYTES = 6144;
 static_assert(PHYD_MAX_TBS / 8 <= 32 * TRANSPORT_SHARE_BYTES);
+
+/* An encode's order is for up to so many thread blocks: a run of tasks, or of one task's shares.
+ * The grid's x counts orders, and its y their blocks. */
+constexpr unsigned ORDER_BLOCKS = 8;
 
 struct alignas(16) EncodeOrder {
     ldpc_encode_task task;
     Report *report;
     /* In device memory: the shares so far, under a bit for each. Zero before and after. */
     unsigned long long *transport_sum;
-    uint8_t share, shares;
+    uint16_t input_step_bits;
+    uint8_t blocks;
+    uint8_t share, shares; /* the first, and all */
 };
 
 /* What a decoder needs of a task, once the block's soft bits are known. */
@@ -85,7 +91,7 @@ constexpr __host__ __device__ unsigned prior_groups(unsigned info_columns, unsig
     return (info_columns - NR_PUNCTURED_COLUMNS + rows + GROUP_COLUMNS - 1) / GROUP_COLUMNS;
 }
 
-/* A launch's orders, one a thread block, in mapped host memory. The first few travel in the launch
+/* A launch's orders, by blockIdx.x, in mapped host memory. The first few travel in the launch
  * too, which saves a small launch a round trip across the bus. */
 template <class Order>
 struct Orders {
@@ -93,7 +99,8 @@ struct Orders {
     Order carried[CARRIED];
     const Order *all;
 
-    Orders(const Order *orders, unsigned count) : carried(), all(orders)
+    Orders(const Order *orders, unsigned count, const Order *staged = nullptr)
+        : carried(), all(staged ? staged : orders)
     {
         for (unsigned i = 0; orders && i < count && i < CARRIED; i++)
             carried[i] = orders[i];
@@ -134,16 +141,23 @@ cudaError_t load_kernel(Kernel kernel, size_t small_bytes, size_t large_bytes, i
 
 /* Each launch does nothing when its orders or pairs are null, which serves to warm it. */
 
+struct EncodeLaunch {
+    EncodeOrder *orders;
+    unsigned count;
+    unsigned blocks;           /* the most in any order */
+    const EncodeOrder *staged; /* null, or a copy of the orders for the kernel to read */
+};
+
 cudaError_t encode_load();
-cudaError_t encode_launch(const Tables *tables, const EncodeOrder *orders, unsigned count,
-                          cudaStream_t stream);
+cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, cudaStream_t stream);
 
 /* Orders for one kernel, and the most that any of them needs. */
 struct DecodeLaunch {
     DecodeOrder *orders;
     unsigned count;
     unsigned lifting;
-    unsigned work_bytes; /* rate recovery's */
+    unsigned work_bytes;       /* rate recovery's */
+    const DecodeOrder *staged; /* as in EncodeLaunch */
 };
 
 unsigned recover_work_bytes(const ldpc_decode_task &task);

@@ -57,7 +57,7 @@ struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job)
     rig_submit(rig, job, 1, &done);
     assert_string_equal(phyd_field_name(done.field), "none");
     assert_int_equal(done.status, PHYD_OK);
-    assert_int_equal(done.backend, PHYD_BACKEND_CPU);
+    assert_int_equal(done.backend, test_backend());
 
     bool is_wave = job->kind == PHYD_WAVE;
     struct phyd_span progress_span = is_wave ? job->wave.progress : job->convolve.progress;
@@ -76,6 +76,13 @@ struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job)
 double rig_uniform(struct rig *rig)
 {
     return (double)(channel_random(&rig->random) >> 11) * 0x1p-52 - 1;
+}
+
+void rig_fill_floats(struct rig *rig, struct phyd_span span)
+{
+    float *numbers = rig_at(rig, span);
+    for (size_t i = 0; i < span.bytes / sizeof *numbers; i++)
+        numbers[i] = (float)rig_uniform(rig);
 }
 
 void *get_array(const char *name, const char *type, const char *shape, size_t bytes)

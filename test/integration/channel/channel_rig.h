@@ -16,6 +16,7 @@ struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job)
 
 /* From -1 to 1. */
 double rig_uniform(struct rig *rig);
+void rig_fill_floats(struct rig *rig, struct phyd_span span);
 
 /* The data of a NumPy file, which must have this type, shape and size. The caller frees it. */
 void *get_array(const char *name, const char *type, const char *shape, size_t bytes);

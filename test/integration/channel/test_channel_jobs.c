@@ -4,13 +4,6 @@
 
 static struct test_daemon *crowd, *loner;
 
-static void fill_floats(struct rig *rig, struct phyd_span span)
-{
-    float *numbers = rig_at(rig, span);
-    for (size_t i = 0; i < span.bytes / sizeof *numbers; i++)
-        numbers[i] = (float)rig_uniform(rig);
-}
-
 static struct phyd_job convolve_job(struct rig *rig, uint32_t samples, uint32_t taps,
                                     enum phyd_element output_type)
 {
@@ -21,8 +14,8 @@ static struct phyd_job convolve_job(struct rig *rig, uint32_t samples, uint32_t 
                                                  .signal_type = PHYD_ELEMENT_F32,
                                                  .filter_type = PHYD_ELEMENT_F32,
                                                  .output_type = output_type});
-    fill_floats(rig, job.input);
-    fill_floats(rig, job.convolve.filter);
+    rig_fill_floats(rig, job.input);
+    rig_fill_floats(rig, job.convolve.filter);
     return job;
 }
 
@@ -73,7 +66,7 @@ static uint64_t done_so_far(const struct phyd_progress *progress)
     return __atomic_load_n(&progress->done, __ATOMIC_ACQUIRE);
 }
 
-/* The job would take half a minute or more, on the only worker. */
+/* The job would take minutes on the only worker, and seconds on a GPU. */
 static void watch_and_cancel(struct rig *rig, struct phyd_job job, struct phyd_span progress_span)
 {
     const struct phyd_progress *progress = rig_at(rig, progress_span);
@@ -109,7 +102,7 @@ static void a_long_job_advances_lets_others_by_and_can_be_cancelled(void **state
                                                    .signal_shape = {1, 1, 1, 5 << 19},
                                                    .filter_shape = {1, 1, 1, 1 << 20},
                                                    .signal_type = PHYD_ELEMENT_CS16,
-                                                   .filter_type = PHYD_ELEMENT_F32,
+                                                   .filter_type = PHYD_ELEMENT_CS16,
                                                    .output_type = PHYD_ELEMENT_CS16});
     watch_and_cancel(rig, job, job.convolve.progress);
     rig_close(rig);

@@ -243,6 +243,7 @@ static void long_signals_and_filters(void **state)
         {.rank = 1, .signal_shape = {1, 1, 2, 10000}, .filter_shape = {1, 1, 2, 900}},
         {.rank = 1, .signal_shape = {1, 1, 1, 35000}, .filter_shape = {1, 1, 1, 4096}},
         {.rank = 1, .signal_shape = {1, 1, 1, 700}, .filter_shape = {1, 1, 2, 7001}},
+        {.rank = 1, .signal_shape = {1, 1, 1, 6000}, .filter_shape = {1, 1, 1, 16000}},
         {.rank = 2, .signal_shape = {1, 1, 100, 130}, .filter_shape = {1, 1, 30, 31}},
         {.rank = 2, .signal_shape = {1, 1, 40, 50}, .filter_shape = {1, 1, 70, 65}},
         {.rank = 2, .signal_shape = {1, 1, 4000, 2}, .filter_shape = {1, 1, 500, 1}},

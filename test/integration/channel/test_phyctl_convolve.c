@@ -45,7 +45,7 @@ static void modes_ranks_and_batches(void **state)
     json_t *report = phyctl_json(0, 1);
     assert_int_at(report, "rank", 2);
     assert_text_at(report, "type", "int32");
-    assert_text_at(report, "backend", "cpu");
+    assert_text_at(report, "backend", phyd_backend_name(test_backend()));
     assert_holds(phyctl_out, "\"shape\": [3, 4]");
     assert_string_equal(phyctl_err, "");
 }

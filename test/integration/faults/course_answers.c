@@ -1,5 +1,6 @@
 /* Works out a course's results with the CPU kernels, and holds a daemon's against them. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "kernels/emulator/task.h"
 #include "kernels/ldpc/arithmetic.h"
@@ -123,6 +124,27 @@ static void accept_samples(const struct course_run *run, unsigned index)
     course->answers[index].signal.clipped_samples = round.completion.signal.clipped_samples;
 }
 
+/* So it is with a convolution in single precision. Its scratch may hold anything, and
+ * the unit of its progress is the backend's. */
+static void accept_convolution(const struct course_run *run, const struct phyd_job *job)
+{
+    const struct phyd_convolve *convolve = &job->convolve;
+    memcpy(run->course->after + convolve->scratch.offset, run->arena + convolve->scratch.offset,
+           convolve->scratch.bytes);
+    const struct phyd_progress *progress = (const void *)(run->arena + convolve->progress.offset);
+    assert_true(progress->total > 0 && progress->done == progress->total);
+    memcpy(run->course->after + convolve->progress.offset, progress, sizeof *progress);
+    if (convolve->output_type != PHYD_ELEMENT_CF32)
+        return;
+    const float *found = (const float *)(run->arena + job->output.offset);
+    float *expected = (float *)(run->course->after + job->output.offset);
+    double tolerance = 1e-5 * INT16_MAX * INT16_MAX * sqrt(convolve->filter_shape[3]);
+    for (size_t i = 0; i < job->output.bytes / sizeof *found; i++)
+        if (!(fabsf(found[i] - expected[i]) <= tolerance))
+            fail_msg("a convolution's number %zu is %g instead of %g", i, found[i], expected[i]);
+    memcpy(expected, found, job->output.bytes);
+}
+
 static void check_job(const struct course_run *run, unsigned index)
 {
     const struct phyd_job *job = &run->jobs[index];
@@ -135,10 +157,12 @@ static void check_job(const struct course_run *run, unsigned index)
                  phyd_status_name(answer->status), answer->flags);
     if (run->course->samples[index])
         accept_samples(run, index);
+    if (job->kind == PHYD_CONVOLVE)
+        accept_convolution(run, job);
     assert_int_equal(done->kind, job->kind);
     assert_int_equal(done->field | done->reserved, 0);
     assert_memory_equal(done->result, answer->result, sizeof done->result);
-    if (job->input.bytes && !job_is_long(job) && !(done->flags & PHYD_DONE_UNPLANNED))
+    if (job->input.bytes && !(done->flags & PHYD_DONE_UNPLANNED))
         assert_int_equal(done->backend, test_backend());
 }
 

@@ -29,9 +29,9 @@ static _Noreturn void hang(void)
         pause();
 }
 
-static void hang_in_flush(struct backend *backend)
+static void hang_in_flush(struct backend *backend, bool has_more)
 {
-    (void)backend;
+    (void)backend, (void)has_more;
     hang();
 }
 

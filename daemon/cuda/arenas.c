@@ -1,0 +1,59 @@
+#include "daemon/cuda/arenas.h"
+
+#include <cuda.h>
+#include <errno.h>
+#include <sys/param.h>
+
+#include "daemon/cuda/device.h"
+
+static void leave_context(void)
+{
+    CUcontext left;
+    CUDA_DRIVER(cuCtxPopCurrent)(&left);
+}
+
+/* The header's cuCtxCreate changes its arguments with the toolkit; the driver keeps each form. */
+cudaError_t cuda_arenas_open(struct cuda_arenas *arenas, int device)
+{
+    CUresult (*create)(CUcontext *, unsigned, CUdevice) =
+        (__typeof__(create))cuda_driver_function("cuCtxCreate_v2");
+    CUresult result = create ? create(&arenas->context, 0, device) : CUDA_ERROR_NOT_SUPPORTED;
+    if (!result)
+        leave_context();
+    return (cudaError_t)result;
+}
+
+void cuda_arenas_close(struct cuda_arenas *arenas)
+{
+    if (arenas->context)
+        CUDA_DRIVER(cuCtxDestroy)(arenas->context);
+}
+
+void cuda_arenas_detach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
+{
+    if (CUDA_DRIVER(cuCtxPushCurrent)(arenas->context))
+        return;
+    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES)
+        CUDA_DRIVER(cuMemHostUnregister)(base + offset);
+    leave_context();
+}
+
+int cuda_arenas_attach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
+{
+    if (CUDA_DRIVER(cuCtxPushCurrent)(arenas->context))
+        return -EIO;
+    CUresult result = CUDA_SUCCESS;
+    size_t offset = 0;
+    for (; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
+        result = CUDA_DRIVER(cuMemHostRegister)(
+            base + offset, MIN(bytes - offset, (size_t)CUDA_ARENA_CHUNK_BYTES),
+            CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+        if (result)
+            break;
+    }
+    leave_context();
+    if (!result)
+        return 0;
+    cuda_arenas_detach(arenas, base, offset);
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? -ENOMEM : -EIO;
+}

@@ -1,0 +1,32 @@
+/* Device memory in which long jobs keep their arrays from one slice to the next. */
+#ifndef DAEMON_JOBS_WORKSPACE_H
+#define DAEMON_JOBS_WORKSPACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+enum {
+    ROOM_ALIGNMENT = 256
+};
+
+/* One job's part. At first it holds what other jobs left there. */
+struct room {
+    uint8_t *memory; /* NULL while it is not taken */
+    uint64_t bytes;
+    LIST_ENTRY(room) by_address;
+};
+
+struct workspace {
+    uint8_t *memory;
+    uint64_t bytes; /* a multiple of ROOM_ALIGNMENT */
+    LIST_HEAD(, room) rooms;
+};
+
+/* Takes the first gap that is large enough, or returns false. */
+bool workspace_take(struct workspace *workspace, struct room *room, uint64_t bytes);
+
+/* Does nothing to a room that is not taken. */
+void room_release(struct room *room);
+
+#endif

@@ -12,6 +12,10 @@ ofdm_baseline_dep = declare_dependency(
 executable('bench_ofdm_fftw', 'bench_ofdm_fftw.c', c_args: '-ffast-math',
   dependencies: [ofdm_baseline_dep, dependency('fftw3f')])
 if have_cuda
+  executable('bench_channel_cuda', 'bench_channel_cuda.c',
+    custom_target('channel_baseline.o', input: 'channel_baseline.cu', output: 'channel_baseline.o',
+      depfile: 'channel_baseline.d', command: nvcc_command),
+    dependencies: [test_support_dep, cuda_runtime_dep])
   executable('bench_ofdm_cuda',
     custom_target('bench_ofdm_cuda.o', input: 'bench_ofdm_cuda.cu', output: 'bench_ofdm_cuda.o',
       depfile: 'bench_ofdm_cuda.d', command: nvcc_command),

@@ -21,3 +21,8 @@ foreach part, suites : service_tests
       env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
   endif
 endforeach
+
+test('service_recovery_cuda',
+  executable('test_service_recovery', 'test_service_recovery.c',
+    dependencies: [test_support_dep, daemon_dep]),
+  suite: 'gpu', timeout: 300, env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})

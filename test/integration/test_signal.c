@@ -270,16 +270,15 @@ static void choose_timing(struct rig *rig, struct phyd_job *job)
 }
 
 static struct phyd_job random_ofdm(struct rig *rig, const struct phyd_weights *weights,
-                                   unsigned most_subcarriers)
+                                   unsigned most_subcarriers, uint16_t points)
 {
-    static const uint16_t sizes[] = {128, 128, 384, 384, 640, 1536};
     struct phyd_job job = {.kind = PHYD_OFDM_MODULATE + coin(rig),
                            .ofdm.antennas = weights->antennas};
     struct phyd_ofdm *ofdm = &job.ofdm;
     ofdm->gain = any_gain(rig);
     ofdm->input_format = coin(rig);
     ofdm->output_format = coin(rig);
-    ofdm->points = ONE_OF(rig, sizes);
+    ofdm->points = points;
     unsigned most = ofdm->points < most_subcarriers ? ofdm->points : most_subcarriers;
     ofdm->subcarriers = (uint16_t)(coin(rig) ? 2 * rig_between(rig, 1, most / 2) : most);
     int room = (ofdm->points - ofdm->subcarriers) / 2;
@@ -298,6 +297,7 @@ static struct phyd_job random_job(struct rig *rig, const struct phyd_weights *we
                                   unsigned most_subcarriers)
 {
     static const unsigned sizes[] = {1, 2, 7, 12, 128, 139, 571, 839, 3240};
+    static const uint16_t ofdm_sizes[] = {128, 128, 384, 384, 640, 1536};
     unsigned choice = rig_between(rig, 0, 3);
     unsigned rows = rig_between(rig, 1, 9);
     unsigned variant = rig_between(rig, 0, 5);
@@ -306,7 +306,7 @@ static struct phyd_job random_job(struct rig *rig, const struct phyd_weights *we
     if (choice == 1)
         return beamform_job(rig, weights, variant % 4 * PHYD_BEAMFORM_COMBINE, rows,
                             rig_between(rig, 1, most_subcarriers));
-    return random_ofdm(rig, weights, most_subcarriers);
+    return random_ofdm(rig, weights, most_subcarriers, ONE_OF(rig, ofdm_sizes));
 }
 
 /* The weights are replaced as they go, by others of any shape. */
@@ -328,6 +328,27 @@ static void random_jobs_of_every_class_run_at_once(void **state)
                           ? signal_place(rig, random_job(rig, weights, SUBCARRIERS))
                           : upload_job(rig, ports, antennas, SUBCARRIERS, ONE_OF(rig, groups));
             jobs[i].job_class = (uint8_t)rig_between(rig, 0, PHYD_CLASS_BACKGROUND);
+        }
+        run(rig, jobs, COUNT_OF(jobs), false);
+    }
+}
+
+/* A GPU has a kernel of its own for these. With many ports, its input takes several slices. */
+static void precoded_symbols_of_4096_points_are_right_in_every_form(void **state)
+{
+    static const unsigned groups[] = {0, 1, 48};
+    struct rig *rig = *state;
+    for (unsigned round = 0; round < 12; round++) {
+        unsigned ports = round % 2 ? PHYD_MAX_PORTS : rig_between(rig, 1, 4);
+        struct phyd_job jobs[4] = {upload_job(rig, ports, rig_between(rig, 1, 5),
+                                              PHYD_MAX_SUBCARRIERS,
+                                              groups[round % COUNT_OF(groups)])};
+        for (unsigned i = 1; i < COUNT_OF(jobs); i++) {
+            do
+                jobs[i] = random_ofdm(rig, &jobs[0].weights, PHYD_MAX_SUBCARRIERS, 4096);
+            while (jobs[i].kind != PHYD_OFDM_MODULATE || !jobs[i].ofdm.ports);
+            jobs[i].job_class = (uint8_t)(i - 1);
+            jobs[i] = signal_place(rig, jobs[i]);
         }
         run(rig, jobs, COUNT_OF(jobs), false);
     }
@@ -449,6 +470,7 @@ int main(void)
         SIGNAL_TEST(whole_slots_of_273_prbs_are_right),
         SIGNAL_TEST(the_largest_symbols_are_right),
         SIGNAL_TEST(random_jobs_of_every_class_run_at_once),
+        SIGNAL_TEST(precoded_symbols_of_4096_points_are_right_in_every_form),
         SIGNAL_TEST(full_scale_input_saturates),
         SIGNAL_TEST(conversion_rounds_to_even_and_counts_each_clipped_sample_once),
         SIGNAL_TEST(a_nan_or_an_infinity_spoils_its_own_transform_alone),

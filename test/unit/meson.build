@@ -51,6 +51,7 @@ job_tests = {
   'selftest': ['unit'],
   'signal_check': ['unit'],
   'weight_store': ['unit'],
+  'workspace': ['unit'],
 }
 
 foreach name, suites : job_tests
@@ -58,6 +59,14 @@ foreach name, suites : job_tests
       dependencies: [test_support_dep, jobs_dep]),
     suite: suites, env: test_env, timeout: 120)
 endforeach
+
+if have_cuda
+  test('cuda_partition', executable('test_cuda_partition', 'test_cuda_partition.c',
+      custom_target('cuda_hog.o', input: 'cuda_hog.cu', output: 'cuda_hog.o',
+        depfile: 'cuda_hog.d', command: nvcc_command),
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: 'gpu', env: test_env, timeout: 300)
+endif
 
 shipped_config = configure_file(input: 'shipped_config.c.in', output: 'shipped_config.c',
   configuration: {

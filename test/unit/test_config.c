@@ -42,7 +42,8 @@ static void reads_every_key(void **state)
                      "[ldpc]\ndefault_iterations = 7\n"
                      "[limits]\nclients = 8\nclient_queues = 9\nclient_arena_mib = 10\n"
                      "deferred_arena_mib = 11\nhello_timeout_ms = 12\n"
-                     "[weights]\nmemory_mib = 13\nclient_quota_mib = 14\n"));
+                     "[weights]\nmemory_mib = 13\nclient_quota_mib = 14\n"
+                     "[channel]\nmemory_mib = 15\n[cuda]\nurgent_multiprocessors = 16\n"));
     assert_string_equal(config.socket, "/run/a#b.sock");
     assert_int_equal(config.backend, PHYD_BACKEND_CUDA);
     assert_int_equal(config.cpu_kernels, LDPC_CPU_PORTABLE);
@@ -62,6 +63,8 @@ static void reads_every_key(void **state)
         config.hello_timeout_ms,
         config.weights_mib,
         config.weights_quota_mib,
+        config.channel_mib,
+        config.urgent_multiprocessors,
     };
     for (unsigned i = 0; i < COUNT_OF(numbers); i++)
         assert_int_equal(numbers[i], i);

@@ -117,6 +117,86 @@ static void an_impossible_result_is_a_device_fault(void **state)
     assert_int_equal(status_of(&job, NULL, LDPC_PASSED, LDPC_PASSED, LDPC_PASSED), PHYD_OK);
 }
 
+#define assert_same(member) assert_int_equal((uintptr_t)found.member, (uintptr_t)expected.member)
+
+static void check_encode_in_run(const struct ldpc_work *work, unsigned part, struct ldpc_run run,
+                                unsigned index)
+{
+    struct ldpc_encode_task first = ldpc_work_encode_task(work, part), found = first;
+    struct ldpc_encode_task expected = ldpc_work_encode_task(work, part + index);
+    ldpc_run_move_encode(&run, index, &first, &found);
+    assert_same(block.coded_bits);
+    assert_same(block.first_coded_bit);
+    assert_same(input_first_bit);
+    assert_same(input_bits);
+    assert_same(transport_bytes);
+}
+
+static void check_decode_in_run(const struct ldpc_work *work, unsigned part, struct ldpc_run run,
+                                unsigned index)
+{
+    struct ldpc_decode_task first = ldpc_work_decode_task(work, part), found = first;
+    struct ldpc_decode_task expected = ldpc_work_decode_task(work, part + index);
+    ldpc_run_move_decode(&run, index, &first, &found);
+    assert_same(block.coded_bits);
+    assert_same(block.first_coded_bit);
+    assert_same(block.flags);
+    assert_same(llrs);
+    assert_same(soft_in);
+    assert_same(soft);
+    assert_same(kept_bits);
+    assert_same(output_first_bit);
+    assert_same(output_bits);
+    assert_same(soft_in_count);
+    assert_same(soft_count);
+}
+
+/* Returns how many there are. */
+static unsigned check_runs(const struct ldpc_work *work)
+{
+    unsigned runs = 0;
+    for (unsigned part = 0; part < work->layout.blocks; runs++) {
+        struct ldpc_run run = ldpc_work_run_from(work, part);
+        assert_in_range(run.count, 1, work->layout.blocks - part);
+        for (unsigned i = 0; i < run.count; i++)
+            (ldpc_work_decodes(work) ? check_decode_in_run : check_encode_in_run)(work, part, run,
+                                                                                  i);
+        part += run.count;
+    }
+    return runs;
+}
+
+static void a_run_gives_the_tasks_of_its_blocks(void **state)
+{
+    (void)state;
+    static uint8_t
+        memory[(size_t)NR_MAX_BLOCKS * LDPC_PAGE_BYTES]; /* only its addresses are used */
+    uint64_t random = 4;
+    for (unsigned i = 0; i < 600; i++) {
+        unsigned blocks = 1 + channel_random(&random) % 151;
+        struct phyd_ldpc coding = {
+            .tbs = blocks * 8424 - 24, .base_graph = 1, .qm = 2, .layers = 1};
+        coding.coded_bits = blocks * 9000 + 2 * (channel_random(&random) % blocks);
+        coding.llr_format = i % 2 ? PHYD_LLR_I16 : PHYD_LLR_I8;
+        coding.flags = i % 3 ? 0 : PHYD_LDPC_WITH_CRC;
+        struct phyd_job job = i % 5 ? decode_job_for(coding) : encode_job_for(coding);
+        struct ldpc_work work;
+        ldpc_work_init(&work, &job, memory, 1);
+        assert_in_range(check_runs(&work), 1, 3);
+
+        struct ldpc_kept_block kept[NR_MAX_BLOCKS];
+        for (unsigned block = 0; block < blocks; block++) {
+            kept[block].page = memory + channel_random(&random) % blocks * LDPC_PAGE_BYTES;
+            kept[block].passed = channel_random(&random) % 9 == 0;
+            kept[block].soft_count = channel_random(&random) % 9 ? 9000 : 20000;
+        }
+        work.borrowed = kept;
+        assert_in_range(check_runs(&work), 1, 3);
+        work.kept = kept;
+        check_runs(&work);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +204,7 @@ int main(void)
         cmocka_unit_test(passed_blocks_do_not_excuse_the_transport_crc),
         cmocka_unit_test(only_silence_in_every_decoded_block_is_no_signal),
         cmocka_unit_test(an_impossible_result_is_a_device_fault),
+        cmocka_unit_test(a_run_gives_the_tasks_of_its_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,3 +20,8 @@ foreach name, suites : channel_tests
   test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
 endforeach
+
+test('channel_device_cuda',
+  executable('test_channel_device', 'test_channel_device.c',
+    dependencies: [channel_support_dep, emulator_dep]),
+  suite: 'gpu', depends: programs, timeout: 300, env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})

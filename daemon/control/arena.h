@@ -43,7 +43,7 @@ bool arena_make_room(struct arena_keeper *keeper, uint64_t bytes, uint64_t limit
 struct arena *arena_attach(struct arena_keeper *keeper, int fd, size_t bytes,
                            struct letter *on_attached);
 
-/* Takes back an arena that no job uses. Detaching stalls other clients' launches, so it is put off
+/* Takes back an arena that no job uses. Detaching keeps a GPU's driver busy, so it is put off
  * until arena_detach_deferred() or until too much has gathered. */
 void arena_retire(struct arena_keeper *keeper, struct arena *arena);
 void arena_detach_deferred(struct arena_keeper *keeper);

@@ -12,6 +12,12 @@
 /* A sixteenth of the device. */
 #define BACKEND_USUAL_RESERVE UINT_MAX
 
+enum {
+    BACKEND_ERROR_BYTES = 256,
+    BACKEND_WARNINGS = 3,
+    BACKEND_SIDE_LINES = 3,
+};
+
 struct backend_options {
     size_t harq_bytes;
     size_t weight_bytes;
@@ -28,12 +34,10 @@ struct backend_options {
 struct backend {
     const struct backend_ops *ops;
     enum phyd_backend id;
-    char description[160];   /* "NVIDIA H100 80GB HBM3", "avx2, 4 workers" */
-    char driver[64];         /* "550.54.15, CUDA 12.4"; empty with no GPU */
-    char fault[256];         /* why reap() failed */
-    char why_unplanned[256]; /* why some transform sizes have no plan, or empty */
-    char
-        why_unreserved[256]; /* why it lacks the multiprocessors that it was to reserve, or empty */
+    char description[160];                /* "NVIDIA H100 80GB HBM3", "avx2, 4 workers" */
+    char driver[64];                      /* "550.54.15, CUDA 12.4"; empty with no GPU */
+    char fault[256];                      /* why reap() failed */
+    char warnings[BACKEND_WARNINGS][384]; /* what it opened without, and why; the rest are empty */
     unsigned urgent_multiprocessors;
     uint8_t *weight_memory; /* weight_bytes, which the host may read */
     size_t weight_bytes;
@@ -83,11 +87,6 @@ struct backend_ops {
     void (*discard_harq)(uint8_t *memory, size_t bytes);
 
     void (*close)(struct backend *backend);
-};
-
-enum {
-    BACKEND_ERROR_BYTES = 256,
-    BACKEND_SIDE_LINES = 3,
 };
 
 /* NULL, with the reason in `error`. A build without CUDA has the second too, and it says so. */

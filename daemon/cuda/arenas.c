@@ -5,6 +5,9 @@
 #include <sys/param.h>
 
 #include "daemon/cuda/device.h"
+#include "proto/clock.h"
+
+#define PAUSE_NS (200 * NS_PER_US)
 
 static void leave_context(void)
 {
@@ -13,28 +16,38 @@ static void leave_context(void)
 }
 
 /* The header's cuCtxCreate changes its arguments with the toolkit; the driver keeps each form. */
-cudaError_t cuda_arenas_open(struct cuda_arenas *arenas, int device)
+bool cuda_arenas_open(struct cuda_arenas *arenas, int device)
 {
     CUresult (*create)(CUcontext *, unsigned, CUdevice) =
         (__typeof__(create))cuda_driver_function("cuCtxCreate_v2");
-    CUresult result = create ? create(&arenas->context, 0, device) : CUDA_ERROR_NOT_SUPPORTED;
-    if (!result)
+    arenas->has_own_context = create && create(&arenas->context, 0, device) == CUDA_SUCCESS;
+    if (arenas->has_own_context)
         leave_context();
-    return (cudaError_t)result;
+    else
+        CUDA_DRIVER(cuCtxGetCurrent)(&arenas->context);
+    return arenas->has_own_context;
 }
 
 void cuda_arenas_close(struct cuda_arenas *arenas)
 {
-    if (arenas->context)
+    if (arenas->has_own_context)
         CUDA_DRIVER(cuCtxDestroy)(arenas->context);
+}
+
+static void let_launches_by(const struct cuda_arenas *arenas)
+{
+    if (!arenas->has_own_context)
+        clock_sleep_until(clock_now_ns() + PAUSE_NS);
 }
 
 void cuda_arenas_detach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
 {
     if (CUDA_DRIVER(cuCtxPushCurrent)(arenas->context))
         return;
-    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES)
+    for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
         CUDA_DRIVER(cuMemHostUnregister)(base + offset);
+        let_launches_by(arenas);
+    }
     leave_context();
 }
 
@@ -50,6 +63,7 @@ int cuda_arenas_attach(const struct cuda_arenas *arenas, uint8_t *base, size_t b
             CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
         if (result)
             break;
+        let_launches_by(arenas);
     }
     leave_context();
     if (!result)

@@ -3,16 +3,18 @@
 #ifndef DAEMON_CUDA_ARENAS_H
 #define DAEMON_CUDA_ARENAS_H
 
-#include <cuda_runtime_api.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct cuda_arenas {
     struct CUctx_st *context;
+    bool has_own_context;
 };
 
-/* Each leaves the calling thread's context as it was. */
-cudaError_t cuda_arenas_open(struct cuda_arenas *arenas, int device);
+/* Each leaves the calling thread's context as it was. If the first returns false, the device allows
+ * no second context, and the arenas share that one. */
+bool cuda_arenas_open(struct cuda_arenas *arenas, int device);
 void cuda_arenas_close(struct cuda_arenas *arenas);
 
 /* As attach_arena() and detach_arena() of struct backend_ops. */

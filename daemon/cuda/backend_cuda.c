@@ -31,7 +31,7 @@ struct cuda_backend {
     uint64_t progress_ns; /* when a job or a slice last finished */
     struct cuda_partition partition;
     struct cuda_arenas arenas;
-    struct traffic traffic;
+    struct slice_order order;
     struct ldpc_cuda *ldpc;
     struct cuda_batches *batches;
     struct cuda_slices *slices;
@@ -109,7 +109,7 @@ static bool start(struct backend *backend, struct job *job)
         !is_draining(cuda) && (line == LINE_BATCHES ? cuda_batches_start(cuda->batches, job)
                                                     : cuda_slices_start(cuda->slices, job));
     if (has_started)
-        traffic_job_starts(&cuda->traffic, job->served_class);
+        slice_order_job_starts(&cuda->order, job);
     return has_started;
 }
 
@@ -122,7 +122,7 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
     unsigned count = cuda_batches_reap(cuda->batches, jobs, capacity, &cuda->progress_ns);
     count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count, &cuda->progress_ns);
     for (unsigned i = 0; i < count; i++)
-        traffic_job_ends(&cuda->traffic, jobs[i]->served_class, cuda->progress_ns);
+        slice_order_job_ends(&cuda->order, jobs[i], cuda->progress_ns);
     count += (unsigned)cuda->cpu->ops->reap(cuda->cpu, jobs + count, capacity - count);
     cuda_slices_advance(cuda->slices, count > 0);
     return (int)count;
@@ -165,20 +165,25 @@ static const struct backend_ops cuda_ops = {
 static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_options *options)
 {
     struct backend *base = &cuda->base;
-    cuda_partition_open(&cuda->partition, cuda->device, options->urgent_multiprocessors,
-                        base->why_unreserved);
+    char why_not[BACKEND_ERROR_BYTES];
+    cuda_partition_open(&cuda->partition, cuda->device, options->urgent_multiprocessors, why_not);
+    cuda_warn(base,
+              "no multiprocessors are reserved, so an urgent job can wait for others' kernels",
+              why_not);
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
         error = cuda_batches_open(base, options, &cuda->partition, cuda->ldpc, &cuda->batches);
     if (!error)
-        error = cuda_slices_open(base, options, &cuda->partition, &cuda->traffic, &cuda->slices);
+        error = cuda_slices_open(base, options, &cuda->partition, &cuda->order, &cuda->slices);
     if (!error)
         error = convolve_cuda_load();
     if (!error)
         error = wave_cuda_load();
-    if (!error)
-        error = cuda_arenas_open(&cuda->arenas, cuda->device);
+    if (!error && !cuda_arenas_open(&cuda->arenas, cuda->device))
+        cuda_warn(base, "a client that connects or leaves will delay others' jobs",
+                  "there can be no second CUDA context (set the GPU's compute mode to default, or "
+                  "free some of its memory)");
     base->device_bytes += base->harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
     return error;
 }
@@ -202,8 +207,7 @@ static bool set_up(struct cuda_backend *cuda, const struct backend_options *opti
     if (status)
         snprintf(error, BACKEND_ERROR_BYTES,
                  "%.64s can't hold the work space, %zu MiB for HARQ, %zu for weights and %zu for "
-                 "channel jobs: %s (lower "
-                 "memory_mib in [harq], [weights] or [channel])",
+                 "channel jobs: %s (lower memory_mib in [harq], [weights] or [channel])",
                  properties->name, cuda->base.harq_bytes >> 20, options->weight_bytes >> 20,
                  options->workspace_bytes >> 20, cudaGetErrorString(status));
     return !status;

@@ -84,6 +84,15 @@ cudaError_t cuda_copy_arena(uint8_t *device, uint8_t *arena, uint64_t offset, ui
     return error;
 }
 
+void cuda_warn(struct backend *backend, const char *what, const char *why)
+{
+    unsigned used = 0;
+    while (used < BACKEND_WARNINGS && backend->warnings[used][0])
+        used++;
+    if (why[0] && used < BACKEND_WARNINGS)
+        snprintf(backend->warnings[used], sizeof *backend->warnings, "%s: %s", what, why);
+}
+
 void cuda_fail(struct backend *backend, const char *what, const char *why)
 {
     if (!backend->fault[0])

@@ -33,6 +33,9 @@ void cuda_describe_driver(struct backend *backend);
 cudaError_t cuda_copy_arena(uint8_t *device, uint8_t *arena, uint64_t offset, uint64_t bytes,
                             enum cudaMemcpyKind direction, cudaStream_t stream);
 
+/* While the backend opens. Does nothing if `why` is empty. */
+void cuda_warn(struct backend *backend, const char *what, const char *why);
+
 /* Keeps the first fault, which is the cause; later ones follow from it. */
 void cuda_fail(struct backend *backend, const char *what, const char *why);
 

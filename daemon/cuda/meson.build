@@ -1,5 +1,6 @@
+cuda_backend_sources = files('slice_order.c')
 if have_cuda
-  cuda_backend_sources = files(
+  cuda_backend_sources += files(
     'arenas.c',
     'backend_cuda.c',
     'batch.c',
@@ -11,5 +12,5 @@ if have_cuda
     'slices.c',
   )
 else
-  cuda_backend_sources = files('backend_no_cuda.c')
+  cuda_backend_sources += files('backend_no_cuda.c')
 endif

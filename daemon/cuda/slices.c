@@ -13,8 +13,6 @@ enum {
     BACKGROUND_LANES = 3,
     FIRST_BACKGROUND_LANE = URGENT_LANES + SLOT_LANES,
     LANES = FIRST_BACKGROUND_LANE + BACKGROUND_LANES,
-    /* Of each class. Any more wait in the scheduler, where deadlines still expire them. */
-    CLASS_JOBS = 8,
 };
 
 struct lane {
@@ -28,11 +26,9 @@ struct lane {
 struct cuda_slices {
     struct backend *backend;
     uint64_t watchdog_ns;
-    struct traffic *traffic;
+    struct slice_order *order;
     struct slice_resources resources;
     struct workspace workspace;
-    struct job *waiting; /* those with slices to launch, most pressing first, through run.next */
-    unsigned class_jobs[PHYD_CLASS_BACKGROUND + 1];
     unsigned busy_lanes;
     uint64_t read_by_ns; /* when the last slice should have its input */
     bool has_flushed;    /* on this turn */
@@ -85,17 +81,19 @@ static cudaError_t open_lane(struct cuda_slices *slices, const struct cuda_parti
 }
 
 cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             const struct cuda_partition *partition, struct traffic *traffic,
+                             const struct cuda_partition *partition, struct slice_order *order,
                              struct cuda_slices **slices)
 {
     struct cuda_slices *self = *slices = calloc(1, sizeof *self);
     if (!self)
         return cudaErrorMemoryAllocation;
     self->backend = backend;
-    self->traffic = traffic;
+    self->order = order;
     self->watchdog_ns = options->watchdog_ns;
+    char why_not[FFT_PLANS_ERROR_BYTES];
     self->resources.plans =
-        fft_cuda_plans_create(options->fft_sizes, options->fft_size_count, backend->why_unplanned);
+        fft_cuda_plans_create(options->fft_sizes, options->fft_size_count, why_not);
+    cuda_warn(backend, "transforms with no plan run on the CPU", why_not);
     cudaError_t error = self->resources.plans ? allocate_weights(self, options->weight_bytes)
                                               : cudaErrorMemoryAllocation;
     if (!error)
@@ -139,50 +137,27 @@ bool cuda_slices_need_room(const struct job *job)
     return job->kind->cuda_slicing->room_bytes && !job->room.memory;
 }
 
-/* By class and then deadline, as in the scheduler. No deadline is 0, which wraps to the latest. */
-static bool goes_before(const struct job *a, const struct job *b)
-{
-    static const unsigned ranks[] = {
-        [PHYD_CLASS_URGENT] = 0, [PHYD_CLASS_SLOT] = 1, [PHYD_CLASS_BACKGROUND] = 2};
-    if (a->served_class != b->served_class)
-        return ranks[a->served_class] < ranks[b->served_class];
-    return a->request.deadline_ns - 1 < b->request.deadline_ns - 1;
-}
-
 bool cuda_slices_start(struct cuda_slices *slices, struct job *job)
 {
     const struct cuda_slicing *slicing = job->kind->cuda_slicing;
-    unsigned *class_jobs = &slices->class_jobs[job->served_class];
-    if (*class_jobs == CLASS_JOBS)
+    bool needs_room = cuda_slices_need_room(job);
+    if (!slice_order_has_place(slices->order, job, needs_room))
         return false;
-    if (cuda_slices_need_room(job) &&
-        !workspace_take(&slices->workspace, &job->room, slicing->room_bytes(job)))
+    if (needs_room && !workspace_take(&slices->workspace, &job->room, slicing->room_bytes(job)))
         return false;
-    ++*class_jobs;
     if (slicing->plan)
-        job->parts = slicing->plan(job, traffic_is_expected(slices->traffic, clock_now_ns()));
-    job->run.parts_started = job->run.parts_done = 0;
-    struct job **link = &slices->waiting;
-    while (*link && !goes_before(job, *link))
-        link = &(*link)->run.next;
-    job->run.next = *link;
-    *link = job;
+        job->parts = slicing->plan(job, slice_order_expects_traffic(slices->order, clock_now_ns()));
+    slice_order_add(slices->order, job);
     return true;
 }
 
-static bool is_background(const struct job *job)
-{
-    return job->served_class == PHYD_CLASS_BACKGROUND;
-}
-
-static struct lane *free_lane(struct cuda_slices *slices, const struct job *job)
+static struct lane *free_lane(struct cuda_slices *slices, enum phyd_class served)
 {
     static const unsigned firsts[] = {[PHYD_CLASS_URGENT] = 0,
                                       [PHYD_CLASS_SLOT] = URGENT_LANES,
                                       [PHYD_CLASS_BACKGROUND] = FIRST_BACKGROUND_LANE};
-    unsigned end = is_background(job) ? LANES : FIRST_BACKGROUND_LANE;
-    for (struct lane *lane = slices->lanes + firsts[job->served_class]; lane < slices->lanes + end;
-         lane++)
+    unsigned end = served == PHYD_CLASS_BACKGROUND ? LANES : FIRST_BACKGROUND_LANE;
+    for (struct lane *lane = slices->lanes + firsts[served]; lane < slices->lanes + end; lane++)
         if (!lane->job)
             return lane;
     return NULL;
@@ -208,14 +183,15 @@ static uint64_t slice_read_ns(const struct job *job)
 
 static void launch_next(struct cuda_slices *slices)
 {
-    struct job *job = slices->waiting;
-    struct lane *lane = job ? free_lane(slices, job) : NULL;
-    uint64_t now_ns = lane ? clock_now_ns() : 0;
+    if (!slices->order->waiting)
+        return;
+    uint64_t now_ns = clock_now_ns();
+    struct job *job =
+        slice_order_next(slices->order, free_lane(slices, PHYD_CLASS_BACKGROUND), now_ns);
+    struct lane *lane = job ? free_lane(slices, job->served_class) : NULL;
     if (!lane || is_too_early(slices, job, now_ns))
         return;
-    if (is_background(job) && !traffic_admit_background(slices->traffic, now_ns))
-        return;
-    unsigned slice = job->run.parts_started++;
+    unsigned slice = slice_order_take(slices->order, job, now_ns);
     cudaError_t error =
         job->kind->cuda_slicing->launch(job, slice, &slices->resources, lane->device);
     if (error)
@@ -226,8 +202,6 @@ static void launch_next(struct cuda_slices *slices)
     slices->busy_lanes++;
     if (slice == 0)
         job->completion.launched_ns = lane->launched_ns;
-    if (job->run.parts_started == job->parts)
-        slices->waiting = job->run.next;
 }
 
 void cuda_slices_flush(struct cuda_slices *slices)
@@ -280,8 +254,7 @@ unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigne
         lane->overdue = false;
         lane->job = NULL;
         slices->busy_lanes--;
-        if (++job->run.parts_done == job->parts) {
-            slices->class_jobs[job->served_class]--;
+        if (slice_order_finish(slices->order, job)) {
             if (slices->resources.staging.owner == job)
                 slices->resources.staging.owner = NULL;
             jobs[count++] = job;

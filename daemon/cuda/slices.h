@@ -6,7 +6,7 @@
 
 #include "daemon/backend.h"
 #include "daemon/cuda/partition.h"
-#include "daemon/cuda/traffic.h"
+#include "daemon/cuda/slice_order.h"
 #include "kernels/signal/cuda.h"
 
 enum {
@@ -42,10 +42,10 @@ struct cuda_slicing {
 
 struct cuda_slices;
 
-/* Sets the backend's weight_memory and why_unplanned, and adds to its device_bytes. After a failure
+/* Sets the backend's weight_memory, and adds to its device_bytes and its warnings. After a failure
  * too, `slices` must be closed. */
 cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             const struct cuda_partition *partition, struct traffic *traffic,
+                             const struct cuda_partition *partition, struct slice_order *order,
                              struct cuda_slices **slices);
 void cuda_slices_close(struct cuda_slices *slices);
 

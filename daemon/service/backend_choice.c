@@ -59,12 +59,8 @@ static void on_gpu_hung(void *subject)
 
 static bool passes_selftest(struct backend *backend, char reason[REASON_BYTES])
 {
-    if (backend->why_unplanned[0])
-        log_warning("WARNING: %s; transforms with no plan run on the CPU", backend->why_unplanned);
-    if (backend->why_unreserved[0])
-        log_warning("WARNING: no multiprocessors are reserved, so an urgent job can wait for "
-                    "others' kernels: %s",
-                    backend->why_unreserved);
+    for (unsigned i = 0; i < BACKEND_WARNINGS && backend->warnings[i][0]; i++)
+        log_warning("WARNING: %s", backend->warnings[i]);
     const char *name = phyd_backend_name(backend->id);
     char error[BACKEND_ERROR_BYTES];
     if (!backend_selftest(backend, error)) {

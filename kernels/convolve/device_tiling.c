@@ -57,7 +57,9 @@ static struct device_tiling fit(const struct convolve_layout *layout, enum devic
     for (unsigned axis = 0; axis < CONVOLVE_AXES; axis++)
         tiling.piece.of[axis] =
             tiling_piece_length(1U << window_log2.of[axis], taps[axis], outputs[axis]);
-    while (method == DEVICE_DIRECT && extent_volume(tiling.piece) > DEVICE_DIRECT_TAPS)
+    /* A complex signal takes twice as long for each tap. */
+    uint32_t most_taps = DEVICE_DIRECT_TAPS / element_numbers(layout->signal.type);
+    while (method == DEVICE_DIRECT && extent_volume(tiling.piece) > most_taps)
         halve_longest_axis(&tiling.piece);
 
     for (unsigned axis = 0; axis < CONVOLVE_AXES; axis++) {

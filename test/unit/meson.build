@@ -50,6 +50,7 @@ job_tests = {
   'page_pool': ['unit'],
   'selftest': ['unit'],
   'signal_check': ['unit'],
+  'slice_order': ['unit'],
   'weight_store': ['unit'],
   'workspace': ['unit'],
 }

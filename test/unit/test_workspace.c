@@ -1,5 +1,4 @@
-/* Long jobs' rooms in device memory, and their turns between pressing jobs. */
-#include "daemon/cuda/traffic.h"
+/* Long jobs' rooms in device memory. */
 #include "daemon/jobs/workspace.h"
 #include "kernels/channel/channel.h"
 #include "test/support/check.h"
@@ -49,36 +48,10 @@ static void rooms_take_the_first_gap_that_fits(void **state)
     assert_in_range(refusals, 100, 5000);
 }
 
-static void background_work_keeps_to_gaps_but_is_not_starved(void **state)
-{
-    (void)state;
-    struct traffic traffic = {0};
-    uint64_t now_ns = NS_PER_SECOND;
-    traffic_job_starts(&traffic, PHYD_CLASS_BACKGROUND);
-    assert_false(traffic_is_expected(&traffic, now_ns));
-    assert_true(traffic_admit_background(&traffic, now_ns));
-    assert_true(traffic_admit_background(&traffic, now_ns));
-
-    traffic_job_starts(&traffic, PHYD_CLASS_SLOT);
-    traffic_job_starts(&traffic, PHYD_CLASS_URGENT);
-    traffic_job_ends(&traffic, PHYD_CLASS_BACKGROUND, now_ns);
-    traffic_job_ends(&traffic, PHYD_CLASS_SLOT, now_ns);
-    assert_false(traffic_admit_background(&traffic, now_ns + TRAFFIC_PATIENCE_NS - 1));
-    now_ns += TRAFFIC_PATIENCE_NS;
-    assert_true(traffic_admit_background(&traffic, now_ns));
-    assert_false(traffic_admit_background(&traffic, now_ns));
-
-    traffic_job_ends(&traffic, PHYD_CLASS_URGENT, now_ns);
-    assert_true(traffic_admit_background(&traffic, now_ns));
-    assert_true(traffic_is_expected(&traffic, now_ns + TRAFFIC_MEMORY_NS - 1));
-    assert_false(traffic_is_expected(&traffic, now_ns + TRAFFIC_MEMORY_NS));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rooms_take_the_first_gap_that_fits),
-        cmocka_unit_test(background_work_keeps_to_gaps_but_is_not_starved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,7 +85,7 @@ cudaError_t load_kernels(ldpc_cuda *cuda)
 {
     const DecodeLaunch nothing = {nullptr, 1, WARP, 0, nullptr};
     cudaError_t error = encode_load();
-    error = error ? error : encode_launch(nullptr, {nullptr, 1, 1, nullptr}, nullptr);
+    error = error ? error : encode_launch(nullptr, {{nullptr, 1, nullptr}, {}}, nullptr);
     error = error ? error : recover_load(&cuda->arch);
     error = error ? error : recover_launch(nullptr, nothing, nullptr, nullptr);
     char unused;
@@ -107,7 +107,9 @@ cudaError_t allocate_batch(ldpc_cuda_batch *batch)
 {
     ldpc_cuda *cuda = batch->cuda;
     size_t capacity = batch->capacity;
-    cudaError_t error = allocate_mapped(&batch->encodes.orders, 2 * capacity);
+    cudaError_t error = allocate_mapped(&batch->encodes.singles.orders, 2 * capacity);
+    error =
+        error ? error : allocate_mapped(&batch->encodes.crews.orders, 2 * capacity / CREW_BLOCKS);
     error = error ? error : allocate_mapped(&batch->small.orders, capacity);
     error = error ? error : allocate_mapped(&batch->large.orders, capacity);
     error = error ? error : allocate_mapped(&batch->reports, capacity);
@@ -201,26 +203,30 @@ void add_large(ldpc_cuda_batch *batch, const ldpc_decode_task &first, const ldpc
     }
 }
 
-EncodeOrder &append(EncodeLaunch *launch, const EncodeOrder &model, unsigned blocks_left)
+/* Orders for so many blocks: whole crews, and singles for the rest. move(order, block) makes a copy
+ * of the model start at that block. */
+template <class Move>
+void append(EncodeLaunch *launch, const EncodeOrder &model, unsigned blocks, Move move)
 {
-    EncodeOrder &order = launch->orders[launch->count++];
-    prefetch_after(&order);
-    order = model;
-    order.blocks = uint8_t(std::min(blocks_left, ORDER_BLOCKS));
-    launch->blocks = std::max<unsigned>(launch->blocks, order.blocks);
-    return order;
+    for (unsigned block = 0; block < blocks;) {
+        bool is_crew = blocks - block >= CREW_BLOCKS;
+        EncodeOrders &list = is_crew ? launch->crews : launch->singles;
+        EncodeOrder &order = list.orders[list.count++];
+        prefetch_after(&order);
+        order = model;
+        move(order, block);
+        block += is_crew ? CREW_BLOCKS : 1;
+    }
 }
 
-/* There is room for as many further orders as tasks. */
+/* There is room for as many further shares as tasks. */
 void add_with_transport_crc(ldpc_cuda_batch *batch, const ldpc_encode_task &task)
 {
-    unsigned spare = batch->capacity + batch->size - batch->encodes.count;
-    unsigned shares = std::min(divide_up(task.transport_bytes, TRANSPORT_SHARE_BYTES),
-                               (spare + 1) * ORDER_BLOCKS);
+    unsigned spare = batch->capacity + batch->size - batch->encodes.blocks();
+    unsigned shares = std::min(divide_up(task.transport_bytes, TRANSPORT_SHARE_BYTES), spare + 1);
     unsigned long long *sum = batch->transport_sums + batch->size;
-    const EncodeOrder model = {task, next_reports(batch, 1), sum, 0, 0, 0, uint8_t(shares)};
-    for (unsigned share = 0; share < shares; share += ORDER_BLOCKS)
-        append(&batch->encodes, model, shares - share).share = uint8_t(share);
+    append(&batch->encodes, {task, next_reports(batch, 1), sum, 0, 0, uint8_t(shares)}, shares,
+           [](EncodeOrder &order, unsigned share) { order.share = uint8_t(share); });
 }
 
 /* A batch's launches, in their order. */
@@ -236,7 +242,7 @@ unsigned work_in(const ldpc_cuda_batch *batch, unsigned step)
 {
     return step == SMALL_BLOCKS   ? batch->small.count
            : step == LARGE_BLOCKS ? batch->large.count
-           : step == ENCODES      ? batch->encodes.count
+           : step == ENCODES      ? batch->encodes.blocks()
                                   : batch->pairings[step - FIRST_DECODER].pairs;
 }
 
@@ -320,7 +326,8 @@ void ldpc_cuda_batch_destroy(ldpc_cuda_batch *batch)
     cudaFree(batch->scratch);
     cudaFree(batch->transport_sums);
     cudaFree(batch->spilled_work);
-    cudaFreeHost(batch->encodes.orders);
+    cudaFreeHost(batch->encodes.singles.orders);
+    cudaFreeHost(batch->encodes.crews.orders);
     cudaFreeHost(batch->small.orders);
     cudaFreeHost(batch->large.orders);
     cudaFreeHost(batch->reports);
@@ -343,12 +350,11 @@ void ldpc_cuda_batch_add_encodes(ldpc_cuda_batch *batch, const ldpc_encode_task 
     if (first->transport_bytes)
         return add_with_transport_crc(batch, *first);
     Report *reports = next_reports(batch, run.count);
-    const EncodeOrder model = {*first, nullptr, nullptr, uint16_t(run.uncoded_step_bits), 0, 0, 0};
-    for (unsigned i = 0; i < run.count; i += ORDER_BLOCKS) {
-        EncodeOrder &order = append(&batch->encodes, model, run.count - i);
-        ldpc_run_move_encode(&run, i, first, &order.task);
-        order.report = reports + i;
-    }
+    append(&batch->encodes, {*first, nullptr, nullptr, uint16_t(run.uncoded_step_bits), 0, 0},
+           run.count, [&](EncodeOrder &order, unsigned index) {
+               ldpc_run_move_encode(&run, index, first, &order.task);
+               order.report = reports + index;
+           });
 }
 
 void ldpc_cuda_batch_add_decodes(ldpc_cuda_batch *batch, const ldpc_decode_task *first,
@@ -375,10 +381,10 @@ void ldpc_cuda_batch_stage_orders(ldpc_cuda_batch *batch,
     if (large.count)
         large.staged = static_cast<const DecodeOrder *>(
             stage(context, large.orders, large.count * sizeof(DecodeOrder)));
-    EncodeLaunch &encodes = batch->encodes;
-    if (encodes.count)
-        encodes.staged = static_cast<const EncodeOrder *>(
-            stage(context, encodes.orders, encodes.count * sizeof(EncodeOrder)));
+    for (EncodeOrders *list : {&batch->encodes.singles, &batch->encodes.crews})
+        if (list->count)
+            list->staged = static_cast<const EncodeOrder *>(
+                stage(context, list->orders, list->count * sizeof(EncodeOrder)));
 }
 
 cudaError_t ldpc_cuda_batch_launch_next(ldpc_cuda_batch *batch, cudaStream_t stream,
@@ -420,7 +426,8 @@ void ldpc_cuda_batch_clear(ldpc_cuda_batch *batch)
             pairing = {};
     for (DecodeLaunch *launch : {&batch->small, &batch->large})
         *launch = {launch->orders, 0, 0, 0, nullptr};
-    batch->encodes = {batch->encodes.orders, 0, 0, nullptr};
+    for (EncodeOrders *list : {&batch->encodes.singles, &batch->encodes.crews})
+        *list = {list->orders, 0, nullptr};
     batch->size = batch->step = 0;
     batch->scratch_used = 0;
 }

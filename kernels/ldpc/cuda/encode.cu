@@ -29,15 +29,15 @@ struct Encoder {
         return order.task.block.code.lifting;
     }
 
-    /* Narrows the order to this thread block. */
-    __device__ void take_own_part()
+    /* Narrows a crew's order to this thread block. */
+    __device__ void take_own_part(unsigned member)
     {
         if (threadIdx.x == 0 && order.task.transport_bytes) {
-            order.share += blockIdx.y;
+            order.share += member;
         } else if (threadIdx.x == 0) {
-            const ldpc_run run = {order.blocks, order.input_step_bits, nullptr};
-            ldpc_run_move_encode(&run, blockIdx.y, &order.task, &order.task);
-            order.report += blockIdx.y;
+            const ldpc_run run = {CREW_BLOCKS, order.input_step_bits, nullptr};
+            ldpc_run_move_encode(&run, member, &order.task, &order.task);
+            order.report += member;
         }
         __syncthreads();
     }
@@ -183,17 +183,20 @@ struct Encoder {
 };
 
 __global__ void __launch_bounds__(THREADS, 2)
-    encode(const Tables *tables, const __grid_constant__ Orders<EncodeOrder> orders)
+    encode(const Tables *tables, const __grid_constant__ Orders<EncodeOrder> singles,
+           unsigned single_count, const EncodeOrder *crews)
 {
     __shared__ Encoder encoder;
-    if (!orders.all)
+    if (!singles.all)
         return;
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
-    fetch(&encoder.order, orders.of_this_block());
-    if (blockIdx.y >= encoder.order.blocks)
-        return;
-    encoder.take_own_part();
+    if (blockIdx.x < single_count) {
+        fetch(&encoder.order, singles.of_this_block());
+    } else {
+        fetch(&encoder.order, crews + (blockIdx.x - single_count) / CREW_BLOCKS);
+        encoder.take_own_part((blockIdx.x - single_count) % CREW_BLOCKS);
+    }
     if (encoder.order.task.transport_bytes && !encoder.sum_transport_crc(tables))
         return;
     /* The data crosses the bus while the graph loads. */
@@ -217,8 +220,10 @@ cudaError_t encode_load()
 
 cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, cudaStream_t stream)
 {
-    encode<<<dim3(launch.count, launch.blocks), THREADS, 0, stream>>>(
-        tables, {launch.orders, launch.count, launch.staged});
+    const EncodeOrders &singles = launch.singles, &crews = launch.crews;
+    encode<<<launch.blocks(), THREADS, 0, stream>>>(
+        tables, {singles.orders, singles.count, singles.staged}, singles.count,
+        crews.staged ? crews.staged : crews.orders);
     return cudaGetLastError();
 }
 

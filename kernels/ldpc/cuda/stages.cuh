@@ -25,9 +25,9 @@ static_assert(sizeof(Report) == sizeof(ldpc_result));
 constexpr unsigned TRANSPORT_SHARE_BYTES = 6144;
 static_assert(PHYD_MAX_TBS / 8 <= 32 * TRANSPORT_SHARE_BYTES);
 
-/* An encode's order is for up to so many thread blocks: a run of tasks, or of one task's shares.
- * The grid's x counts orders, and its y their blocks. */
-constexpr unsigned ORDER_BLOCKS = 8;
+/* An encode's order is for one thread block, or for a crew of so many: a run of tasks, or of one
+ * task's shares. No block is idle, since one could fetch its order after the batch is reused. */
+constexpr unsigned CREW_BLOCKS = 8;
 
 struct alignas(16) EncodeOrder {
     ldpc_encode_task task;
@@ -35,7 +35,6 @@ struct alignas(16) EncodeOrder {
     /* In device memory: the shares so far, under a bit for each. Zero before and after. */
     unsigned long long *transport_sum;
     uint16_t input_step_bits;
-    uint8_t blocks;
     uint8_t share, shares; /* the first, and all */
 };
 
@@ -91,7 +90,7 @@ constexpr __host__ __device__ unsigned prior_groups(unsigned info_columns, unsig
     return (info_columns - NR_PUNCTURED_COLUMNS + rows + GROUP_COLUMNS - 1) / GROUP_COLUMNS;
 }
 
-/* A launch's orders, by blockIdx.x, in mapped host memory. The first few travel in the launch
+/* A launch's orders, one a thread block, in mapped host memory. The first few travel in the launch
  * too, which saves a small launch a round trip across the bus. */
 template <class Order>
 struct Orders {
@@ -141,11 +140,19 @@ cudaError_t load_kernel(Kernel kernel, size_t small_bytes, size_t large_bytes, i
 
 /* Each launch does nothing when its orders or pairs are null, which serves to warm it. */
 
-struct EncodeLaunch {
+struct EncodeOrders {
     EncodeOrder *orders;
     unsigned count;
-    unsigned blocks;           /* the most in any order */
     const EncodeOrder *staged; /* null, or a copy of the orders for the kernel to read */
+};
+
+struct EncodeLaunch {
+    EncodeOrders singles, crews;
+
+    unsigned blocks() const
+    {
+        return singles.count + CREW_BLOCKS * crews.count;
+    }
 };
 
 cudaError_t encode_load();
@@ -157,7 +164,7 @@ struct DecodeLaunch {
     unsigned count;
     unsigned lifting;
     unsigned work_bytes;       /* rate recovery's */
-    const DecodeOrder *staged; /* as in EncodeLaunch */
+    const DecodeOrder *staged; /* as in EncodeOrders */
 };
 
 unsigned recover_work_bytes(const ldpc_decode_task &task);

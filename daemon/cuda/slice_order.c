@@ -1,0 +1,86 @@
+#include "daemon/cuda/slice_order.h"
+
+static bool is_background(const struct job *job)
+{
+    return job->served_class == PHYD_CLASS_BACKGROUND;
+}
+
+void slice_order_job_starts(struct slice_order *order, const struct job *job)
+{
+    order->pressing_jobs += !is_background(job);
+}
+
+void slice_order_job_ends(struct slice_order *order, const struct job *job, uint64_t now_ns)
+{
+    if (is_background(job))
+        return;
+    order->pressing_jobs--;
+    order->expected_until_ns = now_ns + TRAFFIC_MEMORY_NS;
+}
+
+bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_ns)
+{
+    return order->pressing_jobs || now_ns < order->expected_until_ns;
+}
+
+bool slice_order_has_place(const struct slice_order *order, const struct job *job, bool is_newcomer)
+{
+    return order->class_jobs[job->served_class] < SLICED_CLASS_JOBS + (unsigned)is_newcomer;
+}
+
+/* No deadline is 0, which wraps to the latest. */
+static bool goes_before(const struct job *a, const struct job *b)
+{
+    static const unsigned ranks[] = {
+        [PHYD_CLASS_URGENT] = 0, [PHYD_CLASS_SLOT] = 1, [PHYD_CLASS_BACKGROUND] = 2};
+    if (a->served_class != b->served_class)
+        return ranks[a->served_class] < ranks[b->served_class];
+    return !is_background(a) && a->request.deadline_ns - 1 < b->request.deadline_ns - 1;
+}
+
+void slice_order_add(struct slice_order *order, struct job *job)
+{
+    order->class_jobs[job->served_class]++;
+    job->run.parts_started = job->run.parts_done = 0;
+    struct job **link = &order->waiting;
+    while (*link && !goes_before(job, *link))
+        link = &(*link)->run.next;
+    job->run.next = *link;
+    *link = job;
+}
+
+struct job *slice_order_next(const struct slice_order *order, bool has_background_lane,
+                             uint64_t now_ns)
+{
+    struct job *first = order->waiting, *background = first;
+    if (!first || first->served_class == PHYD_CLASS_URGENT)
+        return first;
+    while (background && !is_background(background))
+        background = background->run.next;
+    bool is_due =
+        !order->pressing_jobs || now_ns - order->background_launched_ns >= SLICE_PATIENCE_NS;
+    if (background && is_due && has_background_lane)
+        return background;
+    return is_background(first) ? NULL : first;
+}
+
+unsigned slice_order_take(struct slice_order *order, struct job *job, uint64_t now_ns)
+{
+    if (is_background(job))
+        order->background_launched_ns = now_ns;
+    if (job->run.parts_started + 1 == job->parts) {
+        struct job **link = &order->waiting;
+        while (*link != job)
+            link = &(*link)->run.next;
+        *link = job->run.next;
+    }
+    return job->run.parts_started++;
+}
+
+bool slice_order_finish(struct slice_order *order, struct job *job)
+{
+    if (++job->run.parts_done < job->parts)
+        return false;
+    order->class_jobs[job->served_class]--;
+    return true;
+}

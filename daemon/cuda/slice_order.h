@@ -1,0 +1,53 @@
+/* Whose slice goes to the device next: by class, and then by deadline, as in the scheduler.
+ * Background jobs take turns. Nothing partitions the bus, so they keep to the gaps between pressing
+ * jobs: those of the urgent and slot classes. This is plain C, and reads no clock. */
+#ifndef DAEMON_CUDA_SLICE_ORDER_H
+#define DAEMON_CUDA_SLICE_ORDER_H
+
+#include "daemon/jobs/job.h"
+#include "proto/clock.h"
+
+/* With no gap for this long, one background slice goes ahead of all but urgent ones. */
+#define SLICE_PATIENCE_NS (2 * NS_PER_MS)
+/* For this long after a pressing job, another is expected. */
+#define TRAFFIC_MEMORY_NS (100 * NS_PER_MS)
+
+enum {
+    /* Of each class. Any more wait in the scheduler, where deadlines still expire them. */
+    SLICED_CLASS_JOBS = 8
+};
+
+/* Start from {0}. */
+struct slice_order {
+    struct job *waiting; /* those with slices to launch, most pressing first, through run.next */
+    unsigned class_jobs[PHYD_CLASS_BACKGROUND + 1]; /* that run in slices */
+    unsigned pressing_jobs;                         /* on the device, in slices or not */
+    uint64_t expected_until_ns;
+    uint64_t background_launched_ns;
+};
+
+/* For every job on the device. */
+void slice_order_job_starts(struct slice_order *order, const struct job *job);
+void slice_order_job_ends(struct slice_order *order, const struct job *job, uint64_t now_ns);
+
+bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_ns);
+
+/* One that `is_newcomer` is offered after all the others, and so has a place that they can't take.
+ */
+bool slice_order_has_place(const struct slice_order *order, const struct job *job,
+                           bool is_newcomer);
+
+/* For a job that has a place, with its parts set. */
+void slice_order_add(struct slice_order *order, struct job *job);
+
+/* NULL if no slice may go now. */
+struct job *slice_order_next(const struct slice_order *order, bool has_background_lane,
+                             uint64_t now_ns);
+
+/* Returns the number of the job's next slice, which the caller launches. */
+unsigned slice_order_take(struct slice_order *order, struct job *job, uint64_t now_ns);
+
+/* True if that was its last one. */
+bool slice_order_finish(struct slice_order *order, struct job *job);
+
+#endif

@@ -1,0 +1,125 @@
+/* Whose slice goes to the GPU next, on a clock of the test's own. */
+#include "daemon/cuda/slice_order.h"
+#include "test/support/check.h"
+
+static struct slice_order order;
+static struct job jobs[2 * SLICED_CLASS_JOBS];
+static unsigned job_count;
+static uint64_t now_ns;
+
+static int reset(void **state)
+{
+    (void)state;
+    now_ns = NS_PER_SECOND;
+    order = (struct slice_order){.background_launched_ns = now_ns};
+    job_count = 0;
+    return 0;
+}
+
+static struct job *make(enum phyd_class served, uint64_t deadline_ns, unsigned parts)
+{
+    struct job *job = &jobs[job_count++];
+    *job = (struct job){.served_class = served, .request.deadline_ns = deadline_ns, .parts = parts};
+    return job;
+}
+
+static struct job *start(struct job *job)
+{
+    slice_order_add(&order, job);
+    slice_order_job_starts(&order, job);
+    return job;
+}
+
+static void expect_slice(struct job *job)
+{
+    assert_ptr_equal(slice_order_next(&order, true, now_ns), job);
+    unsigned slice = job->run.parts_done;
+    assert_int_equal(slice_order_take(&order, job, now_ns), slice);
+    assert_int_equal(slice_order_finish(&order, job), slice + 1 == job->parts);
+    if (slice + 1 == job->parts)
+        slice_order_job_ends(&order, job, now_ns);
+}
+
+static void classes_go_in_order_and_then_deadlines(void **state)
+{
+    (void)state;
+    struct job *background = start(make(PHYD_CLASS_BACKGROUND, 1, 1));
+    struct job *timeless = start(make(PHYD_CLASS_SLOT, 0, 1));
+    struct job *later = start(make(PHYD_CLASS_SLOT, 9, 2));
+    expect_slice(later);
+    struct job *sooner = start(make(PHYD_CLASS_SLOT, 8, 1));
+    struct job *urgent = start(make(PHYD_CLASS_URGENT, 0, 1));
+    struct job *turns[] = {urgent, sooner, later, timeless, background};
+    for (size_t i = 0; i < COUNT_OF(turns); i++)
+        expect_slice(turns[i]);
+    assert_null(slice_order_next(&order, true, now_ns));
+}
+
+static void background_slices_keep_to_gaps_but_are_not_starved(void **state)
+{
+    (void)state;
+    struct job *background = start(make(PHYD_CLASS_BACKGROUND, 0, 9));
+    expect_slice(background);
+    expect_slice(background);
+    assert_false(slice_order_expects_traffic(&order, now_ns));
+
+    struct job *in_a_batch = make(PHYD_CLASS_SLOT, 0, 1);
+    slice_order_job_starts(&order, in_a_batch);
+    assert_null(slice_order_next(&order, true, now_ns + SLICE_PATIENCE_NS - 1));
+    now_ns += SLICE_PATIENCE_NS;
+    expect_slice(background);
+    assert_null(slice_order_next(&order, true, now_ns));
+
+    slice_order_job_ends(&order, in_a_batch, now_ns);
+    expect_slice(background);
+    assert_true(slice_order_expects_traffic(&order, now_ns + TRAFFIC_MEMORY_NS - 1));
+    assert_false(slice_order_expects_traffic(&order, now_ns + TRAFFIC_MEMORY_NS));
+}
+
+static void out_of_patience_they_pass_slot_slices_but_no_urgent_one(void **state)
+{
+    (void)state;
+    struct job *background = start(make(PHYD_CLASS_BACKGROUND, 0, 1));
+    struct job *slot = start(make(PHYD_CLASS_SLOT, 0, 9));
+    expect_slice(slot);
+    now_ns += SLICE_PATIENCE_NS;
+    expect_slice(start(make(PHYD_CLASS_URGENT, 0, 1)));
+    assert_ptr_equal(slice_order_next(&order, false, now_ns), slot);
+    expect_slice(background);
+    expect_slice(slot);
+}
+
+static void a_deadline_lets_no_long_job_keep_the_device(void **state)
+{
+    (void)state;
+    struct job *due = start(make(PHYD_CLASS_BACKGROUND, 5, 1));
+    struct job *timeless = start(make(PHYD_CLASS_BACKGROUND, 0, 1));
+    expect_slice(due);
+    start(due);
+    expect_slice(timeless);
+}
+
+static void a_full_class_still_has_a_place_for_a_newcomer(void **state)
+{
+    (void)state;
+    struct job *newcomer = make(PHYD_CLASS_BACKGROUND, 0, 1);
+    while (slice_order_has_place(&order, newcomer, false))
+        start(make(PHYD_CLASS_BACKGROUND, 0, 1));
+    assert_int_equal(job_count, 1 + SLICED_CLASS_JOBS);
+    assert_true(slice_order_has_place(&order, newcomer, true));
+    start(newcomer);
+    assert_false(slice_order_has_place(&order, newcomer, true));
+    assert_true(slice_order_has_place(&order, make(PHYD_CLASS_SLOT, 0, 1), false));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(classes_go_in_order_and_then_deadlines, reset),
+        cmocka_unit_test_setup(background_slices_keep_to_gaps_but_are_not_starved, reset),
+        cmocka_unit_test_setup(out_of_patience_they_pass_slot_slices_but_no_urgent_one, reset),
+        cmocka_unit_test_setup(a_deadline_lets_no_long_job_keep_the_device, reset),
+        cmocka_unit_test_setup(a_full_class_still_has_a_place_for_a_newcomer, reset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -47,7 +47,7 @@ static double milliseconds(uint64_t ns)
 
 static uint64_t run(const struct phyd_job *job)
 {
-    struct phyd_completion done;
+    struct phyd_completion done = {0};
     uint64_t began_ns = phyd_now_ns();
     int count = phyd_submit(queue, job, 1);
     while (count == 0)

@@ -49,9 +49,11 @@ static void classes_go_in_order_and_then_deadlines(void **state)
     expect_slice(later);
     struct job *sooner = start(make(PHYD_CLASS_SLOT, 8, 1));
     struct job *urgent = start(make(PHYD_CLASS_URGENT, 0, 1));
-    struct job *turns[] = {urgent, sooner, later, timeless, background};
-    for (size_t i = 0; i < COUNT_OF(turns); i++)
-        expect_slice(turns[i]);
+    expect_slice(urgent);
+    expect_slice(sooner);
+    expect_slice(later);
+    expect_slice(timeless);
+    expect_slice(background);
     assert_null(slice_order_next(&order, true, now_ns));
 }
 

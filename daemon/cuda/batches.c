@@ -114,14 +114,23 @@ static void launch_next(struct cuda_batches *batches, struct lane *lane)
         job->completion.launched_ns = lane->since_ns;
 }
 
+static bool is_bus_in_use(const struct cuda_batches *batches)
+{
+    for (unsigned i = first_lanes[STREAM_SLOT]; i < first_lanes[STREAM_SLOT + 1]; i++)
+        if (batches->lanes[i].state == LANE_RUNNING && batches->batches[i].staged_bytes)
+            return true;
+    return false;
+}
+
 /* The slot pool's launches are left to the coming turns. */
 static void end_gathering(struct cuda_batches *batches, enum stream_rank pool)
 {
     struct lane *lane = lane_of(batches, pool, 0);
     if (lane->state == LANE_GATHERING) {
         lane->state = LANE_LAUNCHING;
-        batches->bus_free_ns = MAX(batches->bus_free_ns, clock_now_ns()) +
-                               lane->batch->staged_bytes / CUDA_BUS_BYTES_PER_NS;
+        uint64_t from_ns = is_bus_in_use(batches) ? batches->bus_free_ns : 0;
+        batches->bus_free_ns =
+            MAX(from_ns, clock_now_ns()) + lane->batch->staged_bytes / CUDA_BUS_BYTES_PER_NS;
     }
     while (pool != STREAM_SLOT && lane->state == LANE_LAUNCHING)
         launch_next(batches, lane);
@@ -131,7 +140,8 @@ static void end_gathering(struct cuda_batches *batches, enum stream_rank pool)
 static bool waits_for_bus(const struct cuda_batches *batches, const struct lane *lane,
                           uint64_t now_ns)
 {
-    return lane->batch->gather.count > 0 && batches->bus_free_ns > now_ns + LAUNCH_LEAD_NS;
+    return lane->batch->gather.count > 0 && batches->bus_free_ns > now_ns + LAUNCH_LEAD_NS &&
+           is_bus_in_use(batches);
 }
 
 static void launch_slot_if_due(struct cuda_batches *batches, uint64_t now_ns)
@@ -173,10 +183,7 @@ static unsigned copies_for(const struct cuda_batches *batches, enum stream_rank 
 {
     if (pool != STREAM_SLOT)
         return UINT_MAX;
-    for (unsigned i = first_lanes[pool]; i < first_lanes[pool + 1]; i++)
-        if (batches->batches[i].staged_bytes)
-            return 0;
-    return 1;
+    return is_bus_in_use(batches) ? 0 : 1;
 }
 
 static bool open_lane(struct cuda_batches *batches, enum stream_rank pool)

@@ -108,11 +108,13 @@ static int measure(const struct bench *bench, struct trial *trial)
         struct cell cell = {.traffic = bench->cell};
         if (bench->request->is_staggered)
             cell.lag_ns = bench->request->slot_ns * i / count;
-        cells[i] = crew_add(crew, traffic_send_slots, &cell, sizeof(struct traffic_result));
+        cells[i] =
+            crew_add(crew, CREW_SLEEPS, traffic_send_slots, &cell, sizeof(struct traffic_result));
     }
     const struct traffic_result *msg3s =
-        crew_add(crew, traffic_send_msg3s, bench->msg3s, sizeof *msg3s);
-    const double *load_done = load ? crew_add(crew, load->run, NULL, sizeof *load_done) : NULL;
+        crew_add(crew, CREW_POLLS, traffic_send_msg3s, bench->msg3s, sizeof *msg3s);
+    const double *load_done =
+        load ? crew_add(crew, CREW_SLEEPS, load->run, NULL, sizeof *load_done) : NULL;
 
     char activity[32];
     snprintf(activity, sizeof activity, "%u cell%s", count, plural(count));

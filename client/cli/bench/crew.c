@@ -1,6 +1,7 @@
 #include "client/cli/bench/crew.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,6 +16,10 @@
 #include "proto/clock.h"
 
 #define READY_POLL_NS (5 * NS_PER_MS)
+
+enum {
+    LEAST_PROCESSORS = 4
+};
 
 struct member {
     pid_t pid; /* 0 once it has ended */
@@ -51,7 +56,25 @@ void crew_destroy(struct crew *crew)
     munmap(crew, sizeof *crew);
 }
 
-const void *crew_add(struct crew *crew, crew_work *work, const void *task, size_t result_bytes)
+static void take_processors(enum crew_habit habit)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0 ||
+        CPU_COUNT(&allowed) < LEAST_PROCESSORS)
+        return;
+    int last = CPU_SETSIZE - 1;
+    while (!CPU_ISSET(last, &allowed))
+        last--;
+    CPU_CLR(last, &allowed);
+    if (habit == CREW_POLLS) {
+        CPU_ZERO(&allowed);
+        CPU_SET(last, &allowed);
+    }
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+const void *crew_add(struct crew *crew, enum crew_habit habit, crew_work *work, const void *task,
+                     size_t result_bytes)
 {
     void *result = share(result_bytes);
     pid_t parent = getpid();
@@ -62,6 +85,7 @@ const void *crew_add(struct crew *crew, crew_work *work, const void *task, size_
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         /* Else the kernel may end each sleep 50 us late. */
         prctl(PR_SET_TIMERSLACK, 1);
+        take_processors(habit);
         _exit(getppid() == parent ? work(crew, task, result) : STATUS_FAILED);
     }
     crew->members[crew->count++] = (struct member){pid, result, result_bytes};

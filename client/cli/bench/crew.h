@@ -19,8 +19,16 @@ typedef int crew_work(struct crew *crew, const void *task, void *result);
 struct crew *crew_create(void);
 void crew_destroy(struct crew *crew);
 
+/* With four processors or more, the last is kept for the member that polls. Others that wake would
+ * preempt it, and that would count as its job's latency. */
+enum crew_habit {
+    CREW_SLEEPS,
+    CREW_POLLS,
+};
+
 /* Forks a member, and returns its result, which lasts as long as the crew. */
-const void *crew_add(struct crew *crew, crew_work *work, const void *task, size_t result_bytes);
+const void *crew_add(struct crew *crew, enum crew_habit habit, crew_work *work, const void *task,
+                     size_t result_bytes);
 
 /* Once all are ready, runs them that long and waits for them. Returns the worst exit status; the
  * first failure stops the others. */

@@ -10,7 +10,8 @@
 
 enum {
     LINGER_SECONDS = 2 * TEST_PATIENCE_MS / 1000,
-    FEW_DESCRIPTORS = 64, /* fewer than the replies that a socket holds */
+    /* With those that the daemon has open, fewer than the replies that a socket holds. */
+    SPARE_DESCRIPTORS = 16,
 };
 
 /* Its last close() waits for data to be read, which nobody does while `listener_fd` is open. */
@@ -83,7 +84,7 @@ void a_client_holds_descriptors_in_unread_replies(void **state)
     assert_int_equal(raw_hello(hoarder_fd, -1, 0).error, 0);
     while (send(hoarder_fd, &status, sizeof status, MSG_NOSIGNAL) > 0)
         continue;
-    stage_limit_descriptors(FEW_DESCRIPTORS);
+    stage_limit_descriptors(open_descriptors(stage.daemon->pid) + SPARE_DESCRIPTORS);
 
     /* Others get no descriptors meanwhile, but lose nothing that they have. */
     assert_refused(raw_exchange(client.socket_fd, &status, &(struct control_fds){0}), ETOOMANYREFS,

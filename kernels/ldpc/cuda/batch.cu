@@ -409,6 +409,9 @@ cudaError_t ldpc_cuda_batch_launch(ldpc_cuda_batch *batch, cudaStream_t stream)
 unsigned ldpc_cuda_batch_results(const ldpc_cuda_batch *batch, unsigned first, unsigned count,
                                  ldpc_result *results)
 {
+    /* Each look takes a cache line from under the device's writes, so only one line is watched. */
+    if (!__atomic_load_n(&batch->reports[first + count - 1], __ATOMIC_RELAXED))
+        return 0;
     for (unsigned i = 0; i < count; i++) {
         /* Pairs with fence_output(): the task's output is whole before we see its report. */
         Report report = __atomic_load_n(&batch->reports[first + i], __ATOMIC_ACQUIRE);

@@ -52,8 +52,8 @@ cudaError_t ldpc_cuda_batch_launch(struct ldpc_cuda_batch *batch, cudaStream_t s
 cudaError_t ldpc_cuda_batch_launch_next(struct ldpc_cuda_batch *batch, cudaStream_t stream,
                                         bool *is_launched);
 
-/* Of `count` tasks from `first`: stores the results that come before any that the device has not
- * reported, and returns how many. Makes no CUDA call. */
+/* Of `count` tasks from `first`, at least one: once the device has reported the last, stores the
+ * results that come before any that it has not. Returns how many. Makes no CUDA call. */
 unsigned ldpc_cuda_batch_results(const struct ldpc_cuda_batch *batch, unsigned first,
                                  unsigned count, struct ldpc_result *results);
 

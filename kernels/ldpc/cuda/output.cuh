@@ -7,6 +7,9 @@
 namespace ldpc
 {
 
+/* Warps write whole lines of the bus. The host must fetch a cache line to change a part of it. */
+constexpr unsigned LINE_BYTES = 128;
+
 struct BitRange {
     uint8_t *base;
     unsigned first, count;
@@ -37,13 +40,15 @@ __device__ inline void write_bits(const BitRange &range, Source source, uint8_t 
                                   unsigned threads)
 {
     uint8_t *first_byte = range.base + range.first / 8;
-    unsigned skipped = reinterpret_cast<uintptr_t>(first_byte) % 4;
+    unsigned skipped = reinterpret_cast<uintptr_t>(first_byte) % LINE_BYTES;
     uint32_t *words = reinterpret_cast<uint32_t *>(first_byte - skipped);
     unsigned lead = 8 * skipped + range.first % 8;
     int count = int(range.count);
 
     for (unsigned i = threadIdx.x; count && 32 * i < lead + count; i += threads) {
         int start = int(32 * i - lead);
+        if (start <= -32)
+            continue;
         uint32_t word = leading_bits(source(max(start, 0)) >> max(-start, 0), count - start);
         word = range.lsb_first ? __brev(word) : swap_bytes(word);
         if (start >= 0 && start + 32 <= count)

@@ -31,7 +31,10 @@ struct sender {
     const struct traffic *traffic;
     struct traffic_result *result;
     struct session session;
-    unsigned unfinished[CELL_SETS];
+    struct {
+        unsigned unfinished;
+        unsigned input_set; /* of the jobs that write, or last wrote, this set's outputs */
+    } sets[CELL_SETS];
     unsigned in_flight;
 };
 
@@ -109,7 +112,7 @@ static int open_sender(struct sender *sender, const char *name)
 }
 
 static int check(struct sender *sender, const struct phyd_completion *completion,
-                 uint64_t latency_ns)
+                 const struct phyd_job *answered, uint64_t latency_ns)
 {
     struct traffic_result *result = sender->result;
     const struct phyd_job *job = &sender->traffic->jobs[completion->cookie];
@@ -123,28 +126,32 @@ static int check(struct sender *sender, const struct phyd_completion *completion
     if (completion->status != PHYD_OK)
         result->crc_failures++;
     else if (memcmp(sender->session.arena + job->output.offset,
-                    sender->traffic->arena + job->output.offset, job->output.bytes) != 0)
+                    sender->traffic->arena + answered->output.offset, job->output.bytes) != 0)
         result->wrong_outputs++;
-    poison(sender, job);
     return require_result(completion);
 }
 
+/* A gNB only reads its outputs, so they are not poisoned. Instead each use of a set has the inputs
+ * of another, and so a different answer. */
 static int submit_slot(struct sender *sender, unsigned set)
 {
     const struct traffic *traffic = sender->traffic;
     unsigned count = traffic->set_jobs;
     sender->result->jobs += count;
-    if (sender->unfinished[set]) {
+    if (sender->sets[set].unfinished) {
         sender->result->missed += count;
         return STATUS_OK;
     }
     struct phyd_job jobs[MAX_CELL_JOBS];
     uint64_t deadline_ns = phyd_now_ns() + traffic->slot_ns;
+    unsigned input_set = (sender->sets[set].input_set + 1) % CELL_SETS;
     for (unsigned i = 0; i < count; i++) {
         jobs[i] = traffic->jobs[set * count + i];
+        jobs[i].input = traffic->jobs[input_set * count + i].input;
         jobs[i].deadline_ns = deadline_ns;
     }
-    sender->unfinished[set] = count;
+    sender->sets[set].unfinished = count;
+    sender->sets[set].input_set = input_set;
     sender->in_flight += count;
     return session_submit(&sender->session, jobs, count);
 }
@@ -153,14 +160,18 @@ static int submit_slot(struct sender *sender, unsigned set)
 static int collect_slots(struct sender *sender, bool wait)
 {
     struct phyd_completion completions[MAX_CELL_JOBS];
-    unsigned count = 0;
+    unsigned count = 0, set_jobs = sender->traffic->set_jobs;
     int status = (wait ? session_collect : session_poll)(&sender->session, completions,
                                                          MAX_CELL_JOBS, &count);
     for (const struct phyd_completion *done = completions;
          done < completions + count && status == STATUS_OK; done++) {
-        sender->unfinished[done->cookie / sender->traffic->set_jobs]--;
+        unsigned set = done->cookie / set_jobs;
+        const struct phyd_job *answered =
+            &sender->traffic
+                 ->jobs[sender->sets[set].input_set * set_jobs + done->cookie % set_jobs];
+        sender->sets[set].unfinished--;
         sender->in_flight--;
-        status = check(sender, done, done->completed_ns - done->submitted_ns);
+        status = check(sender, done, answered, done->completed_ns - done->submitted_ns);
     }
     return status;
 }
@@ -170,6 +181,8 @@ int traffic_send_slots(struct crew *crew, const void *task, void *result)
     const struct cell *cell = task;
     struct sender sender = {.traffic = cell->traffic, .result = result};
     uint64_t slot_ns = sender.traffic->slot_ns;
+    for (unsigned set = 0; set < CELL_SETS; set++)
+        sender.sets[set].input_set = set;
     int status = open_sender(&sender, "bench-cell");
     if (status != STATUS_OK)
         return status;
@@ -182,7 +195,7 @@ int traffic_send_slots(struct crew *crew, const void *task, void *result)
             continue;
         }
         /* Checking comes after the submit unless it is needed, so that it shortens no gap. */
-        if (sender.unfinished[set])
+        if (sender.sets[set].unfinished)
             status = collect_slots(&sender, false);
         if (status == STATUS_OK)
             status = submit_slot(&sender, set);
@@ -212,10 +225,11 @@ int traffic_send_msg3s(struct crew *crew, const void *task, void *result)
         }
         clock_sleep_until(due_ns + channel_random(&random) % traffic->slot_ns);
         struct timed_completion done;
-        status = session_run(&sender.session, &traffic->jobs[sender.result->jobs++ % traffic->sets],
-                             &done);
+        const struct phyd_job *job = &traffic->jobs[sender.result->jobs++ % traffic->sets];
+        status = session_run(&sender.session, job, &done);
         if (status == STATUS_OK)
-            status = check(&sender, &done.completion, done.latency_ns);
+            status = check(&sender, &done.completion, job, done.latency_ns);
+        poison(&sender, job);
     }
     session_close(&sender.session);
     return status;

@@ -1,7 +1,9 @@
 #include "daemon/service/realtime.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -20,6 +22,25 @@ static void pin(pthread_t thread, const char *name, unsigned cpu, const char *ke
         warn_of_denial("can't pin %s to processor %u: %s; it runs on any (set [realtime] %s to one "
                        "that is online and in phyd's cpuset)",
                        name, cpu, error == EINVAL ? "phyd may not use it" : strerror(error), key);
+}
+
+/* Without SCHED_FIFO, a thread that shares the dispatcher's processor stops it for whole ticks, and
+ * the arenas' thread is busy for that long. CUDA's threads are known only to /proc. A thread that
+ * has no other processor is refused, and stays. */
+static void vacate(unsigned cpu)
+{
+    DIR *threads = opendir("/proc/self/task");
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        cpu_set_t set;
+        if (thread > 0 && sched_getaffinity(thread, sizeof set, &set) == 0) {
+            CPU_CLR(cpu, &set);
+            sched_setaffinity(thread, sizeof set, &set);
+        }
+    }
+    closedir(threads);
 }
 
 static bool prioritize(pthread_t thread, const char *name, unsigned priority)
@@ -68,8 +89,10 @@ static void lock_memory(void)
 
 void realtime_apply(const struct config *config, struct backend *backend, pthread_t dispatcher)
 {
-    if (config->dispatcher_cpu != CONFIG_ANY)
+    if (config->dispatcher_cpu != CONFIG_ANY) {
+        vacate(config->dispatcher_cpu);
         pin(dispatcher, "the dispatcher", config->dispatcher_cpu, "dispatcher_cpu");
+    }
     bool prioritized = config->realtime_priority != CONFIG_NONE &&
                        prioritize(dispatcher, "the dispatcher", config->realtime_priority);
     place_workers(config, backend, prioritized);

@@ -48,11 +48,15 @@ static void assert_placed(const struct test_daemon *daemon, unsigned cpu, int pr
     CPU_SET(cpu, &one);
     assert_thread(thread_named(daemon->pid, "phyd-dispatch"), &one, priority);
     assert_thread(thread_named(daemon->pid, "phyd-worker"), &one, priority ? priority - 1 : 0);
-    assert_thread(daemon->pid, &allowed, 0);
+    cpu_set_t others = allowed;
+    if (CPU_COUNT(&others) > 1)
+        CPU_CLR(cpu, &others);
+    assert_thread(daemon->pid, &others, 0);
+    assert_thread(thread_named(daemon->pid, "phyd-arenas"), &others, 0);
     assert_int_equal(log_count(daemon, "WARNING"), 0);
 }
 
-static void pins_only_the_job_path(void **state)
+static void pins_the_job_path_and_keeps_other_threads_off_the_dispatchers_processor(void **state)
 {
     (void)state;
     struct test_daemon *daemon = start(last_allowed_cpu(), "", NULL);
@@ -114,7 +118,7 @@ int main(void)
 {
     sched_getaffinity(0, sizeof allowed, &allowed);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pins_only_the_job_path),
+        cmocka_unit_test(pins_the_job_path_and_keeps_other_threads_off_the_dispatchers_processor),
         cmocka_unit_test(gives_it_real_time_priority),
         cmocka_unit_test(locks_memory_without_filling_it),
         cmocka_unit_test(warns_of_each_denial_and_serves),

@@ -25,7 +25,8 @@ bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_n
 
 bool slice_order_has_place(const struct slice_order *order, const struct job *job, bool is_newcomer)
 {
-    return order->class_jobs[job->served_class] < SLICED_CLASS_JOBS + (unsigned)is_newcomer;
+    return order->class_jobs[job->served_class] < SLICED_CLASS_JOBS ||
+           (is_newcomer && !order->extra);
 }
 
 /* No deadline is 0, which wraps to the latest. */
@@ -40,7 +41,10 @@ static bool goes_before(const struct job *a, const struct job *b)
 
 void slice_order_add(struct slice_order *order, struct job *job)
 {
-    order->class_jobs[job->served_class]++;
+    if (order->class_jobs[job->served_class] < SLICED_CLASS_JOBS)
+        order->class_jobs[job->served_class]++;
+    else
+        order->extra = job;
     job->run.parts_started = job->run.parts_done = 0;
     struct job **link = &order->waiting;
     while (*link && !goes_before(job, *link))
@@ -81,6 +85,9 @@ bool slice_order_finish(struct slice_order *order, struct job *job)
 {
     if (++job->run.parts_done < job->parts)
         return false;
-    order->class_jobs[job->served_class]--;
+    if (order->extra == job)
+        order->extra = NULL;
+    else
+        order->class_jobs[job->served_class]--;
     return true;
 }

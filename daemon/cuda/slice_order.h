@@ -21,7 +21,8 @@ enum {
 struct slice_order {
     struct job *waiting; /* those with slices to launch, most pressing first, through run.next */
     unsigned class_jobs[PHYD_CLASS_BACKGROUND + 1]; /* that run in slices */
-    unsigned pressing_jobs;                         /* on the device, in slices or not */
+    const struct job *extra; /* a newcomer that is not counted there; or NULL */
+    unsigned pressing_jobs;  /* on the device, in slices or not */
     uint64_t expected_until_ns;
     uint64_t background_launched_ns;
 };

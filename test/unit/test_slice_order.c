@@ -112,6 +112,18 @@ static void a_full_class_still_has_a_place_for_a_newcomer(void **state)
     start(newcomer);
     assert_false(slice_order_has_place(&order, newcomer, true));
     assert_true(slice_order_has_place(&order, make(PHYD_CLASS_SLOT, 0, 1), false));
+
+    /* It keeps none of the others out when they come back for their next slices. */
+    expect_slice(&jobs[1]);
+    assert_true(slice_order_has_place(&order, &jobs[1], false));
+    start(&jobs[1]);
+    for (unsigned i = 2; i <= SLICED_CLASS_JOBS; i++) {
+        expect_slice(&jobs[i]);
+        start(&jobs[i]);
+    }
+    expect_slice(newcomer);
+    assert_false(slice_order_has_place(&order, newcomer, false));
+    assert_true(slice_order_has_place(&order, newcomer, true));
 }
 
 int main(void)

@@ -119,6 +119,7 @@ static int check(struct sender *sender, const struct phyd_completion *completion
     result->demoted += (completion->flags & PHYD_DONE_DEMOTED) != 0;
     if (completion->status == PHYD_EXPIRED) {
         result->missed++;
+        poison(sender, job); /* or its old answer would come round again */
         return STATUS_OK;
     }
     result->missed += (completion->flags & PHYD_DONE_LATE) != 0;

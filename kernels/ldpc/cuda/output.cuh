@@ -70,7 +70,7 @@ struct WordSource {
 };
 
 /* By the thread that will report, after a barrier that follows the team's last write for the task:
- * it carries those writes to the host. Pairs with ldpc_cuda_batch_result(). */
+ * it carries those writes to the host. Pairs with ldpc_cuda_batch_results(). */
 __device__ inline void fence_output()
 {
     asm volatile("fence.acq_rel.sys;" ::: "memory");

@@ -124,8 +124,8 @@ static void accept_samples(const struct course_run *run, unsigned index)
     course->answers[index].signal.clipped_samples = round.completion.signal.clipped_samples;
 }
 
-/* So it is with a convolution in single precision. Its scratch may hold anything, and
- * the unit of its progress is the backend's. */
+/* So it is with a GPU's convolution in single precision. Its scratch may hold anything, and the
+ * unit of its progress is the backend's. */
 static void accept_convolution(const struct course_run *run, const struct phyd_job *job)
 {
     const struct phyd_convolve *convolve = &job->convolve;
@@ -157,7 +157,7 @@ static void check_job(const struct course_run *run, unsigned index)
                  phyd_status_name(answer->status), answer->flags);
     if (run->course->samples[index])
         accept_samples(run, index);
-    if (job->kind == PHYD_CONVOLVE)
+    if (job->kind == PHYD_CONVOLVE && done->backend != PHYD_BACKEND_CPU)
         accept_convolution(run, job);
     assert_int_equal(done->kind, job->kind);
     assert_int_equal(done->field | done->reserved, 0);

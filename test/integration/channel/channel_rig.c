@@ -73,6 +73,19 @@ struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job)
     return done;
 }
 
+struct phyd_completion run_long_locally(struct emulator_cpu *cpu, const struct phyd_job *job,
+                                        uint8_t *arena)
+{
+    struct phyd_completion answer = {0};
+    struct emulator_task task;
+    unsigned parts = emulator_begin(&task, job, arena, USUAL_SLICE_LIMITS);
+    for (; parts; parts = emulator_next_slice(&task))
+        for (unsigned part = 0; part < parts; part++)
+            emulator_run_part(&task, part, cpu);
+    emulator_end(&task, &answer);
+    return answer;
+}
+
 double rig_uniform(struct rig *rig)
 {
     return (double)(channel_random(&rig->random) >> 11) * 0x1p-52 - 1;

@@ -2,6 +2,7 @@
 #ifndef TEST_INTEGRATION_CHANNEL_CHANNEL_RIG_H
 #define TEST_INTEGRATION_CHANNEL_CHANNEL_RIG_H
 
+#include "kernels/emulator/task.h"
 #include "test/support/check.h"
 #include "test/support/rig.h"
 
@@ -13,6 +14,10 @@ struct phyd_job rig_wave(struct rig *rig, struct phyd_wave wave);
 /* Requires success on the CPU, complete progress, and no change outside the spans that it writes.
  */
 struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job);
+
+/* On the CPU kernels, in this process. */
+struct phyd_completion run_long_locally(struct emulator_cpu *cpu, const struct phyd_job *job,
+                                        uint8_t *arena);
 
 /* From -1 to 1. */
 double rig_uniform(struct rig *rig);

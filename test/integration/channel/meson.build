@@ -1,4 +1,5 @@
-channel_support_dependencies = [test_support_dep, dependency('libpng', include_type: 'system')]
+channel_support_dependencies = [test_support_dep, emulator_dep,
+  dependency('libpng', include_type: 'system')]
 channel_support_dep = declare_dependency(
   link_with: static_library('channel_support', 'channel_rig.c', 'plan_files.c',
     dependencies: channel_support_dependencies),
@@ -23,5 +24,5 @@ endforeach
 
 test('channel_device_cuda',
   executable('test_channel_device', 'test_channel_device.c',
-    dependencies: [channel_support_dep, emulator_dep]),
+    dependencies: channel_support_dep),
   suite: 'gpu', depends: programs, timeout: 300, env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})

@@ -1,8 +1,5 @@
 /* What only the GPU does with convolve and wave jobs: it keeps them in its memory, and cuts them
  * more finely among other traffic. */
-#include <stdio.h>
-
-#include "kernels/emulator/task.h"
 #include "test/integration/channel/channel_rig.h"
 #include "test/support/probe.h"
 
@@ -26,13 +23,8 @@ static uint8_t *arena_after_cpu(const struct rig *rig, const struct phyd_job *jo
 {
     uint8_t *arena = memcpy(zeroed(rig->used), rig->arena, rig->used);
     struct emulator_cpu *cpu = emulator_cpu_create(false);
-    for (const struct phyd_job *job = jobs; job < jobs + count; job++) {
-        struct emulator_task task;
-        unsigned parts = emulator_begin(&task, job, arena, USUAL_SLICE_LIMITS);
-        for (; parts; parts = emulator_next_slice(&task))
-            for (unsigned part = 0; part < parts; part++)
-                emulator_run_part(&task, part, cpu);
-    }
+    for (const struct phyd_job *job = jobs; job < jobs + count; job++)
+        run_long_locally(cpu, job, arena);
     emulator_cpu_destroy(cpu);
     return arena;
 }

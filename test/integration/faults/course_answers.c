@@ -6,6 +6,7 @@
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/signal/rerun.h"
+#include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/course.h"
 
 /* Fresh for each course, so that no answer can depend on earlier work. */
@@ -36,19 +37,6 @@ static struct phyd_completion decode_round(struct kernels *kernels, const struct
         free(kernels->pages);
         kernels->pages = NULL;
     }
-    return answer;
-}
-
-static struct phyd_completion run_long_job(struct emulator_cpu *cpu, const struct phyd_job *job,
-                                           uint8_t *arena)
-{
-    struct phyd_completion answer = {0};
-    struct emulator_task task;
-    unsigned parts = emulator_begin(&task, job, arena, USUAL_SLICE_LIMITS);
-    for (; parts; parts = emulator_next_slice(&task))
-        for (unsigned part = 0; part < parts; part++)
-            emulator_run_part(&task, part, cpu);
-    emulator_end(&task, &answer);
     return answer;
 }
 
@@ -84,7 +72,7 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
     } else if (ldpc_is_decode(job) && job->ldpc.flags & PHYD_LDPC_HARQ) {
         return decode_round(kernels, job, course->after);
     } else if (job_is_long(job)) {
-        return run_long_job(kernels->emulator, job, course->after);
+        return run_long_locally(kernels->emulator, job, course->after);
     } else if (job->output.bytes) {
         return ldpc_run_job(kernels->ldpc, job, course->after, course->bytes);
     }

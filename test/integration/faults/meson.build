@@ -1,7 +1,7 @@
 fault_support_dep = declare_dependency(
   link_with: static_library('fault_support', 'census.c', 'child.c', 'course.c', 'course_answers.c',
     dependencies: test_support_dep),
-  dependencies: [channel_support_dep, emulator_dep, signal_dep, signal_support_dep])
+  dependencies: [channel_support_dep, signal_dep, signal_support_dep])
 
 # Each entry is test_NAME.c, with its other sources.
 fault_tests = {

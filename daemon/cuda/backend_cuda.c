@@ -28,7 +28,7 @@ enum {
 struct cuda_backend {
     struct backend base;
     int device;
-    uint64_t progress_ns; /* when a job or a slice last finished */
+    struct cuda_watchdog watchdog;
     struct cuda_partition partition;
     struct cuda_arenas arenas;
     struct slice_order order;
@@ -119,10 +119,10 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
     if (backend->fault[0])
         return -1;
 
-    unsigned count = cuda_batches_reap(cuda->batches, jobs, capacity, &cuda->progress_ns);
-    count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count, &cuda->progress_ns);
+    unsigned count = cuda_batches_reap(cuda->batches, jobs, capacity);
+    count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count);
     for (unsigned i = 0; i < count; i++)
-        slice_order_job_ends(&cuda->order, jobs[i], cuda->progress_ns);
+        slice_order_job_ends(&cuda->order, jobs[i], cuda->watchdog.progress_ns);
     count += (unsigned)cuda->cpu->ops->reap(cuda->cpu, jobs + count, capacity - count);
     cuda_slices_advance(cuda->slices, count > 0);
     return (int)count;
@@ -173,9 +173,11 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
-        error = cuda_batches_open(base, options, &cuda->partition, cuda->ldpc, &cuda->batches);
+        error =
+            cuda_batches_open(base, &cuda->watchdog, &cuda->partition, cuda->ldpc, &cuda->batches);
     if (!error)
-        error = cuda_slices_open(base, options, &cuda->partition, &cuda->order, &cuda->slices);
+        error = cuda_slices_open(base, options, &cuda->watchdog, &cuda->partition, &cuda->order,
+                                 &cuda->slices);
     if (!error)
         error = convolve_cuda_load();
     if (!error)
@@ -236,6 +238,8 @@ struct backend *backend_open_cuda(const struct backend_options *options,
     snprintf(cuda->base.description, sizeof cuda->base.description, "%.128s", properties.name);
     cuda_describe_driver(&cuda->base);
     cuda->device = (int)options->cuda_device;
+    cuda->watchdog =
+        (struct cuda_watchdog){.backend = &cuda->base, .limit_ns = options->watchdog_ns};
 
     if (!set_up(cuda, options, &properties, error)) {
         close_backend(&cuda->base);

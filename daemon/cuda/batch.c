@@ -49,7 +49,7 @@ static uint8_t *take_staging(struct cuda_batch *batch, size_t bytes)
     if (bytes > batch->staging_bytes - batch->staged_bytes)
         return NULL;
     uint8_t *staged = batch->gather.destination + batch->staged_bytes;
-    batch->staged_bytes += roundup(bytes, GATHER_LINE_BYTES);
+    batch->staged_bytes += roundup(bytes, BUS_LINE_BYTES);
     return staged;
 }
 
@@ -58,8 +58,8 @@ static const void *gather_if_room(void *context, const void *from, size_t bytes)
 {
     struct cuda_batch *batch = context;
     struct gather *gather = &batch->gather;
-    size_t skipped = (uintptr_t)from % GATHER_LINE_BYTES;
-    bytes = roundup(skipped + bytes, GATHER_LINE_BYTES);
+    size_t skipped = (uintptr_t)from % BUS_LINE_BYTES;
+    bytes = roundup(skipped + bytes, BUS_LINE_BYTES);
     uint8_t *staged = gather->count < GATHER_MOST_PIECES ? take_staging(batch, bytes) : NULL;
     if (!staged)
         return from;

@@ -37,17 +37,15 @@ enum lane_state {
 
 struct lane {
     enum lane_state state;
-    bool overdue;
     struct job *jobs; /* not yet reaped, oldest first */
     struct job **last_link;
-    uint64_t since_ns; /* its first job, or its latest launch */
-    uint64_t queried_ns;
-    struct cuda_batch *batch;
+    uint64_t opened_ns;
+    struct stream_watch watch;
+    struct cuda_batch batch;
 };
 
 struct cuda_batches {
-    struct backend *backend;
-    uint64_t watchdog_ns;
+    struct cuda_watchdog *watchdog;
     struct turnstile *turnstile;
     /* By pool: the lane that gathers, or did last. Lanes take turns, as one whose reports are in
      * may still be leaving its kernels. */
@@ -57,7 +55,6 @@ struct cuda_batches {
     uint64_t feeding_since_ns; /* with no pause; or 0 */
     bool has_put_off;          /* on the last turn: all but its urgent results */
     struct lane lanes[LANES];
-    struct cuda_batch batches[LANES];
 };
 
 static unsigned lanes_in(enum stream_rank pool)
@@ -72,22 +69,19 @@ static struct lane *lane_of(struct cuda_batches *batches, enum stream_rank pool,
                 ->lanes[first_lanes[pool] + (batches->turns[pool] + turns_ahead) % lanes_in(pool)];
 }
 
-cudaError_t cuda_batches_open(struct backend *backend, const struct backend_options *options,
+cudaError_t cuda_batches_open(struct backend *backend, struct cuda_watchdog *watchdog,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches)
 {
     struct cuda_batches *self = *batches = calloc(1, sizeof *self);
     if (!self)
         return cudaErrorMemoryAllocation;
-    self->backend = backend;
-    self->watchdog_ns = options->watchdog_ns;
+    self->watchdog = watchdog;
     cudaError_t error = gather_open(&self->turnstile);
     for (enum stream_rank pool = 0; pool < POOLS; pool++) {
-        for (unsigned i = first_lanes[pool]; i < first_lanes[pool + 1] && !error; i++) {
-            self->lanes[i].batch = &self->batches[i];
-            error = cuda_batch_open(&self->batches[i], ldpc, self->turnstile, partition, pool,
+        for (unsigned i = first_lanes[pool]; i < first_lanes[pool + 1] && !error; i++)
+            error = cuda_batch_open(&self->lanes[i].batch, ldpc, self->turnstile, partition, pool,
                                     &backend->device_bytes);
-        }
     }
     return error;
 }
@@ -97,7 +91,7 @@ void cuda_batches_close(struct cuda_batches *batches)
     if (!batches)
         return;
     for (unsigned i = 0; i < LANES; i++)
-        cuda_batch_close(&batches->batches[i]);
+        cuda_batch_close(&batches->lanes[i].batch);
     cudaFree(batches->turnstile);
     free(batches);
 }
@@ -105,19 +99,20 @@ void cuda_batches_close(struct cuda_batches *batches)
 static void launch_next(struct cuda_batches *batches, struct lane *lane)
 {
     bool is_launched;
-    cudaError_t error = cuda_batch_launch_next(lane->batch, &is_launched);
+    cudaError_t error = cuda_batch_launch_next(&lane->batch, &is_launched);
     if (error)
-        cuda_fail(batches->backend, "a kernel failed to launch", cudaGetErrorString(error));
+        cuda_fail(batches->watchdog->backend, "a kernel failed to launch",
+                  cudaGetErrorString(error));
     lane->state = is_launched || error ? LANE_RUNNING : LANE_LAUNCHING;
-    lane->since_ns = lane->queried_ns = clock_now_ns();
+    lane->watch = stream_watch_from(clock_now_ns());
     for (struct job *job = lane->jobs; job; job = job->run.next)
-        job->completion.launched_ns = lane->since_ns;
+        job->completion.launched_ns = lane->watch.launched_ns;
 }
 
 static bool is_bus_in_use(const struct cuda_batches *batches)
 {
     for (unsigned i = first_lanes[STREAM_SLOT]; i < first_lanes[STREAM_SLOT + 1]; i++)
-        if (batches->lanes[i].state == LANE_RUNNING && batches->batches[i].staged_bytes)
+        if (batches->lanes[i].state == LANE_RUNNING && batches->lanes[i].batch.staged_bytes)
             return true;
     return false;
 }
@@ -130,7 +125,7 @@ static void end_gathering(struct cuda_batches *batches, enum stream_rank pool)
         lane->state = LANE_LAUNCHING;
         uint64_t from_ns = is_bus_in_use(batches) ? batches->bus_free_ns : 0;
         batches->bus_free_ns =
-            MAX(from_ns, clock_now_ns()) + lane->batch->staged_bytes / CUDA_BUS_BYTES_PER_NS;
+            MAX(from_ns, clock_now_ns()) + lane->batch.staged_bytes / CUDA_BUS_BYTES_PER_NS;
     }
     while (pool != STREAM_SLOT && lane->state == LANE_LAUNCHING)
         launch_next(batches, lane);
@@ -140,7 +135,7 @@ static void end_gathering(struct cuda_batches *batches, enum stream_rank pool)
 static bool waits_for_bus(const struct cuda_batches *batches, const struct lane *lane,
                           uint64_t now_ns)
 {
-    return lane->batch->gather.count > 0 && batches->bus_free_ns > now_ns + LAUNCH_LEAD_NS &&
+    return lane->batch.gather.count > 0 && batches->bus_free_ns > now_ns + LAUNCH_LEAD_NS &&
            is_bus_in_use(batches);
 }
 
@@ -148,7 +143,7 @@ static void launch_slot_if_due(struct cuda_batches *batches, uint64_t now_ns)
 {
     const struct lane *lane = lane_of(batches, STREAM_SLOT, 0);
     bool may_gather_on = batches->has_more || waits_for_bus(batches, lane, now_ns);
-    if (!may_gather_on || now_ns - lane->since_ns >= LONGEST_GATHERING_NS)
+    if (!may_gather_on || now_ns - lane->opened_ns >= LONGEST_GATHERING_NS)
         end_gathering(batches, STREAM_SLOT);
 }
 
@@ -162,7 +157,7 @@ void cuda_batches_flush(struct cuda_batches *batches, bool has_more)
 
 static bool add_to_lane(struct lane *lane, struct job *job)
 {
-    if (lane->state != LANE_GATHERING || !job->kind->cuda_add(job, lane->batch))
+    if (lane->state != LANE_GATHERING || !job->kind->cuda_add(job, &lane->batch))
         return false;
     job->run.next = NULL;
     job->run.parts_done = 0;
@@ -194,8 +189,8 @@ static bool open_lane(struct cuda_batches *batches, enum stream_rank pool)
             batches->turns[pool] = (batches->turns[pool] + ahead) % lanes_in(pool);
             lane->state = LANE_GATHERING;
             lane->last_link = &lane->jobs;
-            lane->since_ns = clock_now_ns();
-            lane->batch->copies = copies_for(batches, pool);
+            lane->opened_ns = clock_now_ns();
+            lane->batch.copies = copies_for(batches, pool);
             return true;
         }
     }
@@ -218,7 +213,7 @@ static bool collect(struct lane *lane, struct job *job)
 {
     for (unsigned count = 1; count && job->run.parts_done < job->parts;
          job->run.parts_done += count)
-        count = job->kind->cuda_collect(job, job->run.parts_done, lane->batch);
+        count = job->kind->cuda_collect(job, job->run.parts_done, &lane->batch);
     return job->run.parts_done == job->parts;
 }
 
@@ -240,33 +235,19 @@ static void reap_lane(struct lane *lane, struct harvest *harvest)
         }
     }
     if (!lane->jobs) {
-        cuda_batch_clear(lane->batch);
+        cuda_batch_clear(&lane->batch);
         lane->state = LANE_FREE;
-        lane->overdue = false;
+        lane->watch.is_overdue = false;
     }
 }
 
-static void watch_lane(struct cuda_batches *batches, struct lane *lane, uint64_t now_ns,
-                       uint64_t progress_ns)
+static void watch_lane(const struct cuda_batches *batches, struct lane *lane, uint64_t now_ns)
 {
-    if (now_ns - lane->queried_ns < CUDA_QUERY_INTERVAL_NS)
+    if (!stream_watch_finds_end(&lane->watch, batches->watchdog, lane->batch.stream, now_ns))
         return;
-    lane->queried_ns = now_ns;
-
-    cudaError_t state = cudaStreamQuery(lane->batch->stream);
-    if (state == cudaErrorNotReady) {
-        lane->overdue = now_ns - lane->since_ns > batches->watchdog_ns;
-        if (lane->overdue && now_ns - progress_ns > batches->watchdog_ns)
-            cuda_fail(batches->backend, "a kernel hung",
-                      "no job has finished in the time that the watchdog allows");
-    } else if (state) {
-        cuda_fail(batches->backend, "a kernel faulted", cudaGetErrorString(state));
-    } else {
-        for (struct job *job = lane->jobs; job; job = job->run.next)
-            if (!collect(lane, job))
-                cuda_fail(batches->backend, "a kernel ended early",
-                          "it gave no result for one of its blocks");
-    }
+    for (struct job *job = lane->jobs; job; job = job->run.next)
+        if (!collect(lane, job))
+            stream_watch_miss_report(batches->watchdog);
 }
 
 static void reap_lanes(struct cuda_batches *batches, unsigned first, unsigned end,
@@ -294,8 +275,7 @@ static void serve_others(struct cuda_batches *batches, struct harvest *harvest, 
     reap_lanes(batches, first_lanes[STREAM_SLOT], LANES, harvest);
 }
 
-unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsigned capacity,
-                           uint64_t *progress_ns)
+unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsigned capacity)
 {
     struct harvest harvest = {.jobs = jobs, .capacity = capacity};
     reap_lanes(batches, 0, first_lanes[STREAM_SLOT], &harvest);
@@ -305,17 +285,17 @@ unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsi
 
     uint64_t now_ns = clock_now_ns();
     if (harvest.count)
-        *progress_ns = now_ns;
+        batches->watchdog->progress_ns = now_ns;
     for (struct lane *lane = batches->lanes; lane < batches->lanes + LANES; lane++)
         if (lane->state == LANE_RUNNING)
-            watch_lane(batches, lane, now_ns, *progress_ns);
+            watch_lane(batches, lane, now_ns);
     return harvest.count;
 }
 
 bool cuda_batches_are_overdue(const struct cuda_batches *batches)
 {
     for (const struct lane *lane = batches->lanes; lane < batches->lanes + LANES; lane++)
-        if (lane->overdue)
+        if (lane->watch.is_overdue)
             return true;
     return false;
 }

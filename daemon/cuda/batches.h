@@ -4,12 +4,13 @@
 #define DAEMON_CUDA_BATCHES_H
 
 #include "daemon/cuda/partition.h"
+#include "daemon/cuda/stream_watch.h"
 #include "kernels/ldpc/cuda/batch.h"
 
 struct cuda_batches;
 
 /* Adds to the backend's device_bytes. After a failure too, `batches` must be closed. */
-cudaError_t cuda_batches_open(struct backend *backend, const struct backend_options *options,
+cudaError_t cuda_batches_open(struct backend *backend, struct cuda_watchdog *watchdog,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches);
 void cuda_batches_close(struct cuda_batches *batches);
@@ -17,9 +18,7 @@ void cuda_batches_close(struct cuda_batches *batches);
 /* As struct backend_ops has them, but that a fault only sets the backend's `fault`. */
 bool cuda_batches_start(struct cuda_batches *batches, struct job *job);
 void cuda_batches_flush(struct cuda_batches *batches, bool has_more);
-/* `progress_ns` is when any work last finished on the device. */
-unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsigned capacity,
-                           uint64_t *progress_ns);
+unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsigned capacity);
 
 /* True while a batch has run for longer than the watchdog allows. */
 bool cuda_batches_are_overdue(const struct cuda_batches *batches);

@@ -7,9 +7,6 @@
 #include "daemon/backend.h"
 
 enum {
-    /* CUDA is asked about a stream only when that is slow, because only then can it have faulted.
-     */
-    CUDA_QUERY_INTERVAL_NS = 1000000,
     /* A little more than PCIe 5 x16 carries. */
     CUDA_BUS_BYTES_PER_NS = 54,
     /* An arena is registered with CUDA in chunks, so that no call holds a lock for long. */

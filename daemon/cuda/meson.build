@@ -10,6 +10,7 @@ if have_cuda
     'partition.c',
     'signal_cuda.c',
     'slices.c',
+    'stream_watch.c',
   )
 else
   cuda_backend_sources += files('backend_no_cuda.c')

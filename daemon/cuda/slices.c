@@ -19,13 +19,12 @@ struct lane {
     cudaStream_t stream;
     struct signal_lane *device;
     struct job *job; /* NULL in a free lane */
-    uint64_t launched_ns, queried_ns;
-    bool overdue;
+    struct stream_watch watch;
 };
 
 struct cuda_slices {
     struct backend *backend;
-    uint64_t watchdog_ns;
+    struct cuda_watchdog *watchdog;
     struct slice_order *order;
     struct slice_resources resources;
     struct workspace workspace;
@@ -81,15 +80,15 @@ static cudaError_t open_lane(struct cuda_slices *slices, const struct cuda_parti
 }
 
 cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             const struct cuda_partition *partition, struct slice_order *order,
-                             struct cuda_slices **slices)
+                             struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
+                             struct slice_order *order, struct cuda_slices **slices)
 {
     struct cuda_slices *self = *slices = calloc(1, sizeof *self);
     if (!self)
         return cudaErrorMemoryAllocation;
     self->backend = backend;
     self->order = order;
-    self->watchdog_ns = options->watchdog_ns;
+    self->watchdog = watchdog;
     char why_not[FFT_PLANS_ERROR_BYTES];
     self->resources.plans =
         fft_cuda_plans_create(options->fft_sizes, options->fft_size_count, why_not);
@@ -198,10 +197,10 @@ static void launch_next(struct cuda_slices *slices)
         cuda_fail(slices->backend, "a kernel failed to launch", cudaGetErrorString(error));
     slices->read_by_ns = now_ns + slice_read_ns(job);
     lane->job = job;
-    lane->launched_ns = lane->queried_ns = clock_now_ns();
+    lane->watch = stream_watch_from(clock_now_ns());
     slices->busy_lanes++;
     if (slice == 0)
-        job->completion.launched_ns = lane->launched_ns;
+        job->completion.launched_ns = lane->watch.launched_ns;
 }
 
 void cuda_slices_flush(struct cuda_slices *slices)
@@ -220,38 +219,26 @@ static bool collect(struct lane *lane)
 }
 
 /* For a lane that has not reported. True if it turns out to have done so meanwhile. */
-static bool watch(struct cuda_slices *slices, struct lane *lane, uint64_t progress_ns)
+static bool watch(const struct cuda_slices *slices, struct lane *lane)
 {
-    uint64_t now_ns = clock_now_ns();
-    if (now_ns - lane->queried_ns < CUDA_QUERY_INTERVAL_NS)
+    if (!stream_watch_finds_end(&lane->watch, slices->watchdog, lane->stream, clock_now_ns()))
         return false;
-    lane->queried_ns = now_ns;
-
-    cudaError_t state = cudaStreamQuery(lane->stream);
-    if (state == cudaSuccess && collect(lane))
+    if (collect(lane))
         return true;
-    lane->overdue = now_ns - lane->launched_ns > slices->watchdog_ns;
-    if (state == cudaSuccess)
-        cuda_fail(slices->backend, "a kernel ended early", "it gave no result for a slice");
-    else if (state != cudaErrorNotReady)
-        cuda_fail(slices->backend, "a kernel faulted", cudaGetErrorString(state));
-    else if (lane->overdue && now_ns - progress_ns > slices->watchdog_ns)
-        cuda_fail(slices->backend, "a kernel hung",
-                  "no job has finished in the time that the watchdog allows");
+    stream_watch_miss_report(slices->watchdog);
     return false;
 }
 
-unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigned capacity,
-                          uint64_t *progress_ns)
+unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigned capacity)
 {
     unsigned count = 0;
     for (struct lane *lane = slices->lanes;
          slices->busy_lanes && lane < slices->lanes + LANES && count < capacity; lane++) {
         struct job *job = lane->job;
-        if (!job || !(collect(lane) || watch(slices, lane, *progress_ns)))
+        if (!job || !(collect(lane) || watch(slices, lane)))
             continue;
-        *progress_ns = clock_now_ns();
-        lane->overdue = false;
+        slices->watchdog->progress_ns = clock_now_ns();
+        lane->watch.is_overdue = false;
         lane->job = NULL;
         slices->busy_lanes--;
         if (slice_order_finish(slices->order, job)) {
@@ -266,7 +253,7 @@ unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigne
 bool cuda_slices_are_overdue(const struct cuda_slices *slices)
 {
     for (const struct lane *lane = slices->lanes; lane < slices->lanes + LANES; lane++)
-        if (lane->overdue)
+        if (lane->watch.is_overdue)
             return true;
     return false;
 }

@@ -7,6 +7,7 @@
 #include "daemon/backend.h"
 #include "daemon/cuda/partition.h"
 #include "daemon/cuda/slice_order.h"
+#include "daemon/cuda/stream_watch.h"
 #include "kernels/signal/cuda.h"
 
 enum {
@@ -45,8 +46,8 @@ struct cuda_slices;
 /* Sets the backend's weight_memory, and adds to its device_bytes and its warnings. After a failure
  * too, `slices` must be closed. */
 cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             const struct cuda_partition *partition, struct slice_order *order,
-                             struct cuda_slices **slices);
+                             struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
+                             struct slice_order *order, struct cuda_slices **slices);
 void cuda_slices_close(struct cuda_slices *slices);
 
 bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job);
@@ -57,9 +58,7 @@ bool cuda_slices_need_room(const struct job *job);
 /* As struct backend_ops has them, but that a fault only sets the backend's `fault`. */
 bool cuda_slices_start(struct cuda_slices *slices, struct job *job);
 void cuda_slices_flush(struct cuda_slices *slices);
-/* `progress_ns` is when any work last finished on the device. */
-unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigned capacity,
-                          uint64_t *progress_ns);
+unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigned capacity);
 
 /* True while a slice has run for longer than the watchdog allows. */
 bool cuda_slices_are_overdue(const struct cuda_slices *slices);

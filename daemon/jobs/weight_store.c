@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "daemon/jobs/workspace.h"
 #include "proto/hash.h"
 #include "proto/signal_layout.h"
 
@@ -12,33 +13,33 @@ enum {
 
 struct entry {
     struct weight_version version;
-    LIST_ENTRY(entry) in_bucket;  /* while it is its id's version */
-    TAILQ_ENTRY(entry) in_memory; /* while it lives */
+    LIST_ENTRY(entry) in_bucket; /* while it is its id's version */
+    LIST_ENTRY(entry) in_store;  /* among the living, or the spare */
     uint64_t client;
-    size_t bytes;
+    struct room room;
     unsigned holders;
     bool is_current;
 };
 
 struct weight_store {
-    uint8_t *memory;
-    size_t bytes, client_bytes, used_bytes;
+    struct workspace space;
+    size_t client_bytes, used_bytes;
     uint64_t serials;
     LIST_HEAD(bucket, entry) buckets[BUCKETS];
-    TAILQ_HEAD(, entry) living; /* by address */
-    struct entry entries[];     /* one for each grain at which a version can start */
+    LIST_HEAD(, entry) living, spare;
+    size_t touched_entries;
+    struct entry entries[]; /* one for each grain, and one with which to find that none is free */
 };
 
 struct weight_store *weight_store_create(uint8_t *memory, size_t bytes, size_t client_bytes)
 {
     size_t grains = bytes / WEIGHT_GRAIN_BYTES;
-    struct weight_store *store = calloc(1, sizeof *store + grains * sizeof *store->entries);
+    struct weight_store *store = calloc(1, sizeof *store + (grains + 1) * sizeof *store->entries);
     if (!store)
         return NULL;
-    store->memory = memory;
-    store->bytes = grains * WEIGHT_GRAIN_BYTES;
+    store->space.memory = memory;
+    store->space.bytes = grains * WEIGHT_GRAIN_BYTES;
     store->client_bytes = client_bytes;
-    TAILQ_INIT(&store->living);
     return store;
 }
 
@@ -64,8 +65,10 @@ static void free_if_unused(struct weight_store *store, struct entry *entry)
 {
     if (entry->holders || entry->is_current)
         return;
-    TAILQ_REMOVE(&store->living, entry, in_memory);
-    store->used_bytes -= entry->bytes;
+    store->used_bytes -= entry->room.bytes;
+    room_release(&entry->room);
+    LIST_REMOVE(entry, in_store);
+    LIST_INSERT_HEAD(&store->spare, entry, in_store);
 }
 
 static void supersede(struct weight_store *store, struct entry *entry)
@@ -81,32 +84,22 @@ static size_t bytes_of_client(const struct weight_store *store, uint64_t client)
 {
     size_t bytes = 0;
     const struct entry *entry;
-    TAILQ_FOREACH (entry, &store->living, in_memory)
-        bytes += entry->client == client ? entry->bytes : 0;
+    LIST_FOREACH (entry, &store->living, in_store)
+        bytes += entry->client == client ? entry->room.bytes : 0;
     return bytes;
 }
 
-static size_t offset_of(const struct weight_store *store, const struct entry *entry)
-{
-    return (size_t)(entry - store->entries) * WEIGHT_GRAIN_BYTES;
-}
-
-/* The first gap that is large enough. */
 static struct entry *take_room(struct weight_store *store, size_t bytes)
 {
-    size_t offset = 0;
-    struct entry *next = TAILQ_FIRST(&store->living);
-    for (; next && offset_of(store, next) - offset < bytes; next = TAILQ_NEXT(next, in_memory))
-        offset = offset_of(store, next) + next->bytes;
-    if (!next && store->bytes - offset < bytes)
+    struct entry *spare = LIST_FIRST(&store->spare);
+    struct entry *entry = spare ? spare : &store->entries[store->touched_entries];
+    if (!workspace_take(&store->space, &entry->room, bytes))
         return NULL;
-
-    struct entry *entry = &store->entries[offset / WEIGHT_GRAIN_BYTES];
-    *entry = (struct entry){.version.values = store->memory + offset, .bytes = bytes};
-    if (next)
-        TAILQ_INSERT_BEFORE(next, entry, in_memory);
+    if (spare)
+        LIST_REMOVE(spare, in_store);
     else
-        TAILQ_INSERT_TAIL(&store->living, entry, in_memory);
+        store->touched_entries++;
+    LIST_INSERT_HEAD(&store->living, entry, in_store);
     store->used_bytes += bytes;
     return entry;
 }
@@ -122,8 +115,8 @@ struct weight_version *weight_store_replace(struct weight_store *store, uint64_t
     struct entry *entry = take_room(store, bytes);
     if (!entry)
         return NULL;
-    entry->version.upload = *upload;
-    entry->version.serial = store->serials++;
+    entry->version = (struct weight_version){
+        .upload = *upload, .values = entry->room.memory, .serial = store->serials++};
     entry->client = client;
     entry->holders = 1;
     entry->is_current = true;
@@ -165,8 +158,8 @@ void weight_store_forget(struct weight_store *store, uint64_t client, uint64_t i
 
 void weight_store_drop_client(struct weight_store *store, uint64_t client)
 {
-    for (struct entry *entry = TAILQ_FIRST(&store->living), *next; entry; entry = next) {
-        next = TAILQ_NEXT(entry, in_memory);
+    for (struct entry *entry = LIST_FIRST(&store->living), *next; entry; entry = next) {
+        next = LIST_NEXT(entry, in_store);
         if (entry->client == client)
             supersede(store, entry);
     }

@@ -1,4 +1,5 @@
-/* Device memory in which long jobs keep their arrays from one slice to the next. */
+/* Fixed memory that is lent in rooms of any size: to long jobs, for the arrays that they keep from
+ * one slice to the next, and to weights. It is never touched here. */
 #ifndef DAEMON_JOBS_WORKSPACE_H
 #define DAEMON_JOBS_WORKSPACE_H
 
@@ -10,7 +11,7 @@ enum {
     ROOM_ALIGNMENT = 256
 };
 
-/* One job's part. At first it holds what other jobs left there. */
+/* At first it holds what others left there. */
 struct room {
     uint8_t *memory; /* NULL while it is not taken */
     uint64_t bytes;

@@ -1,5 +1,7 @@
+#include "kernels/bus/copy.cuh"
 #include "kernels/bus/gather.h"
 #include "kernels/bus/turnstile.cuh"
+#include "kernels/load.cuh"
 
 namespace
 {
@@ -13,21 +15,8 @@ __global__ void __launch_bounds__(THREADS)
     turnstile->enter(BLOCKS);
     for (unsigned index = 0; index < gather.count; index++) {
         const gather::gather_piece &piece = gather.pieces[index];
-        auto *from = reinterpret_cast<const uint4 *>(piece.from);
-        auto *to = reinterpret_cast<uint4 *>(gather.destination + piece.offset);
-        unsigned count = piece.bytes / sizeof(uint4);
-        for (unsigned first = blockIdx.x * THREAD_WORDS * THREADS + threadIdx.x; first < count;
-             first += BLOCKS * THREAD_WORDS * THREADS) {
-            uint4 words[THREAD_WORDS] = {};
-#pragma unroll
-            for (unsigned i = 0; i < THREAD_WORDS; i++)
-                if (first + i * THREADS < count)
-                    words[i] = from[first + i * THREADS];
-#pragma unroll
-            for (unsigned i = 0; i < THREAD_WORDS; i++)
-                if (first + i * THREADS < count)
-                    to[first + i * THREADS] = words[i];
-        }
+        copy_words<uint4, THREADS, THREAD_WORDS, BLOCKS>(gather.destination + piece.offset,
+                                                         piece.from, piece.bytes, blockIdx.x);
     }
     turnstile->leave();
 }
@@ -36,8 +25,7 @@ __global__ void __launch_bounds__(THREADS)
 
 cudaError_t gather_open(turnstile **shared)
 {
-    cudaFuncAttributes attributes;
-    cudaError_t error = cudaFuncGetAttributes(&attributes, copy_pieces);
+    cudaError_t error = load_kernels(copy_pieces);
     if (!error)
         error = cudaMalloc(shared, sizeof **shared);
     if (!error)

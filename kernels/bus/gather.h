@@ -6,19 +6,20 @@
 #include <cuda_runtime_api.h>
 #include <stdint.h>
 
+#include "kernels/bus/line.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 enum {
-    GATHER_MOST_PIECES = 32,
-    /* A piece is whole lines of the bus, and starts at one on both sides. */
-    GATHER_LINE_BYTES = 128,
+    GATHER_MOST_PIECES = 32
 };
 
 struct gather {
     uint8_t *destination; /* device memory */
     unsigned count;
+    /* A piece is whole lines of the bus, and starts at one on both sides. */
     struct gather_piece {
         const uint8_t *from; /* what the device can address */
         uint32_t offset, bytes;

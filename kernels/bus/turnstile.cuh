@@ -4,6 +4,16 @@
 #ifndef KERNELS_BUS_TURNSTILE_CUH
 #define KERNELS_BUS_TURNSTILE_CUH
 
+/* By a whole block: counts it, once its writes are on their way. */
+__device__ inline void announce(unsigned *counter)
+{
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        atomicAdd(counter, 1);
+    }
+}
+
 /* In device memory, and zero at first. A whole block enters, and leaves. */
 struct turnstile {
     unsigned arrived, left;
@@ -21,11 +31,7 @@ struct turnstile {
 
     __device__ void leave()
     {
-        __syncthreads();
-        if (threadIdx.x == 0) {
-            __threadfence(); /* waits for the block's writes to be on their way */
-            atomicAdd(&left, 1);
-        }
+        announce(&left);
     }
 };
 

@@ -5,6 +5,7 @@
  * loop, serves every rank. Thread t has places t, t + 256, t + 512 and so on of that row. */
 #include "kernels/convolve/elements.cuh"
 #include "kernels/emulator/cuda.h"
+#include "kernels/load.cuh"
 
 namespace
 {
@@ -300,11 +301,8 @@ auto kernel_of(device_method method)
 
 cudaError_t convolve_cuda_load()
 {
-    cudaFuncAttributes attributes;
-    for (device_method method : {DEVICE_DIRECT, DEVICE_SINGLE_FFT, DEVICE_DOUBLE_FFT})
-        if (cudaError_t error = cudaFuncGetAttributes(&attributes, kernel_of(method)))
-            return error;
-    return cudaSuccess;
+    return load_kernels(kernel_of(DEVICE_DIRECT), kernel_of(DEVICE_SINGLE_FFT),
+                        kernel_of(DEVICE_DOUBLE_FFT));
 }
 
 cudaError_t convolve_cuda_launch(const convolve_launch *launch, unsigned *clipped,

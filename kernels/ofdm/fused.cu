@@ -4,13 +4,14 @@
  * Blocks draw chores from a counter. A fetch brings one port's symbol from the host to the scratch
  * buffer. A modulation makes one antenna's symbol, once that symbol's fetches are done. Those were
  * drawn earlier, by blocks that are running, so the wait always ends. */
+#include "kernels/bus/copy.cuh"
 #include "kernels/fft/block.cuh"
 #include "kernels/ofdm/symbol.cuh"
 
 namespace
 {
 
-constexpr unsigned THREADS = BLOCK_FFT_THREADS;
+constexpr unsigned THREADS = BLOCK_FFT_THREADS, THREAD_READS = 4;
 
 constexpr unsigned MOST_BLOCKS = 64;
 /* Eight just fill the bus. With no limit, the queued writes hold up the other blocks' reads. */
@@ -52,16 +53,7 @@ __device__ unsigned draw(unsigned *counter)
     return drawn;
 }
 
-/* By a whole block. Its fence pairs with the one in await(): what the block wrote is seen there. */
-__device__ void announce(unsigned *counter)
-{
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        atomicAdd(counter, 1);
-    }
-}
-
+/* By a whole block. Its fence pairs with the one in announce(). */
 __device__ void await(const volatile unsigned *counter, unsigned least)
 {
     if (threadIdx.x == 0) {
@@ -85,25 +77,6 @@ __device__ uint8_t *fetched(const slice &slice, unsigned row, unsigned port)
            (row * layout.inputs + port) * symbol_bytes(layout);
 }
 
-/* Each thread has several reads on the bus at once. */
-template <class Word>
-__device__ void copy_words(void *to, const void *from, unsigned bytes)
-{
-    constexpr unsigned AT_ONCE = 4;
-    unsigned count = bytes / sizeof(Word);
-    for (unsigned first = threadIdx.x; first < count; first += AT_ONCE * THREADS) {
-        Word words[AT_ONCE] = {};
-#pragma unroll
-        for (unsigned i = 0; i < AT_ONCE; i++)
-            if (first + i * THREADS < count)
-                words[i] = static_cast<const Word *>(from)[first + i * THREADS];
-#pragma unroll
-        for (unsigned i = 0; i < AT_ONCE; i++)
-            if (first + i * THREADS < count)
-                static_cast<Word *>(to)[first + i * THREADS] = words[i];
-    }
-}
-
 __device__ void fetch(const slice &slice, unsigned row, unsigned port)
 {
     const signal_layout &layout = slice.task.layout;
@@ -111,9 +84,9 @@ __device__ void fetch(const slice &slice, unsigned row, unsigned port)
     const uint8_t *from = static_cast<const uint8_t *>(slice.task.input) +
                           size_t{port * layout.rows + slice.rows.first + row} * bytes;
     if ((reinterpret_cast<uintptr_t>(from) | bytes) % sizeof(uint4) == 0)
-        copy_words<uint4>(fetched(slice, row, port), from, bytes);
+        copy_words<uint4, THREADS, THREAD_READS>(fetched(slice, row, port), from, bytes);
     else
-        copy_words<uint32_t>(fetched(slice, row, port), from, bytes);
+        copy_words<uint32_t, THREADS, THREAD_READS>(fetched(slice, row, port), from, bytes);
     announce(&slice.report.device->fetched[row]);
 }
 

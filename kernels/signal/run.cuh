@@ -3,6 +3,7 @@
 #ifndef KERNELS_SIGNAL_RUN_CUH
 #define KERNELS_SIGNAL_RUN_CUH
 
+#include "kernels/bus/line.h"
 #include "kernels/signal/slice.cuh"
 
 constexpr unsigned WIDE = 4;
@@ -32,9 +33,8 @@ static inline bool is_wide_aligned(const void *array)
 __device__ inline unsigned place_in_run(const void *array, unsigned format, unsigned first,
                                         unsigned length, unsigned step)
 {
-    constexpr unsigned LINE_BYTES = 128;
     auto address = reinterpret_cast<uintptr_t>(array) + size_t{first} * sample_bytes(format);
-    unsigned at = step + static_cast<unsigned>(-address % LINE_BYTES) / sample_bytes(format);
+    unsigned at = step + static_cast<unsigned>(-address % BUS_LINE_BYTES) / sample_bytes(format);
     return at < length ? at : at - length;
 }
 

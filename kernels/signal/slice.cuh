@@ -3,6 +3,7 @@
 #define KERNELS_SIGNAL_SLICE_CUH
 
 #include "kernels/bus/turnstile.cuh"
+#include "kernels/load.cuh"
 #include "kernels/signal/cuda.h"
 
 constexpr uint64_t REPORTED = uint64_t{1} << 63;
@@ -67,14 +68,5 @@ cudaError_t fft_load();
 cudaError_t ofdm_load();
 cudaError_t ofdm_fused_load();
 cudaError_t beamform_load();
-
-template <class... Kernels>
-cudaError_t load_kernels(Kernels... kernels)
-{
-    cudaFuncAttributes attributes;
-    cudaError_t error = cudaSuccess;
-    ((error = error ? error : cudaFuncGetAttributes(&attributes, kernels)), ...);
-    return error;
-}
 
 #endif

@@ -1,6 +1,7 @@
 /* One round of one tile, by one block; see device_task.h. A thread keeps a strip of one column in
  * registers, at both times. Shared memory passes the field now to the neighbouring threads. */
 #include "kernels/emulator/cuda.h"
+#include "kernels/load.cuh"
 #include "kernels/wave/cell.h"
 
 namespace
@@ -217,8 +218,7 @@ __global__ void __launch_bounds__(THREADS, 2) take_round(const __grid_constant__
 
 cudaError_t wave_cuda_load()
 {
-    cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, take_round);
+    return load_kernels(take_round);
 }
 
 cudaError_t wave_cuda_launch(const wave_launch *launch, cudaStream_t stream)

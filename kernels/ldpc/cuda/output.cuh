@@ -2,13 +2,11 @@
 #ifndef KERNELS_LDPC_CUDA_OUTPUT_CUH
 #define KERNELS_LDPC_CUDA_OUTPUT_CUH
 
+#include "kernels/bus/line.h"
 #include "kernels/ldpc/cuda/team.cuh"
 
 namespace ldpc
 {
-
-/* Warps write whole lines of the bus. The host must fetch a cache line to change a part of it. */
-constexpr unsigned LINE_BYTES = 128;
 
 struct BitRange {
     uint8_t *base;
@@ -34,13 +32,13 @@ __device__ inline void write_partial_word(uint8_t *to, uint32_t word, int start,
 }
 
 /* `source(i)` gives the 32 bits from the range's ith on, first bit highest. `edges`, in shared
- * memory, starts as zero. */
+ * memory, starts as zero. Warps write whole lines of the bus. */
 template <class Source>
 __device__ inline void write_bits(const BitRange &range, Source source, uint8_t edges[2],
                                   unsigned threads)
 {
     uint8_t *first_byte = range.base + range.first / 8;
-    unsigned skipped = reinterpret_cast<uintptr_t>(first_byte) % LINE_BYTES;
+    unsigned skipped = reinterpret_cast<uintptr_t>(first_byte) % BUS_LINE_BYTES;
     uint32_t *words = reinterpret_cast<uint32_t *>(first_byte - skipped);
     unsigned lead = 8 * skipped + range.first % 8;
     int count = int(range.count);

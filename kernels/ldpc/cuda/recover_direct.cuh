@@ -4,6 +4,7 @@
 #ifndef KERNELS_LDPC_CUDA_RECOVER_DIRECT_CUH
 #define KERNELS_LDPC_CUDA_RECOVER_DIRECT_CUH
 
+#include "kernels/bus/line.h"
 #include "kernels/ldpc/cuda/half_integers.cuh"
 #include "kernels/ldpc/cuda/recover.cuh"
 
@@ -80,14 +81,14 @@ class DirectRound
     /* Gives this thread's share of the strength, and ends in no barrier. */
     __device__ Strength stage(const Tables *tables, unsigned threads)
     {
-        constexpr int IN_FLIGHT = 3, LINE_BYTES = 128;
+        constexpr int IN_FLIGHT = 3;
         const uint4 *chunks =
             reinterpret_cast<const uint4 *>(static_cast<const char *>(task.llrs) - skipped);
         const int end = int(skipped + coded_bits * sizeof(Llr));
         Strength strength = {};
 
-        /* A warp asks for whole lines, which the bus carries best. */
-        const int lead = reinterpret_cast<uintptr_t>(chunks) % LINE_BYTES;
+        /* A warp asks for whole lines of the bus. */
+        const int lead = reinterpret_cast<uintptr_t>(chunks) % BUS_LINE_BYTES;
         const int stride = int(threads * sizeof(uint4));
         for (int first = int(threadIdx.x * sizeof(uint4)) - lead; first < end;
              first += IN_FLIGHT * stride) {

@@ -18,7 +18,10 @@ enum {
     LANES = 20,
     LAUNCH_LEAD_NS = 20000,
     LONGEST_GATHERING_NS = 200000,
-    LONGEST_FEEDING_NS = 250000,
+    /* Results wait for other batches' launches until their lane is this old, or a deadline is this
+     * near. */
+    RESULTS_DUE_AGE_NS = 250000,
+    RESULTS_DUE_MARGIN_NS = 120000,
     TURN_PARTS = 100,
 };
 
@@ -39,7 +42,7 @@ struct lane {
     enum lane_state state;
     struct job *jobs; /* not yet reaped, oldest first */
     struct job **last_link;
-    uint64_t opened_ns;
+    uint64_t opened_ns, results_due_ns;
     struct stream_watch watch;
     struct cuda_batch batch;
 };
@@ -50,10 +53,9 @@ struct cuda_batches {
     /* By pool: the lane that gathers, or did last. Lanes take turns, as one whose reports are in
      * may still be leaving its kernels. */
     unsigned turns[POOLS];
-    bool has_more;             /* as of the last flush */
-    uint64_t bus_free_ns;      /* when the staged input should all be in */
-    uint64_t feeding_since_ns; /* with no pause; or 0 */
-    bool has_put_off;          /* on the last turn: all but its urgent results */
+    bool has_more;        /* as of the last flush */
+    uint64_t bus_free_ns; /* when the staged input should all be in */
+    bool has_put_off;     /* on the last turn: all but its urgent results */
     struct lane lanes[LANES];
 };
 
@@ -159,6 +161,9 @@ static bool add_to_lane(struct lane *lane, struct job *job)
 {
     if (lane->state != LANE_GATHERING || !job->kind->cuda_add(job, &lane->batch))
         return false;
+    if (job->request.deadline_ns > RESULTS_DUE_MARGIN_NS)
+        lane->results_due_ns =
+            MIN(lane->results_due_ns, job->request.deadline_ns - RESULTS_DUE_MARGIN_NS);
     job->run.next = NULL;
     job->run.parts_done = 0;
     *lane->last_link = job;
@@ -190,6 +195,7 @@ static bool open_lane(struct cuda_batches *batches, enum stream_rank pool)
             lane->state = LANE_GATHERING;
             lane->last_link = &lane->jobs;
             lane->opened_ns = clock_now_ns();
+            lane->results_due_ns = lane->opened_ns + RESULTS_DUE_AGE_NS;
             lane->batch.copies = copies_for(batches, pool);
             return true;
         }
@@ -251,34 +257,33 @@ static void watch_lane(const struct cuda_batches *batches, struct lane *lane, ui
 }
 
 static void reap_lanes(struct cuda_batches *batches, unsigned first, unsigned end,
-                       struct harvest *harvest)
+                       uint64_t due_by_ns, struct harvest *harvest)
 {
     for (struct lane *lane = batches->lanes + first; lane < batches->lanes + end; lane++)
-        if (lane->state == LANE_RUNNING)
+        if (lane->state == LANE_RUNNING && lane->results_due_ns <= due_by_ns)
             reap_lane(lane, harvest);
 }
 
-/* The bus is what a slot's last job waits for. So feeding it goes first, and results are taken
- * while it works. */
+/* The bus is what a slot's last job waits for. So feeding it goes before all results but those that
+ * are due, and the others are taken while it works. */
 static void serve_others(struct cuda_batches *batches, struct harvest *harvest, uint64_t now_ns)
 {
+    harvest->parts = 0;
+    reap_lanes(batches, first_lanes[STREAM_SLOT], LANES, now_ns, harvest);
+    if (harvest->parts)
+        return;
     struct lane *latest = lane_of(batches, STREAM_SLOT, 0);
     launch_slot_if_due(batches, now_ns);
-    bool is_feeding = latest->state == LANE_LAUNCHING || batches->has_more;
     if (latest->state == LANE_LAUNCHING)
         launch_next(batches, latest);
-    if (!is_feeding || !batches->feeding_since_ns)
-        batches->feeding_since_ns = is_feeding ? now_ns : 0;
-    if (is_feeding && now_ns - batches->feeding_since_ns < LONGEST_FEEDING_NS)
-        return;
-    harvest->parts = 0;
-    reap_lanes(batches, first_lanes[STREAM_SLOT], LANES, harvest);
+    else if (!batches->has_more)
+        reap_lanes(batches, first_lanes[STREAM_SLOT], LANES, UINT64_MAX, harvest);
 }
 
 unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsigned capacity)
 {
     struct harvest harvest = {.jobs = jobs, .capacity = capacity};
-    reap_lanes(batches, 0, first_lanes[STREAM_SLOT], &harvest);
+    reap_lanes(batches, 0, first_lanes[STREAM_SLOT], UINT64_MAX, &harvest);
     batches->has_put_off = harvest.count > 0 && !batches->has_put_off;
     if (!batches->has_put_off)
         serve_others(batches, &harvest, clock_now_ns());

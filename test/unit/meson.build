@@ -67,6 +67,13 @@ if have_cuda
         depfile: 'cuda_hog.d', command: nvcc_command),
       dependencies: [test_support_dep, jobs_dep]),
     suite: 'gpu', env: test_env, timeout: 300)
+  test('cuda_overlap', executable('test_cuda_overlap', 'test_cuda_overlap.c',
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: 'gpu', env: test_env, timeout: 300)
+  test('cuda_batches', executable('test_cuda_batches', 'test_cuda_batches.c',
+      link_args: '-Wl,--wrap=clock_gettime,--wrap=cudaStreamQuery,--wrap=cudaFree',
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: 'unit', env: test_env)
 endif
 
 shipped_config = configure_file(input: 'shipped_config.c.in', output: 'shipped_config.c',

@@ -85,7 +85,7 @@ cudaError_t load_kernels(ldpc_cuda *cuda)
 {
     const DecodeLaunch nothing = {nullptr, 1, WARP, 0, nullptr};
     cudaError_t error = encode_load();
-    error = error ? error : encode_launch(nullptr, {{nullptr, 1, nullptr}, {}}, nullptr);
+    error = error ? error : encode_launch(nullptr, {{nullptr, 1, nullptr}, {}}, false, nullptr);
     error = error ? error : recover_load(&cuda->arch);
     error = error ? error : recover_launch(nullptr, nothing, nullptr, nullptr);
     char unused;
@@ -97,8 +97,8 @@ cudaError_t load_kernels(ldpc_cuda *cuda)
     error = error ? error : large_deep_launch(nullptr, nothing, nullptr);
     for (unsigned decoder = 0; decoder < DECODERS; decoder++) {
         error = error ? error : decoder_load(decoder);
-        error =
-            error ? error : decoder_launch(decoder, cuda->arch, nullptr, nullptr, 1, 2, nullptr);
+        error = error ? error
+                      : decoder_launch(decoder, cuda->arch, nullptr, nullptr, 1, 2, false, nullptr);
     }
     return error;
 }
@@ -252,13 +252,23 @@ void skip_empty_steps(ldpc_cuda_batch *batch)
         batch->step++;
 }
 
+/* The decoder beside which the encodes run, so that they wait for none of its slow blocks; or 0. */
+unsigned step_before_encodes(const ldpc_cuda_batch *batch)
+{
+    for (unsigned step = ENCODES - 1; work_in(batch, ENCODES) && step >= FIRST_DECODER; step--)
+        if (work_in(batch, step))
+            return step;
+    return 0;
+}
+
 cudaError_t launch_step(const ldpc_cuda_batch *batch, unsigned step, cudaStream_t stream)
 {
     const ldpc_cuda *cuda = batch->cuda;
     if (step == SMALL_BLOCKS)
         return small_launch(cuda->tables, batch->small, batch->deep, stream);
     if (step == ENCODES)
-        return encode_launch(cuda->tables, batch->encodes, stream);
+        return encode_launch(cuda->tables, batch->encodes,
+                             step_before_encodes(batch) && can_start_early(cuda->arch), stream);
     if (step == LARGE_BLOCKS && batch->deep)
         return large_deep_launch(cuda->tables, batch->large, stream);
     if (step == LARGE_BLOCKS) {
@@ -269,7 +279,8 @@ cudaError_t launch_step(const ldpc_cuda_batch *batch, unsigned step, cudaStream_
     unsigned decoder = step - FIRST_DECODER;
     const Pairing &pairing = batch->pairings[decoder];
     return decoder_launch(decoder, cuda->arch, cuda->tables, pairs_of(batch, decoder),
-                          pairing.pairs, pairing.max_lifting, stream);
+                          pairing.pairs, pairing.max_lifting, step == step_before_encodes(batch),
+                          stream);
 }
 
 } // namespace

@@ -9,7 +9,7 @@ namespace
 struct Decoder {
     unsigned base_graph, rows, lifting;
     unsigned small_lane_bytes, large_lane_bytes;
-    void (*kernel)(const Tables *tables, const Recovered *pairs);
+    void (*kernel)(const Tables *tables, const Recovered *pairs, bool lets_next_start);
 };
 
 template <class S>
@@ -68,22 +68,16 @@ cudaError_t decoder_load(unsigned decoder)
 }
 
 cudaError_t decoder_launch(unsigned decoder, int arch, const Tables *tables, const Recovered *pairs,
-                           unsigned pair_count, unsigned lifting, cudaStream_t stream)
+                           unsigned pair_count, unsigned lifting, bool lets_next_start,
+                           cudaStream_t stream)
 {
     const Decoder &entry = DECODER_TABLE[decoder];
     /* From sm_90 a decoder is set up while rate recovery runs, and waits for it on the device. */
-    cudaLaunchAttribute overlap = {};
-    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    overlap.val.programmaticStreamSerializationAllowed = 1;
-
-    cudaLaunchConfig_t config = {};
-    config.gridDim = pair_count;
-    config.blockDim = whole_warps(lifting);
-    config.dynamicSmemBytes = shared_bytes(entry, lifting, shared_is_large(arch));
-    config.stream = stream;
-    config.attrs = &overlap;
-    config.numAttrs = arch >= 90 ? 1 : 0;
-    return cudaLaunchKernelEx(&config, entry.kernel, tables, pairs);
+    return launch_kernel(entry.kernel,
+                         {pair_count, whole_warps(lifting),
+                          shared_bytes(entry, lifting, shared_is_large(arch)),
+                          can_start_early(arch)},
+                         stream, tables, pairs, lets_next_start);
 }
 
 } // namespace ldpc

@@ -157,7 +157,7 @@ __device__ inline unsigned next_test(const Pair &pair, unsigned running, unsigne
 
 template <class S>
 __global__ void __launch_bounds__(NR_MAX_LIFTING, 1)
-    decode(const Tables *tables, const Recovered *pairs)
+    decode(const Tables *tables, const Recovered *pairs, bool lets_next_start)
 {
     extern __shared__ char lanes[];
     __shared__ uint4 shifts[S::LIFTING ? 1 : Lane<S>::SHIFTS / 4];
@@ -169,6 +169,8 @@ __global__ void __launch_bounds__(NR_MAX_LIFTING, 1)
     pair.clear();
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
+    if (lets_next_start)
+        cudaTriggerProgrammaticLaunchCompletion();
 #endif
     fetch(pair.blocks, pairs + 2 * blockIdx.x, 2);
 

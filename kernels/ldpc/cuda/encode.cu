@@ -182,13 +182,10 @@ struct Encoder {
     }
 };
 
-__global__ void __launch_bounds__(THREADS, 2)
-    encode(const Tables *tables, const __grid_constant__ Orders<EncodeOrder> singles,
-           unsigned single_count, const EncodeOrder *crews)
+__device__ void encode_block(const Tables *tables, const Orders<EncodeOrder> &singles,
+                             unsigned single_count, const EncodeOrder *crews)
 {
     __shared__ Encoder encoder;
-    if (!singles.all)
-        return;
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
     if (blockIdx.x < single_count) {
@@ -211,6 +208,19 @@ __global__ void __launch_bounds__(THREADS, 2)
     report_passed(encoder.order.report, encoder.output_edges);
 }
 
+__global__ void __launch_bounds__(THREADS, 2)
+    encode(const Tables *tables, const __grid_constant__ Orders<EncodeOrder> singles,
+           unsigned single_count, const EncodeOrder *crews)
+{
+    if (singles.all)
+        encode_block(tables, singles, single_count, crews);
+#if __CUDA_ARCH__ >= 900
+    /* It needs nothing from the decoder before it, but the stream must not end before that does. */
+    if (blockIdx.x == gridDim.x - 1)
+        cudaGridDependencySynchronize();
+#endif
+}
+
 } // namespace
 
 cudaError_t encode_load()
@@ -218,13 +228,13 @@ cudaError_t encode_load()
     return load_kernel(encode, 0, 0);
 }
 
-cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, cudaStream_t stream)
+cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, bool starts_early,
+                          cudaStream_t stream)
 {
     const EncodeOrders &singles = launch.singles, &crews = launch.crews;
-    encode<<<launch.blocks(), THREADS, 0, stream>>>(
-        tables, {singles.orders, singles.count, singles.staged}, singles.count,
-        crews.staged ? crews.staged : crews.orders);
-    return cudaGetLastError();
+    return launch_kernel(encode, {launch.blocks(), THREADS, 0, starts_early}, stream, tables,
+                         Orders<EncodeOrder>(singles.orders, singles.count, singles.staged),
+                         singles.count, crews.staged ? crews.staged : crews.orders);
 }
 
 } // namespace ldpc

@@ -138,6 +138,36 @@ cudaError_t load_kernel(Kernel kernel, size_t small_bytes, size_t large_bytes, i
                  : cudaSuccess;
 }
 
+constexpr bool can_start_early(int arch)
+{
+    return arch >= 90;
+}
+
+struct LaunchShape {
+    unsigned blocks, threads, shared_bytes;
+    /* It may start once the kernel before it allows that, and must itself wait for that one's end.
+     */
+    bool starts_early;
+};
+
+template <class... Parameters, class... Arguments>
+cudaError_t launch_kernel(void (*kernel)(Parameters...), LaunchShape shape, cudaStream_t stream,
+                          Arguments... arguments)
+{
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+
+    cudaLaunchConfig_t config = {};
+    config.gridDim = shape.blocks;
+    config.blockDim = shape.threads;
+    config.dynamicSmemBytes = shape.shared_bytes;
+    config.stream = stream;
+    config.attrs = &overlap;
+    config.numAttrs = shape.starts_early;
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
 /* Each launch does nothing when its orders or pairs are null, which serves to warm it. */
 
 struct EncodeOrders {
@@ -156,7 +186,9 @@ struct EncodeLaunch {
 };
 
 cudaError_t encode_load();
-cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, cudaStream_t stream);
+/* It may start early only behind a decoder of its own batch: by then its input is in. */
+cudaError_t encode_launch(const Tables *tables, const EncodeLaunch &launch, bool starts_early,
+                          cudaStream_t stream);
 
 /* Orders for one kernel, and the most that any of them needs. */
 struct DecodeLaunch {
@@ -198,7 +230,8 @@ unsigned decoder_for(const nr_code &code, unsigned rows);
 cudaError_t decoder_load(unsigned decoder);
 /* `lifting` is the largest of the pairs'; `arch` is what recover_load() gave. */
 cudaError_t decoder_launch(unsigned decoder, int arch, const Tables *tables, const Recovered *pairs,
-                           unsigned pair_count, unsigned lifting, cudaStream_t stream);
+                           unsigned pair_count, unsigned lifting, bool lets_next_start,
+                           cudaStream_t stream);
 
 } // namespace ldpc
 

@@ -98,6 +98,16 @@ static bool start_on_cpu(struct cuda_backend *cuda, struct job *job)
     return true;
 }
 
+static bool start_in_batch(struct cuda_backend *cuda, struct job *job)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (!slice_order_lets_batch(&cuda->order, job, now_ns) ||
+        !cuda_batches_start(cuda->batches, job))
+        return false;
+    slice_order_batched(&cuda->order, job, now_ns);
+    return true;
+}
+
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
@@ -106,8 +116,8 @@ static bool start(struct backend *backend, struct job *job)
     if (line == LINE_CPU)
         return start_on_cpu(cuda, job);
     bool has_started =
-        !is_draining(cuda) && (line == LINE_BATCHES ? cuda_batches_start(cuda->batches, job)
-                                                    : cuda_slices_start(cuda->slices, job));
+        !is_draining(cuda) &&
+        (line == LINE_BATCHES ? start_in_batch(cuda, job) : cuda_slices_start(cuda->slices, job));
     if (has_started)
         slice_order_job_starts(&cuda->order, job);
     return has_started;
@@ -120,6 +130,8 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
         return -1;
 
     unsigned count = cuda_batches_reap(cuda->batches, jobs, capacity);
+    for (unsigned i = 0; i < count; i++)
+        slice_order_unbatched(&cuda->order, jobs[i]);
     count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count);
     for (unsigned i = 0; i < count; i++)
         slice_order_job_ends(&cuda->order, jobs[i], cuda->watchdog.progress_ns);

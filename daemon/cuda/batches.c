@@ -18,10 +18,8 @@ enum {
     LANES = 20,
     LAUNCH_LEAD_NS = 20000,
     LONGEST_GATHERING_NS = 200000,
-    /* Results wait for other batches' launches until their lane is this old, or a deadline is this
-     * near. */
-    RESULTS_DUE_AGE_NS = 250000,
-    RESULTS_DUE_MARGIN_NS = 120000,
+    NEAR_DEADLINE_NS = 120000,
+    OLD_LANE_NS = 250000,
     TURN_PARTS = 100,
 };
 
@@ -42,7 +40,8 @@ struct lane {
     enum lane_state state;
     struct job *jobs; /* not yet reaped, oldest first */
     struct job **last_link;
-    uint64_t opened_ns, results_due_ns;
+    uint64_t opened_ns;
+    uint64_t deadline_ns; /* the earliest of its jobs', or UINT64_MAX */
     struct stream_watch watch;
     struct cuda_batch batch;
 };
@@ -161,9 +160,8 @@ static bool add_to_lane(struct lane *lane, struct job *job)
 {
     if (lane->state != LANE_GATHERING || !job->kind->cuda_add(job, &lane->batch))
         return false;
-    if (job->request.deadline_ns > RESULTS_DUE_MARGIN_NS)
-        lane->results_due_ns =
-            MIN(lane->results_due_ns, job->request.deadline_ns - RESULTS_DUE_MARGIN_NS);
+    if (job->request.deadline_ns)
+        lane->deadline_ns = MIN(lane->deadline_ns, job->request.deadline_ns);
     job->run.next = NULL;
     job->run.parts_done = 0;
     *lane->last_link = job;
@@ -195,7 +193,7 @@ static bool open_lane(struct cuda_batches *batches, enum stream_rank pool)
             lane->state = LANE_GATHERING;
             lane->last_link = &lane->jobs;
             lane->opened_ns = clock_now_ns();
-            lane->results_due_ns = lane->opened_ns + RESULTS_DUE_AGE_NS;
+            lane->deadline_ns = UINT64_MAX;
             lane->batch.copies = copies_for(batches, pool);
             return true;
         }
@@ -256,34 +254,51 @@ static void watch_lane(const struct cuda_batches *batches, struct lane *lane, ui
             stream_watch_miss_report(batches->watchdog);
 }
 
-static void reap_lanes(struct cuda_batches *batches, unsigned first, unsigned end,
-                       uint64_t due_by_ns, struct harvest *harvest)
+/* The lanes with a deadline by the one time, and those opened by the other. */
+struct lane_choice {
+    unsigned first, end;
+    uint64_t deadline_ns, opened_ns;
+};
+
+static void reap_lanes(struct cuda_batches *batches, struct lane_choice choice,
+                       struct harvest *harvest)
 {
-    for (struct lane *lane = batches->lanes + first; lane < batches->lanes + end; lane++)
-        if (lane->state == LANE_RUNNING && lane->results_due_ns <= due_by_ns)
+    for (struct lane *lane = batches->lanes + choice.first; lane < batches->lanes + choice.end;
+         lane++)
+        if (lane->state == LANE_RUNNING &&
+            (lane->deadline_ns <= choice.deadline_ns || lane->opened_ns <= choice.opened_ns))
             reap_lane(lane, harvest);
 }
 
-/* The bus is what a slot's last job waits for. So feeding it goes before all results but those that
- * are due, and the others are taken while it works. */
+/* The bus is what a slot's last job waits for. So feeding it goes first, and results are taken
+ * while it works. Only a result that is near its deadline, and due sooner, puts off a launch; an
+ * old one is taken beside it. */
 static void serve_others(struct cuda_batches *batches, struct harvest *harvest, uint64_t now_ns)
 {
+    const unsigned first = first_lanes[STREAM_SLOT];
+    struct lane *latest = lane_of(batches, STREAM_SLOT, 0);
+    bool is_waiting = latest->state == LANE_GATHERING || latest->state == LANE_LAUNCHING;
+    uint64_t near_ns = now_ns + NEAR_DEADLINE_NS;
+    uint64_t sooner_ns = is_waiting ? MIN(near_ns, latest->deadline_ns) : near_ns;
     harvest->parts = 0;
-    reap_lanes(batches, first_lanes[STREAM_SLOT], LANES, now_ns, harvest);
+    reap_lanes(batches, (struct lane_choice){first, LANES, sooner_ns, 0}, harvest);
     if (harvest->parts)
         return;
-    struct lane *latest = lane_of(batches, STREAM_SLOT, 0);
+
     launch_slot_if_due(batches, now_ns);
+    bool is_feeding = latest->state == LANE_LAUNCHING || batches->has_more;
     if (latest->state == LANE_LAUNCHING)
         launch_next(batches, latest);
-    else if (!batches->has_more)
-        reap_lanes(batches, first_lanes[STREAM_SLOT], LANES, UINT64_MAX, harvest);
+    uint64_t opened_ns = is_feeding ? now_ns - OLD_LANE_NS : UINT64_MAX;
+    reap_lanes(batches, (struct lane_choice){first, LANES, near_ns, opened_ns}, harvest);
 }
 
 unsigned cuda_batches_reap(struct cuda_batches *batches, struct job **jobs, unsigned capacity)
 {
     struct harvest harvest = {.jobs = jobs, .capacity = capacity};
-    reap_lanes(batches, 0, first_lanes[STREAM_SLOT], UINT64_MAX, &harvest);
+    reap_lanes(batches,
+               (struct lane_choice){.end = first_lanes[STREAM_SLOT], .opened_ns = UINT64_MAX},
+               &harvest);
     batches->has_put_off = harvest.count > 0 && !batches->has_put_off;
     if (!batches->has_put_off)
         serve_others(batches, &harvest, clock_now_ns());

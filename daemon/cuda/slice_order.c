@@ -23,6 +23,33 @@ bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_n
     return order->pressing_jobs || now_ns < order->expected_until_ns;
 }
 
+static bool has_gap(const struct slice_order *order, uint64_t last_ns, uint64_t now_ns)
+{
+    return !order->pressing_jobs || now_ns - last_ns >= SLICE_PATIENCE_NS;
+}
+
+bool slice_order_lets_batch(const struct slice_order *order, const struct job *job, uint64_t now_ns)
+{
+    if (!is_background(job) || !slice_order_expects_traffic(order, now_ns))
+        return true;
+    bool fits = !order->batched_parts || order->batched_parts + job->parts <= GAP_BATCHED_PARTS;
+    return fits && has_gap(order, order->batched_ns, now_ns);
+}
+
+void slice_order_batched(struct slice_order *order, const struct job *job, uint64_t now_ns)
+{
+    if (!is_background(job))
+        return;
+    order->batched_parts += job->parts;
+    order->batched_ns = now_ns;
+}
+
+void slice_order_unbatched(struct slice_order *order, const struct job *job)
+{
+    if (is_background(job))
+        order->batched_parts -= job->parts;
+}
+
 bool slice_order_has_place(const struct slice_order *order, const struct job *job, bool is_newcomer)
 {
     return order->class_jobs[job->served_class] < SLICED_CLASS_JOBS ||
@@ -61,9 +88,7 @@ struct job *slice_order_next(const struct slice_order *order, bool has_backgroun
         return first;
     while (background && !is_background(background))
         background = background->run.next;
-    bool is_due =
-        !order->pressing_jobs || now_ns - order->background_launched_ns >= SLICE_PATIENCE_NS;
-    if (background && is_due && has_background_lane)
+    if (background && has_gap(order, order->background_launched_ns, now_ns) && has_background_lane)
         return background;
     return is_background(first) ? NULL : first;
 }

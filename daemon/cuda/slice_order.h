@@ -14,7 +14,9 @@
 
 enum {
     /* Of each class. Any more wait in the scheduler, where deadlines still expire them. */
-    SLICED_CLASS_JOBS = 8
+    SLICED_CLASS_JOBS = 8,
+    /* Of background jobs in batches, while traffic is expected. One job alone may have more. */
+    GAP_BATCHED_PARTS = 64,
 };
 
 /* Start from {0}. */
@@ -25,6 +27,8 @@ struct slice_order {
     unsigned pressing_jobs;  /* on the device, in slices or not */
     uint64_t expected_until_ns;
     uint64_t background_launched_ns;
+    unsigned batched_parts; /* of background jobs on the device */
+    uint64_t batched_ns;    /* when the last of those started */
 };
 
 /* For every job on the device. */
@@ -32,6 +36,12 @@ void slice_order_job_starts(struct slice_order *order, const struct job *job);
 void slice_order_job_ends(struct slice_order *order, const struct job *job, uint64_t now_ns);
 
 bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_ns);
+
+/* For a job that runs whole, in a batch. A background one counts as one slice. */
+bool slice_order_lets_batch(const struct slice_order *order, const struct job *job,
+                            uint64_t now_ns);
+void slice_order_batched(struct slice_order *order, const struct job *job, uint64_t now_ns);
+void slice_order_unbatched(struct slice_order *order, const struct job *job);
 
 /* One that `is_newcomer` is offered after all the others, and so has a place that they can't take.
  */

@@ -14,7 +14,7 @@ enum {
 static uint64_t now_ns;
 static unsigned launches;
 static cudaError_t stream_state;
-static bool has_reported[2];
+static bool has_reported[3];
 static struct job jobs[COUNT_OF(has_reported)];
 static struct backend backend;
 static struct cuda_watchdog watchdog;
@@ -109,13 +109,15 @@ static int tear_down(void **state)
     return 0;
 }
 
-static void start(unsigned index, uint64_t deadline_ns, bool has_more)
+/* `within_us` is 0 for no deadline. */
+static void start(unsigned index, uint64_t within_us, bool has_more)
 {
     static const struct job_kind kind = {.cuda_add = add, .cuda_collect = collect};
-    jobs[index] = (struct job){.kind = &kind,
-                               .served_class = PHYD_CLASS_SLOT,
-                               .parts = 1,
-                               .request.deadline_ns = deadline_ns};
+    jobs[index] =
+        (struct job){.kind = &kind,
+                     .served_class = PHYD_CLASS_SLOT,
+                     .parts = 1,
+                     .request.deadline_ns = within_us ? now_ns + within_us * NS_PER_US : 0};
     assert_true(cuda_batches_start(batches, &jobs[index]));
     cuda_batches_flush(batches, has_more);
 }
@@ -138,13 +140,13 @@ static void launch_whole_batch(void)
 }
 
 /* Job 0 has ended on the device by the time that job 1 comes. */
-static void overlap(uint64_t deadline_us, uint64_t gap_us, bool has_more)
+static void overlap(uint64_t deadline_us, uint64_t gap_us, uint64_t next_deadline_us, bool has_more)
 {
-    start(0, deadline_us ? now_ns + deadline_us * NS_PER_US : 0, false);
+    start(0, deadline_us, false);
     launch_whole_batch();
     has_reported[0] = true;
     now_ns += gap_us * NS_PER_US;
-    start(1, 0, has_more);
+    start(1, next_deadline_us, has_more);
 }
 
 static void expect_result_first(void)
@@ -156,7 +158,7 @@ static void expect_result_first(void)
 static void launches_go_before_a_result_that_has_time(void **state)
 {
     (void)state;
-    overlap(500, 100, false);
+    overlap(500, 100, 500, false);
     launch_whole_batch();
     assert_ptr_equal(turn(), &jobs[0]);
 }
@@ -164,7 +166,7 @@ static void launches_go_before_a_result_that_has_time(void **state)
 static void a_result_near_its_deadline_goes_before_launches(void **state)
 {
     (void)state;
-    overlap(150, 100, false);
+    overlap(150, 100, 500, false);
     expect_result_first();
     launch_whole_batch();
 }
@@ -172,21 +174,53 @@ static void a_result_near_its_deadline_goes_before_launches(void **state)
 static void it_goes_before_jobs_that_are_still_coming(void **state)
 {
     (void)state;
-    overlap(150, 100, true);
+    overlap(150, 100, 500, true);
     expect_result_first();
 }
 
-static void an_old_result_with_no_deadline_does_too(void **state)
+static void an_old_result_is_taken_though_jobs_are_coming(void **state)
 {
     (void)state;
-    overlap(0, 300, true);
+    overlap(0, 300, 500, true);
     expect_result_first();
+}
+
+static void expect_result_and_launch(void)
+{
+    assert_ptr_equal(turn(), &jobs[0]);
+    assert_int_equal(launches, BATCH_LAUNCHES + 1);
+}
+
+static void an_old_result_puts_off_no_launch(void **state)
+{
+    (void)state;
+    overlap(0, 300, 0, false);
+    expect_result_and_launch();
+}
+
+static void nor_does_one_that_is_due_later(void **state)
+{
+    (void)state;
+    overlap(200, 100, 50, false);
+    expect_result_and_launch();
+}
+
+static void a_result_near_its_deadline_goes_before_old_ones(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < COUNT_OF(jobs); i++) {
+        start(i, i == 1 ? 340 : 0, false);
+        launch_whole_batch();
+    }
+    now_ns += 300 * NS_PER_US;
+    memset(has_reported, true, sizeof has_reported);
+    assert_ptr_equal(turn(), &jobs[1]);
 }
 
 static void a_due_job_that_still_runs_holds_up_no_launch(void **state)
 {
     (void)state;
-    overlap(150, 100, false);
+    overlap(150, 100, 500, false);
     has_reported[0] = false;
     launch_whole_batch();
 }
@@ -239,7 +273,10 @@ int main(void)
         TEST(launches_go_before_a_result_that_has_time),
         TEST(a_result_near_its_deadline_goes_before_launches),
         TEST(it_goes_before_jobs_that_are_still_coming),
-        TEST(an_old_result_with_no_deadline_does_too),
+        TEST(an_old_result_is_taken_though_jobs_are_coming),
+        TEST(an_old_result_puts_off_no_launch),
+        TEST(nor_does_one_that_is_due_later),
+        TEST(a_result_near_its_deadline_goes_before_old_ones),
         TEST(a_due_job_that_still_runs_holds_up_no_launch),
         TEST(a_faulted_stream_fails_the_backend),
         TEST(so_does_one_that_ends_with_no_report),

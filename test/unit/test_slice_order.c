@@ -91,6 +91,47 @@ static void out_of_patience_they_pass_slot_slices_but_no_urgent_one(void **state
     expect_slice(slot);
 }
 
+static bool batch(struct job *job)
+{
+    if (!slice_order_lets_batch(&order, job, now_ns))
+        return false;
+    slice_order_batched(&order, job, now_ns);
+    slice_order_job_starts(&order, job);
+    return true;
+}
+
+static void unbatch(struct job *job)
+{
+    slice_order_unbatched(&order, job);
+    slice_order_job_ends(&order, job, now_ns);
+}
+
+static void background_jobs_in_batches_keep_to_gaps_too(void **state)
+{
+    (void)state;
+    struct job *large = make(PHYD_CLASS_BACKGROUND, 0, GAP_BATCHED_PARTS + 1);
+    struct job *half = make(PHYD_CLASS_BACKGROUND, 0, GAP_BATCHED_PARTS / 2);
+    struct job *slot = make(PHYD_CLASS_SLOT, 0, GAP_BATCHED_PARTS + 1);
+    assert_true(batch(large) && batch(large) && batch(slot));
+    unbatch(large);
+    unbatch(large);
+    assert_false(batch(half));
+    now_ns += SLICE_PATIENCE_NS;
+    assert_true(batch(half));
+    assert_false(batch(half));
+
+    unbatch(slot);
+    assert_true(batch(half));
+    assert_false(batch(half));
+    unbatch(half);
+    assert_false(batch(large));
+    unbatch(half);
+    assert_true(batch(large));
+    assert_false(batch(half));
+    now_ns += TRAFFIC_MEMORY_NS;
+    assert_true(batch(large));
+}
+
 static void a_deadline_lets_no_long_job_keep_the_device(void **state)
 {
     (void)state;
@@ -132,6 +173,7 @@ int main(void)
         cmocka_unit_test_setup(classes_go_in_order_and_then_deadlines, reset),
         cmocka_unit_test_setup(background_slices_keep_to_gaps_but_are_not_starved, reset),
         cmocka_unit_test_setup(out_of_patience_they_pass_slot_slices_but_no_urgent_one, reset),
+        cmocka_unit_test_setup(background_jobs_in_batches_keep_to_gaps_too, reset),
         cmocka_unit_test_setup(a_deadline_lets_no_long_job_keep_the_device, reset),
         cmocka_unit_test_setup(a_full_class_still_has_a_place_for_a_newcomer, reset),
     };

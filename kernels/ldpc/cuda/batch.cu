@@ -252,7 +252,7 @@ void skip_empty_steps(ldpc_cuda_batch *batch)
         batch->step++;
 }
 
-/* The decoder beside which the encodes run, so that they wait for none of its slow blocks; or 0. */
+/* The last decoder, if encodes follow it; else 0. They start once all of its blocks have. */
 unsigned step_before_encodes(const ldpc_cuda_batch *batch)
 {
     for (unsigned step = ENCODES - 1; work_in(batch, ENCODES) && step >= FIRST_DECODER; step--)

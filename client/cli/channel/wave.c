@@ -95,6 +95,9 @@ static int choose_sampling(struct work *work)
     const struct wave_options *options = &work->options;
     double step_seconds = options->cell_metres / (options->speed * M_SQRT2);
     double steps = steps_wanted(work, step_seconds);
+    if (steps <= PULSE_DELAY_STEPS)
+        return bad_input("--steps is %.0f, but the pulse is sent only at step %d (give more)",
+                         steps, PULSE_DELAY_STEPS);
     uint64_t most_steps =
         MIN(MIN(PHYD_MAX_WAVE_STEPS, MAX_FILE_SAMPLES / options->receiver_count),
             PHYD_MAX_WAVE_UPDATES / ((uint64_t)work->plan.rows * work->plan.columns));

@@ -266,6 +266,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
         {"plan.png --loss -1", "--loss is '-1'"},
         {"short.png --duration 1", "the limit for this plan"}, /* before its pixels are read */
         {"plan.png --steps 2000000", "a filter may have 1048576"},
+        {"plan.png --steps 53", "sent only at step 53"},
         {"plan.png --steps 9 --duration 1", "leave one out"},
         {"plan.png --carrier-hz 1e8", "needs --sample-rate"},
         {"plan.png --carrier-hz 1e6 --sample-rate 1e7", "at least the --sample-rate"},

@@ -18,8 +18,9 @@ if have_cuda
   fs = import('fs')
   nvcc_path = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
   toolkit = fs.parent(fs.parent(nvcc_path))
+  # Ahead of the system's folders, where another toolkit's headers would not match this runtime.
   cuda_runtime_dep = declare_dependency(
-    compile_args: ['-DPHYD_HAVE_CUDA', '-idirafter', toolkit / 'include'],
+    compile_args: ['-DPHYD_HAVE_CUDA', '-isystem', toolkit / 'include'],
     dependencies: [
       cc.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']),
       cc.find_library('dl'), cc.find_library('rt'), threads_dep],

@@ -149,10 +149,10 @@ static void overlap(uint64_t deadline_us, uint64_t gap_us, uint64_t next_deadlin
     start(1, next_deadline_us, has_more);
 }
 
-static void expect_result_first(void)
+static void expect_result_with_launches(unsigned count)
 {
     assert_ptr_equal(turn(), &jobs[0]);
-    assert_int_equal(launches, BATCH_LAUNCHES);
+    assert_int_equal(launches, BATCH_LAUNCHES + count);
 }
 
 static void launches_go_before_a_result_that_has_time(void **state)
@@ -167,7 +167,7 @@ static void a_result_near_its_deadline_goes_before_launches(void **state)
 {
     (void)state;
     overlap(150, 100, 500, false);
-    expect_result_first();
+    expect_result_with_launches(0);
     launch_whole_batch();
 }
 
@@ -175,34 +175,28 @@ static void it_goes_before_jobs_that_are_still_coming(void **state)
 {
     (void)state;
     overlap(150, 100, 500, true);
-    expect_result_first();
+    expect_result_with_launches(0);
 }
 
 static void an_old_result_is_taken_though_jobs_are_coming(void **state)
 {
     (void)state;
     overlap(0, 300, 500, true);
-    expect_result_first();
-}
-
-static void expect_result_and_launch(void)
-{
-    assert_ptr_equal(turn(), &jobs[0]);
-    assert_int_equal(launches, BATCH_LAUNCHES + 1);
+    expect_result_with_launches(0);
 }
 
 static void an_old_result_puts_off_no_launch(void **state)
 {
     (void)state;
     overlap(0, 300, 0, false);
-    expect_result_and_launch();
+    expect_result_with_launches(1);
 }
 
 static void nor_does_one_that_is_due_later(void **state)
 {
     (void)state;
     overlap(200, 100, 50, false);
-    expect_result_and_launch();
+    expect_result_with_launches(1);
 }
 
 static void a_result_near_its_deadline_goes_before_old_ones(void **state)

@@ -15,17 +15,6 @@ subdir('signal')
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 have_cuda = nvcc.found()
 if have_cuda
-  # Given a choice between a pointer into a kernel's parameters and another, 12.0 always takes the
-  # first, and the LDPC kernels fault.
-  release = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
-  too_old = '@0@ is CUDA @1@; phyd needs 12.1 or later'.format(nvcc.full_path(), release)
-  have_cuda = get_option('cuda').require(release.version_compare('>=12.1'),
-    error_message: too_old).allowed()
-  if not have_cuda
-    warning('building without CUDA: ' + too_old)
-  endif
-endif
-if have_cuda
   fs = import('fs')
   nvcc_path = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
   toolkit = fs.parent(fs.parent(nvcc_path))

@@ -6,7 +6,7 @@
 readonly BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf python3
     libcmocka-dev libev-dev libfftw3-dev libinih-dev libjansson-dev libkissfft-dev
     libpng-dev libsystemd-dev liburing-dev scdoc zlib1g-dev)
-readonly OLDEST_CUDA=12.1 OLDEST_GPU_ARCH=75 DEFAULT_GPU_ARCH=90
+readonly OLDEST_CUDA=12 OLDEST_GPU_ARCH=75 DEFAULT_GPU_ARCH=90
 
 # Why the build has no CUDA backend; empty when it has one. Set by configure().
 no_cuda_reason=
@@ -16,8 +16,8 @@ find_nvcc() {
     local nvcc release reason="no nvcc is on PATH or in /usr/local/cuda/bin"
     for nvcc in "$(command -v nvcc)" /usr/local/cuda/bin/nvcc; do
         [[ -x $nvcc ]] || continue
-        release=$("$nvcc" --version | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p') || true
-        if printf '%s\n' "$OLDEST_CUDA" "${release:-0}" | sort --check=quiet --version-sort; then
+        release=$("$nvcc" --version | sed -n 's/.*release \([0-9]*\)\..*/\1/p') || true
+        if ((${release:-0} >= OLDEST_CUDA)); then
             [[ $nvcc == "$(command -v nvcc)" ]] || PATH=${nvcc%/*}:$PATH
             return
         fi

@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
     if (!orders.all)
         return;
     verdict.clear();
-    fetch(&order, orders.of_this_block());
+    fetch_order(&order, orders);
     const nr_code code = order.task.block.code;
     const unsigned threads = small_threads(code.lifting);
     if (is_spare(threads))

@@ -189,7 +189,7 @@ __device__ void encode_block(const Tables *tables, const Orders<EncodeOrder> &si
     if (threadIdx.x < 2)
         encoder.output_edges[threadIdx.x] = 0;
     if (blockIdx.x < single_count) {
-        fetch(&encoder.order, singles.of_this_block());
+        fetch_order(&encoder.order, singles);
     } else {
         fetch(&encoder.order, crews + (blockIdx.x - single_count) / CREW_BLOCKS);
         encoder.take_own_part((blockIdx.x - single_count) % CREW_BLOCKS);

@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(NR_MAX_LIFTING, RESIDENT_BLOCKS)
     __shared__ DecodeOrder order;
     if (!orders.all)
         return;
-    fetch(&order, orders.of_this_block());
+    fetch_order(&order, orders);
     const ldpc_block &block = order.task.block;
     const unsigned threads = min(whole_warps(block.code.lifting), blockDim.x);
     if (is_spare(threads))

@@ -104,11 +104,6 @@ struct Orders {
         for (unsigned i = 0; orders && i < count && i < CARRIED; i++)
             carried[i] = orders[i];
     }
-
-    __device__ const Order *of_this_block() const
-    {
-        return (blockIdx.x < CARRIED ? carried : all) + blockIdx.x;
-    }
 };
 
 /* Whether code compiled for `arch` (90 for sm_90) may count on 227 KiB of shared memory. */

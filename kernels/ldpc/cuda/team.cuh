@@ -60,6 +60,16 @@ __device__ inline void fetch(T *to, const T *from, unsigned count = 1)
     __syncthreads();
 }
 
+/* This block's order. Given a choice between the two pointers, CUDA 12.0 always takes the first. */
+template <class Order>
+__device__ inline void fetch_order(Order *to, const Orders<Order> &orders)
+{
+    if (blockIdx.x < orders.CARRIED)
+        fetch(to, orders.carried + blockIdx.x);
+    else
+        fetch(to, orders.all + blockIdx.x);
+}
+
 /* Between memory's byte order and a word whose first bit is its highest. */
 __device__ inline uint32_t swap_bytes(uint32_t word)
 {

@@ -59,6 +59,10 @@ struct backend_ops {
      * clients' running kernels. */
     void (*detach_arena)(struct backend *backend, void *base, size_t bytes);
 
+    /* Optional, and slow: by a thread that takes over the calls below from the one that opened the
+     * backend, while it is idle. A failure shows at the next reap(). */
+    void (*adopt)(struct backend *backend);
+
     /* The rest belong to one thread at a time, and none blocks. */
 
     /* Takes a job that has begun, or returns false until reap() has made room. An idle backend

@@ -16,6 +16,7 @@ enum probe_state {
 };
 
 struct dispatcher {
+    struct backend *backend;
     struct pipeline *pipeline;
     struct mailbox inbox;
     struct mailbox *owner;
@@ -57,6 +58,8 @@ static void sleep_until_needed(struct dispatcher *dispatcher, uint64_t now_ns)
 static void *run(void *argument)
 {
     struct dispatcher *dispatcher = argument;
+    if (dispatcher->backend->ops->adopt)
+        dispatcher->backend->ops->adopt(dispatcher->backend);
     uint64_t poll_until_ns = 0;
     for (;;) {
         mailbox_deliver(&dispatcher->inbox, dispatcher);
@@ -95,9 +98,9 @@ static void release(struct dispatcher *dispatcher)
     free(dispatcher);
 }
 
-static int start(struct dispatcher *dispatcher, struct backend *backend,
-                 const struct pipeline_options *options)
+static int start(struct dispatcher *dispatcher, const struct pipeline_options *options)
 {
+    struct backend *backend = dispatcher->backend;
     if (!mailbox_init(&dispatcher->inbox))
         return -errno;
     dispatcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -124,12 +127,13 @@ struct dispatcher *dispatcher_create(struct backend *backend,
     if (!dispatcher)
         return NULL;
     *dispatcher = (struct dispatcher){
+        .backend = backend,
         .owner = owner,
         .on_fault = options->on_fault,
         .poll_ns = options->poll_ns,
         .epoll_fd = -1,
     };
-    int error = start(dispatcher, backend, &options->pipeline);
+    int error = start(dispatcher, &options->pipeline);
     if (!error)
         return dispatcher;
     release(dispatcher);

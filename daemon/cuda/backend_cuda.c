@@ -43,16 +43,15 @@ static struct cuda_backend *cuda_of(struct backend *backend)
     return (struct cuda_backend *)backend;
 }
 
-/* The current device is a thread's own setting. */
-static void use_device(struct cuda_backend *cuda)
+/* The current device is a thread's own setting, and a thread's first calls are slow. */
+static void adopt(struct backend *backend)
 {
-    static _Thread_local int current = -1;
-    if (current == cuda->device)
-        return;
+    struct cuda_backend *cuda = cuda_of(backend);
     cudaError_t error = cudaSetDevice(cuda->device);
+    if (!error)
+        error = cuda_batches_warm(cuda->batches);
     if (error)
-        cuda_fail(&cuda->base, "the device is gone", cudaGetErrorString(error));
-    current = cuda->device;
+        cuda_fail(backend, "the device is gone", cudaGetErrorString(error));
 }
 
 static void detach_arena(struct backend *backend, void *base, size_t bytes)
@@ -111,7 +110,6 @@ static bool start_in_batch(struct cuda_backend *cuda, struct job *job)
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    use_device(cuda);
     unsigned line = side_line(backend, job);
     if (line == LINE_CPU)
         return start_on_cpu(cuda, job);
@@ -166,6 +164,7 @@ static void close_backend(struct backend *backend)
 static const struct backend_ops cuda_ops = {
     .attach_arena = attach_arena,
     .detach_arena = detach_arena,
+    .adopt = adopt,
     .start = start,
     .side_line = side_line,
     .flush = flush,
@@ -185,10 +184,9 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
-        error =
-            cuda_batches_open(base, &cuda->watchdog, &cuda->partition, cuda->ldpc, &cuda->batches);
+        error = cuda_batches_open(&cuda->watchdog, &cuda->partition, cuda->ldpc, &cuda->batches);
     if (!error)
-        error = cuda_slices_open(base, options, &cuda->watchdog, &cuda->partition, &cuda->order,
+        error = cuda_slices_open(options, &cuda->watchdog, &cuda->partition, &cuda->order,
                                  &cuda->slices);
     if (!error)
         error = convolve_cuda_load();

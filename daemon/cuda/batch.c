@@ -8,7 +8,6 @@ enum {
     URGENT_BLOCKS = 512,
     SLOT_BLOCKS = 1024,
     STAGING_BYTES = 4 << 20,
-    LEAST_STAGED_BYTES = 128 << 10,
     ENOUGH_INPUT_BYTES = 3 << 20,
 };
 _Static_assert((int)URGENT_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty batch takes any job");
@@ -72,7 +71,7 @@ const uint8_t *cuda_batch_input(struct cuda_batch *batch, uint8_t *arena, uint64
                                 uint64_t bytes)
 {
     batch->input_bytes += bytes;
-    if (bytes < LEAST_STAGED_BYTES)
+    if (bytes < BATCH_LEAST_STAGED_BYTES)
         return arena + offset;
     if (batch->copies == 0)
         return gather_if_room(batch, arena + offset, bytes);
@@ -104,4 +103,17 @@ void cuda_batch_clear(struct cuda_batch *batch)
 {
     ldpc_cuda_batch_clear(batch->ldpc);
     batch->input_bytes = batch->staged_bytes = 0;
+}
+
+cudaError_t cuda_batch_warm(struct cuda_batch *batch, uint8_t *input)
+{
+    if (!batch->staging_bytes)
+        return cudaSuccess;
+    batch->copies = 1;
+    cuda_batch_input(batch, input, 0, BATCH_LEAST_STAGED_BYTES);
+    cuda_batch_input(batch, input, 0, BATCH_LEAST_STAGED_BYTES);
+    bool is_launched;
+    cudaError_t error = cuda_batch_launch_next(batch, &is_launched);
+    cuda_batch_clear(batch);
+    return error ? error : cudaStreamSynchronize(batch->stream);
 }

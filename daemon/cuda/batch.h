@@ -7,6 +7,10 @@
 #include "kernels/bus/gather.h"
 #include "kernels/ldpc/cuda/batch.h"
 
+enum {
+    BATCH_LEAST_STAGED_BYTES = 128 << 10
+};
+
 struct cuda_batch {
     cudaStream_t stream;
     struct ldpc_cuda_batch *ldpc;
@@ -40,5 +44,8 @@ cudaError_t cuda_batch_launch_next(struct cuda_batch *batch, bool *is_launched);
 
 /* Once every result is in. */
 void cuda_batch_clear(struct cuda_batch *batch);
+
+/* Has an empty batch stage BATCH_LEAST_STAGED_BYTES of mapped memory in both ways, and waits. */
+cudaError_t cuda_batch_warm(struct cuda_batch *batch, uint8_t *input);
 
 #endif

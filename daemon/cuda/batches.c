@@ -70,7 +70,7 @@ static struct lane *lane_of(struct cuda_batches *batches, enum stream_rank pool,
                 ->lanes[first_lanes[pool] + (batches->turns[pool] + turns_ahead) % lanes_in(pool)];
 }
 
-cudaError_t cuda_batches_open(struct backend *backend, struct cuda_watchdog *watchdog,
+cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches)
 {
@@ -82,9 +82,21 @@ cudaError_t cuda_batches_open(struct backend *backend, struct cuda_watchdog *wat
     for (enum stream_rank pool = 0; pool < POOLS; pool++) {
         for (unsigned i = first_lanes[pool]; i < first_lanes[pool + 1] && !error; i++)
             error = cuda_batch_open(&self->lanes[i].batch, ldpc, self->turnstile, partition, pool,
-                                    &backend->device_bytes);
+                                    &watchdog->backend->device_bytes);
     }
     return error;
+}
+
+cudaError_t cuda_batches_warm(struct cuda_batches *batches)
+{
+    uint8_t *input;
+    cudaError_t error =
+        cudaHostAlloc((void **)&input, BATCH_LEAST_STAGED_BYTES, cudaHostAllocMapped);
+    if (error)
+        return error;
+    for (unsigned i = 0; i < LANES && !error; i++)
+        error = cuda_batch_warm(&batches->lanes[i].batch, input);
+    return error ? error : cudaFreeHost(input);
 }
 
 void cuda_batches_close(struct cuda_batches *batches)

@@ -10,10 +10,13 @@
 struct cuda_batches;
 
 /* Adds to the backend's device_bytes. After a failure too, `batches` must be closed. */
-cudaError_t cuda_batches_open(struct backend *backend, struct cuda_watchdog *watchdog,
+cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches);
 void cuda_batches_close(struct cuda_batches *batches);
+
+/* Uses each idle lane once, and waits for it. */
+cudaError_t cuda_batches_warm(struct cuda_batches *batches);
 
 /* As struct backend_ops has them, but that a fault only sets the backend's `fault`. */
 bool cuda_batches_start(struct cuda_batches *batches, struct job *job);

@@ -23,7 +23,6 @@ struct lane {
 };
 
 struct cuda_slices {
-    struct backend *backend;
     struct cuda_watchdog *watchdog;
     struct slice_order *order;
     struct slice_resources resources;
@@ -41,9 +40,10 @@ static cudaError_t allocate_weights(struct cuda_slices *slices, size_t bytes)
     cudaError_t error = cudaMalloc((void **)&resources->device_weights, bytes);
     if (!error)
         error = cudaHostAlloc((void **)&resources->host_weights, bytes, cudaHostAllocMapped);
-    slices->backend->weight_memory = resources->host_weights;
-    slices->backend->weight_bytes = bytes;
-    slices->backend->device_bytes += bytes;
+    struct backend *backend = slices->watchdog->backend;
+    backend->weight_memory = resources->host_weights;
+    backend->weight_bytes = bytes;
+    backend->device_bytes += bytes;
     return error;
 }
 
@@ -76,17 +76,17 @@ static cudaError_t open_lane(struct cuda_slices *slices, const struct cuda_parti
     cudaError_t error = cuda_partition_stream(partition, rank, &lane->stream);
     return error ? error
                  : signal_lane_create(slices->resources.plans, lane->stream,
-                                      &slices->backend->device_bytes, &lane->device);
+                                      &slices->watchdog->backend->device_bytes, &lane->device);
 }
 
-cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
-                             struct slice_order *order, struct cuda_slices **slices)
+cudaError_t cuda_slices_open(const struct backend_options *options, struct cuda_watchdog *watchdog,
+                             const struct cuda_partition *partition, struct slice_order *order,
+                             struct cuda_slices **slices)
 {
     struct cuda_slices *self = *slices = calloc(1, sizeof *self);
     if (!self)
         return cudaErrorMemoryAllocation;
-    self->backend = backend;
+    struct backend *backend = watchdog->backend;
     self->order = order;
     self->watchdog = watchdog;
     char why_not[FFT_PLANS_ERROR_BYTES];
@@ -194,7 +194,8 @@ static void launch_next(struct cuda_slices *slices)
     cudaError_t error =
         job->kind->cuda_slicing->launch(job, slice, &slices->resources, lane->device);
     if (error)
-        cuda_fail(slices->backend, "a kernel failed to launch", cudaGetErrorString(error));
+        cuda_fail(slices->watchdog->backend, "a kernel failed to launch",
+                  cudaGetErrorString(error));
     slices->read_by_ns = now_ns + slice_read_ns(job);
     lane->job = job;
     lane->watch = stream_watch_from(clock_now_ns());

@@ -45,9 +45,9 @@ struct cuda_slices;
 
 /* Sets the backend's weight_memory, and adds to its device_bytes and its warnings. After a failure
  * too, `slices` must be closed. */
-cudaError_t cuda_slices_open(struct backend *backend, const struct backend_options *options,
-                             struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
-                             struct slice_order *order, struct cuda_slices **slices);
+cudaError_t cuda_slices_open(const struct backend_options *options, struct cuda_watchdog *watchdog,
+                             const struct cuda_partition *partition, struct slice_order *order,
+                             struct cuda_slices **slices);
 void cuda_slices_close(struct cuda_slices *slices);
 
 bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job);

@@ -78,6 +78,12 @@ void cuda_batch_clear(struct cuda_batch *batch)
     (void)batch;
 }
 
+cudaError_t cuda_batch_warm(struct cuda_batch *batch, uint8_t *input)
+{
+    (void)batch, (void)input;
+    return cudaSuccess;
+}
+
 static bool add(struct job *job, struct cuda_batch *batch)
 {
     (void)job, (void)batch;
@@ -99,7 +105,7 @@ static int set_up(void **state)
     memset(has_reported, 0, sizeof has_reported);
     backend = (struct backend){0};
     watchdog = (struct cuda_watchdog){&backend, WATCHDOG_NS, now_ns};
-    return (int)cuda_batches_open(&backend, &watchdog, NULL, NULL, &batches);
+    return (int)cuda_batches_open(&watchdog, NULL, NULL, &batches);
 }
 
 static int tear_down(void **state)

@@ -40,20 +40,34 @@ static void let_launches_by(const struct cuda_arenas *arenas)
         clock_sleep_until(clock_now_ns() + PAUSE_NS);
 }
 
-void cuda_arenas_detach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
+static bool begin_change(struct cuda_arenas *arenas)
 {
     if (CUDA_DRIVER(cuCtxPushCurrent)(arenas->context))
+        return false;
+    arenas->changes++;
+    return true;
+}
+
+static void end_change(struct cuda_arenas *arenas)
+{
+    arenas->changes--;
+    leave_context();
+}
+
+void cuda_arenas_detach(struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
+{
+    if (!begin_change(arenas))
         return;
     for (size_t offset = 0; offset < bytes; offset += CUDA_ARENA_CHUNK_BYTES) {
         CUDA_DRIVER(cuMemHostUnregister)(base + offset);
         let_launches_by(arenas);
     }
-    leave_context();
+    end_change(arenas);
 }
 
-int cuda_arenas_attach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
+int cuda_arenas_attach(struct cuda_arenas *arenas, uint8_t *base, size_t bytes)
 {
-    if (CUDA_DRIVER(cuCtxPushCurrent)(arenas->context))
+    if (!begin_change(arenas))
         return -EIO;
     CUresult result = CUDA_SUCCESS;
     size_t offset = 0;
@@ -65,7 +79,7 @@ int cuda_arenas_attach(const struct cuda_arenas *arenas, uint8_t *base, size_t b
             break;
         let_launches_by(arenas);
     }
-    leave_context();
+    end_change(arenas);
     if (!result)
         return 0;
     cuda_arenas_detach(arenas, base, offset);

@@ -3,6 +3,7 @@
 #ifndef DAEMON_CUDA_ARENAS_H
 #define DAEMON_CUDA_ARENAS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +11,7 @@
 struct cuda_arenas {
     struct CUctx_st *context;
     bool has_own_context;
+    atomic_uint changes; /* attaches and detaches under way */
 };
 
 /* Each leaves the calling thread's context as it was. If the first returns false, the device allows
@@ -18,7 +20,14 @@ bool cuda_arenas_open(struct cuda_arenas *arenas, int device);
 void cuda_arenas_close(struct cuda_arenas *arenas);
 
 /* As attach_arena() and detach_arena() of struct backend_ops. */
-int cuda_arenas_attach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes);
-void cuda_arenas_detach(const struct cuda_arenas *arenas, uint8_t *base, size_t bytes);
+int cuda_arenas_attach(struct cuda_arenas *arenas, uint8_t *base, size_t bytes);
+void cuda_arenas_detach(struct cuda_arenas *arenas, uint8_t *base, size_t bytes);
+
+/* The copy engine's calls look their addresses up, under a lock that registering takes in any
+ * context. While this is true they can sleep on it, and a launch can't. It is only a hint. */
+static inline bool cuda_arenas_are_changing(const struct cuda_arenas *arenas)
+{
+    return atomic_load_explicit(&arenas->changes, memory_order_relaxed) > 0;
+}
 
 #endif

@@ -184,10 +184,11 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
-        error = cuda_batches_open(&cuda->watchdog, &cuda->partition, cuda->ldpc, &cuda->batches);
+        error = cuda_batches_open(&cuda->watchdog, &cuda->arenas, &cuda->partition, cuda->ldpc,
+                                  &cuda->batches);
     if (!error)
-        error = cuda_slices_open(options, &cuda->watchdog, &cuda->partition, &cuda->order,
-                                 &cuda->slices);
+        error = cuda_slices_open(options, &cuda->watchdog, &cuda->arenas, &cuda->partition,
+                                 &cuda->order, &cuda->slices);
     if (!error)
         error = convolve_cuda_load();
     if (!error)

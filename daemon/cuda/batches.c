@@ -48,6 +48,7 @@ struct lane {
 
 struct cuda_batches {
     struct cuda_watchdog *watchdog;
+    const struct cuda_arenas *arenas;
     struct turnstile *turnstile;
     /* By pool: the lane that gathers, or did last. Lanes take turns, as one whose reports are in
      * may still be leaving its kernels. */
@@ -70,7 +71,7 @@ static struct lane *lane_of(struct cuda_batches *batches, enum stream_rank pool,
                 ->lanes[first_lanes[pool] + (batches->turns[pool] + turns_ahead) % lanes_in(pool)];
 }
 
-cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog,
+cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog, const struct cuda_arenas *arenas,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches)
 {
@@ -78,6 +79,7 @@ cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog,
     if (!self)
         return cudaErrorMemoryAllocation;
     self->watchdog = watchdog;
+    self->arenas = arenas;
     cudaError_t error = gather_open(&self->turnstile);
     for (enum stream_rank pool = 0; pool < POOLS; pool++) {
         for (unsigned i = first_lanes[pool]; i < first_lanes[pool + 1] && !error; i++)
@@ -193,7 +195,7 @@ static unsigned copies_for(const struct cuda_batches *batches, enum stream_rank 
 {
     if (pool != STREAM_SLOT)
         return UINT_MAX;
-    return is_bus_in_use(batches) ? 0 : 1;
+    return is_bus_in_use(batches) || cuda_arenas_are_changing(batches->arenas) ? 0 : 1;
 }
 
 static bool open_lane(struct cuda_batches *batches, enum stream_rank pool)

@@ -3,6 +3,7 @@
 #ifndef DAEMON_CUDA_BATCHES_H
 #define DAEMON_CUDA_BATCHES_H
 
+#include "daemon/cuda/arenas.h"
 #include "daemon/cuda/partition.h"
 #include "daemon/cuda/stream_watch.h"
 #include "kernels/ldpc/cuda/batch.h"
@@ -10,7 +11,7 @@
 struct cuda_batches;
 
 /* Adds to the backend's device_bytes. After a failure too, `batches` must be closed. */
-cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog,
+cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog, const struct cuda_arenas *arenas,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches);
 void cuda_batches_close(struct cuda_batches *batches);

@@ -51,7 +51,8 @@ static cudaError_t launch_slice(struct job *job, unsigned slice, struct slice_re
 
     cudaError_t error = cudaSuccess;
     if (slice == 0) {
-        error = stage_if_worthwhile(job, staging);
+        if (!cuda_arenas_are_changing(resources->arenas))
+            error = stage_if_worthwhile(job, staging);
     } else if (staging->owner == job) {
         task.input = staging->memory;
         error = cudaStreamWaitEvent(signal_lane_stream(lane), staging->is_whole, 0);

@@ -80,6 +80,7 @@ static cudaError_t open_lane(struct cuda_slices *slices, const struct cuda_parti
 }
 
 cudaError_t cuda_slices_open(const struct backend_options *options, struct cuda_watchdog *watchdog,
+                             const struct cuda_arenas *arenas,
                              const struct cuda_partition *partition, struct slice_order *order,
                              struct cuda_slices **slices)
 {
@@ -89,6 +90,7 @@ cudaError_t cuda_slices_open(const struct backend_options *options, struct cuda_
     struct backend *backend = watchdog->backend;
     self->order = order;
     self->watchdog = watchdog;
+    self->resources.arenas = arenas;
     char why_not[FFT_PLANS_ERROR_BYTES];
     self->resources.plans =
         fft_cuda_plans_create(options->fft_sizes, options->fft_size_count, why_not);

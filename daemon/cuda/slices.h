@@ -5,6 +5,7 @@
 #define DAEMON_CUDA_SLICES_H
 
 #include "daemon/backend.h"
+#include "daemon/cuda/arenas.h"
 #include "daemon/cuda/partition.h"
 #include "daemon/cuda/slice_order.h"
 #include "daemon/cuda/stream_watch.h"
@@ -24,6 +25,7 @@ struct slice_staging {
 
 /* What slices use, beside their lanes. */
 struct slice_resources {
+    const struct cuda_arenas *arenas;
     struct fft_cuda_plans *plans;
     uint8_t *host_weights, *device_weights; /* the same bytes at the same offsets */
     struct slice_staging staging;
@@ -46,6 +48,7 @@ struct cuda_slices;
 /* Sets the backend's weight_memory, and adds to its device_bytes and its warnings. After a failure
  * too, `slices` must be closed. */
 cudaError_t cuda_slices_open(const struct backend_options *options, struct cuda_watchdog *watchdog,
+                             const struct cuda_arenas *arenas,
                              const struct cuda_partition *partition, struct slice_order *order,
                              struct cuda_slices **slices);
 void cuda_slices_close(struct cuda_slices *slices);

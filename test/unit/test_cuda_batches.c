@@ -13,11 +13,13 @@ enum {
 
 static uint64_t now_ns;
 static unsigned launches;
+static unsigned copies; /* that the latest job's batch may make */
 static cudaError_t stream_state;
 static bool has_reported[3];
 static struct job jobs[COUNT_OF(has_reported)];
 static struct backend backend;
 static struct cuda_watchdog watchdog;
+static struct cuda_arenas arenas;
 static struct cuda_batches *batches;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
@@ -86,7 +88,8 @@ cudaError_t cuda_batch_warm(struct cuda_batch *batch, uint8_t *input)
 
 static bool add(struct job *job, struct cuda_batch *batch)
 {
-    (void)job, (void)batch;
+    (void)job;
+    copies = batch->copies;
     return true;
 }
 
@@ -105,7 +108,7 @@ static int set_up(void **state)
     memset(has_reported, 0, sizeof has_reported);
     backend = (struct backend){0};
     watchdog = (struct cuda_watchdog){&backend, WATCHDOG_NS, now_ns};
-    return (int)cuda_batches_open(&watchdog, NULL, NULL, &batches);
+    return (int)cuda_batches_open(&watchdog, &arenas, NULL, NULL, &batches);
 }
 
 static int tear_down(void **state)
@@ -225,6 +228,19 @@ static void a_due_job_that_still_runs_holds_up_no_launch(void **state)
     launch_whole_batch();
 }
 
+static void the_copy_engine_is_shunned_while_an_arena_is_registered(void **state)
+{
+    (void)state;
+    arenas.changes = 1;
+    start(0, 0, false);
+    assert_int_equal(copies, 0);
+    launch_whole_batch();
+
+    arenas.changes = 0;
+    start(1, 0, false);
+    assert_int_equal(copies, 1);
+}
+
 static void expect_fault(cudaError_t found, uint64_t after_ns, const char *words)
 {
     start(0, 0, false);
@@ -278,6 +294,7 @@ int main(void)
         TEST(nor_does_one_that_is_due_later),
         TEST(a_result_near_its_deadline_goes_before_old_ones),
         TEST(a_due_job_that_still_runs_holds_up_no_launch),
+        TEST(the_copy_engine_is_shunned_while_an_arena_is_registered),
         TEST(a_faulted_stream_fails_the_backend),
         TEST(so_does_one_that_ends_with_no_report),
         TEST(a_stream_has_hung_only_once_nothing_else_ends),

@@ -1,5 +1,6 @@
 #include "daemon/jobs/weight_store.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
@@ -13,8 +14,7 @@ enum {
 
 struct entry {
     struct weight_version version;
-    LIST_ENTRY(entry) in_bucket; /* while it is its id's version */
-    LIST_ENTRY(entry) in_store;  /* among the living, or the spare */
+    LIST_ENTRY(entry) in_bucket; /* while it is its id's version; or among the spare */
     uint64_t client;
     struct room room;
     unsigned holders;
@@ -26,7 +26,7 @@ struct weight_store {
     size_t client_bytes, used_bytes;
     uint64_t serials;
     LIST_HEAD(bucket, entry) buckets[BUCKETS];
-    LIST_HEAD(, entry) living, spare;
+    struct bucket spare;
     size_t touched_entries;
     struct entry entries[]; /* one for each grain, and one with which to find that none is free */
 };
@@ -67,8 +67,7 @@ static void free_if_unused(struct weight_store *store, struct entry *entry)
         return;
     store->used_bytes -= entry->room.bytes;
     room_release(&entry->room);
-    LIST_REMOVE(entry, in_store);
-    LIST_INSERT_HEAD(&store->spare, entry, in_store);
+    LIST_INSERT_HEAD(&store->spare, entry, in_bucket);
 }
 
 static void supersede(struct weight_store *store, struct entry *entry)
@@ -80,12 +79,17 @@ static void supersede(struct weight_store *store, struct entry *entry)
     free_if_unused(store, entry);
 }
 
+static struct entry *entry_of(struct room *room)
+{
+    return (struct entry *)((char *)room - offsetof(struct entry, room));
+}
+
 static size_t bytes_of_client(const struct weight_store *store, uint64_t client)
 {
     size_t bytes = 0;
-    const struct entry *entry;
-    LIST_FOREACH (entry, &store->living, in_store)
-        bytes += entry->client == client ? entry->room.bytes : 0;
+    struct room *room;
+    LIST_FOREACH (room, &store->space.rooms, by_address)
+        bytes += entry_of(room)->client == client ? room->bytes : 0;
     return bytes;
 }
 
@@ -96,10 +100,9 @@ static struct entry *take_room(struct weight_store *store, size_t bytes)
     if (!workspace_take(&store->space, &entry->room, bytes))
         return NULL;
     if (spare)
-        LIST_REMOVE(spare, in_store);
+        LIST_REMOVE(spare, in_bucket);
     else
         store->touched_entries++;
-    LIST_INSERT_HEAD(&store->living, entry, in_store);
     store->used_bytes += bytes;
     return entry;
 }
@@ -158,10 +161,10 @@ void weight_store_forget(struct weight_store *store, uint64_t client, uint64_t i
 
 void weight_store_drop_client(struct weight_store *store, uint64_t client)
 {
-    for (struct entry *entry = LIST_FIRST(&store->living), *next; entry; entry = next) {
-        next = LIST_NEXT(entry, in_store);
-        if (entry->client == client)
-            supersede(store, entry);
+    for (struct room *room = LIST_FIRST(&store->space.rooms), *next; room; room = next) {
+        next = LIST_NEXT(room, by_address);
+        if (entry_of(room)->client == client)
+            supersede(store, entry_of(room));
     }
 }
 

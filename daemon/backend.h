@@ -59,7 +59,7 @@ struct backend_ops {
      * clients' running kernels. */
     void (*detach_arena)(struct backend *backend, void *base, size_t bytes);
 
-    /* Optional, and slow: by a thread that takes over the calls below from the one that opened the
+    /* Optional: by a thread that takes over the calls below from the one that opened the
      * backend, while it is idle. A failure shows at the next reap(). */
     void (*adopt)(struct backend *backend);
 

@@ -24,7 +24,7 @@ int cuda_arenas_attach(struct cuda_arenas *arenas, uint8_t *base, size_t bytes);
 void cuda_arenas_detach(struct cuda_arenas *arenas, uint8_t *base, size_t bytes);
 
 /* The copy engine's calls look their addresses up, under a lock that registering takes in any
- * context. While this is true they can sleep on it, and a launch can't. It is only a hint. */
+ * context. While this is true they can sleep on it. It is only a hint. */
 static inline bool cuda_arenas_are_changing(const struct cuda_arenas *arenas)
 {
     return atomic_load_explicit(&arenas->changes, memory_order_relaxed) > 0;

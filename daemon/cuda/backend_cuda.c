@@ -43,13 +43,10 @@ static struct cuda_backend *cuda_of(struct backend *backend)
     return (struct cuda_backend *)backend;
 }
 
-/* The current device is a thread's own setting, and a thread's first calls are slow. */
+/* The current device is a thread's own setting. */
 static void adopt(struct backend *backend)
 {
-    struct cuda_backend *cuda = cuda_of(backend);
-    cudaError_t error = cudaSetDevice(cuda->device);
-    if (!error)
-        error = cuda_batches_warm(cuda->batches);
+    cudaError_t error = cudaSetDevice(cuda_of(backend)->device);
     if (error)
         cuda_fail(backend, "the device is gone", cudaGetErrorString(error));
 }

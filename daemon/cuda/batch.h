@@ -45,7 +45,8 @@ cudaError_t cuda_batch_launch_next(struct cuda_batch *batch, bool *is_launched);
 /* Once every result is in. */
 void cuda_batch_clear(struct cuda_batch *batch);
 
-/* Has an empty batch stage BATCH_LEAST_STAGED_BYTES of mapped memory in both ways, and waits. */
+/* If the empty batch can stage input: has it stage BATCH_LEAST_STAGED_BYTES of mapped memory in
+ * both ways, and waits. */
 cudaError_t cuda_batch_warm(struct cuda_batch *batch, uint8_t *input);
 
 #endif

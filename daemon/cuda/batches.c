@@ -71,6 +71,19 @@ static struct lane *lane_of(struct cuda_batches *batches, enum stream_rank pool,
                 ->lanes[first_lanes[pool] + (batches->turns[pool] + turns_ahead) % lanes_in(pool)];
 }
 
+static cudaError_t warm_lanes(struct cuda_batches *batches)
+{
+    uint8_t *input;
+    cudaError_t error =
+        cudaHostAlloc((void **)&input, BATCH_LEAST_STAGED_BYTES, cudaHostAllocMapped);
+    if (error)
+        return error;
+    for (unsigned i = 0; i < LANES && !error; i++)
+        error = cuda_batch_warm(&batches->lanes[i].batch, input);
+    cudaFreeHost(input);
+    return error;
+}
+
 cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog, const struct cuda_arenas *arenas,
                               const struct cuda_partition *partition, struct ldpc_cuda *ldpc,
                               struct cuda_batches **batches)
@@ -86,19 +99,7 @@ cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog, const struct cuda_
             error = cuda_batch_open(&self->lanes[i].batch, ldpc, self->turnstile, partition, pool,
                                     &watchdog->backend->device_bytes);
     }
-    return error;
-}
-
-cudaError_t cuda_batches_warm(struct cuda_batches *batches)
-{
-    uint8_t *input;
-    cudaError_t error =
-        cudaHostAlloc((void **)&input, BATCH_LEAST_STAGED_BYTES, cudaHostAllocMapped);
-    if (error)
-        return error;
-    for (unsigned i = 0; i < LANES && !error; i++)
-        error = cuda_batch_warm(&batches->lanes[i].batch, input);
-    return error ? error : cudaFreeHost(input);
+    return error ? error : warm_lanes(self);
 }
 
 void cuda_batches_close(struct cuda_batches *batches)
@@ -170,8 +171,11 @@ void cuda_batches_flush(struct cuda_batches *batches, bool has_more)
             end_gathering(batches, pool);
 }
 
-static bool add_to_lane(struct lane *lane, struct job *job)
+static bool add_to_lane(struct cuda_batches *batches, enum stream_rank pool, struct job *job)
 {
+    struct lane *lane = lane_of(batches, pool, 0);
+    if (pool == STREAM_SLOT && cuda_arenas_are_changing(batches->arenas))
+        lane->batch.copies = 0;
     if (lane->state != LANE_GATHERING || !job->kind->cuda_add(job, &lane->batch))
         return false;
     if (job->request.deadline_ns)
@@ -195,7 +199,7 @@ static unsigned copies_for(const struct cuda_batches *batches, enum stream_rank 
 {
     if (pool != STREAM_SLOT)
         return UINT_MAX;
-    return is_bus_in_use(batches) || cuda_arenas_are_changing(batches->arenas) ? 0 : 1;
+    return is_bus_in_use(batches) ? 0 : 1;
 }
 
 static bool open_lane(struct cuda_batches *batches, enum stream_rank pool)
@@ -220,11 +224,11 @@ bool cuda_batches_start(struct cuda_batches *batches, struct job *job)
     enum stream_rank pool = pool_of(job);
     if (pool != STREAM_URGENT)
         end_gathering(batches, STREAM_URGENT);
-    if (add_to_lane(lane_of(batches, pool, 0), job))
+    if (add_to_lane(batches, pool, job))
         return true;
     end_gathering(batches, pool);
     return lane_of(batches, pool, 0)->state != LANE_LAUNCHING && open_lane(batches, pool) &&
-           add_to_lane(lane_of(batches, pool, 0), job);
+           add_to_lane(batches, pool, job);
 }
 
 static bool collect(struct lane *lane, struct job *job)

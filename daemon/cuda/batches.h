@@ -16,9 +16,6 @@ cudaError_t cuda_batches_open(struct cuda_watchdog *watchdog, const struct cuda_
                               struct cuda_batches **batches);
 void cuda_batches_close(struct cuda_batches *batches);
 
-/* Uses each idle lane once, and waits for it. */
-cudaError_t cuda_batches_warm(struct cuda_batches *batches);
-
 /* As struct backend_ops has them, but that a fault only sets the backend's `fault`. */
 bool cuda_batches_start(struct cuda_batches *batches, struct job *job);
 void cuda_batches_flush(struct cuda_batches *batches, bool has_more);

@@ -71,7 +71,8 @@ if have_cuda
       dependencies: [test_support_dep, jobs_dep]),
     suite: 'gpu', env: test_env, timeout: 300)
   test('cuda_batches', executable('test_cuda_batches', 'test_cuda_batches.c',
-      link_args: '-Wl,--wrap=clock_gettime,--wrap=cudaStreamQuery,--wrap=cudaFree',
+      link_args: ['-Wl,--wrap=clock_gettime,--wrap=cudaStreamQuery,--wrap=cudaFree',
+        '-Wl,--wrap=cudaHostAlloc,--wrap=cudaFreeHost'],
       dependencies: [test_support_dep, jobs_dep]),
     suite: 'unit', env: test_env)
 endif

@@ -33,6 +33,11 @@ static void detach_arena(struct backend *backend, void *base, size_t bytes)
     mock_of(backend)->arenas--;
 }
 
+static void adopt(struct backend *backend)
+{
+    mock_of(backend)->owner = pthread_self();
+}
+
 static unsigned side_line(struct backend *backend, const struct job *job)
 {
     return job->request.kind == mock_of(backend)->refused_kind;
@@ -41,6 +46,8 @@ static unsigned side_line(struct backend *backend, const struct job *job)
 static bool start(struct backend *backend, struct job *job)
 {
     struct mock_backend *mock = mock_of(backend);
+    if (!pthread_equal(mock->owner, pthread_self()))
+        abort();
     if (mock->started - mock->reaped == mock->capacity || side_line(backend, job) ||
         (mock->refused_cookie && job->request.cookie == mock->refused_cookie))
         return false;
@@ -103,6 +110,7 @@ void mock_open(struct mock_backend *mock, unsigned capacity)
     static const struct backend_ops ops = {
         .attach_arena = attach_arena,
         .detach_arena = detach_arena,
+        .adopt = adopt,
         .start = start,
         .side_line = side_line,
         .flush = flush,
@@ -121,6 +129,7 @@ void mock_open(struct mock_backend *mock, unsigned capacity)
                  .weight_bytes = WEIGHT_BYTES,
                  .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
         .capacity = capacity,
+        .owner = pthread_self(),
         .workspace = {ldpc_cpu_create(LDPC_CPU_FASTEST), signal_cpu_create(NULL)},
     };
     if (!mock->base.harq_memory || !mock->base.weight_memory || mock->base.wake_fd < 0 ||

@@ -20,6 +20,7 @@ struct mock_backend {
     _Atomic bool faulty;      /* reap() reports a device fault */
     _Atomic int attach_error; /* what attach_arena() returns */
     _Atomic unsigned started, flushes, arenas;
+    pthread_t owner; /* the thread that opened or adopted it; no other may start a job */
 
     struct job *running[MOCK_MAX_JOBS]; /* a ring, indexed by `reaped`, `flushed` and `started` */
     unsigned reaped, flushed;

@@ -26,6 +26,8 @@ static struct cuda_batches *batches;
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
 cudaError_t __wrap_cudaStreamQuery(cudaStream_t stream);
 cudaError_t __wrap_cudaFree(void *memory);
+cudaError_t __wrap_cudaHostAlloc(void **memory, size_t bytes, unsigned flags);
+cudaError_t __wrap_cudaFreeHost(void *memory);
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
@@ -44,6 +46,18 @@ cudaError_t __wrap_cudaFree(void *memory)
 {
     (void)memory;
     return cudaSuccess;
+}
+
+cudaError_t __wrap_cudaHostAlloc(void **memory, size_t bytes, unsigned flags)
+{
+    (void)bytes, (void)flags;
+    *memory = NULL;
+    return cudaSuccess;
+}
+
+cudaError_t __wrap_cudaFreeHost(void *memory)
+{
+    return __wrap_cudaFree(memory);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -231,13 +245,15 @@ static void a_due_job_that_still_runs_holds_up_no_launch(void **state)
 static void the_copy_engine_is_shunned_while_an_arena_is_registered(void **state)
 {
     (void)state;
+    start(0, 0, true);
+    assert_int_equal(copies, 1);
     arenas.changes = 1;
-    start(0, 0, false);
+    start(1, 0, false);
     assert_int_equal(copies, 0);
     launch_whole_batch();
 
     arenas.changes = 0;
-    start(1, 0, false);
+    start(2, 0, false);
     assert_int_equal(copies, 1);
 }
 

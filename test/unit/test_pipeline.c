@@ -133,6 +133,7 @@ static void a_running_job_is_late_instead(void **state)
     assert_int_equal(expect(&first, 0, PHYD_OK).flags, PHYD_DONE_LATE);
     assert_int_equal(expect(&first, 1, PHYD_OK).flags, 0);
     assert_int_equal(counters->late, 1);
+    assert_int_equal(tenant.tenant.counters.late, 1);
 }
 
 static void idle_soft_bits_expire(void **state)

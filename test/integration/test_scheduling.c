@@ -102,23 +102,6 @@ static void an_urgent_flood_is_demoted(void **state)
     assert_in_range(outcome.ahead, 0, 16);
 }
 
-static void both_classes_are_served_with_no_multiprocessors_reserved(void **state)
-{
-    (void)state;
-    struct test_daemon *daemon = test_daemon_start("[cuda]\nurgent_multiprocessors = 0\n");
-    struct probe cell = probe_open(daemon->socket, "cell", 1);
-    assert_int_equal(probe_count(&cell, "urgent_multiprocessors", NULL), 0);
-    probe_check_service(&cell);
-
-    struct phyd_job job = workload_encode(0);
-    job.job_class = PHYD_CLASS_URGENT;
-    struct phyd_completion urgent = probe_run(&cell, job);
-    assert_true(workload_verify(cell.arena, &urgent));
-    assert_int_equal(urgent.flags & PHYD_DONE_DEMOTED, 0);
-    probe_close(&cell);
-    test_daemon_stop(daemon);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,7 +109,6 @@ int main(void)
         cmocka_unit_test(a_named_client_goes_first_by_priority),
         cmocka_unit_test(an_urgent_job_goes_first_unless_classes_are_off),
         cmocka_unit_test(an_urgent_flood_is_demoted),
-        cmocka_unit_test(both_classes_are_served_with_no_multiprocessors_reserved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -84,8 +84,11 @@ static void run_among_traffic(struct rig *rig, const struct phyd_job *job)
     struct phyd_completion done;
     rig_expect(cell, &encode, PHYD_OK);
     assert_int_equal(phyd_submit(rig->queue, job, 1), 0);
-    while (phyd_poll(rig->queue, &done, 1) == 0)
+    while (phyd_poll(rig->queue, &done, 1) == 0) {
+        encode.job_class =
+            encode.job_class == PHYD_CLASS_SLOT ? PHYD_CLASS_URGENT : PHYD_CLASS_SLOT;
         rig_expect(cell, &encode, PHYD_OK);
+    }
     assert_int_equal(done.status, PHYD_OK);
     rig_close(cell);
 }
@@ -126,5 +129,11 @@ int main(void)
         RIG_TEST(a_job_that_is_cancelled_or_left_gives_up_its_room),
         RIG_TEST(traffic_changes_no_bit_of_a_convolution),
     };
-    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
+    int failures = cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
+
+    rig_start_daemon(SETTINGS "[cuda]\nurgent_multiprocessors = 0\n");
+    const struct CMUnitTest with_none_reserved[] = {
+        RIG_TEST(traffic_changes_no_bit_of_a_convolution),
+    };
+    return failures + cmocka_run_group_tests(with_none_reserved, NULL, rig_stop_daemon);
 }

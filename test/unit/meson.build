@@ -70,9 +70,17 @@ if have_cuda
   test('cuda_overlap', executable('test_cuda_overlap', 'test_cuda_overlap.c',
       dependencies: [test_support_dep, jobs_dep]),
     suite: 'gpu', env: test_env, timeout: 300)
+  test('cuda_arenas', executable('test_cuda_arenas', 'test_cuda_arenas.c',
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: 'unit', env: test_env)
   test('cuda_batches', executable('test_cuda_batches', 'test_cuda_batches.c',
       link_args: ['-Wl,--wrap=clock_gettime,--wrap=cudaStreamQuery,--wrap=cudaFree',
         '-Wl,--wrap=cudaHostAlloc,--wrap=cudaFreeHost'],
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: 'unit', env: test_env)
+  test('cuda_staging', executable('test_cuda_staging', 'test_cuda_staging.c',
+      link_args: ['-Wl,--wrap=cudaMemcpyAsync,--wrap=cudaEventRecord,--wrap=cudaStreamWaitEvent',
+        '-Wl,--wrap=signal_lane_stream,--wrap=signal_lane_launch'],
       dependencies: [test_support_dep, jobs_dep]),
     suite: 'unit', env: test_env)
 endif

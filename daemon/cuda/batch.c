@@ -8,7 +8,9 @@ enum {
     URGENT_BLOCKS = 512,
     SLOT_BLOCKS = 1024,
     STAGING_BYTES = 4 << 20,
-    ENOUGH_INPUT_BYTES = 3 << 20,
+    /* A slot's last batch is decoded with the bus idle, so it should be small. */
+    ENOUGH_INPUT_BYTES = 1792 << 10,
+    MOST_INPUT_BYTES = 3 << 20,
 };
 _Static_assert((int)URGENT_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty batch takes any job");
 
@@ -39,7 +41,8 @@ void cuda_batch_close(struct cuda_batch *batch)
 
 bool cuda_batch_admits(const struct cuda_batch *batch, uint64_t input_bytes)
 {
-    return batch->input_bytes == 0 || batch->input_bytes + input_bytes <= ENOUGH_INPUT_BYTES;
+    return batch->input_bytes == 0 || (batch->input_bytes < ENOUGH_INPUT_BYTES &&
+                                       batch->input_bytes + input_bytes <= MOST_INPUT_BYTES);
 }
 
 /* NULL if it is full. */

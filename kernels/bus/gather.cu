@@ -6,8 +6,9 @@
 namespace
 {
 
-/* That makes 128 KiB in flight, which just fills PCIe 5 x16. */
-constexpr unsigned BLOCKS = 8, THREADS = 512, THREAD_WORDS = 2;
+/* That makes at most 192 KiB in flight. 128 would fill PCIe 5 x16, but not in the short round that
+ * ends each piece. */
+constexpr unsigned BLOCKS = 8, THREADS = 512, THREAD_WORDS = 3;
 
 __global__ void __launch_bounds__(THREADS)
     copy_pieces(const __grid_constant__ gather gather, turnstile *turnstile)

@@ -73,6 +73,9 @@ if have_cuda
   test('cuda_arenas', executable('test_cuda_arenas', 'test_cuda_arenas.c',
       dependencies: [test_support_dep, jobs_dep]),
     suite: 'unit', env: test_env)
+  test('cuda_batch', executable('test_cuda_batch', 'test_cuda_batch.c',
+      dependencies: [test_support_dep, jobs_dep]),
+    suite: 'unit', env: test_env)
   test('cuda_batches', executable('test_cuda_batches', 'test_cuda_batches.c',
       link_args: ['-Wl,--wrap=clock_gettime,--wrap=cudaStreamQuery,--wrap=cudaFree',
         '-Wl,--wrap=cudaHostAlloc,--wrap=cudaFreeHost'],

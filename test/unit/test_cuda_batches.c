@@ -8,14 +8,15 @@
 #define WATCHDOG_NS (10 * NS_PER_MS)
 
 enum {
-    BATCH_LAUNCHES = 3
+    BATCH_LAUNCHES = 3,
+    SLOT_LANES = 8,
 };
 
 static uint64_t now_ns;
 static unsigned launches;
 static unsigned copies; /* that the latest job's batch may make */
 static cudaError_t stream_state;
-static bool has_reported[3];
+static bool has_reported[SLOT_LANES + 1];
 static struct job jobs[COUNT_OF(has_reported)];
 static struct backend backend;
 static struct cuda_watchdog watchdog;
@@ -225,7 +226,7 @@ static void nor_does_one_that_is_due_later(void **state)
 static void a_result_near_its_deadline_goes_before_old_ones(void **state)
 {
     (void)state;
-    for (unsigned i = 0; i < COUNT_OF(jobs); i++) {
+    for (unsigned i = 0; i < 3; i++) {
         start(i, i == 1 ? 340 : 0, false);
         launch_whole_batch();
     }
@@ -255,6 +256,24 @@ static void the_copy_engine_is_shunned_while_an_arena_is_registered(void **state
     arenas.changes = 0;
     start(2, 0, false);
     assert_int_equal(copies, 1);
+}
+
+static void with_every_lane_taken_a_slot_job_waits_and_an_urgent_one_starts(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < SLOT_LANES; i++) {
+        start(i, 0, false);
+        launch_whole_batch();
+    }
+    struct job waiting = jobs[0], *urgent = &jobs[SLOT_LANES];
+    assert_false(cuda_batches_start(batches, &waiting));
+    *urgent = waiting;
+    urgent->served_class = PHYD_CLASS_URGENT;
+    assert_true(cuda_batches_start(batches, urgent));
+
+    has_reported[2] = true;
+    assert_ptr_equal(turn(), &jobs[2]);
+    assert_true(cuda_batches_start(batches, &waiting));
 }
 
 static void expect_fault(cudaError_t found, uint64_t after_ns, const char *words)
@@ -311,6 +330,7 @@ int main(void)
         TEST(a_result_near_its_deadline_goes_before_old_ones),
         TEST(a_due_job_that_still_runs_holds_up_no_launch),
         TEST(the_copy_engine_is_shunned_while_an_arena_is_registered),
+        TEST(with_every_lane_taken_a_slot_job_waits_and_an_urgent_one_starts),
         TEST(a_faulted_stream_fails_the_backend),
         TEST(so_does_one_that_ends_with_no_report),
         TEST(a_stream_has_hung_only_once_nothing_else_ends),

@@ -7,9 +7,11 @@
 
 static struct calls {
     size_t copied_bytes;
-    unsigned waits;
+    unsigned records, waits, launches;
     const void *input; /* of the latest slice */
 } calls;
+/* Their addresses stand for CUDA's handles. */
+static char copy_stream, slice_stream, copied;
 static struct job job;
 static struct cuda_arenas arenas;
 static struct slice_resources resources;
@@ -27,7 +29,7 @@ cudaError_t __wrap_signal_lane_launch(struct signal_lane *lane, const struct sig
 cudaError_t __wrap_cudaMemcpyAsync(void *to, const void *from, size_t bytes,
                                    enum cudaMemcpyKind direction, cudaStream_t stream)
 {
-    (void)stream;
+    assert_ptr_equal(stream, &copy_stream);
     assert_int_equal(direction, cudaMemcpyHostToDevice);
     assert_ptr_equal(to, resources.staging.memory + calls.copied_bytes);
     assert_ptr_equal(from, job.arena + calls.copied_bytes);
@@ -37,14 +39,19 @@ cudaError_t __wrap_cudaMemcpyAsync(void *to, const void *from, size_t bytes,
 
 cudaError_t __wrap_cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    (void)event, (void)stream;
+    assert_ptr_equal(event, &copied);
+    assert_ptr_equal(stream, &copy_stream);
     assert_int_equal(calls.copied_bytes, sizes.input_bytes);
+    calls.records++;
     return cudaSuccess;
 }
 
 cudaError_t __wrap_cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
-    (void)stream, (void)event, (void)flags;
+    (void)flags;
+    assert_ptr_equal(stream, &slice_stream);
+    assert_ptr_equal(event, &copied);
+    assert_int_equal(calls.records, 1);
     calls.waits++;
     return cudaSuccess;
 }
@@ -52,13 +59,16 @@ cudaError_t __wrap_cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, u
 cudaStream_t __wrap_signal_lane_stream(const struct signal_lane *lane)
 {
     (void)lane;
-    return NULL;
+    return (cudaStream_t)&slice_stream;
 }
 
 cudaError_t __wrap_signal_lane_launch(struct signal_lane *lane, const struct signal_task *task,
                                       struct row_range rows)
 {
     (void)lane, (void)rows;
+    if (task->input == resources.staging.memory)
+        assert_int_equal(calls.waits, calls.launches);
+    calls.launches++;
     calls.input = task->input;
     return cudaSuccess;
 }
@@ -83,8 +93,10 @@ static int set_up(void **state)
     job.parts = signal_slicing.plan(&job, false);
     assert_true(job.parts > 1);
     calls = (struct calls){0};
-    resources =
-        (struct slice_resources){.arenas = &arenas, .staging.memory = malloc(SLICE_STAGING_BYTES)};
+    resources = (struct slice_resources){.arenas = &arenas,
+                                         .staging = {.memory = malloc(SLICE_STAGING_BYTES),
+                                                     .stream = (cudaStream_t)&copy_stream,
+                                                     .is_whole = (cudaEvent_t)&copied}};
     return 0;
 }
 

@@ -3,6 +3,7 @@ libphyd_includes = [includes, include_directories('include')]
 client_lib = static_library('client',
   'connection.c',
   'error.c',
+  'evict.c',
   'ledger.c',
   'lifeline.c',
   'link.c',
@@ -18,6 +19,6 @@ libphyd = shared_library('phyd',
   link_whole: [client_lib, proto_lib],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libphyd.map',
   link_depends: 'libphyd.map',
-  version: '1.2.0')
+  version: '1.3.0')
 
 libphyd_dep = declare_dependency(link_with: libphyd, include_directories: libphyd_includes)

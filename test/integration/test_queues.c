@@ -254,6 +254,19 @@ static void the_arena_is_handed_out_aligned_until_it_is_full(void **state)
     phyd_close(small);
 }
 
+static void eviction_changes_no_byte(void **state)
+{
+    (void)state;
+    uint8_t written[300];
+    for (unsigned start = 0; start <= 64; start++) {
+        for (unsigned i = 0; i < sizeof written; i++)
+            probe.arena[i] = written[i] = (uint8_t)(start + i);
+        phyd_evict(probe.arena + start, 3 * (uint64_t)start);
+        assert_memory_equal(probe.arena, written, sizeof written);
+    }
+    phyd_evict(NULL, 0);
+}
+
 static void each_limit_is_refused_with_its_remedy(void **state)
 {
     (void)state;
@@ -360,6 +373,7 @@ int main(void)
         TEST(closing_on_a_stalled_daemon_reports_it_or_does_not_wait),
         TEST(threads_share_a_connection),
         TEST(the_arena_is_handed_out_aligned_until_it_is_full),
+        TEST(eviction_changes_no_byte),
         TEST(each_limit_is_refused_with_its_remedy),
         TEST(the_status_counts_jobs_and_lists_clients),
         TEST(a_name_stays_text),

@@ -67,6 +67,10 @@ uint64_t phyd_arena_bytes(const struct phyd *connection);
  * own. Returns their address, or NULL when the arena is full. Nothing is ever handed back. */
 void *phyd_arena_take(struct phyd *connection, uint64_t bytes, struct phyd_span *span);
 
+/* For the thread that has just read an output: moves it out of this core's own caches, from which
+ * the GPU would have to take it when a later job writes there. This hint changes no byte. */
+void phyd_evict(const void *memory, uint64_t bytes);
+
 /* The latest daemon's. */
 enum phyd_backend phyd_daemon_backend(const struct phyd *connection);
 

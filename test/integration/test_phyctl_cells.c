@@ -22,6 +22,7 @@ static void every_slot_is_accounted_for(void **state)
     const json_t *trial = phyctl_json(0, 1);
     assert_text_at(trial, "backend", phyd_backend_name(test_backend()));
     assert_int_at(trial, "cells", 3);
+    assert_true(json_is_true(json_object_get(trial, "evicts")));
     assert_int_at(checked_traffic(trial, "msg3", 3, 1), "missed", 0);
     const json_t *slot = checked_traffic(trial, "slot", 3 * 3, 2);
     assert_int_equal(json_is_true(json_object_get(trial, "holds")),
@@ -36,6 +37,17 @@ static void staggered_cells_start_in_turn(void **state)
     const json_t *trial = phyctl_json(0, 1);
     assert_true(json_is_true(json_object_get(trial, "staggered")));
     checked_traffic(trial, "slot", 3 + 2, 2);
+}
+
+static void outputs_can_stay_cached(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --cells 1 --no-evict --slot-us 100000 --seconds 0.25 --json");
+    const json_t *trial = phyctl_json(0, 1);
+    assert_true(json_is_false(json_object_get(trial, "evicts")));
+    const json_t *slot = checked_traffic(trial, "slot", 3, 2);
+    assert_int_equal(number_at(json_object_get(trial, "submit_lag_us"), "max") > 0,
+                     number_at(slot, "jobs") > 0);
 }
 
 static void each_load_runs_beside_them(void **state)
@@ -80,6 +92,7 @@ static void bad_usage_is_named(void **state)
         {"--cells 255", "254"},
         {"--cells 1 --beside rain", "wave, convolve or arena"},
         {"--beside wave", "go with --cells"},
+        {"--no-evict", "go with --cells"},
         {"--cells 1 msg3", "has its own work"},
         {"--cells 1 --count 5", "has its own work"},
     };
@@ -94,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_slot_is_accounted_for),
         cmocka_unit_test(staggered_cells_start_in_turn),
+        cmocka_unit_test(outputs_can_stay_cached),
         cmocka_unit_test(each_load_runs_beside_them),
         cmocka_unit_test(the_search_can_end_at_none),
         cmocka_unit_test(a_refused_cell_stops_the_others),

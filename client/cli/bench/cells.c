@@ -16,6 +16,7 @@ enum {
     OPTION_BESIDE,
     OPTION_SLOT_US,
     OPTION_STAGGERED,
+    OPTION_NO_EVICT,
 };
 
 enum {
@@ -44,9 +45,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_STAGGERED:
         request->is_staggered = true;
         return 0;
+    case OPTION_NO_EVICT:
+        request->keeps_cached = true;
+        return 0;
     case ARGP_KEY_END:
-        if (!request->count && (request->load || request->slot_ns || request->is_staggered))
-            exit(bad_input("--beside, --slot-us and --staggered go with --cells: add that"));
+        if (!request->count &&
+            (request->load || request->slot_ns || request->is_staggered || request->keeps_cached))
+            exit(bad_input(
+                "--beside, --no-evict, --slot-us and --staggered go with --cells: add that"));
         if (!request->slot_ns)
             request->slot_ns = DEFAULT_SLOT_US * NS_PER_US;
         return 0;
@@ -68,6 +74,8 @@ const struct argp cells_argp = {
              0},
             {"staggered", OPTION_STAGGERED, NULL, 0,
              "Spread the cells' starts evenly over the slot (default: all start together)", 0},
+            {"no-evict", OPTION_NO_EVICT, NULL, 0,
+             "Leave checked outputs in the cells' caches (default: call phyd_evict on them)", 0},
             {0}},
     .parser = parse_option,
 };
@@ -96,6 +104,7 @@ static void add_result(struct traffic_result *sum, const struct traffic_result *
     sum->slots += part->slots;
     sum->overslept_slots += part->overslept_slots;
     histogram_merge(&sum->latency_ns, &part->latency_ns);
+    histogram_merge(&sum->submit_lag_ns, &part->submit_lag_ns);
 }
 
 static int measure(const struct bench *bench, struct trial *trial)
@@ -105,9 +114,9 @@ static int measure(const struct bench *bench, struct trial *trial)
     const struct traffic_result *cells[MAX_CELLS];
     unsigned count = trial->count;
     for (unsigned i = 0; i < count; i++) {
-        struct cell cell = {.traffic = bench->cell};
+        struct cell cell = {.traffic = bench->cell, .evicts = !bench->request->keeps_cached};
         if (bench->request->is_staggered)
-            cell.lag_ns = bench->request->slot_ns * i / count;
+            cell.offset_ns = bench->request->slot_ns * i / count;
         cells[i] =
             crew_add(crew, CREW_SLEEPS, traffic_send_slots, &cell, sizeof(struct traffic_result));
     }
@@ -153,11 +162,12 @@ static void report_json(const struct bench *bench, const struct trial *trial)
 {
     const struct load *load = bench->request->load;
     json_t *object =
-        json_pack("{s:s, s:s, s:i, s:f, s:b, s:b, s:o, s:o}", "case", "cells", "backend",
+        json_pack("{s:s, s:s, s:i, s:f, s:b, s:b, s:b, s:o, s:o, s:o}", "case", "cells", "backend",
                   phyd_backend_name(trial->cells.backend), "cells", (int)trial->count, "slot_us",
                   microseconds(bench->request->slot_ns), "staggered", bench->request->is_staggered,
-                  "holds", holds(&trial->cells), "slot", traffic_json(&trial->cells), "msg3",
-                  traffic_json(&trial->msg3s));
+                  "evicts", !bench->request->keeps_cached, "holds", holds(&trial->cells),
+                  "submit_lag_us", latency_json(&trial->cells.submit_lag_ns), "slot",
+                  traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
     if (load)
         json_object_set_new(object, "beside",
                             json_pack("{s:s, s:s, s:f}", "load", load->name, "unit", load->unit,

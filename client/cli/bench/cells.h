@@ -11,6 +11,7 @@ struct cells_request {
     unsigned count;  /* 0 unless --cells was given */
     bool finds_most; /* up to `count` */
     bool is_staggered;
+    bool keeps_cached; /* the outputs that it has checked */
     uint64_t slot_ns;
     const struct load *load; /* or NULL */
 };

@@ -1,5 +1,6 @@
 #include "client/cli/bench/traffic.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +32,7 @@ struct sender {
     const struct traffic *traffic;
     struct traffic_result *result;
     struct session session;
+    bool evicts;
     struct {
         unsigned unfinished;
         unsigned input_set; /* of the jobs that write, or last wrote, this set's outputs */
@@ -173,6 +175,9 @@ static int collect_slots(struct sender *sender, bool wait)
         sender->sets[set].unfinished--;
         sender->in_flight--;
         status = check(sender, done, answered, done->completed_ns - done->submitted_ns);
+        struct phyd_span output = sender->traffic->jobs[done->cookie].output;
+        if (sender->evicts)
+            phyd_evict(sender->session.arena + output.offset, output.bytes);
     }
     return status;
 }
@@ -180,14 +185,14 @@ static int collect_slots(struct sender *sender, bool wait)
 int traffic_send_slots(struct crew *crew, const void *task, void *result)
 {
     const struct cell *cell = task;
-    struct sender sender = {.traffic = cell->traffic, .result = result};
+    struct sender sender = {.traffic = cell->traffic, .result = result, .evicts = cell->evicts};
     uint64_t slot_ns = sender.traffic->slot_ns;
     for (unsigned set = 0; set < CELL_SETS; set++)
         sender.sets[set].input_set = set;
     int status = open_sender(&sender, "bench-cell");
     if (status != STATUS_OK)
         return status;
-    for (uint64_t due_ns = crew_await_start(crew) + cell->lag_ns;
+    for (uint64_t due_ns = crew_await_start(crew) + cell->offset_ns;
          status == STATUS_OK && !crew_is_over(crew, due_ns); due_ns += slot_ns) {
         clock_sleep_until(due_ns);
         unsigned set = sender.result->slots++ % CELL_SETS;
@@ -195,11 +200,14 @@ int traffic_send_slots(struct crew *crew, const void *task, void *result)
             sender.result->overslept_slots++;
             continue;
         }
-        /* Checking comes after the submit unless it is needed, so that it shortens no gap. */
+        /* Unless it is needed, checking comes after the submits of all cells on this processor.
+         * Else it would spread them over the slot, which is a lighter load. */
         if (sender.sets[set].unfinished)
             status = collect_slots(&sender, false);
         if (status == STATUS_OK)
             status = submit_slot(&sender, set);
+        histogram_add(&sender.result->submit_lag_ns, phyd_now_ns() - due_ns);
+        sched_yield();
         if (status == STATUS_OK)
             status = collect_slots(&sender, false);
     }

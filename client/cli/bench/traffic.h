@@ -17,6 +17,7 @@ struct traffic_result {
     uint64_t crc_failures, wrong_outputs, demoted;
     uint64_t slots, overslept_slots; /* the latter are this client's fault, and had no jobs */
     struct histogram latency_ns;
+    struct histogram submit_lag_ns; /* a cell's, from the start of its slot */
 };
 
 /* A 100 MHz cell: at the start of each slot, an uplink and a downlink block, due one slot later. */
@@ -29,7 +30,8 @@ void traffic_destroy(struct traffic *traffic);
 
 struct cell {
     const struct traffic *traffic;
-    uint64_t lag_ns; /* of its slots */
+    uint64_t offset_ns; /* of its slots */
+    bool evicts;        /* each output, once it is checked */
 };
 
 /* Their tasks are a struct cell and a struct traffic. A cell sleeps, so its latencies end when the

@@ -71,6 +71,7 @@ static void the_search_can_end_at_none(void **state)
     phyctl(0, "bench --cells most --slot-us 10 --seconds 0.01");
     assert_holds(phyctl_out, "\n    1 ");
     assert_null(strstr(phyctl_out, "\n    2 "));
+    assert_holds(phyctl_out, "), and overslept ");
     assert_holds(phyctl_out, "The most cells that hold: 0\n");
 }
 
@@ -82,6 +83,21 @@ static void a_refused_cell_stops_the_others(void **state)
     assert_holds(phyctl_err, "clients");
     assert_string_equal(phyctl_out, "");
     test_daemon_stop(small);
+}
+
+static void a_block_that_does_not_decode_fails_the_run(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"bench-cell", " and 0 of the Msg3s did not decode"},
+        {"bench-msg3", ": 0 of the uplink blocks and "},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct test_daemon *faulty = test_daemon_start_faulty(NULL, cases[i][0]);
+        phyctl(1, "bench --socket %s --cells 1 --slot-us 1000000 --seconds 0.1", faulty->socket);
+        assert_holds(phyctl_err, cases[i][1]);
+        test_daemon_stop(faulty);
+    }
 }
 
 static void bad_usage_is_named(void **state)
@@ -111,6 +127,7 @@ int main(void)
         cmocka_unit_test(each_load_runs_beside_them),
         cmocka_unit_test(the_search_can_end_at_none),
         cmocka_unit_test(a_refused_cell_stops_the_others),
+        cmocka_unit_test(a_block_that_does_not_decode_fails_the_run),
         cmocka_unit_test(bad_usage_is_named),
     };
     phyctl_start_daemon();

@@ -200,10 +200,14 @@ static void print_row(struct bench *bench, const struct trial *trial)
     if (trial->msg3s.demoted)
         printf("  %" PRIu64 " of %" PRIu64 " Msg3s were demoted\n", trial->msg3s.demoted,
                trial->msg3s.jobs);
-    if (!kept_pace(cells))
-        printf("  the cells' own processes overslept %" PRIu64 " of %" PRIu64
-               " slots (they need more processors)\n",
-               cells->overslept_slots, cells->slots);
+    if (trial->msg3s.overslept_slots)
+        printf("  %" PRIu64 " of %" PRIu64 " slots had no Msg3, as its client slept or waited\n",
+               trial->msg3s.overslept_slots, trial->msg3s.slots);
+    printf("  the cells submitted %.1f us into a slot (p99.9: %.1f), and overslept %" PRIu64
+           " of %" PRIu64 " slots%s\n",
+           percentile_us(&cells->submit_lag_ns, P50), percentile_us(&cells->submit_lag_ns, P99_9),
+           cells->overslept_slots, cells->slots,
+           kept_pace(cells) ? "" : " (they need more processors)");
 }
 
 static int judge(const struct trial *trial)
@@ -212,9 +216,11 @@ static int judge(const struct trial *trial)
     if (wrong)
         return check_failed("%" PRIu64 " wrong output%s came back as ok (run phyctl selftest)",
                             wrong, plural(wrong));
-    /* Half of the jobs are decodes, of which next to none should fail. */
-    if (trial->cells.crc_failures * 4 > trial->cells.jobs)
-        return check_failed("most uplink blocks did not decode (run phyctl selftest)");
+    /* The noise is the same in every run, and at the default iterations each block decodes. */
+    if (trial->cells.crc_failures || trial->msg3s.crc_failures)
+        return check_failed("%" PRIu64 " of the uplink blocks and %" PRIu64
+                            " of the Msg3s did not decode (run phyctl selftest)",
+                            trial->cells.crc_failures, trial->msg3s.crc_failures);
     return STATUS_OK;
 }
 

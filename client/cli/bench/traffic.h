@@ -15,7 +15,7 @@ struct traffic_result {
     uint64_t jobs;
     uint64_t missed; /* expired, late, or not submitted as every set was still in flight */
     uint64_t crc_failures, wrong_outputs, demoted;
-    uint64_t slots, overslept_slots; /* the latter are this client's fault, and had no jobs */
+    uint64_t slots, overslept_slots; /* the latter had no jobs: the client came a slot late */
     struct histogram latency_ns;
     struct histogram submit_lag_ns; /* a cell's, from the start of its slot */
 };

@@ -68,7 +68,8 @@ uint64_t phyd_arena_bytes(const struct phyd *connection);
 void *phyd_arena_take(struct phyd *connection, uint64_t bytes, struct phyd_span *span);
 
 /* For the thread that has just read an output: moves it out of this core's own caches, from which
- * the GPU would have to take it when a later job writes there. This hint changes no byte. */
+ * the GPU would have to take it when a later job writes there. This hint changes no byte, and
+ * does nothing on a processor without x86's CLDEMOTE. */
 void phyd_evict(const void *memory, uint64_t bytes);
 
 /* The latest daemon's. */

@@ -50,6 +50,16 @@ static void outputs_can_stay_cached(void **state)
                      number_at(slot, "jobs") > 0);
 }
 
+/* For enough slots to use each set of inputs. */
+static void inputs_written_anew_give_the_same_outputs(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --cells 1 --write-inputs --slot-us 100000 --seconds 0.55 --json");
+    const json_t *trial = phyctl_json(0, 1);
+    assert_true(json_is_true(json_object_get(trial, "writes_inputs")));
+    checked_traffic(trial, "slot", 6, 2);
+}
+
 static void each_load_runs_beside_them(void **state)
 {
     (void)state;
@@ -108,6 +118,7 @@ static void bad_usage_is_named(void **state)
         {"--cells 255", "254"},
         {"--cells 1 --beside rain", "wave, convolve or arena"},
         {"--beside wave", "go with --cells"},
+        {"--write-inputs", "go with --cells"},
         {"--no-evict", "go with --cells"},
         {"--cells 1 msg3", "has its own work"},
         {"--cells 1 --count 5", "has its own work"},
@@ -124,6 +135,7 @@ int main(void)
         cmocka_unit_test(every_slot_is_accounted_for),
         cmocka_unit_test(staggered_cells_start_in_turn),
         cmocka_unit_test(outputs_can_stay_cached),
+        cmocka_unit_test(inputs_written_anew_give_the_same_outputs),
         cmocka_unit_test(each_load_runs_beside_them),
         cmocka_unit_test(the_search_can_end_at_none),
         cmocka_unit_test(a_refused_cell_stops_the_others),

@@ -6,7 +6,6 @@
 
 #include "client/cli/bench/latency.h"
 #include "client/cli/bench/loads.h"
-#include "client/cli/bench/traffic.h"
 #include "client/cli/options.h"
 #include "client/cli/session.h"
 #include "proto/clock.h"
@@ -16,6 +15,7 @@ enum {
     OPTION_BESIDE,
     OPTION_SLOT_US,
     OPTION_STAGGERED,
+    OPTION_WRITE_INPUTS,
     OPTION_NO_EVICT,
 };
 
@@ -45,14 +45,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_STAGGERED:
         request->is_staggered = true;
         return 0;
+    case OPTION_WRITE_INPUTS:
+        request->habits.writes_inputs = true;
+        return 0;
     case OPTION_NO_EVICT:
-        request->keeps_cached = true;
+        request->habits.keeps_cached = true;
         return 0;
     case ARGP_KEY_END:
-        if (!request->count &&
-            (request->load || request->slot_ns || request->is_staggered || request->keeps_cached))
-            exit(bad_input(
-                "--beside, --no-evict, --slot-us and --staggered go with --cells: add that"));
+        if (!request->count && (request->load || request->slot_ns || request->is_staggered ||
+                                request->habits.writes_inputs || request->habits.keeps_cached))
+            exit(bad_input("--beside, --no-evict, --slot-us, --staggered and --write-inputs go "
+                           "with --cells: add that"));
         if (!request->slot_ns)
             request->slot_ns = DEFAULT_SLOT_US * NS_PER_US;
         return 0;
@@ -74,8 +77,10 @@ const struct argp cells_argp = {
              0},
             {"staggered", OPTION_STAGGERED, NULL, 0,
              "Spread the cells' starts evenly over the slot (default: all start together)", 0},
+            {"write-inputs", OPTION_WRITE_INPUTS, NULL, 0,
+             "Each cell writes its inputs anew for every slot (default: once)", 0},
             {"no-evict", OPTION_NO_EVICT, NULL, 0,
-             "Leave checked outputs in the cells' caches (default: call phyd_evict on them)", 0},
+             "Leave buffers in the cells' caches (default: call phyd_evict on them)", 0},
             {0}},
     .parser = parse_option,
 };
@@ -114,7 +119,7 @@ static int measure(const struct bench *bench, struct trial *trial)
     const struct traffic_result *cells[MAX_CELLS];
     unsigned count = trial->count;
     for (unsigned i = 0; i < count; i++) {
-        struct cell cell = {.traffic = bench->cell, .evicts = !bench->request->keeps_cached};
+        struct cell cell = {.traffic = bench->cell, .habits = bench->request->habits};
         if (bench->request->is_staggered)
             cell.offset_ns = bench->request->slot_ns * i / count;
         cells[i] =
@@ -161,13 +166,14 @@ static json_t *traffic_json(const struct traffic_result *result)
 static void report_json(const struct bench *bench, const struct trial *trial)
 {
     const struct load *load = bench->request->load;
-    json_t *object =
-        json_pack("{s:s, s:s, s:i, s:f, s:b, s:b, s:b, s:o, s:o, s:o}", "case", "cells", "backend",
-                  phyd_backend_name(trial->cells.backend), "cells", (int)trial->count, "slot_us",
-                  microseconds(bench->request->slot_ns), "staggered", bench->request->is_staggered,
-                  "evicts", !bench->request->keeps_cached, "holds", holds(&trial->cells),
-                  "submit_lag_us", latency_json(&trial->cells.submit_lag_ns), "slot",
-                  traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
+    json_t *object = json_pack("{s:s, s:s, s:i, s:f, s:b, s:b, s:b, s:b, s:o, s:o, s:o}", "case",
+                               "cells", "backend", phyd_backend_name(trial->cells.backend), "cells",
+                               (int)trial->count, "slot_us", microseconds(bench->request->slot_ns),
+                               "staggered", bench->request->is_staggered, "writes_inputs",
+                               bench->request->habits.writes_inputs, "evicts",
+                               !bench->request->habits.keeps_cached, "holds", holds(&trial->cells),
+                               "submit_lag_us", latency_json(&trial->cells.submit_lag_ns), "slot",
+                               traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
     if (load)
         json_object_set_new(object, "beside",
                             json_pack("{s:s, s:s, s:f}", "load", load->name, "unit", load->unit,

@@ -6,12 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "client/cli/bench/traffic.h"
+
 /* Start from {0}. */
 struct cells_request {
     unsigned count;  /* 0 unless --cells was given */
     bool finds_most; /* up to `count` */
     bool is_staggered;
-    bool keeps_cached; /* the outputs that it has checked */
+    struct cell_habits habits;
     uint64_t slot_ns;
     const struct load *load; /* or NULL */
 };

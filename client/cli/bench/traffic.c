@@ -32,7 +32,7 @@ struct sender {
     const struct traffic *traffic;
     struct traffic_result *result;
     struct session session;
-    bool evicts;
+    struct cell_habits habits;
     struct {
         unsigned unfinished;
         unsigned input_set; /* of the jobs that write, or last wrote, this set's outputs */
@@ -134,6 +134,32 @@ static int check(struct sender *sender, const struct phyd_completion *completion
     return require_result(completion);
 }
 
+static void let_go(const struct sender *sender, struct phyd_span span)
+{
+    if (!sender->habits.keeps_cached)
+        phyd_evict(sender->session.arena + span.offset, span.bytes);
+}
+
+static unsigned next_input_set(const struct sender *sender, unsigned set)
+{
+    return (sender->sets[set].input_set + 1) % CELL_SETS;
+}
+
+/* Those of this set's next use, unless a job in flight still has them. */
+static void write_inputs(const struct sender *sender, unsigned set)
+{
+    const struct traffic *traffic = sender->traffic;
+    unsigned input_set = next_input_set(sender, set);
+    for (unsigned other = 0; other < CELL_SETS; other++)
+        if (sender->sets[other].unfinished && sender->sets[other].input_set == input_set)
+            return;
+    for (unsigned i = 0; i < traffic->set_jobs; i++) {
+        struct phyd_span input = traffic->jobs[input_set * traffic->set_jobs + i].input;
+        memcpy(sender->session.arena + input.offset, traffic->arena + input.offset, input.bytes);
+        let_go(sender, input);
+    }
+}
+
 /* A gNB only reads its outputs, so they are not poisoned. Instead each use of a set has the inputs
  * of another, and so a different answer. */
 static int submit_slot(struct sender *sender, unsigned set)
@@ -147,7 +173,7 @@ static int submit_slot(struct sender *sender, unsigned set)
     }
     struct phyd_job jobs[MAX_CELL_JOBS];
     uint64_t deadline_ns = phyd_now_ns() + traffic->slot_ns;
-    unsigned input_set = (sender->sets[set].input_set + 1) % CELL_SETS;
+    unsigned input_set = next_input_set(sender, set);
     for (unsigned i = 0; i < count; i++) {
         jobs[i] = traffic->jobs[set * count + i];
         jobs[i].input = traffic->jobs[input_set * count + i].input;
@@ -175,9 +201,7 @@ static int collect_slots(struct sender *sender, bool wait)
         sender->sets[set].unfinished--;
         sender->in_flight--;
         status = check(sender, done, answered, done->completed_ns - done->submitted_ns);
-        struct phyd_span output = sender->traffic->jobs[done->cookie].output;
-        if (sender->evicts)
-            phyd_evict(sender->session.arena + output.offset, output.bytes);
+        let_go(sender, sender->traffic->jobs[done->cookie].output);
     }
     return status;
 }
@@ -185,7 +209,7 @@ static int collect_slots(struct sender *sender, bool wait)
 int traffic_send_slots(struct crew *crew, const void *task, void *result)
 {
     const struct cell *cell = task;
-    struct sender sender = {.traffic = cell->traffic, .result = result, .evicts = cell->evicts};
+    struct sender sender = {.traffic = cell->traffic, .result = result, .habits = cell->habits};
     uint64_t slot_ns = sender.traffic->slot_ns;
     for (unsigned set = 0; set < CELL_SETS; set++)
         sender.sets[set].input_set = set;
@@ -210,6 +234,8 @@ int traffic_send_slots(struct crew *crew, const void *task, void *result)
         sched_yield();
         if (status == STATUS_OK)
             status = collect_slots(&sender, false);
+        if (sender.habits.writes_inputs)
+            write_inputs(&sender, (set + 1) % CELL_SETS);
     }
     while (status == STATUS_OK && sender.in_flight)
         status = collect_slots(&sender, true);

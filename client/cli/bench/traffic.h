@@ -28,10 +28,16 @@ struct traffic *traffic_of_msg3s(uint64_t slot_ns);
 
 void traffic_destroy(struct traffic *traffic);
 
+/* How a cell's processor treats its buffers. Start from {0}. */
+struct cell_habits {
+    bool writes_inputs; /* anew for each slot, and not only at the start */
+    bool keeps_cached;  /* what it has written or checked, with no phyd_evict() */
+};
+
 struct cell {
     const struct traffic *traffic;
     uint64_t offset_ns; /* of its slots */
-    bool evicts;        /* each output, once it is checked */
+    struct cell_habits habits;
 };
 
 /* Their tasks are a struct cell and a struct traffic. A cell sleeps, so its latencies end when the

@@ -67,9 +67,9 @@ uint64_t phyd_arena_bytes(const struct phyd *connection);
  * own. Returns their address, or NULL when the arena is full. Nothing is ever handed back. */
 void *phyd_arena_take(struct phyd *connection, uint64_t bytes, struct phyd_span *span);
 
-/* For the thread that has just read an output: moves it out of this core's own caches, from which
- * the GPU would have to take it when a later job writes there. This hint changes no byte, and
- * does nothing on a processor without x86's CLDEMOTE. */
+/* For the thread that has just written an input or read an output: moves it out of this core's own
+ * caches, from which the GPU would have to take it. This hint changes no byte, and does nothing on
+ * a processor without x86's CLDEMOTE. */
 void phyd_evict(const void *memory, uint64_t bytes);
 
 /* The latest daemon's. */

@@ -29,6 +29,10 @@ header states each function's contract. A client:
 Every submitted job gets exactly one completion, in any order. Its buffers are
 the daemon's until then, also after a wait has timed out.
 
+On a GPU that several cells share, pass each input that was just written, and
+each output that was just read, to *phyd_evict*(). The GPU reaches memory more
+slowly while a core has it in its own cache.
+
 Any thread may use a connection. A queue belongs to one thread at a time.
 
 When the daemon restarts, libphyd connects again by itself, with the same arena

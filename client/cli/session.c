@@ -6,10 +6,10 @@
 
 #include "client/cli/options.h"
 #include "client/cli/report.h"
+#include "proto/cache_line.h"
 #include "proto/clock.h"
 
 enum {
-    CACHE_LINE_BYTES = 64,
     /* Polling this long first keeps the time to wake up out of a short job's latency. */
     POLL_MS = 2,
 };
@@ -178,7 +178,7 @@ int session_run(struct session *session, const struct phyd_job *job, struct time
 struct phyd_span reserve_span(uint64_t *used, uint64_t bytes)
 {
     struct phyd_span span = {.offset = *used, .bytes = bytes};
-    *used += (bytes + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    *used += whole_lines(bytes);
     return span;
 }
 

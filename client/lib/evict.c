@@ -1,8 +1,6 @@
 #include <phyd/phyd.h>
 
-enum {
-    CACHE_LINE_BYTES = 64
-};
+#include "proto/cache_line.h"
 
 /* A processor that lacks CLDEMOTE takes it for a NOP (Intel SDM, volume 2A). */
 static void evict_line(const char *byte)

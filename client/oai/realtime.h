@@ -6,14 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    CACHE_LINE_BYTES = 64
-};
-
-static inline size_t whole_lines(size_t bytes)
-{
-    return (bytes + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
-}
+#include "proto/cache_line.h"
 
 /* Zeroed, aligned to a cache line, and with every page faulted in; or NULL. Use free(). */
 static inline void *realtime_alloc(size_t bytes)

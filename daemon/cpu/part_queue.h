@@ -7,10 +7,10 @@
 #include <stdatomic.h>
 
 #include "daemon/jobs/job.h"
+#include "proto/cache_line.h"
 
 enum {
     PART_QUEUE_CAPACITY = 2048,
-    PART_QUEUE_LINE_BYTES = 64,
 };
 
 struct part {
@@ -20,12 +20,12 @@ struct part {
 
 /* Zeroed is empty. */
 struct part_queue {
-    alignas(PART_QUEUE_LINE_BYTES) uint64_t staged; /* the producer's own */
-    alignas(PART_QUEUE_LINE_BYTES) _Atomic uint64_t published;
-    alignas(PART_QUEUE_LINE_BYTES) _Atomic uint64_t taken;
+    alignas(CACHE_LINE_BYTES) uint64_t staged; /* the producer's own */
+    alignas(CACHE_LINE_BYTES) _Atomic uint64_t published;
+    alignas(CACHE_LINE_BYTES) _Atomic uint64_t taken;
     /* Atomic, because a slow consumer may read a slot that is being reused. It then fails to move
      * `taken`, and discards what it read. */
-    alignas(PART_QUEUE_LINE_BYTES) struct part_slot {
+    alignas(CACHE_LINE_BYTES) struct part_slot {
         struct job *_Atomic job;
         atomic_uint index;
     } slots[PART_QUEUE_CAPACITY];

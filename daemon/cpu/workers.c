@@ -27,7 +27,7 @@ enum worker_state {
 };
 
 struct worker {
-    alignas(PART_QUEUE_LINE_BYTES) atomic_int state; /* enum worker_state */
+    alignas(CACHE_LINE_BYTES) atomic_int state; /* enum worker_state */
     sem_t wake;
     pthread_t thread;
     unsigned parts_run;

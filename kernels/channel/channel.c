@@ -96,6 +96,11 @@ static void demap_axis(const struct modem *modem, float received, float *llrs)
     }
 }
 
+static unsigned bit_at(const uint8_t *bits, size_t at)
+{
+    return bits[at / 8] >> (7 - at % 8) & 1U;
+}
+
 static void send_symbol(struct channel *channel, const struct modem *modem, const uint8_t *bits,
                         size_t first, float llrs[MAX_QM])
 {
@@ -103,10 +108,8 @@ static void send_symbol(struct channel *channel, const struct modem *modem, cons
     gaussian_pair(&channel->random, noise);
     for (unsigned axis = 0; axis < modem->axes; axis++) {
         unsigned label = 0;
-        for (unsigned bit = 0; bit < modem->axis_bits; bit++) {
-            size_t at = first + axis + (size_t)bit * modem->axes;
-            label |= (bits[at / 8] >> (7 - at % 8) & 1U) << bit;
-        }
+        for (unsigned bit = 0; bit < modem->axis_bits; bit++)
+            label |= bit_at(bits, first + axis + (size_t)bit * modem->axes) << bit;
         demap_axis(modem, modem->amplitudes[label] + modem->noise * noise[axis], llrs + axis);
     }
 }
@@ -115,6 +118,25 @@ static int saturate(float llr, int limit)
 {
     float size = fabsf(llr) < (float)limit ? fabsf(llr) : (float)limit;
     return (int)copysignf(size + 0.5F, llr);
+}
+
+static void store(void *llrs, int limit, size_t at, int llr)
+{
+    if (limit == INT8_MAX)
+        ((int8_t *)llrs)[at] = (int8_t)llr;
+    else
+        ((int16_t *)llrs)[at] = (int16_t)llr;
+}
+
+/* Selection sampling: each LLR in turn is taken with the chance that those left to take give it. */
+static void spoil(struct channel *channel, const uint8_t *bits, size_t count, void *llrs, int limit)
+{
+    for (size_t at = 0, left = channel->wrong_llrs; at < count && left > 0; at++) {
+        if (channel_random(&channel->random) % (count - at) < left) {
+            store(llrs, limit, at, bit_at(bits, at) ? limit : -limit);
+            left--;
+        }
+    }
 }
 
 static void send(struct channel *channel, const uint8_t *bits, size_t count, void *llrs, int limit)
@@ -128,13 +150,10 @@ static void send(struct channel *channel, const uint8_t *bits, size_t count, voi
             next_fade += (size_t)channel->fade_symbols * channel->qm;
         }
         send_symbol(channel, &modem, bits, first, symbol);
-        for (unsigned bit = 0; bit < channel->qm; bit++) {
-            if (limit == INT8_MAX)
-                ((int8_t *)llrs)[first + bit] = (int8_t)saturate(symbol[bit], limit);
-            else
-                ((int16_t *)llrs)[first + bit] = (int16_t)saturate(symbol[bit], limit);
-        }
+        for (unsigned bit = 0; bit < channel->qm; bit++)
+            store(llrs, limit, first + bit, saturate(symbol[bit], limit));
     }
+    spoil(channel, bits, count, llrs, limit);
 }
 
 void channel_send_i16(struct channel *channel, const uint8_t *bits, size_t count, int16_t *llrs)

@@ -14,6 +14,9 @@ struct channel {
     /* Rayleigh block fading, unless 0: each send, and each run of this many symbols in it, has a
      * gain of its own, which the receiver knows. Es/N0 is then the mean. */
     unsigned fade_symbols;
+    /* So many LLRs of each send, at most all, get the wrong sign and the format's largest
+     * magnitude, as from an overflow in a demapper. The others stay as they would be without. */
+    unsigned wrong_llrs;
     bool silent; /* nothing is sent, and the receiver demaps the noise */
 };
 

@@ -113,6 +113,10 @@ static void the_options_reach_the_link(void **state)
     assert_true(number_at(only_point("--esn0 -3 --blocks 50 --fading 432"), "errors") > 5);
     assert_true(number_at(only_point("--esn0 -3 --blocks 50 --magnitude 0.1"), "errors") > 40);
     assert_int_at(only_point("--esn0 -20 --blocks 5 --iterations 3"), "mean_iterations", 3);
+    assert_int_at(only_point("--esn0 -3 --blocks 50 --wrong-llrs 200"), "errors", 50);
+    assert_int_at(phyctl_json(0, 1), "wrong_llrs", 200);
+    phyctl(2, BLER "--wrong-llrs 865");
+    assert_holds(phyctl_err, "only 864 LLRs");
 
     assert_true(number_at(only_point("--esn0 -10.5 --blocks 50"), "errors") > 45);
     const json_t *combined = only_point("--esn0 -10.5 --blocks 50 --rv 0,2,3,1");

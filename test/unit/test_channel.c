@@ -143,12 +143,38 @@ static void large_llrs_saturate(void **state)
     assert_true(llrs[0] == -INT16_MAX && llrs[1] == INT16_MAX);
 }
 
+static void wrong_llrs_are_counted_exactly_and_change_no_other(void **state)
+{
+    (void)state;
+    static const uint8_t sent[] = {0x5a, 0xc3, 0x0f, 0x99, 0x12, 0xfe};
+    int16_t plain[8 * sizeof sent], spoiled[8 * sizeof sent];
+    for (unsigned wrong = 0; wrong <= COUNT_OF(plain); wrong++) {
+        struct channel channel = {.random = wrong, .esn0_db = 10, .scale = 8, .qm = 4};
+        struct channel same = channel;
+        channel_send_i16(&same, sent, COUNT_OF(plain), plain);
+        channel.wrong_llrs = wrong;
+        channel_send_i16(&channel, sent, COUNT_OF(plain), spoiled);
+        unsigned changed = 0;
+        for (unsigned at = 0; at < COUNT_OF(plain); at++) {
+            if (spoiled[at] != plain[at]) {
+                assert_int_equal(spoiled[at],
+                                 sent[at / 8] & 0x80 >> at % 8 ? INT16_MAX : -INT16_MAX);
+                changed++;
+            }
+        }
+        assert_int_equal(changed, wrong);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bit_errors_follow_theory), cmocka_unit_test(llrs_are_max_log),
-        cmocka_unit_test(a_fade_lasts_its_symbols), cmocka_unit_test(the_mean_magnitude_is_as_set),
+        cmocka_unit_test(bit_errors_follow_theory),
+        cmocka_unit_test(llrs_are_max_log),
+        cmocka_unit_test(a_fade_lasts_its_symbols),
+        cmocka_unit_test(the_mean_magnitude_is_as_set),
         cmocka_unit_test(large_llrs_saturate),
+        cmocka_unit_test(wrong_llrs_are_counted_exactly_and_change_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

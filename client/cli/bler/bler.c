@@ -36,6 +36,9 @@ static void write_title(char *title, const struct bler_link *link)
         append(title, ", rv %s", link->coding.given[CODING_RV]);
     if (link->channel.fade_symbols)
         append(title, ", fades of %u", link->channel.fade_symbols);
+    if (link->channel.wrong_llrs)
+        append(title, ", %u wrong LLR%s", link->channel.wrong_llrs,
+               plural(link->channel.wrong_llrs));
     if (link->channel.silent)
         append(title, ", noise only");
 }
@@ -96,10 +99,11 @@ static void report_json(const struct bler_run *run, const struct bler_curve *cur
     const struct phyd_ldpc *ldpc = &link->job.ldpc;
     json_t *object = coding_json(link);
     json_object_update_new(
-        object,
-        json_pack("{s:I, s:b, s:s, s:f, s:I}", "fading", (json_int_t)link->channel.fade_symbols,
-                  "noise_only", link->channel.silent, "llr", bler_format_name(ldpc->llr_format),
-                  "magnitude", link->magnitude, "seed", (json_int_t)link->channel.random));
+        object, json_pack("{s:I, s:I, s:b, s:s, s:f, s:I}", "fading",
+                          (json_int_t)link->channel.fade_symbols, "wrong_llrs",
+                          (json_int_t)link->channel.wrong_llrs, "noise_only", link->channel.silent,
+                          "llr", bler_format_name(ldpc->llr_format), "magnitude", link->magnitude,
+                          "seed", (json_int_t)link->channel.random));
     json_object_update_new(object, json_pack("{s:s, s:i, s:s, s:b}", "effort",
                                              bler_effort_name(ldpc->effort), "max_iterations",
                                              ldpc->max_iterations, "backend",

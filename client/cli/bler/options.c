@@ -11,6 +11,7 @@
 enum {
     OPTION_ESN0 = FIRST_LONG_OPTION,
     OPTION_FADING,
+    OPTION_WRONG_LLRS,
     OPTION_NOISE_ONLY,
     OPTION_LLR,
     OPTION_MAGNITUDE,
@@ -29,7 +30,6 @@ enum {
     DEFAULT_BLOCKS = 100000,
     DEFAULT_I8_MAGNITUDE = 32,
     DEFAULT_I16_MAGNITUDE = 256,
-    /* More would pass the daemon's default HARQ quota with the largest blocks. */
 };
 
 static const double default_down_to = 0.01;
@@ -71,6 +71,9 @@ static bool parse_measuring_option(struct bler_request *request, int key, const 
         return true;
     case OPTION_FADING:
         link->channel.fade_symbols = option_number("fading", text, 1, PHYD_MAX_CODED_BITS);
+        return true;
+    case OPTION_WRONG_LLRS:
+        link->channel.wrong_llrs = option_number("wrong-llrs", text, 0, PHYD_MAX_CODED_BITS);
         return true;
     case OPTION_NOISE_ONLY:
         link->channel.silent = true;
@@ -128,6 +131,8 @@ static const struct argp_option options[] = {
      "Rising values, and ranges as FIRST:STEP:LAST (default: find the curve and follow it)", 0},
     {"fading", OPTION_FADING, "SYMBOLS", 0,
      "Rayleigh block fading, with a new gain after this many symbols and in each round", 0},
+    {"wrong-llrs", OPTION_WRONG_LLRS, "N", 0,
+     "In each round, give this many LLRs the wrong sign and the format's largest magnitude", 0},
     {"noise-only", OPTION_NOISE_ONLY, NULL, 0, "Send nothing, and count the blocks that pass", 0},
     {"llr", OPTION_LLR, "i8|i16", 0, "The format of the LLRs (default: i16)", 0},
     {"magnitude", OPTION_MAGNITUDE, "M", 0, "Their mean magnitude (default: 256, or 32 for i8)", 0},
@@ -183,6 +188,8 @@ static int finish_measuring(struct bler_request *request)
     struct bler_link *link = &request->link;
     if (link->channel.silent && request->arguments.output)
         return bad_input("--noise-only gives a count and no curve: leave out -o");
+    if (link->channel.silent && link->channel.wrong_llrs)
+        return bad_input("--noise-only sends no bits, so no LLR is wrong: leave out --wrong-llrs");
     if (request->local && common_options.socket)
         return bad_input("--local uses no daemon: leave out it or --socket");
 
@@ -190,6 +197,9 @@ static int finish_measuring(struct bler_request *request)
     if (!link->coding.given[CODING_RV])
         link->coding.given[CODING_RV] = "0";
     int status = coding_apply(&link->coding, &link->job);
+    if (status == STATUS_OK && link->channel.wrong_llrs > link->job.ldpc.coded_bits)
+        return bad_input("--wrong-llrs is %u, but a round has only %u LLRs",
+                         link->channel.wrong_llrs, link->job.ldpc.coded_bits);
     link->channel.qm = link->job.ldpc.qm;
     fill_defaults(request);
     return status;

@@ -54,7 +54,7 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_LDPC_FLAGS] = {"ldpc.flags",
                                "must suit the job: SCRAMBLED needs a transport block, LSB_FIRST an "
                                "encode, HARQ and NO_EARLY_STOP a decode, and NEW_DATA needs HARQ"},
-    [PHYD_FIELD_TBS] = {"tbs", "must be a multiple of 8, from 8 to 1277992, that divides into "
+    [PHYD_FIELD_TBS] = {"tbs", "must be a multiple of 8, from 8 to 1573768, that divides into "
                                "equal code blocks on this base graph (transport blocks only)"},
     [PHYD_FIELD_CODED_BITS] =
         {"coded_bits",

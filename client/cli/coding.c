@@ -103,7 +103,7 @@ static const char *rule_of(enum coding_option option)
 {
     switch (option) {
     case CODING_TBS:
-        return "must be a multiple of 8, from 8 to 1277992, that divides into equal code blocks on "
+        return "must be a multiple of 8, from 8 to 1573768, that divides into equal code blocks on "
                "this base graph (it counts bits, not bytes, and leaves out the CRC)";
     case CODING_LAYERS:
         return "must be 1 to 4";

@@ -4,7 +4,7 @@
 #include "test/support/random_jobs.h"
 
 enum {
-    LARGEST_BG2_TBS = 1275656, /* 335 blocks */
+    LARGEST_BG2_TBS = 1572680, /* 413 blocks */
 };
 
 static struct exact_batch batch;
@@ -254,7 +254,7 @@ static void the_largest_jobs(void **state)
           .base_graph = 1,
           .qm = 2,
           .layers = 4,
-          .coded_bits = 1442816,
+          .coded_bits = 1776800,
           .flags = PHYD_LDPC_SCRAMBLED,
           .scrambling_seed = INT32_MAX,
           .max_iterations = 6},
@@ -263,7 +263,7 @@ static void the_largest_jobs(void **state)
           .base_graph = 2,
           .qm = 2,
           .layers = 3,
-          .coded_bits = 1800006,
+          .coded_bits = 2219106,
           .llr_format = PHYD_LLR_I16,
           .max_iterations = 3},
          5.8},

@@ -6,7 +6,7 @@
 enum {
     BATCH_BLOCKS = 512, /* of the CUDA backend */
     BG2_SEGMENT_BITS = 3816,
-    LARGEST_BG2_TBS = 1275656, /* 335 blocks */
+    LARGEST_BG2_TBS = 1572680, /* 413 blocks */
 };
 
 /* The ends of the range, and either side of where the CUDA backend changes its decoder. */

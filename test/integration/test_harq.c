@@ -225,7 +225,7 @@ static void store_largest(struct process *process, uint64_t harq_id, enum phyd_s
     struct phyd_ldpc coding = process->coding;
     coding.flags = PHYD_LDPC_HARQ | NEW;
     coding.harq_id = harq_id;
-    coding.coded_bits = 152 * 32;
+    coding.coded_bits = 187 * 32;
     struct phyd_job job = rig_decode(process->rig, coding);
     memset(rig_at(process->rig, job.input), 0, job.input.bytes);
     rig_expect(process->rig, &job, status);
@@ -238,7 +238,7 @@ static void the_highest_id_with_the_largest_block_and_past_the_quota(void **stat
                                       .base_graph = 1,
                                       .qm = 8,
                                       .layers = 4,
-                                      .coded_bits = 1200000,
+                                      .coded_bits = 1480000,
                                       .harq_id = UINT64_MAX};
     struct rig *other = rig_open_another();
     await_figure(other, "entries", 0);
@@ -251,7 +251,7 @@ static void the_highest_id_with_the_largest_block_and_past_the_quota(void **stat
     store_largest(&first, 1, PHYD_OUT_OF_RESOURCES);
     store_largest(&second, UINT64_MAX, PHYD_NO_SIGNAL);
     store_largest(&second, 1, PHYD_OUT_OF_RESOURCES);
-    await_figure(other, "bytes", (json_int_t)3 * 152 * LDPC_PAGE_BYTES);
+    await_figure(other, "bytes", (json_int_t)3 * 187 * LDPC_PAGE_BYTES);
     release(first.rig, UINT32_MAX);
     store_largest(&second, 1, PHYD_NO_SIGNAL);
 

@@ -122,6 +122,19 @@ static void every_size_decodes_over_its_redundancy_versions(void **state)
     assert_in_range(took_four, sizes * 9 / 10, sizes);
 }
 
+/* 1024QAM on 275 PRBs and four layers. The checksum is py3gpp's. */
+static void the_largest_block_of_the_standard_codes(void **state)
+{
+    const struct encode_vector largest = {
+        .coding = {.tbs = 1573768, .base_graph = 1, .qm = 10, .layers = 4, .coded_bits = 1716000},
+        .seed = 1024};
+    encode_vector_payload(&largest, payload);
+    const uint8_t *codeword = encode(*state, largest.coding);
+    assert_int_equal(crc32(0, codeword, largest.coding.coded_bits / 8), 0x1fd6171d);
+    struct phyd_job job = decode_of(*state, largest.coding, codeword);
+    assert_true(passes(*state, &job));
+}
+
 static void blocks_from_openairinterface_decode(void **state)
 {
     struct rig *rig = *state;
@@ -230,6 +243,7 @@ int main(void)
         RIG_TEST(every_row_encodes_to_its_checksum_and_never_decodes_wrongly),
         RIG_TEST(ncb_or_k0_inside_the_filler),
         RIG_TEST(every_size_decodes_over_its_redundancy_versions),
+        RIG_TEST(the_largest_block_of_the_standard_codes),
         RIG_TEST(blocks_from_openairinterface_decode),
         RIG_TEST(scrambling_is_the_gold_sequence),
         RIG_TEST(with_crc_takes_and_gives_the_standards_segments),

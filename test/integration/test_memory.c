@@ -11,7 +11,7 @@
 #define SETTINGS RIG_LONG_EXPIRY "[recorder]\nmemory_mib = 4\n"
 
 enum {
-    BLOCKS = 152,
+    BLOCKS = 187,
     ROUNDS = 12, /* their soft bits alone are past the limit */
 };
 

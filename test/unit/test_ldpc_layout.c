@@ -127,8 +127,9 @@ static void grants_at_the_edges_of_each_rule(void **state)
         {grant_of(10, 10, 20, 2, 1373, 1), 1352, 1}, /* rate 0.6704 */
         {grant_of(2, 8, 12, 2, 1800, 1), 288, 2},    /* 295.3 */
         {grant_of(2, 8, 12, 2, 1860, 1), 304, 1},    /* 305.2 */
-        {grant_of(273, 14, 12, 8, 2 * 948, 4), PHYD_MAX_TBS, 1},
-        {grant_of(273, 14, 6, 8, 2 * 948, 4), PHYD_MAX_TBS, 1}, /* 162 count as 156 */
+        {grant_of(273, 14, 12, 8, 2 * 948, 4), 1277992, 1},
+        {grant_of(273, 14, 6, 8, 2 * 948, 4), 1277992, 1}, /* 162 count as 156 */
+        {grant_of(275, 14, 12, 10, 2 * 948, 4), PHYD_MAX_TBS, 1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct phyd_ldpc coding = coding_of(cases[i].grant);

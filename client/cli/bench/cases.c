@@ -57,8 +57,7 @@ static struct phyd_job slot_encode(unsigned index)
     (void)index;
     return (struct phyd_job){
         .kind = PHYD_LDPC_ENCODE,
-        .ldpc = {
-            .tbs = PHYD_MAX_TBS, .coded_bits = 1362816, .base_graph = 1, .qm = 8, .layers = 4}};
+        .ldpc = {.tbs = 1277992, .coded_bits = 1362816, .base_graph = 1, .qm = 8, .layers = 4}};
 }
 
 static struct phyd_job slot_decode(unsigned index)

@@ -223,7 +223,8 @@ void append(EncodeLaunch *launch, const EncodeOrder &model, unsigned blocks, Mov
 void add_with_transport_crc(ldpc_cuda_batch *batch, const ldpc_encode_task &task)
 {
     unsigned spare = batch->capacity + batch->size - batch->encodes.blocks();
-    unsigned shares = std::min(divide_up(task.transport_bytes, TRANSPORT_SHARE_BYTES), spare + 1);
+    unsigned shares = std::min(
+        {divide_up(task.transport_bytes, TRANSPORT_SHARE_BYTES), MOST_TRANSPORT_SHARES, spare + 1});
     unsigned long long *sum = batch->transport_sums + batch->size;
     append(&batch->encodes, {task, next_reports(batch, 1), sum, 0, 0, uint8_t(shares)}, shares,
            [](EncodeOrder &order, unsigned share) { order.share = uint8_t(share); });

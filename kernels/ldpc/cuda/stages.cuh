@@ -23,7 +23,7 @@ static_assert(sizeof(Report) == sizeof(ldpc_result));
 /* The task that attaches a transport block's CRC has several thread blocks. Each sums a share of
  * the payload, and the last to do so encodes the block. */
 constexpr unsigned TRANSPORT_SHARE_BYTES = 6144;
-static_assert(PHYD_MAX_TBS / 8 <= 32 * TRANSPORT_SHARE_BYTES);
+constexpr unsigned MOST_TRANSPORT_SHARES = 32; /* each has a bit in transport_sum */
 
 /* An encode's order is for one thread block, or for a crew of so many: a run of tasks, or of one
  * task's shares. No block is idle, since one could fetch its order after the batch is reused. */

@@ -80,7 +80,7 @@ enum phyd_crc {
     PHYD_CRC_24B = 3,
 };
 
-#define PHYD_MAX_TBS 1277992
+#define PHYD_MAX_TBS 1573768
 #define PHYD_MAX_CODED_BITS (1 << 23)
 #define PHYD_MAX_ITERATIONS 50
 #define PHYD_GAIN_ONE 256

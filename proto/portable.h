@@ -18,6 +18,21 @@ HOST_DEVICE_INLINE unsigned max_unsigned(unsigned a, unsigned b)
     return a > b ? a : b;
 }
 
+HOST_DEVICE_INLINE int clamp_int(int value, int lowest, int highest)
+{
+    return value < lowest ? lowest : value > highest ? highest : value;
+}
+
+/* Of a value that is not 0. */
+HOST_DEVICE_INLINE unsigned leading_zeros(unsigned value)
+{
+#ifdef __CUDA_ARCH__
+    return __clz(value);
+#else
+    return (unsigned)__builtin_clz(value);
+#endif
+}
+
 HOST_DEVICE_INLINE unsigned divide_up(unsigned value, unsigned unit)
 {
     return (value + unit - 1) / unit;

@@ -7,7 +7,7 @@
 
 /* Segments are decoded one after another, each from all its rounds, so one soft buffer will do. */
 struct fallback {
-    _Alignas(CACHE_LINE_BYTES) int16_t soft[NR_MAX_BUFFER_BITS];
+    struct ldpc_soft soft;
     struct ldpc_cpu *cpu;
     struct ldpc_work earlier[MAX_KEPT_ROUNDS];
     struct ldpc_work present;
@@ -48,7 +48,8 @@ static struct ldpc_decode_task round_task(struct fallback *fallback, const struc
                                           unsigned segment, uint16_t soft_count)
 {
     struct ldpc_decode_task task = ldpc_work_decode_task(work, segment);
-    task.soft_in = task.soft = fallback->soft;
+    task.soft = &fallback->soft;
+    task.soft_in = task.soft->bits;
     task.soft_in_count = soft_count;
     task.soft_count = (uint16_t)max_unsigned(soft_count, task.soft_count);
     return task;

@@ -95,8 +95,8 @@ static int64_t loudness_of(const struct inquiry *inquiry)
 {
     int64_t sum = 0;
     for (unsigned i = 0; i < inquiry->soft_count; i++)
-        sum += abs(inquiry->soft[i]);
-    return sum;
+        sum += abs(inquiry->soft.bits[i]);
+    return sum << inquiry->soft.halvings;
 }
 
 static void decode_as_given(struct inquiry *inquiry)

@@ -52,7 +52,7 @@ struct blind_estimate {
 
 struct inquiry {
     /* What trial_decode() leaves. */
-    _Alignas(64) int16_t soft[NR_MAX_BUFFER_BITS];
+    struct ldpc_soft soft;
     uint8_t bits[BLOCK_BYTES];
     unsigned soft_count;
     uint32_t transport_crc;

@@ -57,8 +57,7 @@ static void restore(const struct inquiry *inquiry, unsigned restoration, int sat
 {
     static const struct {
         float weakest, each_stronger;
-    } factors[RESTORATIONS] = {{1, 1},    {1.5F, 1}, {2.5F, 1}, {1.2F, 1.4F},
-                               {2, 1.4F}, {1.2F, 2}, {2, 2}};
+    } factors[RESTORATIONS] = {{1.5F, 1}, {2.5F, 1}, {1.2F, 1.4F}, {2, 1.4F}, {1.2F, 2}, {2, 2}};
 
     float unit = (float)RESTORED_LIMIT / (float)inquiry->largest_magnitude;
     for (unsigned bit = 0; bit < block->qm; bit++) {

@@ -5,7 +5,7 @@
 #include "kernels/diagnosis/inquiry.h"
 
 enum {
-    RESTORATIONS = 7, /* the first only lowers the scale, so that no sum of rounds saturates */
+    RESTORATIONS = 6,
     SEQUENCE_PIECE_BITS = 64 * SCRAMBLING_STEP_BITS,
 };
 

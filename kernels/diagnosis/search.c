@@ -77,28 +77,11 @@ bool search_sign(struct inquiry *inquiry)
     return search_try(inquiry, NULL, &hypothesis);
 }
 
-/* Whether combining the rounds saturates the soft bits, though the LLRs themselves may not. */
-static bool sums_saturate(struct inquiry *inquiry)
-{
-    struct hypothesis once = inquiry->given;
-    once.iterations = 1;
-    once.deep = false;
-    trial_decode(inquiry, &once, inquiry->screened_block, NULL);
-    unsigned saturated = 0;
-    for (unsigned i = 0; i < inquiry->soft_count; i++)
-        saturated += abs(inquiry->soft[i]) == INT16_MAX;
-    return saturated >= restorable_share * inquiry->soft_count;
-}
-
 bool search_saturation(struct inquiry *inquiry)
 {
     struct hypothesis hypothesis = inquiry->given;
     if (hypothesis.with_soft_in)
         return false;
-    hypothesis.restoration = 1;
-    if (sums_saturate(inquiry) && search_try(inquiry, NULL, &hypothesis))
-        return true;
-
     bool restorable = false;
     ROUNDS_FOREACH (round, hypothesis.rounds)
         restorable |= inquiry->result->rounds[round].saturated_share >= restorable_share;

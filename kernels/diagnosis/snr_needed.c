@@ -93,12 +93,12 @@ static bool decodes_at(struct inquiry *inquiry, struct reception *reception, dou
     for (unsigned slot = 0; slot < reception->slots; slot++) {
         double ratio = reception->ratios[slot];
         unsigned position = nr_slot_position(&block->selection, slot);
-        inquiry->soft[position] =
+        inquiry->soft.bits[position] =
             (int16_t)fmin(ratio * NOISE_UNIT + sqrt(ratio) * reception->noise[slot], INT16_MAX);
         reach = ratio > 0 ? position + 1 : reach;
     }
     struct ldpc_decode_task task = {.block = *block,
-                                    .soft_in = inquiry->soft,
+                                    .soft_in = inquiry->soft.bits,
                                     .soft_in_count = (uint16_t)reach,
                                     .soft_count = (uint16_t)reach,
                                     .max_iterations = LDPC_DEEP_ITERATIONS};

@@ -78,7 +78,8 @@ static struct ldpc_decode_task combining_task(struct inquiry *inquiry,
         task.llrs = reading_llrs(inquiry, hypothesis, round, &task);
         task.block.flags = LDPC_LLR_I16;
     }
-    task.soft_in = task.soft = inquiry->soft;
+    task.soft = &inquiry->soft;
+    task.soft_in = task.soft->bits;
     task.soft_in_count = (uint16_t)inquiry->soft_count;
     inquiry->soft_count = max_unsigned(inquiry->soft_count, task.soft_count);
     task.soft_count = (uint16_t)inquiry->soft_count;
@@ -101,8 +102,9 @@ bool trial_decode(struct inquiry *inquiry, const struct hypothesis *hypothesis, 
                   struct diagnosis_round_report *trace)
 {
     inquiry->soft_count = hypothesis->with_soft_in ? inquiry->input->soft_in_count : 0;
+    inquiry->soft.halvings = 0;
     if (hypothesis->with_soft_in)
-        memcpy(inquiry->soft, inquiry->input->soft_in, inquiry->soft_count * sizeof(int16_t));
+        memcpy(inquiry->soft.bits, inquiry->input->soft_in, inquiry->soft_count * sizeof(int16_t));
 
     unsigned last = last_round(hypothesis->rounds);
     ROUNDS_FOREACH (round, hypothesis->rounds & ~(1U << last)) {
@@ -179,7 +181,7 @@ bool trial_explains(struct inquiry *inquiry, const struct hypothesis *hypothesis
     for (unsigned slot = 0; slot < layout.selection.slots; slot++) {
         unsigned position = nr_slot_position(&layout.selection, slot);
         if (position < inquiry->soft_count)
-            tally_add(&tally, inquiry->soft[position] * finding->signs[slot]);
+            tally_add(&tally, inquiry->soft.bits[position] * finding->signs[slot]);
     }
     double payload_bits = nr_data_bits(&layout.code) - nr_crc_bits(layout.code.crc);
     finding->evidence_bits = tally_evidence_bits(&tally) - payload_bits;

@@ -9,16 +9,29 @@
 
 enum {
     /* Raised by any change that can alter a decoded bit, an iteration count or a soft bit. */
-    LDPC_ARITHMETIC_VERSION = 1,
+    LDPC_ARITHMETIC_VERSION = 2,
     LDPC_DEFAULT_ITERATIONS = 16,
 
-    /* A block's soft bits are scaled so that their geometric mean is the first of these plus the
-     * second times the code rate: weak LLRs need room below the limit, strong ones resolution. */
-    LDPC_TARGET_BASE = 6,
-    LDPC_TARGET_SLOPE = 32,
-    LDPC_MULTIPLIER_SHIFT = 10,
+    LDPC_GAIN_BITS = 8,     /* of PHYD_GAIN_ONE */
+    LDPC_MAX_SUM = 1 << 30, /* that any round reaches with no gain */
 
-    /* The largest magnitude of a scaled soft bit, and of a check's input. */
+    /* A block's soft bits are scaled so that their geometric mean is this plus 32 times the code
+     * rate: weak LLRs need room below the limit, strong ones resolution. */
+    LDPC_TARGET_BASE = 6,
+    LDPC_LEAST_SHIFT = 8,
+
+    /* They are then limited, so that the checks can overrule a large one that is wrong. The limit
+     * falls from the base by a slope times the code rate. The slope is gentle while their
+     * arithmetic mean is up to LDPC_NARROW_SPREAD levels above the geometric, and steepens from
+     * there: of widely spread LLRs, the large ones are the first that the decoder can spare. */
+    LDPC_PRIOR_BASE = 76,
+    LDPC_GENTLE_SLOPE = 48,
+    LDPC_STEEP_SLOPE = 64,
+    LDPC_NARROW_SPREAD = 7,
+    LDPC_LOWEST_PRIOR_LIMIT = 16,
+    LDPC_HIGHEST_PRIOR_LIMIT = 60,
+
+    /* The largest magnitude of a check's input. */
     LDPC_LIMIT = 90,
 
     /* A check's output is its smallest other input times this factor, about 23/32, rounded to
@@ -28,7 +41,7 @@ enum {
     LDPC_MAX_MESSAGE = 65,
 
     /* No column has more than 30 checks, so posteriors need no saturation and are exact in fp16. */
-    LDPC_MAX_POSTERIOR = LDPC_LIMIT + 30 * LDPC_MAX_MESSAGE,
+    LDPC_MAX_POSTERIOR = LDPC_HIGHEST_PRIOR_LIMIT + 30 * LDPC_MAX_MESSAGE,
 
     /* A filler bit's prior. Any value that messages can't bring down to LDPC_LIMIT acts alike. */
     LDPC_CERTAIN = 16384,
@@ -46,42 +59,100 @@ enum {
     17, 16, 15, 14, 12, 11, 9, 7, 6, 19, 13, 10, 8, 5, 4, 3, 1, 2, 0
 // clang-format on
 
-/* One round's sum for a position, weighed by its gain and added to the earlier rounds. Saturation
- * and rounding are symmetric, so negating all input negates all output. */
-HOST_DEVICE_INLINE int ldpc_combine(int earlier, int32_t sum, unsigned gain)
+/* Divides by 2^bits. Rounding is symmetric, here and below, so negating all input negates all
+ * output. */
+HOST_DEVICE_INLINE int64_t ldpc_round_off(int64_t value, unsigned bits)
 {
-    int64_t magnitude = sum < 0 ? -(int64_t)sum : sum;
-    magnitude = (magnitude * gain + PHYD_GAIN_ONE / 2) / PHYD_GAIN_ONE;
-    int64_t total = earlier + (sum < 0 ? -magnitude : magnitude);
-    if (total > INT16_MAX)
-        return INT16_MAX;
-    return total < -INT16_MAX ? -INT16_MAX : (int)total;
+    int64_t magnitude = ((value < 0 ? -value : value) + (INT64_C(1) << bits >> 1)) >> bits;
+    return value < 0 ? -magnitude : magnitude;
 }
 
-/* 16 log2(magnitude), linear between powers of two and rounded down, for 1 to 32767. As a float's
- * bits, it is (bits >> 19) - 16 * 127. */
-static inline unsigned ldpc_level(unsigned magnitude)
+HOST_DEVICE_INLINE int32_t ldpc_within(int64_t value, int32_t limit)
 {
-    unsigned octave = 31 - (unsigned)__builtin_clz(magnitude);
-    return 16 * octave + ((magnitude << 4 >> octave) - 16);
+    return value > limit ? limit : value < -limit ? -limit : (int32_t)value;
 }
 
-/* From the levels of the `count` (at least 1) soft bits that are not zero, and K'. Below 2^15. */
-HOST_DEVICE_INLINE unsigned ldpc_multiplier(uint32_t level_sum, unsigned count, unsigned data_bits)
+/* A position's total: the earlier rounds, and this round's sum weighed by its gain and halved as
+ * often as they were. */
+HOST_DEVICE_INLINE int32_t ldpc_total(int earlier, int32_t sum, unsigned gain, unsigned halvings)
 {
-    unsigned target = LDPC_TARGET_BASE + LDPC_TARGET_SLOPE * min_unsigned(data_bits, count) / count;
-    unsigned level = level_sum / count;
-    unsigned typical_x16 = (16 + level % 16) << level / 16;
-    unsigned multiplier = (16 * target << LDPC_MULTIPLIER_SHIFT) / typical_x16;
-    return min_unsigned(max_unsigned(multiplier, 1), INT16_MAX);
+    int64_t weighed = ldpc_round_off((int64_t)sum * gain, LDPC_GAIN_BITS + halvings);
+    return earlier + ldpc_within(weighed, LDPC_MAX_SUM);
 }
 
-/* A soft bit as the decoder takes it. */
-HOST_DEVICE_INLINE int ldpc_prior(int soft, unsigned multiplier)
+/* How often a block's totals must be halved, from their largest magnitude. One int16 LLR, even
+ * INT16_MIN, needs none. */
+HOST_DEVICE_INLINE unsigned ldpc_halvings(uint32_t largest)
 {
-    unsigned magnitude = (unsigned)(soft < 0 ? -soft : soft) * multiplier;
-    magnitude = (magnitude + (1U << (LDPC_MULTIPLIER_SHIFT - 1))) >> LDPC_MULTIPLIER_SHIFT;
-    int limited = (int)min_unsigned(magnitude, LDPC_LIMIT);
+    unsigned halvings = 0;
+    while (largest > (uint32_t)-INT16_MIN << halvings)
+        halvings++;
+    return halvings;
+}
+
+HOST_DEVICE_INLINE int16_t ldpc_soft_bit(int32_t total, unsigned halvings)
+{
+    return (int16_t)ldpc_within(ldpc_round_off(total, halvings), INT16_MAX);
+}
+
+/* 16 log2(magnitude), linear between powers of two and rounded down, from 1 on. As a float's bits,
+ * it is (bits >> 19) - 16 * 127. */
+HOST_DEVICE_INLINE unsigned ldpc_level(uint32_t magnitude)
+{
+    unsigned zeros = leading_zeros(magnitude);
+    return 16 * (30 - zeros) + (magnitude << zeros >> 27);
+}
+
+/* Sums over those of a block's soft bits that are not zero. */
+struct ldpc_strength {
+    uint32_t count;
+    uint32_t level_sum;
+    uint32_t magnitude_sum;
+};
+
+/* How a block's soft bits become the decoder's priors. */
+struct ldpc_scale {
+    uint16_t multiplier; /* below 2^14; 0 if every soft bit is zero */
+    uint8_t shift;
+    uint8_t limit;
+};
+
+HOST_DEVICE_INLINE unsigned ldpc_rate_x32(unsigned count, unsigned data_bits)
+{
+    return 32 * min_unsigned(data_bits, count) / count;
+}
+
+/* `spread` is in levels, from the geometric mean up to the arithmetic. */
+HOST_DEVICE_INLINE int ldpc_prior_limit(unsigned rate_x32, int spread)
+{
+    int slope = clamp_int(LDPC_GENTLE_SLOPE + 2 * (spread - LDPC_NARROW_SPREAD), LDPC_GENTLE_SLOPE,
+                          LDPC_STEEP_SLOPE);
+    return clamp_int(LDPC_PRIOR_BASE - slope * (int)rate_x32 / 32, LDPC_LOWEST_PRIOR_LIMIT,
+                     LDPC_HIGHEST_PRIOR_LIMIT);
+}
+
+/* Doubling every soft bit raises the shift by one, and so changes no prior. */
+HOST_DEVICE_INLINE struct ldpc_scale ldpc_fast_scale(struct ldpc_strength soft, unsigned data_bits)
+{
+    struct ldpc_scale scale = {0, 0, 0};
+    if (soft.count == 0)
+        return scale;
+    unsigned rate_x32 = ldpc_rate_x32(soft.count, data_bits);
+    unsigned level = soft.level_sum / soft.count;
+    int spread = (int)ldpc_level(soft.magnitude_sum) - (int)(ldpc_level(soft.count) + level);
+    scale.multiplier =
+        (uint16_t)((16 * (LDPC_TARGET_BASE + rate_x32) << LDPC_LEAST_SHIFT) / (16 + level % 16));
+    scale.shift = (uint8_t)(LDPC_LEAST_SHIFT + level / 16);
+    scale.limit = (uint8_t)ldpc_prior_limit(rate_x32, spread);
+    return scale;
+}
+
+/* A soft bit as either pass takes it. */
+HOST_DEVICE_INLINE int ldpc_prior(int soft, struct ldpc_scale scale)
+{
+    unsigned magnitude = (unsigned)(soft < 0 ? -soft : soft) * scale.multiplier;
+    magnitude = (magnitude + (1U << scale.shift >> 1)) >> scale.shift;
+    int limited = (int)min_unsigned(magnitude, scale.limit);
     return soft < 0 ? -limited : limited;
 }
 

@@ -8,10 +8,15 @@
 enum {
     LDPC_DEEP_ITERATIONS = 50,
 
-    /* The largest magnitude of a scaled soft bit, of a check's input and so of a message. A
-     * natural-log LLR of 1 is about 11.5 of these units. */
+    /* The largest magnitude of a check's input and so of a message. A natural-log LLR of 1 is about
+     * 11.5 of these units. */
     LDPC_DEEP_LIMIT = 127,
     LDPC_DEEP_MAX_POSTERIOR = LDPC_DEEP_LIMIT + 30 * LDPC_DEEP_LIMIT,
+
+    /* Priors are limited to the base plus the slope times the code rate, 5 to 7 nats. More would
+     * gain under 0.02 dB, and a wrong one would be that much harder to overrule. */
+    LDPC_DEEP_PRIOR_BASE = 56,
+    LDPC_DEEP_PRIOR_SLOPE = 24,
 
     /* Where the correction of box-plus, ln(1 + e^-x), is taken to reach zero. */
     LDPC_DEEP_KNEE = 28,
@@ -33,40 +38,32 @@ enum {
     LDPC_DEEP_BIN_SHIFT = 2,
     LDPC_DEEP_BINS = 60,
 
-    /* A scale is a small floating-point number, from 2^-13 to 120 in eight steps an octave. */
-    LDPC_DEEP_SCALES = 160,
+    /* A scale's factor goes from 2^-13 to 120, in eight steps an octave. */
+    LDPC_DEEP_STEPS = 160,
 
     /* Mutual information is in units of 2^-12 bit. A scaled soft bit of this size carries 1 bit. */
     LDPC_DEEP_BIT_SHIFT = 12,
     LDPC_DEEP_SURE = 64,
 };
 
-/* A scale multiplies by its mantissa, then shifts right and rounds. */
-HOST_DEVICE_INLINE unsigned ldpc_deep_mantissa(unsigned scale)
+HOST_DEVICE_INLINE struct ldpc_scale ldpc_deep_step(unsigned step, unsigned limit)
 {
-    return 16 * (8 + scale % 8);
+    struct ldpc_scale scale = {(uint16_t)(16 * (8 + step % 8)), (uint8_t)(20 - step / 8),
+                               (uint8_t)limit};
+    return scale;
 }
 
-HOST_DEVICE_INLINE unsigned ldpc_deep_shift(unsigned scale)
+HOST_DEVICE_INLINE unsigned ldpc_deep_prior_limit(unsigned count, unsigned data_bits)
 {
-    return 20 - scale / 8;
+    return LDPC_DEEP_PRIOR_BASE + LDPC_DEEP_PRIOR_SLOPE * ldpc_rate_x32(count, data_bits) / 32;
 }
 
-/* A soft bit as the decoder takes it. */
-HOST_DEVICE_INLINE int ldpc_deep_prior(int soft, unsigned scale)
-{
-    unsigned shift = ldpc_deep_shift(scale);
-    unsigned magnitude = (unsigned)(soft < 0 ? -soft : soft) * ldpc_deep_mantissa(scale);
-    int limited = (int)min_unsigned((magnitude + (1U << shift >> 1)) >> shift, LDPC_DEEP_LIMIT);
-    return soft < 0 ? -limited : limited;
-}
-
-/* The information that one soft bit of a bin carries, if `scale` makes it a true LLR. The quartic
- * is within 0.07 bit of 1 - H(1 / (1 + e^LLR)). It never falls as the scale rises. */
-HOST_DEVICE_INLINE uint32_t ldpc_deep_information(unsigned bin, unsigned scale)
+/* The information that one soft bit of a bin carries, if `step` makes it a true LLR. The quartic
+ * is within 0.07 bit of 1 - H(1 / (1 + e^LLR)). It never falls as the step rises. */
+HOST_DEVICE_INLINE uint32_t ldpc_deep_information(unsigned bin, unsigned step)
 {
     int middle = (int)((9 + 2 * (bin % 4)) << bin / 4 >> 3);
-    uint32_t prior = min_unsigned((unsigned)ldpc_deep_prior(middle, scale), LDPC_DEEP_SURE);
+    uint32_t prior = (uint32_t)ldpc_prior(middle, ldpc_deep_step(step, LDPC_DEEP_SURE));
     uint32_t doubt = LDPC_DEEP_SURE - prior;
     uint32_t lost_x2p24 = doubt * doubt * doubt * (LDPC_DEEP_SURE + 3 * prior);
     return (1U << LDPC_DEEP_BIT_SHIFT) - (lost_x2p24 >> (24 - LDPC_DEEP_BIT_SHIFT));
@@ -86,23 +83,23 @@ HOST_DEVICE_INLINE uint32_t ldpc_deep_threshold(unsigned count, unsigned data_bi
 /* Box-plus needs true LLRs, and callers' scales are unknown. A block that the fast pass failed and
  * this one can decode is near the threshold, so its scale is the lowest at which its soft bits
  * reach that, or else the highest of all. */
-HOST_DEVICE_INLINE unsigned ldpc_deep_scale(const uint32_t histogram[LDPC_DEEP_BINS],
-                                            unsigned count, unsigned data_bits)
+HOST_DEVICE_INLINE struct ldpc_scale ldpc_deep_scale(const uint32_t histogram[LDPC_DEEP_BINS],
+                                                     unsigned count, unsigned data_bits)
 {
     uint32_t threshold = ldpc_deep_threshold(count, data_bits);
     unsigned low = 0;
-    unsigned high = LDPC_DEEP_SCALES - 1;
+    unsigned high = LDPC_DEEP_STEPS - 1;
     while (low < high) {
-        unsigned scale = (low + high) / 2;
+        unsigned step = (low + high) / 2;
         uint32_t information = 0;
         for (unsigned bin = 0; bin < LDPC_DEEP_BINS; bin++)
-            information += histogram[bin] * ldpc_deep_information(bin, scale);
+            information += histogram[bin] * ldpc_deep_information(bin, step);
         if (information >= threshold)
-            high = scale;
+            high = step;
         else
-            low = scale + 1;
+            low = step + 1;
     }
-    return low;
+    return ldpc_deep_step(low, ldpc_deep_prior_limit(count, data_bits));
 }
 
 /* A posterior less the check's own message, as the check takes it. */

@@ -32,68 +32,56 @@ static int earlier_soft_bit(const struct ldpc_decode_task *task, unsigned at)
 /* Rate recovery and HARQ combining. Returns whether any of this round's sums is not zero. */
 static bool recover(struct ldpc_model *model, const struct ldpc_decode_task *task)
 {
+    unsigned earlier_halvings = ldpc_earlier_halvings(task);
+    int32_t *totals = model->sums;
+    uint32_t largest = 0;
     bool heard = false;
 
     sum_round(model->sums, task);
     for (unsigned at = 0; at < task->soft_count; at++) {
-        int earlier = earlier_soft_bit(task, at);
-        model->soft[at] = (int16_t)ldpc_combine(earlier, model->sums[at], task->gain);
         heard |= model->sums[at] != 0;
+        totals[at] =
+            ldpc_total(earlier_soft_bit(task, at), model->sums[at], task->gain, earlier_halvings);
+        largest = max_unsigned(largest, (unsigned)abs(totals[at]));
     }
+    unsigned halvings = ldpc_halvings(largest);
+    for (unsigned at = 0; at < task->soft_count; at++)
+        model->soft[at] = ldpc_soft_bit(totals[at], halvings);
 
-    size_t bytes = task->soft_count * sizeof *model->soft;
-    if (task->soft)
-        memcpy(task->soft, model->soft, bytes);
-    if (task->soft_out) {
-        memset(task->soft_out, 0, task->block.code.buffer_bits * sizeof *task->soft_out);
-        memcpy(task->soft_out, model->soft, bytes);
+    if (task->soft) {
+        memcpy(task->soft->bits, model->soft, task->soft_count * sizeof *model->soft);
+        task->soft->halvings = (uint8_t)(earlier_halvings + halvings);
     }
+    for (unsigned at = 0; task->soft_out && at < task->block.code.buffer_bits; at++)
+        task->soft_out[at] = ldpc_soft_bit(at < task->soft_count ? totals[at] : 0, 0);
     return heard;
-}
-
-static void scale_fast(int16_t *priors, const int16_t *soft, unsigned soft_count, unsigned count,
-                       unsigned data_bits)
-{
-    uint32_t level_sum = 0;
-    for (unsigned at = 0; at < soft_count; at++)
-        if (soft[at])
-            level_sum += ldpc_level((unsigned)abs(soft[at]));
-
-    unsigned multiplier = ldpc_multiplier(level_sum, count, data_bits);
-    for (unsigned at = 0; at < soft_count; at++)
-        priors[at] = (int16_t)ldpc_prior(soft[at], multiplier);
-}
-
-static void scale_deep(int16_t *priors, const int16_t *soft, unsigned soft_count, unsigned count,
-                       unsigned data_bits)
-{
-    uint32_t histogram[LDPC_DEEP_BINS] = {0};
-    for (unsigned at = 0; at < soft_count; at++)
-        if (soft[at])
-            histogram[ldpc_level((unsigned)abs(soft[at])) >> LDPC_DEEP_BIN_SHIFT]++;
-
-    unsigned scale = ldpc_deep_scale(histogram, count, data_bits);
-    for (unsigned at = 0; at < soft_count; at++)
-        priors[at] = (int16_t)ldpc_deep_prior(soft[at], scale);
 }
 
 /* Returns false if every soft bit is zero. */
 static bool load_priors(struct ldpc_model *model, const struct ldpc_decode_task *task)
 {
     const struct nr_code *code = &task->block.code;
-    unsigned count = 0;
-    for (unsigned at = 0; at < task->soft_count; at++)
-        count += model->soft[at] != 0;
-    if (count == 0)
+    struct ldpc_strength strength = {0};
+    uint32_t histogram[LDPC_DEEP_BINS] = {0};
+    for (unsigned at = 0; at < task->soft_count; at++) {
+        unsigned magnitude = (unsigned)abs(model->soft[at]);
+        if (magnitude) {
+            strength.count++;
+            strength.level_sum += ldpc_level(magnitude);
+            strength.magnitude_sum += magnitude;
+            histogram[ldpc_level(magnitude) >> LDPC_DEEP_BIN_SHIFT]++;
+        }
+    }
+    if (strength.count == 0)
         return false;
+    struct ldpc_scale scale = task->block.flags & LDPC_DEEP
+                                  ? ldpc_deep_scale(histogram, strength.count, nr_data_bits(code))
+                                  : ldpc_fast_scale(strength, nr_data_bits(code));
 
     unsigned punctured = NR_PUNCTURED_COLUMNS * code->lifting;
-    int16_t *priors = model->posteriors + punctured;
     memset(model->posteriors, 0, (punctured + nr_full_buffer_bits(code)) * sizeof(int16_t));
-    if (task->block.flags & LDPC_DEEP)
-        scale_deep(priors, model->soft, task->soft_count, count, nr_data_bits(code));
-    else
-        scale_fast(priors, model->soft, task->soft_count, count, nr_data_bits(code));
+    for (unsigned at = 0; at < task->soft_count; at++)
+        model->posteriors[punctured + at] = (int16_t)ldpc_prior(model->soft[at], scale);
     for (unsigned bit = nr_data_bits(code); bit < nr_block_bits(code); bit++)
         model->posteriors[bit] = LDPC_CERTAIN;
     return true;

@@ -191,12 +191,18 @@ static void run_round(struct chain *chain, struct capture_round *round, bool nee
         run_passes(chain, &work, &round->completion);
 }
 
+bool ldpc_has_other_arithmetic(const struct capture *capture)
+{
+    return ldpc_is_decode(&capture->rounds[0].job) &&
+           capture->header.arithmetic_version != LDPC_ARITHMETIC_VERSION;
+}
+
 static enum ldpc_comparison comparability(const struct chain *chain, const struct capture *capture,
                                           const struct capture_round *round)
 {
     if (!capture_round_has_result(round))
         return LDPC_RERUN_NO_RESULT;
-    if (capture->header.arithmetic_version != LDPC_ARITHMETIC_VERSION)
+    if (ldpc_has_other_arithmetic(capture))
         return LDPC_RERUN_OTHER_ARITHMETIC;
     return has_harq(round) && !chain->whole ? LDPC_RERUN_ROUND_MISSING : LDPC_RERUN_AGREES;
 }

@@ -41,6 +41,10 @@ struct ldpc_rerun_round {
     struct capture_round cpu;
 };
 
+/* Whether the capture holds decodes by another version of the arithmetic, whose results may rightly
+ * differ from ours. Encodes are the standard's in every version. */
+bool ldpc_has_other_arithmetic(const struct capture *capture);
+
 /* For a capture of LDPC encodes or decodes, as capture_parse() gives it. */
 size_t ldpc_rerun_scratch_bytes(const struct capture *capture);
 

@@ -6,8 +6,11 @@
 #ifndef KERNELS_LDPC_TASK_H
 #define KERNELS_LDPC_TASK_H
 
+#include <stdalign.h>
+#include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/cache_line.h"
 #include "proto/nr_code.h"
 
 enum ldpc_block_flag {
@@ -34,16 +37,23 @@ struct ldpc_block {
     uint8_t flags; /* enum ldpc_block_flag */
 };
 
+/* All of a block's rounds so far, added up by position. */
+struct ldpc_soft {
+    alignas(CACHE_LINE_BYTES) int16_t bits[NR_MAX_BUFFER_BITS];
+    uint8_t halvings; /* how often the sums were halved to fit 16 bits */
+};
+
 struct ldpc_decode_task {
     struct ldpc_block block;
     const void *llrs; /* this block's E LLRs, interleaved, naturally aligned */
     /* The earlier rounds by position: soft_in_count values, of which filler is ignored. It may be
-     * the same memory as soft or soft_out. */
+     * soft_out, or soft->bits, and only in that case has it been halved. */
     const int16_t *soft_in;
-    /* Optional, in the backend's memory, 64-byte aligned with room for N: the first soft_count
-     * receive all rounds combined. */
-    int16_t *soft;
-    int16_t *soft_out; /* optional: receives the same, padded with zeros to Ncb */
+    /* Optional, in the backend's memory: its first soft_count bits receive all rounds combined. */
+    struct ldpc_soft *soft;
+    /* Optional: receives the same, but saturated in place of halved, and padded with zeros to Ncb.
+     */
+    int16_t *soft_out;
     /* Optional, in the backend's memory, 4-byte aligned with room for NR_MAX_BLOCK_BITS: receives
      * the K' data bits if the block passes, and anything if it fails. */
     uint8_t *kept_bits;
@@ -56,6 +66,12 @@ struct ldpc_decode_task {
     uint16_t gain;       /* over PHYD_GAIN_ONE; not 0 */
     uint8_t max_iterations;
 };
+
+HOST_DEVICE_INLINE unsigned ldpc_earlier_halvings(const struct ldpc_decode_task *task)
+{
+    bool continues = task->soft_in_count && task->soft && task->soft_in == task->soft->bits;
+    return continues ? task->soft->halvings : 0;
+}
 
 /* The block's K' data bits are input_bits of the input; then, if transport_bytes is not 0, the
  * CRC24A of that many bytes from `input`; then, if bits are still missing, code.crc. */

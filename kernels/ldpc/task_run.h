@@ -51,7 +51,7 @@ static inline void ldpc_run_move_decode(const struct ldpc_run *run, unsigned ind
     if (!run->blocks)
         return;
     uint8_t *page = run->blocks[index].page;
-    copy->soft = (int16_t *)page;
+    copy->soft = (struct ldpc_soft *)page;
     if (first->kept_bits) {
         copy->soft_in = (int16_t *)page;
         copy->kept_bits = page + (first->kept_bits - run->blocks[0].page);

@@ -7,7 +7,7 @@
 #include "kernels/ldpc/work_blocks.h"
 
 enum {
-    PAGE_SOFT_BYTES = NR_MAX_BUFFER_BITS * sizeof(int16_t),
+    PAGE_SOFT_BYTES = sizeof(struct ldpc_soft),
 };
 
 static_assert(PAGE_SOFT_BYTES + NR_MAX_BLOCK_BITS / 8 <= LDPC_PAGE_BYTES, "a block fits its page");
@@ -125,9 +125,10 @@ struct ldpc_decode_task ldpc_work_decode_task(const struct ldpc_work *work, unsi
 {
     struct ldpc_decode_task task = fast_task(work, block_of_part(work, part));
     if (in_deep_pass(work)) {
-        task.soft_in = task.soft;
+        task.soft_in = task.soft->bits;
         task.soft_in_count = task.soft_count;
-        task.llrs = task.soft = task.soft_out = NULL;
+        task.llrs = task.soft_out = NULL;
+        task.soft = NULL;
         task.max_iterations = LDPC_DEEP_ITERATIONS;
     }
     return task;

@@ -1,4 +1,5 @@
 /* Inputs on which other LDPC decoders have gone wrong in the field. */
+#include "kernels/channel/channel.h"
 #include "test/support/check.h"
 #include "test/support/reference.h"
 #include "test/support/rig.h"
@@ -307,6 +308,101 @@ static void extreme_values_saturate_over_four_rounds(void **state)
     }
 }
 
+/* The int16 LLRs of `payload`, as the channel leaves them. */
+static struct phyd_job decode_through(struct rig *rig, struct phyd_ldpc coding,
+                                      struct channel *channel)
+{
+    coding.llr_format = PHYD_LLR_I16;
+    struct phyd_job job = rig_decode(rig, coding);
+    uint8_t *codeword = encode_locally(coding, payload);
+    channel_send_i16(channel, codeword, coding.coded_bits, rig_at(rig, job.input));
+    free(codeword);
+    return job;
+}
+
+/* One fast iteration leaves the work to the deep pass. */
+static void large_wrong_llrs_are_overruled(void **state)
+{
+    static const struct {
+        unsigned tbs, base_graph, qm, coded_bits, wrong_llrs;
+        double esn0_db;
+    } cases[] = {
+        {288, 2, 2, 1920, 10, -2.5}, {352, 1, 8, 512, 1, 30},     {3824, 2, 2, 7680, 40, 3},
+        {8424, 1, 2, 9504, 12, 8},   {8424, 1, 6, 11262, 34, 25}, {8424, 1, 6, 9120, 8, 22},
+        {8424, 1, 6, 9120, 8, 40},   {8424, 1, 8, 12672, 40, 30},
+    };
+    struct rig *rig = *state;
+    for (unsigned i = 0; i < 10 * COUNT_OF(cases); i++) {
+        struct phyd_ldpc coding = {.tbs = cases[i / 10].tbs,
+                                   .base_graph = (uint8_t)cases[i / 10].base_graph,
+                                   .qm = (uint8_t)cases[i / 10].qm,
+                                   .layers = 1,
+                                   .coded_bits = cases[i / 10].coded_bits,
+                                   .effort = i % 2 ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST,
+                                   .max_iterations = i % 2 ? 1 : 8};
+        struct channel channel = {.random = i,
+                                  .esn0_db = cases[i / 10].esn0_db,
+                                  .qm = coding.qm,
+                                  .wrong_llrs = cases[i / 10].wrong_llrs};
+        channel_set_magnitude(&channel, 256);
+        rig_reset(rig);
+        draw_payload(rig, coding);
+        struct phyd_job job = decode_through(rig, coding, &channel);
+        rig_expect_output(rig, &job, payload);
+    }
+}
+
+/* Runs a round under HARQ id 0, then again under id 1 with its LLRs multiplied. Returns
+ * whether it passed. */
+static bool compare_scales(struct rig *rig, struct phyd_job job, unsigned factor)
+{
+    struct phyd_completion quiet = rig_run(rig, &job);
+    uint8_t quiet_output[sizeof payload];
+    memcpy(quiet_output, rig_at(rig, job.output), job.ldpc.tbs / 8);
+
+    int16_t *llrs = rig_at(rig, job.input);
+    for (uint32_t at = 0; at < job.ldpc.coded_bits; at++) {
+        assert_true(abs(llrs[at]) * factor <= INT16_MAX);
+        llrs[at] = (int16_t)(llrs[at] * (int)factor);
+    }
+    job.ldpc.harq_id = 1;
+    struct phyd_completion loud = rig_expect(rig, &job, quiet.status);
+    assert_int_equal(loud.ldpc.iterations, quiet.ldpc.iterations);
+    assert_memory_equal(rig_at(rig, job.output), quiet_output, job.ldpc.tbs / 8);
+    return quiet.status == PHYD_OK;
+}
+
+/* Each needs about four rounds, and at the larger scale their sums pass 16 bits. */
+static void a_larger_scale_changes_no_result(void **state)
+{
+    static const struct {
+        unsigned tbs, base_graph, coded_bits;
+        double esn0_db;
+    } cases[] = {{56, 2, 8640, -21.5}, {1032, 2, 24000, -15.5}, {3848, 1, 12000, -6.8}};
+    struct rig *rig = *state;
+    unsigned late_passes = 0;
+    for (unsigned i = 0; i < 8 * COUNT_OF(cases); i++) {
+        struct phyd_ldpc coding = {.tbs = cases[i / 8].tbs,
+                                   .base_graph = (uint8_t)cases[i / 8].base_graph,
+                                   .qm = 2,
+                                   .layers = 1,
+                                   .coded_bits = cases[i / 8].coded_bits,
+                                   .effort = i % 2 ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST};
+        struct channel channel = {.random = i, .esn0_db = cases[i / 8].esn0_db, .qm = 2};
+        channel_set_magnitude(&channel, 64);
+        draw_payload(rig, coding);
+        bool passed = false;
+        for (uint8_t round = 0; round < 4 && !passed; round++) {
+            rig_reset(rig);
+            coding.rv = round;
+            coding.flags = PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+            passed = compare_scales(rig, decode_through(rig, coding, &channel), 64);
+            late_passes += passed && round >= 2;
+        }
+    }
+    assert_true(late_passes > 4 * COUNT_OF(cases));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -321,6 +417,8 @@ int main(void)
         RIG_TEST(one_bad_check_in_the_last_core_row_is_a_failure),
         RIG_TEST(int16_llrs_are_not_clipped_to_int8),
         RIG_TEST(extreme_values_saturate_over_four_rounds),
+        RIG_TEST(large_wrong_llrs_are_overruled),
+        RIG_TEST(a_larger_scale_changes_no_result),
     };
     rig_start_daemon(RIG_LONG_EXPIRY);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

@@ -166,6 +166,29 @@ static void what_cannot_be_compared_is_no_fault(void **state)
     assert_text_at(round_at(phyctl_json(0, 1), 0), "comparison", "round-missing");
 }
 
+static void a_failure_of_an_earlier_decoder_is_named(void **state)
+{
+    (void)state;
+    struct made_capture *made = good(1, 1);
+    made->capture.rounds[0].completion.status = PHYD_CRC_FAILED;
+    made->capture.header.arithmetic_version--;
+    put_and_free(made, "a.phycap");
+    phyctl(0, "replay a.phycap");
+    assert_holds(phyctl_out, "another version");
+    assert_holds(phyctl_out, "Run the daemon of this phyctl's release");
+}
+
+static void a_wrong_encode_is_a_fault_in_any_arithmetic(void **state)
+{
+    (void)state;
+    struct made_capture *made = made_capture_encode(codings[1], &(uint64_t){1});
+    made_capture_data(&made->capture.rounds[0], JOB_OUTPUT)[0] ^= 1;
+    made->capture.header.arithmetic_version--;
+    put_and_free(made, "a.phycap");
+    phyctl(1, "replay --json a.phycap");
+    assert_text_at(phyctl_json(0, 1), "verdict", "accelerator-fault");
+}
+
 static void lost_soft_bits_are_named(void **state)
 {
     (void)state;
@@ -310,6 +333,8 @@ int main(void)
         cmocka_unit_test(a_good_block_past_its_deadline_is_late),
         cmocka_unit_test(a_late_block_that_would_fail_gets_its_cause),
         cmocka_unit_test(what_cannot_be_compared_is_no_fault),
+        cmocka_unit_test(a_failure_of_an_earlier_decoder_is_named),
+        cmocka_unit_test(a_wrong_encode_is_a_fault_in_any_arithmetic),
         cmocka_unit_test(lost_soft_bits_are_named),
         cmocka_unit_test(an_encode_is_checked),
         cmocka_unit_test(no_daemon_is_needed),

@@ -43,13 +43,14 @@ static void information_rises_with_the_scale_and_follows_the_true_curve(void **s
 {
     (void)state;
     for (unsigned bin = 0; bin < LDPC_DEEP_BINS; bin++)
-        for (unsigned scale = 1; scale < LDPC_DEEP_SCALES; scale++)
-            assert_true(ldpc_deep_information(bin, scale) >= ldpc_deep_information(bin, scale - 1));
+        for (unsigned step = 1; step < LDPC_DEEP_STEPS; step++)
+            assert_true(ldpc_deep_information(bin, step) >= ldpc_deep_information(bin, step - 1));
 
-    for (unsigned scale = 0; scale < LDPC_DEEP_SCALES; scale++) {
-        double wrong = 1 / (1 + exp(ldpc_deep_prior(1, scale) / UNITS_A_NAT));
+    for (unsigned step = 0; step < LDPC_DEEP_STEPS; step++) {
+        int prior = ldpc_prior(1, ldpc_deep_step(step, LDPC_DEEP_LIMIT));
+        double wrong = 1 / (1 + exp(prior / UNITS_A_NAT));
         double bits = 1 + wrong * log2(wrong) + (1 - wrong) * log2(1 - wrong);
-        assert_true(fabs(ldexp(ldpc_deep_information(0, scale), -LDPC_DEEP_BIT_SHIFT) - bits) <
+        assert_true(fabs(ldexp(ldpc_deep_information(0, step), -LDPC_DEEP_BIT_SHIFT) - bits) <
                     0.07);
     }
 }
@@ -59,7 +60,7 @@ static int prior_of_equal_soft_bits(int magnitude, unsigned count, unsigned data
 {
     uint32_t histogram[LDPC_DEEP_BINS] = {0};
     histogram[ldpc_level((unsigned)magnitude) >> LDPC_DEEP_BIN_SHIFT] = count;
-    return ldpc_deep_prior(magnitude, ldpc_deep_scale(histogram, count, data_bits));
+    return ldpc_prior(magnitude, ldpc_deep_scale(histogram, count, data_bits));
 }
 
 static void the_callers_scale_hardly_matters(void **state)

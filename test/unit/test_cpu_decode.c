@@ -32,10 +32,10 @@ enum storage {
     STORAGES,
 };
 
-/* All that a task may write, each of exactly the size that it may. */
+/* All that a task may write; but for `soft`, each of exactly the size that it may. */
 struct buffers {
     uint16_t unsatisfied[PHYD_MAX_ITERATIONS];
-    int16_t *soft;
+    struct ldpc_soft *soft;
     int16_t *soft_out;
     uint8_t *kept_bits;
     uint8_t *output;
@@ -108,12 +108,12 @@ static void *receive(uint64_t *random, const struct ldpc_block *block, const uin
     return llrs;
 }
 
-static int16_t *soft_buffer(unsigned count)
+static void *unwritten(size_t bytes)
 {
-    void *soft = memalign(64, count * sizeof(int16_t));
+    void *soft = memalign(CACHE_LINE_BYTES, bytes);
     if (!soft)
         abort();
-    return memset(soft, 0x5a, count * sizeof(int16_t));
+    return memset(soft, 0x5a, bytes);
 }
 
 static size_t output_bytes(const struct ldpc_decode_task *task)
@@ -134,16 +134,18 @@ static void free_buffers(struct buffers *buffers)
     free(buffers->output);
 }
 
-/* Runs a task in new buffers, which take over its soft_in and kept_bits. Those of two runs start
- * out equal. */
+/* Runs a task in new buffers, which take over its soft_in, halvings and kept_bits. Those of two
+ * runs start out equal. */
 static struct ldpc_result run(struct ldpc_cpu *cpu, struct ldpc_decode_task task,
                               enum storage storage, struct buffers *buffers)
 {
     uint64_t random = 0;
-    *buffers = (struct buffers){.soft = soft_buffer(task.soft_count),
-                                .soft_out = soft_buffer(task.block.code.buffer_bits),
-                                .kept_bits = random_buffer(&random, kept_bytes(&task)),
-                                .output = random_buffer(&random, output_bytes(&task))};
+    *buffers =
+        (struct buffers){.soft = unwritten(sizeof *buffers->soft),
+                         .soft_out = unwritten(task.block.code.buffer_bits * sizeof(int16_t)),
+                         .kept_bits = random_buffer(&random, kept_bytes(&task)),
+                         .output = random_buffer(&random, output_bytes(&task))};
+    buffers->soft->halvings = task.soft_in ? ldpc_earlier_halvings(&task) : 7;
     if (task.kept_bits)
         memcpy(buffers->kept_bits, task.kept_bits, kept_bytes(&task));
     task.soft = storage == IN_SOFT || storage == APART ? buffers->soft : NULL;
@@ -151,7 +153,7 @@ static struct ldpc_result run(struct ldpc_cpu *cpu, struct ldpc_decode_task task
     task.kept_bits = storage != NOT_KEPT ? buffers->kept_bits : NULL;
     task.output = buffers->output;
     if (task.soft_in && (storage == IN_SOFT || storage == IN_SOFT_OUT))
-        task.soft_in = memcpy(task.soft ? task.soft : task.soft_out, task.soft_in,
+        task.soft_in = memcpy(task.soft ? task.soft->bits : task.soft_out, task.soft_in,
                               task.soft_in_count * sizeof *task.soft_in);
     return ldpc_cpu_trace(cpu, &task, buffers->unsatisfied);
 }
@@ -174,7 +176,7 @@ static struct ldpc_result compare_with_model(struct ldpc_cpu *cpu,
     struct buffers got;
     struct ldpc_result wanted_result = run(model, *task, storage, wanted);
     struct ldpc_result result = run(cpu, *task, storage, &got);
-    require_same(task, "soft", got.soft, wanted->soft, task->soft_count * sizeof(int16_t));
+    require_same(task, "soft", got.soft, wanted->soft, sizeof *got.soft);
     require_same(task, "soft_out", got.soft_out, wanted->soft_out,
                  task->block.code.buffer_bits * sizeof(int16_t));
     require_same(task, "the output", got.output, wanted->output, output_bytes(task));
@@ -221,7 +223,8 @@ static void compare_recall(struct ldpc_cpu *cpu, struct ldpc_decode_task task, u
 static unsigned compare_deep(struct ldpc_cpu *cpu, uint64_t *random, struct ldpc_decode_task task,
                              const int16_t *left)
 {
-    int16_t *soft = memcpy(soft_buffer(task.soft_count), left, task.soft_count * sizeof *soft);
+    size_t bytes = task.soft_count * sizeof *left;
+    int16_t *soft = memcpy(unwritten(bytes), left, bytes);
     const struct nr_selection *selection = &task.block.selection;
     for (unsigned at = selection->filler_start;
          at < min_unsigned(selection->filler_start + selection->filler_count, task.soft_count);
@@ -274,7 +277,7 @@ static void compare_rounds(struct ldpc_cpu *cpu, uint64_t *random, const struct 
         if (storage != NOT_KEPT) {
             free(soft);
             soft_count = task.soft_count;
-            soft = copy_buffer(storage == IN_SOFT ? buffers.soft : buffers.soft_out,
+            soft = copy_buffer(storage == IN_SOFT ? buffers.soft->bits : buffers.soft_out,
                                soft_count * sizeof *soft);
             tally->deep_outcomes[compare_deep(cpu, random, task, soft)]++;
         }
@@ -333,21 +336,21 @@ static void the_largest_sums_equal_the_model(void **state)
 /* In place and on top of the rounds before, as the OAI plugins call it. */
 static void compare_combining(struct ldpc_cpu *cpu, uint64_t *random, const struct nr_code *code)
 {
-    int16_t *soft = soft_buffer(nr_full_buffer_bits(code));
+    struct ldpc_soft *soft = unwritten(sizeof *soft);
     unsigned soft_count = 0;
     for (unsigned round = 0; round < ROUNDS; round++) {
         struct ldpc_decode_task task = random_round(random, code, soft_count);
         void *llrs = random_buffer(random, task.block.coded_bits * sizeof(int16_t));
         task.llrs = llrs;
-        task.soft_in = soft;
+        task.soft = soft;
+        task.soft_in = soft->bits;
         task.max_iterations = 1;
         struct buffers decoded;
         run(model, task, IN_SOFT, &decoded);
 
-        task.soft = soft;
         ldpc_cpu_combine(cpu, &task);
         soft_count = task.soft_count;
-        require_same(&task, "soft", soft, decoded.soft, soft_count * sizeof *soft);
+        require_same(&task, "soft", soft, decoded.soft, sizeof *soft);
         free_buffers(&decoded);
         free(llrs);
     }

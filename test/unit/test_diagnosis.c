@@ -255,7 +255,7 @@ static void diagnoses_the_largest_block(void **state)
 {
     (void)state;
     struct phyd_ldpc coding = {
-        .tbs = PHYD_MAX_TBS, .coded_bits = 1572480, .base_graph = 1, .qm = 2, .layers = 4};
+        .tbs = 1277992, .coded_bits = 1572480, .base_graph = 1, .qm = 2, .layers = 4};
     channel.esn0_db = 9;
     channel.scale = 4;
     send(coding);
@@ -321,22 +321,24 @@ static void knows_rounds_that_can_never_decode(void **state)
     assert_true(isinf(result.needed_db));
 }
 
-static void undoes_saturation_of_the_sums(void **state)
+static void sums_past_16_bits_are_not_clipped(void **state)
 {
     (void)state;
     channel.esn0_db = -11.5;
     channel.scale = 4000;
-    for (unsigned tries = 0; tries < 100 && result.verdict != DIAGNOSIS_LLR_CLIPPED; tries++) {
+    unsigned decoded = 0;
+    for (unsigned tries = 0; tries < 20; tries++) {
         free_rounds(&input);
         for (unsigned round = 0; round < 4; round++)
             send(with_rv(msg3, round));
-        bool would_decode = rounds_decode(&input);
+        if (!rounds_decode(&input))
+            continue;
         for (unsigned round = 0; round < 4; round++)
             input.rounds[round].coding.gain = 32 * PHYD_GAIN_ONE;
-        if (would_decode && !rounds_decode(&input))
-            expect_payload(DIAGNOSIS_LLR_CLIPPED, msg3.tbs);
+        expect_payload(DIAGNOSIS_DECODES, msg3.tbs);
+        decoded++;
     }
-    assert_int_equal(result.verdict, DIAGNOSIS_LLR_CLIPPED);
+    assert_true(decoded > 10);
 }
 
 static void reports_each_round(void **state)
@@ -398,7 +400,7 @@ int main(void)
         cmocka_unit_test_setup(diagnoses_a_code_block_and_its_soft_bits, start_afresh),
         cmocka_unit_test_setup(rejects_noise_that_the_receiver_passes, start_afresh),
         cmocka_unit_test_setup(knows_rounds_that_can_never_decode, start_afresh),
-        cmocka_unit_test_setup(undoes_saturation_of_the_sums, start_afresh),
+        cmocka_unit_test_setup(sums_past_16_bits_are_not_clipped, start_afresh),
         cmocka_unit_test_setup(reports_each_round, start_afresh),
         cmocka_unit_test_setup(refuses_bad_input, start_afresh),
     };

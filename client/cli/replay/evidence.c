@@ -263,12 +263,14 @@ static void explain_success(const struct replay_case *item, json_t *sentences)
 {
     const struct capture_round *last = replay_last_round(&item->capture);
     unsigned needed = item->diagnosis.decoded_after;
-    bool failed = item->recorded && last->completion.status != PHYD_OK;
+    const char *fate = "";
+    if (item->recorded && last->completion.status != PHYD_OK)
+        fate = ldpc_has_other_arithmetic(&item->capture)
+                   ? " But the block FAILED in the daemon, whose decoder was another version."
+                   : " But the block FAILED in the daemon, through no fault of the signal.";
     if (item->diagnosed && item->diagnosis.verdict == DIAGNOSIS_DECODES)
         add_sentence(sentences, "The LLRs decode as they are, in round %u.%s",
-                     item->first_diagnosed + needed - 1,
-                     failed ? " But the block FAILED in the daemon, through no fault of the signal."
-                            : "");
+                     item->first_diagnosed + needed - 1, fate);
     else if (ldpc_is_decode(&last->job))
         add_sentence(sentences, "The daemon decoded it; this capture can't repeat that.");
     else if (item->rerun[item->capture.round_count - 1].comparison == LDPC_RERUN_AGREES)
@@ -350,7 +352,7 @@ json_t *replay_evidence(const struct replay_case *item)
         explain_diagnosis(item, sentences);
 
     explain_mishaps(item, sentences);
-    if (!is_signal && header->arithmetic_version != LDPC_ARITHMETIC_VERSION)
+    if (ldpc_has_other_arithmetic(&item->capture))
         add_sentence(
             sentences,
             "The capture is of arithmetic version %u and this phyctl of %d, so the recorded "

@@ -15,55 +15,55 @@ static vector_i32 biased_levels(vector_i32 magnitudes)
     return (vector_i32) __builtin_convertvector(magnitudes, vector_f32) >> LEVEL_SHIFT;
 }
 
-/* Returns 0 if every soft bit is. */
-static unsigned choose_multiplier(const int16_t *soft, unsigned count, unsigned data_bits)
+static struct ldpc_strength strength_of(const int16_t *soft, unsigned count)
 {
     vector_i32 levels = {0};
+    vector_i32 sums = {0};
     vector_i16 heard = {0};
     for (size_t i = 0; i < count; i += VECTOR_LANES) {
         vector_i16 magnitudes = vector_abs(vector_load(soft + i));
-        vector_i32 pairs = (vector_i32)magnitudes;
-        levels += biased_levels(pairs & 0xffff) + biased_levels(pairs >> 16);
+        vector_i32 even = (vector_i32)magnitudes & 0xffff, odd = (vector_i32)magnitudes >> 16;
+        levels += biased_levels(even) + biased_levels(odd);
+        sums += even + odd;
         heard -= magnitudes > 0;
     }
 
-    uint32_t level_sum = 0;
-    unsigned heard_count = 0;
+    struct ldpc_strength strength = {0};
     for (unsigned i = 0; i < VECTOR_LANES / 2; i++) {
-        level_sum += (uint32_t)levels[i];
-        heard_count += (unsigned)(heard[2 * i] + heard[2 * i + 1]);
+        strength.count += (unsigned)(heard[2 * i] + heard[2 * i + 1]);
+        strength.level_sum += (uint32_t)levels[i];
+        strength.magnitude_sum += (uint32_t)sums[i];
     }
-    if (heard_count == 0)
-        return 0;
-    return ldpc_multiplier(level_sum - LEVEL_BIAS * heard_count, heard_count, data_bits);
+    strength.level_sum -= LEVEL_BIAS * strength.count;
+    return strength;
 }
 
-/* ldpc_prior() in 16 bits. vector_scale() has more fraction bits than the multiplier: the
- * multiplier takes as many of them as it can hold, and the magnitude the rest. It then has room,
- * being cut down to what reaches the limit. */
-static void scale(int16_t *soft, unsigned count, unsigned multiplier)
+/* ldpc_prior() in 16 bits. A product's high half must keep a bit to round with, so small magnitudes
+ * are first raised. They have room, being cut down to what reaches the limit. */
+static void apply_scale(int16_t *soft, unsigned count, struct ldpc_scale scale)
 {
-    unsigned limiting = divide_up(LDPC_LIMIT << LDPC_MULTIPLIER_SHIFT, multiplier);
-    int shift = VECTOR_FRACTION_BITS - LDPC_MULTIPLIER_SHIFT;
-    for (; shift > 0 && 2 * multiplier <= INT16_MAX; shift--)
-        multiplier *= 2;
+    unsigned limiting = divide_up((unsigned)scale.limit << scale.shift, scale.multiplier);
+    int product_shift = (int)max_unsigned(scale.shift, 17);
+    int raise = product_shift - scale.shift;
+    int lower = product_shift - 16;
 
     vector_i16 largest = vector_of((int16_t)min_unsigned(limiting, INT16_MAX));
-    vector_i16 factor = vector_of((int16_t)multiplier);
+    vector_i16 multiplier = vector_of((int16_t)scale.multiplier);
+    vector_i16 half = vector_of((int16_t)(1 << lower >> 1));
     for (size_t i = 0; i < count; i += VECTOR_LANES) {
         vector_i16 values = vector_load(soft + i);
-        vector_i16 magnitudes = vector_min(vector_abs(values), largest) << shift;
-        magnitudes = vector_min(vector_scale(magnitudes, factor), vector_of(LDPC_LIMIT));
-        vector_store(soft + i, vector_flip(magnitudes, values));
+        vector_i16 magnitudes = vector_min(vector_abs(values), largest) << raise;
+        magnitudes = (vector_high_product(magnitudes, multiplier) + half) >> lower;
+        vector_store(soft + i, vector_flip(vector_min(magnitudes, vector_of(scale.limit)), values));
     }
 }
 
 static bool scale_fast(int16_t *soft, unsigned count, unsigned data_bits)
 {
-    unsigned multiplier = choose_multiplier(soft, count, data_bits);
-    if (multiplier)
-        scale(soft, count, multiplier);
-    return multiplier;
+    struct ldpc_scale scale = ldpc_fast_scale(strength_of(soft, count), data_bits);
+    if (scale.multiplier)
+        apply_scale(soft, count, scale);
+    return scale.multiplier;
 }
 
 /* Scalar, as it is little beside the iterations that follow. */
@@ -80,9 +80,9 @@ static bool scale_deep(int16_t *soft, unsigned count, unsigned data_bits)
     if (heard == 0)
         return false;
 
-    unsigned chosen = ldpc_deep_scale(histogram, heard, data_bits);
+    struct ldpc_scale scale = ldpc_deep_scale(histogram, heard, data_bits);
     for (size_t i = 0; i < count; i++)
-        soft[i] = (int16_t)ldpc_deep_prior(soft[i], chosen);
+        soft[i] = (int16_t)ldpc_prior(soft[i], scale);
     return true;
 }
 

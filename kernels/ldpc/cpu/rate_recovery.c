@@ -1,6 +1,10 @@
 /* The loops here are plain C for the compiler to vectorise, on both paths. */
 #include "kernels/ldpc/cpu/rate_recovery.h"
 
+#include <stdlib.h>
+
+#include "kernels/ldpc/arithmetic.h"
+
 /* Copying first reads each of the client's LLRs once. */
 static void fetch(int16_t *restrict llrs, const struct ldpc_decode_task *task, size_t first,
                   size_t count)
@@ -94,33 +98,38 @@ static void sum_round(struct rate_recovery *recovery, const struct ldpc_decode_t
     }
 }
 
-/* ldpc_combine() in 32 bits: a sum that saturates whatever it is added to is first cut down. */
-static ALWAYS_INLINE bool combine_weighed(int16_t *restrict soft, const int32_t *sums, size_t count,
-                                          int32_t gain)
+static void weigh(int32_t *sums, size_t count, unsigned gain, unsigned halvings)
 {
-    int32_t saturating = (int32_t)divide_up(PHYD_GAIN_ONE << 16, (unsigned)gain);
-    int32_t heard = 0;
+    for (size_t i = 0; i < count; i++)
+        sums[i] = ldpc_total(0, sums[i], gain, halvings);
+}
+
+static bool any_sum(const int32_t *sums, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (sums[i])
+            return true;
+    return false;
+}
+
+/* Turns the sums into totals, and the soft bits into those, saturated. Returns their largest
+ * magnitude. */
+static uint32_t add_earlier(int16_t *restrict soft, int32_t *restrict sums, size_t count)
+{
+    int32_t largest = 0;
     for (size_t i = 0; i < count; i++) {
-        int32_t sum = sums[i];
-        heard |= sum;
-        if (gain != PHYD_GAIN_ONE) {
-            int32_t magnitude = sum < 0 ? -sum : sum;
-            magnitude = magnitude < saturating ? magnitude : saturating;
-            magnitude = (int32_t)((uint32_t)(magnitude * gain + PHYD_GAIN_ONE / 2) / PHYD_GAIN_ONE);
-            sum = sum < 0 ? -magnitude : magnitude;
-        }
-        int32_t total = soft[i] + sum;
+        int32_t total = sums[i] += soft[i];
+        largest = abs(total) > largest ? abs(total) : largest;
         total = total < INT16_MAX ? total : INT16_MAX;
         soft[i] = total > -INT16_MAX ? total : -INT16_MAX;
     }
-    return heard != 0;
+    return (uint32_t)largest;
 }
 
-static bool combine(int16_t *soft, const int32_t *sums, size_t count, unsigned gain)
+static void halve(int16_t *restrict soft, const int32_t *totals, size_t count, unsigned halvings)
 {
-    if (gain == PHYD_GAIN_ONE)
-        return combine_weighed(soft, sums, count, PHYD_GAIN_ONE);
-    return combine_weighed(soft, sums, count, (int32_t)gain);
+    for (size_t i = 0; i < count; i++)
+        soft[i] = ldpc_soft_bit(totals[i], halvings);
 }
 
 /* `count` soft bits, then zeros up to `total`. */
@@ -139,17 +148,29 @@ bool rate_recovery_combine(struct rate_recovery *recovery, const struct ldpc_dec
     unsigned count = task->soft_count;
     unsigned filler_start = min_unsigned(selection->filler_start, count);
     unsigned filler_end = min_unsigned(filler_start + selection->filler_count, count);
+    int32_t *sums = recovery->sums, *later_sums = sums + filler_start;
+    unsigned later = count - filler_end;
+    unsigned earlier_halvings = ldpc_earlier_halvings(task);
 
     sum_round(recovery, task, scrambler);
+    bool heard = any_sum(sums, filler_start + later);
+    if (task->gain != PHYD_GAIN_ONE || earlier_halvings)
+        weigh(sums, filler_start + later, task->gain, earlier_halvings);
+
     copy_padded(soft, count, task->soft_in, task->soft_in_count);
     memset(soft + filler_start, 0, (filler_end - filler_start) * sizeof *soft);
-    bool heard = combine(soft, recovery->sums, filler_start, task->gain);
-    heard |=
-        combine(soft + filler_end, recovery->sums + filler_start, count - filler_end, task->gain);
-
-    if (task->soft)
-        memcpy(task->soft, soft, count * sizeof *soft);
+    unsigned halvings = ldpc_halvings(max_unsigned(
+        add_earlier(soft, sums, filler_start), add_earlier(soft + filler_end, later_sums, later)));
     if (task->soft_out)
         copy_padded(task->soft_out, task->block.code.buffer_bits, soft, count);
+
+    if (halvings) {
+        halve(soft, sums, filler_start, halvings);
+        halve(soft + filler_end, later_sums, later, halvings);
+    }
+    if (task->soft) {
+        memcpy(task->soft->bits, soft, count * sizeof *soft);
+        task->soft->halvings = (uint8_t)(earlier_halvings + halvings);
+    }
     return heard;
 }

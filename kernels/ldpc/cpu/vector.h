@@ -65,6 +65,9 @@ static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign);
 /* a * factor / 2^VECTOR_FRACTION_BITS, rounded to nearest and halves up. Neither is negative. */
 static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor);
 
+/* a * b / 2^16, rounded down. */
+static inline vector_i16 vector_high_product(vector_i16 a, vector_i16 b);
+
 /* Bit i says that lane i is negative. */
 static inline unsigned vector_signs(vector_i16 a);
 

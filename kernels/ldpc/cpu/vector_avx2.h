@@ -30,6 +30,11 @@ static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor)
     return (vector_i16)_mm256_mulhrs_epi16((__m256i)a, (__m256i)factor);
 }
 
+static inline vector_i16 vector_high_product(vector_i16 a, vector_i16 b)
+{
+    return (vector_i16)_mm256_mulhi_epi16((__m256i)a, (__m256i)b);
+}
+
 static inline unsigned vector_signs(vector_i16 a)
 {
     __m128i low = _mm256_castsi256_si128((__m256i)a);

@@ -38,6 +38,14 @@ static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor)
     return result;
 }
 
+static inline vector_i16 vector_high_product(vector_i16 a, vector_i16 b)
+{
+    vector_i16 result;
+    for (unsigned i = 0; i < VECTOR_LANES; i++)
+        result[i] = (int16_t)(a[i] * b[i] >> 16);
+    return result;
+}
+
 static inline unsigned vector_signs(vector_i16 a)
 {
     vector_u64 halves = (vector_u64)(a >> 15 & (vector_i16){1, 2, 4, 8, 16, 32, 64, 128});

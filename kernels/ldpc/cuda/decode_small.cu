@@ -84,7 +84,7 @@ __device__ Recovered load_priors(MinSum, const Tables *tables, const DecodeOrder
     fill_posteriors<MinSum>(posteriors, task, threads, [&](unsigned position) {
         return uint16_t(bits_of(lower_priors(scale(sums[spread(position)]))));
     });
-    return recovered_of(order, scale.multiplier, scale.heard);
+    return recovered_of(order, scale.rule.multiplier, scale.heard);
 }
 
 __device__ Recovered load_priors(BoxPlus, const Tables *, const DecodeOrder &order,

@@ -50,22 +50,22 @@ struct BoxPlus {
 };
 
 /* ldpc_deep_scale(), with a warp's lanes sharing the bins. */
-__device__ inline unsigned warp_deep_scale(const uint32_t histogram[2 * WARP], unsigned count,
-                                           unsigned data_bits)
+__device__ inline ldpc_scale warp_deep_scale(const uint32_t histogram[2 * WARP], unsigned count,
+                                             unsigned data_bits)
 {
     const unsigned bin = threadIdx.x % WARP;
     const uint32_t threshold = ldpc_deep_threshold(count, data_bits);
-    unsigned low = 0, high = LDPC_DEEP_SCALES - 1;
+    unsigned low = 0, high = LDPC_DEEP_STEPS - 1;
     while (low < high) {
-        unsigned scale = (low + high) / 2;
-        uint32_t share = histogram[bin] * ldpc_deep_information(bin, scale) +
-                         histogram[bin + WARP] * ldpc_deep_information(bin + WARP, scale);
+        unsigned step = (low + high) / 2;
+        uint32_t share = histogram[bin] * ldpc_deep_information(bin, step) +
+                         histogram[bin + WARP] * ldpc_deep_information(bin + WARP, step);
         if (warp_sum(share) >= threshold)
-            high = scale;
+            high = step;
         else
-            low = scale + 1;
+            low = step + 1;
     }
-    return low;
+    return ldpc_deep_step(low, ldpc_deep_prior_limit(count, data_bits));
 }
 
 /* Fills the posteriors from a deep task's soft bits, and returns whether any is not zero. */
@@ -89,10 +89,10 @@ __device__ inline bool load_deep_priors(const ldpc_decode_task &task, uint16_t *
     __syncthreads();
 
     unsigned count = warp_sum(histogram[threadIdx.x % WARP] + histogram[threadIdx.x % WARP + WARP]);
-    unsigned scale = count ? warp_deep_scale(histogram, count, nr_data_bits(&task.block.code)) : 0;
-    fill_posteriors<BoxPlus>(posteriors, task, threads, [&](unsigned at) {
-        return uint16_t(ldpc_deep_prior(soft_at(at), scale));
-    });
+    ldpc_scale scale =
+        count ? warp_deep_scale(histogram, count, nr_data_bits(&task.block.code)) : ldpc_scale{};
+    fill_posteriors<BoxPlus>(posteriors, task, threads,
+                             [&](unsigned at) { return uint16_t(ldpc_prior(soft_at(at), scale)); });
     return count;
 }
 

@@ -14,7 +14,7 @@ constexpr unsigned CROWD_BLOCKS = 256, CROWD_WORK_BYTES = 26 * 1024, CROWD_THREA
 /* A thread takes one bit of each column. `kept`, if any, gets the soft bits too. */
 template <class SoftBits, class Scaling>
 __device__ void write_priors(const DecodeOrder &order, const Scale &scale,
-                             const SoftBits &soft_bits, Scaling prior_of, int16_t *kept,
+                             const SoftBits &soft_bits, Scaling prior_of, ldpc_soft *kept,
                              unsigned threads)
 {
     const nr_code code = order.task.block.code;
@@ -27,8 +27,11 @@ __device__ void write_priors(const DecodeOrder &order, const Scale &scale,
 #if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
-    if (threadIdx.x == 0)
-        *order.recovered = recovered_of(order, scale.multiplier, scale.heard);
+    if (threadIdx.x == 0) {
+        *order.recovered = recovered_of(order, scale.rule.multiplier, scale.heard);
+        if (kept)
+            kept->halvings = 0;
+    }
 #pragma unroll 1
     for (unsigned z = threadIdx.x; z < code.lifting; z += threads)
 #pragma unroll 1
@@ -45,7 +48,7 @@ __device__ void write_priors(const DecodeOrder &order, const Scale &scale,
 #pragma unroll
                 for (unsigned i = 0; i < GROUP_COLUMNS; i++)
                     if (position + i * code.lifting < soft_count)
-                        kept[position + i * code.lifting] = int16_t(soft[i]);
+                        kept->bits[position + i * code.lifting] = int16_t(soft[i]);
             }
         }
 }
@@ -60,7 +63,7 @@ __device__ void recover_directly(const Tables *tables, const DecodeOrder &order,
         /* A look-up is cheaper than scaling. */
         __shared__ uint8_t priors[2 * 128 + 1];
         for (int llr = threadIdx.x - 128; llr <= 128; llr += threads)
-            priors[llr + 128] = raised_prior(llr, scale.multiplier);
+            priors[llr + 128] = scale(llr);
         __syncthreads();
         write_priors(
             order, scale, round, [&](int llr) { return priors[llr + 128]; }, order.task.soft,

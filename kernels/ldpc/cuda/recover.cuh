@@ -11,7 +11,7 @@
 namespace ldpc
 {
 
-/* ldpc_combine() for a first round with no gain. */
+/* ldpc_soft_bit() with no halving. */
 __device__ inline int saturate(int sum)
 {
     return max(min(sum, INT16_MAX), -INT16_MAX);
@@ -21,14 +21,6 @@ __device__ inline int saturate(int sum)
 __device__ inline unsigned level_of(int soft)
 {
     return (__float_as_uint(abs(soft)) >> 19) - 16 * 127;
-}
-
-/* ldpc_prior() plus LDPC_LIMIT, which is never negative and so clamps in one instruction. */
-__device__ inline unsigned raised_prior(int soft, int multiplier)
-{
-    constexpr int OFFSET = (2 * LDPC_LIMIT + 1) << (LDPC_MULTIPLIER_SHIFT - 1);
-    int scaled = (soft * multiplier + (soft >> 31) + OFFSET) >> LDPC_MULTIPLIER_SHIFT;
-    return __vimin_s32_relu(scaled, 2 * LDPC_LIMIT);
 }
 
 /* Threads scatter at strides that are powers of two. A spare word every 32 spreads them over the
@@ -87,13 +79,12 @@ __device__ void sum_round(const Tables *tables, const ldpc_decode_task &task, in
 }
 
 /* What the scaling rule needs to know of a block's soft bits, or one thread's share of it. */
-struct Strength {
-    uint32_t level_sum;
-    uint32_t count; /* of the soft bits that are not zero */
-    bool heard;     /* some sum of this round is not zero */
+struct Strength : ldpc_strength {
+    bool heard; /* some sum of this round is not zero */
 
     __device__ void add(int soft)
     {
+        magnitude_sum += abs(soft);
         if (soft) {
             level_sum += level_of(soft);
             count++;
@@ -101,38 +92,43 @@ struct Strength {
     }
 };
 
+__device__ inline ldpc_strength warp_sum(const ldpc_strength &mine)
+{
+    return {warp_sum(mine.count), warp_sum(mine.level_sum), warp_sum(mine.magnitude_sum)};
+}
+
 /* A first round with no gain and no soft_out: the common case. */
 inline __host__ __device__ bool is_plain(const ldpc_decode_task &task)
 {
     return task.soft_in_count == 0 && task.gain == PHYD_GAIN_ONE && !task.soft_out;
 }
 
-/* Turns the sums into soft bits, in place and wherever the task wants them. Gives this thread's
- * share of the strength. */
+/* Turns the sums into totals in place, and writes them, saturated, wherever the task wants its soft
+ * bits. Gives this thread's share of their strength, and raises `largest` to their magnitudes. */
 template <bool PLAIN>
-__device__ Strength combine(const ldpc_decode_task &task, int32_t *sums, unsigned threads)
+__device__ Strength combine(const ldpc_decode_task &task, unsigned earlier_halvings, int32_t *sums,
+                            int &largest, unsigned threads)
 {
     const nr_selection selection = task.block.selection;
     const unsigned count = task.soft_count;
-    int16_t *kept = task.soft;
+    ldpc_soft *kept = task.soft;
     Strength strength = {};
 
 #pragma unroll 2
     for (unsigned at = threadIdx.x; at < count; at += threads) {
-        int sum = sums[spread(at)];
-        int soft = saturate(sum);
+        int total = sums[spread(at)];
+        strength.heard |= total != 0;
         if (!PLAIN) {
             bool filler = at - selection.filler_start < selection.filler_count;
             int earlier = at < task.soft_in_count && !filler ? task.soft_in[at] : 0;
-            soft = ldpc_combine(earlier, sum, task.gain);
+            sums[spread(at)] = total = ldpc_total(earlier, total, task.gain, earlier_halvings);
             if (task.soft_out)
-                task.soft_out[at] = soft;
+                task.soft_out[at] = saturate(total);
         }
-        sums[spread(at)] = soft;
         if (kept)
-            kept[at] = soft;
-        strength.heard |= sum != 0;
-        strength.add(soft);
+            kept->bits[at] = saturate(total);
+        largest = max(largest, abs(total));
+        strength.add(total);
     }
 
     if (!PLAIN && task.soft_out) {
@@ -144,17 +140,37 @@ __device__ Strength combine(const ldpc_decode_task &task, int32_t *sums, unsigne
     return strength;
 }
 
+/* For totals that pass 16 bits: turns them into soft bits, in place and in task.soft, and measures
+ * their strength again. Returns the halvings. Two barriers. */
+__device__ inline unsigned halve(const ldpc_decode_task &task, int32_t *totals, int largest,
+                                 Strength &strength, unsigned threads)
+{
+    uint32_t by_warp = share_among_warps(warp_max(largest), threads);
+    unsigned halvings = ldpc_halvings(warp_max(by_warp));
+    strength = {{}, strength.heard};
+#pragma unroll 1
+    for (unsigned at = threadIdx.x; at < task.soft_count; at += threads) {
+        int16_t soft = ldpc_soft_bit(totals[spread(at)], halvings);
+        totals[spread(at)] = soft;
+        if (task.soft)
+            task.soft->bits[at] = soft;
+        strength.add(soft);
+    }
+    return halvings;
+}
+
 /* The bytes of a block's sums. */
 inline __host__ __device__ unsigned sums_bytes(unsigned soft_count)
 {
     return divide_up(spread(soft_count), 4) * sizeof(int4);
 }
 
-/* Leaves the soft bit of each position below soft_count in sums[spread(position)], but ends in no
+/* Leaves the soft bit of each position below soft_count in sums[spread(position)], but not behind a
  * barrier. */
 __device__ inline Strength recover_soft_bits(const Tables *tables, const ldpc_decode_task &task,
                                              int32_t *sums, unsigned threads)
 {
+    const unsigned earlier_halvings = ldpc_earlier_halvings(&task);
     for (unsigned i = threadIdx.x; i < sums_bytes(task.soft_count) / sizeof(int4); i += threads)
         reinterpret_cast<int4 *>(sums)[i] = {};
     __syncthreads();
@@ -165,37 +181,49 @@ __device__ inline Strength recover_soft_bits(const Tables *tables, const ldpc_de
         sum_round<int8_t>(tables, task, sums, threads);
     __syncthreads();
 
-    return is_plain(task) ? combine<true>(task, sums, threads)
-                          : combine<false>(task, sums, threads);
+    int largest = 0;
+    Strength strength = is_plain(task)
+                            ? combine<true>(task, earlier_halvings, sums, largest, threads)
+                            : combine<false>(task, earlier_halvings, sums, largest, threads);
+    unsigned halvings = earlier_halvings;
+    if (__syncthreads_or(largest > INT16_MAX))
+        halvings += halve(task, sums, largest, strength, threads);
+    if (task.soft && threadIdx.x == 0)
+        task.soft->halvings = uint8_t(halvings);
+    return strength;
 }
 
 struct Scale {
-    int multiplier; /* 0 if every soft bit is zero */
+    ldpc_scale rule;
     bool heard;
 
+    /* ldpc_prior() plus LDPC_LIMIT. Raised by the block's own limit first, it is never negative,
+     * and so clamps in one instruction. */
     __device__ unsigned operator()(int soft) const
     {
-        return raised_prior(soft, multiplier);
+        int offset = (2 * rule.limit + 1) << rule.shift >> 1;
+        int scaled = (soft * rule.multiplier + (soft >> 31) + offset) >> rule.shift;
+        return __vimin_s32_relu(scaled, 2 * rule.limit) + (LDPC_LIMIT - rule.limit);
     }
 };
 
 /* From each thread's share, for all. Two barriers. */
 __device__ inline Scale team_scale(const Strength &mine, const nr_code &code, unsigned threads)
 {
-    __shared__ uint2 warps[WARP];
-    __shared__ int multiplier;
-    uint2 warp = {warp_sum(mine.level_sum), warp_sum(mine.count)};
+    __shared__ ldpc_strength warps[WARP];
+    __shared__ ldpc_scale rule;
+    ldpc_strength warp = warp_sum(mine);
     if (threadIdx.x % WARP == 0)
         warps[threadIdx.x / WARP] = warp;
     bool heard = __syncthreads_or(mine.heard);
     if (threadIdx.x < WARP) {
-        warp = threadIdx.x < threads / WARP ? warps[threadIdx.x] : uint2{};
-        uint2 team = {warp_sum(warp.x), warp_sum(warp.y)};
+        ldpc_strength team =
+            warp_sum(threadIdx.x < threads / WARP ? warps[threadIdx.x] : ldpc_strength{});
         if (threadIdx.x == 0)
-            multiplier = team.y ? ldpc_multiplier(team.x, team.y, nr_data_bits(&code)) : 0;
+            rule = ldpc_fast_scale(team, nr_data_bits(&code));
     }
     __syncthreads();
-    return {multiplier, heard};
+    return {rule, heard};
 }
 
 } // namespace ldpc

@@ -42,15 +42,17 @@ __device__ inline void add_strength(Strength &strength, const uint4 &chunk, int8
 {
     constexpr unsigned HALF_ONE_LEVEL = 16 * 15;
     uint32_t levels = 0;
-    half2 counts = half2_of(0);
+    half2 counts = half2_of(0), magnitudes = half2_of(0);
 #pragma unroll
     for (unsigned i = 0; i < 8; i++) {
         half2 llrs = unpack((&chunk.x)[i / 2] ^ PACKED_ZEROS, i % 2);
         levels += (bits_of(llrs) & 0x7fc07fc0) >> 6;
         counts = __hadd2(counts, __hmul2_sat(llrs, llrs));
+        magnitudes = __hadd2(magnitudes, __habs2(llrs));
     }
     unsigned count = __half2uint_rz(__hadd(counts.x, counts.y));
     strength.level_sum += (levels & 0xffff) + (levels >> 16) - count * HALF_ONE_LEVEL;
+    strength.magnitude_sum += __half2uint_rz(__hadd(magnitudes.x, magnitudes.y));
     strength.count += count;
 }
 

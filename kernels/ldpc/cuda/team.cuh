@@ -29,6 +29,13 @@ __device__ inline uint32_t warp_sum(uint32_t value)
 #endif
 }
 
+__device__ inline uint32_t warp_max(uint32_t value)
+{
+    for (unsigned distance = WARP / 2; distance; distance /= 2)
+        value = max(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+    return value;
+}
+
 /* A launch is sized for its largest code. Spare warps leave, and barriers then pass them by. */
 __device__ inline bool is_spare(unsigned threads)
 {

@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "proto/descriptors.h"
+
 static_assert(offsetof(struct control_header, version) == 4, "wire layout");
 static_assert(offsetof(struct control_header, type) == 6, "wire layout");
 static_assert(offsetof(struct control_header, serial) == 8, "wire layout");
@@ -70,10 +72,13 @@ ssize_t control_receive(int socket_fd, void *message, size_t capacity, struct co
         return -errno;
 
     const struct cmsghdr *header = CMSG_FIRSTHDR(&packet);
-    if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
-        fds->count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-        memcpy(fds->fds, ancillary.bytes + CMSG_LEN(0), fds->count * sizeof(int));
-    }
+    if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
+        return length;
+    size_t count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+    memcpy(fds->fds, ancillary.bytes + CMSG_LEN(0), count * sizeof(int));
+    for (size_t i = 0; i < count; i++)
+        if ((fds->fds[fds->count] = descriptor_above_standard(fds->fds[i])) >= 0)
+            fds->count++;
     return length;
 }
 
@@ -85,11 +90,14 @@ void control_close_fds(struct control_fds *fds)
 
 int control_sealed_memfd(const char *name, uint64_t bytes)
 {
-    int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = descriptor_above_standard(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (fd < 0)
         return -errno;
-    if (ftruncate(fd, (off_t)bytes) < 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0) {
+    /* For a moment it may have a standard number, here or where it is received, and be printed to.
+     * So it is emptied first, and its offset is left where write() fails. */
+    if (ftruncate(fd, 0) < 0 || ftruncate(fd, (off_t)bytes) < 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0 ||
+        lseek(fd, 0, SEEK_END) < 0) {
         int error = -errno;
         close(fd);
         return error;

@@ -83,7 +83,7 @@ ssize_t control_receive(int socket_fd, void *message, size_t capacity, struct co
 
 void control_close_fds(struct control_fds *fds);
 
-/* A zeroed memfd whose size can't change, or a negative errno. */
+/* A zeroed memfd whose size can't change, or a negative errno. Its offset is at its end. */
 int control_sealed_memfd(const char *name, uint64_t bytes);
 
 #endif

@@ -6,6 +6,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
+#include "proto/descriptors.h"
 
 static const struct command {
     const char *name;
@@ -90,6 +91,7 @@ static struct selection select_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    descriptors_occupy_standard();
     /* Only the character set follows the locale: numbers always have a decimal point. */
     setlocale(LC_CTYPE, "");
     argp_program_version = "phyctl " PHYD_VERSION;

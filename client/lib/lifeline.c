@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/lib/timeout.h"
+#include "proto/descriptors.h"
 
 #define GRACE_NS NS_PER_SECOND
 
@@ -55,7 +56,7 @@ void lifeline_tie(struct lifeline *lifeline, int socket_fd)
     pid_t pid = peek_at_sender(socket_fd);
     pass_credentials(socket_fd, false);
     if (pid > 0)
-        lifeline->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+        lifeline->pidfd = descriptor_above_standard((int)syscall(SYS_pidfd_open, pid, 0));
     if (lifeline->pidfd >= 0)
         lifeline_insist(lifeline);
 }

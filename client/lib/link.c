@@ -11,6 +11,7 @@
 
 #include "client/lib/error.h"
 #include "client/lib/timeout.h"
+#include "proto/descriptors.h"
 
 static const char *connect_remedy(int error)
 {
@@ -36,7 +37,7 @@ int link_dial(const char *path, uint32_t timeout_ms)
     if (!control_address(path, &address))
         return error_set(-EINVAL, "a socket's path must have 1 to %d bytes, and '%.160s' has %zu",
                          CONTROL_PATH_BYTES - 1, path, strlen(path));
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    int fd = descriptor_above_standard(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     if (fd < 0)
         return error_set(-errno, "can't make a socket: %s", strerror(errno));
 
@@ -55,7 +56,7 @@ int link_dial_at_any_depth(const char *path, uint32_t timeout_ms)
 {
     if (strlen(path) < CONTROL_PATH_BYTES)
         return link_dial(path, timeout_ms);
-    int file_fd = open(path, O_PATH | O_CLOEXEC);
+    int file_fd = descriptor_above_standard(open(path, O_PATH | O_CLOEXEC));
     if (file_fd < 0)
         return explain_absence(path, errno);
     char short_path[CONTROL_PATH_BYTES];

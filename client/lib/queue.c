@@ -9,6 +9,7 @@
 
 #include "client/lib/error.h"
 #include "proto/clock.h"
+#include "proto/descriptors.h"
 
 /* Long enough for a small job, whose latency a sleep would hurt most. */
 #define SPIN_NS (100 * NS_PER_US)
@@ -28,10 +29,10 @@ void queue_free(struct phyd_queue *queue)
 /* False, with errno set, on failure. */
 static bool make_descriptors(struct phyd_queue *queue)
 {
-    queue->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    queue->epoll_fd = descriptor_above_standard(epoll_create1(EPOLL_CLOEXEC));
     if (queue->epoll_fd < 0 || !queue->connection->reconnector)
         return queue->epoll_fd >= 0;
-    queue->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    queue->news_fd = descriptor_above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     struct epoll_event event = {.events = EPOLLIN};
     return queue->news_fd >= 0 &&
            epoll_ctl(queue->epoll_fd, EPOLL_CTL_ADD, queue->news_fd, &event) == 0;

@@ -16,6 +16,7 @@
 #include "client/lib/queue.h"
 #include "client/lib/thread.h"
 #include "client/lib/timeout.h"
+#include "proto/descriptors.h"
 
 enum {
     FIRST_PAUSE_MS = 2,
@@ -192,9 +193,11 @@ static char *absolute_path(const char *path)
 static int set_up(struct reconnector *self, const char *path)
 {
     if (!(self->path = absolute_path(path)) ||
-        (self->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-        (self->tidy_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        (self->stop_fd = descriptor_above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0 ||
+        (self->tidy_fd = descriptor_above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0)
         return errno;
+    /* What another thread printed to it before it was moved is no order to stop. */
+    eventfd_read(self->stop_fd, &(eventfd_t){0});
     sem_init(&self->started, false, 0);
     int error = thread_start_in_background(&self->thread, "phyd-reconnect", run, self);
     /* The caller may fork next, and under a sanitizer a thread holds locks while it starts. */

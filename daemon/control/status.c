@@ -271,7 +271,7 @@ int status_memfd(const struct server *server)
         return -ENOMEM;
     size_t bytes = strlen(text);
     int fd = control_sealed_memfd("phyd-status", bytes);
-    if (fd >= 0 && write(fd, text, bytes) != (ssize_t)bytes) {
+    if (fd >= 0 && (lseek(fd, 0, SEEK_SET) < 0 || write(fd, text, bytes) != (ssize_t)bytes)) {
         close(fd);
         fd = -ENOMEM;
     }

@@ -7,6 +7,7 @@
 #include "daemon/exit_status.h"
 #include "daemon/log.h"
 #include "daemon/service/arguments.h"
+#include "proto/descriptors.h"
 
 /* Each queue holds two descriptors, and the usual soft limit is 1024. */
 static void raise_descriptor_limit(void)
@@ -52,6 +53,7 @@ static int serve(struct config *config, const struct gpu_access *gpu, char *cons
 
 int startup_run(int argc, char **argv, const struct gpu_access *gpu)
 {
+    descriptors_occupy_standard();
     struct arguments arguments = arguments_parse(argc, argv);
     struct config config;
     char error[SETTINGS_ERROR_BYTES];

@@ -323,6 +323,60 @@ static void with_no_drain_sigterm_cancels_what_has_not_started(void **state)
     probe_close(&probe);
 }
 
+static void close_standard_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        close(fd);
+}
+
+static void assert_standard_descriptors_lead_nowhere(pid_t pid)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        char link[64], target[64] = "";
+        snprintf(link, sizeof link, "/proc/%d/fd/%d", (int)pid, fd);
+        assert_return_code(readlink(link, target, sizeof target - 1), errno);
+        assert_string_equal(target, "/dev/null");
+    }
+}
+
+static void closed_standard_descriptors_lead_nowhere(void **state)
+{
+    (void)state;
+    if (getenv("PHYD_TEST_WRAPPER"))
+        skip(); /* which would take the descriptors itself */
+    struct test_daemon *mute = test_daemon_prepare(NULL);
+    mute->before_exec = close_standard_descriptors;
+    test_daemon_spawn(mute);
+    mute->pid = mute->child;
+    struct phyd *connection;
+    assert_eventually(phyd_connect(&(struct phyd_options){.socket = mute->socket}, &connection) ==
+                      0);
+    assert_standard_descriptors_lead_nowhere(mute->pid);
+    phyd_close(connection);
+    test_daemon_stop(mute);
+}
+
+/* It is looked at while it waits for its input. */
+static void phyctl_opens_no_file_as_a_standard_descriptor(void **state)
+{
+    (void)state;
+    char *program = test_program("phyctl");
+    const char *input = in_folder("pipe.data");
+    assert_return_code(mkfifo(input, 0600), errno);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close_standard_descriptors();
+        execl(program, program, "replay", "--socket", phyd->socket, input, NULL);
+        _exit(EXIT_FAILURE);
+    }
+    free(program);
+    int writer;
+    assert_eventually((writer = open(input, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) >= 0);
+    assert_standard_descriptors_lead_nowhere(pid);
+    close(writer);
+    assert_int_equal(waitpid(pid, NULL, 0), pid);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -335,6 +389,8 @@ int main(void)
         cmocka_unit_test(an_idle_daemon_sleeps_and_a_job_wakes_it),
         cmocka_unit_test(a_killed_daemon_disconnects_each_waiting_job_once),
         cmocka_unit_test(a_stale_socket_is_replaced),
+        cmocka_unit_test(closed_standard_descriptors_lead_nowhere),
+        cmocka_unit_test(phyctl_opens_no_file_as_a_standard_descriptor),
         cmocka_unit_test(with_no_drain_sigterm_cancels_what_has_not_started),
     };
     /* It polls on any machine, so that it has a reason to be busy. */

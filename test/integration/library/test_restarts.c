@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -357,6 +358,39 @@ static void a_flag_turns_it_off(void **state)
     phyd_close(mortal);
 }
 
+static bool standard_descriptors_are_closed(void)
+{
+    return fcntl(0, F_GETFD) < 0 && fcntl(1, F_GETFD) < 0 && fcntl(2, F_GETFD) < 0;
+}
+
+static void closed_standard_descriptors_stay_closed_through_a_reconnect(void **state)
+{
+    (void)state;
+    int saved[STDERR_FILENO + 1];
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        saved[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close(fd);
+    }
+    struct probe mute = probe_open(phyd->socket, "mute", DEPTH);
+    bool were_closed = standard_descriptors_are_closed();
+    shutdown(mute.queue->rings->link->fd, SHUT_RDWR);
+    assert_eventually(serves_generation(mute.connection, 2));
+    bool are_closed = standard_descriptors_are_closed();
+    assert_int_equal(submit(mute.queue, 0), -ENOTCONN);
+    probe_check_service(&mute);
+    /* As another thread may, in the moment before a memfd is moved. */
+    ssize_t written = write(mute.connection->arena_fd, "log", 3);
+    probe_close(&mute);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        dup2(saved[fd], fd);
+        close(saved[fd]);
+    }
+
+    assert_true(were_closed);
+    assert_true(are_closed);
+    assert_int_equal(written, -1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -370,6 +404,7 @@ int main(void)
         TEST(a_client_that_was_expelled_comes_back),
         TEST(a_relative_path_keeps_its_meaning),
         TEST(a_child_may_close_its_copy),
+        TEST(closed_standard_descriptors_stay_closed_through_a_reconnect),
         TEST(the_thread_takes_no_signal_priority_or_time),
         TEST(a_flag_turns_it_off),
         TEST(a_queue_reports_a_loss_with_no_help_from_the_thread),

@@ -60,7 +60,7 @@ void scripted_answer_text(const char *text)
 {
     scripted_await_request();
     int fd = control_sealed_memfd("status", strlen(text));
-    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+    assert_int_equal(pwrite(fd, text, strlen(text), 0), strlen(text));
     reply(&(struct control_reply){0}, &(struct control_fds){1, {fd}});
     close(fd);
 }

@@ -18,6 +18,8 @@ enum {
     /* One part in this many goes to the ranks below urgent in rotation, so that none starves. */
     ROTATION_PERIOD = 16,
     ROTATING_RANKS = CPU_RANKS - CPU_RANK_SLOT,
+    /* So many urgent parts in a row are a flood, in which the urgent ranks rotate too. */
+    FLOOD_PARTS = 256,
 };
 
 enum worker_state {
@@ -31,6 +33,7 @@ struct worker {
     sem_t wake;
     pthread_t thread;
     unsigned parts_run;
+    unsigned urgent_streak; /* parts since it last found no urgent one */
     struct cpu_workspace workspace;
     struct cpu_workers *pool;
 };
@@ -106,16 +109,26 @@ static void seek(struct worker *worker)
     atomic_store(&worker->state, WORKER_BUSY);
 }
 
+static unsigned rotation_at(unsigned count)
+{
+    return count % ROTATION_PERIOD ? 0 : count / ROTATION_PERIOD;
+}
+
 static bool take_part(struct worker *worker, struct part *part)
 {
-    unsigned count = worker->parts_run + 1;
-    unsigned rotation = count % ROTATION_PERIOD ? 0 : count / ROTATION_PERIOD;
-    for (unsigned place = 0; place < CPU_RANKS; place++) {
+    unsigned rotation = rotation_at(worker->parts_run + 1);
+    unsigned streak = worker->urgent_streak;
+    unsigned first = streak < FLOOD_PARTS ? 0 : rotation_at(streak);
+    worker->urgent_streak = 0;
+    for (unsigned tried = 0; tried < CPU_RANKS; tried++) {
+        unsigned place = (first + tried) % CPU_RANKS;
         unsigned rank = place < CPU_RANK_SLOT
                             ? place
                             : CPU_RANK_SLOT + (place - CPU_RANK_SLOT + rotation) % ROTATING_RANKS;
         if (part_queue_take(&worker->pool->queues[rank], part)) {
             worker->parts_run += rank >= CPU_RANK_SLOT;
+            if (rank < CPU_RANK_SLOT || first)
+                worker->urgent_streak = streak + 1;
             return true;
         }
     }

@@ -8,7 +8,7 @@
 #include "daemon/jobs/job.h"
 
 /* Most pressing first. A second pass yields to its own class's first passes but to no lower class,
- * whose work may never end. Below the urgent ranks, each is sure of a small share. */
+ * whose work may never end. Each is sure of a small share. */
 enum cpu_rank {
     CPU_RANK_URGENT,
     CPU_RANK_URGENT_SECOND_PASS,

@@ -5,6 +5,11 @@ static bool is_background(const struct job *job)
     return job->served_class == PHYD_CLASS_BACKGROUND;
 }
 
+static bool is_urgent(const struct job *job)
+{
+    return job && job->served_class == PHYD_CLASS_URGENT;
+}
+
 void slice_order_job_starts(struct slice_order *order, const struct job *job)
 {
     order->pressing_jobs += !is_background(job);
@@ -83,14 +88,17 @@ void slice_order_add(struct slice_order *order, struct job *job)
 struct job *slice_order_next(const struct slice_order *order, bool has_background_lane,
                              uint64_t now_ns)
 {
-    struct job *first = order->waiting, *background = first;
-    if (!first || first->served_class == PHYD_CLASS_URGENT)
-        return first;
+    struct job *first = order->waiting, *urgent = is_urgent(first) ? first : NULL;
+    if (urgent && (order->urgent_streak < FLOOD_SLICES || order->urgent_streak % FLOOD_PERIOD))
+        return urgent;
+    while (is_urgent(first))
+        first = first->run.next;
+    struct job *background = first;
     while (background && !is_background(background))
         background = background->run.next;
     if (background && has_gap(order, order->background_launched_ns, now_ns) && has_background_lane)
         return background;
-    return is_background(first) ? NULL : first;
+    return first && !is_background(first) ? first : urgent;
 }
 
 unsigned slice_order_take(struct slice_order *order, struct job *job, uint64_t now_ns)
@@ -103,6 +111,7 @@ unsigned slice_order_take(struct slice_order *order, struct job *job, uint64_t n
             link = &(*link)->run.next;
         *link = job->run.next;
     }
+    order->urgent_streak = is_urgent(order->waiting) ? order->urgent_streak + 1 : 0;
     return job->run.parts_started++;
 }
 

@@ -17,6 +17,9 @@ enum {
     SLICED_CLASS_JOBS = 8,
     /* Of background jobs in batches, while traffic is expected. One job alone may have more. */
     GAP_BATCHED_PARTS = 64,
+    /* Once urgent jobs have waited through so many slices, one in each period may be another's. */
+    FLOOD_SLICES = 256,
+    FLOOD_PERIOD = 16,
 };
 
 /* Start from {0}. */
@@ -25,6 +28,7 @@ struct slice_order {
     unsigned class_jobs[PHYD_CLASS_BACKGROUND + 1]; /* that run in slices */
     const struct job *extra; /* a newcomer that is not counted there; or NULL */
     unsigned pressing_jobs;  /* on the device, in slices or not */
+    unsigned urgent_streak;  /* slices taken since no urgent job waited */
     uint64_t expected_until_ns;
     uint64_t background_launched_ns;
     unsigned batched_parts; /* of background jobs on the device */

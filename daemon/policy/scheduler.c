@@ -22,8 +22,9 @@ struct tier {
 struct scheduler {
     struct scheduler_settings settings;
     uint64_t arrivals;
-    uint64_t waiting_tiers; /* a bit each */
-    struct heap doom;       /* ready entries that have a deadline; a cancelled one's is 0 */
+    uint64_t waiting_tiers;   /* a bit each */
+    uint64_t urgent_since_ns; /* while urgent entries wait: when last none did */
+    struct heap doom;         /* ready entries that have a deadline; a cancelled one's is 0 */
     struct sequences sequences;
     struct tier tiers[TIERS];
 };
@@ -93,6 +94,8 @@ static void begin_waiting(struct scheduler *scheduler, struct scheduler_flow *fl
     flow->tier = tier_index;
     flow->waiting_since_ns = now_ns;
     TAILQ_INSERT_TAIL(&tier->flows, flow, in_tier);
+    if (!(scheduler->waiting_tiers & tiers_of(PHYD_CLASS_URGENT)))
+        scheduler->urgent_since_ns = now_ns;
     scheduler->waiting_tiers |= UINT64_C(1) << tier_index;
 }
 
@@ -229,8 +232,8 @@ struct scheduled *scheduler_next(const struct scheduler *scheduler)
 struct scheduled *scheduler_starved(const struct scheduler *scheduler, uint64_t now_ns,
                                     struct class_set skipped)
 {
-    uint64_t tiers = scheduler->waiting_tiers;
-    if (tiers & tiers_of(PHYD_CLASS_URGENT))
+    uint64_t tiers = scheduler->waiting_tiers, patience_ns = scheduler->settings.patience_ns;
+    if (tiers & tiers_of(PHYD_CLASS_URGENT) && scheduler->urgent_since_ns + patience_ns >= now_ns)
         tiers &= tiers_of(PHYD_CLASS_URGENT);
     for (unsigned job_class = 0; job_class <= PHYD_CLASS_BACKGROUND; job_class++)
         if (skipped.has[job_class])
@@ -242,7 +245,6 @@ struct scheduled *scheduler_starved(const struct scheduler *scheduler, uint64_t 
         if (!oldest || flow->waiting_since_ns < oldest->waiting_since_ns)
             oldest = flow;
     }
-    uint64_t patience_ns = scheduler->settings.patience_ns;
     bool is_starved = oldest && patience_ns && oldest->waiting_since_ns + patience_ns < now_ns;
     return is_starved ? ENTRY_OF(oldest->ready.least, in_flow) : NULL;
 }

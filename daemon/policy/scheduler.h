@@ -27,8 +27,8 @@ struct scheduler_settings {
     enum scheduler_order order;
     /* A flow is passed over while it has had this much more than another of its tier that waits. */
     uint64_t lead_bytes;
-    /* One that has waited this long goes next, in its class if that is urgent, else before all
-     * that are not. 0 for never. */
+    /* One that has waited this long goes next. A lesser one passes the urgent class only once
+     * that has had entries waiting for as long, without a break. 0 for never. */
     uint64_t patience_ns;
 };
 

@@ -8,6 +8,7 @@
 
 enum {
     FLOOD = 128,
+    LONG_FLOOD = 2000,
     BACKEND_JOBS = 8, /* that may be launched before the daemon has seen the other client's */
 };
 
@@ -102,6 +103,48 @@ static void an_urgent_flood_is_demoted(void **state)
     assert_in_range(outcome.ahead, 0, 16);
 }
 
+/* The whole flood is in its ring before the daemon goes on. The background job follows it there, or
+ * has a queue of its own. Returns how much of the flood completed first. */
+static unsigned wait_behind_own_flood(bool shares_queue)
+{
+    struct test_daemon *daemon = test_daemon_start(
+        "[cpu]\nworkers = 1\n[scheduler]\npatience_ms = 1\n[recorder]\nmode = off\n");
+    struct probe flooder = probe_open(daemon->socket, "flooder", LONG_FLOOD + 1), other = flooder;
+    if (!shares_queue)
+        assert_int_equal(phyd_queue_open(flooder.connection, 1, &other.queue), 0);
+
+    freeze_process(daemon->pid);
+    for (unsigned i = 0; i < LONG_FLOOD; i++) {
+        struct phyd_job job = workload_noise(i + 1, i);
+        job.job_class = PHYD_CLASS_URGENT;
+        assert_int_equal(phyd_submit(flooder.queue, &job, 1), 0);
+    }
+    struct phyd_job job = workload_encode(0);
+    job.job_class = PHYD_CLASS_BACKGROUND;
+    assert_int_equal(phyd_submit(other.queue, &job, 1), 0);
+    kill(daemon->pid, SIGCONT);
+
+    unsigned ahead = 0;
+    if (shares_queue) {
+        while (probe_wait(&flooder).cookie != 0)
+            ahead++;
+    } else {
+        uint64_t completed_ns = probe_wait(&other).completed_ns;
+        for (unsigned i = 0; i < LONG_FLOOD; i++)
+            ahead += probe_wait(&flooder).completed_ns < completed_ns;
+    }
+    probe_close(&flooder);
+    test_daemon_stop(daemon);
+    return ahead;
+}
+
+static void a_background_job_passes_its_own_clients_urgent_flood(void **state)
+{
+    (void)state;
+    assert_in_range(wait_behind_own_flood(false), 0, LONG_FLOOD / 2);
+    assert_in_range(wait_behind_own_flood(true), 0, LONG_FLOOD / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +152,7 @@ int main(void)
         cmocka_unit_test(a_named_client_goes_first_by_priority),
         cmocka_unit_test(an_urgent_job_goes_first_unless_classes_are_off),
         cmocka_unit_test(an_urgent_flood_is_demoted),
+        cmocka_unit_test(a_background_job_passes_its_own_clients_urgent_flood),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -184,15 +184,14 @@ static void second_passes_yield_to_no_lower_class(void **state)
     pthread_barrier_destroy(&meeting);
 }
 
-static unsigned parts_before_background;
+static unsigned parts_so_far, parts_before_background;
 
 static void count_until_background(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     (void)part, (void)workspace;
-    static unsigned parts;
     if (job->served_class == PHYD_CLASS_BACKGROUND)
-        parts_before_background = parts;
-    parts++;
+        parts_before_background = parts_so_far;
+    parts_so_far++;
 }
 
 static void endless_slot_work_leaves_the_background_a_share(void **state)
@@ -207,6 +206,21 @@ static void endless_slot_work_leaves_the_background_a_share(void **state)
     for (unsigned i = 0; i < 3; i++)
         assert_ptr_equal(reap_one(), &jobs[i]);
     assert_in_range(parts_before_background, 100 + 15, 100 + 64);
+}
+
+static void an_urgent_flood_leaves_each_lesser_class_a_share(void **state)
+{
+    (void)state;
+    static const struct job_kind kind = {.run_part = count_until_background};
+    parts_so_far = 0;
+    open_backend(1);
+    assert_true(start(&jobs[2], &kind, 2000, PHYD_CLASS_URGENT));
+    assert_true(start(&jobs[1], &kind, 20, PHYD_CLASS_SLOT));
+    assert_true(start(&jobs[0], &kind, 1, PHYD_CLASS_BACKGROUND));
+    backend->ops->flush(backend, false);
+    for (unsigned i = 0; i < 3; i++)
+        assert_ptr_equal(reap_one(), &jobs[i]);
+    assert_in_range(parts_before_background, 256, 256 + 96);
 }
 
 static int (*true_reap)(struct backend *backend, struct job **jobs, unsigned capacity);
@@ -248,6 +262,7 @@ int main(void)
         cmocka_unit_test_teardown(higher_classes_overtake_between_parts, close_backend),
         cmocka_unit_test_teardown(second_passes_yield_to_no_lower_class, close_backend),
         cmocka_unit_test_teardown(endless_slot_work_leaves_the_background_a_share, close_backend),
+        cmocka_unit_test_teardown(an_urgent_flood_leaves_each_lesser_class_a_share, close_backend),
         cmocka_unit_test_teardown(the_selftest_passes_and_names_a_wrong_code, close_backend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -68,6 +68,41 @@ static void a_background_job_passes_a_flood_when_it_has_waited(void **state)
     expect(&neighbours, 0, PHYD_OK);
 }
 
+/* Alone, a client is never demoted. Its flood also holds all the tickets that it may have. */
+static void pass_own_flood(enum phyd_class flood_class, enum phyd_class job_class)
+{
+    pipeline_remove_queue(pipeline, &neighbours.queue);
+    settings = rig_options.settings;
+    settings.scheduler.patience_ns = AN_HOUR_NS;
+    flood(flood_class, 0);
+    submit(&second, in_class(workload_encode(0), job_class));
+    finish(20);
+    assert_int_equal(count_all(&second, PHYD_OK), 0);
+    settings.scheduler.patience_ns = 1;
+    pipeline_retune(pipeline, &settings);
+    finish(3);
+    expect(&second, 0, PHYD_OK);
+    assert_int_equal(count_all(&first, PHYD_OK), 22);
+}
+
+static void a_background_job_passes_its_own_clients_urgent_flood(void **state)
+{
+    (void)state;
+    pass_own_flood(PHYD_CLASS_URGENT, PHYD_CLASS_BACKGROUND);
+}
+
+static void a_slot_job_passes_its_own_clients_urgent_flood(void **state)
+{
+    (void)state;
+    pass_own_flood(PHYD_CLASS_URGENT, PHYD_CLASS_SLOT);
+}
+
+static void a_background_job_passes_its_own_clients_slot_flood(void **state)
+{
+    (void)state;
+    pass_own_flood(PHYD_CLASS_SLOT, PHYD_CLASS_BACKGROUND);
+}
+
 /* The flood has the higher priority, and the backend has room for any job but the neighbour's. */
 static void starve_a_refused_job(enum phyd_class job_class)
 {
@@ -155,6 +190,9 @@ int main(void)
         PIPELINE_TEST(a_flood_leaves_tickets_for_others),
         PIPELINE_TEST(a_flood_of_earlier_deadlines_starves_nobody),
         PIPELINE_TEST(a_background_job_passes_a_flood_when_it_has_waited),
+        PIPELINE_TEST(a_background_job_passes_its_own_clients_urgent_flood),
+        PIPELINE_TEST(a_slot_job_passes_its_own_clients_urgent_flood),
+        PIPELINE_TEST(a_background_job_passes_its_own_clients_slot_flood),
         PIPELINE_TEST(a_flood_takes_no_room_that_a_starved_job_of_its_class_waits_for),
         PIPELINE_TEST(a_starved_job_with_no_room_hides_none_of_another_class),
         PIPELINE_TEST(an_urgent_flood_is_demoted_and_still_served),

@@ -234,7 +234,7 @@ static void clients_that_always_wait_get_equal_bytes(void **state)
     }
 }
 
-static void patience_gives_lesser_flows_a_turn_but_never_before_urgent_ones(void **state)
+static void patience_gives_lesser_flows_a_turn_but_not_before_a_new_urgent_job(void **state)
 {
     (void)state;
     const uint64_t patience = 100;
@@ -258,6 +258,22 @@ static void patience_gives_lesser_flows_a_turn_but_never_before_urgent_ones(void
     now += 10 * patience;
     add_for(3, 3, PHYD_CLASS_URGENT, SCHEDULER_NEVER, 1);
     assert_int_equal(serve_one(), 3);
+}
+
+static void an_urgent_flood_yields_one_job_in_each_patience(void **state)
+{
+    (void)state;
+    const uint64_t patience = 100;
+    tune(SCHEDULER_BY_DEADLINE, 0, patience);
+    add_for(0, 0, PHYD_CLASS_BACKGROUND, SCHEDULER_NEVER, 1);
+    now = 10 * patience;
+    add_for(0, 1, PHYD_CLASS_URGENT, SCHEDULER_NEVER, 1);
+    add_for(0, 2, PHYD_CLASS_URGENT, SCHEDULER_NEVER, 1);
+    for (uint64_t step = 0; step < 10 * patience; step++, now++) {
+        unsigned index = serve_one();
+        assert_int_equal(index == 0, step > 0 && step % (patience + 1) == 0);
+        add_for(0, index, entries[index].job_class, SCHEDULER_NEVER, 1);
+    }
 }
 
 static bool comes_first(const struct scheduled *a, const struct scheduled *b)
@@ -315,7 +331,8 @@ int main(void)
         TEST(early_deadlines_buy_only_the_lead),
         TEST(a_large_job_is_forgotten_if_nobody_waited),
         TEST(clients_that_always_wait_get_equal_bytes),
-        TEST(patience_gives_lesser_flows_a_turn_but_never_before_urgent_ones),
+        TEST(patience_gives_lesser_flows_a_turn_but_not_before_a_new_urgent_job),
+        TEST(an_urgent_flood_yields_one_job_in_each_patience),
         TEST(agrees_with_a_search_of_all_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -106,6 +106,30 @@ static void unbatch(struct job *job)
     slice_order_job_ends(&order, job, now_ns);
 }
 
+static void expect_slices(struct job *job, unsigned count)
+{
+    while (count--)
+        expect_slice(job);
+}
+
+static void an_urgent_flood_yields_a_slice_now_and_then(void **state)
+{
+    (void)state;
+    struct job *background = start(make(PHYD_CLASS_BACKGROUND, 0, 9));
+    struct job *slot = start(make(PHYD_CLASS_SLOT, 0, 1));
+    struct job *flood = start(make(PHYD_CLASS_URGENT, 0, 256 + 15 + 15 + 100));
+    now_ns += SLICE_PATIENCE_NS;
+    expect_slices(flood, 256);
+    expect_slice(background);
+    expect_slices(flood, 15);
+    expect_slice(slot);
+    expect_slices(flood, 15 + 100);
+
+    now_ns += SLICE_PATIENCE_NS;
+    expect_slices(start(make(PHYD_CLASS_URGENT, 0, 100)), 100);
+    expect_slice(background);
+}
+
 static void background_jobs_in_batches_keep_to_gaps_too(void **state)
 {
     (void)state;
@@ -173,6 +197,7 @@ int main(void)
         cmocka_unit_test_setup(classes_go_in_order_and_then_deadlines, reset),
         cmocka_unit_test_setup(background_slices_keep_to_gaps_but_are_not_starved, reset),
         cmocka_unit_test_setup(out_of_patience_they_pass_slot_slices_but_no_urgent_one, reset),
+        cmocka_unit_test_setup(an_urgent_flood_yields_a_slice_now_and_then, reset),
         cmocka_unit_test_setup(background_jobs_in_batches_keep_to_gaps_too, reset),
         cmocka_unit_test_setup(a_deadline_lets_no_long_job_keep_the_device, reset),
         cmocka_unit_test_setup(a_full_class_still_has_a_place_for_a_newcomer, reset),

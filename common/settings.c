@@ -73,6 +73,25 @@ static const struct setting *find_key(const struct setting *table, const char *s
     return NULL;
 }
 
+/* Whether a quote or a comment in another format's manner starts here. It would silently become
+ * part of a name. An apostrophe or a # within a word is that word's own. */
+static bool is_stray(const char *text, size_t at)
+{
+    static const char *const marks[] = {"'", "’", "#", "\"", "`",   "‘",   "“",     "”",
+                                        "„", "«", "»", ";",  " //", " /*", "\u00a0"};
+    enum {
+        WORD_MARKS = 3
+    };
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
+        size_t length = strlen(marks[i]);
+        if (strncmp(text + at, marks[i], length) == 0)
+            return i >= WORD_MARKS || at == 0 || !isalnum((unsigned char)text[at - 1]) ||
+                   !isalnum((unsigned char)text[at + length]);
+    }
+    /* No UTF-8 text starts so, but the quotes of Windows-1252 do. */
+    return at == 0 && (text[0] & 0xc0) == 0x80;
+}
+
 static bool set_text(const struct setting *key, const char *text, char *value,
                      char error[SETTINGS_ERROR_BYTES])
 {
@@ -85,6 +104,13 @@ static bool set_text(const struct setting *key, const char *text, char *value,
     for (size_t i = 0; i < length; i++) {
         if ((unsigned char)text[i] < ' ' || text[i] == 0x7f) {
             append(error, "%s has a control character at byte %zu; remove it", key->name, i + 1);
+            return false;
+        }
+        if (is_stray(text, i)) {
+            append(error,
+                   "%s is '%s', but must have no quote or stray mark at byte %zu; write the value "
+                   "bare, and start a comment with a space and #",
+                   key->name, show(text).text, i + 1);
             return false;
         }
     }
@@ -143,6 +169,12 @@ static bool set_list(const struct setting *key, const char *text, struct setting
 static bool set_key(void *values, const struct setting *key, const char *text,
                     char error[SETTINGS_ERROR_BYTES])
 {
+    char bare[MAX_LINE_BYTES];
+    size_t length = strlen(text);
+    if (length >= 2 && strchr("\"'", text[0]) && text[length - 1] == text[0]) {
+        snprintf(bare, sizeof bare, "%.*s", (int)length - 2, text + 1);
+        text = bare;
+    }
     void *value = (char *)values + key->offset;
     if (key->type == SETTING_UNSIGNED)
         return set_unsigned(key, text, value, error);
@@ -226,12 +258,12 @@ static int handle_setting(void *user, const char *section, const char *name, con
         return false;
     }
     *earlier_line = parse->line;
-    if (key->type == SETTING_PATH && value[0] != '/') {
-        append(parse->error, "%s is '%s', but must be an absolute path with no quotes", name,
-               show(value).text);
+    if (!set_key(parse->values, key, value, parse->error))
         return false;
-    }
-    return set_key(parse->values, key, value, parse->error);
+    const char *path = (const char *)parse->values + key->offset;
+    if (key->type == SETTING_PATH && path[0] != '/')
+        append(parse->error, "%s is '%s', but must be an absolute path", name, show(path).text);
+    return !parse->error[0];
 }
 
 bool settings_load(const struct setting *table, void *values, const char *path,

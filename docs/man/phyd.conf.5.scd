@@ -17,8 +17,9 @@ service *phyd@*_N_ they are these two. The second need not exist, and overrides
 the first key by key.
 
 The format is INI: _key_ = _value_ lines under [_section_] lines, and
-comments after *#* or *;*. Every setting has a default. An unknown key, a
-repeated key or a bad value is refused with its line.
+comments after *#* or *;*, at the start of a line or after a space. One pair of
+quotes around a whole value is dropped. Every setting has a default. An unknown
+key, a repeated key or a bad value is refused with its line.
 
 _phyd.conf_ as installed shows every setting with its meaning and its default.
 _@docdir@/examples/phyd.conf_ is such a copy for the installed version.

@@ -66,6 +66,11 @@ static bool read_file(struct fuzz_input input)
     return true;
 }
 
+static const char *past_quote(const char *text)
+{
+    return text + (*text == '"' || *text == '\'');
+}
+
 static bool read_options(struct fuzz_input input)
 {
     char *texts[4];
@@ -77,8 +82,8 @@ static bool read_options(struct fuzz_input input)
     struct config config;
     bool accepted = check_outcome(config_read(&config, &sources, error), &config, error);
     if (accepted) {
-        assert_string_equal(config.socket, sources.socket);
-        assert_int_equal(config.cuda_device, strtoull(sources.device, NULL, 10));
+        assert_ptr_equal(strstr(sources.socket, config.socket), past_quote(sources.socket));
+        assert_int_equal(config.cuda_device, strtoull(past_quote(sources.device), NULL, 10));
     }
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);

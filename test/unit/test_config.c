@@ -106,8 +106,7 @@ static void names_the_line_the_value_and_the_remedy(void **state)
         {"[cuda]\ndevice = -0\n", ":2: device is '-0'"},
         {"[cuda]\ndevice = 18446744073709551617\n", ":2: device is '18446744073709551617'"},
         {"[ldpc]\ndefault_iterations = 51\n", "from 1 to 50"},
-        {"[daemon]\nsocket = \"/run/a\"\n",
-         ":2: socket is '\"/run/a\"', but must be an absolute path"},
+        {"[daemon]\nsocket = \"run/a\"\n", ":2: socket is 'run/a', but must be an absolute path"},
         {"[cpu]\nworkers = 1\nworkers = 2\n", ":3: workers is already set on line 2"},
         {"[cpu]\nworkers 4\nkernels = none\n", ":2: expected [section], key = value"},
         {"# site\r[cpu]\rworkers = 4\r", ":1: lines end in a bare CR"},
@@ -123,6 +122,41 @@ static void names_the_line_the_value_and_the_remedy(void **state)
         assert_false(load(cases[i][0]));
         assert_contains(error, cases[i][1]);
     }
+}
+
+static void quotes_around_a_value_are_no_part_of_it(void **state)
+{
+    (void)state;
+    assert_true(load("[scheduler]\npriorities = \"macro-cell, b\" # first\norder = 'priority'\n"
+                     "[daemon]\nsocket = '/home/o'brien/du#1.sock'\n"
+                     "[cpu]\nworkers = \"3\"\r\n[fft]\nsizes = \"12, 24\"\n"));
+    assert_string_equal(config.priorities, "macro-cell, b");
+    assert_string_equal(config.socket, "/home/o'brien/du#1.sock");
+    assert_int_equal(config.cpu_workers, 3);
+    assert_int_equal(config.fft_sizes.count, 2);
+    assert_true(config_read(&config, &(struct config_sources){.socket = "\"a.sock\""}, error));
+    assert_string_equal(config.socket, "a.sock");
+}
+
+static void other_quotes_and_comments_never_become_part_of_a_name(void **state)
+{
+    (void)state;
+    static const char *const values[] = {
+        "\"/a",     "/a'",      "\"/a'",      "\"/a\", \"b\"", "'/a', 'b'",  "/a, 'b', c",
+        "“/a”",     "‘/a’",     "„/a“",       "«/a»",          "`/a`",       "\"/a\";",
+        "/a;",      "/a;note",  "/a# note",   "/a // note",    "/a /* b */", "\"/a #1\"",
+        "[\"/a\"]", "/a\u00a0", "\x93/a\x94", "\"\"",          "\""};
+    static const char *const keys[] = {"[scheduler]\npriorities", "[recorder]\ndirectory"};
+    for (size_t i = 0; i < COUNT_OF(values) * COUNT_OF(keys); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "%s = %s\n", keys[i % 2], values[i / 2]);
+        if (load(text))
+            fail_msg("accepted %s", text);
+        const char *key = i % 2 ? ":2: directory " : ":2: priorities ";
+        assert_contains(error, key);
+    }
+    assert_false(load("[scheduler]\npriorities = \"macro-cell\";\n"));
+    assert_contains(error, "priorities is '\"macro-cell\";', but must have no quote");
 }
 
 static unsigned sizes_of_list(const char *list, unsigned sizes[MAX_FFT_SIZES])
@@ -267,6 +301,8 @@ int main(void)
         cmocka_unit_test(reads_every_key),
         cmocka_unit_test(reads_files_as_people_save_them),
         cmocka_unit_test(names_the_line_the_value_and_the_remedy),
+        cmocka_unit_test(quotes_around_a_value_are_no_part_of_it),
+        cmocka_unit_test(other_quotes_and_comments_never_become_part_of_a_name),
         cmocka_unit_test(transform_sizes_are_numbers_and_sets),
         cmocka_unit_test(a_long_comment_is_fine_but_not_a_long_value),
         cmocka_unit_test(refuses_what_is_not_a_text_file),

@@ -85,14 +85,19 @@ static void every_layout_of_an_array_gives_one_result(void **state)
         size_t bytes;
         bool fortran_order, is_real;
     } cases[] = {
-        {"|u1", "(2, 2)", "", "\1\2\3\5", 4, false, true},
-        {"|i1", "(2, 2)", "", "\1\3\2\5", 4, true, true},
+        {"|u1", "(2, 2)", "--real", "\1\2\3\5", 4, false, true},
+        {"|i1", "(2, 2)", "--real", "\1\3\2\5", 4, true, true},
         {">i2", "(2, 2)", "--real", "\0\1\0\2\0\3\0\5", 8, false, true},
         {"<f2", "(4,)", "--shape 2,2", "\0\x3c\0\x40\0\x42\0\x45", 8, false, true},
         {"<i2", "(2, 2, 2)", "--iq", (const char *)(const int16_t[]){1, -1, 2, -2, 3, -3, 5, -5},
          16, false, false},
         {"<i2", "(2, 2, 2)", "--iq", (const char *)(const int16_t[]){1, 3, 2, 5, -1, -3, -2, -5},
          16, true, false},
+        {"|i1", "(2, 2, 2)", "--iq", "\1\xff\2\xfe\3\xfd\5\xfb", 8, false, false},
+        {"<f4", "(2, 2, 2)", "--iq", (const char *)(const float[]){1, -1, 2, -2, 3, -3, 5, -5}, 32,
+         false, false},
+        {"<f8", "(2, 2, 2)", "--iq", (const char *)(const double[]){1, 3, 2, 5, -1, -3, -2, -5}, 64,
+         true, false},
         {"<c16", "(2, 2)", "", (const char *)(const double[]){1, -1, 3, -3, 2, -2, 5, -5}, 64, true,
          false},
     };
@@ -159,6 +164,23 @@ static void beamform_precodes_and_combines(void **state)
     free(weights);
 }
 
+static void real_weights_and_grids_may_hold_i_and_q(void **state)
+{
+    (void)state;
+    put_npy_file("w.npy", "<f4", false, "(1, 1, 2)", (const float[]){0, 2}, 8);
+    put_npy_file("row.npy", "<f4", false, "(1, 1)", (const float[]){3}, 4);
+    phyctl(2, "beamform -w w.npy row.npy -o out.cs16");
+    assert_holds(phyctl_err, "w.npy has shape (1, 1, 2) and real numbers");
+    phyctl(0, "beamform --iq -w w.npy row.npy -o out.cs16");
+    assert_file_is("out.cs16", (const int16_t[]){0, 6}, 4);
+
+    /* The shapes leave no doubt: weights for two ports, and a grid with an axis too many. */
+    put_npy_file("w.npy", "<f4", false, "(1, 2)", (const float[]){1, 10}, 8);
+    put_npy_file("grid.npy", "<f8", false, "(2, 1, 1, 2)", (const double[]){1, 2, 3, 4}, 32);
+    phyctl(0, "beamform -w w.npy grid.npy -o out.cs16");
+    assert_file_is("out.cs16", (const int16_t[]){31, 42}, 4);
+}
+
 #define OFDM                                                                                       \
     "ofdm --numerology 2 --slot 39 --first-symbol 9 --carrier-hz 3.50001e9 --subcarrier-offset "   \
     "-5 "
@@ -221,6 +243,7 @@ static void put_bad_files(void)
     free(put_random("short.npy", "(4,)", 3));
     free(put_random("numpy.cf32", "(4,)", 4));
     put_npy_file("pairs.npy", "<i2", false, "(1, 2)", "\1\0\2\0", 4);
+    put_npy_file("floats.npy", "<f4", false, "(256, 2)", (const float[512]){1}, 2048);
     put_npy_file("bool.npy", "|b1", false, "(1,)", "\1", 1);
     put_file("nan.cf32", (const float[]){0, 0, 1, NAN}, 16);
     put_file("vast.cf32", (const float[]){3e38F, 0, 3e38F, 0}, 16);
@@ -248,6 +271,9 @@ static void bad_input_names_what_was_expected(void **state)
         {"fft numpy.cf32", "name it .npy"},
         {"fft bool.npy", "type '|b1', but samples must be complex64"},
         {"fft pairs.npy", "add --iq if it is"},
+        {"fft floats.npy", "add --iq if it is"},
+        {"ofdm --numerology 1 floats.npy", "add --iq if it is"},
+        {"beamform -w w.npy floats.npy", "add --iq if it is"},
         {"fft --iq --real pairs.npy", "contradict"},
         {"fft nan.cf32", "sample 1 is 1+nanj"},
         {"fft vast.cf32", "overflows single precision"},
@@ -308,6 +334,7 @@ int main(void)
         cmocka_unit_test(every_layout_of_an_array_gives_one_result),
         cmocka_unit_test(clipping_is_reported),
         cmocka_unit_test(beamform_precodes_and_combines),
+        cmocka_unit_test(real_weights_and_grids_may_hold_i_and_q),
         cmocka_unit_test(ofdm_runs_over_slots_and_back),
         cmocka_unit_test(bad_input_names_what_was_expected),
         cmocka_unit_test(status_shows_weights_and_unplanned_jobs),

@@ -99,17 +99,15 @@ static int open_inputs(struct work *work)
                                     .pairing = options->pairing,
                                     .most_rank = PHYD_CONVOLVE_AXES};
     struct samples_source filter = {.path = work->request->filter,
-                                    .pairing =
-                                        options->pairing == PAIRING_IQ ? PAIRING_IQ : PAIRING_REAL};
+                                    .pairing = options->pairing,
+                                    .most_rank = PHYD_CONVOLVE_AXES};
     int status = open_array(&signal, &work->signal, convolve->signal_shape);
     if (status == STATUS_OK)
         status = open_array(&filter, &work->filter, convolve->filter_shape);
     if (status != STATUS_OK)
         return status;
     if (options->pairing == PAIRING_IQ && work->signal.is_real && work->filter.is_real)
-        return wrong_shape(&work->signal,
-                           "--iq needs int16 with a last axis of 2 (its type is '%s')",
-                           work->signal.stored.type);
+        return wrong_shape(&work->signal, "--iq needs a last axis of 2");
     convolve->signal_type = element_of(&work->signal);
     convolve->filter_type = element_of(&work->filter);
     return STATUS_OK;

@@ -46,8 +46,12 @@ static unsigned number_bytes(enum phyd_element type)
 enum phyd_element element_of(const struct samples *samples)
 {
     const struct npy *array = &samples->stored;
-    if (!samples->is_real && array->kind != NPY_COMPLEX)
-        return samples->format == PHYD_CS16 ? PHYD_ELEMENT_CS16 : PHYD_ELEMENT_CF32;
+    if (samples->format == PHYD_CS16)
+        return PHYD_ELEMENT_CS16;
+    if (!samples->is_real)
+        return array->number_bytes == sizeof(double) || samples_become_doubles(samples)
+                   ? PHYD_ELEMENT_CF64
+                   : PHYD_ELEMENT_CF32;
     for (enum phyd_element type = PHYD_ELEMENT_CF32; type <= PHYD_ELEMENT_U64; type++)
         if (types[type].kind == array->kind && number_bytes(type) == array->number_bytes)
             return type;

@@ -91,7 +91,7 @@ const struct argp signal_files_argp = {
             {"output", 'o', "FILE", 0, "Write the result here, in the format of its extension", 0},
             {"shape", OPTION_SHAPE, "N,...", 0,
              "The input's shape, which a raw file lacks; one length may be -1", 0},
-            {"iq", OPTION_IQ, NULL, 0, "In an int16 .npy file, a last axis of 2 is I and Q", 0},
+            {"iq", OPTION_IQ, NULL, 0, "In a real .npy array, a last axis of 2 is I and Q", 0},
             {"real", OPTION_REAL, NULL, 0, "Such an axis is like any other", 0},
             {"gain", OPTION_GAIN, "X", 0, "Multiply the result by this (default: 1)", 0},
             {0},

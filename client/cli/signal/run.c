@@ -209,10 +209,9 @@ static int open_files(struct signal_work *work, unsigned most_rank)
                                                        .pairing = options->pairing,
                                                        .most_rank = most_rank},
                               &work->input);
-    if (status == STATUS_OK && options->pairing == PAIRING_IQ && work->input.is_real)
-        return wrong_shape(&work->input,
-                           "--iq needs int16 with a last axis of 2 (its type is '%s')",
-                           work->input.stored.type);
+    bool is_all_real = work->input.is_real && (!options->weights || work->weights.is_real);
+    if (status == STATUS_OK && options->pairing == PAIRING_IQ && is_all_real)
+        return wrong_shape(&work->input, "--iq needs a last axis of 2");
     return status;
 }
 

@@ -52,8 +52,8 @@ static int open_raw(struct samples *samples)
 
 static bool may_hold_pairs(const struct npy *array)
 {
-    return array->kind == NPY_SIGNED && array->number_bytes == sizeof(int16_t) &&
-           array->shape.rank >= 2 && shape_from_end(&array->shape, 0) == 2;
+    return array->kind != NPY_COMPLEX && array->shape.rank >= 2 &&
+           shape_from_end(&array->shape, 0) == 2;
 }
 
 static int find_pairs(const struct samples_source *source, struct samples *samples)
@@ -61,11 +61,16 @@ static int find_pairs(const struct samples_source *source, struct samples *sampl
     const struct npy *array = &samples->stored;
     if (!may_hold_pairs(array) || source->pairing == PAIRING_REAL)
         return STATUS_OK;
-    if (source->pairing == PAIRING_UNSTATED && array->shape.rank <= source->most_rank)
-        return bad_input("%s is int16 of shape %s, so its last axis may or may not be I and Q (add "
-                         "--iq if it is, and else --real)",
-                         samples->path, shape_text(&array->shape).text);
-    samples->format = PHYD_CS16;
+    bool is_int16 = array->kind == NPY_SIGNED && array->number_bytes == sizeof(int16_t);
+    if (source->pairing == PAIRING_UNSTATED && array->shape.rank <= source->most_rank) {
+        if (array->shape.rank == source->real_rank && !source->shape.rank && !is_int16)
+            return STATUS_OK;
+        return bad_input(
+            "%s has shape %s and real numbers, so its last axis may or may not be I and Q (add "
+            "--iq if it is, and else --real)",
+            samples->path, shape_text(&array->shape).text);
+    }
+    samples->format = is_int16 ? PHYD_CS16 : PHYD_CF32;
     samples->is_real = false;
     samples->shape.rank--;
     return STATUS_OK;
@@ -194,6 +199,13 @@ int samples_copy(const struct samples *samples, uint64_t first, uint64_t count, 
     return STATUS_OK;
 }
 
+bool samples_become_doubles(const struct samples *samples)
+{
+    enum npy_kind kind = samples->stored.kind;
+    return !samples->is_real && samples->format != PHYD_CS16 &&
+           (kind == NPY_SIGNED || kind == NPY_UNSIGNED);
+}
+
 void samples_copy_numbers(const struct samples *samples, void *destination)
 {
     const struct npy *array = &samples->stored;
@@ -203,6 +215,9 @@ void samples_copy_numbers(const struct samples *samples, void *destination)
     if (npy_is_half(array)) {
         for (uint64_t n = 0; n < count; n++)
             ((float *)destination)[n] = (float)npy_number(array, number_at(array, n));
+    } else if (samples_become_doubles(samples)) {
+        for (uint64_t n = 0; n < count; n++)
+            ((double *)destination)[n] = npy_number(array, number_at(array, n));
     } else if (array->fortran_order || array->big_endian) {
         for (uint64_t n = 0; n < count; n++) {
             const uint8_t *number = array->data + number_at(array, n) * size;

@@ -11,7 +11,7 @@ enum {
     MAX_FILE_SAMPLES = PHYD_MAX_FFT_SAMPLES
 };
 
-/* What an int16 array with a last axis of 2 holds. */
+/* What an array of real numbers with a last axis of 2 holds. */
 enum pairing {
     PAIRING_UNSTATED,
     PAIRING_IQ,
@@ -24,6 +24,7 @@ struct samples_source {
     const char *shape_option;
     enum pairing pairing;
     unsigned most_rank; /* that the reader takes: a last axis beyond it can only be I and Q */
+    unsigned real_rank; /* or 0. At this rank it is real unless stated, or of int16 */
 };
 
 struct samples {
@@ -43,7 +44,8 @@ void samples_close(struct samples *samples);
 int samples_copy(const struct samples *samples, uint64_t first, uint64_t count, void *destination);
 
 /* All of them instead, in C order and little-endian, and in their own type; but float16 becomes
- * float32. */
+ * float32, and I and Q of an integer type other than int16 become doubles. */
+bool samples_become_doubles(const struct samples *samples);
 void samples_copy_numbers(const struct samples *samples, void *destination);
 
 /* Says that the shape is not the one that the rest of the arguments describe. */

@@ -15,7 +15,8 @@ int signal_weights_open(const struct signal_options *options, struct samples *we
                                                        .shape = options->weights_shape,
                                                        .shape_option = "--weights-shape",
                                                        .pairing = options->pairing,
-                                                       .most_rank = 3},
+                                                       .most_rank = 3,
+                                                       .real_rank = 2},
                               weights);
     if (status != STATUS_OK)
         return status;

@@ -35,12 +35,12 @@ static void modes_ranks_and_batches(void **state)
     EXPECT("<i4", int32_t, "(4,)", 1, 12, 23, 30);
     phyctl(0, "convolve --causal rows.npy tap.npy -o out.npy");
     EXPECT("<i4", int32_t, "(2, 3)", 1, 12, 23, 4, 45, 56);
-    phyctl(0, "convolve --causal row.npy taps.npy -o out.npy");
+    phyctl(0, "convolve --real --causal row.npy taps.npy -o out.npy");
     EXPECT("<i4", int32_t, "(2, 3)", 1, 12, 23, 0, -1, -2);
-    phyctl(0, "convolve --causal --rank 1 rows.npy taps.npy -o out.npy");
+    phyctl(0, "convolve --real --causal --rank 1 rows.npy taps.npy -o out.npy");
     EXPECT("<i4", int32_t, "(2, 3)", 1, 12, 23, 0, -4, -5);
 
-    phyctl(0, "convolve --expand rows.npy taps.npy -o out.npy --json");
+    phyctl(0, "convolve --real --expand rows.npy taps.npy -o out.npy --json");
     EXPECT("<i4", int32_t, "(3, 4)", 1, 12, 23, 30, 4, 44, 54, 57, 0, -4, -5, -6);
     json_t *report = phyctl_json(0, 1);
     assert_int_at(report, "rank", 2);
@@ -150,6 +150,17 @@ static void i_and_q_come_and_go_in_every_form(void **state)
     EXPECT("<c8", float, "(2, 1)", -2, 1, -4, 3);
     phyctl(0, "convolve --real iq.npy j.npy -o out.npy");
     EXPECT("<c16", double, "(2, 2)", 0, 1, 0, 2, 0, 3, 0, 4);
+
+    PUT("taps.npy", "<f4", float, "(1, 2)", 0, 1);
+    PUT("iq.npy", "<f2", uint16_t, "(1, 2)", 0x3c00, 0xc100);
+    phyctl(0, "convolve --iq iq.npy taps.npy -o out.npy");
+    EXPECT("<c8", float, "(1,)", 2.5F, 1);
+    PUT("iq.npy", "<f8", double, "(1, 2)", 0.1, 1e200);
+    phyctl(0, "convolve --iq iq.npy taps.npy -o out.npy");
+    EXPECT("<c16", double, "(1,)", -1e200, 0.1);
+    PUT("iq.npy", "<i4", int32_t, "(2, 2)", 1, 2, 3, INT32_MAX);
+    phyctl(0, "convolve --iq iq.npy taps.npy -o out.npy");
+    EXPECT("<c16", double, "(2,)", -2, 1, -INT32_MAX, 3);
 }
 
 static void bad_input_is_refused_and_nothing_is_lost(void **state)
@@ -172,7 +183,10 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
         {"a.npy a.npy", "overflows float32"},
         {"bool.npy a.npy", "type '|b1'"},
         {"pairs.npy a.npy", "add --iq"},
-        {"--iq a.npy a.npy", "--iq needs int16"},
+        {"--iq a.npy a.npy", "--iq needs a last axis of 2"},
+        {"a.npy pairs.npy", "add --iq"},
+        {"a.npy floats.npy", "add --iq"},
+        {"floats.npy a.npy", "add --iq"},
         {"--type half a.npy a.npy", "--type is 'half'"},
         {"--type complex64 a.npy a.npy", "the result is real"},
         {"a.npy a.npy -o out.cs16", "the signal and the filter are real"},
@@ -186,6 +200,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
     PUT("five.npy", "<f4", float, "(1, 1, 1, 1, 1)", 1);
     PUT("nan.npy", "<f8", double, "(2,)", 1, NAN);
     PUT("bool.npy", "|b1", uint8_t, "(1,)", 1);
+    PUT("floats.npy", "<f4", float, "(1, 2)", 1, 2);
     PUT("pairs.npy", "<i2", int16_t, "(1, 2)", 1, 2);
     put_npy_file("empty.npy", "<f4", false, "(0,)", "", 0);
     put_npy_file("many.npy", "|u1", false, "(64, 1, 1)", (uint8_t[64]){0}, 64);

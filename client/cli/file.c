@@ -14,6 +14,12 @@
 
 static int read_stream(FILE *stream, size_t limit, file_vetter *vet, struct file *file)
 {
+    uint8_t start[FILE_START_BYTES + 1] = {0};
+    size_t size = fread(start, 1, FILE_START_BYTES, stream);
+    int status = vet && !ferror(stream) ? vet(&(struct file){file->path, start, size}) : STATUS_OK;
+    if (status != STATUS_OK)
+        return status;
+
     struct stat info;
     bool has_size = fstat(fileno(stream), &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0;
     if (has_size && (uint64_t)info.st_size > limit) {
@@ -23,12 +29,8 @@ static int read_stream(FILE *stream, size_t limit, file_vetter *vet, struct file
 
     /* Pages that a pipe doesn't fill are never touched. */
     limit = has_size ? (size_t)info.st_size : limit;
-    uint8_t *bytes = allocate(limit + 1, 1);
-    size_t size = fread(bytes, 1, MIN(limit + 1, FILE_START_BYTES), stream);
-    int status = STATUS_OK;
-    if (vet && size == FILE_START_BYTES)
-        status = vet(&(struct file){file->path, bytes, size});
-    if (status == STATUS_OK && size == FILE_START_BYTES)
+    uint8_t *bytes = memcpy(allocate(MAX(limit, size) + 1, 1), start, size);
+    if (size == FILE_START_BYTES && size <= limit)
         size += fread(bytes + size, 1, limit + 1 - size, stream);
     if (ferror(stream))
         status = bad_input("can't read %s: %s", file->path, strerror(errno));

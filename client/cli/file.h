@@ -21,8 +21,7 @@ struct file {
  * the caller to refuse in its own terms. The caller frees file->bytes. */
 int file_read(const char *path, size_t limit, struct file *file);
 
-/* The same, but the rest of a long file is read only if `vet` accepts its first FILE_START_BYTES.
- */
+/* The same, but first `vet` must accept the file's start, of up to FILE_START_BYTES. */
 typedef int file_vetter(const struct file *start);
 int file_read_vetted(const char *path, size_t limit, file_vetter *vet, struct file *file);
 

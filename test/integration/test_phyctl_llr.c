@@ -211,6 +211,65 @@ static void refuses_unclear_text(void **state)
     assert_refused("a.bin", "name a binary file .i8, .i16 or .npy");
 }
 
+#define START(bytes) bytes, sizeof(bytes) - 1
+
+/* The last file is over every limit for LLRs. */
+static void names_other_formats_whatever_the_file_is_called(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *start;
+        size_t bytes;
+        const char *format, *remedy;
+    } cases[] = {
+        {START("MATLAB 5.0 MAT-file Platform: posix"), "is a MATLAB file", "loadmat"},
+        {START("MATLAB 7.3 MAT-file, Platform: GLNXA64"), "is a MATLAB 7.3 file", "-v7"},
+        {START("\x1e\0\0\0\1\0\0\0\x60\3\0\0\0\0\0\0\4\0\0\0llr\0"), "is a MATLAB file", "loadmat"},
+        {START("\0\0\3\xe8\0\0\0\1\0\0\3\x60\0\0\0\0\0\0\0\2x\0"), "is a MATLAB file", "loadmat"},
+        {START("\x89HDF\r\n\x1a\n"), "is an HDF5 file", "h5py"},
+        {START("Octave-1-L"), "is an Octave file", "-v7"},
+        {START("PK\3\4"), "is a zip archive, such as .npz", "numpy.load"},
+        {START("\x1f\x8b\x08\x08"), "is compressed with gzip", "gunzip"},
+        {START("BZh91AY&SY"), "is compressed with bzip2", "bunzip2"},
+        {START("\x80\2cnumpy.core"), "is a Python pickle", "pickle.load"},
+        {START("\x80\4\x95\x86\7\0\0\0\0\0\0"), "is a Python pickle", "pickle.load"},
+    };
+    static const char *const names[] = {"a.mat", "a.i16", "a.npy", "a.cs16", "long.dat"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t n = 0; n < COUNT_OF(names); n++) {
+            put_file(names[n], cases[i].start, cases[i].bytes);
+            assert_int_equal(
+                truncate(folder_path(names[n]), n + 1 < COUNT_OF(names) ? 2048 : 1 << 24), 0);
+            assert_refused(names[n], cases[i].format);
+            assert_holds(phyctl_err, cases[i].remedy);
+            phyctl(2, "fft %s -o out.npy", names[n]);
+            assert_holds(phyctl_err, cases[i].format);
+        }
+        phyctl(2, "replay a.mat");
+        assert_holds(phyctl_err, cases[i].format);
+    }
+    put_file("a.tar", (char[512]){'a', [257] = 'u', 's', 't', 'a', 'r'}, 512);
+    assert_refused("a.tar", "is a tar archive");
+    put_npy(1, "'|i1'", VECTOR, "\x05\xfb", 1);
+    assert_int_equal(symlink("a.npy", folder_path("numpy.dat")), 0);
+    assert_refused("numpy.dat", "is a NumPy file (name it .npy)");
+}
+
+static void reads_octave_text_unless_it_lists_more_than_llrs(void **state)
+{
+    (void)state;
+    put_llr_text("a.mat", (struct text){"# Created by Octave 9.2.0\n# name: llr\n# type: matrix\n"
+                                        "# rows: 1\n# columns: 864\n",
+                                        " 5", " -5", "\n\n\n"});
+    assert_decodes("a.mat", 0);
+    put_llr_text("a.mat", (struct text){"# Created by Octave 9.2.0\n# name: llr\n"
+                                        "# type: int16 matrix\n# ndims: 2\n 1 864\n",
+                                        "  5\n", "  -5\n", "\n\n"});
+    assert_refused("a.mat", "an Octave text file");
+    phyctl(2, "fft a.mat -o out.npy");
+    assert_holds(phyctl_err, "is an Octave file");
+}
+
 static void refuses_the_output_of_encode(void **state)
 {
     (void)state;
@@ -274,6 +333,8 @@ int main(void)
         cmocka_unit_test(refuses_unclear_numpy_files),
         cmocka_unit_test(reads_text_as_tools_save_it),
         cmocka_unit_test(refuses_unclear_text),
+        cmocka_unit_test(names_other_formats_whatever_the_file_is_called),
+        cmocka_unit_test(reads_octave_text_unless_it_lists_more_than_llrs),
         cmocka_unit_test(refuses_the_output_of_encode),
         cmocka_unit_test(warns_of_unsigned_values),
         cmocka_unit_test(outliers_do_not_erase_the_rest),

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "test/support/phyctl.h"
 #include "test/support/sample_files.h"
@@ -248,12 +249,14 @@ static void put_bad_files(void)
     put_file("nan.cf32", (const float[]){0, 0, 1, NAN}, 16);
     put_file("vast.cf32", (const float[]){3e38F, 0, 3e38F, 0}, 16);
     put_sparse_file("odd.cs16", 6);
+    put_sparse_file("grid.bin", 8);
     put_sparse_file("symbol.cs16", 4 * 3276);
     put_sparse_file("wide.cs16", 4 << 21);
     put_sparse_file("w64.cs16", 4 * 64);
     put_sparse_file("huge.cs16", 4 * (off_t)PHYD_MAX_FFT_SAMPLES + 4);
     free(put_random("vast.npy", "(8193, 8192)", 2048)); /* the header is enough to refuse it */
-    put_sparse_file("huge.npy", (off_t)1 << 36);
+    free(put_random("huge.npy", "(1,)", 1));
+    assert_int_equal(truncate(folder_path("huge.npy"), (off_t)1 << 36), 0);
 }
 
 static void bad_input_names_what_was_expected(void **state)

@@ -6,6 +6,7 @@
 
 #include "client/cli/coding.h"
 #include "client/cli/file.h"
+#include "client/cli/foreign.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
 
@@ -83,7 +84,7 @@ int bbdev_entries_read(const char *path, struct bbdev_entries *file)
 {
     *file = (struct bbdev_entries){.path = path};
     struct file source;
-    int status = file_read(path, MAX_FILE_BYTES, &source);
+    int status = file_read_vetted(path, MAX_FILE_BYTES, foreign_refuse, &source);
     if (status != STATUS_OK)
         return status;
     if (!source.bytes)

@@ -11,10 +11,11 @@ enum {
     SPARE_BYTES = 1 << 20
 };
 
-int llr_load(const char *path, uint32_t count, unsigned llr_bytes, struct file *file)
+int llr_load(const char *path, uint32_t count, unsigned llr_bytes, file_vetter *vet,
+             struct file *file)
 {
     size_t limit = (size_t)count * llr_bytes + SPARE_BYTES;
-    int status = file_read(path, limit, file);
+    int status = file_read_vetted(path, limit, vet, file);
     if (status == STATUS_OK && !file->bytes)
         return bad_input("%s holds %" PRIu64 " bytes, but the limit for --coded-bits %u is %zu",
                          path, file->size, count, limit);

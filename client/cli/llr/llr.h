@@ -16,7 +16,8 @@ int llr_read_npy(const char *path, unsigned rows, uint32_t count, double *llrs);
 int llr_read_text(const char *path, uint32_t count, double *llrs);
 
 /* For the readers: loads a file unless it is too large for `count` LLRs of `llr_bytes` each. */
-int llr_load(const char *path, uint32_t count, unsigned llr_bytes, struct file *file);
+int llr_load(const char *path, uint32_t count, unsigned llr_bytes, file_vetter *vet,
+             struct file *file);
 
 /* For the readers: `remedy` is empty, or starts with a space. */
 void llr_complain_of_count(const char *path, uint64_t found, uint32_t count, const char *remedy);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "client/cli/foreign.h"
 #include "client/cli/llr/llr.h"
 #include "client/cli/npy.h"
 #include "client/cli/report.h"
@@ -68,7 +69,7 @@ int llr_read_npy(const char *path, unsigned rows, uint32_t count, double *llrs)
 {
     struct file file;
     struct npy array;
-    int status = llr_load(path, count, rows * MAX_ELEMENT_BYTES, &file);
+    int status = llr_load(path, count, rows * MAX_ELEMENT_BYTES, foreign_refuse, &file);
     if (status != STATUS_OK)
         return status;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/file.h"
+#include "client/cli/foreign.h"
 #include "client/cli/llr/llr.h"
 #include "client/cli/report.h"
 
@@ -26,7 +27,7 @@ int llr_read_raw(const char *path, unsigned width, uint32_t count, double *llrs)
 {
     struct file file;
     size_t size = (size_t)count * width;
-    int status = file_read(path, size, &file);
+    int status = file_read_vetted(path, size, foreign_refuse, &file);
     if (status == STATUS_OK && (!file.bytes || file.size != size))
         status = refuse_size(&file, width, count);
     for (size_t i = 0; status == STATUS_OK && i < count; i++) {

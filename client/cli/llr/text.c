@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/foreign.h"
 #include "client/cli/llr/llr.h"
 #include "client/cli/report.h"
 
@@ -25,6 +26,7 @@ struct reader {
     unsigned line;
     bool comma_between_digits;
     bool decimal_point;
+    bool is_octave;
 };
 
 /* Returns the length of the word, or 0 if it isn't a decimal number. */
@@ -73,6 +75,9 @@ static int read_line(struct reader *reader, const char *line, double *llrs)
 
 static const char *count_remedy(const struct reader *reader)
 {
+    if (reader->is_octave)
+        return " (it is an Octave text file, which may list sizes and other variables too: load "
+               "it, and write the LLRs alone with csvwrite)";
     if (reader->found < reader->count)
         return " (empty cells don't count, and lines that start with a word, before the first LLR, "
                "are skipped as headings)";
@@ -102,15 +107,23 @@ static int read_lines(struct reader *reader, char *text, double *llrs)
     return STATUS_BAD_INPUT;
 }
 
+/* Octave's text of one vector of doubles has only comments beside the numbers. */
+static int vet(const struct file *start)
+{
+    return foreign_is_octave_text(start) ? STATUS_OK : foreign_refuse(start);
+}
+
 int llr_read_text(const char *path, uint32_t count, double *llrs)
 {
     struct file file;
-    int status = llr_load(path, count, MAX_BYTES_PER_LLR, &file);
+    int status = llr_load(path, count, MAX_BYTES_PER_LLR, vet, &file);
     if (status != STATUS_OK)
         return status;
     char *text = file_text(&file);
+    struct reader reader = {
+        .path = path, .count = count, .is_octave = foreign_is_octave_text(&file)};
     if (text)
-        status = read_lines(&(struct reader){.path = path, .count = count}, text, llrs);
+        status = read_lines(&reader, text, llrs);
     else
         status =
             bad_input("%s is not UTF-8 text (name a binary file .i8, .i16 or .npy; save UTF-16 "

@@ -6,19 +6,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/foreign.h"
 #include "client/cli/report.h"
 #include "kernels/signal/sample.h"
 
 #define RAW_EXTENSIONS ".cs16 or .cf32"
 
-static int format_of(const char *path, const char *role, enum phyd_sample_format *format)
+static enum phyd_sample_format format_of(const char *path)
 {
-    *format = has_extension(path, ".cs16") ? PHYD_CS16 : PHYD_CF32;
-    if (*format == PHYD_CS16 || has_extension(path, ".cf32") || has_extension(path, ".npy"))
+    return has_extension(path, ".cs16") ? PHYD_CS16 : PHYD_CF32;
+}
+
+static int check_name(const char *path, const char *role)
+{
+    if (has_extension(path, ".cs16") || has_extension(path, ".cf32") || has_extension(path, ".npy"))
         return STATUS_OK;
     return bad_input("the %s %s must end in .npy, or in .cs16 or .cf32 for raw I and Q as int16 or "
                      "float32",
                      role, path);
+}
+
+/* A format that is known by its content makes for the better complaint. */
+static int vet_name(const struct file *start)
+{
+    int status = foreign_refuse(start);
+    return status == STATUS_OK ? check_name(start->path, "input") : status;
 }
 
 static int load(struct samples *samples, size_t limit, file_vetter *vet)
@@ -34,11 +46,9 @@ static int load(struct samples *samples, size_t limit, file_vetter *vet)
 static int open_raw(struct samples *samples)
 {
     unsigned bytes = sample_bytes(samples->format);
-    int status = load(samples, (size_t)MAX_FILE_SAMPLES * bytes, NULL);
+    int status = load(samples, (size_t)MAX_FILE_SAMPLES * bytes, vet_name);
     if (status != STATUS_OK)
         return status;
-    if (npy_has_magic(&samples->file))
-        return bad_input("%s is a NumPy file and not raw samples (name it .npy)", samples->path);
     if (samples->file.size % bytes)
         return bad_input("%s holds %" PRIu64 " bytes, but each sample takes %u (is it cut short, "
                          "or of another type?)",
@@ -79,7 +89,9 @@ static int find_pairs(const struct samples_source *source, struct samples *sampl
 static int vet_header(const struct file *start)
 {
     struct npy array;
-    int status = npy_parse(start, RAW_EXTENSIONS, &array);
+    int status = foreign_refuse(start);
+    if (status == STATUS_OK)
+        status = npy_parse(start, RAW_EXTENSIONS, &array);
     if (status == STATUS_OK &&
         shape_count(&array.shape) / (may_hold_pairs(&array) ? 2 : 1) > MAX_FILE_SAMPLES)
         return bad_input("%s has shape %s, which is more than the limit of %d samples (split it)",
@@ -134,11 +146,9 @@ static int reshape(const struct samples_source *source, struct samples *samples)
 
 int samples_open(const struct samples_source *source, struct samples *samples)
 {
-    *samples = (struct samples){.path = source->path};
-    int status = format_of(source->path, "input", &samples->format);
-    if (status == STATUS_OK)
-        status =
-            has_extension(source->path, ".npy") ? open_npy(source, samples) : open_raw(samples);
+    *samples = (struct samples){.path = source->path, .format = format_of(source->path)};
+    int status =
+        has_extension(source->path, ".npy") ? open_npy(source, samples) : open_raw(samples);
     if (status != STATUS_OK)
         return status;
 
@@ -241,7 +251,8 @@ void samples_complain_of_shape(const struct samples *samples, const char *format
 
 int samples_output_format(const char *path, enum phyd_sample_format *format)
 {
-    return format_of(path, "output", format);
+    *format = format_of(path);
+    return check_name(path, "output");
 }
 
 int samples_output_create(const char *path, const struct shape *shape,

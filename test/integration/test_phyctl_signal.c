@@ -245,6 +245,7 @@ static void put_bad_files(void)
     free(put_random("numpy.cf32", "(4,)", 4));
     put_npy_file("pairs.npy", "<i2", false, "(1, 2)", "\1\0\2\0", 4);
     put_npy_file("floats.npy", "<f4", false, "(256, 2)", (const float[512]){1}, 2048);
+    free(put_random("column.npy", "(8, 1)", 8));
     put_npy_file("bool.npy", "|b1", false, "(1,)", "\1", 1);
     put_file("nan.cf32", (const float[]){0, 0, 1, NAN}, 16);
     put_file("vast.cf32", (const float[]){3e38F, 0, 3e38F, 0}, 16);
@@ -270,6 +271,7 @@ static void bad_input_names_what_was_expected(void **state)
         {"fft kept.npy", "would overwrite the input"},
         {"fft empty.npy", "shape (0, 8), but it must hold 1 to"},
         {"fft scalar.npy", "must have an axis"},
+        {"fft column.npy", "give --shape -1"},
         {"fft short.npy", "cut short"},
         {"fft numpy.cf32", "name it .npy"},
         {"fft bool.npy", "type '|b1', but samples must be complex64"},

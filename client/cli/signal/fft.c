@@ -54,6 +54,9 @@ static int plan(struct signal_work *work)
                            "the last axis must have at most %d points (--shape -1,N cuts it into "
                            "transforms of N)",
                            PHYD_MAX_FFT_POINTS);
+    if (points == 1 && shape_count(shape) > 1 && work->options->shape.rank == 0)
+        return wrong_shape(&work->input, "transforms run along the last axis, and one of 1 point "
+                                         "changes nothing (for a column, give --shape -1)");
     struct phyd_fft *fft = &work->job.fft;
     fft->gain = work->options->gain;
     fft->input_format = (uint8_t)work->input.format;

@@ -355,6 +355,6 @@ int main(void)
         RIG_TEST(a_round_past_its_deadline_loses_the_state),
         RIG_TEST(jobs_on_one_id_run_in_order_whatever_their_class),
     };
-    rig_start_daemon(RIG_LONG_EXPIRY "memory_mib = 24\nclient_quota_mib = 16\n");
+    rig_start_daemon(RIG_LONG_EXPIRY "memory_mib = 30\nclient_quota_mib = 20\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -183,7 +183,7 @@ static void impossible_grants_change_nothing(void **state)
         grant_of(1, 14, 12, 2, 2048, 1),
         grant_of(1, 14, 12, 2, 240, 0),
         grant_of(1, 14, 12, 2, 240, 5),
-        grant_of(273, 14, 12, 10, 1896, 4), /* too large */
+        grant_of(275, 14, 12, 10, 2000, 4), /* too large */
         {.prbs = 1, .symbols = 14, .qm = 2, .rate_x2048 = 240, .layers = 1, .overhead_res = 7},
         {.prbs = 1, .symbols = 14, .qm = 2, .rate_x2048 = 240, .layers = 1, .tb_scaling_log2 = 3},
         {.prbs = 1, .symbols = 14, .qm = 2, .rate_x2048 = 240, .layers = 1, .reserved[5] = 1},

@@ -77,19 +77,23 @@ double tally_scale_for(const struct tally *tally, double information)
                           range.to, SCALE_STEPS);
 }
 
-/* In nats, against tosses of a coin. */
-static double likelihood_at(void *context, double scale)
+/* In nats, against tosses of a coin, with no LLR trusted beyond `surest`. */
+static double likelihood_of(const struct tally *tally, double scale, double surest)
 {
-    const struct tally *tally = context;
     double factor = exp2(scale);
     double sum = 0;
     for (unsigned bin = 0; bin < TALLY_BINS; bin++) {
         if (tally->counts[bin] == 0)
             continue;
-        double llr = factor * magnitude_of(bin);
+        double llr = fmin(factor * magnitude_of(bin), surest);
         sum += tally->counts[bin] * (M_LN2 - log1p(exp(-llr))) - tally->against[bin] * llr;
     }
     return sum;
+}
+
+static double likelihood_at(void *tally, double scale)
+{
+    return likelihood_of(tally, scale, INFINITY);
 }
 
 struct peak tally_likeliest_scale(const struct tally *tally)
@@ -101,12 +105,20 @@ struct peak tally_likeliest_scale(const struct tally *tally)
 
 double tally_evidence_bits(const struct tally *tally)
 {
+    /* Taken at their word, a few large wrong LLRs would outweigh all the others. */
+    static const struct {
+        double surest, weight;
+    } trusts[] = {{INFINITY, 0.9}, {6, 0.025}, {4.5, 0.025}, {3, 0.025}, {2, 0.025}};
+
     struct scale_range range = tally_scales(tally);
     double total = -INFINITY;
-    for (unsigned i = 0; i < SCALE_POINTS; i++) {
-        double scale = range.from + (range.to - range.from) * i / (SCALE_POINTS - 1);
-        double next = likelihood_at((void *)tally, scale);
-        total = fmax(total, next) + log1p(exp(-fabs(total - next)));
+    for (size_t trust = 0; trust < sizeof trusts / sizeof *trusts; trust++) {
+        for (unsigned i = 0; i < SCALE_POINTS; i++) {
+            double scale = range.from + (range.to - range.from) * i / (SCALE_POINTS - 1);
+            double next =
+                likelihood_of(tally, scale, trusts[trust].surest) + log(trusts[trust].weight);
+            total = fmax(total, next) + log1p(exp(-fabs(total - next)));
+        }
     }
     return (total - log(SCALE_POINTS)) / M_LN2;
 }

@@ -59,7 +59,8 @@ double tally_scale_for(const struct tally *tally, double information);
 struct peak tally_likeliest_scale(const struct tally *tally);
 
 /* log2 of how much likelier the signs are if the codeword was sent than if they are tosses of a
- * coin, averaged over scales. For such tosses the ratio's mean is one, whatever the magnitudes. */
+ * coin, averaged over scales and limits. For such tosses the ratio's mean is one, whatever the
+ * magnitudes. */
 double tally_evidence_bits(const struct tally *tally);
 
 #endif

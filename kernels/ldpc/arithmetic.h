@@ -3,6 +3,7 @@
 #ifndef KERNELS_LDPC_ARITHMETIC_H
 #define KERNELS_LDPC_ARITHMETIC_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "proto/nr_code.h"
@@ -21,15 +22,24 @@ enum {
     LDPC_LEAST_SHIFT = 8,
 
     /* They are then limited, so that the checks can overrule a large one that is wrong. The limit
-     * falls from the base by a slope times the code rate. The slope is gentle while their
-     * arithmetic mean is up to LDPC_NARROW_SPREAD levels above the geometric, and steepens from
-     * there: of widely spread LLRs, the large ones are the first that the decoder can spare. */
-    LDPC_PRIOR_BASE = 76,
-    LDPC_GENTLE_SLOPE = 48,
-    LDPC_STEEP_SLOPE = 64,
-    LDPC_NARROW_SPREAD = 7,
+     * falls from its highest by a slope times the square of the code rate. The slope is gentle
+     * while their arithmetic mean is up to LDPC_NARROW_SPREAD levels above the geometric, and
+     * steepens from there: the wider LLRs spread, the less the decoder needs the large ones. */
+    LDPC_HIGHEST_PRIOR_LIMIT = 54,
     LDPC_LOWEST_PRIOR_LIMIT = 16,
-    LDPC_HIGHEST_PRIOR_LIMIT = 60,
+    LDPC_GENTLE_SLOPE = 24,
+    LDPC_STEEP_SLOPE = 42,
+    LDPC_NARROW_SPREAD = 7,
+    LDPC_SLOPE_A_LEVEL = 3,
+
+    /* A soft bit is an outlier from this many levels, less 32 times the code rate, above the
+     * arithmetic mean. So far out, an overflow or an interferer is as likely a cause as the signal,
+     * and it gets only so many eighths of the limit. */
+    LDPC_OUTLIER_LEVELS = 58,
+    LDPC_OUTLIER_EIGHTHS = 5,
+
+    /* From this Zc, one row's worth of checks and a CRC are enough to keep noise from passing. */
+    LDPC_LEAST_LENIENT_LIFTING = 64,
 
     /* The largest magnitude of a check's input. */
     LDPC_LIMIT = 90,
@@ -113,9 +123,15 @@ struct ldpc_strength {
 /* How a block's soft bits become the decoder's priors. */
 struct ldpc_scale {
     uint16_t multiplier; /* below 2^14; 0 if every soft bit is zero */
+    uint16_t ordinary;   /* the largest magnitude that is no outlier */
     uint8_t shift;
     uint8_t limit;
 };
+
+HOST_DEVICE_INLINE unsigned ldpc_outlier_limit(struct ldpc_scale scale)
+{
+    return scale.limit * LDPC_OUTLIER_EIGHTHS / 8U;
+}
 
 HOST_DEVICE_INLINE unsigned ldpc_rate_x32(unsigned count, unsigned data_bits)
 {
@@ -123,36 +139,39 @@ HOST_DEVICE_INLINE unsigned ldpc_rate_x32(unsigned count, unsigned data_bits)
 }
 
 /* `spread` is in levels, from the geometric mean up to the arithmetic. */
-HOST_DEVICE_INLINE int ldpc_prior_limit(unsigned rate_x32, int spread)
+HOST_DEVICE_INLINE unsigned ldpc_prior_limit(unsigned rate_x32, int spread)
 {
-    int slope = clamp_int(LDPC_GENTLE_SLOPE + 2 * (spread - LDPC_NARROW_SPREAD), LDPC_GENTLE_SLOPE,
-                          LDPC_STEEP_SLOPE);
-    return clamp_int(LDPC_PRIOR_BASE - slope * (int)rate_x32 / 32, LDPC_LOWEST_PRIOR_LIMIT,
-                     LDPC_HIGHEST_PRIOR_LIMIT);
+    int slope = clamp_int(LDPC_GENTLE_SLOPE + LDPC_SLOPE_A_LEVEL * (spread - LDPC_NARROW_SPREAD),
+                          LDPC_GENTLE_SLOPE, LDPC_STEEP_SLOPE);
+    unsigned fall = (unsigned)slope * rate_x32 * rate_x32 / (32 * 32);
+    return max_unsigned(LDPC_HIGHEST_PRIOR_LIMIT - fall, LDPC_LOWEST_PRIOR_LIMIT);
 }
 
 /* Doubling every soft bit raises the shift by one, and so changes no prior. */
 HOST_DEVICE_INLINE struct ldpc_scale ldpc_fast_scale(struct ldpc_strength soft, unsigned data_bits)
 {
-    struct ldpc_scale scale = {0, 0, 0};
+    struct ldpc_scale scale = {0, 0, 0, 0};
     if (soft.count == 0)
         return scale;
     unsigned rate_x32 = ldpc_rate_x32(soft.count, data_bits);
     unsigned level = soft.level_sum / soft.count;
-    int spread = (int)ldpc_level(soft.magnitude_sum) - (int)(ldpc_level(soft.count) + level);
+    unsigned mean_level = ldpc_level(soft.magnitude_sum) - ldpc_level(soft.count);
+    unsigned far = mean_level + LDPC_OUTLIER_LEVELS - rate_x32;
+    scale.ordinary = (uint16_t)min_unsigned((16 + far % 16) << far / 16 >> 4, INT16_MAX);
     scale.multiplier =
         (uint16_t)((16 * (LDPC_TARGET_BASE + rate_x32) << LDPC_LEAST_SHIFT) / (16 + level % 16));
     scale.shift = (uint8_t)(LDPC_LEAST_SHIFT + level / 16);
-    scale.limit = (uint8_t)ldpc_prior_limit(rate_x32, spread);
+    scale.limit = (uint8_t)ldpc_prior_limit(rate_x32, (int)mean_level - (int)level);
     return scale;
 }
 
 /* A soft bit as either pass takes it. */
 HOST_DEVICE_INLINE int ldpc_prior(int soft, struct ldpc_scale scale)
 {
-    unsigned magnitude = (unsigned)(soft < 0 ? -soft : soft) * scale.multiplier;
-    magnitude = (magnitude + (1U << scale.shift >> 1)) >> scale.shift;
-    int limited = (int)min_unsigned(magnitude, scale.limit);
+    unsigned magnitude = (unsigned)(soft < 0 ? -soft : soft);
+    unsigned limit = magnitude > scale.ordinary ? ldpc_outlier_limit(scale) : scale.limit;
+    magnitude = (magnitude * scale.multiplier + (1U << scale.shift >> 1)) >> scale.shift;
+    int limited = (int)min_unsigned(magnitude, limit);
     return soft < 0 ? -limited : limited;
 }
 
@@ -160,6 +179,14 @@ HOST_DEVICE_INLINE int ldpc_prior(int soft, struct ldpc_scale scale)
 HOST_DEVICE_INLINE int ldpc_normalise(int smallest)
 {
     return (smallest * LDPC_FACTOR + (1 << (LDPC_FACTOR_SHIFT - 1))) >> LDPC_FACTOR_SHIFT;
+}
+
+/* Whether the fast pass, after its last iteration, asks only that the sum of the four core rows
+ * holds. Three of their four parity columns cancel in that sum, so a wrong bit that is stuck there
+ * no longer fails a block whose data is right. */
+HOST_DEVICE_INLINE bool ldpc_ends_leniently(const struct nr_code *code)
+{
+    return code->crc != PHYD_CRC_NONE && code->lifting >= LDPC_LEAST_LENIENT_LIFTING;
 }
 
 #endif

@@ -170,31 +170,42 @@ static void iterate(struct ldpc_model *model, const struct ldpc_block *block, un
     }
 }
 
-static unsigned core_unsatisfied(const struct ldpc_model *model, const struct nr_code *code)
+static bool is_unsatisfied(const struct ldpc_model *model, const struct nr_code *code, unsigned row,
+                           unsigned z)
 {
     const struct ldpc_graph *graph = ldpc_graph_of(code->base_graph);
+    bool odd = false;
+    for (unsigned edge = graph->row_start[row]; edge < graph->row_start[row + 1]; edge++)
+        odd ^= model->posteriors[model_edge_bit(&graph->edges[edge], code->lifting, z)] < 0;
+    return odd;
+}
+
+/* Counts the unsatisfied checks of the core rows, or of their sum. */
+static unsigned core_unsatisfied(const struct ldpc_model *model, const struct nr_code *code,
+                                 bool summed)
+{
     unsigned count = 0;
-    for (unsigned row = 0; row < NR_CORE_ROWS; row++) {
-        for (unsigned z = 0; z < code->lifting; z++) {
-            bool odd = false;
-            for (unsigned edge = graph->row_start[row]; edge < graph->row_start[row + 1]; edge++)
-                odd ^= model->posteriors[model_edge_bit(&graph->edges[edge], code->lifting, z)] < 0;
-            count += odd;
-        }
+    for (unsigned z = 0; z < code->lifting; z++) {
+        unsigned rows = 0;
+        for (unsigned row = 0; row < NR_CORE_ROWS; row++)
+            rows += is_unsatisfied(model, code, row, z);
+        count += summed ? rows % 2 : rows;
     }
     return count;
 }
 
 /* Takes the hard decisions, and returns whether the block passes. */
-static bool decide(struct ldpc_model *model, const struct nr_code *code)
+static bool decide(struct ldpc_model *model, const struct ldpc_block *block, bool last)
 {
+    const struct nr_code *code = &block->code;
     unsigned data_bits = nr_data_bits(code);
     bool undecided = false;
     for (unsigned bit = 0; bit < data_bits; bit++) {
         model->bits[bit] = model->posteriors[bit] < 0;
         undecided |= model->posteriors[bit] == 0;
     }
-    return !undecided && core_unsatisfied(model, code) == 0 &&
+    bool lenient = last && !(block->flags & LDPC_DEEP) && ldpc_ends_leniently(code);
+    return !undecided && core_unsatisfied(model, code, lenient) == 0 &&
            (code->crc == PHYD_CRC_NONE || model_crc(model->bits, data_bits, code->crc) == 0);
 }
 
@@ -229,10 +240,10 @@ static struct ldpc_result decode(struct ldpc_model *model, const struct ldpc_dec
     while (!passed && result.iterations < task->max_iterations) {
         iterate(model, &task->block, rows);
         if (unsatisfied)
-            unsatisfied[result.iterations] = (uint16_t)core_unsatisfied(model, code);
-        result.iterations++;
-        if (!(task->block.flags & LDPC_NO_EARLY_STOP) || result.iterations == task->max_iterations)
-            passed = decide(model, code);
+            unsatisfied[result.iterations] = (uint16_t)core_unsatisfied(model, code, false);
+        bool last = ++result.iterations == task->max_iterations;
+        if (last || !(task->block.flags & LDPC_NO_EARLY_STOP))
+            passed = decide(model, &task->block, last);
     }
 
     if (passed) {

@@ -135,6 +135,7 @@ static void the_largest_block_of_the_standard_codes(void **state)
     assert_true(passes(*state, &job));
 }
 
+/* Within the iterations that OAI allows. The blocks of two layers have large wrong LLRs. */
 static void blocks_from_openairinterface_decode(void **state)
 {
     struct rig *rig = *state;
@@ -144,6 +145,7 @@ static void blocks_from_openairinterface_decode(void **state)
         read_data_file(payload, block->coding.tbs / 8, "oai/%s.payload", block->name);
         struct phyd_ldpc coding = block->coding;
         coding.llr_format = PHYD_LLR_I16;
+        coding.max_iterations = 8;
         bool passed = false;
         for (unsigned round = 0; round < block->rounds && !passed; round++) {
             coding.rv = block->rvs[round];

@@ -9,7 +9,7 @@
 
 enum {
     ENCODE_VECTORS = 600,
-    OAI_VECTORS = 8,
+    OAI_VECTORS = 12,
     OAI_MAX_ROUNDS = 4,
     GRAPH_MAX_ENTRIES = 316,
 };

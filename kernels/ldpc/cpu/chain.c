@@ -1,5 +1,6 @@
 #include "kernels/ldpc/cpu/chain.h"
 
+#include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/cpu/crc.h"
 #include "kernels/ldpc/cpu/decoder.h"
 #include "kernels/ldpc/cpu/encoder.h"
@@ -97,7 +98,8 @@ static struct ldpc_result encode(void *memory, const struct ldpc_encode_task *ta
 /* Leaves the hard decisions in chain->bits if the block passes, or if they are its last. */
 static bool passes(struct chain *chain, const struct nr_code *code, bool last)
 {
-    bool holds = decoder_core_holds(&chain->decoder);
+    bool lenient = last && !chain->decoder.deep && ldpc_ends_leniently(code);
+    bool holds = decoder_core_holds(&chain->decoder, lenient);
     if (!holds && !last)
         return false;
     return decoder_decide(&chain->decoder, chain->bits) && holds &&

@@ -324,12 +324,14 @@ static ALWAYS_INLINE vector_i16 core_parities(const struct decoder *decoder, uns
     return signs;
 }
 
-bool decoder_core_holds(const struct decoder *decoder)
+bool decoder_core_holds(const struct decoder *decoder, bool summed)
 {
     for (size_t step = 0; step < decoder->steps; step++) {
         vector_i16 odd = {0};
-        for (unsigned core = 0; core < NR_CORE_ROWS; core++)
-            odd |= core_parities(decoder, core, step);
+        for (unsigned core = 0; core < NR_CORE_ROWS; core++) {
+            vector_i16 parities = core_parities(decoder, core, step);
+            odd = summed ? odd ^ parities : odd | parities;
+        }
         if (vector_signs(odd) & column_lanes(decoder))
             return false;
     }

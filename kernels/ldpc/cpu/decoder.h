@@ -64,7 +64,8 @@ void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
                    const struct ldpc_block *block, unsigned rows, const int16_t *priors);
 
 void decoder_iterate(struct decoder *decoder);
-bool decoder_core_holds(const struct decoder *decoder);
+/* Whether the four core rows hold, or else their sum. */
+bool decoder_core_holds(const struct decoder *decoder, bool summed);
 unsigned decoder_core_unsatisfied(const struct decoder *decoder);
 
 /* Gives the hard decisions of the data bits as a string. Returns false if a posterior is zero. */

@@ -50,11 +50,14 @@ static void apply_scale(int16_t *soft, unsigned count, struct ldpc_scale scale)
     vector_i16 largest = vector_of((int16_t)min_unsigned(limiting, INT16_MAX));
     vector_i16 multiplier = vector_of((int16_t)scale.multiplier);
     vector_i16 half = vector_of((int16_t)(1 << lower >> 1));
+    vector_i16 ordinary = vector_of((int16_t)scale.ordinary);
+    vector_i16 distrust = vector_of((int16_t)(scale.limit - ldpc_outlier_limit(scale)));
     for (size_t i = 0; i < count; i += VECTOR_LANES) {
         vector_i16 values = vector_load(soft + i);
+        vector_i16 limits = vector_of(scale.limit) - ((vector_abs(values) > ordinary) & distrust);
         vector_i16 magnitudes = vector_min(vector_abs(values), largest) << raise;
         magnitudes = (vector_high_product(magnitudes, multiplier) + half) >> lower;
-        vector_store(soft + i, vector_flip(vector_min(magnitudes, vector_of(scale.limit)), values));
+        vector_store(soft + i, vector_flip(vector_min(magnitudes, limits), values));
     }
 }
 

@@ -107,18 +107,24 @@ __device__ inline void load_priors(Lane<S> &lane, const Pair &pair, unsigned lif
     });
 }
 
-/* Of the `due` blocks, those whose core rows hold. Row 1 was updated first, so it is the likeliest
- * to fail, and usually saves looking at the others. */
+/* Of the `due` blocks, those whose core rows hold; for the `lenient` among them, whose sum does.
+ * Row 1 was updated first, so it is the likeliest to fail, and usually saves looking at the others.
+ */
 template <class S>
-__device__ inline unsigned core_rows_hold(const Lane<S> &lane, unsigned due, bool active)
+__device__ inline unsigned core_rows_hold(const Lane<S> &lane, unsigned due, unsigned lenient,
+                                          bool active)
 {
-    due &= ~any_sign(active ? lane.template syndrome<1>() : 0);
+    uint32_t row1 = active ? lane.template syndrome<1>() : 0;
+    due &= ~any_sign(row1) | lenient;
     if (!due)
         return 0;
     uint32_t signs = 0;
-    if (active)
-        signs =
-            lane.template syndrome<0>() | lane.template syndrome<2>() | lane.template syndrome<3>();
+    if (active) {
+        uint32_t row0 = lane.template syndrome<0>(), row2 = lane.template syndrome<2>(),
+                 row3 = lane.template syndrome<3>();
+        uint32_t summed = (lenient & 1) << 15 | (lenient & 2) << 30;
+        signs = (row0 ^ row1 ^ row2 ^ row3) | ((row0 | row2 | row3) & ~summed);
+    }
     return due & ~any_sign(signs);
 }
 
@@ -129,13 +135,15 @@ __device__ inline unsigned test(const Tables *tables, const Lane<S> &lane, Pair 
                                 unsigned running, unsigned iterations, unsigned lifting,
                                 bool active)
 {
-    unsigned last = 0, due = 0;
+    unsigned last = 0, due = 0, lenient = 0;
     for (unsigned half = 0; half < 2; half++) {
         last |= (iterations == pair.blocks[half].max_iterations) << half;
         due |= pair.blocks[half].early_stop << half;
+        lenient |= pair.blocks[half].ends_leniently << half;
     }
     last &= running;
-    unsigned candidates = iterations ? core_rows_hold(lane, (due & running) | last, active) : 0;
+    unsigned candidates =
+        iterations ? core_rows_hold(lane, (due & running) | last, lenient & last, active) : 0;
     if (!(candidates | last))
         return 0;
     candidates &= ~decide(lane, pair, lifting, active);
@@ -154,6 +162,9 @@ __device__ inline unsigned next_test(const Pair &pair, unsigned running, unsigne
     }
     return next;
 }
+
+static_assert(LDPC_LEAST_LENIENT_LIFTING > LARGEST_SMALL_LIFTING,
+              "only these decoders are lenient");
 
 template <class S>
 __global__ void __launch_bounds__(NR_MAX_LIFTING, 1)

@@ -197,13 +197,12 @@ struct Scale {
     ldpc_scale rule;
     bool heard;
 
-    /* ldpc_prior() plus LDPC_LIMIT. Raised by the block's own limit first, it is never negative,
-     * and so clamps in one instruction. */
+    /* ldpc_prior() plus LDPC_LIMIT. Adding the sign makes the shift round symmetrically. */
     __device__ unsigned operator()(int soft) const
     {
-        int offset = (2 * rule.limit + 1) << rule.shift >> 1;
-        int scaled = (soft * rule.multiplier + (soft >> 31) + offset) >> rule.shift;
-        return __vimin_s32_relu(scaled, 2 * rule.limit) + (LDPC_LIMIT - rule.limit);
+        int limit = abs(soft) > rule.ordinary ? ldpc_outlier_limit(rule) : rule.limit;
+        int scaled = (soft * rule.multiplier + (soft >> 31) + (1 << rule.shift >> 1)) >> rule.shift;
+        return max(min(scaled, limit), -limit) + LDPC_LIMIT;
     }
 };
 

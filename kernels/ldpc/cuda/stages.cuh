@@ -8,6 +8,7 @@
 
 #include <cuda_runtime.h>
 
+#include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/cuda/tables.cuh"
 #include "kernels/ldpc/task.h"
 
@@ -51,6 +52,7 @@ struct alignas(16) Recovered {
     uint8_t rows;
     uint8_t max_iterations; /* 0 if every prior is zero */
     bool early_stop;
+    bool ends_leniently;
     bool heard;
     bool has_partner; /* in the first of a pair: the second is there too */
 };
@@ -77,6 +79,7 @@ __device__ inline Recovered recovered_of(const DecodeOrder &order, bool any_prio
             uint8_t(nr_rows_reached(&task.block.code, task.soft_count)),
             uint8_t(any_prior ? task.max_iterations : 0),
             !(task.block.flags & LDPC_NO_EARLY_STOP),
+            ldpc_ends_leniently(&task.block.code),
             heard,
             order.has_partner};
 }

@@ -79,8 +79,7 @@ __device__ Recovered load_priors(MinSum, const Tables *tables, const DecodeOrder
     const ldpc_decode_task &task = order.task;
     __shared__ int4 work[66 * LARGEST_SMALL_LIFTING * 33 / 32 / 4 + 1];
     int32_t *sums = reinterpret_cast<int32_t *>(work);
-    const nr_code code = task.block.code;
-    Scale scale = team_scale(recover_soft_bits(tables, task, sums, threads), code, threads);
+    Scale scale = recover_soft_bits(tables, task, sums, threads);
     fill_posteriors<MinSum>(posteriors, task, threads, [&](unsigned position) {
         return uint16_t(bits_of(lower_priors(scale(sums[spread(position)]))));
     });

@@ -77,8 +77,7 @@ __device__ void recover_by_sums(const Tables *tables, const DecodeOrder &order, 
                                 unsigned threads)
 {
     const ldpc_decode_task &task = order.task;
-    Scale scale =
-        team_scale(recover_soft_bits(tables, task, sums, threads), task.block.code, threads);
+    Scale scale = recover_soft_bits(tables, task, sums, threads);
     auto soft_bits = [&](unsigned position, int(&soft)[GROUP_COLUMNS]) {
 #pragma unroll
         for (unsigned i = 0; i < GROUP_COLUMNS; i++, position += task.block.code.lifting)

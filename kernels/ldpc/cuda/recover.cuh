@@ -80,7 +80,8 @@ __device__ void sum_round(const Tables *tables, const ldpc_decode_task &task, in
 
 /* What the scaling rule needs to know of a block's soft bits, or one thread's share of it. */
 struct Strength : ldpc_strength {
-    bool heard; /* some sum of this round is not zero */
+    uint32_t largest; /* of the totals' magnitudes; 0 where they can't pass 16 bits */
+    bool heard;       /* some sum of this round is not zero */
 
     __device__ void add(int soft)
     {
@@ -92,9 +93,45 @@ struct Strength : ldpc_strength {
     }
 };
 
-__device__ inline ldpc_strength warp_sum(const ldpc_strength &mine)
+struct Scale {
+    ldpc_scale rule; /* of no use if `largest` passes 16 bits */
+    uint32_t largest;
+    bool heard;
+
+    /* ldpc_prior() plus LDPC_LIMIT. Adding the sign makes the shift round symmetrically. */
+    __device__ unsigned operator()(int soft) const
+    {
+        int limit = abs(soft) > rule.ordinary ? ldpc_outlier_limit(rule) : rule.limit;
+        int scaled = (soft * rule.multiplier + (soft >> 31) + (1 << rule.shift >> 1)) >> rule.shift;
+        return max(min(scaled, limit), -limit) + LDPC_LIMIT;
+    }
+};
+
+/* Three sums and a maximum. */
+__device__ inline uint4 warp_strength(uint4 mine)
 {
-    return {warp_sum(mine.count), warp_sum(mine.level_sum), warp_sum(mine.magnitude_sum)};
+    return {warp_sum(mine.x), warp_sum(mine.y), warp_sum(mine.z), warp_max(mine.w)};
+}
+
+/* From each thread's share, for all. Two barriers. */
+__device__ inline Scale team_scale(const Strength &mine, const nr_code &code, unsigned threads)
+{
+    __shared__ uint4 warps[WARP];
+    __shared__ ldpc_scale rule;
+    __shared__ uint32_t largest;
+    uint4 warp = warp_strength({mine.count, mine.level_sum, mine.magnitude_sum, mine.largest});
+    if (threadIdx.x % WARP == 0)
+        warps[threadIdx.x / WARP] = warp;
+    bool heard = __syncthreads_or(mine.heard);
+    if (threadIdx.x < WARP) {
+        uint4 team = warp_strength(threadIdx.x < threads / WARP ? warps[threadIdx.x] : uint4{});
+        if (threadIdx.x == 0) {
+            rule = ldpc_fast_scale({team.x, team.y, team.z}, nr_data_bits(&code));
+            largest = team.w;
+        }
+    }
+    __syncthreads();
+    return {rule, largest, heard};
 }
 
 /* A first round with no gain and no soft_out: the common case. */
@@ -104,10 +141,10 @@ inline __host__ __device__ bool is_plain(const ldpc_decode_task &task)
 }
 
 /* Turns the sums into totals in place, and writes them, saturated, wherever the task wants its soft
- * bits. Gives this thread's share of their strength, and raises `largest` to their magnitudes. */
+ * bits. Gives this thread's share of their strength. */
 template <bool PLAIN>
 __device__ Strength combine(const ldpc_decode_task &task, unsigned earlier_halvings, int32_t *sums,
-                            int &largest, unsigned threads)
+                            unsigned threads)
 {
     const nr_selection selection = task.block.selection;
     const unsigned count = task.soft_count;
@@ -127,7 +164,7 @@ __device__ Strength combine(const ldpc_decode_task &task, unsigned earlier_halvi
         }
         if (kept)
             kept->bits[at] = saturate(total);
-        largest = max(largest, abs(total));
+        strength.largest = max(strength.largest, abs(total));
         strength.add(total);
     }
 
@@ -140,14 +177,11 @@ __device__ Strength combine(const ldpc_decode_task &task, unsigned earlier_halvi
     return strength;
 }
 
-/* For totals that pass 16 bits: turns them into soft bits, in place and in task.soft, and measures
- * their strength again. Returns the halvings. Two barriers. */
-__device__ inline unsigned halve(const ldpc_decode_task &task, int32_t *totals, int largest,
-                                 Strength &strength, unsigned threads)
+/* Turns the totals into soft bits, in place and in task.soft, and measures those. */
+__device__ inline Strength halve(const ldpc_decode_task &task, int32_t *totals, unsigned halvings,
+                                 bool heard, unsigned threads)
 {
-    uint32_t by_warp = share_among_warps(warp_max(largest), threads);
-    unsigned halvings = ldpc_halvings(warp_max(by_warp));
-    strength = {{}, strength.heard};
+    Strength strength = {{}, 0, heard};
 #pragma unroll 1
     for (unsigned at = threadIdx.x; at < task.soft_count; at += threads) {
         int16_t soft = ldpc_soft_bit(totals[spread(at)], halvings);
@@ -156,7 +190,7 @@ __device__ inline unsigned halve(const ldpc_decode_task &task, int32_t *totals, 
             task.soft->bits[at] = soft;
         strength.add(soft);
     }
-    return halvings;
+    return strength;
 }
 
 /* The bytes of a block's sums. */
@@ -165,12 +199,12 @@ inline __host__ __device__ unsigned sums_bytes(unsigned soft_count)
     return divide_up(spread(soft_count), 4) * sizeof(int4);
 }
 
-/* Leaves the soft bit of each position below soft_count in sums[spread(position)], but not behind a
+/* Leaves the soft bit of each position below soft_count in sums[spread(position)], behind a
  * barrier. */
-__device__ inline Strength recover_soft_bits(const Tables *tables, const ldpc_decode_task &task,
-                                             int32_t *sums, unsigned threads)
+__device__ inline Scale recover_soft_bits(const Tables *tables, const ldpc_decode_task &task,
+                                          int32_t *sums, unsigned threads)
 {
-    const unsigned earlier_halvings = ldpc_earlier_halvings(&task);
+    unsigned halvings = ldpc_earlier_halvings(&task);
     for (unsigned i = threadIdx.x; i < sums_bytes(task.soft_count) / sizeof(int4); i += threads)
         reinterpret_cast<int4 *>(sums)[i] = {};
     __syncthreads();
@@ -181,48 +215,17 @@ __device__ inline Strength recover_soft_bits(const Tables *tables, const ldpc_de
         sum_round<int8_t>(tables, task, sums, threads);
     __syncthreads();
 
-    int largest = 0;
-    Strength strength = is_plain(task)
-                            ? combine<true>(task, earlier_halvings, sums, largest, threads)
-                            : combine<false>(task, earlier_halvings, sums, largest, threads);
-    unsigned halvings = earlier_halvings;
-    if (__syncthreads_or(largest > INT16_MAX))
-        halvings += halve(task, sums, largest, strength, threads);
+    Strength strength = is_plain(task) ? combine<true>(task, halvings, sums, threads)
+                                       : combine<false>(task, halvings, sums, threads);
+    Scale scale = team_scale(strength, task.block.code, threads);
+    if (__builtin_expect(scale.largest > INT16_MAX, false)) {
+        unsigned more = ldpc_halvings(scale.largest);
+        halvings += more;
+        scale = team_scale(halve(task, sums, more, scale.heard, threads), task.block.code, threads);
+    }
     if (task.soft && threadIdx.x == 0)
         task.soft->halvings = uint8_t(halvings);
-    return strength;
-}
-
-struct Scale {
-    ldpc_scale rule;
-    bool heard;
-
-    /* ldpc_prior() plus LDPC_LIMIT. Adding the sign makes the shift round symmetrically. */
-    __device__ unsigned operator()(int soft) const
-    {
-        int limit = abs(soft) > rule.ordinary ? ldpc_outlier_limit(rule) : rule.limit;
-        int scaled = (soft * rule.multiplier + (soft >> 31) + (1 << rule.shift >> 1)) >> rule.shift;
-        return max(min(scaled, limit), -limit) + LDPC_LIMIT;
-    }
-};
-
-/* From each thread's share, for all. Two barriers. */
-__device__ inline Scale team_scale(const Strength &mine, const nr_code &code, unsigned threads)
-{
-    __shared__ ldpc_strength warps[WARP];
-    __shared__ ldpc_scale rule;
-    ldpc_strength warp = warp_sum(mine);
-    if (threadIdx.x % WARP == 0)
-        warps[threadIdx.x / WARP] = warp;
-    bool heard = __syncthreads_or(mine.heard);
-    if (threadIdx.x < WARP) {
-        ldpc_strength team =
-            warp_sum(threadIdx.x < threads / WARP ? warps[threadIdx.x] : ldpc_strength{});
-        if (threadIdx.x == 0)
-            rule = ldpc_fast_scale(team, nr_data_bits(&code));
-    }
-    __syncthreads();
-    return {rule, heard};
+    return scale;
 }
 
 } // namespace ldpc

@@ -31,9 +31,13 @@ __device__ inline uint32_t warp_sum(uint32_t value)
 
 __device__ inline uint32_t warp_max(uint32_t value)
 {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(WHOLE_WARP, value);
+#else
     for (unsigned distance = WARP / 2; distance; distance /= 2)
         value = max(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
     return value;
+#endif
 }
 
 /* A launch is sized for its largest code. Spare warps leave, and barriers then pass them by. */

@@ -32,7 +32,6 @@ static struct {
     _Atomic enum offload_fault fault;
 
     struct phyd *connection;
-    struct phyd_queue *watch; /* has no jobs: its descriptor wakes when the daemon dies */
     uint32_t connections;
     int logged_error;
     int rest_ms;
@@ -84,8 +83,6 @@ static int open_connection(void)
         phyd_arena_take(keeper.connection, PORT_BYTES, &port->region);
         error = phyd_queue_open(keeper.connection, PORT_DEPTH, &port->queue);
     }
-    if (!error)
-        error = phyd_queue_open(keeper.connection, 1, &keeper.watch);
     if (error) {
         disconnect();
         return error;
@@ -128,15 +125,41 @@ static void serve(void)
     keeper.serving = keeper.connections;
 }
 
+/* A queue's descriptor wakes when the daemon dies. A queue for that alone would count against the
+ * daemon's limit, so the keeper shares that of the last lane, which calls take least often. */
+static unsigned watched_lane(void)
+{
+    return keeper.options->threads - 1;
+}
+
+static struct phyd_queue *watched_queue(void)
+{
+    return lanes_at(watched_lane())->port.queue;
+}
+
+/* A call that reported no fault has left the queue empty, so its only news can be a loss. */
+static enum offload_fault look_for_fault(void)
+{
+    lanes_wait_for(watched_lane());
+    enum offload_fault fault = keeper.fault;
+    if (!fault && phyd_queue_arm(watched_queue()))
+        fault = OFFLOAD_DAEMON_GONE;
+    lanes_give_back(watched_lane());
+    return fault;
+}
+
 /* OFFLOAD_OK when the keeper is to stop. */
 static enum offload_fault await_fault(void)
 {
     while (!keeper.stopping) {
-        if (keeper.fault)
-            return keeper.fault;
-        if (phyd_queue_arm(keeper.watch))
-            return OFFLOAD_DAEMON_GONE;
-        sleep_on(phyd_queue_fd(keeper.watch), -1);
+        enum offload_fault fault = look_for_fault();
+        if (fault)
+            return fault;
+        uint64_t next_look_ns = clock_now_ns() + RETRY_MS * NS_PER_MS;
+        sleep_on(phyd_queue_fd(watched_queue()), -1);
+        /* The lane's own completions wake it too, and each look may delay a call. */
+        if (!keeper.fault && clock_now_ns() < next_look_ns)
+            sleep_on(-1, RETRY_MS);
     }
     return OFFLOAD_OK;
 }
@@ -181,7 +204,7 @@ static bool outlast_stall(uint64_t served_ns)
     else
         keeper.rest_ms = (int)min_unsigned(2 * (unsigned)keeper.rest_ms, LONGEST_REST_MS);
     sleep_on(-1, keeper.rest_ms);
-    return !phyd_queue_arm(keeper.watch);
+    return !phyd_queue_arm(watched_queue());
 }
 
 static void withdraw(enum offload_fault fault)

@@ -82,6 +82,11 @@ struct lane *lanes_take(unsigned *index)
     return lane;
 }
 
+void lanes_wait_for(unsigned index)
+{
+    pthread_mutex_lock(&places[index].lock);
+}
+
 void lanes_give_back(unsigned index)
 {
     pthread_mutex_unlock(&places[index].lock);
@@ -90,7 +95,7 @@ void lanes_give_back(unsigned index)
 void lanes_wait_for_calls(void)
 {
     for (unsigned i = 0; i < lane_count; i++) {
-        pthread_mutex_lock(&places[i].lock);
-        pthread_mutex_unlock(&places[i].lock);
+        lanes_wait_for(i);
+        lanes_give_back(i);
     }
 }

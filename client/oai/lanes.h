@@ -20,6 +20,8 @@ struct lane *lanes_at(unsigned index);
 
 /* Waits if all are taken. NULL if they are closed; otherwise give `index` back. */
 struct lane *lanes_take(unsigned *index);
+/* Takes that lane, once it is free. */
+void lanes_wait_for(unsigned index);
 void lanes_give_back(unsigned index);
 
 /* Returns once every call that was under way has ended. */

@@ -7,6 +7,7 @@
 #include "test/support/oai_plugin.h"
 
 #define SMALL "threads = 1\nharq_mib = 1\n"
+#define LONGEST_NAME "a-name-of-sixty-three-bytes-which-is-all-that-the-daemon-allows"
 
 static const struct phyd_ldpc coding = {
     .tbs = 4032, .coded_bits = 5302, .base_graph = 2, .qm = 2, .layers = 1};
@@ -86,10 +87,14 @@ static void it_does_not_start_with_bad_settings_or_nothing_to_code_with(void **s
     }
 }
 
-static void a_daemon_that_refuses_it_says_why(void **state)
+static void it_takes_a_queue_a_thread_and_says_why_it_is_refused(void **state)
 {
     (void)state;
     struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "threads = 4\nharq_mib = 1\n");
+    assert_int_equal(decode(&plugin, &block), OAI_ACK);
+    oai_stop_with(&plugin, 1, 0, 0);
+
+    plugin = oai_start(OAI_2025, phyd->socket, "threads = 5\nharq_mib = 1\n");
     assert_int_equal(oai_log_count("phyd refused"), 1);
     assert_int_equal(oai_log_count("client_queues"), 1);
     assert_int_equal(decode(&plugin, &block), OAI_ACK);
@@ -179,13 +184,37 @@ static void without_the_fallback_blocks_fail_and_their_rounds_count_later(void *
     assert_int_equal(oai_log_count("expiry_ms"), 0);
 }
 
+/* The most of harq_mib is left out, since it takes 4 GiB. A timeout of 1 us leaves the work to
+ * either side. */
+static void the_extremes_of_every_setting_work(void **state)
+{
+    (void)state;
+    static const char *const extremes[] = {
+        "cell = x\ntimeout_us = 1\n" SMALL "[msg3]\nprbs = 1\nmax_mcs = 0\n",
+        "cell = " LONGEST_NAME "\ntimeout_us = 600000000\nthreads = 64\nfallback = off\n"
+        "[msg3]\nprbs = 275\nmax_mcs = 31\n",
+    };
+    for (unsigned i = 0; i < COUNT_OF(extremes); i++) {
+        oai_log_clear();
+        struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "%s", extremes[i]);
+        assert_int_equal(oai_log_count("connected to phyd"), 1);
+        block.prbs = i ? 275 : 1;
+        block.mcs = i ? 31 : 0;
+        oai_block_renew(&block, &seed);
+        assert_int_equal(decode_half(&plugin, &block, 0), OAI_NACK);
+        assert_int_equal(decode_half(&plugin, &block, 1), OAI_ACK);
+        assert_true(i == 0 || oai_cell_jobs(&probe, LONGEST_NAME) == 2);
+        oai_stop(&plugin);
+    }
+}
+
 #define LIFE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         LIFE_TEST(it_does_not_start_with_bad_settings_or_nothing_to_code_with),
-        LIFE_TEST(a_daemon_that_refuses_it_says_why),
+        LIFE_TEST(it_takes_a_queue_a_thread_and_says_why_it_is_refused),
         LIFE_TEST(the_last_shutdown_lets_go_of_everything),
         LIFE_TEST(shutdown_does_not_wait_for_a_stopped_daemon),
         LIFE_TEST(soft_bits_that_expire_are_made_again),
@@ -193,6 +222,7 @@ int main(void)
         /* From here on the daemon has its usual limits. */
         LIFE_TEST(without_the_fallback_blocks_fail_and_their_rounds_count_later),
         LIFE_TEST(it_starts_without_a_daemon_and_finds_one_later),
+        LIFE_TEST(the_extremes_of_every_setting_work),
     };
     phyd = test_daemon_start(
         "[harq]\nclient_quota_mib = 1\nexpiry_ms = 1\n[limits]\nclient_queues = 4\n");

@@ -3,7 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/oai/log.h"
 #include "client/oai/realtime.h"
+
+#define NO_POSITION UINT64_MAX
+
+enum {
+    FRAMES = 1024
+};
 
 enum entry_state {
     ENTRY_FREE,
@@ -15,8 +22,9 @@ enum entry_state {
 struct entry {
     struct harq_process process;
     enum entry_state state;
-    uint64_t last_claim;
-    uint64_t oldest_position; /* while claimed: the ring may not advance over it */
+    uint16_t frame;           /* of the latest round */
+    uint32_t held_by;         /* the chain's, as of its latest release */
+    uint64_t oldest_position; /* of its rounds, or NO_POSITION */
 };
 
 struct chains {
@@ -61,17 +69,23 @@ static struct entry *find_entry(struct chains *chains, struct harq_process proce
     return NULL;
 }
 
-/* A free entry, or else the one that has waited longest. */
-static struct entry *spare_entry(struct chains *chains)
+static bool is_abandoned(const struct entry *entry, const struct request *request)
 {
-    struct entry *oldest = NULL;
+    return entry->state == ENTRY_WAITING &&
+           (uint16_t)(request->job.frame - entry->frame) % FRAMES >= ABANDONED_FRAMES;
+}
+
+/* A free entry, or else an abandoned one. */
+static struct entry *spare_entry(struct chains *chains, const struct request *request)
+{
+    struct entry *abandoned = NULL;
     for (struct entry *entry = chains->entries; entry < chains->entries + MAX_CHAINS; entry++) {
         if (entry->state == ENTRY_FREE)
             return entry;
-        if (entry->state == ENTRY_WAITING && (!oldest || entry->last_claim < oldest->last_claim))
-            oldest = entry;
+        if (is_abandoned(entry, request))
+            abandoned = entry;
     }
-    return oldest;
+    return abandoned;
 }
 
 static bool continues(const struct chain *chain, const struct request *request)
@@ -89,6 +103,7 @@ static void start_chain(struct chains *chains, struct chain *chain, const struct
     chain->held_by = 0;
     chain->tbs = request->job.ldpc.tbs;
     chain->code = request->layout.code;
+    chain->lacks_rounds = false;
     chain->round_count = 0;
 }
 
@@ -103,6 +118,7 @@ static void drop_overwritten(const struct chains *chains, struct chain *chain)
     while (lost < chain->round_count &&
            !survives(chains, chain->rounds[lost].position, chains->head))
         lost++;
+    chain->lacks_rounds |= lost > 0;
     chain->round_count -= lost;
     memmove(chain->rounds, chain->rounds + lost, chain->round_count * sizeof *chain->rounds);
 }
@@ -110,7 +126,7 @@ static void drop_overwritten(const struct chains *chains, struct chain *chain)
 static struct chain *claim(struct chains *chains, const struct request *request)
 {
     struct entry *found = find_entry(chains, request->process);
-    struct entry *entry = found ? found : spare_entry(chains);
+    struct entry *entry = found ? found : spare_entry(chains, request);
     if (!entry || entry->state == ENTRY_CLAIMED)
         return NULL;
 
@@ -122,9 +138,10 @@ static struct chain *claim(struct chains *chains, const struct request *request)
         start_chain(chains, chain, request);
     *entry = (struct entry){.process = request->process,
                             .state = ENTRY_CLAIMED,
-                            .last_claim = chains->claims,
+                            .frame = request->job.frame,
+                            .held_by = chain->held_by,
                             .oldest_position =
-                                chain->round_count ? chain->rounds[0].position : UINT64_MAX};
+                                chain->round_count ? chain->rounds[0].position : NO_POSITION};
     return chain;
 }
 
@@ -136,45 +153,78 @@ struct chain *chains_claim(struct chains *chains, const struct request *request)
     return chain;
 }
 
-/* Takes the next `bytes` of the ring, in one piece, for `owner` to write. */
-static bool reserve(struct chains *chains, struct entry *owner, size_t bytes, uint64_t *position)
+/* True if the ring may not advance over the entry's rounds. */
+static bool needs_its_rounds(const struct entry *entry, const struct request *request)
 {
+    return entry->state == ENTRY_CLAIMED || (!entry->held_by && !is_abandoned(entry, request));
+}
+
+/* Takes the next part of the ring, in one piece, for the request's LLRs. */
+static bool reserve(struct chains *chains, const struct request *request, uint64_t *position)
+{
+    size_t bytes = request->sizes.input_bytes;
     size_t to_end = chains->ring_bytes - chains->head % chains->ring_bytes;
     *position = chains->head + (bytes > to_end ? to_end : 0);
     if (bytes > chains->ring_bytes)
         return false;
-    for (struct entry *entry = chains->entries; entry < chains->entries + MAX_CHAINS; entry++)
-        if (entry->state == ENTRY_CLAIMED && entry->oldest_position != UINT64_MAX &&
-            !survives(chains, entry->oldest_position, *position + bytes))
+    for (struct entry *entry = chains->entries; entry < chains->entries + MAX_CHAINS; entry++) {
+        if (entry->state == ENTRY_FREE || entry->oldest_position == NO_POSITION ||
+            survives(chains, entry->oldest_position, *position + bytes))
+            continue;
+        if (needs_its_rounds(entry, request))
             return false;
+        /* Frame numbers wrap, and it must not then seem to need what it has lost. */
+        entry->oldest_position = NO_POSITION;
+    }
     chains->head = *position + bytes;
-    owner->oldest_position = *position;
+    struct entry *owner = &chains->entries[request->chain->id];
+    if (owner->oldest_position == NO_POSITION)
+        owner->oldest_position = *position;
     return true;
 }
 
-static void keep_round(struct chains *chains, struct entry *entry, const struct request *request)
+static bool keep_round(struct chains *chains, const struct request *request)
 {
     struct chain *chain = request->chain;
-    if (chain->round_count == MAX_KEPT_ROUNDS)
-        return;
     struct round *round = &chain->rounds[chain->round_count];
     pthread_mutex_lock(&chains->lock);
-    bool has_room = reserve(chains, entry, request->sizes.input_bytes, &round->position);
+    bool has_room = reserve(chains, request, &round->position);
     pthread_mutex_unlock(&chains->lock);
     if (!has_room)
-        return;
+        return false;
     round->job = request->job;
     round->llrs = memcpy(chains->ring + round->position % chains->ring_bytes, request->coded,
                          request->sizes.input_bytes);
     chain->round_count++;
+    return true;
+}
+
+static void log_losses(const struct chains *chains, const struct chain *chain)
+{
+    static struct log_limit chains_limit, ring_limit;
+    if (!chain)
+        log_seldom(&chains_limit,
+                   "a failed block won't be combined with its next round: %d other HARQ processes "
+                   "are under way, which is the plugin's limit",
+                   MAX_CHAINS);
+    else if (chain->lacks_rounds &&
+             (!chain->held_by || chain->held_by != chains->entries[chain->id].held_by))
+        log_seldom(&ring_limit,
+                   "a block failed without some of its earlier rounds (raise harq_mib)");
 }
 
 void chains_release(struct chains *chains, const struct request *request)
 {
-    struct entry *entry = &chains->entries[request->chain->id];
+    struct chain *chain = request->chain;
     if (!request->passed)
-        keep_round(chains, entry, request);
+        log_losses(chains, chain);
+    if (!chain)
+        return;
+    if (!request->passed && chain->round_count < MAX_KEPT_ROUNDS && !keep_round(chains, request))
+        chain->lacks_rounds = true;
     pthread_mutex_lock(&chains->lock);
+    struct entry *entry = &chains->entries[chain->id];
     entry->state = request->passed ? ENTRY_FREE : ENTRY_WAITING;
+    entry->held_by = chain->held_by;
     pthread_mutex_unlock(&chains->lock);
 }

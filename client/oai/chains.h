@@ -1,7 +1,11 @@
 /* The failed rounds of the HARQ processes that are under way, as the LLRs that arrived.
  *
  * The daemon's soft bits die with it. From these, this process or the next daemon computes the very
- * same ones again. They lie in a ring, where new rounds overwrite the oldest. */
+ * same ones again. They lie in a ring, where new rounds overwrite the oldest.
+ *
+ * Retransmissions come in the order of their first rounds. If a newcomer displaced the chain that
+ * has waited longest, one chain too many would cost every chain its rounds. So when room is short
+ * the newcomer loses, unless the other is abandoned or, in the ring, is safe with the daemon. */
 #ifndef CLIENT_OAI_CHAINS_H
 #define CLIENT_OAI_CHAINS_H
 
@@ -12,6 +16,8 @@
 enum {
     MAX_CHAINS = 256,
     MAX_KEPT_ROUNDS = 7, /* OAI sends a block at most eight times */
+    /* OAI never says that it has given a block up. This is a second of its own time. */
+    ABANDONED_FRAMES = 100,
 };
 
 struct round {
@@ -27,6 +33,7 @@ struct chain {
     uint32_t held_by;
     uint32_t tbs;
     struct nr_code code;
+    bool lacks_rounds; /* the ring had no room for some */
     unsigned round_count;
     struct round rounds[MAX_KEPT_ROUNDS];
 };
@@ -38,10 +45,12 @@ struct chains *chains_create(size_t ring_bytes);
 void chains_destroy(struct chains *chains);
 
 /* The request's chain, which is empty for new data or another block. It is the caller's, and its
- * rounds stay intact, until chains_release(). NULL while another caller has it. */
+ * rounds stay intact, until chains_release(). NULL while another caller has it, or if all
+ * MAX_CHAINS are in use. */
 struct chain *chains_claim(struct chains *chains, const struct request *request);
 
-/* Ends the chain if the request passed. Otherwise keeps its round, if there is room. */
+/* Follows every claim, also one that gave NULL. Ends the chain if the request passed. Otherwise
+ * keeps its round if there is room, and logs a failure that a lack of room may have caused. */
 void chains_release(struct chains *chains, const struct request *request);
 
 #endif

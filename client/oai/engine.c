@@ -103,7 +103,7 @@ void engine_run(struct request *requests, unsigned count)
             engine.by_daemon++;
         else
             do_without_daemon(lane, request);
-        if (request->chain)
+        if (request->has_harq)
             chains_release(engine.chains, request);
     }
     lanes_give_back(index);

@@ -81,25 +81,56 @@ static void every_vector_decodes_in_one_slot(void **state)
     }
 }
 
-static void a_slot_of_many_blocks_combines_each_with_its_own(void **state)
+/* Gives that many HARQ processes a round that fails, and then one that needs it. Returns how many
+ * pass. */
+static unsigned combine_many(struct subject *subject, struct phyd_ldpc coding, unsigned count,
+                             unsigned slot_blocks)
 {
-    struct subject *subject = *state;
-    struct oai_block *blocks = zeroed(MANY_BLOCKS * sizeof *blocks);
-    for (unsigned i = 0; i < MANY_BLOCKS; i++) {
-        blocks[i] = oai_random_block(&subject->random, i % 16 ? one_segment : two_segments);
+    struct oai_block *blocks = zeroed(count * sizeof *blocks);
+    for (unsigned i = 0; i < count; i++) {
+        blocks[i] = oai_random_block(&subject->random, i % 16 ? coding : two_segments);
         /* Two PHY instances in one process number their processes alike. */
         blocks[i].process = i / 2;
     }
+    unsigned passed = 0;
     for (unsigned half = 0; half < 2; half++) {
-        for (unsigned i = 0; i < MANY_BLOCKS; i++)
+        for (unsigned i = 0; i < count; i++)
             oai_receive_part(&blocks[i], half, 2);
-        decode_slot(subject, blocks, MANY_BLOCKS);
-        for (unsigned i = 0; i < MANY_BLOCKS; i++)
-            assert_int_equal(oai_verdict(&blocks[i]), half ? OAI_ACK : OAI_NACK);
+        for (unsigned i = 0; i < count; i += slot_blocks)
+            decode_slot(subject, blocks + i, min_unsigned(slot_blocks, count - i));
+        for (unsigned i = 0; i < count; i++) {
+            assert_in_range(oai_verdict(&blocks[i]), OAI_NACK, half ? OAI_ACK : OAI_NACK);
+            passed += oai_verdict(&blocks[i]) == OAI_ACK;
+        }
     }
-    for (unsigned i = 0; i < MANY_BLOCKS; i++)
+    for (unsigned i = 0; i < count; i++)
         oai_block_free(&blocks[i]);
     free(blocks);
+    return passed;
+}
+
+static void a_slot_of_many_blocks_combines_each_with_its_own(void **state)
+{
+    assert_int_equal(combine_many(*state, one_segment, MANY_BLOCKS, MANY_BLOCKS), MANY_BLOCKS);
+}
+
+static void past_256_harq_processes_only_the_excess_is_lost(void **state)
+{
+    assert_int_equal(combine_many(*state, one_segment, 256, 16), 256);
+    assert_int_equal(oai_log_count("won't be combined"), 0);
+    assert_int_equal(combine_many(*state, one_segment, 257, 1), 256);
+    assert_int_equal(oai_log_count("256 other HARQ processes are under way"), 1);
+}
+
+/* The first rounds are a fifth more than the 2 MiB. The daemon has them all in its own memory. */
+static void past_harq_mib_only_the_excess_is_lost(void **state)
+{
+    struct subject *subject = *state;
+    struct phyd_ldpc coding = {
+        .tbs = 8424, .coded_bits = 11000, .base_graph = 1, .qm = 2, .layers = 1};
+    assert_in_range(combine_many(subject, coding, 120, 1), subject->has_daemon ? 120 : 98,
+                    subject->has_daemon ? 120 : 99);
+    assert_int_equal(oai_log_count("raise harq_mib"), !subject->has_daemon);
 }
 
 static void the_largest_blocks_take_several_submits(void **state)
@@ -294,6 +325,8 @@ int main(void)
         IN_ALL_LAYOUTS(every_vector_decodes_in_one_slot),
         IN_ALL_LAYOUTS(a_slot_of_many_blocks_combines_each_with_its_own),
         IN_ALL_LAYOUTS(every_row_encodes_to_its_checksum),
+        IN_LAYOUT(past_256_harq_processes_only_the_excess_is_lost, 2025),
+        IN_LAYOUT(past_harq_mib_only_the_excess_is_lost, 2025),
         IN_BOTH_YEARS(the_largest_blocks_take_several_submits),
         IN_BOTH_YEARS(only_the_flag_starts_a_block),
         IN_BOTH_YEARS(a_block_can_start_with_any_rv),

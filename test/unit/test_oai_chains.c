@@ -13,6 +13,7 @@ enum {
     LARGE_RING_BYTES = 16 << 20,
     STEPS = 6000,
     THREADS = 4,
+    FRAMES_A_STEP = 10, /* so that some chains are abandoned, and some are not */
 };
 
 /* A round's LLRs are its serial number plus their index, and its job has that number as cookie. */
@@ -77,6 +78,7 @@ static void begin_round(struct run *run, struct process *process)
     prepare(request, number, 1 + random_below(&run->random, MAX_LLRS), one_in(&run->random, 8));
     request->job.cookie = ++run->serial;
     request->job.rnti = (uint16_t)number;
+    request->job.frame = (uint16_t)(run->serial * FRAMES_A_STEP % 1024);
     request->coded = process->llrs;
     for (uint32_t i = 0; i < request->job.ldpc.coded_bits; i++)
         process->llrs[i] = (int16_t)(run->serial + i);
@@ -185,10 +187,19 @@ static unsigned fail_round(struct chains *chains, struct request *request)
     return earlier;
 }
 
+static uint16_t frame;
+
+static struct request retransmission(uint32_t number, uint32_t coded_bits)
+{
+    struct request request = {.coded = silence};
+    prepare(&request, number, coded_bits, false);
+    request.job.frame = frame;
+    return request;
+}
+
 static unsigned retransmit(struct chains *chains, uint32_t number, uint32_t coded_bits)
 {
-    struct request request = {0};
-    prepare(&request, number, coded_bits, false);
+    struct request request = retransmission(number, coded_bits);
     return fail_round(chains, &request);
 }
 
@@ -215,18 +226,51 @@ static void another_block_or_instance_has_another_chain(void **state)
     chains_destroy(chains);
 }
 
-static void the_longest_wait_makes_way(void **state)
+static void only_an_abandoned_chain_makes_way(void **state)
 {
     (void)state;
     struct chains *chains = chains_create(SMALL_RING_BYTES);
+    frame = 1023;
     for (uint32_t number = 0; number < MAX_CHAINS; number++)
         retransmit(chains, number, 1);
-    assert_int_equal(retransmit(chains, 0, 1), 1);
+
+    frame = ABANDONED_FRAMES - 2;
+    struct request excess = retransmission(MAX_CHAINS, 1);
+    assert_null(chains_claim(chains, &excess));
+    for (uint32_t number = 1; number < MAX_CHAINS; number++)
+        assert_int_equal(retransmit(chains, number, 1), 1);
+
+    frame++;
     assert_int_equal(retransmit(chains, MAX_CHAINS, 1), 0);
-    assert_int_equal(retransmit(chains, 0, 1), 2);
-    assert_int_equal(retransmit(chains, 2, 1), 1);
-    assert_int_equal(retransmit(chains, 1, 1), 0);
+    for (uint32_t number = 1; number <= MAX_CHAINS; number++)
+        assert_int_equal(retransmit(chains, number, 1), number < MAX_CHAINS ? 2 : 1);
     chains_destroy(chains);
+}
+
+/* The ring holds one round, and process 0 has it. */
+static void a_round_makes_way_if_it_is_abandoned_or_the_daemon_has_it(void **state)
+{
+    (void)state;
+    static const struct {
+        uint32_t held_by;
+        uint16_t waited_frames;
+        bool makes_way;
+    } cases[] = {{0, ABANDONED_FRAMES - 1, false}, {0, ABANDONED_FRAMES, true}, {1, 0, true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct chains *chains = chains_create(200);
+        frame = 0;
+        struct request first = retransmission(0, 100);
+        first.chain = chains_claim(chains, &first);
+        assert_non_null(first.chain);
+        first.chain->held_by = cases[i].held_by;
+        chains_release(chains, &first);
+
+        frame = cases[i].waited_frames;
+        retransmit(chains, 1, 100);
+        assert_int_equal(retransmit(chains, 1, 100), cases[i].makes_way);
+        assert_int_equal(retransmit(chains, 0, 100), !cases[i].makes_way);
+        chains_destroy(chains);
+    }
 }
 
 static void a_claimed_chain_is_nobody_elses(void **state)
@@ -259,7 +303,8 @@ int main(void)
         cmocka_unit_test(a_small_ring_loses_rounds_but_spoils_none),
         cmocka_unit_test(threads_spoil_none_of_each_others_rounds),
         cmocka_unit_test(another_block_or_instance_has_another_chain),
-        cmocka_unit_test(the_longest_wait_makes_way),
+        cmocka_unit_test(only_an_abandoned_chain_makes_way),
+        cmocka_unit_test(a_round_makes_way_if_it_is_abandoned_or_the_daemon_has_it),
         cmocka_unit_test(a_claimed_chain_is_nobody_elses),
         cmocka_unit_test(a_round_must_fit_the_ring),
     };

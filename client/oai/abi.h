@@ -4,9 +4,8 @@
 #define CLIENT_OAI_ABI_H
 
 #include <assert.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "client/oai/layout.h"
 
 #define OAI_OFFSET(type, member, offset)                                                           \
     static_assert(offsetof(struct type, member) == (offset), #type "." #member)
@@ -15,9 +14,8 @@
 /* OAI opens a plugin with RTLD_GLOBAL, so all else is hidden. */
 #define OAI_EXPORT __attribute__((visibility("default")))
 
-enum {
-    OAI_MAX_SEGMENTS = 144
-};
+/* The releases that libldpc_phyd.so serves, for messages. */
+#define OAI2025_RELEASES "v2.3.0, v2.4.0 or 2025.w20 to 2026.w11"
 
 struct oai_slot {
     int32_t frame;
@@ -63,7 +61,7 @@ struct oai_decode_head {
     void *abort_flag;
     struct oai_sizes sizes;
     struct oai_segmentation segmentation;
-    /* From 2026, E of the first segment. Before, padding that OAI zeroes. */
+    /* After 2026.w11, E of the first segment. Before, padding that OAI zeroes. */
     int32_t first_coded_bits;
 };
 OAI_OFFSET(oai_decode_head, segments_passed, 8);
@@ -93,20 +91,14 @@ OAI_OFFSET(oai_encode_head, segments, 48);
 OAI_OFFSET(oai_encode_head, output, 56);
 OAI_SIZE(oai_encode_head, 64);
 
-struct oai_timer {
-    int64_t started; /* OAI zeroes it before each call */
-    uint64_t rest[9];
-};
-OAI_SIZE(oai_timer, 80);
-
-/* How a segment for encoding starts. More timers may follow. */
+/* How a segment for encoding starts. The rest of it is timers. */
 struct oai_encode_segment {
-    int32_t coded_bits; /* E */
-    uint8_t *data;      /* K - F bits, with their CRCs */
-    struct oai_timer timer;
+    int32_t coded_bits;  /* E */
+    uint8_t *data;       /* K - F bits, with their CRCs */
+    int64_t timer_start; /* OAI zeroes it before each call */
 };
 OAI_OFFSET(oai_encode_segment, data, 8);
-OAI_SIZE(oai_encode_segment, 96);
+OAI_OFFSET(oai_encode_segment, timer_start, 16);
 
 /* How the per-segment decoder's parameters start. */
 struct oai_segment_code {
@@ -122,10 +114,25 @@ OAI_OFFSET(oai_segment_code, max_iterations, 5);
 OAI_OFFSET(oai_segment_code, data_bits, 8);
 OAI_SIZE(oai_segment_code, 16);
 
-/* The slot interface. In 2026 the first gains an argument, which is of no use here. */
+/* The slot interface. After 2026.w11 the first gains an argument, which is of no use here. */
 OAI_EXPORT int32_t nrLDPC_coding_init(void);
 OAI_EXPORT int32_t nrLDPC_coding_shutdown(void);
-OAI_EXPORT int32_t nrLDPC_coding_decoder(struct oai_slot *slot);
-OAI_EXPORT int32_t nrLDPC_coding_encoder(struct oai_slot *slot);
+OAI_EXPORT int32_t nrLDPC_coding_decoder(void *call);
+OAI_EXPORT int32_t nrLDPC_coding_encoder(void *call);
+
+/* For the layouts that are built on these structures. */
+struct layout_slot abi_slot(const struct oai_slot *slot);
+struct layout_block abi_decode_block(struct oai_decode_head *head);
+struct layout_block abi_encode_block(struct oai_encode_head *head);
+/* The segment that starts `offset` bytes after the block's first. */
+struct layout_segment abi_encode_segment(const struct oai_encode_head *head, size_t offset);
+/* The offset of the second segment, which the block must have; 0 if that is past `limit`. */
+size_t abi_second_encode_segment(const struct oai_encode_head *head, size_t limit);
+
+/* True if this could be a transport block, and not NULL or other memory read as one. */
+bool abi_is_decode_block(const struct oai_decode_head *head);
+bool abi_is_encode_block(const struct oai_encode_head *head);
+/* The same, with first_coded_bits set. */
+bool abi_is_2026_decode_block(const struct oai_decode_head *head);
 
 #endif

@@ -1,8 +1,12 @@
-/* The memory of OAI v2.3.0 and 2025.w20 to 2025.w36. */
+/* The memory of OAI v2.3.0, v2.4.0 and 2025.w20 to 2026.w11. */
 #ifndef CLIENT_OAI_ABI_2025_H
 #define CLIENT_OAI_ABI_2025_H
 
 #include "client/oai/abi.h"
+
+enum {
+    OAI2025_ENCODE_SEGMENT_BYTES = 256
+};
 
 struct oai2025_decode_segment {
     int32_t coded_bits; /* E */
@@ -12,7 +16,7 @@ struct oai2025_decode_segment {
     bool *new_data; /* OAI only ever sets it; the plugin clears it */
     uint8_t *data;
     bool passed;
-    struct oai_timer timers[3];
+    uint64_t timers[3][10];
 };
 OAI_OFFSET(oai2025_decode_segment, llrs, 8);
 OAI_OFFSET(oai2025_decode_segment, new_data, 24);
@@ -26,15 +30,9 @@ struct oai2025_decode_block {
 };
 OAI_SIZE(oai2025_decode_block, 72);
 
-struct oai2025_encode_segment {
-    struct oai_encode_segment head;
-    struct oai_timer timers[2];
-};
-OAI_SIZE(oai2025_encode_segment, 256);
-
 struct oai2025_encode_slot {
     struct oai_slot head;
-    struct oai_timer *timers[3];
+    void *timers[3];
     struct oai_encode_head *blocks;
 };
 OAI_OFFSET(oai2025_encode_slot, blocks, 56);
@@ -60,7 +58,7 @@ struct oai2025_segment_group {
     uint32_t segment_count;
     uint32_t first_segment; /* of the eight that this call encodes */
     uint8_t generator_mode;
-    struct oai_timer *timers[4];
+    void *timers[4];
     uint32_t block_bits;   /* K */
     uint32_t info_columns; /* Kb */
     uint32_t lifting;

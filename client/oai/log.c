@@ -3,23 +3,25 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "proto/clock.h"
 
 #define QUIET_NS (10 * NS_PER_SECOND)
 
-__attribute__((format(printf, 1, 0))) static void write_line(const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static void write_line(const char *start, const char *format,
+                                                             va_list arguments)
 {
     char line[1024];
     vsnprintf(line, sizeof line, format, arguments);
-    fprintf(stderr, "[PHYD] %s\n", line);
+    fprintf(stderr, "[PHYD] %s%s\n", start, line);
 }
 
 void log_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(format, arguments);
+    write_line("", format, arguments);
     va_end(arguments);
 }
 
@@ -32,6 +34,17 @@ void log_seldom(struct log_limit *limit, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    write_line(format, arguments);
+    write_line("", format, arguments);
     va_end(arguments);
+}
+
+void log_wrong_plugin(const char *format, ...)
+{
+    va_list arguments;
+    fflush(stdout);
+    va_start(arguments, format);
+    write_line("wrong plugin, so this program stops: ", format, arguments);
+    va_end(arguments);
+    /* OAI's exit handlers would free what its other threads still use. */
+    _Exit(EXIT_FAILURE);
 }

@@ -15,4 +15,7 @@ __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 __attribute__((format(printf, 2, 3))) void log_seldom(struct log_limit *limit, const char *format,
                                                       ...);
 
+/* For a call that can't be understood, and so can't be made to fail. Ends the process. */
+__attribute__((format(printf, 1, 2))) _Noreturn void log_wrong_plugin(const char *format, ...);
+
 #endif

@@ -11,16 +11,50 @@ plugin_lib = static_library('plugin',
   include_directories: libphyd_includes, link_with: client_lib, dependencies: plugin_dependencies,
   pic: true)
 
+slot_sources = files('slot.c', 'refuse_2023.c')
+plugin_sources = {
+  '_phyd': slot_sources + files('abi.c', 'layout_2025.c', 'segment.c', 'segment_2025.c'),
+  '_phyd2026': slot_sources + files('abi.c', 'layout_2026.c'),
+  '_phyd2023': files('segment.c', 'segment_2023.c', 'refuse_slot.c'),
+}
+
+# The tests have two stand-ins for an OAI, whose libraries are made in the same way.
+oai_folders = {}
+if get_option('oai_source') != ''
+  oai_folders += {'_phydlocal': get_option('oai_source')}
+endif
+foreach shape : get_option('tests') ? ['flat', 'nested'] : []
+  oai_folders += {'_stand_in_' + shape: 'test/support/oai_stand_in' / shape}
+endforeach
+
+oai_layouts = {}
+foreach version, folder : oai_folders
+  found = run_command(find_program('python3'), files('../../scripts/oai_flags.py'),
+    folder.startswith('~') ? folder : meson.project_source_root() / folder, cc.cmd_array(),
+    check: false)
+  if found.returncode() != 0
+    error('-Doai_source: ' + found.stderr())
+  endif
+  lines = found.stdout().strip().split('\n')
+  oai_flags = []
+  foreach line : lines
+    oai_flags += line == lines[0] ? [] : line
+  endforeach
+  # Reading the header makes Meson look again when OAI changes it.
+  import('fs').read(lines[0])
+
+  # This folder is kept off the include path, where our log.h would hide OAI's.
+  oai_layouts += {version: static_library('layout' + version, 'layout_headers.c',
+    c_args: oai_flags, include_directories: includes, implicit_include_directories: false,
+    override_options: ['c_std=gnu11'], pic: true)}
+  plugin_sources += {version: slot_sources}
+endforeach
+
 # libphyd is linked in, so that one file is all that a softmodem's container needs. The plugins
 # are installed in libdir itself, since OAI gives dlopen() a bare file name.
-plugins = []
-foreach version, sources : {
-  '_phyd': ['slot.c', 'slot_2025.c', 'segment.c', 'segment_2025.c', 'refuse_2023.c'],
-  '_phyd2026': ['slot.c', 'slot_2026.c', 'refuse_2023.c'],
-  '_phyd2023': ['segment.c', 'segment_2023.c', 'refuse_slot.c'],
-}
-  plugins += shared_module('ldpc' + version, sources,
-    link_with: plugin_lib, dependencies: plugin_dependencies, gnu_symbol_visibility: 'hidden',
-    link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,now', '-Wl,-z,nodelete'], install: true)
+foreach version, sources : plugin_sources
+  programs += shared_module('ldpc' + version, sources,
+    link_with: [oai_layouts.get(version, []), plugin_lib], dependencies: plugin_dependencies,
+    gnu_symbol_visibility: 'hidden', install: version.startswith('_phyd'),
+    link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,now', '-Wl,-z,nodelete'])
 endforeach
-programs += plugins

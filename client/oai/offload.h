@@ -8,7 +8,7 @@
 
 enum {
     PORT_DEPTH = 2 * MAX_REQUESTS,
-    /* A whole slot's LLRs are 2.8 MiB at 273 PRBs, four layers and 256QAM. */
+    /* A whole slot's LLRs are 3.5 MiB at 275 PRBs, four layers and 1024QAM. */
     PORT_BYTES = 4 << 20,
 };
 

@@ -3,16 +3,15 @@
 #include "client/oai/abi.h"
 #include "client/oai/log.h"
 
-static int32_t refuse(void)
+static _Noreturn void refuse(void)
 {
-    log_line("wrong plugin: this OAI has the slot interface; use --loader.ldpc.shlibversion _phyd "
-             "with v2.3.0 or 2025.w20 to 2025.w36, and _phyd2026 with 2026");
-    return -1;
+    log_wrong_plugin("this OAI has the slot interface; for " OAI2025_RELEASES
+                     " use --loader.ldpc.shlibversion _phyd; for a later OAI, " LAYOUT_REMEDY);
 }
 
 int32_t nrLDPC_coding_init(void)
 {
-    return refuse();
+    refuse();
 }
 
 int32_t nrLDPC_coding_shutdown(void)
@@ -20,14 +19,14 @@ int32_t nrLDPC_coding_shutdown(void)
     return 0;
 }
 
-int32_t nrLDPC_coding_decoder(struct oai_slot *slot)
+int32_t nrLDPC_coding_decoder(void *call)
 {
-    (void)slot;
-    return refuse();
+    (void)call;
+    refuse();
 }
 
-int32_t nrLDPC_coding_encoder(struct oai_slot *slot)
+int32_t nrLDPC_coding_encoder(void *call)
 {
-    (void)slot;
-    return refuse();
+    (void)call;
+    refuse();
 }

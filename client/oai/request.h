@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 
-#include "client/oai/abi.h"
 #include "proto/ldpc_layout.h"
 
 enum {
@@ -23,7 +22,7 @@ struct request {
     /* With PHYD_LDPC_WITH_CRC, and no spans, deadline or HARQ fields. */
     struct phyd_job job;
     void *coded; /* a decode's LLRs, or an encode's output */
-    uint8_t *segments[OAI_MAX_SEGMENTS];
+    uint8_t *segments[NR_MAX_BLOCKS];
     bool has_harq;
     bool new_data;
     struct harq_process process;
@@ -36,17 +35,14 @@ struct request {
     struct chain *chain; /* or NULL */
     bool done;           /* false if nothing could do the work; no segment has then passed */
     bool passed;         /* the whole block, so that no round will follow */
-    struct phyd_block_result results[OAI_MAX_SEGMENTS];
+    struct phyd_block_result results[NR_MAX_BLOCKS];
 };
 
 /* The field at fault in the job, if any. */
 static inline enum phyd_field request_prepare(struct request *request)
 {
     enum phyd_field field = phyd_job_sizes(&request->job, &request->sizes);
-    if (field)
-        return field;
-    ldpc_layout_of(&request->job, &request->layout);
-    return request->layout.blocks <= OAI_MAX_SEGMENTS ? PHYD_FIELD_NONE : PHYD_FIELD_TBS;
+    return field ? field : ldpc_layout_of(&request->job, &request->layout);
 }
 
 /* OAI's limit as a job's. */

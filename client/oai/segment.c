@@ -1,15 +1,19 @@
 #include "client/oai/segment.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "client/oai/engine.h"
 #include "client/oai/log.h"
+#include "client/oai/noise.h"
+
+enum {
+    SHORTEST_SEGMENT_BYTES = 5 /* 24 bits and their CRC */
+};
 
 void segment_refuse(const char *function)
 {
-    static struct log_limit limit;
-    log_seldom(&limit, "wrong plugin, so nothing is coded: %s's parameters disagree; %s", function,
-               segment_advice);
+    log_wrong_plugin("%s's parameters disagree; %s", function, segment_advice);
 }
 
 /* The columns of OAI's shortened graphs; 0 for one that it lacks. */
@@ -88,10 +92,18 @@ int32_t segment_decode(const struct oai_segment_code *code, enum phyd_crc crc, c
 {
     uint8_t data[NR_MAX_BLOCK_BITS / 8] = {0};
     struct request request;
+    /* Until one call has made sense, `output` may be no buffer at all. */
+    static _Atomic bool is_proven;
     if (!is_valid_code(code) || !decode(code, crc, llrs, data, &request)) {
-        segment_refuse("the decoder");
+        static struct log_limit limit;
+        if (!is_proven)
+            segment_refuse("the decoder");
+        log_seldom(&limit, "can't decode a segment with BG %u, Z %u and %d bits", code->base_graph,
+                   code->lifting, code->data_bits);
+        fill_with_noise(output, SHORTEST_SEGMENT_BYTES);
         return UINT8_MAX + 1;
     }
+    atomic_store_explicit(&is_proven, true, memory_order_relaxed);
     size_t bytes = divide_up(code->data_bits, 8);
     bool passed = request_segment_passed(&request, 0);
     if (!passed)
@@ -123,10 +135,8 @@ static void copy_data(const struct segment_group *group, const uint8_t *segment,
 
 bool segment_encode(struct segment_group *group, uint8_t *const *segments, unsigned count)
 {
-    if (!is_valid_group(group)) {
+    if (!is_valid_group(group))
         segment_refuse("the encoder");
-        return false;
-    }
     unsigned full_bits = nr_info_columns(group->base_graph) * group->lifting;
     group->coded_bits = group->block_bits * (group->base_graph == 1 ? 3 : 5);
 
@@ -145,12 +155,15 @@ bool segment_encode(struct segment_group *group, uint8_t *const *segments, unsig
             .coded = group->codewords[i],
             .segments = {data[i]}};
         if (request_prepare(&requests[i]))
-            return false;
+            segment_refuse("the encoder");
     }
     if (count)
         engine_run(requests, count);
-    for (unsigned i = 0; i < count; i++)
+    bool all_done = true;
+    for (unsigned i = 0; i < count; i++) {
+        all_done &= requests[i].done;
         if (!requests[i].done)
-            return false;
-    return true;
+            fill_with_noise(group->codewords[i], sizeof group->codewords[i]);
+    }
+    return all_done;
 }

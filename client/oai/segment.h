@@ -2,6 +2,7 @@
 #ifndef CLIENT_OAI_SEGMENT_H
 #define CLIENT_OAI_SEGMENT_H
 
+#include "client/oai/abi.h"
 #include "client/oai/request.h"
 
 enum {
@@ -24,7 +25,7 @@ struct segment_group {
     uint8_t codewords[GROUP_SEGMENTS][NR_MAX_BUFFER_BITS / 8];
 };
 
-/* Encodes up to GROUP_SEGMENTS. False if the parameters disagree, or nothing could do the work. */
+/* Encodes up to GROUP_SEGMENTS. False, with noise for codewords, if nothing could do the work. */
 bool segment_encode(struct segment_group *group, uint8_t *const *segments, unsigned count);
 
 static inline uint8_t segment_coded_bit(const struct segment_group *group, unsigned segment,
@@ -33,8 +34,8 @@ static inline uint8_t segment_coded_bit(const struct segment_group *group, unsig
     return group->codewords[segment][bit / 8] >> bit % 8 & 1;
 }
 
-/* Logs that a call's parameters are not of this library's interface. */
-void segment_refuse(const char *function);
+/* Ends the process, since a call's parameters are not of this library's interface. */
+_Noreturn void segment_refuse(const char *function);
 
 /* Which library to load then. Each library has its own. */
 extern const char segment_advice[];

@@ -7,8 +7,7 @@
 #include "client/oai/engine.h"
 #include "client/oai/segment.h"
 
-const char segment_advice[] =
-    "_phyd2023 is for 2023.w08b, _phyd for v2.3.0 and 2025.w20 to 2025.w36, and _phyd2026 for 2026";
+const char segment_advice[] = "_phyd2023 is for 2023.w08b, and _phyd for " OAI2025_RELEASES;
 
 /* This interface has no way to refuse to start, and no shutdown. */
 static void start_or_exit(void)
@@ -70,9 +69,8 @@ int nrLDPC_encod(uint8_t **segments, uint8_t **outputs, int lifting, int info_co
     encoded.block_bits = block_bits;
     unsigned first = min_unsigned(GROUP_SEGMENTS * group->index, group->segment_count);
     unsigned count = min_unsigned(group->segment_count - first, GROUP_SEGMENTS);
-    if (!segment_encode(&encoded, segments + first, count))
-        return -1;
+    bool is_done = segment_encode(&encoded, segments + first, count);
     for (unsigned i = 0; i < count; i++)
         unpack(&encoded, i, outputs[first + i]);
-    return 0;
+    return is_done ? 0 : -1;
 }

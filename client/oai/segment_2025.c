@@ -10,7 +10,7 @@ enum {
 };
 
 const char segment_advice[] =
-    "the per-segment functions of _phyd are for the ldpctest of 2025.w36, "
+    "the per-segment functions of _phyd are for the ldpctest of 2025.w36 to 2026.w11, "
     "and those of _phyd2023 for 2023.w08b";
 
 /* ldpctest starts the library again for every segment, and never shuts it down. */
@@ -39,10 +39,8 @@ int32_t LDPCdecoder(struct oai2025_segment_code *code, int8_t *llrs, uint8_t *ou
         [OAI_CRC_24A] = PHYD_CRC_24A, [OAI_CRC_24B] = PHYD_CRC_24B, [OAI_CRC_16] = PHYD_CRC_16};
     /* Up to v2.3.0, three bytes that identify the block come before the buffers. */
     if ((uintptr_t)llrs < LOWEST_ADDRESS || (uintptr_t)output < LOWEST_ADDRESS ||
-        (code->crc_test && (uint32_t)code->crc > OAI_CRC_16)) {
+        (code->crc_test && (uint32_t)code->crc > OAI_CRC_16))
         segment_refuse("the decoder");
-        return UINT8_MAX + 1;
-    }
     return segment_decode(&code->head, code->crc_test ? crcs[code->crc] : PHYD_CRC_NONE, llrs,
                           output);
 }
@@ -56,8 +54,7 @@ int32_t LDPCencoder(uint8_t **segments, uint8_t *output, struct oai2025_segment_
     encoded.block_bits = group->block_bits;
     unsigned first = min_unsigned(group->first_segment, group->segment_count);
     unsigned count = min_unsigned(group->segment_count - first, GROUP_SEGMENTS);
-    if (!segment_encode(&encoded, segments + first, count))
-        return -1;
+    bool is_done = segment_encode(&encoded, segments + first, count);
 
     for (uint32_t bit = 0; bit < encoded.coded_bits; bit++) {
         uint8_t byte = 0;
@@ -65,5 +62,5 @@ int32_t LDPCencoder(uint8_t **segments, uint8_t *output, struct oai2025_segment_
             byte |= (uint8_t)(segment_coded_bit(&encoded, i, bit) << i);
         output[bit] = byte;
     }
-    return 0;
+    return is_done ? 0 : -1;
 }

@@ -1,111 +1,105 @@
-#include "client/oai/slot.h"
-
+/* OAI's slot interface, for any layout.
+ *
+ * OAI makes no use of a call's result that we could rely on. It acknowledges a block whose count of
+ * good segments equals C, though that may be the last call's count, and it sends whatever an output
+ * holds. So each block is coded, or is marked as failed, or else the call never returns. */
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "client/oai/abi.h"
 #include "client/oai/engine.h"
 #include "client/oai/log.h"
+#include "client/oai/noise.h"
 
 enum {
     MAX_SLOT_BLOCKS = 1024,
     PROBLEM_BYTES = 160,
 };
 
-/* What both directions have of a transport block. */
-struct description {
-    const struct oai_allocation *allocation;
-    const struct oai_sizes *sizes;
-    const struct oai_segmentation *segmentation;
+/* Nothing tells a plugin which layout OAI has, and a slot of one block hides a wrong stride. A
+ * block that is sound in every field proves the parts that were used to read it. */
+enum layout_part {
+    PART_BLOCK = 1 << 0,
+    PART_BLOCK_STRIDE = 1 << 1,
+    PART_SEGMENT_STRIDE = 1 << 2,
 };
+
+struct direction {
+    enum phyd_kind kind;
+    struct layout_slot (*slot)(void *call);
+    struct layout_block (*block)(void *call, unsigned index);
+    struct layout_segment (*segment)(const struct layout_block *block, unsigned index);
+    /* Apart, since OAI has changed one direction's layout without the other's. */
+    _Atomic unsigned proven_parts;
+};
+
+static struct direction decoding = {PHYD_LDPC_DECODE, layout_decode_slot, layout_decode_block,
+                                    layout_decode_segment, 0};
+static struct direction encoding = {PHYD_LDPC_ENCODE, layout_encode_slot, layout_encode_block,
+                                    layout_encode_segment, 0};
 
 /* The transport blocks that go to the engine together. */
 struct group {
-    const struct oai_slot *slot;
+    struct direction *direction;
+    void *call;
+    struct layout_slot slot;
+    bool is_complete; /* every block of the slot so far was coded */
     unsigned count;
-    struct oai_decode_head *decodes[MAX_REQUESTS];
+    struct layout_block blocks[MAX_REQUESTS];
     struct request requests[MAX_REQUESTS];
 };
 
-/* Apart, since OAI has changed one direction's layout without the other's. */
-static _Atomic bool decode_is_proven, encode_is_proven;
-
-bool slot_decode_is_proven(void)
+static bool decodes(const struct group *group)
 {
-    return decode_is_proven;
+    return group->direction == &decoding;
 }
 
-bool slot_encode_is_proven(void)
+/* A, by undoing TS 38.212 5.1 and 5.2.2. Nonsense gives a size that has another C, K or F. */
+static uint32_t tbs_of_segments(const struct layout_block *block)
 {
-    return encode_is_proven;
-}
-
-bool slot_is_plausible(const struct oai_allocation *allocation,
-                       const struct oai_segmentation *segmentation)
-{
-    /* The base graph is left out: OAI's UE takes it from each grant, and the rest from the first.
-     */
-    uint32_t lifting = segmentation->lifting;
-    return nr_is_modulation_order(allocation->qm) && nr_lifting_set(lifting) >= 0 &&
-           (segmentation->block_bits == nr_info_columns(1) * lifting ||
-            segmentation->block_bits == nr_info_columns(2) * lifting) &&
-           segmentation->count >= 1 && segmentation->count <= OAI_MAX_SEGMENTS;
-}
-
-bool slot_has_first_coded_bits(const struct oai_decode_head *block)
-{
-    uint32_t unit_bits = block->allocation.qm * block->allocation.layers;
-    uint32_t all_bits = unit_bits * block->segmentation.count;
-    return all_bits && block->first_coded_bits > 0 &&
-           (uint32_t)block->first_coded_bits == block->sizes.coded_bits / all_bits * unit_bits;
-}
-
-uint32_t slot_coded_bits(const struct request *request, unsigned segment)
-{
-    const struct ldpc_layout *layout = &request->layout;
-    return segment < layout->short_blocks ? layout->short_bits : layout->long_bits;
-}
-
-const char *slot_read_encode(struct oai_encode_head *block, size_t stride, struct request *request)
-{
-    request->coded = block->output;
-    for (unsigned i = 0; i < request->layout.blocks; i++) {
-        const struct oai_encode_segment *segment = (void *)((char *)block->segments + i * stride);
-        if ((uint32_t)segment->coded_bits != slot_coded_bits(request, i))
-            return "a segment's E is not its share of G";
-        if (!segment->data || !block->output)
-            return "a buffer is NULL";
-        request->segments[i] = segment->data;
-    }
-    return NULL;
+    const unsigned short_crc = nr_crc_bits(PHYD_CRC_16), long_crc = nr_crc_bits(PHYD_CRC_24A);
+    uint32_t bits = block->block_bits - block->filler_bits;
+    if (block->segment_count > 1)
+        bits = (bits - nr_crc_bits(PHYD_CRC_24B)) * block->segment_count;
+    return bits - (bits > NR_MAX_SMALL_TBS + short_crc ? long_crc : short_crc);
 }
 
 /* N_ref, TS 38.212 5.4.2.1. */
-static uint32_t limited_buffer_bits(const struct description *block)
+static uint32_t limited_buffer_bits(const struct layout_block *block)
 {
-    uint64_t segments = max_unsigned(block->segmentation->count, 1);
-    uint64_t bits = (uint64_t)block->sizes->lbrm_bits * 3 / (2 * segments);
+    uint64_t segments = max_unsigned(block->segment_count, 1);
+    uint64_t bits = (uint64_t)block->lbrm_bits * 3 / (2 * segments);
     return bits < NR_MAX_BUFFER_BITS ? (uint32_t)bits : 0;
 }
 
-static struct phyd_job job_of(const struct oai_slot *slot, const struct description *block,
-                              enum phyd_kind kind)
+static struct phyd_job job_of(const struct group *group, const struct layout_block *block)
 {
-    return (struct phyd_job){.kind = kind,
-                             .flags = PHYD_JOB_HAS_SLOT,
-                             .frame = (uint16_t)slot->frame,
-                             .slot = (uint16_t)slot->slot,
-                             .ldpc = {.flags = PHYD_LDPC_WITH_CRC,
-                                      .tbs = block->sizes->tbs,
-                                      .coded_bits = block->sizes->coded_bits,
-                                      .nref = limited_buffer_bits(block),
-                                      .base_graph = block->allocation->base_graph,
-                                      .qm = block->allocation->qm,
-                                      .layers = block->allocation->layers,
-                                      .rv = block->allocation->rv}};
+    bool is_graph_1 = block->block_bits == nr_info_columns(1) * block->lifting;
+    struct phyd_job job = {.kind = group->direction->kind,
+                           .flags = PHYD_JOB_HAS_SLOT,
+                           .frame = (uint16_t)group->slot.frame,
+                           .slot = (uint16_t)group->slot.slot,
+                           .ldpc = {.flags = PHYD_LDPC_WITH_CRC,
+                                    .tbs = decodes(group) ? block->tbs : tbs_of_segments(block),
+                                    .coded_bits = block->coded_bits,
+                                    .nref = limited_buffer_bits(block),
+                                    .base_graph = is_graph_1 ? 1 : 2,
+                                    .qm = block->qm,
+                                    .layers = block->layers,
+                                    .rv = block->rv}};
+    if (!decodes(group)) {
+        job.ldpc.flags |= PHYD_LDPC_LSB_FIRST;
+        return job;
+    }
+    job.ldpc.llr_format = PHYD_LLR_I16;
+    job.ldpc.max_iterations = request_iterations(block->max_iterations);
+    if (engine_is_msg3(block->prbs, block->mcs, block->layers))
+        job.job_class = PHYD_CLASS_URGENT;
+    return job;
 }
 
 /* What is wrong with the block's numbers, or NULL. */
-static const char *prepare(struct request *request, const struct description *block,
+static const char *prepare(struct request *request, const struct layout_block *block,
                            char problem[PROBLEM_BYTES])
 {
     enum phyd_field field = request_prepare(request);
@@ -114,157 +108,185 @@ static const char *prepare(struct request *request, const struct description *bl
         return problem;
     }
     const struct nr_code *code = &request->layout.code;
-    const struct oai_segmentation *given = block->segmentation;
-    if (given->count == request->layout.blocks && given->block_bits == nr_block_bits(code) &&
-        given->lifting == code->lifting && given->filler_bits == code->filler_bits)
+    if (block->segment_count == request->layout.blocks &&
+        block->block_bits == nr_block_bits(code) && block->lifting == code->lifting &&
+        block->filler_bits == code->filler_bits)
         return NULL;
     snprintf(problem, PROBLEM_BYTES, "that size has C %u, K %u, Z %u, F %u", request->layout.blocks,
              nr_block_bits(code), code->lifting, code->filler_bits);
     return problem;
 }
 
-static void log_refusal(const struct oai_slot *slot, const struct description *block,
-                        const char *problem)
+/* Gives a prepared request its data. Returns what is wrong with the segments, or NULL. */
+static const char *read_segments(const struct group *group, const struct layout_block *block,
+                                 struct request *request)
 {
-    static struct log_limit limit;
-    const struct oai_segmentation *given = block->segmentation;
-    log_seldom(&limit,
-               "%d.%d: can't code a block with A %u, BG %u, Qm %u, %u layers, rv %u, G %u, C %u, "
-               "K %u, Z %u, F %u: %s",
-               slot->frame, slot->slot, block->sizes->tbs, block->allocation->base_graph,
-               block->allocation->qm, block->allocation->layers, block->allocation->rv,
-               block->sizes->coded_bits, given->count, given->block_bits, given->lifting,
-               given->filler_bits, problem);
-}
-
-static void add_decode(struct group *group, struct oai_decode_head *block)
-{
-    const struct oai_allocation *allocation = &block->allocation;
-    struct description description = {allocation, &block->sizes, &block->segmentation};
-    struct request *request = &group->requests[group->count];
-    request->job = job_of(group->slot, &description, PHYD_LDPC_DECODE);
-    request->job.ldpc.llr_format = PHYD_LLR_I16;
-    request->job.ldpc.max_iterations = request_iterations(allocation->max_iterations);
-    if (engine_is_msg3(allocation->prbs, allocation->mcs, allocation->layers))
-        request->job.job_class = PHYD_CLASS_URGENT;
-    request->has_harq = true;
-    request->process.number = block->harq_process;
-
-    char text[PROBLEM_BYTES];
-    const char *problem = prepare(request, &description, text);
-    if (!problem)
-        problem = layout_read_decode(block, request);
-    if (problem) {
-        log_refusal(group->slot, &description, problem);
-        /* OAI takes a count that equals C for a pass. */
-        *block->segments_passed = block->segmentation.count == 0;
-        return;
+    const struct ldpc_layout *layout = &request->layout;
+    struct layout_segment first = group->direction->segment(block, 0);
+    size_t earlier_bits = 0;
+    for (unsigned i = 0; i < layout->blocks; i++) {
+        struct layout_segment segment = group->direction->segment(block, i);
+        uint32_t share = i < layout->short_blocks ? layout->short_bits : layout->long_bits;
+        if ((uint32_t)segment.coded_bits != share)
+            return "a segment's E is not its share of G";
+        bool has_buffers = decodes(group) ? first.llrs && segment.new_data && block->segments_passed
+                                          : block->output != NULL;
+        if (!has_buffers || !segment.data)
+            return "a buffer is NULL";
+        if (decodes(group) && segment.llrs != first.llrs + earlier_bits)
+            return "the segments' LLRs are not back to back";
+        earlier_bits += share;
+        request->segments[i] = segment.data;
     }
-    atomic_store_explicit(&decode_is_proven, true, memory_order_relaxed);
-    group->decodes[group->count++] = block;
+    request->coded = decodes(group) ? (void *)first.llrs : block->output;
+    request->has_harq = decodes(group);
+    request->new_data = decodes(group) && *first.new_data;
+    request->process = (struct harq_process){block->harq_process, first.soft_buffer};
+    return NULL;
 }
 
-static bool add_encode(struct group *group, struct oai_encode_head *block)
+static void write_decode(const struct layout_block *block, const struct request *request)
 {
-    struct description description = {&block->allocation, &block->sizes, &block->segmentation};
-    struct request *request = &group->requests[group->count];
-    request->job = job_of(group->slot, &description, PHYD_LDPC_ENCODE);
-    request->job.ldpc.flags |= PHYD_LDPC_LSB_FIRST;
-    request->has_harq = false;
+    *block->segments_passed = 0;
+    for (unsigned i = 0; i < block->segment_count; i++) {
+        struct layout_segment segment = layout_decode_segment(block, i);
+        *segment.passed = request_segment_passed(request, i);
+        *segment.new_data = false;
+        *block->segments_passed += *segment.passed;
+    }
+}
 
-    char text[PROBLEM_BYTES];
-    const char *problem = prepare(request, &description, text);
-    if (!problem)
-        problem = layout_read_encode(block, request);
-    if (problem) {
-        log_refusal(group->slot, &description, problem);
+/* These mark a block that was not coded as failed, and return false if they can't. */
+
+static bool fail_decode(const struct layout_block *block)
+{
+    if (!block->segments_passed || block->segment_count > NR_MAX_BLOCKS)
         return false;
+    *block->segments_passed = block->segment_count == 0;
+    for (unsigned i = 0; i < block->segment_count; i++) {
+        bool *passed = layout_decode_segment(block, i).passed;
+        if (!passed)
+            return false;
+        *passed = false;
     }
-    atomic_store_explicit(&encode_is_proven, true, memory_order_relaxed);
-    group->decodes[group->count++] = NULL;
     return true;
 }
 
-/* False if a block was not coded. */
-static bool run_group(struct group *group)
+static bool fail_encode(const struct layout_block *block)
 {
-    bool all_done = true;
+    if (!block->output || block->coded_bits > PHYD_MAX_CODED_BITS)
+        return false;
+    fill_with_noise(block->output, block->coded_bits / 8);
+    return true;
+}
+
+static void refuse(struct group *group, unsigned index, bool is_proven, const char *problem)
+{
+    static struct log_limit limit;
+    const struct layout_block *block = &group->blocks[group->count];
+    const struct phyd_ldpc *ldpc = &group->requests[group->count].job.ldpc;
+    char text[3 * PROBLEM_BYTES];
+    snprintf(text, sizeof text,
+             "%d.%d: can't %s block %u of %d, with A %u, Qm %u, %u layers, rv %u, G %u, C %u, "
+             "K %u, Z %u, F %u: %s",
+             group->slot.frame, group->slot.slot, decodes(group) ? "decode" : "encode", index + 1,
+             group->slot.block_count, ldpc->tbs, block->qm, block->layers, block->rv,
+             block->coded_bits, block->segment_count, block->block_bits, block->lifting,
+             block->filler_bits, problem);
+    if (!is_proven || !(decodes(group) ? fail_decode(block) : fail_encode(block)))
+        log_wrong_plugin("%s; " LAYOUT_REMEDY, text);
+    log_seldom(&limit, "%s", text);
+    group->is_complete = false;
+}
+
+static void add_block(struct group *group, unsigned index)
+{
+    struct direction *direction = group->direction;
+    struct layout_block *block = &group->blocks[group->count];
+    struct request *request = &group->requests[group->count];
+    *block = direction->block(group->call, index);
+    if (!block->source)
+        log_wrong_plugin("%d.%d: can't find block %u of %d; " LAYOUT_REMEDY, group->slot.frame,
+                         group->slot.slot, index + 1, group->slot.block_count);
+    request->job = job_of(group, block);
+
+    char text[PROBLEM_BYTES];
+    const char *problem = prepare(request, block, text);
+    if (!problem)
+        problem = read_segments(group, block, request);
+
+    unsigned parts = PART_BLOCK | (index > 0 ? PART_BLOCK_STRIDE : 0) |
+                     (block->segment_count > 1 ? PART_SEGMENT_STRIDE : 0);
+    bool is_proven = (direction->proven_parts & parts) == parts;
+    if (problem) {
+        refuse(group, index, is_proven, problem);
+        return;
+    }
+    if (!is_proven)
+        direction->proven_parts |= parts;
+    group->count++;
+}
+
+static void run_group(struct group *group)
+{
     engine_run(group->requests, group->count);
     for (unsigned i = 0; i < group->count; i++) {
         const struct request *request = &group->requests[i];
-        all_done &= request->done;
-        if (!group->decodes[i])
-            continue;
-        layout_write_decode(group->decodes[i], request);
-        for (unsigned segment = 0; segment < request->layout.blocks; segment++)
-            *group->decodes[i]->segments_passed += request_segment_passed(request, segment);
+        group->is_complete &= request->done;
+        if (decodes(group))
+            write_decode(&group->blocks[i], request);
+        else if (!request->done)
+            fail_encode(&group->blocks[i]);
     }
     group->count = 0;
-    return all_done;
 }
 
-static int32_t refuse_layout(const struct oai_slot *slot, bool decodes)
+static struct layout_slot read_slot(const struct direction *direction, void *call)
 {
-    static struct log_limit limit;
-    log_seldom(&limit, "wrong plugin, so nothing is coded: %s", layout_advice(slot, decodes));
-    return -1;
+    if (!call)
+        log_wrong_plugin("a call has no slot; " LAYOUT_REMEDY);
+    struct layout_slot slot = direction->slot(call);
+    if (slot.block_count < 0 || slot.block_count > MAX_SLOT_BLOCKS)
+        log_wrong_plugin("a slot seems to have %d transport blocks; " LAYOUT_REMEDY,
+                         slot.block_count);
+    if (slot.block_count > 0 && !direction->proven_parts) {
+        const char *advice = layout_other_release(call, direction == &decoding);
+        if (advice)
+            log_wrong_plugin("%s", advice);
+    }
+    return slot;
 }
 
-static bool check_count(const struct oai_slot *slot)
+/* False if a block was not coded. */
+static bool code_slot(struct direction *direction, void *call)
 {
-    static struct log_limit limit;
-    if (slot->block_count >= 0 && slot->block_count <= MAX_SLOT_BLOCKS)
-        return true;
-    log_seldom(&limit,
-               "wrong plugin, so nothing is coded: a slot seems to have %d transport blocks; no "
-               "library of phyd %s is for this OAI",
-               slot->block_count, PHYD_VERSION);
-    return false;
-}
-
-/* A block that is refused has failed like any other, and is no error: after one, OAI's UE would
- * drop the whole slot. */
-int32_t nrLDPC_coding_decoder(struct oai_slot *slot)
-{
-    if (!check_count(slot))
-        return -1;
     struct group group;
-    group.slot = slot;
+    group.direction = direction;
+    group.call = call;
+    group.slot = read_slot(direction, call);
+    group.is_complete = true;
     group.count = 0;
-    for (unsigned i = 0; i < (unsigned)slot->block_count; i++) {
-        struct oai_decode_head *block = layout_decode_block(slot, i);
-        if (!block || !block->segments_passed)
-            return refuse_layout(slot, true);
-        /* It arrives with the last call's count, which the gNB trusts even after an error. */
-        *block->segments_passed = 0;
-        add_decode(&group, block);
+    for (unsigned i = 0; i < (unsigned)group.slot.block_count; i++) {
+        add_block(&group, i);
         if (group.count == MAX_REQUESTS)
             run_group(&group);
     }
     if (group.count)
         run_group(&group);
+    return group.is_complete;
+}
+
+/* Never an error: after one, OAI's UE would keep the verdict of its last block. */
+int32_t nrLDPC_coding_decoder(void *call)
+{
+    code_slot(&decoding, call);
+    layout_end_decode(call);
     return 0;
 }
 
-int32_t nrLDPC_coding_encoder(struct oai_slot *slot)
+int32_t nrLDPC_coding_encoder(void *call)
 {
-    if (!check_count(slot))
-        return -1;
-    struct group group;
-    group.slot = slot;
-    group.count = 0;
-    bool complete = true;
-    for (unsigned i = 0; i < (unsigned)slot->block_count; i++) {
-        struct oai_encode_head *block = layout_encode_block(slot, i);
-        if (!block)
-            return refuse_layout(slot, false);
-        complete &= add_encode(&group, block);
-        if (group.count == MAX_REQUESTS)
-            complete &= run_group(&group);
-    }
-    if (group.count)
-        complete &= run_group(&group);
-    return complete ? 0 : -1;
+    return code_slot(&encoding, call) ? 0 : -1;
 }
 
 int32_t nrLDPC_coding_init(void)

@@ -56,7 +56,7 @@ cpu_tests = {
   'capture_fixtures': [],
   'memory': [],
   'oai_heap': [],
-  'oai_misuse': [dependency('zlib')],
+  'oai_misuse': [],
   'realtime': [],
   'scheduling': [],
 }

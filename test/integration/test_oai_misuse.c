@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
-#include <zlib.h>
 
 #include "test/support/oai_plugin.h"
 
 #define SMALL "threads = 1\nharq_mib = 1\n"
+#define BUILD_FROM_HEADERS                                                                         \
+    "-Doai_source=DIR for this very OAI, and use --loader.ldpc.shlibversion _phydlocal"
 
 enum {
     BLOCKS = 3
@@ -38,49 +38,62 @@ static int free_blocks(void **state)
     return 0;
 }
 
-/* Of all the memory that a call can reach. */
-static uLong fingerprint(const struct oai_call *call)
+struct attempt {
+    const struct oai_plugin *plugin;
+    struct oai_call call;
+};
+
+static int32_t call_plugin(const struct oai_plugin *plugin, const struct oai_call *call)
 {
-    uLong sum = crc32_z(0, call->slot, call->slot_bytes);
-    sum = crc32_z(sum, call->heads, call->count * call->head_bytes);
-    sum = crc32_z(sum, call->segments, call->segment_count * call->segment_bytes);
-    for (const struct oai_block *block = blocks; block < blocks + BLOCKS; block++) {
-        sum = crc32_z(sum, (const void *)block, sizeof *block);
-        sum = crc32_z(sum, block->data, block->count * block->data_stride);
-        sum = crc32_z(sum, block->sent, block->count * block->segment_bytes);
-        sum = crc32_z(sum, block->coded, divide_up(coding.coded_bits, 8));
-        sum = crc32_z(sum, (void *)block->llrs, coding.coded_bits * sizeof *block->llrs);
-    }
-    return sum;
+    return (call->decodes ? plugin->decoder : plugin->encoder)(call->slot);
 }
 
-/* Ends the call. ASan watches the bytes around its memory. That the other direction has the
- * library's layout must not count for this one. */
-static void expect_refusal(enum oai_layout library, struct oai_call call, const char *advice)
+static void make_attempt(void *argument)
+{
+    const struct attempt *attempt = argument;
+    call_plugin(attempt->plugin, &attempt->call);
+}
+
+/* Ends the call. ASan watches the bytes around its memory. */
+static void expect_stop(const struct oai_plugin *plugin, struct oai_call call, const char *advice)
+{
+    oai_expect_stop(make_attempt, &(struct attempt){plugin, call}, advice);
+    oai_call_end(&call);
+}
+
+/* That the other direction has the library's layout must not count for this one. */
+static void expect_stop_at_once(enum oai_layout library, struct oai_call call, const char *advice)
 {
     struct oai_plugin plugin = oai_start(library, OAI_NO_SOCKET, SMALL);
     assert_int_equal((call.decodes ? oai_encode : oai_decode)(&plugin, &blocks[BLOCKS - 1], 1), 0);
+    expect_stop(&plugin, call, advice);
+    oai_stop(&plugin);
+}
+
+/* One that has seen all there is to see of the layout. Every block has just passed. */
+static struct oai_plugin start_proven(enum oai_layout layout)
+{
+    struct oai_plugin plugin = oai_start(layout, OAI_NO_SOCKET, SMALL);
+    assert_int_equal(oai_decode(&plugin, blocks, BLOCKS), 0);
+    assert_int_equal(oai_encode(&plugin, blocks, BLOCKS), 0);
+    for (unsigned i = 0; i < BLOCKS; i++)
+        assert_int_equal(oai_verdict(&blocks[i]), OAI_ACK);
     oai_log_clear();
-    uLong before = fingerprint(&call);
-    for (unsigned i = 0; i < 3; i++)
-        assert_int_equal((call.decodes ? plugin.decoder : plugin.encoder)(call.slot), -1);
-    assert_int_equal(fingerprint(&call), before);
-    assert_int_equal(oai_log_count("wrong plugin"), 1);
-    assert_int_equal(oai_log_count(advice), 1);
-    oai_stop_with(&plugin, 0, 1, 0);
-    oai_call_end(&call);
+    return plugin;
 }
 
 static void the_other_years_library_names_the_right_one(void **state)
 {
     (void)state;
-    for (enum oai_layout layout = 0; layout < OAI_LAYOUTS; layout++) {
+    for (enum oai_layout layout = OAI_2025; layout <= OAI_2026_LARGE_TIMER; layout++) {
         enum oai_layout library = layout == OAI_2025 ? OAI_2026_LARGE_TIMER : OAI_2025;
         const char *advice =
-            layout == OAI_2025 ? "shlibversion _phyd\n" : "shlibversion _phyd2026\n";
+            layout == OAI_2025
+                ? "v2.4.0 or 2025.w20 to 2026.w11 use --loader.ldpc.shlibversion _phyd;"
+                : BUILD_FROM_HEADERS " (or _phyd2026, if";
         for (unsigned count = 1; count <= 2; count++) {
-            expect_refusal(library, oai_decode_call(layout, blocks, count), advice);
-            expect_refusal(library, oai_encode_call(layout, blocks, count), advice);
+            expect_stop_at_once(library, oai_decode_call(layout, blocks, count), advice);
+            expect_stop_at_once(library, oai_encode_call(layout, blocks, count), advice);
         }
     }
 }
@@ -92,59 +105,123 @@ static void an_early_2025_encode_is_refused(void **state)
     struct oai_call call = oai_encode_call(OAI_2025, blocks, 1);
     OAI_PUT(call.segments, 8, void *, blocks[0].coded);
     OAI_PUT(call.segments, 16, void *, blocks[0].sent);
-    expect_refusal(OAI_2025, call, "upgrade an earlier one");
+    expect_stop_at_once(OAI_2025, call, "earlier than 2025.w20");
 }
 
-static void a_slot_of_no_known_shape_is_not_followed(void **state)
+/* The last two are libraries from headers, whose OAI has been updated since. */
+static void a_stride_that_one_block_hides_stops_the_softmodem(void **state)
 {
     (void)state;
-    for (unsigned i = 0; i < 4; i++) {
-        enum oai_layout layout = i / 2 ? OAI_2025 : OAI_2026_SMALL_TIMER;
-        struct oai_call call = (i % 2 ? oai_decode_call : oai_encode_call)(layout, blocks, 1);
-        memset(call.slot, 0x55, call.slot_bytes);
-        expect_refusal(layout, call, "1431655765 transport blocks");
+    static const enum oai_layout cases[][2] = {
+        {OAI_2026_SMALL_TIMER, OAI_2026_MORE_RESULTS}, {OAI_2026_SMALL_TIMER, OAI_2026_FOUR_TIMERS},
+        {OAI_2026_SMALL_TIMER, OAI_STAND_IN_FLAT},     {OAI_2025, OAI_STAND_IN_NESTED},
+        {OAI_STAND_IN_FLAT, OAI_2026_MORE_RESULTS},    {OAI_STAND_IN_NESTED, OAI_2025},
+    };
+    uint64_t random = 1;
+    struct phyd_ldpc one_segment = coding;
+    one_segment.tbs = 1032;
+    struct oai_block slot[16]; /* so that no wrong stride leads past the end */
+    for (unsigned i = 0; i < COUNT_OF(slot); i++)
+        slot[i] = oai_random_block(&random, one_segment);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct oai_plugin plugin = oai_start(cases[i][0], OAI_NO_SOCKET, SMALL);
+        plugin.layout = cases[i][1];
+        assert_int_equal(oai_decode(&plugin, slot, 1), 0);
+        assert_int_equal(oai_verdict(slot), OAI_ACK);
+        expect_stop(&plugin, oai_decode_call(plugin.layout, slot, COUNT_OF(slot)),
+                    BUILD_FROM_HEADERS);
+        if (!oai_shapes[plugin.layout].is_flat)
+            expect_stop(&plugin, oai_decode_call(plugin.layout, blocks, BLOCKS),
+                        "block 1 of 3, with A 4032");
+        oai_stop(&plugin);
+    }
+    for (unsigned i = 0; i < COUNT_OF(slot); i++)
+        oai_block_free(&slot[i]);
+}
+
+/* With the stand-in's small timers, another block's segment lies where the second should. */
+static void a_wrong_stride_of_segments_encodes_nothing(void **state)
+{
+    (void)state;
+    static const enum oai_layout cases[][2] = {{OAI_2026_SMALL_TIMER, OAI_STAND_IN_FLAT},
+                                               {OAI_2026_SMALL_TIMER, OAI_2026_FOUR_TIMERS},
+                                               {OAI_2025, OAI_STAND_IN_NESTED}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct oai_call call = oai_encode_call(cases[i][1], blocks, BLOCKS);
+        OAI_PUT(call.slot, 8, int32_t, 1);
+        expect_stop_at_once(cases[i][0], call, BUILD_FROM_HEADERS);
     }
 }
 
-static void the_2023_library_refuses_a_later_oai(void **state)
+static void a_library_from_older_headers_follows_no_pointer_of_a_flat_block(void **state)
 {
     (void)state;
-    struct oai_plugin plugin = {.library = oai_open_library("_phyd2023"), .layout = OAI_2025};
-    assert_int_not_equal(oai_init(&plugin), 0);
-    assert_int_equal(oai_log_count("shlibversion _phyd with v2.3.0"), 1);
-    assert_int_equal(oai_log_count("_phyd2026 with 2026"), 1);
+    expect_stop_at_once(OAI_STAND_IN_NESTED, oai_decode_call(OAI_2026_SMALL_TIMER, blocks, 1),
+                        BUILD_FROM_HEADERS);
 }
 
-static void expect_exit_with_advice(void *library, const char *name)
+/* Returns the call with that fault, after which some block can't be marked as failed. */
+static struct oai_call unfailable_call(enum oai_layout layout, bool decodes, unsigned fault)
+{
+    struct oai_call call = (decodes ? oai_decode_call : oai_encode_call)(layout, blocks, BLOCKS);
+    bool is_flat = oai_shapes[layout].is_flat;
+    uint8_t *last = call.heads + (BLOCKS - 1) * call.head_bytes;
+    if (fault == 0)
+        memset(call.slot, 0x55, call.slot_bytes);
+    else if (fault == 1)
+        OAI_PUT(call.slot, 8, int32_t, -1);
+    else if (fault == 2)
+        OAI_PUT(call.slot, decodes || is_flat ? 24 : 56, void *, NULL);
+    else if (fault == 3) /* the count of good segments, or the output */
+        OAI_PUT(last, decodes ? 8 : 56, void *, NULL);
+    else if (fault == 4 && decodes && !is_flat) /* the segments, with their flags */
+        OAI_PUT(last, 64, void *, NULL);
+    else /* C, or G */
+        OAI_PUT(last, decodes ? 56 : 12, int32_t, -2);
+    return call;
+}
+
+static void a_block_that_cant_be_failed_stops_the_softmodem(void **state)
+{
+    (void)state;
+    for (enum oai_layout layout = 0; layout < OAI_LAYOUTS; layout++) {
+        struct oai_plugin plugin = start_proven(layout);
+        for (unsigned i = 0; i < 2 * 6; i++)
+            expect_stop(&plugin, unfailable_call(layout, i % 2, i / 2), BUILD_FROM_HEADERS);
+        expect_stop(&plugin, (struct oai_call){.decodes = true}, BUILD_FROM_HEADERS);
+        oai_stop(&plugin);
+    }
+}
+
+static void call_function(void *address)
 {
     void (*function)(void);
-    oai_find(library, name, &function);
-    int output = memfd_create("output", MFD_CLOEXEC);
-    fflush(NULL);
-    pid_t child = fork();
-    assert_return_code(child, errno);
-    if (child == 0) {
-        dup2(output, STDERR_FILENO);
-        function();
-        _exit(EXIT_SUCCESS);
-    }
-    int status = 0;
-    waitpid(child, &status, 0);
-    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
-    char text[256] = "";
-    assert_true(pread(output, text, sizeof text - 1, 0) > 0);
-    close(output);
-    assert_contains(text, "shlibversion _phyd2023");
+    memcpy(&function, &address, sizeof function);
+    function();
+}
+
+static void expect_function_to_stop(void *library, const char *name, const char *advice)
+{
+    void *address;
+    oai_find(library, name, &address);
+    oai_expect_stop(call_function, address, advice);
+}
+
+static void the_2023_library_ends_a_later_oai(void **state)
+{
+    (void)state;
+    expect_function_to_stop(oai_open_library("_phyd2023"), "nrLDPC_coding_init",
+                            "2026.w11 use --loader.ldpc.shlibversion _phyd; for a later OAI");
 }
 
 static void the_later_libraries_end_a_2023_oai(void **state)
 {
     (void)state;
-    for (unsigned i = 0; i < 2; i++) {
-        void *library = oai_open_library(i ? "_phyd" : "_phyd2026");
-        expect_exit_with_advice(library, "nrLDPC_initcall");
-        expect_exit_with_advice(library, "nrLDPC_decod");
-        expect_exit_with_advice(library, "nrLDPC_encod");
+    for (enum oai_layout layout = 0; layout < OAI_LAYOUTS; layout++) {
+        void *library = oai_open_library(oai_shapes[layout].version);
+        expect_function_to_stop(library, "nrLDPC_initcall", "shlibversion _phyd2023");
+        expect_function_to_stop(library, "nrLDPC_decod", "shlibversion _phyd2023");
+        expect_function_to_stop(library, "nrLDPC_encod", "shlibversion _phyd2023");
     }
 }
 
@@ -153,10 +230,11 @@ static const char *spoil(struct oai_block *block, unsigned fault)
 {
     switch (fault) {
     case 0:
-        block->filler_bits += 8;
+        block->filler_bits++;
         return "that size has C 2, K 2080, Z 208, F 28";
     case 1:
-        block->coding.base_graph = 1;
+        block->lifting = 104;
+        block->block_bits = 22 * block->lifting;
         return "that size has C 1";
     case 2:
         block->coding.rv = 4;
@@ -175,19 +253,32 @@ static const char *spoil(struct oai_block *block, unsigned fault)
         return "that size has C 2";
     case 7:
         block->count = block->block_bits = block->lifting = 0;
-        return "that size has C 2";
+        return "that size has C 1";
     default:
         return NULL;
     }
 }
 
+/* Zeros would reach the receiver as a good block of zeros. */
+static void expect_output_to_fail(const struct oai_plugin *plugin, struct oai_block *block)
+{
+    oai_receive_output(block);
+    oai_mark_new_data(block);
+    assert_int_equal(oai_decode(plugin, block, 1), 0);
+    assert_int_equal(oai_verdict(block), OAI_NACK);
+    oai_mark_new_data(block);
+    oai_receive_clean(block);
+}
+
 /* The gNB acknowledges a block whose count equals C, and the slot before has left it so. */
 static void expect_one_failure(const struct oai_plugin *plugin, unsigned bad)
 {
+    blocks[bad].passed_count = blocks[bad].count;
     assert_int_equal(oai_decode(plugin, blocks, BLOCKS), 0);
     assert_int_equal(oai_encode(plugin, blocks, BLOCKS), -1);
     assert_int_not_equal(blocks[bad].passed_count, blocks[bad].count);
-    assert_true(blocks[bad].count == 0 || blocks[bad].data[0] == OAI_POISON);
+    assert_true(blocks[bad].count == 0 ||
+                (oai_verdict(&blocks[bad]) == OAI_NACK && blocks[bad].data[0] == OAI_POISON));
     for (unsigned i = 0; i < BLOCKS; i++) {
         if (i == bad)
             continue;
@@ -203,20 +294,17 @@ static void a_block_whose_numbers_disagree_fails_alone(void **state)
     (void)state;
     for (unsigned i = 0;; i++) {
         unsigned fault = i / OAI_LAYOUTS, bad = (i + fault) % BLOCKS;
-        struct oai_block good = blocks[bad], spoilt = good;
-        const char *problem = spoil(&spoilt, fault);
-        if (!problem)
+        struct oai_block spoilt = blocks[bad];
+        if (!spoil(&spoilt, fault))
             break;
-        struct oai_plugin plugin = oai_start(i % OAI_LAYOUTS, OAI_NO_SOCKET, SMALL);
-        assert_int_equal(oai_decode(&plugin, blocks, BLOCKS), 0);
-        assert_int_equal(oai_encode(&plugin, blocks, BLOCKS), 0);
-        spoilt.passed_count = spoilt.count;
-        blocks[bad] = spoilt;
-        oai_log_clear();
+        struct oai_plugin plugin = start_proven(i % OAI_LAYOUTS);
+        struct oai_block good = blocks[bad];
+        const char *problem = spoil(&blocks[bad], fault);
         expect_one_failure(&plugin, bad);
         blocks[bad] = good;
+        expect_output_to_fail(&plugin, &blocks[bad]);
         assert_int_equal(oai_log_count("[PHYD]"), 1);
-        assert_int_equal(oai_log_count("1023.19: can't code a block with A 4032"), 1);
+        assert_int_equal(oai_log_number("1023.19: can't decode block "), bad + 1);
         assert_int_equal(oai_log_count(problem), 1);
         oai_stop(&plugin);
     }
@@ -226,31 +314,53 @@ static void segments_that_disagree_fail_their_block(void **state)
 {
     (void)state;
     static const struct {
-        enum oai_layout layout;
-        size_t offset; /* in the second segment, or for 2026 in the block */
+        bool is_flat;
+        size_t offset; /* in the second segment, or if flat in the block */
         size_t zeroed_bytes;
         const char *problem;
     } cases[] = {
-        {OAI_2025, 0, 4, "a segment's E is not its share of G"},
-        {OAI_2025, 8, 8, "not back to back"},
-        {OAI_2025, 32, 8, "a buffer is NULL"},
-        {OAI_2026_LARGE_TIMER, 76, 4, "a segment's E is not its share of G"},
-        {OAI_2026_LARGE_TIMER, 80, 8, "a buffer is NULL"},
+        {false, 0, 4, "a segment's E is not its share of G"},
+        {false, 8, 8, "not back to back"},
+        {false, 24, 8, "a buffer is NULL"},
+        {false, 32, 8, "a buffer is NULL"},
+        {true, 76, 4, "a segment's E is not its share of G"},
+        {true, 80, 8, "a buffer is NULL"},
+        {true, 88, 8, "a buffer is NULL"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct oai_plugin plugin = oai_start(cases[i].layout, OAI_NO_SOCKET, SMALL);
-        struct oai_call call = oai_decode_call(cases[i].layout, blocks, 2);
-        uint8_t *part = call.layout == OAI_2025 ? call.segments + call.segment_bytes : call.heads;
+    for (size_t n = 0; n < OAI_LAYOUTS * COUNT_OF(cases); n++) {
+        size_t i = n / OAI_LAYOUTS;
+        enum oai_layout layout = n % OAI_LAYOUTS;
+        if (oai_shapes[layout].is_flat != cases[i].is_flat)
+            continue;
+        struct oai_plugin plugin = start_proven(layout);
+        struct oai_call call = oai_decode_call(layout, blocks, 2);
+        uint8_t *part = cases[i].is_flat ? call.heads : call.segments + call.segment_bytes;
         memset(part + cases[i].offset, 0, cases[i].zeroed_bytes);
-        blocks[0].passed_count = blocks[0].count;
-        oai_log_clear();
-        assert_int_equal(plugin.decoder(call.slot), 0);
+        assert_int_equal(call_plugin(&plugin, &call), 0);
         oai_call_end(&call);
         assert_int_equal(oai_verdict(&blocks[0]), OAI_NACK);
         assert_int_equal(oai_verdict(&blocks[1]), OAI_ACK);
         assert_int_equal(oai_log_count(cases[i].problem), 1);
-        oai_stop_with(&plugin, 0, 1, 0);
+        oai_stop_with(&plugin, 0, 2 * BLOCKS + 1, 0);
     }
+}
+
+/* After a shutdown, as with the fallback off and no daemon, nothing does the work. */
+static void a_block_that_nothing_codes_fails_at_either_end(void **state)
+{
+    (void)state;
+    struct oai_plugin receiver = start_proven(OAI_2025);
+    for (enum oai_layout layout = 0; layout < OAI_LAYOUTS; layout++) {
+        struct oai_plugin plugin = start_proven(layout);
+        oai_stop(&plugin);
+        assert_int_equal(oai_decode(&plugin, blocks, BLOCKS), 0);
+        assert_int_equal(oai_encode(&plugin, blocks, BLOCKS), -1);
+        for (unsigned i = 0; i < BLOCKS; i++) {
+            assert_int_equal(oai_verdict(&blocks[i]), OAI_NACK);
+            expect_output_to_fail(&receiver, &blocks[i]);
+        }
+    }
+    oai_stop(&receiver);
 }
 
 /* `names` has a space on each side of each name. A sanitizer's own start with two underscores. */
@@ -316,6 +426,7 @@ static void they_export_only_oais_names_and_need_only_libc(void **state)
     check_library("libldpc_phyd.so",
                   EVERY_LIBRARYS_NAMES "LDPCinit LDPCshutdown LDPCdecoder LDPCencoder ");
     check_library("libldpc_phyd2026.so", EVERY_LIBRARYS_NAMES);
+    check_library("libldpc_stand_in_flat.so", EVERY_LIBRARYS_NAMES);
     check_library("libldpc_phyd2023.so", EVERY_LIBRARYS_NAMES "ldpc_autoinit ");
 }
 
@@ -325,12 +436,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         MISUSE_TEST(the_later_libraries_end_a_2023_oai),
-        MISUSE_TEST(the_2023_library_refuses_a_later_oai),
+        MISUSE_TEST(the_2023_library_ends_a_later_oai),
         MISUSE_TEST(the_other_years_library_names_the_right_one),
         MISUSE_TEST(an_early_2025_encode_is_refused),
-        MISUSE_TEST(a_slot_of_no_known_shape_is_not_followed),
+        MISUSE_TEST(a_stride_that_one_block_hides_stops_the_softmodem),
+        MISUSE_TEST(a_wrong_stride_of_segments_encodes_nothing),
+        MISUSE_TEST(a_library_from_older_headers_follows_no_pointer_of_a_flat_block),
+        MISUSE_TEST(a_block_that_cant_be_failed_stops_the_softmodem),
         MISUSE_TEST(a_block_whose_numbers_disagree_fails_alone),
         MISUSE_TEST(segments_that_disagree_fail_their_block),
+        MISUSE_TEST(a_block_that_nothing_codes_fails_at_either_end),
         MISUSE_TEST(they_export_only_oais_names_and_need_only_libc),
     };
     oai_configure(OAI_NO_SOCKET, "");

@@ -40,6 +40,7 @@ static struct probe probe;
 
 static uint8_t data[SEGMENTS][NR_MAX_BLOCK_BITS / 8];
 static uint8_t codewords[SEGMENTS][CODEWORD_BITS]; /* a bit a byte, punctured columns included */
+static int8_t silence[CODEWORD_BITS];
 
 static unsigned block_bits(const struct shape *shape)
 {
@@ -187,39 +188,94 @@ static void segments_make_the_round_trip(void **state)
 /* OAI tests the output's CRC whatever the result is, and zeros would pass. */
 static void silence_gives_a_failure_and_no_zeros(void **state)
 {
-    static int8_t llrs[CODEWORD_BITS];
     static const uint8_t zeros[NR_MAX_BLOCK_BITS / 8];
     for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
         uint8_t output[sizeof zeros] = {0};
-        assert_int_equal(decode(*state, shape, llrs, output), ITERATIONS + 1);
+        assert_int_equal(decode(*state, shape, silence, output), ITERATIONS + 1);
         assert_memory_not_equal(output, zeros, shape->data_bits / 8);
     }
 }
 
-static void parameters_that_disagree_are_refused(void **state)
+static const struct shape bad_shapes[] = {{3, 40, 8, 304, PHYD_CRC_16, 13, 32},
+                                          {2, 17, 8, 104, PHYD_CRC_16, 13, 32},
+                                          {2, 40, 11, 440, PHYD_CRC_16, 13, 32}};
+
+struct attempt {
+    const struct subject *subject;
+    const struct shape *shape;
+};
+
+static void try_decode(void *argument)
 {
-    static const struct shape bad[] = {{3, 40, 8, 304, PHYD_CRC_16, 13, 32},
-                                       {2, 17, 8, 104, PHYD_CRC_16, 13, 32},
-                                       {2, 40, 11, 440, PHYD_CRC_16, 13, 32}};
-    static int8_t llrs[CODEWORD_BITS];
-    for (const struct shape *shape = bad; shape < bad + COUNT_OF(bad); shape++) {
-        uint8_t output = OAI_POISON;
-        assert_true(decode(*state, shape, llrs, &output) > ITERATIONS);
-        assert_int_equal(output, OAI_POISON);
-        assert_int_equal(encode(*state, shape, 0), -1);
+    const struct attempt *attempt = argument;
+    decode(attempt->subject, attempt->shape, silence, data[0]);
+}
+
+static void try_encode(void *argument)
+{
+    const struct attempt *attempt = argument;
+    encode(attempt->subject, attempt->shape, 0);
+}
+
+static void parameters_that_never_made_sense_stop_the_program(void **state)
+{
+    for (size_t i = 0; i < COUNT_OF(bad_shapes); i++) {
+        struct attempt attempt = {*state, &bad_shapes[i]};
+        oai_expect_stop(try_decode, &attempt, "the decoder's parameters disagree");
+        oai_expect_stop(try_encode, &attempt, "the encoder's parameters disagree");
     }
-    assert_int_equal(oai_log_count("wrong plugin"), 1);
+}
+
+/* OAI tests the output's CRC whatever the result is. */
+static void a_refused_segment_does_not_keep_the_last_payload(void **state)
+{
+    const struct shape *good = &shapes[1];
+    uint64_t random = 1;
+    uint8_t output[sizeof data[0]];
+    make_data(good, &random);
+    decode(*state, good, silence, output);
+    for (size_t i = 0; i < COUNT_OF(bad_shapes); i++) {
+        memcpy(output, data[0], sizeof output);
+        assert_true(decode(*state, &bad_shapes[i], silence, output) > ITERATIONS);
+        memcpy(data[1], output, sizeof output);
+        reference_attach_crc(data[1], good->data_bits - nr_crc_bits(good->crc), good->crc);
+        assert_memory_not_equal(output, data[1], good->data_bits / 8);
+    }
+    assert_int_equal(oai_log_count("can't decode a segment with BG 3"), 1);
+}
+
+/* OAI sends the output whatever the result is, and zeros are a good block. */
+static void an_encode_that_nothing_does_gives_no_codeword(void **state)
+{
+    const struct subject *subject = *state;
+    const struct shape *shape = &shapes[1];
+    int32_t (*shutdown)(void);
+    oai_find(subject->library, "LDPCshutdown", &shutdown);
+    assert_int_equal(shutdown(), 0);
+    assert_int_equal(encode(subject, shape, 0), -1);
+    int32_t (*init)(void);
+    oai_find(subject->library, "LDPCinit", &init);
+    assert_int_equal(init(), 0);
+    oai_log_clear();
+
+    int8_t *llrs = receive(shape, 0);
+    assert_true(decode(subject, shape, llrs, data[0]) > ITERATIONS);
+    free(llrs);
 }
 
 /* Up to v2.3.0, the block's three ids came before the buffers. */
+static void decode_as_earlier(void *library)
+{
+    int32_t (*decoder)(void *, uintptr_t, uintptr_t, uintptr_t, void *, void *, void *, void *);
+    oai_find(library, "LDPCdecoder", &decoder);
+    uint64_t parameters[8] = {0};
+    decoder(parameters, 0, 1, 2, codewords, data, NULL, NULL);
+}
+
 static void an_earlier_decoders_arguments_are_refused(void **state)
 {
     const struct subject *subject = *state;
-    int32_t (*decoder)(void *, uintptr_t, uintptr_t, uintptr_t, void *, void *, void *, void *);
-    oai_find(subject->library, "LDPCdecoder", &decoder);
-    uint64_t parameters[8] = {0};
-    assert_true(decoder(parameters, 0, 1, 2, codewords, data, NULL, NULL) > ITERATIONS);
-    assert_int_equal(oai_log_count("wrong plugin"), 1);
+    oai_expect_stop(decode_as_earlier, subject->library, "ldpctest of 2025.w36 to 2026.w11");
 }
 
 static int start(void **state)
@@ -269,8 +325,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         EVERY_WAY(segments_make_the_round_trip),
         EVERY_WAY(silence_gives_a_failure_and_no_zeros),
-        ON(parameters_that_disagree_are_refused, 2025, false),
-        ON(parameters_that_disagree_are_refused, 2023, false),
+        ON(parameters_that_never_made_sense_stop_the_program, 2025, false),
+        ON(parameters_that_never_made_sense_stop_the_program, 2023, false),
+        ON(a_refused_segment_does_not_keep_the_last_payload, 2025, false),
+        ON(a_refused_segment_does_not_keep_the_last_payload, 2023, false),
+        ON(an_encode_that_nothing_does_gives_no_codeword, 2025, false),
         ON(an_earlier_decoders_arguments_are_refused, 2025, false),
     };
     phyd = test_daemon_start(NULL);

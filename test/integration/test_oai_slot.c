@@ -136,12 +136,12 @@ static void past_harq_mib_only_the_excess_is_lost(void **state)
 static void the_largest_blocks_take_several_submits(void **state)
 {
     struct subject *subject = *state;
+    /* 275 PRBs of 1024QAM on four layers. */
     struct phyd_ldpc largest = {
-        .tbs = 1213032, .coded_bits = 1362816, .base_graph = 1, .qm = 8, .layers = 4};
+        .tbs = PHYD_MAX_TBS, .coded_bits = 1716000, .base_graph = 1, .qm = 10, .layers = 4};
     struct oai_block blocks[2];
     for (unsigned i = 0; i < COUNT_OF(blocks); i++)
         blocks[i] = oai_random_block(&subject->random, largest);
-    assert_int_equal(blocks[0].count, OAI_SEGMENT_LIMIT);
     decode_slot(subject, blocks, COUNT_OF(blocks));
     for (unsigned i = 0; i < COUNT_OF(blocks); i++) {
         assert_int_equal(oai_verdict(&blocks[i]), OAI_ACK);
@@ -196,6 +196,63 @@ static void every_row_encodes_to_its_checksum(void **state)
     }
     subject->blocks += rows.count;
     assert_true(rows.count > ENCODE_VECTORS * 9 / 10 && limited > ENCODE_VECTORS / 10);
+}
+
+/* From 2025.w40 on it divides the size in bytes by 8, where it means to multiply. */
+static void the_ues_encodes_need_no_true_size(void **state)
+{
+    struct subject *subject = *state;
+    for (unsigned i = 0; i < rows.count; i++) {
+        struct oai_call call = oai_encode_call(subject->layout, &rows.blocks[i], 1);
+        OAI_PUT(call.heads, 20, uint32_t, rows.blocks[i].coding.tbs / 8 / 8);
+        assert_int_equal(subject->plugin.encoder(call.slot), 0);
+        oai_call_end(&call);
+        assert_int_equal(checksum(&rows.blocks[i]), rows.checksums[i]);
+    }
+    subject->blocks += rows.count;
+}
+
+/* The UE passes the base graph that the retransmission's own code rate would choose. */
+static void a_retransmission_keeps_its_base_graph(void **state)
+{
+    struct subject *subject = *state;
+    struct oai_block block = oai_random_block(&subject->random, one_segment);
+    assert_int_equal(decode_half(subject, &block, 0), OAI_NACK);
+    oai_receive_part(&block, 1, 2);
+    block.coding.base_graph = 1;
+    assert_int_equal(decode(subject, &block), OAI_ACK);
+    oai_block_free(&block);
+}
+
+struct ending {
+    const struct oai_block *block;
+    unsigned calls, segments_passed;
+};
+
+static void note_ending(void *argument)
+{
+    struct ending *ending = argument;
+    ending->calls++;
+    ending->segments_passed = ending->block->passed_count;
+}
+
+static void the_callback_comes_once_and_after_the_results(void **state)
+{
+    struct subject *subject = *state;
+    struct oai_block block = oai_random_block(&subject->random, two_segments);
+    for (unsigned count = 0; count <= 1; count++) {
+        struct ending ending = {.block = &block};
+        void (*callback)(void *) = note_ending;
+        struct oai_call call = oai_decode_call(subject->layout, &block, count);
+        memcpy(call.slot + 32, &callback, sizeof callback);
+        OAI_PUT(call.slot, 40, void *, &ending);
+        assert_int_equal(subject->plugin.decoder(call.slot), 0);
+        oai_call_end(&call);
+        assert_int_equal(ending.calls, 1);
+        assert_int_equal(ending.segments_passed, count * block.count);
+    }
+    subject->blocks++;
+    oai_block_free(&block);
 }
 
 static void only_the_flag_starts_a_block(void **state)
@@ -294,17 +351,18 @@ static void the_msg3_rule_makes_a_job_urgent(void **state)
         {"prbs = 12\nmax_mcs = 6", 12, 6, 1, true},
     };
     uint64_t random = 1;
-    for (unsigned i = 0; i < 2 * COUNT_OF(cases); i++) {
-        struct subject subject = {
-            .plugin = oai_start(i % 2 ? OAI_2025 : OAI_2026_LARGE_TIMER, phyd->socket,
-                                "threads = 1\nharq_mib = 1\n[msg3]\n%s\n", cases[i / 2].rule)};
+    for (unsigned i = 0; i < OAI_LAYOUTS * COUNT_OF(cases); i++) {
+        struct subject subject = {.plugin = oai_start(i % OAI_LAYOUTS, phyd->socket,
+                                                      "threads = 1\nharq_mib = 1\n[msg3]\n%s\n",
+                                                      cases[i / OAI_LAYOUTS].rule)};
         struct oai_block block = oai_random_block(&random, one_segment);
-        block.prbs = cases[i / 2].prbs;
-        block.mcs = cases[i / 2].mcs;
-        block.coding.layers = cases[i / 2].layers;
+        block.prbs = cases[i / OAI_LAYOUTS].prbs;
+        block.mcs = cases[i / OAI_LAYOUTS].mcs;
+        block.coding.layers = cases[i / OAI_LAYOUTS].layers;
         json_int_t before = probe_count(&probe, "deep", "ran");
         assert_int_equal(decode_half(&subject, &block, 0), OAI_NACK);
-        assert_int_equal(probe_count(&probe, "deep", "ran") - before, cases[i / 2].urgent);
+        assert_int_equal(probe_count(&probe, "deep", "ran") - before,
+                         cases[i / OAI_LAYOUTS].urgent);
         oai_block_free(&block);
         oai_stop_with(&subject.plugin, 1, 0, 0);
     }
@@ -317,7 +375,9 @@ static void the_msg3_rule_makes_a_job_urgent(void **state)
 // clang-format on
 #define IN_LAYOUT(test, layout) ON(test, layout, true, ""), ON(test, layout, false, ", alone")
 #define IN_BOTH_YEARS(test) IN_LAYOUT(test, 2025), IN_LAYOUT(test, 2026_LARGE_TIMER)
-#define IN_ALL_LAYOUTS(test) IN_BOTH_YEARS(test), IN_LAYOUT(test, 2026_SMALL_TIMER)
+#define FROM_HEADERS(test) ON(test, STAND_IN_NESTED, true, ""), ON(test, STAND_IN_FLAT, true, "")
+#define IN_ALL_LAYOUTS(test)                                                                       \
+    IN_BOTH_YEARS(test), IN_LAYOUT(test, 2026_SMALL_TIMER), FROM_HEADERS(test)
 
 int main(void)
 {
@@ -327,8 +387,13 @@ int main(void)
         IN_ALL_LAYOUTS(every_row_encodes_to_its_checksum),
         IN_LAYOUT(past_256_harq_processes_only_the_excess_is_lost, 2025),
         IN_LAYOUT(past_harq_mib_only_the_excess_is_lost, 2025),
-        IN_BOTH_YEARS(the_largest_blocks_take_several_submits),
-        IN_BOTH_YEARS(only_the_flag_starts_a_block),
+        IN_LAYOUT(the_largest_blocks_take_several_submits, 2025),
+        IN_LAYOUT(the_largest_blocks_take_several_submits, STAND_IN_FLAT),
+        IN_LAYOUT(the_ues_encodes_need_no_true_size, 2025),
+        ON(the_ues_encodes_need_no_true_size, 2026_LARGE_TIMER, false, ", alone"),
+        IN_BOTH_YEARS(a_retransmission_keeps_its_base_graph),
+        ON(the_callback_comes_once_and_after_the_results, STAND_IN_FLAT, true, ""),
+        IN_ALL_LAYOUTS(only_the_flag_starts_a_block),
         IN_BOTH_YEARS(a_block_can_start_with_any_rv),
         IN_BOTH_YEARS(a_missed_first_round_never_gives_the_old_payload),
         IN_BOTH_YEARS(zero_llrs_fail_and_a_zero_payload_passes),

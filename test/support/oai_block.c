@@ -17,8 +17,7 @@ static uint32_t lbrm_bits_for(uint32_t nref, uint32_t segments)
 bool oai_can_express(struct phyd_ldpc coding)
 {
     uint32_t segments = layout_of(coding).blocks;
-    return segments <= OAI_SEGMENT_LIMIT &&
-           (uint64_t)lbrm_bits_for(coding.nref, segments) * 3 / (2 * segments) == coding.nref;
+    return (uint64_t)lbrm_bits_for(coding.nref, segments) * 3 / (2 * segments) == coding.nref;
 }
 
 struct oai_block oai_block_of(struct phyd_ldpc coding, const uint8_t *payload)
@@ -119,6 +118,12 @@ void oai_receive_clean(struct oai_block *block)
     uint8_t *codeword = encode_with(block, 0);
     write_clean_llrs(&block->coding, codeword, block->llrs);
     free(codeword);
+}
+
+void oai_receive_output(struct oai_block *block)
+{
+    for (uint32_t i = 0; i < block->coding.coded_bits; i++)
+        block->llrs[i] = block->coded[i / 8] >> i % 8 & 1 ? -100 : 100;
 }
 
 void oai_receive_vector(struct oai_block *block, const char *name, unsigned round)

@@ -5,11 +5,11 @@
 
 #include <stdbool.h>
 
+#include "proto/ldpc_layout.h"
 #include "test/support/vectors.h"
 
 enum {
-    OAI_SEGMENT_LIMIT = 144,
-    OAI_POISON = 0xa5,
+    OAI_POISON = 0xa5
 };
 
 struct oai_block {
@@ -29,8 +29,8 @@ struct oai_block {
     unsigned data_stride;
     uint8_t *data;
 
-    bool new_data[OAI_SEGMENT_LIMIT];
-    bool passed[OAI_SEGMENT_LIMIT];
+    bool new_data[NR_MAX_BLOCKS];
+    bool passed[NR_MAX_BLOCKS];
     uint32_t passed_count;
 };
 
@@ -50,6 +50,8 @@ void oai_block_renew(struct oai_block *block, uint64_t *random);
 void oai_mark_new_data(struct oai_block *block);
 
 void oai_receive_clean(struct oai_block *block);
+/* The LLRs of what an encode has written, with no noise. */
+void oai_receive_output(struct oai_block *block);
 void oai_receive_vector(struct oai_block *block, const char *name, unsigned round);
 /* Clean LLRs, of which all but one part in `parts` are erased. The parts add up to the whole. */
 void oai_receive_part(struct oai_block *block, unsigned part, unsigned parts);

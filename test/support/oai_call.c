@@ -8,10 +8,15 @@ enum {
     TIMER_BYTES = 80,
 };
 
-static size_t timer_bytes(enum oai_layout layout)
-{
-    return layout == OAI_2026_LARGE_TIMER ? 104 : TIMER_BYTES;
-}
+const struct oai_shape oai_shapes[] = {
+    [OAI_2025] = {"_phyd", false, {32, 72, 288}, {64, 64, 256}},
+    [OAI_2026_SMALL_TIMER] = {"_phyd2026", true, {32, 336, 0}, {32, 72, 96}},
+    [OAI_2026_LARGE_TIMER] = {"_phyd2026", true, {32, 360, 0}, {32, 72, 120}},
+    [OAI_STAND_IN_NESTED] = {"_stand_in_nested", false, {32, 80, 360}, {64, 72, 328}},
+    [OAI_STAND_IN_FLAT] = {"_stand_in_flat", true, {48, 3304, 0}, {32, 80, 32}},
+    [OAI_2026_MORE_RESULTS] = {NULL, true, {32, 376, 0}, {32, 72, 96}},
+    [OAI_2026_FOUR_TIMERS] = {NULL, true, {32, 576, 0}, {32, 72, 256}},
+};
 
 /* TS 38.212 5.4.2.1. A test of bad parameters may leave nothing to share out. */
 static unsigned short_segments(const struct oai_block *block)
@@ -29,17 +34,28 @@ static int32_t coded_bits_of(const struct oai_block *block, unsigned segment)
     return (int32_t)(unit * (units + (segment >= short_segments(block))));
 }
 
-static void allocate(struct oai_call *call)
+static struct oai_call allocate(enum oai_layout layout, bool decodes, struct oai_block *blocks,
+                                unsigned count)
 {
-    for (unsigned i = 0; i < call->count; i++)
-        call->segment_count += call->blocks[i].count;
-    call->slot = zeroed(call->slot_bytes);
-    call->heads = zeroed(call->count * call->head_bytes);
-    call->segments = zeroed(call->segment_count * call->segment_bytes);
-    OAI_PUT(call->slot, 0, int32_t, FRAME);
-    OAI_PUT(call->slot, 4, int32_t, SLOT);
-    OAI_PUT(call->slot, 8, int32_t, (int32_t)call->count);
-    OAI_PUT(call->slot, call->slot_bytes - 8, void *, call->heads);
+    const struct oai_shape *shape = &oai_shapes[layout];
+    struct oai_bytes bytes = decodes ? shape->decode : shape->encode;
+    struct oai_call call = {.layout = layout,
+                            .decodes = decodes,
+                            .blocks = blocks,
+                            .count = count,
+                            .slot_bytes = bytes.slot,
+                            .head_bytes = bytes.block,
+                            .segment_bytes = bytes.segment};
+    for (unsigned i = 0; i < count; i++)
+        call.segment_count += blocks[i].count;
+    call.slot = zeroed(bytes.slot);
+    call.heads = zeroed(count * bytes.block);
+    call.segments = zeroed(call.segment_count * bytes.segment);
+    OAI_PUT(call.slot, 0, int32_t, FRAME);
+    OAI_PUT(call.slot, 4, int32_t, SLOT);
+    OAI_PUT(call.slot, 8, int32_t, (int32_t)count);
+    OAI_PUT(call.slot, decodes || shape->is_flat ? 24 : 56, void *, call.heads);
+    return call;
 }
 
 /* nb_rb, Qm, mcs, nb_layers, BG and rv_index. */
@@ -75,6 +91,7 @@ static void put_decode_segments(uint8_t *segment, size_t stride, struct oai_bloc
         OAI_PUT(segment, 16, void *, block->soft_buffer);
         OAI_PUT(segment, 24, void *, &block->new_data[i]);
         OAI_PUT(segment, 32, void *, block->data + i * block->data_stride);
+        segment[40] = block->passed[i];
         llrs += coded_bits_of(block, i);
     }
 }
@@ -89,25 +106,19 @@ static void put_2026_decode_tail(uint8_t *head, const struct oai_block *block)
     OAI_PUT(head, 88, void *, block->data);
     OAI_PUT(head, 96, void *, block->soft_buffer);
     head[104] = block->new_data[0];
+    memcpy(head + 105, block->passed, block->count);
 }
 
 struct oai_call oai_decode_call(enum oai_layout layout, struct oai_block *blocks, unsigned count)
 {
-    struct oai_call call = {.layout = layout,
-                            .decodes = true,
-                            .blocks = blocks,
-                            .count = count,
-                            .slot_bytes = 32,
-                            .head_bytes = layout == OAI_2025 ? 72 : 256 + timer_bytes(layout),
-                            .segment_bytes = layout == OAI_2025 ? 288 : 0};
-    allocate(&call);
+    struct oai_call call = allocate(layout, true, blocks, count);
     uint8_t *segments = call.segments;
     for (unsigned i = 0; i < count; i++) {
         struct oai_block *block = &blocks[i];
         uint8_t *head = call.heads + i * call.head_bytes;
         memset(block->data, OAI_POISON, block->count * block->data_stride);
         put_decode_head(head, block);
-        if (layout == OAI_2025) {
+        if (!oai_shapes[layout].is_flat) {
             OAI_PUT(head, 64, void *, segments);
             put_decode_segments(segments, call.segment_bytes, block);
             segments += block->count * call.segment_bytes;
@@ -138,15 +149,9 @@ static void put_encode_block(uint8_t *head, uint8_t *segment, size_t stride,
 
 struct oai_call oai_encode_call(enum oai_layout layout, struct oai_block *blocks, unsigned count)
 {
-    struct oai_call call = {.layout = layout,
-                            .blocks = blocks,
-                            .count = count,
-                            .slot_bytes = layout == OAI_2025 ? 64 : 32,
-                            .head_bytes = layout == OAI_2025 ? 64 : 72,
-                            .segment_bytes = layout == OAI_2025 ? 256 : 16 + timer_bytes(layout)};
-    allocate(&call);
+    struct oai_call call = allocate(layout, false, blocks, count);
     /* The gNB passes timers that are in use, and the UE passes NULL. */
-    if (layout == OAI_2025 && count % 2) {
+    if (!oai_shapes[layout].is_flat && count % 2) {
         call.timer = memset(zeroed(TIMER_BYTES), 2, TIMER_BYTES);
         for (size_t offset = 24; offset <= 48; offset += 8)
             OAI_PUT(call.slot, offset, void *, call.timer);
@@ -164,13 +169,14 @@ struct oai_call oai_encode_call(enum oai_layout layout, struct oai_block *blocks
 static void take_flags(const struct oai_call *call)
 {
     const uint8_t *segment = call->segments;
+    bool is_flat = oai_shapes[call->layout].is_flat;
     for (unsigned i = 0; i < call->count; i++) {
         struct oai_block *block = &call->blocks[i];
         const uint8_t *head = call->heads + i * call->head_bytes;
         for (unsigned j = 0; j < block->count; j++, segment += call->segment_bytes)
-            block->passed[j] = call->layout == OAI_2025 ? segment[40] : head[105 + j];
+            block->passed[j] = is_flat ? head[105 + j] : segment[40];
         /* In 2025 this is left to the plugin. */
-        if (call->layout != OAI_2025)
+        if (is_flat)
             memset(block->new_data, false, sizeof block->new_data);
     }
 }

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/wait.h>
 
 enum {
     LOG_BYTES = 1 << 20,
@@ -132,8 +134,8 @@ void oai_configure(const char *socket, const char *settings)
 
 struct oai_plugin oai_open(enum oai_layout layout)
 {
-    struct oai_plugin plugin = {
-        .library = oai_open_library(layout == OAI_2025 ? "_phyd" : "_phyd2026"), .layout = layout};
+    struct oai_plugin plugin = {.library = oai_open_library(oai_shapes[layout].version),
+                                .layout = layout};
     oai_find(plugin.library, "nrLDPC_coding_decoder", &plugin.decoder);
     oai_find(plugin.library, "nrLDPC_coding_encoder", &plugin.encoder);
     return plugin;
@@ -145,7 +147,7 @@ int32_t oai_init(const struct oai_plugin *plugin)
     int32_t (*init_2026)(int contexts);
     oai_find(plugin->library, "nrLDPC_coding_init", &init_2025);
     oai_find(plugin->library, "nrLDPC_coding_init", &init_2026);
-    return plugin->layout == OAI_2025 ? init_2025() : init_2026(PUSCH_CONTEXTS);
+    return oai_shapes[plugin->layout].is_flat ? init_2026(PUSCH_CONTEXTS) : init_2025();
 }
 
 struct oai_plugin oai_start(enum oai_layout layout, const char *socket, const char *format, ...)
@@ -195,6 +197,29 @@ int32_t oai_encode(const struct oai_plugin *plugin, struct oai_block *blocks, un
     int32_t result = plugin->encoder(call.slot);
     oai_call_end(&call);
     return result;
+}
+
+void oai_expect_stop(void (*action)(void *), void *argument, const char *advice)
+{
+    int output = memfd_create("output", MFD_CLOEXEC);
+    fflush(NULL);
+    pid_t child = fork();
+    assert_return_code(child, errno);
+    if (child == 0) {
+        /* Otherwise cmocka would catch a crash, and run the other tests in this process. */
+        signal(SIGSEGV, SIG_DFL);
+        dup2(output, STDERR_FILENO);
+        action(argument);
+        _exit(EXIT_SUCCESS);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    char text[2048] = "";
+    assert_return_code(pread(output, text, sizeof text - 1, 0), errno);
+    close(output);
+    assert_contains(text, "[PHYD] wrong plugin, so this program stops: ");
+    assert_contains(text, advice);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
 }
 
 unsigned oai_cell_jobs(struct probe *probe, const char *cell)

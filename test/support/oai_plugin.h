@@ -46,6 +46,9 @@ void oai_stop(const struct oai_plugin *plugin);
 int32_t oai_decode(const struct oai_plugin *plugin, struct oai_block *blocks, unsigned count);
 int32_t oai_encode(const struct oai_plugin *plugin, struct oai_block *blocks, unsigned count);
 
+/* Runs `action` in a child process, which a plugin must end with that advice. */
+void oai_expect_stop(void (*action)(void *), void *argument, const char *advice);
+
 /* Forgets what has been logged. The first call starts the recording of standard error, and must
  * come before any thread. */
 void oai_log_clear(void);

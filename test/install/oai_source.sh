@@ -9,7 +9,7 @@ readonly HEADER=PHY/CODING/nrLDPC_coding/nrLDPC_coding_interface.h
 compiler=("$@")
 tree="$scratch/an OAI"
 
-# expect_tree SHAPE SED_SCRIPT STATUS PATTERN: the stand-in, built in build/, with its header edited.
+# expect_tree SHAPE SED_SCRIPT STATUS PATTERN: the stand-in, built, with its header edited.
 expect_tree() {
     rm -rf "$tree"
     cp -R "$root/test/support/oai_stand_in" "$tree"

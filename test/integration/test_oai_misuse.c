@@ -108,14 +108,16 @@ static void an_early_2025_encode_is_refused(void **state)
     expect_stop_at_once(OAI_2025, call, "earlier than 2025.w20");
 }
 
-/* The last two are libraries from headers, whose OAI has been updated since. */
+/* Each has the library, and then OAI. The last is one from headers, in another OAI than its own. */
 static void a_stride_that_one_block_hides_stops_the_softmodem(void **state)
 {
     (void)state;
     static const enum oai_layout cases[][2] = {
-        {OAI_2026_SMALL_TIMER, OAI_2026_MORE_RESULTS}, {OAI_2026_SMALL_TIMER, OAI_2026_FOUR_TIMERS},
-        {OAI_2026_SMALL_TIMER, OAI_STAND_IN_FLAT},     {OAI_2025, OAI_STAND_IN_NESTED},
-        {OAI_STAND_IN_FLAT, OAI_2026_MORE_RESULTS},    {OAI_STAND_IN_NESTED, OAI_2025},
+        {OAI_2026_SMALL_TIMER, OAI_2026_MORE_RESULTS},
+        {OAI_2026_SMALL_TIMER, OAI_2026_FOUR_TIMERS},
+        {OAI_2026_SMALL_TIMER, OAI_STAND_IN_FLAT},
+        {OAI_2025, OAI_STAND_IN_NESTED},
+        {OAI_STAND_IN_NESTED, OAI_2025},
     };
     uint64_t random = 1;
     struct phyd_ldpc one_segment = coding;

@@ -12,6 +12,7 @@
 #include "client/oai/lanes.h"
 #include "client/oai/log.h"
 #include "proto/clock.h"
+#include "proto/descriptors.h"
 
 enum {
     RETRY_MS = 100,
@@ -270,7 +271,7 @@ bool keeper_start(const struct options *options)
 {
     keeper.options = options;
     keeper.stopping = false;
-    keeper.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    keeper.wake_fd = descriptor_above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (keeper.wake_fd < 0) {
         log_line("can't make an eventfd: %s", strerror(errno));
         return false;

@@ -9,7 +9,7 @@ import sys
 
 build = json.load(sys.stdin)
 
-suites = collections.defaultdict(set)
+suites: dict[str, set[str]] = collections.defaultdict(set)
 for test in build["tests"]:
     suites[test["cmd"][0]].update(suite.rpartition(":")[2] for suite in test["suite"])
 

@@ -28,11 +28,11 @@ MEMBERS = {
 }
 
 
-def recorded_flags(folder):
+def recorded_flags(folder: pathlib.Path) -> tuple[pathlib.Path, list[str]]:
     for build in (folder / name for name in BUILD_FOLDERS):
         for name, pattern in RECORDS.items():
             record = build / name
-            found = record.is_file() and re.search(pattern, record.read_text(), re.M)
+            found = re.search(pattern, record.read_text(), re.M) if record.is_file() else None
             if found:
                 values = re.findall(r"^(?:  |C_)(?:DEFINES|INCLUDES|FLAGS) = (.*)", found[1], re.M)
                 return build, shlex.split(" ".join(values))
@@ -42,10 +42,10 @@ def recorded_flags(folder):
     )
 
 
-def split(build, flags):
+def split(build: pathlib.Path, recorded: list[str]) -> tuple[list[pathlib.Path], list[str]]:
     """The folders to include from, and the other flags that can change what a header means."""
     folders, others = [], []
-    flags = iter(flags)
+    flags = iter(recorded)
     for flag in flags:
         if flag == "-isystem" or flag.startswith("-I"):
             folders.append((build / (next(flags) if flag == "-isystem" else flag[2:])).resolve())
@@ -54,7 +54,7 @@ def split(build, flags):
     return folders, others
 
 
-def errors_of(command, source):
+def errors_of(command: list[str], source: str) -> str | None:
     run = subprocess.run(
         command + ["-fsyntax-only", "-xc", "-"], input=source, text=True, capture_output=True
     )
@@ -63,7 +63,7 @@ def errors_of(command, source):
     return "\n".join(re.findall(r".*error.*", run.stderr)[:8]) or f"failed: {run.stderr}"
 
 
-def main(name, *compiler):
+def main(name: str, *compiler: str) -> None:
     folder = pathlib.Path(name).expanduser()
     folders, flags = split(*recorded_flags(folder))
     header = next((each / HEADER for each in folders if (each / HEADER).is_file()), None)

@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 
-def skip_reason(test):
+def skip_reason(test: dict[str, str]) -> str:
     """A program that skips itself says why in its last line that is not cmocka's."""
     lines = (test.get("stdout", "") + test.get("stderr", "")).splitlines()
     own_lines = [line for line in lines if line.strip() and not line.startswith("[")]

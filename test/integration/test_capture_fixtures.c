@@ -14,7 +14,7 @@ enum {
 
 static const struct fixture {
     const char *name;
-    const char *comparison; /* of every round */
+    const char *comparison; /* of every round, with the same arithmetic */
     const char *verdict;
     const char *payload;
 } fixtures[] = {
@@ -33,14 +33,14 @@ static void each_fixture_replays(void **state)
     put_link("fixtures", folder);
     for (size_t i = 0; i < COUNT_OF(fixtures); i++) {
         const struct fixture *fixture = &fixtures[i];
-        bool comparable = LDPC_ARITHMETIC_VERSION == 1;
-        const char *verdict = comparable ? fixture->verdict : "decodes";
-        phyctl(strcmp(verdict, "decodes") != 0, "PHYD_SOCKET=absent.sock replay --json fixtures/%s",
-               fixture->name);
+        phyctl(strcmp(fixture->verdict, "decodes") != 0,
+               "PHYD_SOCKET=absent.sock replay --json fixtures/%s", fixture->name);
         const json_t *result = phyctl_json(0, 1);
-        assert_text_at(result, "verdict", verdict);
+        assert_text_at(result, "verdict", fixture->verdict);
         assert_text_at(result, "payload", fixture->payload);
         assert_text_at(json_object_get(result, "capture"), "backend", "cuda");
+        bool comparable = number_at(json_object_get(result, "capture"), "arithmetic_version") ==
+                          LDPC_ARITHMETIC_VERSION;
         const json_t *rounds = json_object_get(result, "rounds");
         assert_int_equal(json_array_size(rounds), ROUNDS);
         for (size_t round = 0; round < ROUNDS; round++)

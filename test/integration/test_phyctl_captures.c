@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "kernels/ldpc/arithmetic.h"
 #include "proto/clock.h"
 #include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
@@ -176,6 +177,13 @@ static void a_failure_of_an_earlier_decoder_is_named(void **state)
     phyctl(0, "replay a.phycap");
     assert_holds(phyctl_out, "another version");
     assert_holds(phyctl_out, "Run the daemon of this phyctl's release");
+
+    made = good(1, 1);
+    made->capture.rounds[0].shadow = CAPTURE_SHADOW_DIFFERS;
+    made->capture.header.arithmetic_version--;
+    put_and_free(made, "a.phycap");
+    phyctl(1, "replay a.phycap");
+    assert_holds(phyctl_out, "shadow check reran round 0");
 }
 
 static void a_wrong_encode_is_a_fault_in_any_arithmetic(void **state)
@@ -199,11 +207,17 @@ static void lost_soft_bits_are_named(void **state)
     second->number = 0;
     made_capture_rerun(made);
     assert_int_equal(second->completion.status, PHYD_CRC_FAILED);
-    put_and_free(made, "a.phycap");
-    phyctl(0, "replay a.phycap");
-    assert_holds(phyctl_out, "But the block FAILED in the daemon");
-    assert_holds(phyctl_out, "no earlier soft bits to combine with round 1");
-    assert_holds(phyctl_out, "expiry_ms");
+    for (uint32_t version = 1; version <= LDPC_ARITHMETIC_VERSION; version++) {
+        made->capture.header.arithmetic_version = version;
+        made_capture_put(made, "a.phycap");
+        phyctl(0, "replay a.phycap");
+        assert_holds(phyctl_out, "But the block FAILED in the daemon");
+        assert_null(strstr(phyctl_out, "another"));
+        assert_null(strstr(phyctl_out, "Run the daemon"));
+        assert_holds(phyctl_out, "no earlier soft bits to combine with round 1");
+        assert_holds(phyctl_out, "expiry_ms");
+    }
+    made_capture_free(made);
 }
 
 static void an_encode_is_checked(void **state)

@@ -68,13 +68,10 @@ json_t *replay_advice(const struct replay_case *item)
     json_t *sentences = json_array();
     enum diagnosis_verdict verdict = replay_verdict(item);
     bool is_llr_files = !item->recorded && item->capture.rounds[0].job.kind == PHYD_LDPC_DECODE;
-    bool lost_by_other_decoder =
-        verdict == DIAGNOSIS_DECODES && ldpc_has_other_arithmetic(&item->capture) &&
-        replay_last_round(&item->capture)->completion.status == PHYD_CRC_FAILED;
-    if ((verdict == DIAGNOSIS_ACCELERATOR_FAULT || lost_by_other_decoder) &&
+    if (verdict == DIAGNOSIS_ACCELERATOR_FAULT &&
         item->capture.header.flags & CAPTURE_FAULT_INJECTED)
         add_sentence(sentences, "Restart the daemon without --inject-fault.");
-    else if (lost_by_other_decoder)
+    else if (verdict == DIAGNOSIS_DECODES && replay_lost_by_other_decoder(item))
         add_sentence(sentences,
                      "Run the daemon of this phyctl's release, whose decoder passes this "
                      "block. Only the phyctl of the capture's own release can tell "

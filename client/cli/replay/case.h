@@ -69,6 +69,13 @@ void replay_case_free(struct replay_case *item);
 /* Reruns the rounds on the CPU and diagnoses a decode. Prints nothing, and suits any thread. */
 void replay_examine(struct replay_case *item);
 
+/* Of an examined case: the rounds, a bit each, that another version of the decoder ran and that its
+ * own daemon's shadow check found wrong. */
+unsigned replay_rounds_caught_by_daemon(const struct replay_case *item);
+
+/* Of an examined case: whether another version of the decoder failed a round that ours passes. */
+bool replay_lost_by_other_decoder(const struct replay_case *item);
+
 /* Of an examined case, once `daemon` is set. */
 enum diagnosis_verdict replay_verdict(const struct replay_case *item);
 

@@ -57,19 +57,24 @@ static void explain_record(const struct replay_case *item, json_t *sentences)
     if (faulted)
         add_sentence(sentences, "The backend gave no result in %s: a device fault.",
                      name_rounds(faulted).text);
-    if (!differing)
-        return;
-    int first = __builtin_ctz(differing);
-    char text[PHRASE_BYTES];
-    add_sentence(
-        sentences,
-        "The daemon and the CPU kernels must agree bit for bit, but differ in %s. Round %d "
-        "was recorded as %s and reruns as %s; it differs in: %s.",
-        name_rounds(differing).text, first,
-        phyd_status_name(item->capture.rounds[first].completion.status),
-        phyd_status_name(item->rerun[first].cpu.completion.status),
-        name_differences(item->rerun[first].differences, text));
-    if (differing & copied_beside)
+    unsigned caught = replay_rounds_caught_by_daemon(item);
+    if (caught)
+        add_sentence(sentences,
+                     "The daemon's shadow check reran %s on its CPU, and got another result.",
+                     name_rounds(caught).text);
+    if (differing) {
+        int first = __builtin_ctz(differing);
+        char text[PHRASE_BYTES];
+        add_sentence(
+            sentences,
+            "The daemon and the CPU kernels must agree bit for bit, but differ in %s. Round %d "
+            "was recorded as %s and reruns as %s; it differs in: %s.",
+            name_rounds(differing).text, first,
+            phyd_status_name(item->capture.rounds[first].completion.status),
+            phyd_status_name(item->rerun[first].cpu.completion.status),
+            name_differences(item->rerun[first].differences, text));
+    }
+    if ((differing | caught) & copied_beside)
         add_sentence(sentences, "The data was copied from the client's memory beside the run, so a "
                                 "client that wrote to a busy buffer would look the same.");
 }
@@ -265,7 +270,7 @@ static void explain_success(const struct replay_case *item, json_t *sentences)
     unsigned needed = item->diagnosis.decoded_after;
     const char *fate = "";
     if (item->recorded && last->completion.status != PHYD_OK)
-        fate = ldpc_has_other_arithmetic(&item->capture)
+        fate = replay_lost_by_other_decoder(item)
                    ? " But the block FAILED in the daemon, whose decoder was another version."
                    : " But the block FAILED in the daemon, through no fault of the signal.";
     if (item->diagnosed && item->diagnosis.verdict == DIAGNOSIS_DECODES)
@@ -353,11 +358,10 @@ json_t *replay_evidence(const struct replay_case *item)
 
     explain_mishaps(item, sentences);
     if (ldpc_has_other_arithmetic(&item->capture))
-        add_sentence(
-            sentences,
-            "The capture is of arithmetic version %u and this phyctl of %d, so the recorded "
-            "results can't be compared.",
-            header->arithmetic_version, LDPC_ARITHMETIC_VERSION);
+        add_sentence(sentences,
+                     "The capture is of arithmetic version %u and this phyctl of %d, so it can't "
+                     "repeat the recorded results.",
+                     header->arithmetic_version, LDPC_ARITHMETIC_VERSION);
     if (header->flags & CAPTURE_FAULT_INJECTED)
         add_sentence(sentences, "The daemon was started with --inject-fault for this client.");
     return sentences;

@@ -103,13 +103,31 @@ const struct diagnosis_round_report *replay_round_report(const struct replay_cas
     return &item->diagnosis.rounds[round - item->first_diagnosed];
 }
 
+unsigned replay_rounds_caught_by_daemon(const struct replay_case *item)
+{
+    unsigned rounds = 0;
+    for (unsigned i = 0; i < item->capture.round_count; i++)
+        if (item->rerun[i].comparison == LDPC_RERUN_OTHER_ARITHMETIC &&
+            item->capture.rounds[i].shadow == CAPTURE_SHADOW_DIFFERS)
+            rounds |= 1U << i;
+    return rounds;
+}
+
+bool replay_lost_by_other_decoder(const struct replay_case *item)
+{
+    const struct ldpc_rerun_round *rerun = &item->rerun[item->capture.round_count - 1];
+    return rerun->comparison == LDPC_RERUN_OTHER_ARITHMETIC &&
+           rerun->cpu.completion.status == PHYD_OK &&
+           replay_last_round(&item->capture)->completion.status == PHYD_CRC_FAILED;
+}
+
 static bool shows_fault(const struct replay_case *item)
 {
     for (unsigned i = 0; item->recorded && i < item->capture.round_count; i++)
         if (item->rerun[i].comparison == LDPC_RERUN_DIFFERS ||
             item->capture.rounds[i].completion.status == PHYD_DEVICE_FAULT)
             return true;
-    return item->daemon.outcome == DAEMON_DIFFERS;
+    return replay_rounds_caught_by_daemon(item) || item->daemon.outcome == DAEMON_DIFFERS;
 }
 
 static bool was_late(const struct capture *capture)

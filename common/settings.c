@@ -73,6 +73,11 @@ static const struct setting *find_key(const struct setting *table, const char *s
     return NULL;
 }
 
+static bool is_in_word(char byte)
+{
+    return isalnum((unsigned char)byte) || !isascii((unsigned char)byte);
+}
+
 /* Whether a quote or a comment in another format's manner starts here. It would silently become
  * part of a name. An apostrophe or a # within a word is that word's own. */
 static bool is_stray(const char *text, size_t at)
@@ -85,11 +90,29 @@ static bool is_stray(const char *text, size_t at)
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         size_t length = strlen(marks[i]);
         if (strncmp(text + at, marks[i], length) == 0)
-            return i >= WORD_MARKS || at == 0 || !isalnum((unsigned char)text[at - 1]) ||
-                   !isalnum((unsigned char)text[at + length]);
+            return i >= WORD_MARKS || at == 0 || !is_in_word(text[at - 1]) ||
+                   !is_in_word(text[at + length]);
     }
     /* No UTF-8 text starts so, but the quotes of Windows-1252 do. */
     return at == 0 && (text[0] & 0xc0) == 0x80;
+}
+
+/* No shell has been at a file's text, and a file has no working folder. */
+static bool check_file_text(const struct setting *key, const char *text,
+                            char error[SETTINGS_ERROR_BYTES])
+{
+    for (size_t i = 0; text[i]; i++) {
+        if (is_stray(text, i)) {
+            append(error,
+                   "%s is '%s', but must have no quote or stray mark at byte %zu; write the value "
+                   "bare, and start a comment with a space and #",
+                   key->name, show(text).text, i + 1);
+            return false;
+        }
+    }
+    if (key->type == SETTING_PATH && text[0] != '/')
+        append(error, "%s is '%s', but must be an absolute path", key->name, show(text).text);
+    return !error[0];
 }
 
 static bool set_text(const struct setting *key, const char *text, char *value,
@@ -104,13 +127,6 @@ static bool set_text(const struct setting *key, const char *text, char *value,
     for (size_t i = 0; i < length; i++) {
         if ((unsigned char)text[i] < ' ' || text[i] == 0x7f) {
             append(error, "%s has a control character at byte %zu; remove it", key->name, i + 1);
-            return false;
-        }
-        if (is_stray(text, i)) {
-            append(error,
-                   "%s is '%s', but must have no quote or stray mark at byte %zu; write the value "
-                   "bare, and start a comment with a space and #",
-                   key->name, show(text).text, i + 1);
             return false;
         }
     }
@@ -260,10 +276,9 @@ static int handle_setting(void *user, const char *section, const char *name, con
     *earlier_line = parse->line;
     if (!set_key(parse->values, key, value, parse->error))
         return false;
-    const char *path = (const char *)parse->values + key->offset;
-    if (key->type == SETTING_PATH && path[0] != '/')
-        append(parse->error, "%s is '%s', but must be an absolute path", name, show(path).text);
-    return !parse->error[0];
+    bool is_text = key->type == SETTING_TEXT || key->type == SETTING_PATH;
+    return !is_text ||
+           check_file_text(key, (const char *)parse->values + key->offset, parse->error);
 }
 
 bool settings_load(const struct setting *table, void *values, const char *path,

@@ -66,9 +66,11 @@ static bool read_file(struct fuzz_input input)
     return true;
 }
 
-static const char *past_quote(const char *text)
+/* 1 if a pair of them is around the text, else 0. */
+static size_t opening_quotes(const char *text)
 {
-    return text + (*text == '"' || *text == '\'');
+    size_t length = strlen(text);
+    return length >= 2 && (*text == '"' || *text == '\'') && text[length - 1] == *text;
 }
 
 static bool read_options(struct fuzz_input input)
@@ -82,8 +84,11 @@ static bool read_options(struct fuzz_input input)
     struct config config;
     bool accepted = check_outcome(config_read(&config, &sources, error), &config, error);
     if (accepted) {
-        assert_ptr_equal(strstr(sources.socket, config.socket), past_quote(sources.socket));
-        assert_int_equal(config.cuda_device, strtoull(past_quote(sources.device), NULL, 10));
+        size_t quotes = opening_quotes(sources.socket);
+        assert_int_equal(strlen(config.socket), strlen(sources.socket) - 2 * quotes);
+        assert_memory_equal(config.socket, sources.socket + quotes, strlen(config.socket));
+        assert_int_equal(config.cuda_device,
+                         strtoull(sources.device + opening_quotes(sources.device), NULL, 10));
     }
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);

@@ -128,14 +128,16 @@ static void quotes_around_a_value_are_no_part_of_it(void **state)
 {
     (void)state;
     assert_true(load("[scheduler]\npriorities = \"macro-cell, b\" # first\norder = 'priority'\n"
-                     "[daemon]\nsocket = '/home/o'brien/du#1.sock'\n"
+                     "[daemon]\nsocket = '/home/José's/du#1.sock'\n"
                      "[cpu]\nworkers = \"3\"\r\n[fft]\nsizes = \"12, 24\"\n"));
     assert_string_equal(config.priorities, "macro-cell, b");
-    assert_string_equal(config.socket, "/home/o'brien/du#1.sock");
+    assert_string_equal(config.socket, "/home/José's/du#1.sock");
     assert_int_equal(config.cpu_workers, 3);
     assert_int_equal(config.fft_sizes.count, 2);
     assert_true(config_read(&config, &(struct config_sources){.socket = "\"a.sock\""}, error));
     assert_string_equal(config.socket, "a.sock");
+    assert_true(config_read(&config, &(struct config_sources){.socket = "C#/run #2;"}, error));
+    assert_string_equal(config.socket, "C#/run #2;");
 }
 
 static void other_quotes_and_comments_never_become_part_of_a_name(void **state)

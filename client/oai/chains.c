@@ -25,6 +25,7 @@ struct entry {
     uint16_t frame;           /* of the latest round */
     uint32_t held_by;         /* the chain's, as of its latest release */
     uint64_t oldest_position; /* of its rounds, or NO_POSITION */
+    size_t kept_bytes;        /* about what its rounds take, while it waits */
 };
 
 struct chains {
@@ -153,10 +154,20 @@ struct chain *chains_claim(struct chains *chains, const struct request *request)
     return chain;
 }
 
-/* True if the ring may not advance over the entry's rounds. */
 static bool needs_its_rounds(const struct entry *entry, const struct request *request)
 {
-    return entry->state == ENTRY_CLAIMED || (!entry->held_by && !is_abandoned(entry, request));
+    return entry->state == ENTRY_WAITING && !entry->held_by && !is_abandoned(entry, request);
+}
+
+/* If not, the ring is mostly the rounds of blocks that have passed, and the few that have waited
+ * through all of those must not hold it up. */
+static bool is_crowded(const struct chains *chains, const struct request *request)
+{
+    size_t needed_bytes = 0;
+    for (const struct entry *entry = chains->entries; entry < chains->entries + MAX_CHAINS; entry++)
+        if (entry->oldest_position != NO_POSITION && needs_its_rounds(entry, request))
+            needed_bytes += entry->kept_bytes;
+    return needed_bytes > chains->ring_bytes / 4;
 }
 
 /* Takes the next part of the ring, in one piece, for the request's LLRs. */
@@ -171,7 +182,8 @@ static bool reserve(struct chains *chains, const struct request *request, uint64
         if (entry->state == ENTRY_FREE || entry->oldest_position == NO_POSITION ||
             survives(chains, entry->oldest_position, *position + bytes))
             continue;
-        if (needs_its_rounds(entry, request))
+        if (entry->state == ENTRY_CLAIMED ||
+            (needs_its_rounds(entry, request) && is_crowded(chains, request)))
             return false;
         /* Frame numbers wrap, and it must not then seem to need what it has lost. */
         entry->oldest_position = NO_POSITION;
@@ -205,7 +217,7 @@ static void log_losses(const struct chains *chains, const struct chain *chain)
     if (!chain)
         log_seldom(&chains_limit,
                    "a failed block won't be combined with its next round: %d other HARQ processes "
-                   "are under way, which is the plugin's limit",
+                   "are under way, which is the plugin's limit, or another call has this one",
                    MAX_CHAINS);
     else if (chain->lacks_rounds &&
              (!chain->held_by || chain->held_by != chains->entries[chain->id].held_by))
@@ -226,5 +238,6 @@ void chains_release(struct chains *chains, const struct request *request)
     struct entry *entry = &chains->entries[chain->id];
     entry->state = request->passed ? ENTRY_FREE : ENTRY_WAITING;
     entry->held_by = chain->held_by;
+    entry->kept_bytes = chain->round_count * request->sizes.input_bytes;
     pthread_mutex_unlock(&chains->lock);
 }

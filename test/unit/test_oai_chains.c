@@ -273,6 +273,24 @@ static void a_round_makes_way_if_it_is_abandoned_or_the_daemon_has_it(void **sta
     }
 }
 
+static void one_chain_that_never_returns_holds_up_no_other(void **state)
+{
+    (void)state;
+    struct chains *chains = chains_create(2000);
+    frame = 0;
+    retransmit(chains, 9, 100);
+    for (unsigned block = 0; block < 50; block++) {
+        assert_int_equal(retransmit(chains, 0, 100), 0);
+        struct request second = retransmission(0, 100);
+        second.chain = chains_claim(chains, &second);
+        assert_non_null(second.chain);
+        assert_int_equal(second.chain->round_count, 1);
+        second.passed = true;
+        chains_release(chains, &second);
+    }
+    chains_destroy(chains);
+}
+
 static void a_claimed_chain_is_nobody_elses(void **state)
 {
     (void)state;
@@ -305,6 +323,7 @@ int main(void)
         cmocka_unit_test(another_block_or_instance_has_another_chain),
         cmocka_unit_test(only_an_abandoned_chain_makes_way),
         cmocka_unit_test(a_round_makes_way_if_it_is_abandoned_or_the_daemon_has_it),
+        cmocka_unit_test(one_chain_that_never_returns_holds_up_no_other),
         cmocka_unit_test(a_claimed_chain_is_nobody_elses),
         cmocka_unit_test(a_round_must_fit_the_ring),
     };

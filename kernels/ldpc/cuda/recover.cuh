@@ -98,7 +98,8 @@ struct Scale {
     uint32_t largest;
     bool heard;
 
-    /* ldpc_prior() plus LDPC_LIMIT. Adding the sign makes the shift round symmetrically. */
+    /* ldpc_prior() plus LDPC_LIMIT. Adding the sign makes the shift round symmetrically, which
+     * saves taking the sign off and putting it back. */
     __device__ unsigned operator()(int soft) const
     {
         int limit = abs(soft) > rule.ordinary ? ldpc_outlier_limit(rule) : rule.limit;

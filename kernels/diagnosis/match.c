@@ -1,10 +1,12 @@
 #include "kernels/diagnosis/match.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "kernels/diagnosis/reading.h"
 #include "kernels/diagnosis/search.h"
 #include "kernels/diagnosis/trial.h"
+#include "kernels/ldpc/arithmetic.h"
 
 enum {
     RVS = 4,
@@ -13,6 +15,7 @@ enum {
     BUFFER_GAIN = 30,
     BUFFER_GAIN_AMONG_FAULTS = 10,
     MAX_BUFFER_ROUNDS = 4,
+    OUTLIER_RATIO = 5, /* to the geometric mean; Gaussian LLRs hardly ever reach it */
 };
 
 struct round_llrs {
@@ -20,6 +23,21 @@ struct round_llrs {
     unsigned count;
     double norm;
 };
+
+/* In a sum of products, a few large wrong LLRs would outweigh all the others, and favour any
+ * reading that misplaces them. */
+static void limit_outliers(int16_t *llrs, unsigned count)
+{
+    unsigned level_sum = 0, heard = 0;
+    for (unsigned i = 0; i < count; i++) {
+        level_sum += llrs[i] ? ldpc_level((unsigned)abs(llrs[i])) : 0;
+        heard += llrs[i] != 0;
+    }
+    double typical = exp2((double)level_sum / (16 * max_unsigned(heard, 1)));
+    int limit = (int)fmin(OUTLIER_RATIO * typical, INT16_MAX);
+    for (unsigned i = 0; i < count; i++)
+        llrs[i] = (int16_t)clamp_int(llrs[i], -limit, limit);
+}
 
 /* These last until the next are read. */
 static struct round_llrs read_round(struct inquiry *inquiry, const struct hypothesis *hypothesis,
@@ -29,6 +47,7 @@ static struct round_llrs read_round(struct inquiry *inquiry, const struct hypoth
         reading_task(inquiry, hypothesis, round, inquiry->finding->block);
     struct round_llrs llrs = {.selected = reading_selected(inquiry, hypothesis, round, &task),
                               .count = min_unsigned(task.block.coded_bits, SAMPLE_LLRS)};
+    limit_outliers(inquiry->selected, llrs.count);
     int64_t squares = 0;
     for (unsigned i = 0; i < llrs.count; i++)
         squares += llrs.selected[i] * llrs.selected[i];

@@ -341,6 +341,23 @@ static void sums_past_16_bits_are_not_clipped(void **state)
     assert_true(decoded > 10);
 }
 
+static void large_wrong_llrs_prove_no_other_coding(void **state)
+{
+    (void)state;
+    channel.esn0_db = 10;
+    channel.scale = 12;
+    channel.wrong_llrs = 45;
+    for (unsigned tries = 0; tries < 8; tries++) {
+        free_rounds(&input);
+        send(msg3);
+        diagnosis_release(&result);
+        assert_int_equal(diagnose(&input, &result), 0);
+        assert_int_equal(result.changes & (DIAGNOSIS_CHANGED_BUFFER | DIAGNOSIS_CHANGED_TBS |
+                                           DIAGNOSIS_CHANGED_RV | DIAGNOSIS_CHANGED_SIGN),
+                         0);
+    }
+}
+
 static void reports_each_round(void **state)
 {
     (void)state;
@@ -400,6 +417,7 @@ int main(void)
         cmocka_unit_test_setup(diagnoses_a_code_block_and_its_soft_bits, start_afresh),
         cmocka_unit_test_setup(rejects_noise_that_the_receiver_passes, start_afresh),
         cmocka_unit_test_setup(knows_rounds_that_can_never_decode, start_afresh),
+        cmocka_unit_test_setup(large_wrong_llrs_prove_no_other_coding, start_afresh),
         cmocka_unit_test_setup(sums_past_16_bits_are_not_clipped, start_afresh),
         cmocka_unit_test_setup(reports_each_round, start_afresh),
         cmocka_unit_test_setup(refuses_bad_input, start_afresh),

@@ -38,6 +38,12 @@ enum {
     LDPC_OUTLIER_LEVELS = 58,
     LDPC_OUTLIER_EIGHTHS = 5,
 
+    /* Faint rounds beside a good one lower the code rate and pull the geometric mean far down, so
+     * that most of the good round would reach the limit. Past this spread and below this rate, the
+     * scale is therefore halved until ldpc_limits_too_many() is false. */
+    LDPC_UNEVEN_SPREAD = 24,
+    LDPC_UNEVEN_RATE_X32 = 20,
+
     /* From this Zc, one row's worth of checks and a CRC are enough to keep noise from passing. */
     LDPC_LEAST_LENIENT_LIFTING = 64,
 
@@ -126,7 +132,19 @@ struct ldpc_scale {
     uint16_t ordinary;   /* the largest magnitude that is no outlier */
     uint8_t shift;
     uint8_t limit;
+    bool is_uneven; /* and so may need halving */
 };
+
+/* The least magnitude that reaches the limit. */
+HOST_DEVICE_INLINE unsigned ldpc_limiting(struct ldpc_scale scale)
+{
+    return divide_up((unsigned)scale.limit << scale.shift, scale.multiplier);
+}
+
+HOST_DEVICE_INLINE bool ldpc_limits_too_many(unsigned limited, unsigned data_bits)
+{
+    return 4 * limited > 3 * data_bits;
+}
 
 HOST_DEVICE_INLINE unsigned ldpc_outlier_limit(struct ldpc_scale scale)
 {
@@ -150,7 +168,7 @@ HOST_DEVICE_INLINE unsigned ldpc_prior_limit(unsigned rate_x32, int spread)
 /* Doubling every soft bit raises the shift by one, and so changes no prior. */
 HOST_DEVICE_INLINE struct ldpc_scale ldpc_fast_scale(struct ldpc_strength soft, unsigned data_bits)
 {
-    struct ldpc_scale scale = {0, 0, 0, 0};
+    struct ldpc_scale scale = {0, 0, 0, 0, false};
     if (soft.count == 0)
         return scale;
     unsigned rate_x32 = ldpc_rate_x32(soft.count, data_bits);
@@ -161,7 +179,9 @@ HOST_DEVICE_INLINE struct ldpc_scale ldpc_fast_scale(struct ldpc_strength soft, 
     scale.multiplier =
         (uint16_t)((16 * (LDPC_TARGET_BASE + rate_x32) << LDPC_LEAST_SHIFT) / (16 + level % 16));
     scale.shift = (uint8_t)(LDPC_LEAST_SHIFT + level / 16);
-    scale.limit = (uint8_t)ldpc_prior_limit(rate_x32, (int)mean_level - (int)level);
+    int spread = (int)mean_level - (int)level;
+    scale.limit = (uint8_t)ldpc_prior_limit(rate_x32, spread);
+    scale.is_uneven = spread > LDPC_UNEVEN_SPREAD && rate_x32 < LDPC_UNEVEN_RATE_X32;
     return scale;
 }
 

@@ -49,7 +49,7 @@ enum {
 HOST_DEVICE_INLINE struct ldpc_scale ldpc_deep_step(unsigned step, unsigned limit)
 {
     struct ldpc_scale scale = {(uint16_t)(16 * (8 + step % 8)), INT16_MAX, (uint8_t)(20 - step / 8),
-                               (uint8_t)limit};
+                               (uint8_t)limit, false};
     return scale;
 }
 

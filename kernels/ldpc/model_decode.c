@@ -57,6 +57,14 @@ static bool recover(struct ldpc_model *model, const struct ldpc_decode_task *tas
     return heard;
 }
 
+static unsigned count_limited(const int16_t *soft, unsigned count, struct ldpc_scale scale)
+{
+    unsigned limited = 0;
+    for (unsigned at = 0; at < count; at++)
+        limited += (unsigned)abs(soft[at]) >= ldpc_limiting(scale);
+    return limited;
+}
+
 /* Returns false if every soft bit is zero. */
 static bool load_priors(struct ldpc_model *model, const struct ldpc_decode_task *task)
 {
@@ -77,6 +85,10 @@ static bool load_priors(struct ldpc_model *model, const struct ldpc_decode_task 
     struct ldpc_scale scale = task->block.flags & LDPC_DEEP
                                   ? ldpc_deep_scale(histogram, strength.count, nr_data_bits(code))
                                   : ldpc_fast_scale(strength, nr_data_bits(code));
+    while (scale.is_uneven &&
+           ldpc_limits_too_many(count_limited(model->soft, task->soft_count, scale),
+                                nr_data_bits(code)))
+        scale.shift++;
 
     unsigned punctured = NR_PUNCTURED_COLUMNS * code->lifting;
     memset(model->posteriors, 0, (punctured + nr_full_buffer_bits(code)) * sizeof(int16_t));

@@ -125,10 +125,52 @@ static void every_path_matches_the_model(void **state)
     assert_true(tally.passed && tally.failed && tally.silent && tally.recalled);
 }
 
+/* A third of the LLRs are sound and the others faint, but for one in 64 that is large and wrong. */
+static void make_uneven(struct rig *rig, const struct phyd_job *job)
+{
+    int16_t *wide = rig_at(rig, job->input);
+    int8_t *narrow = rig_at(rig, job->input);
+    for (uint32_t i = 0; i < job->ldpc.coded_bits; i++) {
+        bool is_wide = job->ldpc.llr_format == PHYD_LLR_I16;
+        int sign = (is_wide ? wide[i] : narrow[i]) < 0 ? -1 : 1;
+        int llr = sign * (int)(i % 3 ? 1 : rig_between(rig, 20, 60));
+        llr = rig_between(rig, 0, 63) ? llr : -sign * INT8_MAX;
+        if (is_wide)
+            wide[i] = (int16_t)(256 * llr);
+        else
+            narrow[i] = (int8_t)llr;
+    }
+}
+
+/* The last two of each code repeat their bits, and the sums of int16 then pass 16 bits. */
+static void uneven_llrs_match_the_model(void **state)
+{
+    struct rig *rig = *state;
+    batch = (struct exact_batch){.rig = rig, .skip_alone = true};
+    for (unsigned i = 0; i < 4 * COUNT_OF(liftings); i++) {
+        struct phyd_ldpc coding = {.base_graph = 2,
+                                   .lifting = (uint16_t)liftings[i / 4],
+                                   .crc = PHYD_CRC_16,
+                                   .qm = 2,
+                                   .coded_bits = (i / 2 % 2 ? 3 * 48 : 48) * liftings[i / 4],
+                                   .buffer_bits = (uint16_t)(48 * liftings[i / 4]),
+                                   .llr_format = i % 2,
+                                   .max_iterations = MOST_ITERATIONS};
+        uint8_t *payload = random_payload(&rig->random, coding);
+        struct phyd_job job = rig_decode_clean(rig, coding, payload);
+        make_uneven(rig, &job);
+        exact_add(&batch, job);
+        free(payload);
+    }
+    exact_compare(&batch);
+    assert_true(batch.tally.passed > 0 && batch.tally.failed > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_path_matches_the_model),
+        RIG_TEST(uneven_llrs_match_the_model),
         RIG_TEST(the_deep_paths_match_the_model),
     };
     rig_start_daemon(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cuda]\nwatchdog_ms = 3600000\n");

@@ -352,6 +352,31 @@ static void large_wrong_llrs_are_overruled(void **state)
     }
 }
 
+/* As when a UE misses two grants. The good round alone has 2 dB to spare. */
+static void faint_rounds_do_not_spoil_a_good_one(void **state)
+{
+    struct rig *rig = *state;
+    for (unsigned i = 0; i < 8; i++) {
+        struct phyd_ldpc coding = {.tbs = i % 2 ? 8424 : 1256,
+                                   .base_graph = 1,
+                                   .qm = 6,
+                                   .layers = 1,
+                                   .coded_bits = i % 2 ? 11232 : 1680};
+        draw_payload(rig, coding);
+        for (uint8_t round = 0; round < 3; round++) {
+            bool good = round == 2;
+            struct channel channel = {
+                .random = 3 * i + round, .esn0_db = good ? 17.5 : -20, .qm = 6, .silent = !good};
+            channel_set_magnitude(&channel, good ? 1000 : 5);
+            rig_reset(rig);
+            coding.rv = good ? 3 : 2 * round;
+            coding.flags = PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+            struct phyd_job job = decode_through(rig, coding, &channel);
+            rig_expect(rig, &job, good ? PHYD_OK : PHYD_CRC_FAILED);
+        }
+    }
+}
+
 /* Runs a round under HARQ id 0, then again under id 1 with its LLRs multiplied. Returns
  * whether it passed. */
 static bool compare_scales(struct rig *rig, struct phyd_job job, unsigned factor)
@@ -418,6 +443,7 @@ int main(void)
         RIG_TEST(int16_llrs_are_not_clipped_to_int8),
         RIG_TEST(extreme_values_saturate_over_four_rounds),
         RIG_TEST(large_wrong_llrs_are_overruled),
+        RIG_TEST(faint_rounds_do_not_spoil_a_good_one),
         RIG_TEST(a_larger_scale_changes_no_result),
     };
     rig_start_daemon(RIG_LONG_EXPIRY);

@@ -18,6 +18,7 @@ enum signal {
     CLEAN,
     EXTREME, /* clean, but at the ends of the type's range */
     SPARSE,  /* clean, with runs erased */
+    UNEVEN,  /* clean, but fading, and with some large and wrong */
     GARBAGE,
     ERASED,
     SIGNALS,
@@ -88,7 +89,9 @@ static void *receive(uint64_t *random, const struct ldpc_block *block, const uin
     struct channel channel = {.random = channel_random(random),
                               .esn0_db = esn0_db,
                               .scale = signal == EXTREME ? 1e6 : scale,
-                              .qm = block->qm};
+                              .qm = block->qm,
+                              .fade_symbols = signal == UNEVEN ? 8 : 0,
+                              .wrong_llrs = signal == UNEVEN ? count / 100 : 0};
     if (wide)
         channel_send_i16(&channel, bits, count, (int16_t *)llrs);
     else

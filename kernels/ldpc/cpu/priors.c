@@ -42,12 +42,11 @@ static struct ldpc_strength strength_of(const int16_t *soft, unsigned count)
  * are first raised. They have room, being cut down to what reaches the limit. */
 static void apply_scale(int16_t *soft, unsigned count, struct ldpc_scale scale)
 {
-    unsigned limiting = divide_up((unsigned)scale.limit << scale.shift, scale.multiplier);
     int product_shift = (int)max_unsigned(scale.shift, 17);
     int raise = product_shift - scale.shift;
     int lower = product_shift - 16;
 
-    vector_i16 largest = vector_of((int16_t)min_unsigned(limiting, INT16_MAX));
+    vector_i16 largest = vector_of((int16_t)min_unsigned(ldpc_limiting(scale), INT16_MAX));
     vector_i16 multiplier = vector_of((int16_t)scale.multiplier);
     vector_i16 half = vector_of((int16_t)(1 << lower >> 1));
     vector_i16 ordinary = vector_of((int16_t)scale.ordinary);
@@ -61,9 +60,20 @@ static void apply_scale(int16_t *soft, unsigned count, struct ldpc_scale scale)
     }
 }
 
+static unsigned count_from(const int16_t *soft, unsigned count, unsigned magnitude)
+{
+    unsigned found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += (unsigned)abs(soft[i]) >= magnitude;
+    return found;
+}
+
 static bool scale_fast(int16_t *soft, unsigned count, unsigned data_bits)
 {
     struct ldpc_scale scale = ldpc_fast_scale(strength_of(soft, count), data_bits);
+    while (scale.is_uneven &&
+           ldpc_limits_too_many(count_from(soft, count, ldpc_limiting(scale)), data_bits))
+        scale.shift++;
     if (scale.multiplier)
         apply_scale(soft, count, scale);
     return scale.multiplier;

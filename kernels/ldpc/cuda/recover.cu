@@ -59,6 +59,9 @@ __device__ void recover_directly(const Tables *tables, const DecodeOrder &order,
 {
     DirectRound<Llr> round(order.task, work);
     Scale scale = team_scale(round.stage(tables, threads), order.task.block.code, threads);
+    even_out(
+        scale.rule, order.task.block.code, order.task.block.coded_bits,
+        [&](unsigned sent) { return round.llr(sent); }, threads);
     if constexpr (sizeof(Llr) == 1) {
         /* A look-up is cheaper than scaling. */
         __shared__ uint8_t priors[2 * 128 + 1];

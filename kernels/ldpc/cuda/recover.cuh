@@ -135,6 +135,23 @@ __device__ inline Scale team_scale(const Strength &mine, const nr_code &code, un
     return {rule, largest, heard};
 }
 
+/* Halves an uneven scale as often as it needs. `soft_at` gives each of the block's `count` soft
+ * bits, in any order. */
+template <class SoftAt>
+__device__ void even_out(ldpc_scale &rule, const nr_code &code, unsigned count, SoftAt soft_at,
+                         unsigned threads)
+{
+    for (; __builtin_expect(rule.is_uneven, false); rule.shift++) {
+        unsigned limiting = ldpc_limiting(rule), limited = 0;
+#pragma unroll 1
+        for (unsigned i = threadIdx.x; i < count; i += threads)
+            limited += unsigned(abs(soft_at(i))) >= limiting;
+        limited = warp_sum(share_among_warps(warp_sum(limited), threads));
+        if (!ldpc_limits_too_many(limited, nr_data_bits(&code)))
+            return;
+    }
+}
+
 /* A first round with no gain and no soft_out: the common case. */
 inline __host__ __device__ bool is_plain(const ldpc_decode_task &task)
 {
@@ -224,6 +241,9 @@ __device__ inline Scale recover_soft_bits(const Tables *tables, const ldpc_decod
         halvings += more;
         scale = team_scale(halve(task, sums, more, scale.heard, threads), task.block.code, threads);
     }
+    even_out(
+        scale.rule, task.block.code, task.soft_count, [&](unsigned at) { return sums[spread(at)]; },
+        threads);
     if (task.soft && threadIdx.x == 0)
         task.soft->halvings = uint8_t(halvings);
     return scale;

@@ -142,6 +142,13 @@ class DirectRound
         }
     }
 
+    /* Not yet descrambled. */
+    __device__ int llr(unsigned sent) const
+    {
+        int value = reinterpret_cast<const Llr *>(work + skipped)[sent];
+        return sizeof(Llr) == 1 ? value : max(value, -INT16_MAX);
+    }
+
   private:
     /* The index that bit selection gives a position: E or more if it was not sent. */
     __device__ unsigned selected_index(unsigned position) const
@@ -161,12 +168,6 @@ class DirectRound
         unsigned product = selected * qm;
         unsigned bit = __float2uint_rz((float(product) + 0.5F) * inverse_coded_bits);
         return product - bit * (coded_bits - 1);
-    }
-
-    __device__ int llr(unsigned sent) const
-    {
-        int value = reinterpret_cast<const Llr *>(work + skipped)[sent];
-        return sizeof(Llr) == 1 ? value : max(value, -INT16_MAX);
     }
 
     __device__ int descrambled(unsigned sent) const

@@ -30,6 +30,12 @@ inline __host__ __device__ unsigned spread(unsigned position)
     return position + position / 32;
 }
 
+/* The bytes of a block's sums. */
+inline __host__ __device__ unsigned sums_bytes(unsigned soft_count)
+{
+    return divide_up(spread(soft_count), 4) * sizeof(int4);
+}
+
 /* Each thread takes aligned chunks of 16 bytes, so that the bus sees whole lines. */
 template <class Llr, bool REPEATED>
 __device__ void sum_round(const Tables *tables, const ldpc_decode_task &task, int32_t *sums,
@@ -44,6 +50,11 @@ __device__ void sum_round(const Tables *tables, const ldpc_decode_task &task, in
     SentOrder sent(block);
 
     uint4 ahead = threadIdx.x < chunk_count ? chunks[threadIdx.x] : uint4{};
+    /* The sums are cleared while the first chunk crosses the bus. */
+    for (unsigned i = threadIdx.x; i < sums_bytes(task.soft_count) / sizeof(int4); i += threads)
+        reinterpret_cast<int4 *>(sums)[i] = {};
+    __syncthreads();
+
     for (unsigned chunk = threadIdx.x; chunk < chunk_count; chunk += threads) {
         Llr llrs[CHUNK];
         memcpy(llrs, &ahead, sizeof llrs);
@@ -169,9 +180,13 @@ __device__ Strength combine(const ldpc_decode_task &task, unsigned earlier_halvi
     ldpc_soft *kept = task.soft;
     Strength strength = {};
 
+    /* Each sum is read a turn ahead, since the compiler can't move a load past these stores. */
+    int next = threadIdx.x < count ? sums[spread(threadIdx.x)] : 0;
 #pragma unroll 2
     for (unsigned at = threadIdx.x; at < count; at += threads) {
-        int total = sums[spread(at)];
+        int total = next;
+        if (at + threads < count)
+            next = sums[spread(at + threads)];
         strength.heard |= total != 0;
         if (!PLAIN) {
             bool filler = at - selection.filler_start < selection.filler_count;
@@ -211,22 +226,12 @@ __device__ inline Strength halve(const ldpc_decode_task &task, int32_t *totals, 
     return strength;
 }
 
-/* The bytes of a block's sums. */
-inline __host__ __device__ unsigned sums_bytes(unsigned soft_count)
-{
-    return divide_up(spread(soft_count), 4) * sizeof(int4);
-}
-
 /* Leaves the soft bit of each position below soft_count in sums[spread(position)], behind a
  * barrier. */
 __device__ inline Scale recover_soft_bits(const Tables *tables, const ldpc_decode_task &task,
                                           int32_t *sums, unsigned threads)
 {
     unsigned halvings = ldpc_earlier_halvings(&task);
-    for (unsigned i = threadIdx.x; i < sums_bytes(task.soft_count) / sizeof(int4); i += threads)
-        reinterpret_cast<int4 *>(sums)[i] = {};
-    __syncthreads();
-
     if (task.block.flags & LDPC_LLR_I16)
         sum_round<int16_t>(tables, task, sums, threads);
     else

@@ -69,7 +69,9 @@ __device__ inline void fill_posteriors(uint16_t *posteriors, const ldpc_decode_t
     const unsigned soft_count = task.soft_count;
 #pragma unroll 4
     for (unsigned bit = threadIdx.x; bit < punctured + nr_full_buffer_bits(&code); bit += threads) {
-        uint16_t prior = bit - punctured < soft_count ? prior_at(bit - punctured) : 0;
+        /* With no branch around them, the unrolled loads and products overlap. */
+        uint16_t prior = prior_at(min(bit - punctured, soft_count - 1));
+        prior = bit - punctured < soft_count ? prior : 0;
         posteriors[bit] = bit - nr_data_bits(&code) < code.filler_bits ? Rule::CERTAIN : prior;
     }
 }

@@ -20,8 +20,11 @@ static const struct fixture {
 } fixtures[] = {
     /* phyctl demo */
     {"v1-weak-msg3.phycap", "agrees", "decodes", "c987cff7764fc0"},
+    {"v2-weak-msg3.phycap", "agrees", "decodes", "c987cff7764fc0"},
     /* phyctl demo --failing-msg3 */
     {"v1-injected-fault.phycap", "differs", "accelerator-fault",
+     "34174b2e91c8a63f00000000000000000000000000000000000000000000000000000000"},
+    {"v2-injected-fault.phycap", "differs", "accelerator-fault",
      "34174b2e91c8a63f00000000000000000000000000000000000000000000000000000000"},
 };
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "kernels/ldpc/model_bits.h"
+
 enum {
     MAX_QM = 10,
     SAMPLE_SYMBOLS = 1 << 16, /* for a mean magnitude, which they give to within about 1% */
@@ -96,11 +98,6 @@ static void demap_axis(const struct modem *modem, float received, float *llrs)
     }
 }
 
-static unsigned bit_at(const uint8_t *bits, size_t at)
-{
-    return bits[at / 8] >> (7 - at % 8) & 1U;
-}
-
 static void send_symbol(struct channel *channel, const struct modem *modem, const uint8_t *bits,
                         size_t first, float llrs[MAX_QM])
 {
@@ -109,7 +106,8 @@ static void send_symbol(struct channel *channel, const struct modem *modem, cons
     for (unsigned axis = 0; axis < modem->axes; axis++) {
         unsigned label = 0;
         for (unsigned bit = 0; bit < modem->axis_bits; bit++)
-            label |= bit_at(bits, first + axis + (size_t)bit * modem->axes) << bit;
+            label |= (unsigned)model_bit_at(bits, (uint32_t)first + axis + bit * modem->axes)
+                     << bit;
         demap_axis(modem, modem->amplitudes[label] + modem->noise * noise[axis], llrs + axis);
     }
 }
@@ -133,7 +131,7 @@ static void spoil(struct channel *channel, const uint8_t *bits, size_t count, vo
 {
     for (size_t at = 0, left = channel->wrong_llrs; at < count && left > 0; at++) {
         if (channel_random(&channel->random) % (count - at) < left) {
-            store(llrs, limit, at, bit_at(bits, at) ? limit : -limit);
+            store(llrs, limit, at, model_bit_at(bits, (uint32_t)at) ? limit : -limit);
             left--;
         }
     }

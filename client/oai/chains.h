@@ -5,7 +5,8 @@
  *
  * Retransmissions come in the order of their first rounds. If a newcomer displaced the chain that
  * has waited longest, one chain too many would cost every chain its rounds. So when room is short
- * the newcomer loses, unless the other is abandoned or, in the ring, is safe with the daemon. */
+ * the newcomer loses, unless the other is abandoned. In the ring it also takes the place of rounds
+ * that the daemon has combined, and of any rounds while little of the ring is still needed. */
 #ifndef CLIENT_OAI_CHAINS_H
 #define CLIENT_OAI_CHAINS_H
 

@@ -14,13 +14,16 @@ enum {
 
 enum diagnosis_verdict {
     DIAGNOSIS_DECODES,
-    /* LLRs can't show these three, so diagnose() never gives them. */
+    /* LLRs can't show these five, so diagnose() never gives them. */
     DIAGNOSIS_ACCELERATOR_FAULT,
     DIAGNOSIS_LATE,
     DIAGNOSIS_NOT_SUBMITTED,
+    DIAGNOSIS_OUTAGE,
+    DIAGNOSIS_FALSE_PRACH,
 
     DIAGNOSIS_NO_SIGNAL,
     DIAGNOSIS_TOO_WEAK,
+    DIAGNOSIS_NOT_DEMODULATED,
     DIAGNOSIS_TOO_FEW_ITERATIONS,
     DIAGNOSIS_LLR_CLIPPED,
     DIAGNOSIS_LLR_INVERTED,
@@ -35,9 +38,24 @@ enum diagnosis_verdict {
 static inline const char *diagnosis_verdict_name(enum diagnosis_verdict verdict)
 {
     static const char *const names[DIAGNOSIS_VERDICTS] = {
-        "decodes",    "accelerator-fault",  "late",        "not-submitted", "no-signal",
-        "too-weak",   "too-few-iterations", "llr-clipped", "llr-inverted",  "wrong-rv",
-        "wrong-size", "wrong-scrambling",   "stale-harq",  "undetermined"};
+        [DIAGNOSIS_DECODES] = "decodes",
+        [DIAGNOSIS_ACCELERATOR_FAULT] = "accelerator-fault",
+        [DIAGNOSIS_LATE] = "late",
+        [DIAGNOSIS_NOT_SUBMITTED] = "not-submitted",
+        [DIAGNOSIS_OUTAGE] = "outage",
+        [DIAGNOSIS_FALSE_PRACH] = "false-prach",
+        [DIAGNOSIS_NO_SIGNAL] = "no-signal",
+        [DIAGNOSIS_TOO_WEAK] = "too-weak",
+        [DIAGNOSIS_NOT_DEMODULATED] = "not-demodulated",
+        [DIAGNOSIS_TOO_FEW_ITERATIONS] = "too-few-iterations",
+        [DIAGNOSIS_LLR_CLIPPED] = "llr-clipped",
+        [DIAGNOSIS_LLR_INVERTED] = "llr-inverted",
+        [DIAGNOSIS_WRONG_RV] = "wrong-rv",
+        [DIAGNOSIS_WRONG_SIZE] = "wrong-size",
+        [DIAGNOSIS_WRONG_SCRAMBLING] = "wrong-scrambling",
+        [DIAGNOSIS_STALE_HARQ] = "stale-harq",
+        [DIAGNOSIS_UNDETERMINED] = "undetermined",
+    };
     return names[verdict];
 }
 

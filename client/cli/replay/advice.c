@@ -85,6 +85,8 @@ json_t *replay_advice(const struct replay_case *item)
     else if (by_verdict[verdict])
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
+    if (replay_heeds_witness(item))
+        json_array_extend(sentences, item->witness.advice);
     if (verdict == DIAGNOSIS_UNDETERMINED && item->search.depth == DIAGNOSIS_QUICK)
         add_sentence(sentences, "Replay it without --quick.");
     if (replay_last_round(&item->capture)->completion.status != PHYD_OK)

@@ -4,6 +4,7 @@
 #define CLIENT_CLI_REPLAY_CASE_H
 
 #include "client/cli/llr/rounds.h"
+#include "client/cli/replay/witness.h"
 #include "kernels/diagnosis/diagnosis.h"
 #include "kernels/ldpc/rerun.h"
 #include "kernels/signal/rerun.h"
@@ -41,6 +42,7 @@ struct replay_case {
     size_t storage_bytes;
     int scale_log2; /* of LLR files */
     struct replay_search search;
+    struct replay_witness witness;
 
     /* Set by replay_examine(). The diagnosis's rounds start at the capture's `first_diagnosed`. */
     struct ldpc_rerun_round rerun[CAPTURE_MAX_ROUNDS];
@@ -78,6 +80,9 @@ bool replay_lost_by_other_decoder(const struct replay_case *item);
 
 /* Of an examined case, once `daemon` is set. */
 enum diagnosis_verdict replay_verdict(const struct replay_case *item);
+
+/* Whether the verdict leaves open what was on the air, so that the log's witness counts. */
+bool replay_heeds_witness(const struct replay_case *item);
 
 /* What the diagnosis says of one of the capture's rounds; NULL if nothing. */
 const struct diagnosis_round_report *replay_round_report(const struct replay_case *item,

@@ -356,6 +356,8 @@ json_t *replay_evidence(const struct replay_case *item)
     else if (item->diagnosed)
         explain_diagnosis(item, sentences);
 
+    if (replay_heeds_witness(item))
+        json_array_extend(sentences, item->witness.evidence);
     explain_mishaps(item, sentences);
     if (ldpc_has_other_arithmetic(&item->capture))
         add_sentence(sentences,

@@ -157,5 +157,18 @@ enum diagnosis_verdict replay_verdict(const struct replay_case *item)
     enum diagnosis_verdict verdict = verdict_of_data(item);
     if (was_late(&item->capture) && (verdict == DIAGNOSIS_DECODES || !item->diagnosed))
         return DIAGNOSIS_LATE;
+    if (item->witness.air == REPLAY_AIR_FALSE_PRACH && verdict == DIAGNOSIS_NO_SIGNAL)
+        return DIAGNOSIS_FALSE_PRACH;
+    if (item->witness.air == REPLAY_AIR_STRONG &&
+        (verdict == DIAGNOSIS_NO_SIGNAL || verdict == DIAGNOSIS_TOO_WEAK))
+        return DIAGNOSIS_NOT_DEMODULATED;
     return verdict;
+}
+
+bool replay_heeds_witness(const struct replay_case *item)
+{
+    enum diagnosis_verdict verdict = replay_verdict(item);
+    return verdict == DIAGNOSIS_FALSE_PRACH || verdict == DIAGNOSIS_NO_SIGNAL ||
+           verdict == DIAGNOSIS_TOO_WEAK || verdict == DIAGNOSIS_NOT_DEMODULATED ||
+           verdict == DIAGNOSIS_UNDETERMINED;
 }

@@ -217,8 +217,8 @@ static json_t *judge(struct listing *listing, const struct gnb_attempt *attempt,
 {
     const struct replay_log_request *request = listing->request;
     if (join->finding == LOG_JOINED && join->candidates[0]->capture) {
-        json_t *report =
-            request->replay_capture(request->context, join->candidates[0]->capture, attempt->rnti);
+        json_t *report = request->replay_capture(request->context, join->candidates[0]->capture,
+                                                 &(struct replay_witness){.rnti = attempt->rnti});
         if (report)
             return report;
         listing->evidence.refused++;

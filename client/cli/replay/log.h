@@ -6,6 +6,8 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "client/cli/replay/witness.h"
+
 struct replay_log_request {
     const char *path;     /* of the log; "-" is standard input */
     char *const *inputs;  /* capture files, and capture folders with their index */
@@ -13,11 +15,11 @@ struct replay_log_request {
     const char *client;   /* --client; NULL for any */
     uint64_t since_ns;    /* --since, in nanoseconds since 1970; 0 for no limit */
 
-    /* Replays the capture of an attempt whose TC-RNTI is `rnti` (0 if unknown), a hint for the
-     * diagnosis. Prints its report, unless --json is given. Either way returns the new object that
-     * --json has for that capture, with "verdict", and does not print it. Returns NULL after
-     * complaining of a capture that it can't replay. */
-    json_t *(*replay_capture)(void *context, const char *path, uint16_t rnti);
+    /* Replays the capture of an attempt, and prints its report unless --json is given. Either way
+     * returns the new object that --json has for that capture, with "verdict", and does not print
+     * it. Returns NULL after complaining of a capture that it can't replay. */
+    json_t *(*replay_capture)(void *context, const char *path,
+                              const struct replay_witness *witness);
     void *context;
 };
 

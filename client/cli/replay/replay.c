@@ -248,7 +248,7 @@ static int replay_llr_files(struct replay *replay)
     return STATUS_OK;
 }
 
-static json_t *replay_attempt(void *context, const char *path, uint16_t rnti)
+static json_t *replay_attempt(void *context, const char *path, const struct replay_witness *witness)
 {
     struct replay *replay = context;
     char error[CAPTURE_ERROR_BYTES];
@@ -258,9 +258,10 @@ static json_t *replay_attempt(void *context, const char *path, uint16_t rnti)
         return NULL;
     }
     item->search = replay->options.search;
-    if (rnti) {
+    item->witness = *witness;
+    if (witness->rnti) {
         item->search.has_rnti = true;
-        item->search.rnti = rnti;
+        item->search.rnti = witness->rnti;
     }
     replay_examine(item);
     return conclude(replay, item);

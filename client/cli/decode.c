@@ -1,9 +1,9 @@
 #include "client/cli/coding.h"
 #include "client/cli/commands.h"
-#include "client/cli/file.h"
 #include "client/cli/llr/rounds.h"
 #include "client/cli/options.h"
 #include "client/cli/outcome.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 
 enum {
@@ -84,7 +84,7 @@ static int write_payload(const struct request *request, const uint8_t *arena)
 {
     const struct phyd_job *job = &request->job;
     int status =
-        file_write(request->arguments.output, arena + job->output.offset, job->output.bytes);
+        output_write(request->arguments.output, arena + job->output.offset, job->output.bytes);
     if (status == STATUS_OK && !common_options.json) {
         printf("wrote %u bits to ", job->ldpc.tbs);
         print_text(request->arguments.output);
@@ -140,7 +140,9 @@ int command_decode(int argc, char **argv)
     if (status == STATUS_OK)
         status = llr_rounds_check(arguments);
     if (status == STATUS_OK)
-        status = file_check_output(arguments->output, arguments->inputs, arguments->input_count);
+        status = output_add_inputs(arguments->inputs, arguments->input_count);
+    if (status == STATUS_OK)
+        status = output_check_bits(arguments->output, request.job.ldpc.tbs / 8);
     if (status == STATUS_OK)
         status = llr_rounds_read(&request.rounds, arguments, request.job.ldpc.coded_bits);
     if (status == STATUS_OK)

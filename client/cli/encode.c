@@ -7,7 +7,9 @@
 #include "client/cli/file.h"
 #include "client/cli/options.h"
 #include "client/cli/outcome.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
+#include "proto/portable.h"
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
@@ -32,14 +34,16 @@ static const struct argp argp = {
     .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
 };
 
-static int check_files(const struct block_arguments *arguments)
+static int check_files(const struct block_arguments *arguments, uint32_t coded_bits)
 {
     if (arguments->coding.rounds != 1)
         return bad_input("--rv is %s, but encode makes one redundancy version at a time",
                          arguments->coding.given[CODING_RV]);
     if (arguments->input_count != 1)
         return bad_input("encode takes one payload file, but got %u", arguments->input_count);
-    return file_check_output(arguments->output, arguments->inputs, 1);
+    int status = output_add_inputs(arguments->inputs, 1);
+    return status == STATUS_OK ? output_check_bits(arguments->output, divide_up(coded_bits, 8))
+                               : status;
 }
 
 static int read_payload(const char *path, const struct phyd_job *job, struct file *payload)
@@ -83,7 +87,7 @@ static int encode(const struct block_arguments *arguments, const struct phyd_job
     status = session_run(&session, job, &done);
     if (status == STATUS_OK)
         status =
-            file_write(arguments->output, session.arena + job->output.offset, job->output.bytes);
+            output_write(arguments->output, session.arena + job->output.offset, job->output.bytes);
     if (status == STATUS_OK)
         report(arguments, job, &done);
     session_close(&session);
@@ -98,7 +102,7 @@ int command_encode(int argc, char **argv)
     struct phyd_job job = {.kind = PHYD_LDPC_ENCODE};
     int status = coding_apply(&arguments.coding, &job);
     if (status == STATUS_OK)
-        status = check_files(&arguments);
+        status = check_files(&arguments, job.ldpc.coded_bits);
     if (status != STATUS_OK)
         return status;
 

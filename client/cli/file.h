@@ -1,4 +1,5 @@
-/* Whole files, in and out. Functions complain and return an enum exit_status. */
+/* Whole files, read into memory or made there. Functions complain and return an enum exit_status.
+ */
 #ifndef CLIENT_CLI_FILE_H
 #define CLIENT_CLI_FILE_H
 
@@ -33,15 +34,6 @@ char *file_text(const struct file *file);
 char *text_next_line(char **text, const char *comments);
 
 bool has_extension(const char *path, const char *extension);
-
-/* Refuses an output that is missing, is an input or standard output, or plainly can't be written.
- * The first is for -o, and the second for an option of another name. */
-int file_check_output(const char *path, char *const *inputs, unsigned input_count);
-int file_check_option(const char *option, const char *path, char *const *inputs,
-                      unsigned input_count);
-
-/* Replaces the file whole or leaves it as it was. A device or a pipe is simply written to. */
-int file_write(const char *path, const void *bytes, size_t size);
 
 /* A file's content, printed to `stream`. Once it is closed, the caller frees `bytes`. */
 struct memory_file {

@@ -91,7 +91,7 @@ static bool is_matlab_4(const struct file *file)
            strlen(name) + 1 == header[NAME_BYTES];
 }
 
-static const char *description_of(const struct file *file)
+const char *foreign_format(const struct file *file)
 {
     for (size_t i = 0; i < sizeof formats / sizeof formats[0]; i++)
         if (starts_with(file, formats[i].start, formats[i].bytes))
@@ -106,7 +106,7 @@ static const char *description_of(const struct file *file)
 
 int foreign_refuse(const struct file *start)
 {
-    const char *description = description_of(start);
+    const char *description = foreign_format(start);
     return description ? bad_input("%s is %s", start->path, description) : STATUS_OK;
 }
 

@@ -5,8 +5,11 @@
 
 #include "client/cli/file.h"
 
-/* A file_vetter, whose complaint names the format and the way to convert it. It also refuses a
- * NumPy file that is not named .npy. */
+/* Words that name the format and the way to convert it; NULL for any other file. */
+const char *foreign_format(const struct file *file);
+
+/* A file_vetter that complains in those words. It also refuses a NumPy file that is not named .npy.
+ */
 int foreign_refuse(const struct file *start);
 
 /* One of those, whose headers are comments to a reader of plain numbers. */

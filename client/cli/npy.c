@@ -185,3 +185,11 @@ void npy_print_header(FILE *stream, const char *type, const struct shape *shape)
     int length = ((start + used) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - start;
     fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xff, length >> 8, length - 1, header);
 }
+
+/* NumPy ends its dictionary with a comma. */
+bool npy_has_own_header(const struct file *start)
+{
+    const char *header = (const char *)start->bytes + LENGTH_AT + 2;
+    return start->size > LENGTH_AT + 2 && strstr(header, "False, 'shape': (") &&
+           memmem(header, strcspn(header, "\n"), ")}", 2);
+}

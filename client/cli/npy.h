@@ -51,4 +51,7 @@ double npy_number(const struct npy *array, size_t index);
 /* All that comes before the elements of an array in C order: a multiple of 64 bytes. */
 void npy_print_header(FILE *stream, const char *type, const struct shape *shape);
 
+/* Of a file with the magic: whether its header is in the style of npy_print_header(). */
+bool npy_has_own_header(const struct file *start);
+
 #endif

@@ -145,6 +145,7 @@ static void links_pipes_and_modes_survive_a_write(void **state)
     (void)state;
     put_text("target", "an earlier file, longer than the payload");
     assert_int_equal(chmod(folder_path("target"), 0640), 0);
+    assert_int_equal(chmod(folder_path("clean.i8"), 0644), 0);
     assert_int_equal(symlink("target", folder_path("link")), 0);
     phyctl(0, DECODE "--rv 0 clean.i8 -o link");
     assert_file_is("target", msg3_block, MSG3_PAYLOAD_BYTES);

@@ -135,7 +135,10 @@ static char *dissect(struct pcap *pcap)
     char folder[] = "/tmp/phyd-pcap-XXXXXX", path[64], command[256];
     assert_non_null(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/msg3.pcap", folder);
-    assert_int_equal(pcap_write(pcap, path), 0);
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(pcap->bytes, pcap->size, 1, file), 1);
+    assert_int_equal(fclose(file), 0);
 
     snprintf(command, sizeof command, "WIRESHARK_CONFIG_DIR=%s tshark -n -V -r %s 2>/dev/null",
              folder, path);

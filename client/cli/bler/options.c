@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/file.h"
 #include "client/cli/local.h"
 #include "client/cli/options.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 
 enum {
@@ -235,7 +235,9 @@ int bler_parse(int argc, char **argv, struct bler_request *request)
 
     const struct block_arguments *arguments = &request->arguments;
     int status = arguments->input_count > 0 ? check_plotting(request) : finish_measuring(request);
+    if (status == STATUS_OK)
+        status = output_add_inputs(arguments->inputs, arguments->input_count);
     if (status == STATUS_OK && arguments->output)
-        status = file_check_output(arguments->output, arguments->inputs, arguments->input_count);
+        status = output_check("-o", arguments->output, FILE_PLOT);
     return status;
 }

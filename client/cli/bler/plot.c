@@ -1,10 +1,11 @@
 #include "client/cli/bler/plot.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/file.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "proto/nr_code.h"
 
@@ -290,7 +291,7 @@ int bler_plot(const struct bler_curves *curves, const char *path)
                         width, height, width, height, FONT_SIZE, body);
     if (size < 0)
         out_of_memory();
-    int status = file_write(path, document, (size_t)size);
+    int status = output_write(path, document, (size_t)size);
     free(document);
     free(body);
     return status;

@@ -279,8 +279,8 @@ static int convolve(const struct request *request)
         .job = {.kind = PHYD_CONVOLVE,
                 .job_class = PHYD_CLASS_BACKGROUND,
                 .convolve = {.mode = request->mode, .gain = request->options.gain}}};
-    char *const inputs[] = {request->options.input, request->filter};
-    int status = file_check_output(request->options.output, inputs, 2);
+    int status =
+        samples_output_check(request->options.output, request->options.input, request->filter);
     if (status == STATUS_OK)
         status = open_inputs(&work);
     if (status == STATUS_OK)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/output.h"
 #include "proto/convolve_layout.h"
 
 static const struct {
@@ -74,14 +75,14 @@ int elements_write(const char *path, enum phyd_element type, const struct shape 
 {
     size_t bytes = shape_count(shape) * element_bytes(type);
     if (!has_extension(path, ".npy"))
-        return file_write(path, elements, bytes);
+        return output_write(path, elements, bytes);
 
     struct memory_file file;
     memory_file_open(&file);
     npy_print_header(file.stream, types[type].code, shape);
     fwrite(elements, 1, bytes, file.stream);
     memory_file_close(&file);
-    int status = file_write(path, file.bytes, file.size);
+    int status = output_write(path, file.bytes, file.size);
     free(file.bytes);
     return status;
 }

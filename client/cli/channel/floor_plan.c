@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "client/cli/file.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 
 /* As light, which is a level to the power of 2.2. */
@@ -170,7 +171,7 @@ int floor_plan_write_field(const char *path, const struct floor_plan *plan, cons
     memory_file_open(&file);
     bool is_made = png_image_write_to_stdio(&image, file.stream, false, colours, 0, palette);
     memory_file_close(&file);
-    int status = is_made ? file_write(path, file.bytes, file.size)
+    int status = is_made ? output_write(path, file.bytes, file.size)
                          : check_failed("can't make %s: %s", path, image.message);
     free(file.bytes);
     free(colours);

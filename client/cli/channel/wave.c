@@ -10,6 +10,7 @@
 #include "client/cli/channel/response.h"
 #include "client/cli/channel/wave_options.h"
 #include "client/cli/options.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 
 #define USUAL_CROSSINGS 10
@@ -26,13 +27,15 @@ struct work {
 
 static int check_outputs(const struct wave_options *options)
 {
-    int status = file_check_output(options->output, &options->plan, 1);
+    int status = output_add_input(options->plan);
+    if (status == STATUS_OK)
+        status = output_check("-o", options->output, FILE_NPY);
     if (status == STATUS_OK && !has_extension(options->output, ".npy"))
         return bad_input("the output %s must end in .npy", options->output);
-    if (status == STATUS_OK && options->field)
-        status = file_check_option("--field", options->field, &options->plan, 1);
     if (status == STATUS_OK && options->field && !has_extension(options->field, ".png"))
         return bad_input("--field %s must end in .png", options->field);
+    if (status == STATUS_OK && options->field)
+        status = output_check("--field", options->field, FILE_FIELD);
     return status;
 }
 

@@ -176,8 +176,7 @@ static void print_vector(FILE *stream, const struct bbdev_vector *vector)
     fprintf(stream, "expected_status =\n%s\n", vector->expects_failure ? "SYN" : "OK");
 }
 
-static int write_vector(struct export *export, unsigned piece, unsigned pieces,
-                        struct bbdev_vector vector)
+static int write_vector(struct export *export, unsigned pieces, struct bbdev_vector vector)
 {
     uint8_t *arena = allocate(BBDEV_ARENA_BYTES, 1);
     struct phyd_job job = bbdev_prepare(&vector, arena);
@@ -187,9 +186,7 @@ static int write_vector(struct export *export, unsigned piece, unsigned pieces,
     struct memory_file file;
     memory_file_open(&file);
     print_vector(file.stream, &vector);
-    memory_file_close(&file);
-    int status = export_piece(export, piece, pieces, file.bytes, file.size);
-    free(file.bytes);
+    int status = export_piece(export, pieces, &file);
     free(arena);
     return status;
 }
@@ -222,7 +219,7 @@ int export_bbdev(struct export *export, const struct export_rounds *rounds)
         struct block block = gather(rounds, i, sequence);
         struct bbdev_vector vector = vector_of(&block, &loss);
         vector.job.ldpc.rv = last->ldpc.rv;
-        status = write_vector(export, i, layout.blocks, vector);
+        status = write_vector(export, layout.blocks, vector);
         free(vector.input.bytes);
         free(block.values);
     }

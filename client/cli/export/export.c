@@ -10,7 +10,7 @@
 
 static int check_path(const struct export *export, const char *path)
 {
-    return file_check_option("--export", path, export->inputs, export->input_count);
+    return output_check("--export", path, file_kind_by_name(export->path));
 }
 
 int export_check(const struct export *export)
@@ -21,33 +21,19 @@ int export_check(const struct export *export)
     return check_path(export, export->path);
 }
 
-/* The caller frees it. */
-static char *piece_path(const char *path, unsigned piece, unsigned pieces)
+int export_piece(struct export *export, unsigned pieces, struct memory_file *file)
 {
-    const char *dot = strrchr(path, '.');
-    char *name;
-    if ((pieces == 1 ? asprintf(&name, "%s", path)
-                     : asprintf(&name, "%.*s.%u%s", (int)(dot - path), path, piece, dot)) < 0)
+    const char *dot = strrchr(export->path, '.');
+    char *path;
+    if ((pieces == 1 ? asprintf(&path, "%s", export->path)
+                     : asprintf(&path, "%.*s.%zu%s", (int)(dot - export->path), export->path,
+                                export->piece_count, dot)) < 0)
         out_of_memory();
-    return name;
-}
-
-int export_piece(struct export *export, unsigned piece, unsigned pieces, const void *bytes,
-                 size_t size)
-{
-    int status = STATUS_OK;
-    for (unsigned i = 0; piece == 0 && status == STATUS_OK && i < pieces; i++) {
-        char *path = piece_path(export->path, i, pieces);
-        status = check_path(export, path);
-        free(path);
-    }
-    char *path = piece_path(export->path, piece, pieces);
-    if (status == STATUS_OK)
-        status = file_write(path, bytes, size);
-    if (status == STATUS_OK)
-        json_array_append_new(export->files, json_text(path));
-    free(path);
-    return status;
+    memory_file_close(file);
+    export->pieces = grow_array(export->pieces, export->piece_count, sizeof *export->pieces);
+    export->pieces[export->piece_count++] = (struct output_file){path, file->bytes, file->size};
+    json_array_append_new(export->files, json_text(path));
+    return pieces == 1 ? STATUS_OK : check_path(export, path);
 }
 
 int export_case(struct export *export, const struct replay_case *item)
@@ -72,6 +58,11 @@ int export_case(struct export *export, const struct replay_case *item)
 
 void export_free(struct export *export)
 {
+    for (size_t i = 0; i < export->piece_count; i++) {
+        free((void *)export->pieces[i].path);
+        free((void *)export->pieces[i].bytes);
+    }
+    free(export->pieces);
     json_decref(export->files);
     json_decref(export->notes);
 }

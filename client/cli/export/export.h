@@ -4,22 +4,25 @@
 
 #include <jansson.h>
 
+#include "client/cli/file.h"
+#include "client/cli/output.h"
 #include "client/cli/replay/case.h"
 
-/* Start from the path and the inputs, which are never written over. */
+/* Start from the path. */
 struct export
 {
     const char *path;
-    char *const *inputs;
-    unsigned input_count;
-    json_t *files; /* the paths that were written */
-    json_t *notes; /* sentences on what they hold, and what they lack */
+    json_t *files;              /* their paths */
+    json_t *notes;              /* sentences on what they hold, and what they lack */
+    struct output_file *pieces; /* for output_write_all() */
+    size_t piece_count;
 };
 
-/* Refuses a path that names no format, or can't be written. */
+/* Refuses a path that names no format, or that output_check() refuses. */
 int export_check(const struct export *export);
 
-/* In the format that the extension names. Call export_free() either way. */
+/* Makes the files in memory, in the format that the extension names, and checks their names. The
+ * case need not be examined. Call export_free() either way. */
 int export_case(struct export *export, const struct replay_case *item);
 void export_free(struct export *export);
 
@@ -35,9 +38,8 @@ int export_bbdev(struct export *export, const struct export_rounds *rounds);
 /* The input, output and weights of a job on complex samples, as NumPy arrays. */
 int export_signal(struct export *export, const struct replay_case *item);
 
-/* Writes the path itself if there is one piece, and else NAME.PIECE.EXTENSION. With the first, it
- * checks the names of all. */
-int export_piece(struct export *export, unsigned piece, unsigned pieces, const void *bytes,
-                 size_t size);
+/* Closes the file and takes it over as the next piece. Its path is the export's if there is to be
+ * one piece, and else NAME.PIECE.EXTENSION. */
+int export_piece(struct export *export, unsigned pieces, struct memory_file *file);
 
 #endif

@@ -1,6 +1,5 @@
 /* LLRs exactly as the decoder got them, in version 1 of NumPy's format. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "client/cli/export/export.h"
 #include "client/cli/npy.h"
@@ -8,7 +7,7 @@
 #include "client/cli/report.h"
 
 /* One round is a vector, and several are the rows of a matrix. */
-static int write_array(struct export *export, unsigned piece, unsigned pieces,
+static int write_array(struct export *export, unsigned pieces,
                        const struct capture_round *const *rounds, unsigned count)
 {
     const struct phyd_ldpc *ldpc = &rounds[0]->job.ldpc;
@@ -20,10 +19,7 @@ static int write_array(struct export *export, unsigned piece, unsigned pieces,
     for (unsigned i = 0; i < count; i++)
         fwrite(rounds[i]->sections[JOB_INPUT].data, 1, rounds[i]->sections[JOB_INPUT].bytes,
                file.stream);
-    memory_file_close(&file);
-    int status = export_piece(export, piece, pieces, file.bytes, file.size);
-    free(file.bytes);
-    return status;
+    return export_piece(export, pieces, &file);
 }
 
 int export_npy(struct export *export, const struct export_rounds *rounds)
@@ -42,10 +38,10 @@ int export_npy(struct export *export, const struct export_rounds *rounds)
     if (rounds->of[0]->sections[JOB_SOFT_IN].data)
         add_sentence(export->notes, "The soft bits that came with the job are left out.");
     if (alike)
-        return write_array(export, 0, 1, rounds->of, rounds->count);
+        return write_array(export, 1, rounds->of, rounds->count);
 
     int status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < rounds->count; i++)
-        status = write_array(export, i, rounds->count, &rounds->of[i], 1);
+        status = write_array(export, rounds->count, &rounds->of[i], 1);
     return status;
 }

@@ -1,14 +1,11 @@
 /* NumPy has no complex int16, so such an array gets a last dimension of I and Q. */
-#include <stdlib.h>
-
+#include "client/cli/replay/signal.h"
 #include "client/cli/export/export.h"
 #include "client/cli/npy.h"
 #include "client/cli/replay/findings.h"
-#include "client/cli/replay/signal.h"
 #include "client/cli/report.h"
 
-static int write_array(struct export *export, unsigned piece, unsigned pieces,
-                       const struct signal_array *array)
+static int write_array(struct export *export, unsigned pieces, const struct signal_array *array)
 {
     struct shape shape = {.rank = array->rank};
     for (unsigned i = 0; i < array->rank; i++)
@@ -20,10 +17,7 @@ static int write_array(struct export *export, unsigned piece, unsigned pieces,
     memory_file_open(&file);
     npy_print_header(file.stream, array->format == PHYD_CS16 ? "<i2" : "<c8", &shape);
     fwrite(array->section.data, 1, array->section.bytes, file.stream);
-    memory_file_close(&file);
-    int status = export_piece(export, piece, pieces, file.bytes, file.size);
-    free(file.bytes);
-    return status;
+    return export_piece(export, pieces, &file);
 }
 
 int export_signal(struct export *export, const struct replay_case *item)
@@ -44,7 +38,7 @@ int export_signal(struct export *export, const struct replay_case *item)
 
     int status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < pieces; i++) {
-        status = write_array(export, i, pieces, &arrays[i]);
+        status = write_array(export, pieces, &arrays[i]);
         add_sentence(export->notes, "File %u holds the %s.", i, arrays[i].name);
     }
     return status;

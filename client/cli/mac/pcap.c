@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/file.h"
 #include "client/cli/report.h"
 #include "proto/clock.h"
 
@@ -49,7 +48,7 @@ static void put_number(struct pcap *pcap, unsigned bytes, uint64_t value)
         put_bytes(pcap, &(uint8_t){value >> 8 * bytes}, 1);
 }
 
-static void start_file(struct pcap *pcap)
+void pcap_start(struct pcap *pcap)
 {
     if (pcap->size > 0)
         return;
@@ -112,7 +111,7 @@ void pcap_add(struct pcap *pcap, const struct pcap_block *block)
     put_comment(&packet, block);
     size_t kept = packet.size < MOST_PACKET_BYTES ? packet.size : MOST_PACKET_BYTES;
 
-    start_file(pcap);
+    pcap_start(pcap);
     put_number(pcap, 4, block->realtime_ns / NS_PER_SECOND);
     put_number(pcap, 4, block->realtime_ns % NS_PER_SECOND);
     put_number(pcap, 4, kept);
@@ -120,12 +119,6 @@ void pcap_add(struct pcap *pcap, const struct pcap_block *block)
     put_bytes(pcap, packet.bytes, kept);
     pcap->blocks++;
     pcap_free(&packet);
-}
-
-int pcap_write(struct pcap *pcap, const char *path)
-{
-    start_file(pcap);
-    return file_write(path, pcap->bytes, pcap->size);
 }
 
 void pcap_free(struct pcap *pcap)

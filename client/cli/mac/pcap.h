@@ -23,11 +23,10 @@ struct pcap {
     unsigned blocks;
 };
 
-void pcap_add(struct pcap *pcap, const struct pcap_block *block);
+/* Gives it its header unless it has one, as even a file with no blocks must. */
+void pcap_start(struct pcap *pcap);
 
-/* Replaces the file whole, even if there are no blocks. Complains, and returns an enum
- * exit_status. */
-int pcap_write(struct pcap *pcap, const char *path);
+void pcap_add(struct pcap *pcap, const struct pcap_block *block);
 
 void pcap_free(struct pcap *pcap);
 

@@ -7,22 +7,8 @@
 #include <sys/stat.h>
 
 #include "client/cli/file.h"
+#include "client/cli/file_kind.h"
 #include "client/cli/report.h"
-
-/* A pipe is not looked into, as that would use up its start. */
-static bool is_capture(const char *path)
-{
-    if (has_extension(path, CAPTURE_SUFFIX))
-        return true;
-    struct stat info;
-    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : NULL;
-    if (!file)
-        return false;
-    uint8_t start[CAPTURE_MAGIC_BYTES];
-    bool whole = fread(start, sizeof start, 1, file) == 1;
-    fclose(file);
-    return whole && capture_has_magic(start, sizeof start);
-}
 
 /* A capture that can't be read stays, to be refused in its turn. */
 static bool is_filtered_out(const char *path, const struct replay_filter *filter)
@@ -51,7 +37,7 @@ static void append(struct replay_inputs *inputs, struct replay_input input, cons
 static void add_file(struct replay_inputs *inputs, const char *path, bool listed,
                      const struct replay_filter *filter)
 {
-    if (!is_capture(path)) {
+    if (!has_extension(path, CAPTURE_SUFFIX) && file_kind_of(path) != FILE_CAPTURE) {
         if (!listed || has_extension(path, ".data"))
             append(inputs, (struct replay_input){.kind = REPLAY_BBDEV}, path);
     } else if (is_filtered_out(path, filter)) {

@@ -6,9 +6,9 @@
 #include "client/cli/bbdev/check.h"
 #include "client/cli/commands.h"
 #include "client/cli/export/export.h"
-#include "client/cli/file.h"
 #include "client/cli/mac/pcap.h"
 #include "client/cli/options.h"
+#include "client/cli/output.h"
 #include "client/cli/replay/bbdev.h"
 #include "client/cli/replay/inputs.h"
 #include "client/cli/replay/log.h"
@@ -59,10 +59,10 @@ static void add_to_pcap(struct pcap *pcap, const struct replay_case *item)
     pcap_add(pcap, &block);
 }
 
-static void export_and_tell(struct replay *replay, const struct replay_case *item, json_t *object)
+static void export_and_tell(struct replay *replay, json_t *object)
 {
     struct export *export = &replay->export;
-    replay->export_status = export_case(export, item);
+    replay->export_status = output_write_all(export->pieces, export->piece_count);
     if (replay->export_status == STATUS_OK) {
         json_object_set_new(
             object, "export",
@@ -70,7 +70,12 @@ static void export_and_tell(struct replay *replay, const struct replay_case *ite
         if (!common_options.json)
             replay_print_export(export->files, export->notes);
     }
-    export_free(export);
+}
+
+/* False after a complaint. The files are made first, since only that tells all their names. */
+static bool prepare_export(struct replay *replay, const struct replay_case *item)
+{
+    return !replay->options.export || export_case(&replay->export, item) == STATUS_OK;
 }
 
 /* Takes an examined case to its end, and frees it. Prints its report, unless --json is given, and
@@ -85,7 +90,7 @@ static json_t *conclude(struct replay *replay, struct replay_case *item)
     if (!common_options.json)
         (replay->options.log && alike > FULL_REPORTS ? replay_print_briefly : replay_print)(item);
     if (replay->options.export)
-        export_and_tell(replay, item, object);
+        export_and_tell(replay, object);
     if (replay->options.pcap)
         add_to_pcap(&replay->pcap, item);
     replay_case_free(item);
@@ -129,7 +134,10 @@ static void start_capture(struct replay *replay, const struct replay_input *inpu
         conclude_and_print(replay, replay_window_pop(&replay->window));
     char error[CAPTURE_ERROR_BYTES];
     struct replay_case *item = replay_case_of_capture(input->path, error);
-    if (item) {
+    if (item && !prepare_export(replay, item)) {
+        replay_case_free(item);
+        count_refusal(replay, input->path);
+    } else if (item) {
         item->search = replay->options.search;
         replay_window_push(&replay->window, item);
     } else if (!input->listed || access(input->path, F_OK) == 0) {
@@ -238,11 +246,12 @@ static int replay_llr_files(struct replay *replay)
     struct replay_case *item =
         status == STATUS_OK ? replay_case_of_llrs(&llrs, &options->job) : NULL;
     llr_rounds_free(&llrs);
-    if (item) {
+    if (item && prepare_export(replay, item)) {
         item->search = options->search;
         replay_examine(item);
         conclude_and_print(replay, item);
     } else {
+        replay_case_free(item);
         count_refusal(replay, options->arguments.inputs[0]);
     }
     return STATUS_OK;
@@ -259,6 +268,8 @@ static json_t *replay_attempt(void *context, const char *path, const struct repl
     }
     item->search = replay->options.search;
     item->witness = *witness;
+    /* The daemon may have written it since its folder was listed. */
+    output_add_input(path);
     if (witness->rnti) {
         item->search.has_rnti = true;
         item->search.rnti = witness->rnti;
@@ -297,40 +308,31 @@ static int find_inputs(struct replay *replay)
         replay_daemon_flush(arguments->inputs, arguments->input_count);
     for (unsigned i = 0; !replay->options.has_coding && i < arguments->input_count; i++)
         replay_inputs_add(&replay->inputs, arguments->inputs[i], &replay->options.filter);
-    return STATUS_OK;
+    int status = STATUS_OK;
+    for (unsigned i = 0; status == STATUS_OK && i < replay->inputs.count; i++)
+        status = output_add_input(replay->inputs.items[i].path);
+    return status;
 }
 
-/* Every file that is read, for the caller to free. */
-static char **list_read_files(const struct replay *replay, unsigned *count)
-{
-    const struct block_arguments *arguments = &replay->options.arguments;
-    char **paths = allocate(arguments->input_count + replay->inputs.count + 1, sizeof *paths);
-    *count = 0;
-    for (unsigned i = 0; i < arguments->input_count; i++)
-        paths[(*count)++] = arguments->inputs[i];
-    for (unsigned i = 0; i < replay->inputs.count; i++)
-        paths[(*count)++] = replay->inputs.items[i].path;
-    if (replay->options.log)
-        paths[(*count)++] = (char *)replay->options.log;
-    return paths;
-}
-
+/* Before the daemon is flushed. What a folder holds is safe by its kind. */
 static int check_outputs(const struct replay *replay)
 {
-    const struct export *export = &replay->export;
-    const char *pcap = replay->options.pcap;
-    if (pcap && export->path && strcmp(pcap, export->path) == 0)
-        return bad_input("--pcap and --export both name %s: give each its own file", pcap);
-    int status = export->path ? export_check(export) : STATUS_OK;
-    if (status == STATUS_OK && pcap)
-        status = file_check_option("--pcap", pcap, export->inputs, export->input_count);
+    const struct replay_options *options = &replay->options;
+    int status = output_add_inputs(options->arguments.inputs, options->arguments.input_count);
+    if (status == STATUS_OK)
+        status = output_add_input(options->log);
+    if (status == STATUS_OK && options->export)
+        status = export_check(&replay->export);
+    if (status == STATUS_OK && options->pcap)
+        status = output_check("--pcap", options->pcap, FILE_PCAP);
     return status;
 }
 
 static int finish_pcap(struct replay *replay)
 {
     unsigned blocks = replay->pcap.blocks;
-    int status = pcap_write(&replay->pcap, replay->options.pcap);
+    pcap_start(&replay->pcap);
+    int status = output_write(replay->options.pcap, replay->pcap.bytes, replay->pcap.size);
     if (status == STATUS_OK && !common_options.json) {
         printf("wrote %u payload%s to ", blocks, plural(blocks));
         print_text(replay->options.pcap);
@@ -371,17 +373,15 @@ int command_replay(int argc, char **argv)
 {
     struct replay replay = {0};
     int status = replay_options_parse(argc, argv, &replay.options);
-    if (status == STATUS_OK)
-        status = find_inputs(&replay);
-    char **read_files = list_read_files(&replay, &replay.export.input_count);
-    replay.export.inputs = read_files;
     replay.export.path = replay.options.export;
     if (status == STATUS_OK)
         status = check_outputs(&replay);
     if (status == STATUS_OK)
+        status = find_inputs(&replay);
+    if (status == STATUS_OK)
         status = run(&replay);
 
-    free(read_files);
+    export_free(&replay.export);
     pcap_free(&replay.pcap);
     session_close(&replay.session);
     replay_daemon_close(&replay.daemon);

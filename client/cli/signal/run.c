@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/signal/weights.h"
@@ -196,8 +197,7 @@ static void report(const struct run *run)
 static int open_files(struct signal_work *work, unsigned most_rank)
 {
     const struct signal_options *options = work->options;
-    char *const inputs[] = {options->input, options->weights};
-    int status = file_check_output(options->output, inputs, options->weights ? 2 : 1);
+    int status = samples_output_check(options->output, options->input, options->weights);
     if (status == STATUS_OK)
         status = samples_output_format(options->output, &work->output_format);
     if (status == STATUS_OK && options->weights)
@@ -229,7 +229,7 @@ int signal_run(const struct signal_command *command, const struct signal_options
     if (status == STATUS_OK)
         status = run_jobs(&run);
     if (status == STATUS_OK)
-        status = file_write(options->output, run.output.bytes, run.output.size);
+        status = output_write(options->output, run.output.bytes, run.output.size);
     if (status == STATUS_OK)
         report(&run);
     free(run.output.bytes);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/cli/foreign.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "kernels/signal/sample.h"
 
@@ -247,6 +248,14 @@ void samples_complain_of_shape(const struct samples *samples, const char *format
     vsnprintf(expected, sizeof expected, format, arguments);
     va_end(arguments);
     complain("%s has shape %s, but %s", samples->path, shape_text(&samples->shape).text, expected);
+}
+
+int samples_output_check(const char *path, char *input, char *second_input)
+{
+    int status = output_add_inputs((char *[]){input, second_input}, 2);
+    bool is_npy = path && has_extension(path, ".npy");
+    return status == STATUS_OK ? output_check("-o", path, is_npy ? FILE_NPY : FILE_SAMPLES)
+                               : status;
 }
 
 int samples_output_format(const char *path, enum phyd_sample_format *format)

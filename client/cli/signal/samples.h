@@ -59,6 +59,9 @@ struct samples_output {
     size_t size;
 };
 
+/* As output_check(), for a command with one or two inputs. */
+int samples_output_check(const char *path, char *input, char *second_input);
+
 /* By the extension. A NumPy file is complex64. */
 int samples_output_format(const char *path, enum phyd_sample_format *format);
 int samples_output_create(const char *path, const struct shape *shape,

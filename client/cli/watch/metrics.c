@@ -4,6 +4,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/file.h"
 #include "client/cli/options.h"
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "client/cli/status.h"
 #include "client/cli/watch/series.h"
@@ -54,7 +55,7 @@ static int write_metrics(const struct request *request, const json_t *daemon)
 
     int status = STATUS_OK;
     if (request->output)
-        status = file_write(request->output, text.bytes, text.size);
+        status = output_write(request->output, text.bytes, text.size);
     else
         fputs(text.bytes, stdout);
     free(text.bytes);
@@ -80,7 +81,7 @@ int command_metrics(int argc, char **argv)
     parse_arguments(&argp, argc, argv, &request);
     if (!request.daemon)
         request.daemon = socket_path();
-    if (request.output && file_check_output(request.output, NULL, 0) != STATUS_OK)
+    if (request.output && output_check("-o", request.output, FILE_METRICS) != STATUS_OK)
         return STATUS_BAD_INPUT;
 
     json_t *daemon = NULL;

@@ -180,9 +180,13 @@ static void the_picture_shows_walls_and_the_wave(void **state)
 {
     (void)state;
     put_small_room("plan.png", PLAIN_STYLE);
-    phyctl(0, "wave plan.png --steps 120 --receiver 35,1 --field field.png " SMALL_RUN);
+    /* The second replaces the first's picture, which it could not if that were a floor plan. */
+    for (int i = 0; i < 2; i++)
+        phyctl(0, "wave plan.png --steps 120 --receiver 35,1 --field field.png " SMALL_RUN);
     assert_holds(phyctl_err, "nothing reached the receiver at 35,1");
     assert_holds(phyctl_err, "the response at 30,20 had not died away");
+    phyctl(2, "wave --field plan.png field.png --steps 120 --receiver 35,1 " SMALL_RUN);
+    assert_holds(phyctl_err, "would overwrite a picture that phyctl did not draw");
 
     png_image image = {.version = PNG_IMAGE_VERSION};
     png_color pixels[SMALL_HEIGHT][SMALL_WIDTH];

@@ -121,7 +121,10 @@ int npy_parse(const struct file *file, const char *raw_extensions, struct npy *a
         status = read_type(value_of(header, "descr"), array);
     if (status == STATUS_OK)
         status = read_shape(value_of(header, "shape"), array);
-    array->fortran_order = strncmp(value_of(header, "fortran_order"), "False", 5) != 0;
+    const char *order = value_of(header, "fortran_order");
+    array->fortran_order = strncmp(order, "True", 4) == 0;
+    if (status == STATUS_OK && !array->fortran_order && strncmp(order, "False", 5) != 0)
+        return damaged(array);
     return status;
 }
 
@@ -136,6 +139,26 @@ int npy_check_length(const struct npy *array)
                          array->path, array->data_bytes, needed,
                          array->data_bytes < needed ? "it is cut short" : "save one array a file");
     return STATUS_OK;
+}
+
+/* Where the element that is at `index` in C order is in the file. */
+static uint64_t stored_at(const struct npy *array, uint64_t index)
+{
+    if (!array->fortran_order)
+        return index;
+    uint64_t place = 0;
+    for (unsigned axis = array->shape.rank; axis-- > 0;) {
+        place = place * array->shape.lengths[axis] + index % array->shape.lengths[axis];
+        index /= array->shape.lengths[axis];
+    }
+    return place;
+}
+
+const uint8_t *npy_number_bytes(const struct npy *array, uint64_t index)
+{
+    uint64_t place = array->kind == NPY_COMPLEX ? 2 * stored_at(array, index / 2) + index % 2
+                                                : stored_at(array, index);
+    return array->data + place * array->number_bytes;
 }
 
 /* IEEE 754 binary16. */
@@ -154,7 +177,7 @@ static double half_value(unsigned bits)
 double npy_number(const struct npy *array, size_t index)
 {
     unsigned size = array->number_bytes;
-    uint64_t bits = load(array->data + index * size, size, array->big_endian);
+    uint64_t bits = load(npy_number_bytes(array, index), size, array->big_endian);
     if (array->kind == NPY_UNSIGNED)
         return (double)bits;
     if (array->kind == NPY_SIGNED) {

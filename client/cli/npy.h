@@ -45,7 +45,8 @@ int npy_parse(const struct file *file, const char *raw_extensions, struct npy *a
 /* For an array of numbers: refuses data that is not as long as the header says. */
 int npy_check_length(const struct npy *array);
 
-/* The number at this place in the data. */
+/* A number by its place in C order, whatever the order of the file. */
+const uint8_t *npy_number_bytes(const struct npy *array, uint64_t index);
 double npy_number(const struct npy *array, size_t index);
 
 /* All that comes before the elements of an array in C order: a multiple of 64 bytes. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "test/support/phyctl.h"
+#include "test/support/sample_files.h"
 
 #define DECODE "decode " MSG3_CODING " -o out --json "
 #define VECTOR "'fortran_order': False, 'shape': (864,)"
@@ -134,6 +135,21 @@ static void reads_numpy_types(void **state)
     assert_decodes("a.npy", 0);
 }
 
+static void reads_numpy_files_in_fortran_order(void **state)
+{
+    (void)state;
+    int8_t cube[6][12][12], rounds[COUNT][2] = {0};
+    for (unsigned bit = 0; bit < COUNT; bit++)
+        cube[bit % 6][bit / 6 % 12][bit / 72] = rounds[bit][1] = (int8_t)(5 * msg3_sign(bit));
+    put_npy_file("a.npy", "|i1", true, "(12, 12, 6)", cube, sizeof cube);
+    assert_decodes("a.npy", 0);
+
+    put_npy_file("a.npy", "|i1", true, "(2, 1, 864)", rounds, sizeof rounds);
+    phyctl(0, DECODE "--rv 2,0 a.npy");
+    assert_text_at(phyctl_json(0, 2), "status", "no-signal");
+    assert_file_is("out", msg3_block, MSG3_PAYLOAD_BYTES);
+}
+
 static void refuses_unclear_numpy_files(void **state)
 {
     (void)state;
@@ -144,7 +160,7 @@ static void refuses_unclear_numpy_files(void **state)
         {"'<f16'", VECTOR, "type '<f16'"},
         {"[('llr', '|i1')]", VECTOR, "holds records"},
         {"'<i2'", VECTOR, "cut short"},
-        {"'|i1'", "'fortran_order': True, 'shape': (432, 2)", "Fortran order"},
+        {"'|i1'", "'shape': (432, 2)", "damaged"},
         {"'|i1'", "'fortran_order': False, 'shape': (2, 864)", "give each its own file"},
         {"'|i1'", "'fortran_order': False, 'shape': ()", "holds 1 LLR,"},
         {"'|i1'", "'fortran_order': False, 'shape': (4294967296, 4294967296)", "damaged"},
@@ -330,6 +346,7 @@ int main(void)
         cmocka_unit_test(refuses_raw_files_of_another_size),
         cmocka_unit_test(refuses_huge_files_unread),
         cmocka_unit_test(reads_numpy_types),
+        cmocka_unit_test(reads_numpy_files_in_fortran_order),
         cmocka_unit_test(refuses_unclear_numpy_files),
         cmocka_unit_test(reads_text_as_tools_save_it),
         cmocka_unit_test(refuses_unclear_text),

@@ -38,10 +38,6 @@ static int check_shape(const struct npy *array, unsigned rows, uint32_t count)
     for (unsigned axis = 0; axis < array->shape.rank; axis++)
         if (array->shape.lengths[axis] > 1)
             squeezed.lengths[squeezed.rank++] = array->shape.lengths[axis];
-    if (squeezed.rank > 1 && array->fortran_order)
-        return bad_input("%s is a matrix in Fortran order, so the order of its LLRs is unclear "
-                         "(save them as one row, in the order sent)",
-                         array->path);
 
     uint64_t found = shape_count(&array->shape);
     if (rows > 1 && (squeezed.lengths[0] != rows || found != (uint64_t)rows * count))

@@ -166,33 +166,13 @@ void samples_close(struct samples *samples)
     free(samples->file.bytes);
 }
 
-/* Where the element that is at `index` in C order is in the file. */
-static uint64_t stored_at(const struct npy *array, uint64_t index)
-{
-    if (!array->fortran_order)
-        return index;
-    uint64_t place = 0;
-    for (unsigned axis = array->shape.rank; axis-- > 0;) {
-        place = place * array->shape.lengths[axis] + index % array->shape.lengths[axis];
-        index /= array->shape.lengths[axis];
-    }
-    return place;
-}
-
-/* Where a number is in the file, given its place in C order. A complex sample is two numbers. */
-static uint64_t number_at(const struct npy *array, uint64_t index)
-{
-    return array->kind == NPY_COMPLEX ? 2 * stored_at(array, index / 2) + index % 2
-                                      : stored_at(array, index);
-}
-
 /* `part` is 0 for I and 1 for Q. */
 static double component(const struct samples *samples, uint64_t index, unsigned part)
 {
     const struct npy *array = &samples->stored;
     if (samples->is_real)
-        return part ? 0 : npy_number(array, number_at(array, index));
-    return npy_number(array, number_at(array, 2 * index + part));
+        return part ? 0 : npy_number(array, index);
+    return npy_number(array, 2 * index + part);
 }
 
 int samples_copy(const struct samples *samples, uint64_t first, uint64_t count, void *destination)
@@ -225,13 +205,13 @@ void samples_copy_numbers(const struct samples *samples, void *destination)
     uint8_t *bytes = destination;
     if (npy_is_half(array)) {
         for (uint64_t n = 0; n < count; n++)
-            ((float *)destination)[n] = (float)npy_number(array, number_at(array, n));
+            ((float *)destination)[n] = (float)npy_number(array, n);
     } else if (samples_become_doubles(samples)) {
         for (uint64_t n = 0; n < count; n++)
-            ((double *)destination)[n] = npy_number(array, number_at(array, n));
+            ((double *)destination)[n] = npy_number(array, n);
     } else if (array->fortran_order || array->big_endian) {
         for (uint64_t n = 0; n < count; n++) {
-            const uint8_t *number = array->data + number_at(array, n) * size;
+            const uint8_t *number = npy_number_bytes(array, n);
             for (unsigned i = 0; i < size; i++)
                 *bytes++ = number[array->big_endian ? size - 1 - i : i];
         }

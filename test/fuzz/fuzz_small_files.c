@@ -143,7 +143,7 @@ static bool read_curves(struct fuzz_input input)
 static void seed_pdus(void)
 {
     fuzz_seed_text("\x34\x10\x20\x30\x40\x50\x66");
-    fuzz_seed_text("\x3a\x46\x01\x3d\x21\x39\x20\x30\x01\x02\xaa\xbb\x3f\x01\x01");
+    fuzz_seed_text("\x01\x02\xaa\xbb\x3a\x46\x01\x3d\x21\x39\x20\x30\x3f\x01\x01");
 }
 
 static size_t size_at(const json_t *subpdu, const char *key)
@@ -179,7 +179,7 @@ static bool read_pdu(struct fuzz_input input)
     size_t lines = 0;
     for (const char *at = fuzz_stop_listening().out; *at; at++)
         lines += *at == '\n';
-    assert_int_equal(lines, json_array_size(subpdus));
+    assert_int_equal(lines, whole ? json_array_size(subpdus) : 1);
     json_decref(subpdus);
     return whole;
 }

@@ -57,6 +57,7 @@ cpu_tests = {
   'memory': [],
   'oai_heap': [],
   'oai_misuse': [],
+  'phyctl_file_samples': [],
   'phyctl_outputs': [capture_dep],
   'realtime': [],
   'scheduling': [],

@@ -62,16 +62,81 @@ static void extended_ids_are_followed(void **state)
                "{'offset':14,'lcid':55,'name':'Configured Grant Confirmation','bytes':0}]");
 }
 
-static void a_broken_pdu_says_where_it_breaks(void **state)
+#define SETUP_REQUEST "\x34\x10\x00\x00\x00\x00\x26"
+
+static void assert_refused(const void *pdu, size_t size, const char *why)
+{
+    json_t *subpdus = mac_pdu_describe(pdu, size);
+    const json_t *last = json_array_get(subpdus, json_array_size(subpdus) - 1);
+    const char *error = json_string_value(json_object_get(last, "error"));
+    if (!error || !strstr(error, why))
+        fail_msg("the error should have '%s', but is '%s'", why, error ? error : "");
+    for (size_t i = 0; i < json_array_size(subpdus); i++)
+        assert_null(json_object_get(json_array_get(subpdus, i), "fields"));
+    json_decref(subpdus);
+}
+
+#define assert_no_pdu(literal, why) assert_refused(literal, sizeof(literal) - 1, why)
+
+static void a_broken_pdu_says_why_and_names_nobody(void **state)
 {
     (void)state;
     assert_pdu("", "[]");
-    assert_pdu("\x41\x01", "[{'offset':0,'lcid':1,'name':'SDU',"
-                           "'error':'the block ends inside this subheader'}]");
-    assert_pdu("\x3a\x12", "[{'offset':0,'lcid':58,'name':'C-RNTI','bytes':2,"
-                           "'error':'the block has only 1 more'}]");
-    assert_pdu("\x2f\x3f", "[{'offset':0,'lcid':47,'error':'its size is not known, so the rest "
-                           "can't be read','name':'Unknown'}]");
+    assert_pdu("\x3a\x12", "[{'offset':0,'lcid':58,'name':'C-RNTI','bytes':2,'error':'not an "
+                           "uplink MAC PDU: the subPDU at byte 0 overruns the block by 1 byte'}]");
+    assert_no_pdu(SETUP_REQUEST "\x02\x66\x00", "at byte 7 overruns the block by 101 bytes");
+    assert_no_pdu(SETUP_REQUEST "\x41\x01", "is cut off in its subheader");
+    assert_no_pdu(SETUP_REQUEST "\x2f\x3f", "has a reserved LCID");
+    assert_no_pdu(SETUP_REQUEST "\x22\x07\x3f", "has a reserved eLCID");
+    assert_no_pdu(SETUP_REQUEST "\x22\xfe\x3f", "size is not known");
+    assert_no_pdu(SETUP_REQUEST "\x7f", "has a reserved bit set");
+    assert_no_pdu(SETUP_REQUEST "\xbf", "has a reserved bit set");
+    assert_no_pdu("\x74\x10\x00\x00\x00\x00\x26", "has a reserved bit set");
+    assert_no_pdu("\x3d\x01" SETUP_REQUEST, "is an SDU after a control element");
+    assert_no_pdu("\x3a\x46\x01\x01\x01\xaa", "is an SDU after a control element");
+    assert_no_pdu(SETUP_REQUEST SETUP_REQUEST, "a second time");
+    assert_no_pdu(SETUP_REQUEST "\x3a\x46\x01", "a second time");
+    assert_no_pdu("\x3a\x00\x00", "no valid");
+    assert_no_pdu("\x3a\xff\xff", "no valid");
+    assert_no_pdu("\x34\x80\x00\x00\x00\x00\x00", "no valid");
+    assert_no_pdu("\x34\x40\x00\x3f\xf8\x00\x00", "no valid"); /* cell 1023 */
+}
+
+static void padding_may_hold_anything(void **state)
+{
+    (void)state;
+    assert_pdu("\x3a\x46\x01\x3f" SETUP_REQUEST "\xff",
+               "[{'offset':0,'lcid':58,'name':'C-RNTI','bytes':2,'fields':{'c_rnti':'0x4601'}},"
+               "{'offset':3,'lcid':63,'name':'Padding','bytes':8}]");
+}
+
+static unsigned count_named_of_random(size_t size, unsigned blocks)
+{
+    uint64_t random = size;
+    unsigned named = 0;
+    for (unsigned i = 0; i < blocks; i++) {
+        uint8_t pdu[80];
+        channel_random_bytes(&random, pdu, size);
+        json_t *subpdus = mac_pdu_describe(pdu, size);
+        for (size_t n = 0; n < json_array_size(subpdus); n++) {
+            const json_t *fields = json_object_get(json_array_get(subpdus, n), "fields");
+            named += json_object_get(fields, "message") || json_object_get(fields, "c_rnti");
+        }
+        json_decref(subpdus);
+    }
+    return named;
+}
+
+/* Where a CCCH message fills the block, only its first 9 to 11 bits can be wrong: of 56 bits, six
+ * subheaders in 256 and half of the messages are right. */
+static void random_blocks_seldom_name_anybody(void **state)
+{
+    (void)state;
+    assert_in_range(count_named_of_random(7, 20000), 0, 280);
+    assert_in_range(count_named_of_random(9, 20000), 0, 90);
+    static const size_t sizes[] = {8, 11, 16, 36, 80};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        assert_in_range(count_named_of_random(sizes[i], 20000), 0, 10);
 }
 
 static size_t number(const json_t *subpdu, const char *key)
@@ -116,7 +181,9 @@ int main(void)
         cmocka_unit_test(a_real_msg3_is_named),
         cmocka_unit_test(rrc_requests_give_identity_and_cause),
         cmocka_unit_test(extended_ids_are_followed),
-        cmocka_unit_test(a_broken_pdu_says_where_it_breaks),
+        cmocka_unit_test(a_broken_pdu_says_why_and_names_nobody),
+        cmocka_unit_test(padding_may_hold_anything),
+        cmocka_unit_test(random_blocks_seldom_name_anybody),
         cmocka_unit_test(any_bytes_are_accounted_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,6 +37,7 @@ static void make_random_pdu(struct pdu *pdu, uint64_t *random)
     if (choice % 3 == 0) {
         uint8_t *body = append(pdu, 52, 6, random);
         body[0] = (body[0] & 0x1f) | (channel_random(random) % 3) << 5;
+        body[2] &= 0xef; /* keeps a cell id in its range */
     } else if (choice % 3 == 1) {
         append(pdu, 0, 8, random)[0] &= 0x1f;
     } else {
@@ -46,7 +47,7 @@ static void make_random_pdu(struct pdu *pdu, uint64_t *random)
     }
     static const uint8_t fixed[][2] = {{53, 2}, {55, 0}, {57, 2}, {58, 2}, {61, 1}, {59, 1}};
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        if (channel_random(random) % 2)
+        if (channel_random(random) % 2 && (fixed[i][0] != 58 || choice % 3 == 2))
             append(pdu, fixed[i][0], fixed[i][1], random);
     if (channel_random(random) % 2)
         memcpy(append(pdu, 62, 3, random), "\x02\x01", 2);

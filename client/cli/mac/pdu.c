@@ -16,6 +16,8 @@ enum {
 struct reader {
     const uint8_t *bytes;
     size_t at, size;
+    enum mac_part part; /* of the latest subPDU */
+    bool has_identity;
 };
 
 static void set_number(json_t *subpdu, const char *key, size_t value)
@@ -23,9 +25,16 @@ static void set_number(json_t *subpdu, const char *key, size_t value)
     json_object_set_new(subpdu, key, json_integer((json_int_t)value));
 }
 
-static bool refuse(json_t *subpdu, json_t *why)
+static size_t number_at(const json_t *subpdu, const char *key)
 {
-    json_object_set_new(subpdu, "error", why);
+    return (size_t)json_integer_value(json_object_get(subpdu, key));
+}
+
+static bool refuse(json_t *subpdu, const char *why)
+{
+    json_object_set_new(subpdu, "error",
+                        json_sprintf("not an uplink MAC PDU: the subPDU at byte %zu %s",
+                                     number_at(subpdu, "offset"), why));
     return false;
 }
 
@@ -33,43 +42,69 @@ static bool refuse(json_t *subpdu, json_t *why)
 static bool read_field(struct reader *reader, size_t bytes, json_t *subpdu, size_t *value)
 {
     if (bytes > reader->size - reader->at)
-        return refuse(subpdu, json_string("the block ends inside this subheader"));
+        return refuse(subpdu, "is cut off in its subheader");
     for (*value = 0; bytes > 0; bytes--)
         *value = *value << 8 | reader->bytes[reader->at++];
     return true;
 }
 
-/* Reads the eLCID if there is one. NULL if the subPDU's size can't be known. */
+/* Reads the eLCID if there is one. NULL if it is refused. */
 static const struct mac_kind *read_kind(struct reader *reader, uint8_t first, json_t *subpdu)
 {
     unsigned lcid = first & SUBHEADER_LCID;
     set_number(subpdu, "lcid", lcid);
 
     const struct mac_kind *kind;
+    const char *fault;
     if (first & SUBHEADER_LX) {
         json_object_set_new(subpdu, "lx", json_true());
         kind = mac_kind_of_lx_lcid(lcid);
+        fault = "has a reserved bit set";
     } else if (lcid == MAC_LCID_ONE_OCTET_ELCID || lcid == MAC_LCID_TWO_OCTET_ELCID) {
         size_t elcid, octets = lcid == MAC_LCID_ONE_OCTET_ELCID ? 1 : 2;
         if (!read_field(reader, octets, subpdu, &elcid))
             return NULL;
         set_number(subpdu, "elcid", elcid);
         kind = mac_kind_of_elcid(octets, elcid);
+        fault = "has a reserved eLCID";
     } else {
         kind = mac_kind_of_lcid(lcid);
+        fault = "has a reserved LCID";
     }
     if (!kind)
-        refuse(subpdu, json_string("its size is not known, so the rest can't be read"));
+        refuse(subpdu, fault);
     return kind;
 }
 
-/* False if what follows can't be read. */
+static bool check_subheader(struct reader *reader, uint8_t first, const struct mac_kind *kind,
+                            json_t *subpdu)
+{
+    if (kind->bytes == MAC_SIZE_UNKNOWN) {
+        json_object_set_new(subpdu, "error",
+                            json_sprintf("perhaps not an uplink MAC PDU: the subPDU at byte %zu is "
+                                         "a control element whose size is not known",
+                                         number_at(subpdu, "offset")));
+        return false;
+    }
+    if (first & SUBHEADER_F && kind->bytes != MAC_SIZE_IN_L)
+        return refuse(subpdu, "has a reserved bit set");
+    if (mac_kind_part(kind) < reader->part)
+        return refuse(subpdu, "is an SDU after a control element, as only the downlink has it");
+    /* 5.1.4: a UE sends its C-RNTI only if it sends no CCCH message. */
+    if (mac_kind_identifies(kind) && reader->has_identity)
+        return refuse(subpdu, "identifies the UE a second time");
+    reader->part = mac_kind_part(kind);
+    reader->has_identity |= mac_kind_identifies(kind);
+    return true;
+}
+
+/* False if it is refused. */
 static bool read_subpdu(struct reader *reader, json_t *subpdu)
 {
     uint8_t first = reader->bytes[reader->at++];
     const struct mac_kind *kind = read_kind(reader, first, subpdu);
     json_object_set_new(subpdu, "name", json_string(kind ? kind->name : "Unknown"));
-    if (!kind)
+    if (!kind || !check_subheader(reader, first, kind, subpdu))
         return false;
 
     size_t size = (size_t)kind->bytes;
@@ -80,11 +115,19 @@ static bool read_subpdu(struct reader *reader, json_t *subpdu)
     if (kind->bytes == MAC_SIZE_THE_REST)
         size = left;
     set_number(subpdu, "bytes", size);
-    if (size > left)
-        return refuse(subpdu, json_sprintf("the block has only %zu more", left));
+    if (size > left) {
+        char why[64];
+        snprintf(why, sizeof why, "overruns the block by %zu byte%s", size - left,
+                 plural(size - left));
+        return refuse(subpdu, why);
+    }
 
-    if (kind->fields)
-        json_object_set_new(subpdu, "fields", kind->fields(reader->bytes + reader->at));
+    json_t *fields = kind->fields ? kind->fields(reader->bytes + reader->at) : NULL;
+    if (kind->fields && !fields)
+        return refuse(subpdu, mac_kind_part(kind) == MAC_SDU ? "holds no valid CCCH message"
+                                                             : "holds no valid C-RNTI");
+    if (fields)
+        json_object_set_new(subpdu, "fields", fields);
     reader->at += size;
     return true;
 }
@@ -93,13 +136,16 @@ json_t *mac_pdu_describe(const uint8_t *pdu, size_t size)
 {
     struct reader reader = {.bytes = pdu, .size = size};
     json_t *subpdus = json_array();
-    for (bool readable = true; readable && reader.at < size;) {
+    bool valid = true;
+    while (valid && reader.at < size) {
         json_t *subpdu = json_object();
         if (json_array_append_new(subpdus, subpdu) != 0)
             out_of_memory();
         set_number(subpdu, "offset", reader.at);
-        readable = read_subpdu(&reader, subpdu);
+        valid = read_subpdu(&reader, subpdu);
     }
+    for (size_t i = 0; !valid && i < json_array_size(subpdus); i++)
+        json_object_del(json_array_get(subpdus, i), "fields");
     return subpdus;
 }
 
@@ -121,7 +167,6 @@ static void print_subpdu(const json_t *subpdu)
 {
     const json_t *elcid = json_object_get(subpdu, "elcid");
     const json_t *bytes = json_object_get(subpdu, "bytes");
-    const json_t *error = json_object_get(subpdu, "error");
 
     printf("%sLCID %2d", json_object_get(subpdu, "lx") ? "LX " : "",
            (int)json_integer_value(json_object_get(subpdu, "lcid")));
@@ -131,13 +176,17 @@ static void print_subpdu(const json_t *subpdu)
     if (bytes)
         printf(", %d byte%s", (int)json_integer_value(bytes), plural(json_integer_value(bytes)));
     print_fields(json_object_get(subpdu, "fields"));
-    if (error)
-        printf(" (%s)", json_string_value(error));
     putchar('\n');
 }
 
 void mac_pdu_print(const json_t *subpdus, int indent)
 {
+    const json_t *last = json_array_get(subpdus, json_array_size(subpdus) - 1);
+    const char *error = json_string_value(json_object_get(last, "error"));
+    if (error) {
+        printf("%*s%s\n", indent, "", error);
+        return;
+    }
     for (size_t i = 0; i < json_array_size(subpdus); i++) {
         printf("%*s", indent, "");
         print_subpdu(json_array_get(subpdus, i));

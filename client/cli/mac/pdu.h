@@ -7,11 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A new JSON array with an object for each subPDU, for the key "mac". Where the bytes stop being a
- * MAC PDU, the last object has "error". */
+/* A new JSON array with an object for each subPDU, for the key "mac". If the bytes are no valid
+ * PDU, it ends with an object that has "error", and none has "fields". */
 json_t *mac_pdu_describe(const uint8_t *pdu, size_t size);
 
-/* Prints that array, a line for each subPDU, after `indent` spaces. */
+/* Prints that array, after `indent` spaces: a line for each subPDU, or just the error. */
 void mac_pdu_print(const json_t *subpdus, int indent);
 
 #endif

@@ -1,11 +1,13 @@
 #include "client/cli/mac/pdu_kinds.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 
 enum {
     LAST_CHANNEL_LCID = 32,
     LAST_LX_CCCH_LCID = 7,
+    LOWEST_ELCID_IN_USE = 219, /* of one octet, as of Release 18 */
+    LAST_C_RNTI = 0xfff2,      /* Table 7.1-1 */
+    LAST_CELL_ID = 1007,
 };
 
 /* A body, most significant bit first. */
@@ -20,6 +22,18 @@ static uint64_t take(struct bits *bits, unsigned count)
     for (; count > 0; count--, bits->at++)
         value = value << 1 | (bits->bytes[bits->at / 8] >> (7 - bits->at % 8) & 1);
     return value;
+}
+
+/* `bits` is a copy, so these only look. */
+static bool is_c_rnti(struct bits bits)
+{
+    uint64_t rnti = take(&bits, 16);
+    return rnti >= 1 && rnti <= LAST_C_RNTI;
+}
+
+static bool is_cell_id(struct bits bits)
+{
+    return take(&bits, 10) <= LAST_CELL_ID;
 }
 
 static void take_hex(json_t *fields, const char *key, struct bits *bits, unsigned count)
@@ -42,7 +56,8 @@ static void take_name(json_t *fields, const char *key, struct bits *bits, unsign
 }
 
 /* The RRC messages of TS 38.331 6.2.2. They have no optional fields, so that their unaligned PER
- * encoding is just their fields in order. */
+ * encoding is just their fields in order. Spare causes and bits are let through, as later releases
+ * give them meanings. */
 
 #define SHARED_CAUSES                                                                              \
     "emergency", "highPriorityAccess", "mt-Access", "mo-Signalling", "mo-Data", "mo-VoiceCall",    \
@@ -79,6 +94,8 @@ static json_t *reestablishment_request(struct bits *bits)
 {
     static const char *const causes[4] = {"reconfigurationFailure", "handoverFailure",
                                           "otherFailure"};
+    if (!is_c_rnti(*bits) || !is_cell_id((struct bits){bits->bytes, bits->at + 16}))
+        return NULL;
     json_t *fields = rrc_message("RRCReestablishmentRequest");
     take_hex(fields, "c_rnti", bits, 16);
     take_number(fields, "cell_id", bits, 10);
@@ -101,7 +118,7 @@ static json_t *ccch(const uint8_t *body)
     case 3:
         return rrc_message("RRCSystemInfoRequest");
     default:
-        return rrc_message("unknown");
+        return NULL;
     }
 }
 
@@ -109,16 +126,18 @@ static json_t *ccch(const uint8_t *body)
 static json_t *ccch1(const uint8_t *body)
 {
     struct bits bits = {.bytes = body};
-    return take(&bits, 3) == 0 ? resume_request("RRCResumeRequest1", 40, &bits)
-                               : rrc_message("unknown");
+    return take(&bits, 3) == 0 ? resume_request("RRCResumeRequest1", 40, &bits) : NULL;
 }
 
 /* The control elements of TS 38.321 6.1.3. */
 
 static json_t *c_rnti(const uint8_t *body)
 {
+    struct bits bits = {.bytes = body};
+    if (!is_c_rnti(bits))
+        return NULL;
     json_t *fields = json_object();
-    take_hex(fields, "c_rnti", &(struct bits){.bytes = body}, 16);
+    take_hex(fields, "c_rnti", &bits, 16);
     return fields;
 }
 
@@ -133,6 +152,7 @@ static json_t *single_phr(const uint8_t *body)
 }
 
 static const struct mac_kind sdu = {"SDU", MAC_SIZE_IN_L, NULL};
+static const struct mac_kind other_control_element = {"Unknown", MAC_SIZE_UNKNOWN, NULL};
 
 static const struct mac_kind by_lcid[64] = {
     [0] = {"CCCH (64 bits)", 8, ccch1},
@@ -185,6 +205,23 @@ static const struct mac_kind by_one_octet_elcid[256] = {
     [255] = {"Pre-emptive BSR", MAC_SIZE_IN_L, NULL},
 };
 
+static bool is_ccch(const struct mac_kind *kind)
+{
+    return kind->fields == ccch || kind->fields == ccch1;
+}
+
+enum mac_part mac_kind_part(const struct mac_kind *kind)
+{
+    if (kind == &sdu || is_ccch(kind))
+        return MAC_SDU;
+    return kind->bytes == MAC_SIZE_THE_REST ? MAC_PADDING : MAC_CONTROL_ELEMENT;
+}
+
+bool mac_kind_identifies(const struct mac_kind *kind)
+{
+    return is_ccch(kind) || kind->fields == c_rnti;
+}
+
 const struct mac_kind *mac_kind_of_lcid(unsigned lcid)
 {
     if (lcid >= 1 && lcid <= LAST_CHANNEL_LCID)
@@ -202,5 +239,7 @@ const struct mac_kind *mac_kind_of_elcid(unsigned octets, unsigned elcid)
 {
     if (octets == 2)
         return &sdu;
-    return by_one_octet_elcid[elcid].name ? &by_one_octet_elcid[elcid] : NULL;
+    if (elcid < LOWEST_ELCID_IN_USE)
+        return NULL;
+    return by_one_octet_elcid[elcid].name ? &by_one_octet_elcid[elcid] : &other_control_element;
 }

@@ -3,6 +3,7 @@
 #define CLIENT_CLI_MAC_PDU_KINDS_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -13,16 +14,30 @@ enum {
 enum {
     MAC_SIZE_IN_L = -1, /* the subheader's L field gives it */
     MAC_SIZE_THE_REST = -2,
+    MAC_SIZE_UNKNOWN = -3,
+};
+
+/* In the order in which an uplink PDU has them. */
+enum mac_part {
+    MAC_SDU,
+    MAC_CONTROL_ELEMENT,
+    MAC_PADDING,
 };
 
 struct mac_kind {
     const char *name;
     int bytes; /* after the subheader, or a MAC_SIZE_ */
-    /* A new object of strings and integers, read from a body of fixed size. May be NULL. */
+    /* A new object of strings and integers, read from a body of fixed size; or NULL if no UE sends
+     * that body. The function may be NULL. */
     json_t *(*fields)(const uint8_t *body);
 };
 
-/* Each takes any codepoint that fits its field, and gives NULL for one that it doesn't know. */
+enum mac_part mac_kind_part(const struct mac_kind *kind);
+
+/* Whether it says who sent the PDU: a CCCH message or a C-RNTI. */
+bool mac_kind_identifies(const struct mac_kind *kind);
+
+/* Each takes any codepoint that fits its field, and gives NULL for a reserved one. */
 const struct mac_kind *mac_kind_of_lcid(unsigned lcid);
 const struct mac_kind *mac_kind_of_lx_lcid(unsigned lcid);
 const struct mac_kind *mac_kind_of_elcid(unsigned octets, unsigned elcid);

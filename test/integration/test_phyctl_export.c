@@ -1,6 +1,7 @@
 /* phyctl replay --export and --pcap. */
 #include <phyd/nr.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
@@ -105,12 +106,97 @@ static void bbdev_files_hold_each_code_block_with_its_history(void **state)
     made_capture_free(made);
 }
 
+/* DPDK refuses a file with any key that it doesn't know, and compares the whole status. */
+static void assert_dpdk_expects(const char *name, const char *status)
+{
+    size_t size;
+    char *text = get_file(name, &size), entry[64];
+    assert_null(strstr(text, "iter_max"));
+    snprintf(entry, sizeof entry, "expected_status =\n%s\n", status);
+    assert_holds(text, entry);
+    free(text);
+}
+
+static void the_iteration_limit_goes_with_the_file(void **state)
+{
+    (void)state;
+    struct made_capture *made = capture_of(msg3, 1, -3);
+    put_file("a.i16", made->inputs[0], ROUND_BYTES);
+    phyctl(0, "replay " CODING " --rv 0 --export b.data a.i16");
+    assert_dpdk_expects("b.data", "OK");
+    phyctl(1, "replay " CODING " --rv 0 --iterations 1 --export b.data a.i16");
+    assert_holds(phyctl_out, "-t 1");
+    phyctl(0, "replay b.data");
+    assert_holds(phyctl_out, "crc-failed as expected, 1 iteration)");
+    made_capture_free(made);
+}
+
+static void a_codeword_with_a_wrong_crc_fails_only_that(void **state)
+{
+    (void)state;
+    /* With its CRC24B, a code block of a larger transport block has the size of one with a CRC24A.
+     */
+    struct made_capture *made = capture_of(
+        (struct phyd_ldpc){.tbs = 8456, .base_graph = 1, .qm = 2, .layers = 1, .coded_bits = 12000},
+        1, 12);
+    put_file("a.i16", made->inputs[0], 6000 * sizeof(int16_t));
+    phyctl(1, "replay --quick --tbs 4240 --bg 1 --qm 2 --layers 1 --coded-bits 6000 --rv 0 "
+              "--export b.data a.i16");
+    assert_dpdk_expects("b.data", "CRC");
+    phyctl(0, "replay b.data");
+    made_capture_free(made);
+}
+
+/* Each round's sums are far past 16 bits, and the last round alone is not enough. */
+static void earlier_rounds_keep_their_weight_at_any_scale(void **state)
+{
+    (void)state;
+    struct phyd_ldpc coding = {.tbs = 56, .base_graph = 2, .qm = 2, .layers = 1};
+    coding.coded_bits = 34560;
+    unsigned passed = 0;
+    for (uint64_t seed = 1; seed <= 8; seed++) {
+        struct channel channel = {.random = seed, .esn0_db = -26.5, .qm = 2};
+        channel_set_magnitude(&channel, 8000);
+        struct made_capture *made = made_capture_send(coding, 4, &channel);
+        made_capture_put(made, "a.phycap");
+        if (made->capture.rounds[3].completion.status == PHYD_OK) {
+            passed++;
+            phyctl(0, "replay --quick --export a.data a.phycap");
+            assert_dpdk_expects("a.data", "OK");
+        }
+        made_capture_free(made);
+    }
+    assert_in_range(passed, 6, 8);
+}
+
+/* A receiver keeps a code block that has passed, whatever later rounds bring. */
+static void a_block_that_passed_earlier_is_exported_from_then(void **state)
+{
+    (void)state;
+    struct made_capture *made = capture_of(
+        (struct phyd_ldpc){.tbs = 8456, .base_graph = 1, .qm = 2, .layers = 1, .coded_bits = 24000},
+        2, 12);
+    int16_t *first = made->inputs[0], *second = made->inputs[1];
+    memset(first + 12000, 0, 12000 * sizeof *first);
+    for (unsigned i = 0; i < 12000; i++)
+        second[i] = (int16_t)(-4 * second[i]);
+    made_capture_rerun(made);
+    made_capture_put(made, "a.phycap");
+    assert_int_equal(made->capture.rounds[1].completion.status, PHYD_OK);
+    /* The verdict, and so the exit status, is not at issue. */
+    assert_true(waitpid(phyctl_start("replay --quick --export kept.data a.phycap"), NULL, 0) > 0);
+    assert_dpdk_expects("kept.0.data", "OK");
+    assert_dpdk_expects("kept.1.data", "OK");
+    made_capture_free(made);
+}
+
 static void a_failed_block_is_exported_as_one(void **state)
 {
     (void)state;
     struct made_capture *made = capture_of(msg3, 1, 6);
     put_file("a.i16", made->inputs[0], ROUND_BYTES);
     phyctl(1, "replay " CODING " --rv 2 --export b.data a.i16");
+    assert_dpdk_expects("b.data", "SYNCRC");
     phyctl(0, "replay b.data");
     assert_holds(phyctl_out, "crc-failed as expected");
     phyctl(0, "replay --json b.data");
@@ -170,6 +256,10 @@ int main(void)
         cmocka_unit_test(npy_holds_every_round_exactly),
         cmocka_unit_test(rounds_of_different_lengths_get_a_file_each),
         cmocka_unit_test(bbdev_files_hold_each_code_block_with_its_history),
+        cmocka_unit_test(the_iteration_limit_goes_with_the_file),
+        cmocka_unit_test(a_codeword_with_a_wrong_crc_fails_only_that),
+        cmocka_unit_test(earlier_rounds_keep_their_weight_at_any_scale),
+        cmocka_unit_test(a_block_that_passed_earlier_is_exported_from_then),
         cmocka_unit_test(a_failed_block_is_exported_as_one),
         cmocka_unit_test(the_pcap_holds_the_payload),
         cmocka_unit_test(no_input_is_written_over),

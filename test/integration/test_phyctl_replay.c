@@ -121,6 +121,7 @@ static void other_spellings_pass(void **state)
         {"0x", "0X"},
         {"op_type", "\xef\xbb\xbfop_type"},
         {"e = 864", "e = 0x360"},
+        {"e = 864", "e = 864\nk0 = 0"},
         {", " STOP, ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -145,6 +146,7 @@ static void each_unmet_expectation_fails(void **state)
          "harq_output0 differs in 1 soft bit, first at byte 1"},
         {&decoding, "status = OK", "status = SYN", "status is ok, expected a failure"},
         {&decoding, "rv_index = 0", "rv_index = 2", "status is crc-failed, expected ok"},
+        {&decoding, "rv_index = 0", "rv_index = 0\nk0 = 300", "status is crc-failed, expected ok"},
         {&decoding, ", " STOP, "\niter_max = 5", "5 iterations, expected at most 4"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -178,6 +178,23 @@ static int read_coding(struct reader *reader)
     return check_coding(reader, values);
 }
 
+/* Unless it is 0, k0 overrides rv_index. */
+static int read_start(struct reader *reader)
+{
+    uint32_t start = 0;
+    int status = decodes(reader) ? optional_number(reader, "k0", UINT16_MAX, &start) : STATUS_OK;
+    if (status != STATUS_OK || start == 0)
+        return status;
+    for (uint8_t rv = 1; rv <= 3; rv++) {
+        if (nr_rv_start(&reader->layout.code, rv) == start) {
+            reader->vector->job.ldpc.rv = rv;
+            return STATUS_OK;
+        }
+    }
+    return bad_input("%s: k0 is %u, but only the starts of the redundancy versions are supported",
+                     reader->file.path, start);
+}
+
 static int read_status(struct reader *reader)
 {
     struct bbdev_vector *vector = reader->vector;
@@ -294,7 +311,7 @@ static int refuse_leftovers(struct reader *reader)
 int bbdev_read(const char *path, struct bbdev_vector *vector)
 {
     static int (*const steps[])(struct reader *) = {
-        read_operation,  read_flags, read_coding, read_status,
+        read_operation,  read_flags, read_coding, read_start,       read_status,
         read_iterations, read_block, read_harq,   refuse_leftovers,
     };
     *vector = (struct bbdev_vector){0};

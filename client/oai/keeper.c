@@ -216,12 +216,18 @@ static void withdraw(enum offload_fault fault)
     log_fault(fault);
     /* The reports' wake-ups would cut the next sleep short. */
     sleep_on(-1, 0);
-    if (fault != OFFLOAD_TIMED_OUT || !outlast_stall(served_ns))
-        disconnect();
+    if (fault == OFFLOAD_TIMED_OUT && outlast_stall(served_ns))
+        return;
+    /* A daemon that is being killed misses a timeout before its socket closes. */
+    if (fault == OFFLOAD_TIMED_OUT && !keeper.stopping)
+        log_line("phyd has gone, and was not just slow%s",
+                 keeper.options->fallback ? "" : "; the fallback is off");
+    disconnect();
 }
 
 static void come_back(void)
 {
+    bool was_only_slow = keeper.connection != NULL;
     while (!keeper.connection && !keeper.stopping) {
         sleep_on(-1, RETRY_MS);
         if (!keeper.stopping)
@@ -231,7 +237,8 @@ static void come_back(void)
         return;
     double away_seconds = (double)(clock_now_ns() - keeper.changed_ns) / NS_PER_SECOND;
     serve();
-    log_line("phyd is back after %.3f s, on its %s backend", away_seconds, backend_name());
+    log_line("phyd is back after %.3f s, on its %s backend%s", away_seconds, backend_name(),
+             was_only_slow ? "; it was only slow" : "");
 }
 
 static void *run(void *nothing)

@@ -204,6 +204,8 @@ static void a_stopped_daemon_leaves_no_trace_when_it_continues(void **state)
 
     assert_return_code(kill(phyd->pid, SIGCONT), errno);
     expect_return();
+    assert_int_equal(oai_log_count("; it was only slow"), OAI_LAYOUTS);
+    assert_int_equal(oai_log_count("phyd has gone"), 0);
     for (unsigned i = 0; i < OAI_LAYOUTS * BLOCKS; i++)
         assert_true(is_poison(&cells[i / BLOCKS].blocks[i % BLOCKS]));
     run_on_daemon(ROUNDS, true);
@@ -226,6 +228,22 @@ static void a_daemon_that_is_killed_during_a_call(void **state)
 
     test_daemon_restart(phyd);
     expect_return();
+    run_on_daemon(ROUNDS, true);
+}
+
+static void a_daemon_that_dies_after_a_timeout_is_not_called_slow(void **state)
+{
+    (void)state;
+    unsigned slow = oai_log_count("only slow"), gone = oai_log_count("phyd has gone");
+    freeze_process(phyd->pid);
+    run_in_process(1);
+    expect_departure();
+    test_daemon_kill(phyd);
+    assert_eventually(oai_log_count("phyd has gone") == gone + OAI_LAYOUTS);
+
+    test_daemon_restart(phyd);
+    expect_return();
+    assert_int_equal(oai_log_count("only slow"), slow);
     run_on_daemon(ROUNDS, true);
 }
 
@@ -263,7 +281,8 @@ static void each_change_was_logged_once(void **state)
     assert_int_equal(oai_log_count(OAI_LOG_AWAY), departures);
     assert_int_equal(oai_log_count(OAI_LOG_BACK), returns);
     unsigned start_lines = 4 * OAI_LAYOUTS;
-    assert_int_equal(oai_log_count("[PHYD]"), start_lines + departures + returns);
+    assert_int_equal(oai_log_count("[PHYD]"),
+                     start_lines + departures + returns + oai_log_count("not just slow"));
     for (struct cell *cell = cells; cell < cells + OAI_LAYOUTS; cell++) {
         oai_stop_with(&cell->plugin, cell->by_daemon, cell->in_process, 0);
         for (unsigned i = 0; i < BLOCKS; i++)
@@ -278,6 +297,7 @@ int main(void)
         cmocka_unit_test(cells_share_a_daemon_and_their_harq_ids),
         cmocka_unit_test(a_stopped_daemon_leaves_no_trace_when_it_continues),
         cmocka_unit_test(a_daemon_that_is_killed_during_a_call),
+        cmocka_unit_test(a_daemon_that_dies_after_a_timeout_is_not_called_slow),
         cmocka_unit_test(a_daemon_that_is_terminated_and_soon_back),
         cmocka_unit_test(a_daemon_that_is_replaced_between_two_slots),
         cmocka_unit_test(each_change_was_logged_once),

@@ -58,7 +58,8 @@ daemon that was built with CUDA.
 	Say why each recent Msg3 failed. This needs the group *phyd-captures* too.
 
 *phyctl replay --log gnb.log*
-	List the random-access attempts in an OpenAirInterface log, with verdicts.
+	List the random-access attempts in the log of OpenAirInterface, OCUDU or
+	srsRAN, with verdicts and a conclusion for each cell.
 
 # SEE ALSO
 

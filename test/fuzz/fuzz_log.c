@@ -45,6 +45,30 @@ static const char *const wording_2023[] = {
     NULL,
 };
 
+static const char *const with_outage[] = {
+    "[PHYD] Msg3 rule: 8 PRBs, one layer, MCS up to 4",
+    "\nCMDLINE: \"--L1s.[0].pusch_dtx_threshold\" \"600\"",
+    "[RAPROC] 9.19 Initiating RA procedure with preamble 2, energy 13.2 dB (I0 0, thres 120), "
+    "delay 26 start symbol 0",
+    "9.19 UE RA-RNTI 010b TC-RNTI 00a1: Activating RA process index 0",
+    "[PHYD] phyd did not answer within 2000 us; the fallback is off",
+    "UE 00a1: Msg3 scheduled at 10.19 (10.10 TDA 0) start 0 RBs 20",
+    "1111: RA RNTI 00a1 Cell ID 12345678 Scheduling retransmission of Msg3 in (11,17)",
+    "[PHYD] phyd is back after 0.500 s, on its cpu backend; it was only slow",
+    "Random Access 0 failed at state WAIT_Msg3",
+    NULL,
+};
+
+static const char *const wording_ocudu[] = {
+    "[PHY ] [I] [9.19] PRACH: detected_preambles=[{idx=7 ta=0.26us detection_metric=8.0}]",
+    "[SCHED] [D] [10.3] Processed slot events pci=3:\n"
+    "- PRACH: slot=9.19 preamble=7 ra-rnti=0x10b temp_crnti=0xa1 ta_cmd=1",
+    "[SCHED] [I] [10.19] Slot decisions pci=3: UL: ue=8192 rnti=0xa1 rb=[4..7)",
+    "[PHY ] [D] [10.19] PUSCH: rnti=0xa1 prb=[4, 7) crc=KO sinr=-3.4dB\n  t_align=3.10us",
+    "[SCHED] [I] [11.1] rnti=0xa1 h_id=0: Discarding UL HARQ process TB",
+    NULL,
+};
+
 static void put_record(FILE *file, unsigned type, uint64_t ms, struct capture_index_summary job)
 {
     uint64_t ns = ms * NS_PER_MS;
@@ -97,6 +121,9 @@ static void seed(void)
     seed_pair("100.", "000 0000abcd ", wording_2023, 0);
     seed_pair("2026-03-14 09:30:00.", "000 UTC ", rarer_2025, 2);
     seed_pair("2026-03-14T10:30:00,", "+01:00 gnb:\xc2\xa0", wording_2023, 1);
+    seed_pair("gnb-1  | [09:30:00.", "000] ", with_outage, 0);
+    seed_pair("ran1 gnb[77]: 100.", "000 ", with_outage, 2);
+    seed_pair("[pod/a/b] 2026-03-14T09:30:00.", "000 ", wording_ocudu, 0);
     seed_pair("\x1b[", "m", wording_2025, 2);
     seed_pair("\x1b[", "m", wording_2025, 0);
 }
@@ -119,9 +146,11 @@ static size_t count_attempts(const char *name)
     FILE *stream = fopen(name, "rb");
     assert_true(gnb_log_read(stream, &log));
     fclose(stream);
-    assert_true(log.mac_lines <= log.lines);
+    assert_true(log.stack_lines[GNB_OAI] + log.stack_lines[GNB_OCUDU] <= log.lines);
     for (size_t i = 0; i < log.attempt_count; i++) {
         assert_in_range(log.attempts[i].line, i ? log.attempts[i - 1].line : 1, log.lines);
+        assert_true(log.attempts[i].run < log.run_count && log.attempts[i].cell < log.cell_count);
+        assert_true(log.attempts[i].outage < (int)log.outage_count);
         check_attempt(&log.attempts[i]);
     }
     size_t count = log.attempt_count;

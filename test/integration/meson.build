@@ -71,8 +71,8 @@ foreach name, dependencies : cpu_tests
 endforeach
 
 # No job of these reaches a backend.
-foreach name : ['phyctl_log', 'phyctl_log_samples']
-  test(name, executable('test_' + name, 'test_@0@.c'.format(name),
+foreach name : ['phyctl_log', 'phyctl_log_causes', 'phyctl_log_cells', 'phyctl_log_samples']
+  test(name, executable('test_' + name, 'test_@0@.c'.format(name), 'log_scene.c',
       dependencies: [test_support_dep, capture_dep]),
     suite: 'integration', depends: programs, timeout: 300,
     env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})

@@ -1,160 +1,6 @@
 /* phyctl replay --log, against indexes that are written here, so that every case can be staged. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "kernels/channel/channel.h"
-#include "proto/capture_index.h"
-#include "proto/clock.h"
-#include "test/support/phyctl.h"
-
-#define BOOT_WALL_MS UINT64_C(1700000000000)
-#define DAY_MS UINT64_C(86400000)
-
-enum {
-    FRAME_MS = 10,
-    WRAP_MS = 1024 * FRAME_MS,
-    MSG3_SLOT = 17,
-    ALL_ROUNDS = 0xf,
-    NORTH = 1, /* connections, and places in client_names */
-    SOUTH = 2,
-    PHYCTL = 3,
-};
-
-static const char *const client_names[] = {"", "north", "south\x1b", "phyctl"};
-
-enum stamp {
-    NO_STAMP,
-    UPTIME_STAMP,
-    WALL_STAMP,
-};
-
-/* Times are milliseconds since the boot. A round takes a frame. */
-static struct {
-    FILE *log, *index;
-    enum stamp stamp;
-    unsigned boot; /* each is a day after the one before */
-    uint64_t chains;
-} scene;
-
-static void open_scene(enum stamp stamp)
-{
-    scene.log = fopen(folder_path("gnb.log"), "w");
-    scene.index = fopen(folder_path("1" CAPTURE_INDEX_SUFFIX), "w");
-    assert_true(scene.log && scene.index);
-    scene.stamp = stamp;
-    scene.boot = 0;
-}
-
-static void close_scene(void)
-{
-    assert_int_equal(fclose(scene.log), 0);
-    assert_int_equal(fclose(scene.index), 0);
-}
-
-static uint64_t wall_ms(uint64_t ms)
-{
-    return BOOT_WALL_MS + scene.boot * DAY_MS + ms;
-}
-
-static unsigned frame_at(uint64_t ms)
-{
-    return ms / FRAME_MS % 1024;
-}
-
-static void put_record(uint64_t ms, struct capture_index_record record)
-{
-    record.time = (struct capture_time){ms * NS_PER_MS, wall_ms(ms) * NS_PER_MS};
-    snprintf(record.client, sizeof record.client, "%s", client_names[record.connection]);
-    if (record.type == CAPTURE_INDEX_BEGIN) {
-        record.begin.boot_id[0] = scene.boot + 1;
-        record.begin.run = wall_ms(ms);
-    }
-    capture_index_seal(&record);
-    assert_int_equal(fwrite(&record, sizeof record, 1, scene.index), 1);
-}
-
-static void put_event(uint64_t ms, enum capture_index_type type, unsigned connection)
-{
-    put_record(ms, (struct capture_index_record){.type = type, .connection = connection});
-}
-
-static void put_start(uint64_t ms, unsigned connection)
-{
-    put_event(ms, CAPTURE_INDEX_BEGIN, 0);
-    put_event(ms, CAPTURE_INDEX_CONNECTED, connection);
-}
-
-/* A job for each bit of `rounds`. `last` is the last one's, and its labels are those of all. */
-static void put_jobs(uint64_t ms, unsigned connection, unsigned rounds,
-                     struct capture_index_summary last)
-{
-    last.chain = ++scene.chains;
-    last.kind = PHYD_LDPC_DECODE;
-    for (; rounds; rounds >>= 1, ms += FRAME_MS) {
-        struct capture_index_summary job = last;
-        job.frame = frame_at(ms);
-        job.slot = MSG3_SLOT;
-        job.status = rounds == 1 ? last.status : PHYD_CRC_FAILED;
-        if (rounds & 1)
-            put_record(ms, (struct capture_index_record){
-                               .type = CAPTURE_INDEX_JOB, .connection = connection, .job = job});
-    }
-}
-
-static void put_chain(uint64_t ms, unsigned connection, unsigned rounds, enum phyd_status status)
-{
-    put_jobs(ms, connection, rounds,
-             (struct capture_index_summary){.job_flags = PHYD_JOB_HAS_SLOT, .status = status});
-}
-
-static FILE *log_line(uint64_t ms)
-{
-    uint64_t shown = scene.stamp == WALL_STAMP ? wall_ms(ms) : ms;
-    if (scene.stamp != NO_STAMP)
-        fprintf(scene.log, "%" PRIu64 ".%03" PRIu64 "000 ", shown / 1000, shown % 1000);
-    fputs("[NR_MAC] I ", scene.log);
-    return scene.log;
-}
-
-/* Its first Msg3 is at `ms`. */
-static void put_attempt(uint64_t ms, unsigned rnti, unsigned rounds, bool succeeds)
-{
-    fprintf(log_line(ms - 9), "1.19 UE RA-RNTI 010b TC-RNTI %04x: initiating RA procedure\n", rnti);
-    fprintf(log_line(ms - 5), "UE %04x: Msg3 scheduled at %u.%d (1.1 TDA 0) start 0 RBs 8\n", rnti,
-            frame_at(ms), MSG3_SLOT);
-    for (; rounds > 1; rounds--, ms += FRAME_MS)
-        fprintf(log_line(ms + 5),
-                " 111: RA RNTI %04x CC_id 0 Scheduling retransmission of Msg3 in (%u,%d)\n", rnti,
-                frame_at(ms + FRAME_MS), MSG3_SLOT);
-    if (succeeds)
-        fprintf(log_line(ms + 1), "%u.%d PUSCH with TC_RNTI 0x%04x received correctly\n",
-                frame_at(ms), MSG3_SLOT, rnti);
-    else
-        fprintf(log_line(ms + 1), "UE %04x RA failed at state WAIT_Msg3 (Reached max)\n", rnti);
-}
-
-/* The reason of an undetermined verdict, and else the verdict. */
-static const char *result_of(const json_t *attempt)
-{
-    bool undetermined = strcmp(text_at(attempt, "verdict"), "undetermined") == 0;
-    return text_at(attempt, undetermined ? "reason" : "verdict");
-}
-
-/* `expected` has each attempt's result, followed by a blank. */
-static void assert_results(const char *options, int status, const char *expected)
-{
-    phyctl(status, "TZ=UTC replay --json --log gnb.log %s .", options);
-    char *results;
-    FILE *stream = open_memstream(&results, &(size_t){0});
-    for (const char *line = phyctl_out; *line; line = strchr(line, '\n') + 1) {
-        json_t *attempt = json_loads(line, JSON_DISABLE_EOF_CHECK, NULL);
-        fprintf(stream, "%s ", result_of(attempt));
-        json_decref(attempt);
-    }
-    fclose(stream);
-    assert_string_equal(results, expected);
-    free(results);
-}
+#include "test/integration/log_scene.h"
 
 /* Stages one attempt in the minute after `ms`, in which NORTH is connected at the start and end.
  * The same slots are in use one wrap of the frames before it. */
@@ -201,7 +47,7 @@ static void random_cases_get_their_verdicts(void **state)
 {
     (void)state;
     uint64_t random = 5;
-    for (enum stamp stamp = UPTIME_STAMP; stamp <= WALL_STAMP; stamp++) {
+    for (enum stamp stamp = UPTIME_STAMP; stamp <= DAY_STAMP; stamp++) {
         char *expected;
         FILE *stream = open_memstream(&expected, &(size_t){0});
         unsigned not_submitted = 0;
@@ -416,8 +262,8 @@ static void passes_exit_with_zero_and_bad_files_with_two(void **state)
     assert_results("missing.phycap", 2, "decodes ");
     assert_holds(phyctl_err, "missing.phycap");
 
-    phyctl(1, "PHYD_SOCKET=none replay --json --log gnb.log");
-    assert_string_equal(result_of(phyctl_json(0, 1)), "no-index");
+    phyctl(0, "PHYD_SOCKET=none replay --json --log gnb.log");
+    assert_string_equal(result_of(phyctl_json(0, 1)), "decodes");
 
     phyctl(2, "replay --log 1.phyidx .");
     assert_holds(phyctl_err, "1.phyidx is not the log of an OAI gNB");
@@ -425,6 +271,9 @@ static void passes_exit_with_zero_and_bad_files_with_two(void **state)
     phyctl(2, "replay --log idle.log .");
     assert_holds(phyctl_err, "no random-access attempt");
     assert_holds(phyctl_err, "'initiating RA procedure'");
+    put_text("idle.log", "2026-02-03T09:15:12.103137 [GNB     ] [I] Built in Release mode\n");
+    phyctl(2, "replay --log idle.log .");
+    assert_holds(phyctl_err, "OCUDU or srsRAN has a 'prach(' event");
     phyctl(2, "replay --log . .");
     assert_holds(phyctl_err, "Is a directory");
 

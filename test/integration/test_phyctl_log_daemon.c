@@ -19,6 +19,7 @@ enum reception {
     SKIPPED, /* below pusch_dtx_threshold */
     INVERTED,
     CLEAN,
+    EMPTY, /* LLRs of zero */
 };
 
 struct gnb {
@@ -43,7 +44,7 @@ __attribute__((format(printf, 2, 3))) static void log_line(const struct gnb *gnb
 
 /* As OAI's plugin does it: with the slot, and without the RNTI. */
 static bool decode(const struct gnb *gnb, unsigned frame, unsigned round, bool is_new,
-                   bool inverted)
+                   enum reception reception)
 {
     struct rig *rig = gnb->rig;
     struct phyd_ldpc coding = {.tbs = 8 * MSG3_PAYLOAD_BYTES,
@@ -59,8 +60,8 @@ static bool decode(const struct gnb *gnb, unsigned frame, unsigned round, bool i
     job.frame = frame;
     job.slot = MSG3_SLOT;
     void *llrs = rig_at(rig, job.input);
-    for (unsigned i = 0; inverted && i < MSG3_CODED_BITS; i++)
-        set_llr(&coding, llrs, i, -llr_at(&coding, llrs, i));
+    for (unsigned i = 0; reception != CLEAN && i < MSG3_CODED_BITS; i++)
+        set_llr(&coding, llrs, i, reception == EMPTY ? 0 : -llr_at(&coding, llrs, i));
     return rig_run(rig, &job).status == PHYD_OK;
 }
 
@@ -76,7 +77,7 @@ static void attempt(const struct gnb *gnb, unsigned rnti, unsigned frame,
                      rnti, frame, MSG3_SLOT);
         if (rounds[round] == SKIPPED)
             continue;
-        if (decode(gnb, frame, round, is_new, rounds[round] == INVERTED)) {
+        if (decode(gnb, frame, round, is_new, rounds[round])) {
             log_line(gnb, "%u.%d PUSCH with TC_RNTI 0x%04x received correctly", frame, MSG3_SLOT,
                      rnti);
             return;
@@ -109,7 +110,7 @@ static void each_attempt_gets_its_verdict(void **state)
     phyctl(0, "record failures");
     gnb.job_class = PHYD_CLASS_SLOT;
     attempt(&gnb, 0xe5, 40, (enum reception[]){INVERTED, INVERTED, SKIPPED, SKIPPED});
-    assert_false(decode(&gnb, 11, 0, true, true));
+    assert_false(decode(&gnb, 11, 0, true, INVERTED));
     fclose(gnb.timed);
     fclose(gnb.untimed);
 
@@ -142,7 +143,7 @@ static void only_the_daemons_own_folder_is_flushed(void **state)
 {
     (void)state;
     struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
-    assert_false(decode(&gnb, 777, 0, true, true));
+    assert_false(decode(&gnb, 777, 0, true, INVERTED));
     phyctl(2, "replay .");
     phyctl(1, "PHYD_SOCKET=none replay --quick captures");
     assert_null(strstr(phyctl_out, "slot 777.17"));
@@ -172,12 +173,63 @@ static void like_attempts_are_told_briefly(void **state)
     rig_close(gnb.rig);
 }
 
+static void preamble(const struct gnb *gnb, double energy_db, unsigned noise, unsigned delay)
+{
+    log_line(gnb,
+             "[RAPROC] 1.19 Initiating RA procedure with preamble 5, energy %.1f dB (I0 %u, thres "
+             "120), delay %u start symbol 0",
+             energy_db, noise, delay);
+}
+
+/* The LLRs are the same in each; only the log differs. */
+static void the_log_bears_witness_to_what_was_on_the_air(void **state)
+{
+    (void)state;
+    static const enum reception empty[ROUNDS] = {EMPTY, EMPTY, EMPTY, EMPTY};
+    static const struct {
+        const char *first_line;
+        double energy_db;
+        bool after_noise; /* whose Msg3 reached the decoder */
+        const char *verdict, *evidence;
+    } cases[] = {
+        {"", 43, false, "not-demodulated", "over pusch_dtx_threshold"},
+        {"", 26, false, "no-signal", "3.2 dB more than detection needs"},
+        {"", 23, false, "false-prach", "barely passed the threshold"},
+        {"", 43, true, "no-signal", "lets noise through"},
+        {"CMDLINE: \"--L1s.[0].pusch_dtx_threshold=-100\"\n", 43, false, "no-signal", "of -100"},
+    };
+    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    for (unsigned i = 0; i < COUNT_OF(cases); i++) {
+        gnb.timed = fopen(folder_path("air.log"), "w");
+        gnb.untimed = fopen(folder_path("air-untimed.log"), "w");
+        assert_true(gnb.timed && gnb.untimed);
+        fputs(cases[i].first_line, gnb.timed);
+        if (cases[i].after_noise) {
+            preamble(&gnb, 13.2, 0, 26);
+            attempt(&gnb, 0xa1, 300 + 20 * i, empty);
+        }
+        preamble(&gnb, cases[i].energy_db, 108, 0);
+        attempt(&gnb, 0xb2, 310 + 20 * i, empty);
+        fclose(gnb.timed);
+        fclose(gnb.untimed);
+
+        phyctl(1, "replay --json --log air.log");
+        const json_t *object = phyctl_json(cases[i].after_noise, cases[i].after_noise + 1);
+        assert_text_at(object, "join", "capture");
+        assert_text_at(object, "verdict", cases[i].verdict);
+        assert_text_at(json_object_get(object, "conclusion"), "cause", cases[i].verdict);
+        assert_holds(phyctl_out, cases[i].evidence);
+    }
+    rig_close(gnb.rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_attempt_gets_its_verdict),
         cmocka_unit_test(only_the_daemons_own_folder_is_flushed),
         cmocka_unit_test(like_attempts_are_told_briefly),
+        cmocka_unit_test(the_log_bears_witness_to_what_was_on_the_air),
     };
     phyctl_start_daemon();
     test_daemon_stop(phyctl_daemon);

@@ -29,9 +29,8 @@ foreach name : ['mac_pdu', 'pcap']
     suite: 'unit', env: test_env, timeout: 120)
 endforeach
 
-test('gnb_log', executable('test_gnb_log', 'test_gnb_log.c', '../../client/cli/gnb_log/gnb_log.c',
-    '../../client/cli/gnb_log/event.c', '../../client/cli/gnb_log/lines.c',
-    '../../client/cli/gnb_log/time.c', '../../client/cli/report.c',
+test('gnb_log', executable('test_gnb_log', 'test_gnb_log.c', gnb_log_reader_sources,
+    '../../client/cli/report.c',
     dependencies: [cmocka_dep, kernels_dep, dependency('jansson')]),
   suite: 'unit', env: test_env)
 

@@ -1,4 +1,5 @@
-/* The attempts found in OAI's logs, in both wordings and as users really save them. */
+/* The attempts found in gNBs' logs, in each dialect and as users really save them. */
+#include <math.h>
 #include <stdio.h>
 
 #include "client/cli/gnb_log/gnb_log.h"
@@ -34,6 +35,31 @@
         "to remove in mac rnti_to_remove[0] = 0x" rnti "\n"
 #define OLD_RECEIVED(rnti)                                                                         \
     OLD "PUSCH with TC_RNTI 0x" rnti " received correctly, adding UE MAC Context RNTI 0x" rnti "\n"
+
+/* Of 2024, and of 2026. */
+#define PROCESS_START(rnti, process)                                                               \
+    MAC "9.19 UE RA-RNTI 010b TC-RNTI " rnti ": Activating RA process index " process "\n"
+#define PROCESS_FAILED(process)                                                                    \
+    MAC "Random Access " process " failed at state WAIT_Msg3 (Reached msg3 max harq rounds)\n"
+#define CELL_AGAIN(rnti, cell, at)                                                                 \
+    MAC "1111: RA RNTI " rnti " Cell ID " cell " Scheduling retransmission of Msg3 in (" at ")\n"
+
+/* Of OCUDU. */
+#define OCUDU(layer, at) "2025-09-01T12:00:00.250000 [" layer "] [I] [" at "] "
+#define EVENTS(pci) OCUDU("SCHED   ", "   10.3") "Processed slot events pci=" pci ": "
+#define PRACH(index, rnti) "prach(ra-rnti=0x10b preamble=" index " tc-rnti=0x" rnti ")"
+#define DETECTED OCUDU("PHY     ", "   9.19") "PRACH: rsi=1 rssi=-13.0dB detected_preambles=["
+#define PEAK(index, us) "{idx=" index " ta=" us "us detection_metric=8.0 power_dB=-14.11}"
+#define PUSCH(rnti, at, crc)                                                                       \
+    OCUDU("PHY     ", at)                                                                          \
+    "PUSCH: rnti=0x" rnti " harq_id=0 prb=[4, 7) symb=[0, 14) mod=QPSK "                           \
+    "rv=0 tbs=11 crc=" crc " iter=6.0 sinr=-7.5dB t=131.0us\n"
+#define GRANTS(at) OCUDU("SCHED   ", at) "Slot decisions pci=1 t=41us (0 PDSCHs, 2 PUSCHs): "
+#define GRANT(rnti) "UL: ue=8192 rnti=0x" rnti " h_id=0 ss_id=1 rb=[4..7) newtx=true rv=0 tbs=11"
+#define DISCARDED(rnti)                                                                            \
+    OCUDU("SCHED   ", "   20.1")                                                                   \
+    "rnti=0x" rnti " h_id=0: Discarding UL HARQ process TB with "                                  \
+    "tbs=11. Cause: Maximum number of reTxs 4 exceeded\n"
 
 #define FAILURE START("00a1") SLOT("00a1", "10.19") AGAIN("00a1", "11,17") FAILED("00a1")
 #define FAILURE_FOUND "00a1 failed-at-msg3 10.19 11.17;"
@@ -154,6 +180,111 @@ static void a_log_may_start_and_end_anywhere(void **state)
     assert_int_equal(log.attempts[0].first.ns, UINT64_C(3285200000000));
     gnb_log_free(&log);
 }
+
+static void every_wording_of_oai_is_read(void **state)
+{
+    (void)state;
+    assert_found(PROCESS_START("00a1", "0") SLOT("00a1", "10.19") PROCESS_START("00b2", "1")
+                 SLOT("00b2", "11.19") PROCESS_FAILED("1") AGAIN("00a1", "12,17")
+                 RECEIVED("00a1", "12.17"),
+                 "00a1 succeeded 10.19 12.17;00b2 failed-at-msg3 11.19;");
+    assert_found(MAC "9.19 UE RA-RNTI 010b TC-RNTI 00a1: initiating RA procedure for RAPID 3\n"
+                 SLOT("00a1", "10.19") CELL_AGAIN("00a1", "68719476735", "11,17") FAILED("00a1"),
+                 FAILURE_FOUND);
+
+    /* Early in 2024 only the RA-RNTI of the Msg2 before it tells whose a slot is. */
+    assert_found(OLD_START("00a1", "0")
+                 OLD "CC_id 0 Frame 9 Activating Msg2 generation in frame 10, slot 7 using RA rnti "
+                 "10f SSB, new rnti 00b2 index 0 RA index 1\n"
+                 OLD "CC_id 0 Frame 10, slotP 7: Generating RA-Msg2 DCI, rnti 0x10f, state 1\n"
+                 MAC "[RAPROC] Msg3 slot 17: current slot 7 Msg3 frame 10 k2 7\n"
+                 AGAIN("00b2", "11,17") PROCESS_FAILED("1"),
+                 "00a1 unfinished;00b2 failed-at-msg3 10.17 11.17;");
+    assert_found(OLD_START("00a1", "0") OLD_SLOT("00a1", "10", "17") OLD_RECEIVED("00a1")
+                 MAC "Removing UE 00a1 because RA timer expired\n",
+                 "00a1 failed-at-msg4 10.17;");
+}
+
+static void a_satellite_cell_has_slow_rounds(void **state)
+{
+    (void)state;
+    assert_found(START("00a1") SLOT("00a1", "960.8") AGAIN("00a1", "1015,0") AGAIN("00a1", "46,2")
+                 FAILED("00a1"),
+                 "00a1 failed-at-msg3 960.8 1015.0 46.2;");
+}
+
+static void ocudu_is_read_from_whichever_layers_log(void **state)
+{
+    (void)state;
+    assert_found(EVENTS("1") PRACH("7", "4601") ", " PRACH("9", "4602") "\n"
+                 GRANTS("10.17") GRANT("4601") ", " GRANT("4602") "\n"
+                 PUSCH("4601", "10.17", "KO") PUSCH("4602", "10.17", "OK")
+                 PUSCH("4601", "11.17", "KO") PUSCH("4602", "12.17", "KO") DISCARDED("4602")
+                 PUSCH("4555", "12.17", "KO") DISCARDED("4601"),
+                 "4601 failed-at-msg3 10.17 11.17;4602 succeeded 10.17;");
+
+    /* The scheduler and the MAC alone, with the wording of 2023 for a failure. */
+    assert_found(EVENTS("1") PRACH("7", "4601") ", " PRACH("9", "4602") "\n"
+                 GRANTS("10.17") GRANT("4601") ", " GRANT("4602") "\n"
+                 OCUDU("MAC     ", "11.1") "UL rnti=0x4602 subPDUs: [CCCH48: len=6]\n"
+                 OCUDU("SCHED   ", "11.2") "UL HARQ rnti=0x4601 cell=0 h_id=0: Discarding HARQ\n"
+                 OCUDU("SCHED   ", "19.2") "ue=0 rnti=0x4602: ra-ContentionResolutionTimer (64ms) "
+                 "expired\n"
+                 EVENTS("1") PRACH("3", "4603") "\n"
+                 OCUDU("SCHED   ", "21.0") "ra-rnti=0x10b: Could not transmit RAR within the window\n",
+                 "4601 failed-at-msg3 10.17;4602 failed-at-msg4 10.17;4603 no-msg2;");
+
+    /* The PHY alone, beside a UE that is connected. */
+    assert_found(PUSCH("4555", "8.17", "OK") DETECTED PEAK("7", "0.26") "]\n"
+                 PUSCH("4555", "10.7", "OK") PUSCH("4601", "10.17", "KO") PUSCH("4601", "11.17", "KO")
+                 PUSCH("4601", "12.17", "KO") PUSCH("4601", "13.17", "KO") PUSCH("4601", "14.17", "KO"),
+                 "4601 failed-at-msg3 10.17 11.17 12.17 13.17 14.17;");
+}
+
+static void ocudu_at_level_debug_gives_measurements(void **state)
+{
+    (void)state;
+    static const char text[] =
+        DETECTED PEAK("7", "0.26") "," PEAK("9", "3.12") "] t=9.6us\n  rsi=1\n"
+        EVENTS("3") "\n- PRACH: slot=9.19 preamble=9 ra-rnti=0x10b temp_crnti=0x4601 ta_cmd=12\n"
+        EVENTS("4") "\n- PRACH: slot=9.19 preamble=7 ra-rnti=0x10b temp_crnti=0x4602 ta_cmd=1\n"
+        PUSCH("4601", "10.17", "KO") "  epre=-30.5dB\n  t_align=-0.40us\n  cfo=+2100.0Hz\n"
+        OCUDU("PHY     ", "10.18") "PUCCH: rnti=0x4555\n  cfo=-9.0Hz\n"
+        PUSCH("4601", "11.17", "KO") "  cfo=+2200.5Hz\n";
+    struct gnb_log log = log_of(text, strlen(text));
+    assert_int_equal(log.attempt_count, 2);
+    const struct gnb_attempt *attempt = log.attempts;
+    assert_true(attempt->preamble.delay == 3.12 && attempt[1].preamble.delay == 0.26);
+    assert_true(attempt->preamble.metric == 8 && attempt->prbs == 3);
+    assert_true(attempt->measured[GNB_SINR_DB].high == -7.5);
+    assert_true(attempt->measured[GNB_EPRE_DB].low == -30.5);
+    assert_true(attempt->measured[GNB_FREQUENCY_HZ].low == 2100);
+    assert_true(attempt->measured[GNB_FREQUENCY_HZ].high == 2200.5);
+    assert_true(isnan(attempt->measured[GNB_RSRP_DB].low));
+    assert_true(attempt->first.clock == GNB_CLOCK_WALL && !attempt->first.collected);
+    assert_string_equal(log.cells[attempt->cell], "PCI 3");
+    assert_string_equal(log.cells[attempt[1].cell], "PCI 4");
+    gnb_log_free(&log);
+}
+
+static void each_attempt_gets_its_own_preamble(void **state)
+{
+    (void)state;
+    static const char text[] =
+        "[NR_PHY] [RAPROC] 8.19 Initiating RA procedure with preamble 1, energy 20.0 dB "
+        "(I0 70, thres 120), delay 9 start symbol 0\n"
+        "[NR_PHY] [gNB 0][RAPROC] Frame 9, slot 19 Initiating RA procedure with preamble 2, "
+        "energy 43.4 dB (I0 108, thres 120), delay 5 start symbol 0\n"
+        "[NR_PHY] [RAPROC] 9.19 Initiating RA procedure with preamble 3, energy 31.0 dB "
+        "(I0 10.9 dB, thres 15.0 dB), delay 7 start symbol 4\n"
+        OLD_START("00a1", "0") START("00b2") START("00c3");
+    struct gnb_log log = log_of(text, strlen(text));
+    const struct gnb_preamble *a = &log.attempts[0].preamble, *b = &log.attempts[1].preamble;
+    assert_true(a->index == 2 && a->energy_db == 43.4 && a->noise_db == 10.8 && a->delay == 5);
+    assert_true(b->index == 3 && b->noise_db == 10.9 && b->threshold_db == 15);
+    assert_int_equal(log.attempts[2].preamble.index, GNB_ABSENT);
+    gnb_log_free(&log);
+}
 // clang-format on
 
 /* FAILURE, with text before and after each line. */
@@ -195,6 +326,10 @@ static void prefixes_give_the_time_and_change_nothing_else(void **state)
         {"2025-09-01T14:00:00+0200 ran1 gnb[77]: ", "\n", {GNB_CLOCK_WALL, NOON_NS, true}},
         {"2025-09-01T06:30:00-05:30 ran1 gnb[77]: ", "\n", {GNB_CLOCK_WALL, NOON_NS, true}},
         {"[   12.250000] ran1 gnb[77]: ", "\n", {GNB_CLOCK_MONOTONIC, 12250000000, true}},
+        {"[12:00:00.250000] ", "\n", {GNB_CLOCK_DAY, 43200250000000, false}},
+        {"2025-09-02T00:00:01Z [23:59:59.000000] ",
+         "\n",
+         {GNB_CLOCK_WALL, NOON_NS + 43199000000000, false}},
         {"2025-09-01T12:00:00Z 12.250000 ", "\n", {GNB_CLOCK_MONOTONIC, 12250000000, false}},
         {"{\"log\":\"\\u001b[32m12.250000 ",
          "\\n\",\"stream\":\"stdout\"}\n",
@@ -246,11 +381,58 @@ static void the_plugin_names_the_client_of_each_run(void **state)
                                        "2000 us, fallback on\n" FAILURE;
     struct gnb_log log = log_of(text, strlen(text));
     assert_int_equal(log.attempt_count, 2);
-    assert_null(log.attempts[0].cell);
-    assert_string_equal(log.attempts[1].cell, "north, 2");
+    assert_null(log.runs[log.attempts[0].run].client);
+    assert_string_equal(log.runs[log.attempts[1].run].client, "north, 2");
     assert_int_equal(log.attempts[1].line, 7);
     assert_int_not_equal(log.attempts[0].run, log.attempts[1].run);
     gnb_log_free(&log);
+}
+
+/* The two have the same RNTI, and write in turn. */
+static void labels_keep_interleaved_gnbs_apart(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"gnb-1    | ", "gnb-two  | ", "gnb-two"},
+        {"[pod/du-1/gnb] 2025-09-01T12:00:00Z ", "[pod/du-2/gnb] ", "pod/du-2/gnb"},
+        {"Sep 01 12:00:00 ran1 gnb[77]: ", "Sep 01 12:00:01 ran1 gnb[78]: ", "ran1 gnb[78]"},
+        {"north.log:", "south.log:", "south.log"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *text;
+        size_t size;
+        FILE *stream = open_memstream(&text, &size);
+        for (const char *line = FAILURE; *line; line = strchr(line, '\n') + 1)
+            for (unsigned gnb = 0; gnb < 2; gnb++)
+                fprintf(stream, "%s%.*s\n", cases[i][gnb], (int)strcspn(line, "\n"), line);
+        fclose(stream);
+        assert_found_in(text, size, FAILURE_FOUND FAILURE_FOUND);
+        struct gnb_log log = log_of(text, size);
+        assert_int_equal(log.cell_count, 2);
+        assert_string_equal(log.cells[1], cases[i][2]);
+        gnb_log_free(&log);
+        free(text);
+    }
+}
+
+/* OAI's command line comes before the plugin's lines or, from a buffer, at any time after them. */
+static void a_restart_has_its_own_settings_and_the_same_cell(void **state)
+{
+    (void)state;
+#define PLUGIN "[PHYD] socket /s, cell north, timeout 2000 us\n"
+#define COMMAND(value) "CMDLINE: \"nr-softmodem\" \"--L1s.[0].pusch_dtx_threshold\" \"" value "\"\n"
+    static const char *const texts[] = {
+        COMMAND("600") PLUGIN FAILURE COMMAND("-100") PLUGIN FAILURE,
+        PLUGIN FAILURE COMMAND("600") PLUGIN COMMAND("-100") FAILURE,
+        FAILURE "[PHY] PUSCH not detected in 9.19 (1,2,600)\n" COMMAND("-100") FAILURE,
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct gnb_log log = log_of(texts[i], strlen(texts[i]));
+        assert_true(log.runs[log.attempts[0].run].dtx_threshold_db == 60);
+        assert_true(log.runs[log.attempts[1].run].dtx_threshold_db == -10);
+        assert_int_equal(log.cell_count, 1);
+        gnb_log_free(&log);
+    }
 }
 
 /* Lines of both wordings in any order, some of them damaged. */
@@ -305,6 +487,13 @@ int main(void)
         cmocka_unit_test(prefixes_give_the_time_and_change_nothing_else),
         cmocka_unit_test(zero_bytes_and_long_lines_hide_nothing),
         cmocka_unit_test(the_plugin_names_the_client_of_each_run),
+        cmocka_unit_test(every_wording_of_oai_is_read),
+        cmocka_unit_test(a_satellite_cell_has_slow_rounds),
+        cmocka_unit_test(ocudu_is_read_from_whichever_layers_log),
+        cmocka_unit_test(ocudu_at_level_debug_gives_measurements),
+        cmocka_unit_test(each_attempt_gets_its_own_preamble),
+        cmocka_unit_test(labels_keep_interleaved_gnbs_apart),
+        cmocka_unit_test(a_restart_has_its_own_settings_and_the_same_cell),
         cmocka_unit_test(any_order_of_lines_is_safe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,10 @@
  * a round may come. */
 #define DELAY_NS NS_PER_SECOND
 
+enum {
+    MOST_DAYS = 400 /* back from the index's end, for a log that gives no date */
+};
+
 /* A client's stay, and the index that tells of it. */
 struct stay {
     const struct capture_index *index;
@@ -254,6 +258,30 @@ static enum log_finding explain_timed(const struct log_absence *absence, struct 
     return doubted ? LOG_OTHER_BOOT : LOG_NOT_SUBMITTED;
 }
 
+/* A time of day recurs too. The log may be from any day on which the gNB was then connected. */
+static enum log_finding explain_undated(const struct log_absence *absence, struct window *window,
+                                        struct log_join *join)
+{
+    uint64_t last_day = 0, length_ns = window->to - window->from;
+    for (size_t i = 0; i < absence->boot_count; i++)
+        if (absence->boots[i].to.wall_ns / GNB_DAY_NS > last_day)
+            last_day = absence->boots[i].to.wall_ns / GNB_DAY_NS;
+
+    enum log_finding found = LOG_OUTSIDE_INDEX;
+    for (uint64_t day = last_day < MOST_DAYS ? 0 : last_day - MOST_DAYS; day <= last_day; day++) {
+        uint64_t from_ns = day * GNB_DAY_NS + window->from % GNB_DAY_NS;
+        struct window dated = {GNB_CLOCK_WALL, from_ns, from_ns + length_ns};
+        enum log_finding finding = explain_timed(absence, dated, NULL, join);
+        if (finding == LOG_INDEX_GAP)
+            return finding;
+        if (finding == LOG_NOT_SUBMITTED)
+            *window = dated;
+        if (finding != LOG_OUTSIDE_INDEX && found != LOG_NOT_SUBMITTED)
+            found = finding;
+    }
+    return found;
+}
+
 static enum log_finding explain(const struct log_absence *absence,
                                 const struct gnb_attempt *attempt, const uint8_t *boot,
                                 struct log_join *join)
@@ -268,8 +296,10 @@ static enum log_finding explain(const struct log_absence *absence,
     bool timed = attempt->first.clock != GNB_CLOCK_NONE;
     struct window window =
         timed ? window_of(attempt) : (struct window){GNB_CLOCK_WALL, 0, UINT64_MAX};
-    enum log_finding finding =
-        timed ? explain_timed(absence, window, boot, join) : explain_untimed(absence, join);
+    enum log_finding finding = window.clock == GNB_CLOCK_DAY
+                                   ? explain_undated(absence, &window, join)
+                               : timed ? explain_timed(absence, window, boot, join)
+                                       : explain_untimed(absence, join);
     if (finding == LOG_NOT_SUBMITTED && has_unlabelled_jobs(absence, join->client, window))
         return LOG_UNLABELLED_JOBS;
     return finding;

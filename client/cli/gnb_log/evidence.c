@@ -14,7 +14,8 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static void add_job(struct log_evidence *evidence, const struct capture_index_job *job,
-                    const struct stat *folder, const char *capture, bool is_urgent)
+                    const struct stat *folder, const char *capture, uint32_t client_pid,
+                    bool is_urgent)
 {
     if (job->summary.kind != PHYD_LDPC_DECODE && job->summary.kind != PHYD_LDPC_DECODE_BLOCK)
         return;
@@ -22,7 +23,7 @@ static void add_job(struct log_evidence *evidence, const struct capture_index_jo
         return;
     evidence->jobs = grow_array(evidence->jobs, evidence->job_count, sizeof *evidence->jobs);
     evidence->jobs[evidence->job_count++] =
-        (struct log_job){*job, folder->st_dev, folder->st_ino, capture, is_urgent};
+        (struct log_job){*job, folder->st_dev, folder->st_ino, capture, client_pid, is_urgent};
 }
 
 static void add_index(struct log_evidence *evidence, const char *path, const struct stat *folder)
@@ -40,7 +41,7 @@ static void add_index(struct log_evidence *evidence, const char *path, const str
     }
 
     for (size_t i = 0; i < index.job_count; i++)
-        add_job(evidence, &index.jobs[i], folder, NULL, true);
+        add_job(evidence, &index.jobs[i], folder, NULL, 0, true);
     free(index.jobs);
     index.jobs = NULL;
     index.job_count = 0;
@@ -68,7 +69,7 @@ static void add_rounds(struct log_evidence *evidence, const struct capture *capt
     for (unsigned i = 0; i < capture->round_count; i++) {
         job.accepted = capture->rounds[i].accepted;
         job.summary = capture_index_summarise(&capture->rounds[i], capture->header.chain);
-        add_job(evidence, &job, &folder, kept,
+        add_job(evidence, &job, &folder, kept, capture->header.client_pid,
                 capture->rounds[i].job.job_class == PHYD_CLASS_URGENT);
     }
 }
@@ -138,8 +139,12 @@ static size_t add_chain(struct log_evidence *evidence, size_t start)
     size_t end = start;
     for (; end < evidence->job_count && compare_chains(jobs, &evidence->jobs[end]) == 0; end++) {
         const struct log_job *job = &evidence->jobs[end];
-        if (job->capture)
+        if (job->capture) {
             chain.capture = job->capture;
+            chain.client_pid = job->client_pid;
+        } else {
+            chain.daemon_run = job->indexed.client.run;
+        }
         bool is_new = true;
         for (size_t i = chain.job_count; is_new && i-- > 0 && !compare_jobs(&jobs[i], job);)
             is_new = !is_same_job(&jobs[i], job);

@@ -9,6 +9,7 @@ struct log_job {
     struct capture_index_job indexed;
     uint64_t device, inode; /* of its folder, within which a chain's number is unique */
     const char *capture;    /* the path of a capture that holds it, or NULL */
+    uint32_t client_pid;    /* from that capture, or 0 */
     bool is_urgent;
 };
 
@@ -16,6 +17,8 @@ struct log_chain {
     const struct log_job *jobs; /* oldest first */
     size_t job_count;
     const char *capture;
+    uint64_t daemon_run; /* 0 without an index */
+    uint32_t client_pid; /* 0 without a capture */
 };
 
 /* Start from {0}, with the filter set. */

@@ -1,333 +1,296 @@
-/* Follows each attempt through the log's messages. Those of 2025 name its TC-RNTI. Those of 2023
- * mostly don't, and are given to an attempt by the order in which that scheduler works. */
+/* Gives each of a log's events to the process that wrote it, and keeps what is known of that. */
 #include "client/cli/gnb_log/gnb_log.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/gnb_log/event.h"
+#include "client/cli/gnb_log/cells.h"
+#include "client/cli/gnb_log/dialects.h"
+#include "client/cli/gnb_log/follow.h"
 #include "client/cli/gnb_log/lines.h"
-#include "client/cli/gnb_log/time.h"
+#include "client/cli/gnb_log/prefix.h"
 #include "client/cli/report.h"
-#include "proto/clock.h"
 
 enum {
-    MAX_OPEN = 256,        /* OAI has a few random-access processes a cell */
-    MAX_FRAMES_APART = 32, /* between one attempt's rounds; the UE gives up after 64 ms */
-    SLOT_STRIDE = 1024,    /* more than a frame has */
+    MAX_SOURCES = 256, /* at once; the one that has been silent longest makes way */
+    OCUDU_ROUNDS = 5,  /* at its default max_msg3_harq_retx */
 };
 
-/* One attempt's lines are never this far apart, and a stamp that lost a digit is. */
-#define MAX_STEP_NS (10 * NS_PER_SECOND)
+/* Threads' stamps are never this far out of order. */
+#define REBOOT_STEP_NS (10 * NS_PER_SECOND)
 
-/* An attempt that may yet get more lines. */
-struct open_attempt {
-    size_t index;
-    int process;
+/* The lines that have one label, and the process that writes them now. */
+struct source {
+    size_t run;
+    struct gnb_follower *follower;
+    struct gnb_time time; /* the latest */
+    size_t first_attempt; /* none before this is the run's */
+    bool has_access, has_command_line;
+    const char *living_client; /* the latest that the plugin named, until it logs its end */
+    int outage;                /* that lasts */
+    int ended_outage;          /* whose start is to be worked out from the next time */
 };
 
 struct reader {
     struct gnb_log *log;
-    struct open_attempt open[MAX_OPEN]; /* oldest first */
-    unsigned open_count;
+    struct source sources[MAX_SOURCES];
+    unsigned source_count;
 
-    struct gnb_time time; /* of this line */
-    uint64_t latest_monotonic_ns;
-    unsigned run;
-    struct gnb_event unclaimed_slot; /* a first slot whose owner the next message will name */
+    /* The message at hand */
+    const char *line, *first_tag; /* what stands before the tag labels the whole line */
+    const char *prefix, *tag;
+    const struct gnb_dialect *dialect;
 };
 
-static struct gnb_attempt *attempt_of(const struct reader *reader, const struct open_attempt *open)
+static const char *keep_text(struct gnb_log *log, const char *text, size_t bytes)
 {
-    return &reader->log->attempts[open->index];
+    log->texts = grow_array(log->texts, log->text_count, sizeof *log->texts);
+    return log->texts[log->text_count++] = memcpy(allocate(bytes + 1, 1), text, bytes);
 }
 
-static void close_attempt(struct reader *reader, struct open_attempt *open)
+/* Runs */
+
+static struct gnb_run *run_of(const struct reader *reader, const struct source *source)
 {
-    if (!open)
-        return;
-    reader->open_count--;
-    memmove(open, open + 1, (size_t)(&reader->open[reader->open_count] - open) * sizeof *open);
+    return &reader->log->runs[source->run];
 }
 
-static struct open_attempt *with_rnti(struct reader *reader, int rnti)
+static struct gnb_run *start_run(struct reader *reader, struct source *source, const char *name,
+                                 unsigned pid)
 {
-    for (unsigned i = reader->open_count; i-- > 0;)
-        if (attempt_of(reader, &reader->open[i])->rnti == rnti)
-            return &reader->open[i];
-    return NULL;
-}
-
-/* An unfinished attempt; with GNB_ABSENT, one whose process the log hasn't shown. */
-static struct open_attempt *with_process(struct reader *reader, int process)
-{
-    for (unsigned i = 0; i < reader->open_count; i++)
-        if (reader->open[i].process == process &&
-            attempt_of(reader, &reader->open[i])->outcome == GNB_UNFINISHED)
-            return &reader->open[i];
-    return NULL;
-}
-
-/* Ends any attempt that had the same RNTI or process. */
-static struct open_attempt *begin_attempt(struct reader *reader, const struct gnb_event *event)
-{
-    close_attempt(reader, with_rnti(reader, event->rnti));
-    if (event->process != GNB_ABSENT)
-        close_attempt(reader, with_process(reader, event->process));
-    if (reader->open_count == MAX_OPEN)
-        close_attempt(reader, reader->open);
-
     struct gnb_log *log = reader->log;
-    log->attempts = grow_array(log->attempts, log->attempt_count, sizeof *log->attempts);
-    log->attempts[log->attempt_count] = (struct gnb_attempt){
-        .line = log->lines,
-        .rnti = event->rnti == GNB_ABSENT ? 0 : event->rnti,
-        .has_start = event->type == GNB_EVENT_START || event->type == GNB_EVENT_FIRST_SLOT,
-        .run = reader->run,
-        .cell = log->cell_count ? log->cells[log->cell_count - 1] : NULL,
-    };
-    struct open_attempt *open = &reader->open[reader->open_count++];
-    *open = (struct open_attempt){log->attempt_count++, event->process};
-    return open;
+    log->runs = grow_array(log->runs, log->run_count, sizeof *log->runs);
+    log->runs[log->run_count] = (struct gnb_run){.source = name,
+                                                 .pid = pid,
+                                                 .rule_prbs = GNB_ABSENT,
+                                                 .dtx_threshold_db = NAN,
+                                                 .first_line = log->lines,
+                                                 .last_line = log->lines};
+    gnb_follower_free(source->follower);
+    *source = (struct source){.run = log->run_count,
+                              .follower = gnb_follower_new(log, log->run_count),
+                              .first_attempt = log->attempt_count,
+                              .outage = GNB_ABSENT,
+                              .ended_outage = GNB_ABSENT};
+    return &log->runs[log->run_count++];
 }
 
-static void note_time(const struct reader *reader, struct gnb_attempt *attempt)
+static struct gnb_run *restart(struct reader *reader, struct source *source)
 {
-    struct gnb_time time = reader->time;
-    if (time.clock == GNB_CLOCK_NONE)
-        return;
-    /* A log may start in the middle of its first line's stamp. */
-    bool first_was_cut = attempt->line == 1 && attempt->first.ns == attempt->last.ns &&
-                         time.ns >= attempt->first.ns + MAX_STEP_NS;
-    if (time.clock != attempt->first.clock || first_was_cut)
-        attempt->first = attempt->last = time;
-    else if (time.ns > attempt->last.ns)
-        attempt->last = time;
+    const struct gnb_run *former = run_of(reader, source);
+    const char *living_client = source->living_client;
+    struct gnb_run *run = start_run(reader, source, former->source, former->pid);
+    source->living_client = living_client;
+    return run;
 }
 
-/* How long after an attempt's latest round this slot is, in units that keep only the order. */
-static unsigned wait_since_round(const struct gnb_attempt *attempt, int frame, int slot)
+static struct source *source_of_line(struct reader *reader)
 {
-    struct gnb_slot latest = attempt->msg3[attempt->rounds - 1];
-    int steps = (frame - latest.frame) * SLOT_STRIDE + slot - latest.slot;
-    return (unsigned)steps % (GNB_FRAMES * SLOT_STRIDE);
+    struct gnb_writer writer = gnb_log_writer(reader->line, reader->first_tag);
+    struct source *stalest = reader->sources;
+    for (unsigned i = 0; i < reader->source_count; i++) {
+        const struct gnb_run *run = run_of(reader, &reader->sources[i]);
+        if (run->pid == writer.pid && strcmp(run->source, writer.name) == 0)
+            return &reader->sources[i];
+        if (run->last_line < run_of(reader, stalest)->last_line)
+            stalest = &reader->sources[i];
+    }
+    struct source *source =
+        reader->source_count < MAX_SOURCES ? &reader->sources[reader->source_count++] : stalest;
+    start_run(reader, source, keep_text(reader->log, writer.name, strlen(writer.name)), writer.pid);
+    return source;
 }
 
-static bool can_take_round(const struct gnb_attempt *attempt, int frame, int slot)
+static void take_plugin_start(struct reader *reader, struct source *source,
+                              const struct gnb_event *event)
 {
-    return attempt->outcome == GNB_UNFINISHED && attempt->rounds < GNB_MAX_ROUNDS &&
-           (attempt->rounds == 0 ||
-            wait_since_round(attempt, frame, slot) <= MAX_FRAMES_APART * SLOT_STRIDE);
+    const char *client = keep_text(reader->log, event->name, event->name_bytes);
+    struct gnb_run *run = run_of(reader, source);
+    bool may_be_mixed = source->living_client && (strcmp(source->living_client, client) != 0 ||
+                                                  (run->client && !source->has_access));
+    if (run->client || source->has_access)
+        run = restart(reader, source);
+    run->may_be_mixed = may_be_mixed;
+    run->client = source->living_client = client;
 }
 
-/* The attempt that the event is about, which starts here if the log hasn't shown it. */
-static struct gnb_attempt *continue_attempt(struct reader *reader, struct open_attempt *open,
-                                            const struct gnb_event *event)
+/* OAI prints it first, but into a buffer, so it may come at any time after the plugin's start. */
+static void take_command_line(struct reader *reader, struct source *source, double threshold_db)
 {
-    bool has_slot = event->frame != GNB_ABSENT;
-    struct gnb_attempt *attempt = open ? attempt_of(reader, open) : NULL;
-    if (!attempt || attempt->outcome != GNB_UNFINISHED ||
-        (has_slot && !can_take_round(attempt, event->frame, event->slot)))
-        attempt = attempt_of(reader, begin_attempt(reader, event));
-
-    note_time(reader, attempt);
-    if (has_slot && (attempt->rounds == 0 || wait_since_round(attempt, event->frame, event->slot)))
-        attempt->msg3[attempt->rounds++] = (struct gnb_slot){event->frame, event->slot};
-    return attempt;
+    struct gnb_run *run = run_of(reader, source);
+    if (source->has_command_line || (source->has_access && !run->client)) {
+        bool may_be_mixed = run->may_be_mixed && !source->has_access;
+        if (!may_be_mixed)
+            run = restart(reader, source);
+        else if (threshold_db != run->dtx_threshold_db)
+            threshold_db = NAN;
+    }
+    source->has_command_line = true;
+    run->dtx_threshold_db = threshold_db;
 }
 
-/* NULL unless exactly one attempt has no slot yet. */
-static struct open_attempt *only_one_before_msg2(struct reader *reader)
+/* Outages */
+
+static struct gnb_outage *begin_outage(struct reader *reader, struct source *source)
 {
-    struct open_attempt *found = NULL;
-    for (unsigned i = 0; i < reader->open_count; i++) {
-        const struct gnb_attempt *attempt = attempt_of(reader, &reader->open[i]);
-        if (attempt->rounds > 0 || attempt->outcome != GNB_UNFINISHED)
+    struct gnb_log *log = reader->log;
+    log->outages = grow_array(log->outages, log->outage_count, sizeof *log->outages);
+    log->outages[log->outage_count] =
+        (struct gnb_outage){.line = log->lines, .timeout_us = NAN, .seconds = NAN};
+    run_of(reader, source)->had_outage = true;
+    source->outage = (int)log->outage_count;
+    gnb_follow_outage(source->follower, source->outage);
+    return &log->outages[log->outage_count++];
+}
+
+/* A daemon that is killed often misses a timeout first. */
+static void take_departure(struct reader *reader, struct source *source,
+                           const struct gnb_event *event, enum gnb_outage_kind kind)
+{
+    struct gnb_outage *outage = source->outage == GNB_ABSENT
+                                    ? begin_outage(reader, source)
+                                    : &reader->log->outages[source->outage];
+    outage->kind = kind;
+    outage->fallback_off = event->flagged;
+    outage->timeout_us = event->value;
+}
+
+/* Gives the outage to the run's attempts that have none and ended at or after a time. */
+static void backdate(struct reader *reader, struct source *source, int outage, uint64_t from_ns)
+{
+    for (size_t i = reader->log->attempt_count; i-- > source->first_attempt;) {
+        struct gnb_attempt *attempt = &reader->log->attempts[i];
+        if (attempt->run != source->run || attempt->line > reader->log->outages[outage].line)
             continue;
-        if (found)
-            return NULL;
-        found = &reader->open[i];
+        if (attempt->last.ns < from_ns && attempt->outcome != GNB_NO_MSG2)
+            break;
+        if (attempt->outage == GNB_ABSENT)
+            attempt->outage = outage;
     }
-    return found;
 }
 
-static void take_first_slot(struct reader *reader, const struct gnb_event *event)
+static void take_return(struct reader *reader, struct source *source, const struct gnb_event *event)
 {
-    bool is_named = event->rnti != GNB_ABSENT;
-    struct open_attempt *open =
-        is_named ? with_rnti(reader, event->rnti) : only_one_before_msg2(reader);
-    if (!is_named && !open) {
-        reader->unclaimed_slot = *event;
-        return;
+    const struct gnb_run *run = run_of(reader, source);
+    if (source->outage == GNB_ABSENT) {
+        /* Only a log that lacks the plugin's start can lack the daemon's departure. */
+        bool began_within = !run->client && !run->had_outage;
+        begin_outage(reader, source);
+        if (began_within)
+            backdate(reader, source, source->outage, 0);
     }
-    bool has_had_one = open && attempt_of(reader, open)->rounds > 0;
-    continue_attempt(reader, has_had_one ? NULL : open, event);
+    struct gnb_outage *outage = &reader->log->outages[source->outage];
+    outage->seconds = fabs(event->value);
+    if (event->flagged)
+        outage->kind = GNB_OUTAGE_SLOW;
+    source->ended_outage = source->outage;
+    source->outage = GNB_ABSENT;
+    gnb_follow_outage(source->follower, GNB_ABSENT);
 }
 
-static void claim_first_slot(struct reader *reader, int rnti)
+/* The plugin logs from a thread of low priority, so a departure's line may be late. But the outage
+ * was over by the first stamp after its end, and so began at least its length before that. */
+static void date_ended_outage(struct reader *reader, struct source *source)
 {
-    struct gnb_event event = reader->unclaimed_slot;
-    if (event.frame == GNB_ABSENT)
-        return;
-    reader->unclaimed_slot.frame = GNB_ABSENT;
-    event.rnti = rnti;
-    take_first_slot(reader, &event);
+    double length_ns = reader->log->outages[source->ended_outage].seconds * NS_PER_SECOND;
+    if (length_ns < (double)source->time.ns)
+        backdate(reader, source, source->ended_outage, source->time.ns - (uint64_t)length_ns);
+    source->ended_outage = GNB_ABSENT;
 }
 
-/* Of the attempts whose latest round is past, the one that has waited longest: its failure was the
- * first to be known. The scheduler serves equals in the order of their processes. */
-static struct open_attempt *next_to_retransmit(struct reader *reader, const struct gnb_event *event)
+/* Events */
+
+static void take_time(struct reader *reader, struct source *source)
 {
-    struct open_attempt *next = NULL;
-    unsigned longest = 0;
-    for (unsigned i = 0; i < reader->open_count; i++) {
-        struct open_attempt *open = &reader->open[i];
-        const struct gnb_attempt *attempt = attempt_of(reader, open);
-        if (attempt->rounds == 0 || !can_take_round(attempt, event->now_frame, event->now_slot))
-            continue;
-        unsigned wait = wait_since_round(attempt, event->now_frame, event->now_slot);
-        if (!next || wait > longest || (wait == longest && open->process < next->process)) {
-            next = open;
-            longest = wait;
-        }
+    struct gnb_time time = gnb_log_time(reader->prefix, reader->tag, reader->dialect->stack);
+    struct gnb_time latest = source->time;
+    if (time.clock == GNB_CLOCK_DAY && latest.clock == GNB_CLOCK_DAY && latest.ns > time.ns)
+        time.ns += (latest.ns - time.ns + GNB_DAY_NS / 2) / GNB_DAY_NS * GNB_DAY_NS;
+    if (time.clock == GNB_CLOCK_MONOTONIC && latest.clock == GNB_CLOCK_MONOTONIC &&
+        time.ns + REBOOT_STEP_NS < latest.ns) {
+        const char *client = run_of(reader, source)->client;
+        restart(reader, source)->client = client;
     }
-    return next;
+    source->time = time;
+    if (source->ended_outage != GNB_ABSENT && time.clock != GNB_CLOCK_NONE && !time.collected)
+        date_ended_outage(reader, source);
 }
 
-static void take_msg3_failure(struct reader *reader, const struct gnb_event *event)
+static void take_event(void *context, const struct gnb_event *event)
 {
-    struct open_attempt *open = with_rnti(reader, event->rnti);
-    if (event->rnti == GNB_ABSENT && !(open = with_process(reader, event->process)))
-        open = with_process(reader, GNB_ABSENT);
-    continue_attempt(reader, open, event)->outcome = GNB_FAILED_AT_MSG3;
-}
-
-static void take_removal(struct reader *reader, int rnti)
-{
-    struct open_attempt *open = with_rnti(reader, rnti);
-    if (!open) {
-        /* 2023 names a failed attempt only here, if the log began after its start. */
-        open = with_rnti(reader, 0);
-        if (!open || attempt_of(reader, open)->outcome != GNB_FAILED_AT_MSG3)
-            return;
-        attempt_of(reader, open)->rnti = (uint16_t)rnti;
-    }
-    close_attempt(reader, open);
-}
-
-/* These events mean nothing for an attempt that the log hasn't shown. */
-static void take_later_event(struct reader *reader, struct open_attempt *open,
-                             enum gnb_event_type type)
-{
-    struct gnb_attempt *attempt = attempt_of(reader, open);
-    if (attempt->outcome != GNB_UNFINISHED) {
-        if (attempt->outcome == GNB_SUCCEEDED && type == GNB_EVENT_GIVEN_UP)
-            attempt->outcome = GNB_FAILED_AT_MSG4;
-    } else if (type == GNB_EVENT_NOT_GRANTED) {
-        if (attempt->rounds > (attempt->has_start ? 1 : 0))
-            attempt->rounds--;
-        return;
-    } else {
-        note_time(reader, attempt);
-        attempt->outcome = type == GNB_EVENT_COMPLETED ? GNB_SUCCEEDED : GNB_FAILED_AT_MSG3;
-    }
-    close_attempt(reader, open);
-}
-
-static void take_event(struct reader *reader, const struct gnb_event *event)
-{
-    struct open_attempt *open = with_rnti(reader, event->rnti);
+    struct reader *reader = context;
+    struct source *source = source_of_line(reader);
+    struct gnb_run *run = run_of(reader, source);
     switch (event->type) {
-    case GNB_EVENT_START:
-        note_time(reader, attempt_of(reader, begin_attempt(reader, event)));
+    case GNB_EVENT_COMMAND_LINE:
+        take_command_line(reader, source, event->value);
         break;
-    case GNB_EVENT_NO_MSG2:
-        continue_attempt(reader, open, event)->outcome = GNB_NO_MSG2;
+    case GNB_EVENT_DTX_THRESHOLD:
+        run->dtx_threshold_db = event->value;
         break;
-    case GNB_EVENT_FIRST_SLOT:
-        take_first_slot(reader, event);
+    case GNB_EVENT_PLUGIN_START:
+        take_plugin_start(reader, source, event);
         break;
-    case GNB_EVENT_MSG2_SENT:
-        claim_first_slot(reader, event->rnti);
+    case GNB_EVENT_PLUGIN_END:
+        source->living_client = NULL;
         break;
-    case GNB_EVENT_RETRANSMISSION:
-        continue_attempt(
-            reader, event->rnti == GNB_ABSENT ? next_to_retransmit(reader, event) : open, event);
+    case GNB_EVENT_MSG3_RULE:
+        run->rule_prbs = event->prbs == GNB_ABSENT ? 0 : event->prbs;
         break;
-    case GNB_EVENT_MSG3_RECEIVED:
-        continue_attempt(reader, open, event)->outcome = GNB_SUCCEEDED;
+    case GNB_EVENT_REFUSAL:
+        run->had_refusal = true;
         break;
-    case GNB_EVENT_MSG3_FAILED:
-        take_msg3_failure(reader, event);
+    case GNB_EVENT_ABSENT:
+        take_departure(reader, source, event, GNB_OUTAGE_ABSENT);
         break;
-    case GNB_EVENT_REMOVED:
-        take_removal(reader, event->rnti);
+    case GNB_EVENT_UNANSWERED:
+        take_departure(reader, source, event, GNB_OUTAGE_UNANSWERED);
         break;
-    case GNB_EVENT_NOT_GRANTED:
-    case GNB_EVENT_COMPLETED:
-    case GNB_EVENT_GIVEN_UP:
-        if (open)
-            take_later_event(reader, open, event->type);
+    case GNB_EVENT_DEAD:
+        take_departure(reader, source, event, GNB_OUTAGE_DEAD);
         break;
+    case GNB_EVENT_DEVICE_FAULT:
+        take_departure(reader, source, event, GNB_OUTAGE_DEVICE_FAULT);
+        break;
+    case GNB_EVENT_BACK:
+        take_return(reader, source, event);
+        break;
+    default:
+        if (reader->tag)
+            take_time(reader, source);
+        source->has_access = true;
+        gnb_follow(source->follower, event, reader->dialect->stack, source->time);
     }
-}
-
-static void start_run(struct reader *reader)
-{
-    reader->run++;
-    reader->open_count = 0;
-    reader->unclaimed_slot.frame = GNB_ABSENT;
-}
-
-/* "[PHYD] socket /run/phyd/0.sock, cell NAME, timeout ...", which the plugin logs as it starts. */
-static void take_plugin_line(struct reader *reader, const char *line)
-{
-    const char *name = strstr(line, ", cell ");
-    const char *end = name ? strstr(name + strlen(", cell "), ", timeout ") : NULL;
-    if (!end)
-        return;
-    name += strlen(", cell ");
-
-    struct gnb_log *log = reader->log;
-    log->cells = grow_array(log->cells, log->cell_count, sizeof *log->cells);
-    log->cells[log->cell_count] = allocate((size_t)(end - name) + 1, 1);
-    memcpy(log->cells[log->cell_count++], name, (size_t)(end - name));
-    start_run(reader);
-}
-
-static void take_message(struct reader *reader, const char *line, const char *tag)
-{
-    struct gnb_event event;
-    if (!gnb_log_event(tag, &event))
-        return;
-    reader->time = gnb_log_time(line, tag);
-    if (reader->time.clock == GNB_CLOCK_MONOTONIC) {
-        if (reader->time.ns + MAX_STEP_NS < reader->latest_monotonic_ns)
-            start_run(reader); /* the host has rebooted */
-        reader->latest_monotonic_ns = reader->time.ns;
-    }
-    take_event(reader, &event);
+    run_of(reader, source)->last_line = reader->log->lines;
 }
 
 static void take_line(void *context, char *line)
 {
     struct reader *reader = context;
+    const struct gnb_dialect *dialect;
+    char *tag = gnb_find_tag(line, &dialect);
     reader->log->lines++;
-    const char *plugin = strstr(line, "[PHYD] socket ");
-    if (plugin)
-        take_plugin_line(reader, plugin);
+    reader->line = reader->prefix = line;
+    reader->first_tag = reader->tag = tag;
+    if (tag) {
+        reader->log->stack_lines[dialect->stack]++;
+    } else {
+        reader->dialect = &gnb_untagged;
+        gnb_each_event(reader->dialect, line, take_event, reader);
+    }
 
     /* A line has several messages if one was cut short, and the next was written after it. */
-    char *tag = strstr(line, "[NR_MAC]");
-    reader->log->mac_lines += tag != NULL;
     while (tag) {
-        char *next = strstr(tag + 1, "[NR_MAC]");
+        reader->tag = tag;
+        reader->dialect = dialect;
+        char *next = gnb_find_tag(tag + 1, &dialect);
         if (next)
             *next = '\0';
-        take_message(reader, line, tag);
+        gnb_each_event(reader->dialect, tag, take_event, reader);
         if (next)
             *next = '[';
-        line = tag;
+        reader->prefix = tag;
         tag = next;
     }
 }
@@ -335,15 +298,31 @@ static void take_line(void *context, char *line)
 bool gnb_log_read(FILE *stream, struct gnb_log *log)
 {
     *log = (struct gnb_log){0};
-    struct reader reader = {.log = log, .unclaimed_slot.frame = GNB_ABSENT};
-    return gnb_log_each_line(stream, take_line, &reader);
+    struct reader reader = {.log = log};
+    bool is_whole = gnb_log_each_line(stream, take_line, &reader);
+    for (unsigned i = 0; i < reader.source_count; i++)
+        gnb_follower_free(reader.sources[i].follower);
+
+    /* OCUDU's PHY logs no end to a Msg3, and its scheduler may log nothing. */
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        struct gnb_attempt *attempt = &log->attempts[i];
+        if (attempt->outcome == GNB_UNFINISHED && attempt->measured_rounds >= OCUDU_ROUNDS)
+            attempt->outcome = GNB_FAILED_AT_MSG3;
+    }
+    gnb_log_find_cells(log);
+    return is_whole;
 }
 
 void gnb_log_free(struct gnb_log *log)
 {
     for (size_t i = 0; i < log->cell_count; i++)
         free(log->cells[i]);
+    for (size_t i = 0; i < log->text_count; i++)
+        free(log->texts[i]);
     free(log->cells);
+    free(log->texts);
+    free(log->outages);
+    free(log->runs);
     free(log->attempts);
     *log = (struct gnb_log){0};
 }

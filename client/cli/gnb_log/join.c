@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/cli/gnb_log/absence.h"
+#include "client/cli/gnb_log/owners.h"
 #include "client/cli/report.h"
 #include "proto/clock.h"
 
@@ -48,12 +49,16 @@ struct bounds {
 };
 
 struct joiner {
+    const struct gnb_log *log;
+    struct log_owners *owners; /* NULL at first */
     const struct log_evidence *evidence;
     struct slot_entry *by_slot;
     size_t entry_count;
     struct claim *claims; /* by chain */
     size_t visit;
     struct bounds bounds; /* of the attempt at hand, if the log has no times */
+    bool exact_times;     /* a gNB's own stamps get no slack */
+    bool any_client;      /* for the runs that may be mixed */
 };
 
 static uint32_t slot_key(unsigned frame, unsigned slot)
@@ -104,8 +109,13 @@ static bool is_in_time(const struct joiner *joiner, const struct gnb_attempt *at
         return job->indexed.accepted.wall_ns >= joiner->bounds.from_ns &&
                job->indexed.accepted.wall_ns <= joiner->bounds.to_ns;
     uint64_t slack = attempt->first.collected ? COLLECTED_STAMP_SLACK_NS : OWN_STAMP_SLACK_NS;
-    uint64_t ns = log_time_on(attempt->first.clock, job->indexed.accepted);
-    return ns + slack >= attempt->first.ns && ns <= attempt->last.ns + slack;
+    if (joiner->exact_times && !attempt->first.collected && attempt->outcome != GNB_UNFINISHED)
+        slack = NS_PER_US;
+    uint64_t since_ns =
+        log_time_on(attempt->first.clock, job->indexed.accepted) + slack - attempt->first.ns;
+    if (attempt->first.clock == GNB_CLOCK_DAY)
+        since_ns %= GNB_DAY_NS;
+    return since_ns <= attempt->last.ns - attempt->first.ns + 2 * slack;
 }
 
 /* attempt->rounds if the job is in none of its slots. */
@@ -161,7 +171,10 @@ static struct match match_of(const struct gnb_attempt *attempt, const struct log
 
 static const char *client_of(const struct joiner *joiner, const struct gnb_attempt *attempt)
 {
-    return joiner->evidence->client ? joiner->evidence->client : attempt->cell;
+    const struct gnb_run *run = &joiner->log->runs[attempt->run];
+    if (joiner->evidence->client || (joiner->any_client && run->may_be_mixed))
+        return joiner->evidence->client;
+    return run->client;
 }
 
 typedef void take_candidate(void *context, const struct log_chain *chain, struct claim *claim,
@@ -181,7 +194,8 @@ static void each_candidate(struct joiner *joiner, const struct gnb_attempt *atte
             const struct log_chain *chain = &joiner->evidence->chains[entry->chain];
             struct claim *claim = &joiner->claims[entry->chain];
             if (claim->visit == joiner->visit || !is_in_time(joiner, attempt, entry->job) ||
-                (client && strcmp(client, log_chain_client(chain)->name) != 0))
+                (client && strcmp(client, log_chain_client(chain)->name) != 0) ||
+                (joiner->owners && log_owners_exclude(joiner->owners, attempt->run, chain)))
                 continue;
             claim->visit = joiner->visit;
             struct match match = match_of(attempt, chain);
@@ -254,36 +268,35 @@ static enum grade choose_chain(struct joiner *joiner, const struct gnb_attempt *
 /* The time of a join that is too good for chance; else 0. */
 static uint64_t anchor_ns(const struct log_join *join)
 {
-    bool is_firm = join->finding == LOG_JOINED && (join->by_rnti || join->rounds_found > 1);
-    return is_firm ? join->candidates[0]->jobs->indexed.accepted.wall_ns : 0;
+    return log_join_is_firm(join) ? join->candidates[0]->jobs->indexed.accepted.wall_ns : 0;
 }
 
-/* A log is in order of time, so each attempt lies between the joined ones around it. */
+/* A run's lines are in order of time, so each attempt lies between the joined ones around it. */
 static struct bounds *bounds_by_order(const struct gnb_log *log, const struct log_join *joins)
 {
     struct bounds *bounds = allocate(log->attempt_count, sizeof *bounds);
-    uint64_t from_ns = 0, to_ns = UINT64_MAX;
+    struct bounds *by_run = allocate(log->run_count, sizeof *by_run);
     for (size_t i = 0; i < log->attempt_count; i++) {
-        if (i > 0 && log->attempts[i].run != log->attempts[i - 1].run)
-            from_ns = 0;
+        struct bounds *latest = &by_run[log->attempts[i].run];
         if (anchor_ns(&joins[i]) > OWN_STAMP_SLACK_NS)
-            from_ns = anchor_ns(&joins[i]) - OWN_STAMP_SLACK_NS;
-        bounds[i].from_ns = from_ns;
+            latest->from_ns = anchor_ns(&joins[i]) - OWN_STAMP_SLACK_NS;
+        latest->to_ns = UINT64_MAX;
+        bounds[i].from_ns = latest->from_ns;
     }
     for (size_t i = log->attempt_count; i-- > 0;) {
-        if (i + 1 < log->attempt_count && log->attempts[i].run != log->attempts[i + 1].run)
-            to_ns = UINT64_MAX;
+        struct bounds *latest = &by_run[log->attempts[i].run];
         if (anchor_ns(&joins[i]))
-            to_ns = anchor_ns(&joins[i]) + OWN_STAMP_SLACK_NS;
-        bounds[i].to_ns = to_ns;
+            latest->to_ns = anchor_ns(&joins[i]) + OWN_STAMP_SLACK_NS;
+        bounds[i].to_ns = latest->to_ns;
     }
+    free(by_run);
     return bounds;
 }
 
 /* The attempts that were joined want no other chain, and give the time to a log that has none. */
-static void settle_ambiguities(struct joiner *joiner, const struct gnb_log *log,
-                               struct log_join *joins)
+static void try_again(struct joiner *joiner, struct log_join *joins)
 {
+    const struct gnb_log *log = joiner->log;
     struct bounds *bounds = bounds_by_order(log, joins);
     memset(joiner->claims, 0, joiner->evidence->chain_count * sizeof *joiner->claims);
     for (size_t i = 0; i < log->attempt_count; i++) {
@@ -296,61 +309,79 @@ static void settle_ambiguities(struct joiner *joiner, const struct gnb_log *log,
     for (size_t i = 0; i < log->attempt_count; i++) {
         struct log_join again = {.client = joins[i].client};
         joiner->bounds = bounds[i];
-        if (joins[i].finding == LOG_AMBIGUOUS &&
-            choose_chain(joiner, &log->attempts[i], &again) >= FITS && again.finding == LOG_JOINED)
+        bool is_open = joins[i].finding == LOG_AMBIGUOUS ||
+                       (joins[i].finding != LOG_JOINED && joiner->any_client);
+        if (is_open && choose_chain(joiner, &log->attempts[i], &again) >= FITS &&
+            again.finding == LOG_JOINED)
             joins[i] = again;
     }
     free(bounds);
 }
 
+static void join_each(struct joiner *joiner, struct log_join *joins)
+{
+    const struct gnb_log *log = joiner->log;
+    memset(joiner->claims, 0, joiner->evidence->chain_count * sizeof *joiner->claims);
+    joiner->bounds = (struct bounds){0, UINT64_MAX};
+    for (size_t i = 0; i < log->attempt_count; i++)
+        each_candidate(joiner, &log->attempts[i], stake_claim, NULL);
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        joins[i] = (struct log_join){.client = client_of(joiner, &log->attempts[i])};
+        choose_chain(joiner, &log->attempts[i], &joins[i]);
+    }
+    try_again(joiner, joins);
+    joiner->exact_times = true;
+    try_again(joiner, joins);
+    joiner->exact_times = false;
+}
+
 /* Attempts with no chain */
 
-/* The boot of a run's joined attempts; NULL unless they show exactly one. */
-static const uint8_t *boot_of_run(const struct log_join *joins, size_t count)
-{
-    const uint8_t *boot = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (joins[i].finding != LOG_JOINED)
-            continue;
-        const uint8_t *other = log_chain_client(joins[i].candidates[0])->boot_id;
-        if (boot && memcmp(boot, other, CAPTURE_BOOT_ID_BYTES) != 0)
-            return NULL;
-        boot = other;
-    }
-    return boot;
-}
+/* The boot of a run's joined attempts. */
+struct boot_of_run {
+    const uint8_t *id;
+    bool are_several;
+};
 
 static void explain_absences(const struct gnb_log *log, const struct log_evidence *evidence,
                              struct log_join *joins)
 {
+    struct boot_of_run *boots = allocate(log->run_count, sizeof *boots);
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        if (joins[i].finding != LOG_JOINED)
+            continue;
+        struct boot_of_run *boot = &boots[log->attempts[i].run];
+        const uint8_t *id = log_chain_client(joins[i].candidates[0])->boot_id;
+        boot->are_several |= boot->id && memcmp(boot->id, id, CAPTURE_BOOT_ID_BYTES) != 0;
+        boot->id = id;
+    }
+
     struct log_absence *absence = log_absence_new(evidence);
-    for (size_t start = 0, end = 0; start < log->attempt_count; start = end) {
-        while (end < log->attempt_count && log->attempts[end].run == log->attempts[start].run)
-            end++;
-        const uint8_t *boot = boot_of_run(&joins[start], end - start);
-        for (size_t i = start; i < end; i++)
-            if (gnb_reached_msg3(&log->attempts[i]) && joins[i].candidate_count == 0)
-                log_absence_explain(absence, &log->attempts[i], boot, &joins[i]);
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        const struct gnb_attempt *attempt = &log->attempts[i];
+        struct boot_of_run boot = boots[attempt->run];
+        if (gnb_reached_msg3(attempt) && joins[i].candidate_count == 0)
+            log_absence_explain(absence, attempt, boot.are_several ? NULL : boot.id, &joins[i]);
     }
     log_absence_free(absence);
+    free(boots);
 }
 
 struct log_join *log_join_all(const struct gnb_log *log, const struct log_evidence *evidence)
 {
-    struct joiner joiner = {.evidence = evidence,
-                            .claims = allocate(evidence->chain_count, sizeof *joiner.claims),
-                            .bounds = {0, UINT64_MAX}};
+    struct joiner joiner = {.log = log,
+                            .evidence = evidence,
+                            .claims = allocate(evidence->chain_count, sizeof *joiner.claims)};
     sort_by_slot(&joiner);
-    for (size_t i = 0; i < log->attempt_count; i++)
-        each_candidate(&joiner, &log->attempts[i], stake_claim, NULL);
-
     struct log_join *joins = allocate(log->attempt_count, sizeof *joins);
-    for (size_t i = 0; i < log->attempt_count; i++) {
-        joins[i].client = client_of(&joiner, &log->attempts[i]);
-        choose_chain(&joiner, &log->attempts[i], &joins[i]);
-    }
-    settle_ambiguities(&joiner, log, joins);
+    join_each(&joiner, joins);
+    joiner.owners = log_owners_new(log, evidence, joins);
+    join_each(&joiner, joins);
+    joiner.any_client = true;
+    try_again(&joiner, joins);
+
     explain_absences(log, evidence, joins);
+    log_owners_free(joiner.owners);
     free(joiner.by_slot);
     free(joiner.claims);
     return joins;

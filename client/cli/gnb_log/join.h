@@ -48,6 +48,12 @@ struct log_join {
 /* A new array with one for each attempt. It points into both arguments. */
 struct log_join *log_join_all(const struct gnb_log *log, const struct log_evidence *evidence);
 
+/* Whether it is too good for chance. */
+static inline bool log_join_is_firm(const struct log_join *join)
+{
+    return join->finding == LOG_JOINED && (join->by_rnti || join->rounds_found > 1);
+}
+
 static inline uint64_t log_time_on(enum gnb_clock clock, struct capture_time time)
 {
     return clock == GNB_CLOCK_MONOTONIC ? time.monotonic_ns : time.wall_ns;

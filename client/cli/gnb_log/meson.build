@@ -1,9 +1,17 @@
-gnb_log_sources = files(
-  'absence.c',
+gnb_log_reader_sources = files(
+  'cells.c',
+  'dialects.c',
   'event.c',
-  'evidence.c',
+  'follow.c',
   'gnb_log.c',
-  'join.c',
   'lines.c',
-  'time.c',
+  'prach.c',
+  'prefix.c',
+)
+
+gnb_log_sources = gnb_log_reader_sources + files(
+  'absence.c',
+  'evidence.c',
+  'join.c',
+  'owners.c',
 )

@@ -5,21 +5,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/moment.h"
 #include "client/cli/options.h"
 #include "client/cli/replay/daemon.h"
+#include "client/cli/replay/log_air.h"
+#include "client/cli/replay/log_conclusion.h"
+#include "client/cli/replay/log_report.h"
 #include "client/cli/replay/log_words.h"
-#include "client/cli/replay/report.h"
 #include "client/cli/replay/verdict_count.h"
 #include "client/cli/report.h"
-#include "proto/clock.h"
+
+/* A failing cell's log has thousands of like attempts. */
+enum {
+    TOLD_ALIKE = 3,   /* of each cause in a cell */
+    BRIEF_LINES = 30, /* for the others, in all */
+};
+
+struct cell {
+    struct log_tally tally;
+    size_t last_attempt;
+    size_t like_last_capture; /* how many attempts had the cause of its latest capture */
+};
 
 struct listing {
     const struct replay_log_request *request;
+    const struct gnb_log *log;
     struct log_evidence evidence;
+    struct cell *cells;
     struct verdict_count verdicts;
-    size_t attempts, before_msg3, too_early;
-    json_t *said; /* advice and notes that were printed, as its keys */
+    size_t attempts, before_msg3, too_early, elsewhere, brief;
+    bool is_after_brief; /* the latest line is an attempt's only one */
+    json_t *said;        /* sentences that were printed, as its keys */
 };
 
 static int read_log(const char *path, struct gnb_log *log)
@@ -37,266 +52,251 @@ static int read_log(const char *path, struct gnb_log *log)
         return bad_input("can't read %s: %s", name, strerror(error));
     if (log->lines == 0)
         return bad_input("%s is empty: give --log what the gNB wrote to its standard output", name);
-    if (log->mac_lines == 0)
-        return bad_input("%s is not the log of an OAI gNB: none of its %" PRIu64 " lines has "
-                         "[NR_MAC] (pipe a compressed log into --log -)",
-                         name, log->lines);
-    if (log->attempt_count == 0)
-        return bad_input("%s shows no random-access attempt: none of its %" PRIu64 " [NR_MAC] "
-                         "lines says 'initiating RA procedure' or 'Activating Msg2 generation', or "
-                         "schedules a Msg3 (no preamble was heard, or the log level is below info)",
-                         name, log->mac_lines);
-    return STATUS_OK;
+    if (log->attempt_count > 0)
+        return STATUS_OK;
+    if (log->stack_lines[GNB_OCUDU] > log->stack_lines[GNB_OAI])
+        return bad_input("%s shows no random-access attempt: none of its %" PRIu64 " lines from "
+                         "OCUDU or srsRAN has a 'prach(' event, or a PUSCH after a PRACH (no "
+                         "preamble was heard, or mac_level and phy_level are below info)",
+                         name, log->stack_lines[GNB_OCUDU]);
+    if (log->stack_lines[GNB_OAI] > 0)
+        return bad_input("%s shows no random-access attempt: none of its %" PRIu64 " lines from "
+                         "OAI says 'initiating RA procedure', 'Activating RA process' or "
+                         "'Activating Msg2 generation', or schedules a Msg3 (no preamble was "
+                         "heard, or the log level is below info)",
+                         name, log->stack_lines[GNB_OAI]);
+    return bad_input("%s is not the log of an OAI gNB, or of OCUDU or srsRAN: none of its %" PRIu64
+                     " lines has [NR_MAC] or [SCHED] (give OCUDU's log file, not its console; pipe "
+                     "a compressed log into --log -)",
+                     name, log->lines);
 }
 
-/* JSON */
+/* One attempt */
 
-static json_t *seconds(uint64_t ns)
-{
-    return json_real((double)ns / NS_PER_SECOND);
-}
-
-static json_t *slot_json(unsigned frame, unsigned slot)
-{
-    return json_pack("{s:i, s:i}", "frame", frame, "slot", slot);
-}
-
-static json_t *chain_json(const struct log_chain *chain)
-{
-    char time[MOMENT_BYTES];
-    json_t *slots = json_array();
-    for (size_t i = 0; i < chain->job_count; i++) {
-        const struct capture_index_summary *job = &chain->jobs[i].indexed.summary;
-        json_array_append_new(slots, slot_json(job->frame, job->slot));
-    }
-    return json_pack("{s:o, s:s, s:o, s:s, s:o}", "client",
-                     json_text(log_chain_client(chain)->name), "time",
-                     moment_text(chain->jobs->indexed.accepted.wall_ns, time), "slots", slots,
-                     "status", phyd_status_name(log_chain_last(chain)->indexed.summary.status),
-                     "file", chain->capture ? json_text(chain->capture) : json_null());
-}
-
-static size_t listed_count(const struct log_join *join)
-{
-    return join->candidate_count < LOG_JOIN_LISTED ? join->candidate_count : LOG_JOIN_LISTED;
-}
-
-static const char *join_name(const struct log_join *join)
-{
-    if (join->finding == LOG_JOINED)
-        return join->candidates[0]->capture ? "capture" : "index";
-    return join->finding == LOG_AMBIGUOUS ? "ambiguous" : "none";
-}
-
-static json_t *attempt_json(size_t number, const struct gnb_attempt *attempt,
-                            const struct log_join *join, json_t *notes)
-{
-    json_t *slots = json_array(), *candidates = json_array();
-    for (unsigned i = 0; i < attempt->rounds; i++)
-        json_array_append_new(slots, slot_json(attempt->msg3[i].frame, attempt->msg3[i].slot));
-    for (size_t i = 0; i < listed_count(join); i++)
-        json_array_append_new(candidates, chain_json(join->candidates[i]));
-
-    json_t *object = json_pack("{s:I, s:I, s:o, s:s, s:o, s:s, s:o, s:I, s:O, s:n}", "attempt",
-                               (json_int_t)number, "line", (json_int_t)attempt->line, "rnti",
-                               attempt->rnti ? json_integer(attempt->rnti) : json_null(), "outcome",
-                               gnb_outcome_name(attempt->outcome), "msg3_slots", slots, "join",
-                               join_name(join), "candidates", candidates, "candidate_count",
-                               (json_int_t)join->candidate_count, "log_notes", notes, "verdict");
-    char time[MOMENT_BYTES];
-    if (attempt->first.clock == GNB_CLOCK_MONOTONIC)
-        json_object_set_new(object, "log_uptime_s", seconds(attempt->first.ns));
-    if (attempt->first.clock == GNB_CLOCK_WALL)
-        json_object_set_new(object, "log_time", json_string(moment_text(attempt->first.ns, time)));
-    return object;
-}
-
-/* In the form of a capture's. */
-static json_t *verdict_json(struct log_verdict verdict)
-{
-    json_t *advice = json_array();
-    for (size_t i = 0; i < LOG_ADVICE_SENTENCES && verdict.advice[i]; i++)
-        json_array_append_new(advice, json_string(verdict.advice[i]));
-    return json_pack("{s:s, s:s, s:s*, s:n, s:[s], s:o}", "result",
-                     verdict.verdict == DIAGNOSIS_DECODES ? "pass" : "fail", "verdict",
-                     diagnosis_verdict_name(verdict.verdict), "reason", verdict.reason, "payload",
-                     "evidence", verdict.evidence, "advice", advice);
-}
-
-/* Text, in the columns of a capture's report */
-
-#define LABEL "  %-11s"
-
-static void print_attempt(size_t number, const struct gnb_attempt *attempt)
-{
-    static const char *const outcomes[] = {
-        [GNB_UNFINISHED] = "unfinished",
-        [GNB_SUCCEEDED] = "succeeded",
-        [GNB_NO_MSG2] = "never got a Msg2",
-        [GNB_FAILED_AT_MSG3] = "failed at Msg3",
-        [GNB_FAILED_AT_MSG4] = "failed after Msg3 was received",
-    };
-    char time[MOMENT_BYTES];
-    printf("Attempt %zu, line %" PRIu64, number, attempt->line);
-    if (attempt->first.clock == GNB_CLOCK_MONOTONIC)
-        printf(", at %.6f", (double)attempt->first.ns / NS_PER_SECOND);
-    if (attempt->first.clock == GNB_CLOCK_WALL)
-        printf(", at %s", moment_text(attempt->first.ns, time));
-    if (attempt->rnti)
-        printf(": TC-RNTI 0x%04x, %s\n", attempt->rnti, outcomes[attempt->outcome]);
-    else
-        printf(": TC-RNTI unknown, %s\n", outcomes[attempt->outcome]);
-
-    if (attempt->rounds > 0)
-        printf(LABEL, "Msg3 slots");
-    for (unsigned i = 0; i < attempt->rounds; i++)
-        printf("%u.%u%s", attempt->msg3[i].frame, attempt->msg3[i].slot,
-               i + 1 < attempt->rounds ? ", " : "\n");
-}
-
-static void print_chain(const char *label, const struct log_chain *chain)
-{
-    char time[MOMENT_BYTES];
-    printf(LABEL "client '", label);
-    print_text(log_chain_client(chain)->name);
-    printf("' at %s: ", moment_text(chain->jobs->indexed.accepted.wall_ns, time));
-    for (size_t i = 0; i < chain->job_count; i++)
-        printf("%u.%u, ", chain->jobs[i].indexed.summary.frame,
-               chain->jobs[i].indexed.summary.slot);
-    puts(phyd_status_name(log_chain_last(chain)->indexed.summary.status));
-}
-
-static void print_join(const struct gnb_attempt *attempt, const struct log_join *join)
-{
-    bool joined = join->finding == LOG_JOINED;
-    for (size_t i = 0; i < listed_count(join); i++) {
-        print_chain(joined ? "joined to" : "candidate", join->candidates[i]);
-        if (!joined && join->candidates[i]->capture) {
-            printf(LABEL, "");
-            print_text(join->candidates[i]->capture);
-            putchar('\n');
-        }
-    }
-    if (join->candidate_count > listed_count(join))
-        printf(LABEL "and %zu more\n", "", join->candidate_count - listed_count(join));
-    if (joined && join->rounds_found < attempt->rounds)
-        printf(LABEL "Only %u of the %u rounds were found; OAI skips those below "
-                     "pusch_dtx_threshold.\n",
-               "", join->rounds_found, attempt->rounds);
-}
-
-/* A log of a failing cell has hundreds of like attempts, so these are said under the first. */
-static void print_once(struct listing *listing, const char *label, const json_t *sentences)
-{
-    for (size_t i = 0; i < json_array_size(sentences); i++) {
-        const char *text = json_string_value(json_array_get(sentences, i));
-        if (json_object_get(listing->said, text))
-            continue;
-        json_object_set_new(listing->said, text, json_true());
-        replay_print_sentence(label, text);
-        label = "";
-    }
-}
-
-static void print_summary(const struct listing *listing)
-{
-    printf("%zu attempt%s", listing->attempts, plural(listing->attempts));
-    if (listing->before_msg3 > 0)
-        printf(", of which %zu did not reach Msg3", listing->before_msg3);
-    if (listing->too_early > 0)
-        printf(" (%zu more before --since)", listing->too_early);
-    putchar('\n');
-    verdict_count_print(&listing->verdicts);
-}
-
-/* Verdicts */
-
-/* A new object with "verdict", after printing that unless --json is given. */
-static json_t *judge(struct listing *listing, const struct gnb_attempt *attempt,
-                     const struct log_join *join)
+/* NULL if it can't be replayed. */
+static json_t *replay_capture(struct listing *listing, const struct log_case *item, bool aloud)
 {
     const struct replay_log_request *request = listing->request;
-    if (join->finding == LOG_JOINED && join->candidates[0]->capture) {
-        json_t *report = request->replay_capture(request->context, join->candidates[0]->capture,
-                                                 &(struct replay_witness){.rnti = attempt->rnti});
-        if (report)
-            return report;
-        listing->evidence.refused++;
-    }
-    struct log_verdict verdict = log_verdict_of(attempt, join);
-    json_t *report = verdict_json(verdict);
-    if (!common_options.json) {
-        printf(LABEL "%s\n", "VERDICT", diagnosis_verdict_name(verdict.verdict));
-        replay_print_sentence("evidence", verdict.evidence);
-        print_once(listing, "next", json_object_get(report, "advice"));
-    }
+    struct replay_witness witness = log_witness_of(item);
+    /* With --json it prints nothing. */
+    bool as_json = common_options.json;
+    common_options.json = !aloud;
+    json_t *report =
+        request->replay_capture(request->context, item->join->candidates[0]->capture, &witness);
+    common_options.json = as_json;
+    json_decref(witness.evidence);
+    json_decref(witness.advice);
+    listing->evidence.refused += !report;
     return report;
 }
 
 static void count_verdict(struct listing *listing, const json_t *report)
 {
     const char *name = json_string_value(json_object_get(report, "verdict"));
+    listing->before_msg3 += !name;
     for (unsigned verdict = 0; name && verdict < DIAGNOSIS_VERDICTS; verdict++)
         listing->verdicts.of[verdict] += strcmp(name, diagnosis_verdict_name(verdict)) == 0;
 }
 
-static void list_attempt(struct listing *listing, const struct gnb_attempt *attempt,
-                         const struct log_join *join)
+static void end_brief_lines(struct listing *listing)
 {
-    size_t number = ++listing->attempts;
-    json_t *notes = log_notes_of(attempt, join, &listing->evidence);
-    if (!common_options.json) {
-        print_attempt(number, attempt);
-        print_join(attempt, join);
-        print_once(listing, "note", notes);
-    }
+    if (listing->is_after_brief)
+        putchar('\n');
+    listing->is_after_brief = false;
+}
 
-    json_t *report = join->finding == LOG_NO_MSG3 ? json_object() : judge(listing, attempt, join);
-    listing->before_msg3 += join->finding == LOG_NO_MSG3;
+static void print_json_of(const struct listing *listing, const struct log_case *item, json_t *notes,
+                          json_t *report)
+{
+    const struct cell *cell = &listing->cells[item->attempt->cell];
+    json_t *object = log_attempt_json(item, notes);
+    json_object_update(object, report);
+    if (item->attempt == &listing->log->attempts[cell->last_attempt])
+        json_object_set_new(object, "conclusion", log_conclusion_of(&cell->tally));
+    print_json(object);
+}
+
+/* A capture's report is printed before its verdict is known here, so one is taken to be like the
+ * cell's last. If it is not, it is told from its JSON. */
+static void list_attempt(struct listing *listing, const struct log_case *item)
+{
+    struct cell *cell = &listing->cells[item->attempt->cell];
+    bool has_capture = item->join->finding == LOG_JOINED && item->join->candidates[0]->capture;
+    bool aloud = has_capture && !common_options.json && cell->like_last_capture <= TOLD_ALIKE;
+    json_t *notes = log_notes_of(item, listing->request->since_ns);
+    if (aloud) {
+        end_brief_lines(listing);
+        log_print_attempt(item, notes, listing->said);
+    }
+    json_t *replayed = has_capture ? replay_capture(listing, item, aloud) : NULL;
+    json_t *report = replayed ? replayed : log_report_of(item);
+    log_name_cause(item, report);
     count_verdict(listing, report);
+    size_t alike = log_tally_add(&cell->tally, item, report);
+    if (has_capture)
+        cell->like_last_capture = alike;
 
     if (common_options.json) {
-        json_t *object = attempt_json(number, attempt, join, notes);
-        json_object_update(object, report);
-        print_json(object);
-    } else {
+        print_json_of(listing, item, notes, report);
+    } else if (aloud || alike <= TOLD_ALIKE) {
+        end_brief_lines(listing);
+        if (!aloud)
+            log_print_attempt(item, notes, listing->said);
+        if (!aloud || !replayed)
+            log_print_report(report, listing->said);
         putchar('\n');
+    } else if (++listing->brief <= BRIEF_LINES) {
+        log_print_briefly(item, report);
+        listing->is_after_brief = true;
     }
     json_decref(report);
     json_decref(notes);
 }
 
-static int list_attempts(const struct replay_log_request *request, const struct gnb_log *log)
+/* All of them */
+
+/* A new array with one for each run. */
+static enum log_gate *find_gates(const struct gnb_log *log, const struct gnb_prach *prachs,
+                                 const struct log_join *joins)
+{
+    enum log_gate *gates = allocate(log->run_count, sizeof *gates);
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        const struct gnb_attempt *attempt = &log->attempts[i];
+        enum log_gate *gate = &gates[attempt->run];
+        if (prachs[i].kind != GNB_PRACH_NO_FLOOR && prachs[i].kind != GNB_PRACH_LONE)
+            continue;
+        if (log_join_is_firm(&joins[i]) && joins[i].rounds_found == attempt->rounds)
+            *gate = LOG_GATE_PASSES_NOISE;
+        else if (joins[i].finding == LOG_NOT_SUBMITTED && attempt->outage == GNB_ABSENT &&
+                 *gate == LOG_GATE_UNKNOWN)
+            *gate = LOG_GATE_STOPS_NOISE;
+    }
+    return gates;
+}
+
+static bool is_too_early(const struct listing *listing, const struct gnb_attempt *attempt)
+{
+    return attempt->last.clock == GNB_CLOCK_WALL && attempt->last.ns < listing->request->since_ns;
+}
+
+/* Where the log names several clients, --client picks one's attempts. */
+static void keep_only_client(struct listing *listing, struct gnb_log *log, const char *client)
+{
+    size_t kept = 0;
+    bool is_named = false;
+    for (size_t i = 0; client && i < log->attempt_count; i++) {
+        const char *name = log->runs[log->attempts[i].run].client;
+        is_named |= name && strcmp(name, client) == 0;
+    }
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        const struct gnb_run *run = &log->runs[log->attempts[i].run];
+        if (!is_named || !run->client || run->may_be_mixed || strcmp(run->client, client) == 0)
+            log->attempts[kept++] = log->attempts[i];
+    }
+    listing->elsewhere = log->attempt_count - kept;
+    log->attempt_count = kept;
+}
+
+static void list_attempts(struct listing *listing)
+{
+    const struct gnb_log *log = listing->log;
+    struct log_join *joins = log_join_all(log, &listing->evidence);
+    struct gnb_prach *prachs = gnb_prach_judge_all(log);
+    enum log_gate *gates = find_gates(log, prachs, joins);
+    for (size_t i = 0; i < log->attempt_count; i++)
+        if (!is_too_early(listing, &log->attempts[i]))
+            listing->cells[log->attempts[i].cell].last_attempt = i;
+
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        const struct gnb_attempt *attempt = &log->attempts[i];
+        if (is_too_early(listing, attempt)) {
+            listing->too_early++;
+            continue;
+        }
+        struct log_case item = {
+            .number = ++listing->attempts,
+            .attempt = attempt,
+            .run = &log->runs[attempt->run],
+            .outage = attempt->outage == GNB_ABSENT ? NULL : &log->outages[attempt->outage],
+            .prach = &prachs[i],
+            .join = &joins[i],
+            .cell = log->cells[attempt->cell],
+            .has_siblings = log->cell_count > 1,
+            .gate = gates[attempt->run],
+        };
+        list_attempt(listing, &item);
+    }
+    free(gates);
+    free(prachs);
+    free(joins);
+}
+
+static void print_summary(struct listing *listing)
+{
+    if (listing->brief > BRIEF_LINES)
+        printf("%zu more like these are not shown; --json has them all.\n",
+               listing->brief - BRIEF_LINES);
+    end_brief_lines(listing);
+    printf("%zu attempt%s", listing->attempts, plural(listing->attempts));
+    if (listing->before_msg3 > 0)
+        printf(", of which %zu did not reach Msg3", listing->before_msg3);
+    if (listing->too_early > 0)
+        printf(" (%zu more before --since)", listing->too_early);
+    if (listing->elsewhere > 0)
+        printf(" (%zu more of other clients)", listing->elsewhere);
+    putchar('\n');
+    verdict_count_print(&listing->verdicts);
+
+    const struct gnb_log *log = listing->log;
+    for (size_t i = 0; i < log->cell_count; i++) {
+        if (listing->cells[i].tally.attempts == 0)
+            continue;
+        json_t *conclusion = log_conclusion_of(&listing->cells[i].tally);
+        log_print_conclusion(conclusion, log->cell_count > 1 ? log->cells[i] : "");
+        json_decref(conclusion);
+    }
+}
+
+/* A stray false detection in a cell that works is no failure. */
+static int status_of(const struct listing *listing)
+{
+    if (listing->attempts == 0)
+        return bad_input("all of the log's attempts are before --since");
+    if (listing->evidence.refused > 0)
+        return STATUS_BAD_INPUT;
+    bool all_work = true;
+    for (size_t i = 0; i < listing->log->cell_count; i++)
+        if (listing->cells[i].tally.attempts > 0)
+            all_work &= log_tally_shows_working_cell(&listing->cells[i].tally);
+    const unsigned *count = listing->verdicts.of;
+    unsigned fine = count[DIAGNOSIS_DECODES] + (all_work ? count[DIAGNOSIS_FALSE_PRACH] : 0);
+    return fine == verdict_count_total(&listing->verdicts) ? STATUS_OK : STATUS_FAILED;
+}
+
+static int report_on(const struct replay_log_request *request, struct gnb_log *log)
 {
     struct listing listing = {
         .request = request,
+        .log = log,
         .evidence = {.client = request->client, .since_ns = request->since_ns},
+        .cells = allocate(log->cell_count, sizeof *listing.cells),
         .said = json_object(),
     };
+    keep_only_client(&listing, log, request->client);
     /* Only now, so that the evidence is newer than the last line of a log that is still growing. */
     replay_daemon_flush(request->inputs, request->input_count);
     log_evidence_read(&listing.evidence, request->inputs, request->input_count);
-    struct log_join *joins = log_join_all(log, &listing.evidence);
-    for (size_t i = 0; i < log->attempt_count; i++) {
-        const struct gnb_attempt *attempt = &log->attempts[i];
-        if (attempt->last.clock == GNB_CLOCK_WALL && attempt->last.ns < request->since_ns)
-            listing.too_early++;
-        else
-            list_attempt(&listing, attempt, &joins[i]);
-    }
+    list_attempts(&listing);
     if (!common_options.json)
         print_summary(&listing);
 
-    free(joins);
+    int status = status_of(&listing);
+    for (size_t i = 0; i < log->cell_count; i++)
+        log_tally_free(&listing.cells[i].tally);
+    free(listing.cells);
     json_decref(listing.said);
     log_evidence_free(&listing.evidence);
-    if (listing.attempts == 0)
-        return bad_input("all of the log's attempts are before --since");
-    if (listing.evidence.refused > 0)
-        return STATUS_BAD_INPUT;
-    bool all_decode =
-        listing.verdicts.of[DIAGNOSIS_DECODES] == verdict_count_total(&listing.verdicts);
-    return all_decode ? STATUS_OK : STATUS_FAILED;
+    return status;
 }
 
 int replay_log(const struct replay_log_request *request)
@@ -304,7 +304,7 @@ int replay_log(const struct replay_log_request *request)
     struct gnb_log log = {0};
     int status = read_log(request->path, &log);
     if (status == STATUS_OK)
-        status = list_attempts(request, &log);
+        status = report_on(request, &log);
     gnb_log_free(&log);
     return status;
 }

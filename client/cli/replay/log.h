@@ -1,5 +1,5 @@
-/* phyctl replay --log: lists the random-access attempts in an OAI gNB's log, and gives each Msg3 a
- * verdict from its capture or from the index. */
+/* phyctl replay --log: lists the random-access attempts in a gNB's log, gives each Msg3 a verdict
+ * from its capture, the index or the log itself, and draws a conclusion for each cell. */
 #ifndef CLIENT_CLI_REPLAY_LOG_H
 #define CLIENT_CLI_REPLAY_LOG_H
 

@@ -1,117 +1,253 @@
 #include "client/cli/replay/log_words.h"
 
+#include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "client/cli/moment.h"
+#include "client/cli/replay/findings.h"
+#include "client/cli/replay/log_air.h"
+#include "client/cli/replay/log_plugin.h"
 #include "client/cli/report.h"
 
 #define NARROW_IT                                                                                  \
     "Narrow the search with --client or --since.",                                                 \
         "For a log with times, run the gNB with --log_config.global_log_options time."
 
-#define PLUGIN_WAYS                                                                                \
-    "The plugin's Msg3 rule ([msg3] prbs and max_mcs) may not have marked it as urgent.",          \
-        "The plugins for OAI's per-segment interface mark nothing as urgent.",                     \
-        "Or the plugin's fallback decoded it in the gNB: see the log's [PHYD] lines."
+enum {
+    ADVICE_SENTENCES = 3
+};
 
-static const struct log_verdict by_finding[LOG_FINDINGS] = {
+/* Why the captures and the index give no verdict. */
+static const struct doubt {
+    const char *reason, *evidence;
+    const char *advice[ADVICE_SENTENCES]; /* up to the first NULL */
+} doubts[LOG_FINDINGS] = {
     [LOG_JOINED] =
-        {DIAGNOSIS_UNDETERMINED,
-         "not-captured",
+        {"not-captured",
          "Msg3 was submitted and did not pass, but no capture of it could be read.",
          {"A chain that is still open is written by phyctl record --flush.",
           "The quota removes old captures, and phyctl status counts those that were dropped."}},
     [LOG_AMBIGUOUS] =
-        {DIAGNOSIS_UNDETERMINED,
-         "ambiguous",
+        {"ambiguous",
          "The join is ambiguous: several chains or several attempts share these slots.",
          {NARROW_IT, "A candidate's capture can be replayed alone."}},
     [LOG_MISMATCH] =
-        {DIAGNOSIS_UNDETERMINED,
-         "mismatch",
+        {"mismatch",
          "The jobs in these slots went otherwise than the log says, and may be other blocks.",
          {NARROW_IT}},
-    [LOG_NOT_SUBMITTED] =
-        {DIAGNOSIS_NOT_SUBMITTED,
-         NULL,
-         "The gNB was connected, and phyd got no urgent job in these slots.",
-         {"Below pusch_dtx_threshold OAI skips the decoder, and logs a failed Msg3 all the same.",
-          "Then the UE sent nothing, or too weakly: lower the threshold to have it decoded.",
-          PLUGIN_WAYS}},
-    [LOG_NO_SLOTS] = {DIAGNOSIS_UNDETERMINED,
-                      "no-slots",
+    [LOG_NO_SLOTS] = {"no-slots",
                       "The log doesn't give this Msg3's slots.",
                       {"They are in NR_MAC's messages of level info."}},
-    [LOG_CUT_SHORT] = {DIAGNOSIS_UNDETERMINED,
-                       "cut-short",
+    [LOG_CUT_SHORT] = {"cut-short",
                        "No job was found, and the log doesn't show that Msg3's slot ever came.",
                        {NULL}},
-    [LOG_NO_INDEX] = {DIAGNOSIS_UNDETERMINED,
-                      "no-index",
+    [LOG_NO_INDEX] = {"no-index",
                       "There is no capture of this Msg3, and no index to say why.",
                       {"Name the daemon's capture folder, which phyctl status shows."}},
     [LOG_NO_CLIENT] =
-        {DIAGNOSIS_UNDETERMINED,
-         "no-client",
+        {"no-client",
          "No job was found, and the index shows no gNB connected to phyd at that time.",
          {"Check that the gNB loads the plugin and uses this daemon's socket."}},
-    [LOG_INDEX_GAP] = {DIAGNOSIS_UNDETERMINED,
-                       "index-gap",
+    [LOG_INDEX_GAP] = {"index-gap",
                        "No job was found, but the index has a gap where this Msg3 may have been.",
                        {"The daemon or its recorder was off, or records were lost.",
                         "If the log has no times, --since can leave an earlier gap out."}},
     [LOG_OUTSIDE_INDEX] =
-        {DIAGNOSIS_UNDETERMINED,
-         "outside-index",
+        {"outside-index",
          "No job was found, and the index doesn't reach this attempt's time.",
          {"The log may be from another boot or host, or older than the index or --since.",
           "If it is only seconds old, run phyctl record --flush."}},
     [LOG_OTHER_BOOT] =
-        {DIAGNOSIS_UNDETERMINED,
-         "other-boot",
+        {"other-boot",
          "No job was found, but the log may be from another boot, with no index at that time.",
          {"The log's times count from a boot: leave the earlier boots out with --since."}},
     [LOG_UNLABELLED_JOBS] =
-        {DIAGNOSIS_UNDETERMINED,
-         "unlabelled-jobs",
+        {"unlabelled-jobs",
          "The client submitted jobs that name no slot, and any may be this Msg3.",
          {"Replay their captures without --log."}},
 };
 
-static struct log_verdict verdict_of_chain(const struct log_chain *chain)
+static void tell_doubt(const struct log_case *item, struct log_words *words)
 {
-    const struct log_job *last = log_chain_last(chain);
-    if (log_job_passed_in_time(last))
-        return (struct log_verdict){.verdict = DIAGNOSIS_DECODES,
-                                    .evidence = "The index shows that Msg3 passed."};
-    if (last->indexed.summary.status == PHYD_OK)
-        return (struct log_verdict){
-            .verdict = DIAGNOSIS_LATE,
-            .evidence = "The index shows that Msg3 passed, but after its deadline."};
-    return by_finding[LOG_JOINED];
+    const struct doubt *doubt = &doubts[item->join->finding];
+    bool has_no_job = item->join->candidate_count == 0;
+    bool shows_skipping =
+        has_no_job && item->attempt->stack == GNB_OAI &&
+        (item->run->dtx_threshold_db >= LOG_HIGH_DTX_DB || item->prach->retries_early);
+    words->reason = doubt->reason;
+    if (shows_skipping)
+        log_tell_skipped(item, words);
+    if (has_no_job && item->attempt->stack == GNB_OCUDU) {
+        add_sentence(words->evidence, "The log has no measurement of this Msg3.");
+        add_sentence(words->advice, "Run the gNB with phy_level: info under log, or debug.");
+    } else {
+        add_sentence(words->evidence, "%s", doubt->evidence);
+        for (size_t i = 0; i < ADVICE_SENTENCES && doubt->advice[i]; i++)
+            add_sentence(words->advice, "%s", doubt->advice[i]);
+    }
+    if (!shows_skipping)
+        log_tell_preamble(item, words);
 }
 
-struct log_verdict log_verdict_of(const struct gnb_attempt *attempt, const struct log_join *join)
+static void tell_not_submitted(struct log_words *words)
 {
-    if (join->finding == LOG_JOINED)
-        return verdict_of_chain(join->candidates[0]);
-
-    struct log_verdict verdict = by_finding[join->finding];
-    if (!gnb_msg3_was_received(attempt))
-        return verdict;
-    if (join->finding == LOG_AMBIGUOUS && join->all_passed)
-        return (struct log_verdict){
-            .verdict = DIAGNOSIS_DECODES,
-            .evidence = "The join is ambiguous, but the log and every candidate show a pass."};
-    if (join->finding == LOG_NOT_SUBMITTED)
-        return (struct log_verdict){
-            .verdict = DIAGNOSIS_NOT_SUBMITTED,
-            .evidence = verdict.evidence,
-            .advice = {"The gNB received Msg3, so pusch_dtx_threshold did not stop it.",
-                       PLUGIN_WAYS}};
-    return verdict;
+    words->verdict = DIAGNOSIS_NOT_SUBMITTED;
+    add_sentence(words->evidence,
+                 "The gNB was connected, and phyd got no urgent job in these slots.");
 }
+
+/* The log's own outcome stands, whatever is missing beside it. */
+static void tell_received(const struct log_case *item, struct log_words *words)
+{
+    const struct log_join *join = item->join;
+    bool is_unseen = join->finding == LOG_NOT_SUBMITTED && !item->outage;
+    words->verdict = DIAGNOSIS_DECODES;
+    if (item->outage) {
+        words->cause = "outage";
+        log_tell_outage(item, words);
+    } else if (log_rule_missed(item)) {
+        words->cause = "msg3-rule";
+        log_tell_rule(item, words);
+    } else if (is_unseen) {
+        log_advise_on_plugin(item, words->advice);
+    }
+    if (is_unseen)
+        tell_not_submitted(words);
+    add_sentence(words->evidence, "The log shows that the gNB received Msg3.");
+}
+
+static void tell_failed(const struct log_case *item, struct log_words *words)
+{
+    const struct log_join *join = item->join;
+    bool has_no_job = join->candidate_count == 0;
+    if (!isnan(item->attempt->measured[GNB_SINR_DB].high)) {
+        log_tell_measured(item, words);
+    } else if (gnb_prach_is_false(item->prach) && join->finding != LOG_JOINED) {
+        log_tell_false_prach(item, words);
+    } else if (item->outage && join->finding != LOG_AMBIGUOUS) {
+        words->verdict = DIAGNOSIS_OUTAGE;
+        log_tell_outage(item, words);
+        log_tell_preamble(item, words);
+    } else if (has_no_job && log_rule_missed(item)) {
+        words->verdict = DIAGNOSIS_NOT_SUBMITTED;
+        log_tell_rule(item, words);
+        add_sentence(words->evidence, "That explains why there is no capture, and not why Msg3 "
+                                      "failed: it is decoded either way.");
+        add_sentence(words->advice, "Then replay a new log, whose captures will show the cause.");
+        log_tell_skipped(item, words);
+        words->cause = "msg3-rule";
+    } else if (join->finding == LOG_NOT_SUBMITTED) {
+        log_tell_skipped(item, words);
+        tell_not_submitted(words);
+        log_advise_on_plugin(item, words->advice);
+    } else {
+        tell_doubt(item, words);
+    }
+}
+
+static void tell_no_msg3(const struct log_case *item, struct log_words *words)
+{
+    if (gnb_prach_is_false(item->prach)) {
+        words->cause = "false-prach";
+        log_tell_false_prach(item, words);
+        return;
+    }
+    if (item->attempt->outcome == GNB_NO_MSG2) {
+        words->cause = "no-msg2";
+        add_sentence(words->evidence, "The response window passed before the gNB could send Msg2.");
+        add_sentence(words->advice,
+                     "The lines before it say what the scheduler lacked. Check the response window "
+                     "(%s), the TDD pattern, and the room for PDCCH.",
+                     item->attempt->stack == GNB_OAI ? "ra_ResponseWindow" : "ra_resp_window");
+    } else {
+        add_sentence(words->evidence, "The log shows nothing after the preamble.");
+        add_sentence(words->advice, "Replay a log that goes on, at level info.");
+    }
+    log_tell_preamble(item, words);
+}
+
+static void tell(const struct log_case *item, struct log_words *words)
+{
+    const struct log_join *join = item->join;
+    const struct log_job *last =
+        join->finding == LOG_JOINED ? log_chain_last(join->candidates[0]) : NULL;
+    if (join->finding == LOG_NO_MSG3) {
+        tell_no_msg3(item, words);
+    } else if (last && log_job_passed_in_time(last)) {
+        words->verdict = DIAGNOSIS_DECODES;
+        add_sentence(words->evidence, "The index shows that Msg3 passed.");
+    } else if (last && last->indexed.summary.status == PHYD_OK) {
+        words->verdict = DIAGNOSIS_LATE;
+        add_sentence(words->evidence, "The index shows that Msg3 passed, but after its deadline.");
+        log_advise_on_slowness(words->advice);
+    } else if (gnb_msg3_was_received(item->attempt)) {
+        tell_received(item, words);
+    } else {
+        tell_failed(item, words);
+    }
+}
+
+json_t *log_report_of(const struct log_case *item)
+{
+    struct log_words words = log_words_new();
+    tell(item, &words);
+    json_t *report = json_pack("{s:s*, s:o, s:o}", "cause", words.cause, "evidence", words.evidence,
+                               "advice", words.advice);
+    if (item->join->finding != LOG_NO_MSG3)
+        json_object_update_new(report,
+                               json_pack("{s:s, s:s, s:s*, s:n}", "result",
+                                         words.verdict == DIAGNOSIS_DECODES ? "pass" : "fail",
+                                         "verdict", diagnosis_verdict_name(words.verdict), "reason",
+                                         words.reason, "payload"));
+    return report;
+}
+
+static void blame_msg4(json_t *report)
+{
+    json_array_insert_new(
+        json_object_get(report, "evidence"), 0,
+        json_string("The gNB received Msg3, but logged that contention was not resolved."));
+    json_array_insert_new(
+        json_object_get(report, "advice"), 0,
+        json_string("See in the phone's log whether Msg4 came. If it did, check the PUCCH that "
+                    "acknowledges it; if not, the downlink and the gNB's RRC lines."));
+}
+
+static bool names(const char *name, enum diagnosis_verdict verdict)
+{
+    return name && strcmp(name, diagnosis_verdict_name(verdict)) == 0;
+}
+
+void log_name_cause(const struct log_case *item, json_t *report)
+{
+    static const char *const false_kinds[] = {
+        [GNB_PRACH_NO_FLOOR] = "no-noise-estimate", [GNB_PRACH_LONE] = "marginal",
+        [GNB_PRACH_REPEATED] = "repeated",          [GNB_PRACH_BESIDE_STRONGER] = "leakage",
+        [GNB_PRACH_UNDER_MSG3] = "under-msg3",
+    };
+    enum gnb_outcome outcome = item->attempt->outcome;
+    const char *cause = json_string_value(json_object_get(report, "verdict"));
+    bool decodes = names(cause, DIAGNOSIS_DECODES);
+    bool is_open = !cause || names(cause, DIAGNOSIS_UNDETERMINED);
+    if (outcome == GNB_FAILED_AT_MSG4 && (decodes || !json_object_get(report, "file"))) {
+        blame_msg4(report);
+        cause = "msg4";
+    } else if (json_object_get(report, "cause")) {
+        cause = json_string_value(json_object_get(report, "cause"));
+    } else if (item->outage && names(cause, DIAGNOSIS_LATE)) {
+        cause = "outage";
+    } else if (outcome == GNB_SUCCEEDED && decodes) {
+        cause = "none";
+    } else if (outcome == GNB_UNFINISHED && (decodes || is_open)) {
+        cause = "unfinished";
+    }
+    if (names(cause, DIAGNOSIS_FALSE_PRACH))
+        json_object_set_new(report, "false_prach", json_string(false_kinds[item->prach->kind]));
+    json_object_set_new(report, "cause", json_string(cause));
+}
+
+/* Notes */
 
 __attribute__((format(printf, 2, 3))) static void note(json_t *notes, const char *format, ...)
 {
@@ -137,17 +273,41 @@ static void note_witnesses(json_t *notes, const struct gnb_attempt *attempt,
     else if (attempt->first.clock == GNB_CLOCK_MONOTONIC)
         note(notes, "The log's times are assumed to count from the boot at %s.",
              moment_text(log_boot_ns(first->from), from));
+    else if (attempt->first.clock == GNB_CLOCK_DAY)
+        note(notes,
+             "The log gives no date. It is assumed to be from a day on which a gNB was connected, "
+             "as one was from %s.",
+             moment_text(last->from.wall_ns, from));
     if (!join->client)
         note(notes, "The gNB is assumed to be one of this daemon's clients, such as '%s'.",
              last->client.name);
 }
 
-json_t *log_notes_of(const struct gnb_attempt *attempt, const struct log_join *join,
-                     const struct log_evidence *evidence)
+/* A capture's own report doesn't know of these. */
+static void note_plugin(json_t *notes, const struct log_case *item)
 {
+    struct log_words words = log_words_new();
+    if (item->outage)
+        log_tell_outage(item, &words);
+    else if (log_rule_missed(item))
+        log_tell_rule(item, &words);
+    json_array_append(notes, json_array_get(words.evidence, 0));
+    json_array_append(notes, json_array_get(words.advice, 0));
+    json_decref(words.evidence);
+    json_decref(words.advice);
+}
+
+json_t *log_notes_of(const struct log_case *item, uint64_t since_ns)
+{
+    const struct gnb_attempt *attempt = item->attempt;
+    const struct log_join *join = item->join;
     json_t *notes = json_array();
+    if (item->run->may_be_mixed)
+        note(notes,
+             "Another gNB started earlier in this log, and nothing labels its lines. If both "
+             "were running, this attempt may be that one's.");
     if (join->finding == LOG_NOT_SUBMITTED)
-        note_witnesses(notes, attempt, join, evidence->since_ns);
+        note_witnesses(notes, attempt, join, since_ns);
     if (join->finding == LOG_NO_CLIENT && join->client)
         note(notes, "Only the client '%s' was looked for.", join->client);
     if (join->finding != LOG_JOINED)
@@ -158,5 +318,7 @@ json_t *log_notes_of(const struct gnb_attempt *attempt, const struct log_join *j
              "The log has no times, so the join rests on frames, slots and the order of attempts.");
     if (join->contradicts_log)
         note(notes, "phyd's last result is not the one that the log shows.");
+    if (join->candidates[0]->capture)
+        note_plugin(notes, item);
     return notes;
 }

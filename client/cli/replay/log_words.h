@@ -4,26 +4,31 @@
 
 #include <jansson.h>
 
-#include "client/cli/gnb_log/join.h"
+#include "client/cli/replay/log_case.h"
 #include "kernels/diagnosis/diagnosis.h"
 
-enum {
-    LOG_ADVICE_SENTENCES = 6
-};
-
-/* The verdict of an attempt that has no capture to give it one. Its texts are static. */
-struct log_verdict {
+struct log_words {
     enum diagnosis_verdict verdict;
-    const char *reason; /* of an undetermined one, for programs; else NULL */
-    const char *evidence;
-    const char *advice[LOG_ADVICE_SENTENCES]; /* up to the first NULL */
+    const char *reason;        /* of an undetermined one, for programs; else NULL */
+    const char *cause;         /* for programs, if it says more than the verdict; else NULL */
+    json_t *evidence, *advice; /* arrays of sentences, the most telling first */
 };
 
-/* For any finding but LOG_NO_MSG3. For a chain that has a capture, as if that were unreadable. */
-struct log_verdict log_verdict_of(const struct gnb_attempt *attempt, const struct log_join *join);
+/* Undetermined, with new and empty arrays. */
+static inline struct log_words log_words_new(void)
+{
+    return (struct log_words){
+        .verdict = DIAGNOSIS_UNDETERMINED, .evidence = json_array(), .advice = json_array()};
+}
+
+/* A new object in the form of a capture's report, for an attempt that has no capture to give it
+ * one. For a chain that has a capture, as if that were unreadable. */
+json_t *log_report_of(const struct log_case *item);
+
+/* Sets the "cause" of either kind of report, unless it has one. */
+void log_name_cause(const struct log_case *item, json_t *report);
 
 /* A new array of sentences: what the join assumed, and where it differs from the log. */
-json_t *log_notes_of(const struct gnb_attempt *attempt, const struct log_join *join,
-                     const struct log_evidence *evidence);
+json_t *log_notes_of(const struct log_case *item, uint64_t since_ns);
 
 #endif

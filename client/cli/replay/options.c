@@ -83,7 +83,7 @@ static const struct argp argp = {
             {"iterations", OPTION_ITERATIONS, "N", 0,
              "LLR files: its limit on iterations, 1 to 50 (default: 16)", 0},
             {"log", OPTION_LOG, "GNB_LOG", 0,
-             "List the random-access attempts in an OAI log, each with the verdict on its Msg3",
+             "List the random-access attempts in a gNB log, each with the verdict on its Msg3",
              CODING_OPTIONS + 2},
             {"client", OPTION_CLIENT, "NAME", 0, "Only the captures of this client", 0},
             {"since", OPTION_SINCE, "WHEN", 0,

@@ -1,0 +1,228 @@
+#include "client/cli/replay/log_report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "client/cli/moment.h"
+#include "client/cli/replay/report.h"
+#include "client/cli/report.h"
+
+/* The time of an attempt's first line, in the log's own terms; NULL if it has none. */
+static const char *time_text(struct gnb_time time, char text[MOMENT_BYTES])
+{
+    unsigned seconds = (unsigned)(time.ns % GNB_DAY_NS / NS_PER_SECOND);
+    if (time.clock == GNB_CLOCK_WALL)
+        return moment_text(time.ns, text);
+    if (time.clock == GNB_CLOCK_MONOTONIC)
+        snprintf(text, MOMENT_BYTES, "%.6f", (double)time.ns / NS_PER_SECOND);
+    else
+        snprintf(text, MOMENT_BYTES, "%02u:%02u:%02u.%06u", seconds / 3600, seconds / 60 % 60,
+                 seconds % 60, (unsigned)(time.ns % NS_PER_SECOND / NS_PER_US));
+    return time.clock == GNB_CLOCK_NONE ? NULL : text;
+}
+
+/* JSON */
+
+static json_t *real_or_null(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *preamble_json(const struct log_case *item)
+{
+    const struct gnb_preamble *preamble = &item->attempt->preamble;
+    if (preamble->index == GNB_ABSENT)
+        return json_null();
+    return json_pack(
+        "{s:i, s:o, s:o, s:o, s:o, s:o}", "index", preamble->index, "energy_db",
+        real_or_null(preamble->energy_db), "noise_db", real_or_null(preamble->noise_db),
+        "threshold_db", real_or_null(preamble->threshold_db), "margin_db",
+        real_or_null(round(item->prach->margin_db * 10) / 10),
+        item->attempt->stack == GNB_OAI ? "delay" : "delay_us", real_or_null(preamble->delay));
+}
+
+static json_t *slot_json(unsigned frame, unsigned slot)
+{
+    return json_pack("{s:i, s:i}", "frame", frame, "slot", slot);
+}
+
+static json_t *chain_json(const struct log_chain *chain)
+{
+    char time[MOMENT_BYTES];
+    json_t *slots = json_array();
+    for (size_t i = 0; i < chain->job_count; i++) {
+        const struct capture_index_summary *job = &chain->jobs[i].indexed.summary;
+        json_array_append_new(slots, slot_json(job->frame, job->slot));
+    }
+    return json_pack("{s:o, s:s, s:o, s:s, s:o}", "client",
+                     json_text(log_chain_client(chain)->name), "time",
+                     moment_text(chain->jobs->indexed.accepted.wall_ns, time), "slots", slots,
+                     "status", phyd_status_name(log_chain_last(chain)->indexed.summary.status),
+                     "file", chain->capture ? json_text(chain->capture) : json_null());
+}
+
+static size_t listed_count(const struct log_join *join)
+{
+    return join->candidate_count < LOG_JOIN_LISTED ? join->candidate_count : LOG_JOIN_LISTED;
+}
+
+static const char *join_name(const struct log_join *join)
+{
+    if (join->finding == LOG_JOINED)
+        return join->candidates[0]->capture ? "capture" : "index";
+    return join->finding == LOG_AMBIGUOUS ? "ambiguous" : "none";
+}
+
+json_t *log_attempt_json(const struct log_case *item, json_t *notes)
+{
+    const struct gnb_attempt *attempt = item->attempt;
+    const struct log_join *join = item->join;
+    json_t *slots = json_array(), *candidates = json_array();
+    for (unsigned i = 0; i < attempt->rounds; i++)
+        json_array_append_new(slots, slot_json(attempt->msg3[i].frame, attempt->msg3[i].slot));
+    for (size_t i = 0; i < listed_count(join); i++)
+        json_array_append_new(candidates, chain_json(join->candidates[i]));
+
+    json_t *object = json_pack("{s:I, s:I, s:o, s:s, s:o, s:s, s:o, s:I, s:O, s:n}", "attempt",
+                               (json_int_t)item->number, "line", (json_int_t)attempt->line, "rnti",
+                               attempt->rnti ? json_integer(attempt->rnti) : json_null(), "outcome",
+                               gnb_outcome_name(attempt->outcome), "msg3_slots", slots, "join",
+                               join_name(join), "candidates", candidates, "candidate_count",
+                               (json_int_t)join->candidate_count, "log_notes", notes, "verdict");
+    json_object_update_new(
+        object, json_pack("{s:o?, s:o, s:o?}", "cell", *item->cell ? json_text(item->cell) : NULL,
+                          "preamble", preamble_json(item), "msg3_prbs",
+                          attempt->prbs == GNB_ABSENT ? NULL : json_integer(attempt->prbs)));
+    char text[MOMENT_BYTES];
+    struct gnb_time time = attempt->first;
+    if (time.clock == GNB_CLOCK_MONOTONIC)
+        json_object_set_new(object, "log_uptime_s", json_real((double)time.ns / NS_PER_SECOND));
+    else if (time_text(time, text))
+        json_object_set_new(object, time.clock == GNB_CLOCK_WALL ? "log_time" : "log_time_of_day",
+                            json_string(text));
+    return object;
+}
+
+/* Text, in the columns of a capture's report */
+
+#define LABEL "  %-11s"
+
+static void print_heading(const struct log_case *item)
+{
+    static const char *const outcomes[] = {
+        [GNB_UNFINISHED] = "unfinished",
+        [GNB_SUCCEEDED] = "succeeded",
+        [GNB_NO_MSG2] = "never got a Msg2",
+        [GNB_FAILED_AT_MSG3] = "failed at Msg3",
+        [GNB_FAILED_AT_MSG4] = "failed after Msg3 was received",
+    };
+    const struct gnb_attempt *attempt = item->attempt;
+    char time[MOMENT_BYTES];
+    printf("Attempt %zu, line %" PRIu64, item->number, attempt->line);
+    if (time_text(attempt->first, time))
+        printf(", at %s", time);
+    if (item->has_siblings && *item->cell) {
+        printf(", in ");
+        print_text(item->cell);
+    }
+    if (attempt->rnti)
+        printf(": TC-RNTI 0x%04x, %s", attempt->rnti, outcomes[attempt->outcome]);
+    else
+        printf(": TC-RNTI unknown, %s", outcomes[attempt->outcome]);
+}
+
+static void print_chain(const char *label, const struct log_chain *chain)
+{
+    char time[MOMENT_BYTES];
+    printf(LABEL "client '", label);
+    print_text(log_chain_client(chain)->name);
+    printf("' at %s: ", moment_text(chain->jobs->indexed.accepted.wall_ns, time));
+    for (size_t i = 0; i < chain->job_count; i++)
+        printf("%u.%u, ", chain->jobs[i].indexed.summary.frame,
+               chain->jobs[i].indexed.summary.slot);
+    puts(phyd_status_name(log_chain_last(chain)->indexed.summary.status));
+}
+
+static void print_join(const struct gnb_attempt *attempt, const struct log_join *join)
+{
+    bool joined = join->finding == LOG_JOINED;
+    for (size_t i = 0; i < listed_count(join); i++) {
+        print_chain(joined ? "joined to" : "candidate", join->candidates[i]);
+        if (!joined && join->candidates[i]->capture) {
+            printf(LABEL, "");
+            print_text(join->candidates[i]->capture);
+            putchar('\n');
+        }
+    }
+    if (join->candidate_count > listed_count(join))
+        printf(LABEL "and %zu more\n", "", join->candidate_count - listed_count(join));
+    if (joined && join->rounds_found < attempt->rounds)
+        printf(LABEL "Only %u of the %u rounds were found; OAI skips those below "
+                     "pusch_dtx_threshold.\n",
+               "", join->rounds_found, attempt->rounds);
+}
+
+/* `said` may be NULL. */
+static void print_sentences(const char *label, const json_t *sentences, json_t *said)
+{
+    for (size_t i = 0; i < json_array_size(sentences); i++) {
+        const char *text = json_string_value(json_array_get(sentences, i));
+        if (json_object_get(said, text))
+            continue;
+        json_object_set_new(said, text, json_true());
+        replay_print_sentence(label, text);
+        label = "";
+    }
+}
+
+static void print_value(const char *label, const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    if (text)
+        replay_print_sentence(label, text);
+}
+
+void log_print_attempt(const struct log_case *item, const json_t *notes, json_t *said)
+{
+    const struct gnb_attempt *attempt = item->attempt;
+    print_heading(item);
+    putchar('\n');
+    if (attempt->rounds > 0)
+        printf(LABEL, "Msg3 slots");
+    for (unsigned i = 0; i < attempt->rounds; i++)
+        printf("%d.%d%s", attempt->msg3[i].frame, attempt->msg3[i].slot,
+               i + 1 < attempt->rounds ? ", " : "\n");
+    print_join(attempt, item->join);
+    print_sentences("note", notes, said);
+}
+
+void log_print_report(const json_t *report, json_t *said)
+{
+    print_value("capture", report, "file");
+    print_value("VERDICT", report, "verdict");
+    print_sentences("evidence", json_object_get(report, "evidence"), said);
+    print_value("payload", report, "payload");
+    print_sentences("next", json_object_get(report, "advice"), said);
+}
+
+void log_print_briefly(const struct log_case *item, const json_t *report)
+{
+    const char *verdict = json_string_value(json_object_get(report, "verdict"));
+    print_heading(item);
+    printf("%s%s\n", verdict ? ": " : "", verdict ? verdict : "");
+}
+
+void log_print_conclusion(const json_t *conclusion, const char *cell)
+{
+    printf("\nCONCLUSION%s", *cell ? " for " : "");
+    print_text(cell);
+    putchar('\n');
+    print_value("summary", conclusion, "summary");
+    const json_t *example = json_object_get(conclusion, "example");
+    if (json_is_integer(example))
+        printf(LABEL "%s, as in attempt %" JSON_INTEGER_FORMAT "\n", "cause",
+               json_string_value(json_object_get(conclusion, "cause")),
+               json_integer_value(example));
+    print_sentences("evidence", json_object_get(conclusion, "evidence"), NULL);
+    print_sentences("next", json_object_get(conclusion, "advice"), NULL);
+}

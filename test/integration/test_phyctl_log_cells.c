@@ -1,0 +1,133 @@
+/* phyctl replay --log with several gNBs in one log. */
+#include "test/integration/log_scene.h"
+
+static void start_gnb(const char *label, const char *client)
+{
+    scene.label = label;
+    put_plugin_start(client);
+}
+
+/* A failed attempt, with a job for each bit of `rounds`. */
+static void put_joined(const char *label, uint64_t ms, unsigned connection, unsigned rounds)
+{
+    scene.label = label;
+    put_attempt(ms, 0xa1, 4, false);
+    put_chain(ms, connection, rounds, PHYD_CRC_FAILED);
+}
+
+/* The rounds of the chain that an attempt was joined to. */
+static size_t rounds_joined(unsigned line, unsigned lines)
+{
+    const json_t *attempt = phyctl_json(line, lines);
+    assert_text_at(attempt, "join", "index");
+    return json_array_size(
+        json_object_get(json_array_get(json_object_get(attempt, "candidates"), 0), "slots"));
+}
+
+static void open_two(enum stamp stamp, unsigned second)
+{
+    open_scene(stamp);
+    put_start(1000, NORTH);
+    put_event(1000, CAPTURE_INDEX_CONNECTED, second);
+    start_gnb("a  | ", "north");
+    start_gnb("b  | ", second == SOUTH ? "south\x1b" : "north");
+}
+
+static void each_cell_has_its_client_and_its_conclusion(void **state)
+{
+    (void)state;
+    open_two(NO_STAMP, SOUTH);
+    put_joined("a  | ", 2000, NORTH, ALL_ROUNDS);
+    put_joined("b  | ", 2000, SOUTH, 7);
+    scene.label = "a  | ";
+    put_attempt(3000, 0xb2, 4, false);
+    put_chain(3000, SOUTH, ALL_ROUNDS, PHYD_CRC_FAILED);
+    put_event(9000, CAPTURE_INDEX_TICK, 0);
+    close_scene();
+
+    assert_results("", 1, "not-captured not-captured not-submitted ");
+    assert_int_equal(rounds_joined(0, 3), 4);
+    assert_int_equal(rounds_joined(1, 3), 3);
+    assert_null(json_object_get(phyctl_json(0, 3), "conclusion"));
+    assert_text_at(phyctl_json(1, 3), "cell", "b");
+    assert_int_at(json_object_get(phyctl_json(1, 3), "conclusion"), "attempts", 1);
+    assert_conclusion(3, "not-submitted");
+
+    assert_results("--client north", 1, "not-captured not-submitted ");
+    phyctl(1, "replay --log gnb.log .");
+    assert_holds(phyctl_out, "CONCLUSION for a\n");
+    assert_holds(phyctl_out, "CONCLUSION for b\n");
+}
+
+static void one_firm_join_tells_like_named_cells_apart(void **state)
+{
+    (void)state;
+    for (int has_firm = 0; has_firm < 2; has_firm++) {
+        open_two(UPTIME_STAMP, OTHER_NORTH);
+        put_joined("a  | ", 2000, NORTH, ALL_ROUNDS);
+        put_joined("b  | ", 2000, OTHER_NORTH, 7);
+        put_joined("a  | ", 3000, NORTH, has_firm ? ALL_ROUNDS : 1);
+        close_scene();
+        assert_results("", 1,
+                       has_firm ? "not-captured not-captured not-captured "
+                                : "ambiguous ambiguous not-captured ");
+    }
+    assert_int_equal(rounds_joined(0, 3), 4);
+    assert_int_equal(rounds_joined(1, 3), 3);
+}
+
+/* The second cell's frames are 0.3 s behind. */
+static void exact_times_tell_like_named_cells_apart(void **state)
+{
+    (void)state;
+    open_two(UPTIME_STAMP, OTHER_NORTH);
+    put_joined("a  | ", 2000, NORTH, ALL_ROUNDS);
+    scene.frames_behind = 30;
+    put_joined("b  | ", 2300, OTHER_NORTH, 7);
+    close_scene();
+    assert_results("", 1, "not-captured not-captured ");
+    assert_int_equal(rounds_joined(0, 2), 4);
+    assert_int_equal(rounds_joined(1, 2), 3);
+}
+
+static void without_labels_the_other_clients_are_searched_too(void **state)
+{
+    (void)state;
+    open_scene(UPTIME_STAMP);
+    put_start(1000, NORTH);
+    put_event(1000, CAPTURE_INDEX_CONNECTED, SOUTH);
+    put_plugin_start("north");
+    put_plugin_start("south\x1b");
+    put_joined("", 2000, NORTH, ALL_ROUNDS);
+    put_joined("", 3000, SOUTH, 7);
+    close_scene();
+    assert_results("", 1, "not-captured not-captured ");
+    assert_says(0, 2, "log_notes", 0, "nothing labels its lines");
+}
+
+static void a_cells_name_stays_text(void **state)
+{
+    (void)state;
+    open_scene(NO_STAMP);
+    put_joined("a\a\xff | ", 2000, NORTH, 0);
+    put_joined("b | ", 2000, NORTH, 0);
+    close_scene();
+    phyctl(1, "replay --log gnb.log .");
+    assert_holds(phyctl_out, "in a\\x07\\xff: TC-RNTI");
+    assert_null(strchr(phyctl_out, '\a'));
+    phyctl(1, "replay --json --log gnb.log .");
+    assert_text_at(phyctl_json(0, 2), "cell", "a\\x07\\xff");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_cell_has_its_client_and_its_conclusion),
+        cmocka_unit_test(one_firm_join_tells_like_named_cells_apart),
+        cmocka_unit_test(exact_times_tell_like_named_cells_apart),
+        cmocka_unit_test(without_labels_the_other_clients_are_searched_too),
+        cmocka_unit_test(a_cells_name_stays_text),
+    };
+    phyctl_start_daemon();
+    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+}

@@ -7,12 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/cpu/interrupt.h"
 #include "daemon/cpu/part_queue.h"
 #include "proto/clock.h"
 #include "proto/ring.h"
 
 /* Long enough to bridge the jobs of one slot, which then pay for no wake-up. */
 #define SPIN_NS (50 * NS_PER_US)
+/* How long a part runs while others wait that may interrupt it, and how long they then keep it
+ * waiting. It advances under any load, and delays them by no more than a code block would. */
+#define GRACE_NS (100 * NS_PER_US)
+#define INTERRUPTION_NS ((ROTATION_PERIOD - 1) * GRACE_NS)
 
 enum {
     /* One part in this many goes to the ranks below urgent in rotation, so that none starves. */
@@ -20,6 +25,15 @@ enum {
     ROTATING_RANKS = CPU_RANKS - CPU_RANK_SLOT,
     /* So many urgent parts in a row are a flood, in which the urgent ranks rotate too. */
     FLOOD_PARTS = 256,
+    MOST_BEGUN_PARTS = 4, /* on one worker: as many as the next table has values */
+};
+
+/* The ranks before this one may interrupt a part. */
+static const enum cpu_rank yields_up_to[CPU_RANKS] = {
+    [CPU_RANK_SLOT] = CPU_RANK_SLOT,
+    [CPU_RANK_SLOT_SECOND_PASS] = CPU_RANK_SLOT_SECOND_PASS,
+    [CPU_RANK_BACKGROUND] = CPU_RANK_BACKGROUND,
+    [CPU_RANK_BACKGROUND_SECOND_PASS] = CPU_RANK_BACKGROUND,
 };
 
 enum worker_state {
@@ -30,11 +44,14 @@ enum worker_state {
 
 struct worker {
     alignas(CACHE_LINE_BYTES) atomic_int state; /* enum worker_state */
+    atomic_uint yields_up_to; /* of the part that it is running; 0 between parts */
+    struct interrupt interrupt;
     sem_t wake;
     pthread_t thread;
     unsigned parts_run;
     unsigned urgent_streak; /* parts since it last found no urgent one */
-    struct cpu_workspace workspace;
+    unsigned interrupted_parts;
+    struct cpu_workspace workspaces[MOST_BEGUN_PARTS];
     struct cpu_workers *pool;
 };
 
@@ -42,6 +59,8 @@ struct cpu_workers {
     struct part_queue queues[CPU_RANKS];
     void (*finished)(void *context, struct job *job);
     void *context;
+    sem_t started; /* each new thread posts it, having set the next */
+    int start_error;
     atomic_bool stopping;
     unsigned count;
     struct worker workers[];
@@ -57,17 +76,17 @@ enum cpu_rank cpu_rank_of(const struct job *job)
     return ranks[job->served_class][job->second_pass];
 }
 
-static uint64_t parts_waiting(struct cpu_workers *pool)
+static uint64_t parts_waiting(struct cpu_workers *pool, unsigned ranks)
 {
     uint64_t parts = 0;
-    for (unsigned rank = 0; rank < CPU_RANKS; rank++)
+    for (unsigned rank = 0; rank < ranks; rank++)
         parts += part_queue_waiting(&pool->queues[rank]);
     return parts;
 }
 
 static bool is_needed(struct cpu_workers *pool)
 {
-    return parts_waiting(pool) > 0 || atomic_load(&pool->stopping);
+    return parts_waiting(pool, CPU_RANKS) > 0 || atomic_load(&pool->stopping);
 }
 
 static bool end_sleep(struct worker *worker)
@@ -114,7 +133,8 @@ static unsigned rotation_at(unsigned count)
     return count % ROTATION_PERIOD ? 0 : count / ROTATION_PERIOD;
 }
 
-static bool take_part(struct worker *worker, struct part *part)
+/* From the first so many ranks. Returns the part's, or CPU_RANKS for none. */
+static enum cpu_rank take_part(struct worker *worker, unsigned ranks, struct part *part)
 {
     unsigned rotation = rotation_at(worker->parts_run + 1);
     unsigned streak = worker->urgent_streak;
@@ -125,38 +145,72 @@ static bool take_part(struct worker *worker, struct part *part)
         unsigned rank = place < CPU_RANK_SLOT
                             ? place
                             : CPU_RANK_SLOT + (place - CPU_RANK_SLOT + rotation) % ROTATING_RANKS;
-        if (part_queue_take(&worker->pool->queues[rank], part)) {
+        if (rank < ranks && part_queue_take(&worker->pool->queues[rank], part)) {
             worker->parts_run += rank >= CPU_RANK_SLOT;
             if (rank < CPU_RANK_SLOT || first)
                 worker->urgent_streak = streak + 1;
-            return true;
+            return rank;
         }
     }
-    return false;
+    return CPU_RANKS;
 }
 
-static void run_part(struct worker *worker, struct part part)
+/* We say what may interrupt us and look at the queues; the feeder fills them and looks at what we
+ * say. Both are sequentially consistent, so at least one sees the other. */
+static void allow_interruption(struct worker *worker, unsigned ranks)
 {
+    atomic_store(&worker->yields_up_to, ranks);
+    if (parts_waiting(worker->pool, ranks))
+        interrupt_after(&worker->interrupt, GRACE_NS);
+}
+
+/* False if none waits in the first so many ranks. */
+static bool run_a_part(struct worker *worker, unsigned ranks)
+{
+    struct part part;
+    enum cpu_rank rank = take_part(worker, ranks, &part);
+    if (rank == CPU_RANKS)
+        return false;
     struct job *job = part.job;
     unsigned parts = job->parts;
-    job->kind->run_part(job, part.index, &worker->workspace);
+    struct cpu_workspace *workspace = &worker->workspaces[worker->interrupted_parts];
+    allow_interruption(worker, yields_up_to[rank]);
+    job->kind->run_part(job, part.index, workspace);
+    atomic_store(&worker->yields_up_to, 0);
     /* Pairs with itself on the other workers: the last one sees every part's result. The others
      * must not touch the job again, as it may already be another. */
     if (__atomic_add_fetch(&job->run.parts_done, 1, __ATOMIC_ACQ_REL) == parts)
         worker->pool->finished(worker->pool->context, job);
+    return true;
+}
+
+static void run_more_pressing_parts(void *context)
+{
+    struct worker *worker = context;
+    unsigned ranks = atomic_exchange(&worker->yields_up_to, 0);
+    if (!ranks)
+        return;
+    worker->interrupted_parts++;
+    uint64_t end_ns = clock_now_ns() + INTERRUPTION_NS;
+    while (run_a_part(worker, ranks) && clock_now_ns() < end_ns)
+        continue;
+    worker->interrupted_parts--;
+    allow_interruption(worker, ranks);
 }
 
 static void *work(void *argument)
 {
     struct worker *worker = argument;
     pthread_setname_np(pthread_self(), "phyd-worker");
-    while (!atomic_load(&worker->pool->stopping)) {
-        struct part part;
-        if (take_part(worker, &part))
-            run_part(worker, part);
-        else
+    int error = interrupt_open(&worker->interrupt, run_more_pressing_parts, worker);
+    worker->pool->start_error = error;
+    sem_post(&worker->pool->started);
+    if (error)
+        return NULL;
+    while (!atomic_load(&worker->pool->stopping))
+        if (!run_a_part(worker, CPU_RANKS))
             seek(worker);
-    }
+    interrupt_close(&worker->interrupt);
     return NULL;
 }
 
@@ -168,34 +222,50 @@ static int create_thread(struct worker *worker)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(&worker->thread, NULL, work, worker);
+    if (!error) {
+        sem_wait(&worker->pool->started);
+        error = worker->pool->start_error;
+        if (error)
+            pthread_join(worker->thread, NULL);
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
 
-static void free_workspace(struct cpu_workspace *workspace)
+static void free_workspaces(struct worker *worker)
 {
-    ldpc_cpu_destroy(workspace->ldpc);
-    signal_cpu_destroy(workspace->signal);
-    emulator_cpu_destroy(workspace->emulator);
+    for (unsigned i = 0; i < MOST_BEGUN_PARTS; i++) {
+        ldpc_cpu_destroy(worker->workspaces[i].ldpc);
+        signal_cpu_destroy(worker->workspaces[i].signal);
+        emulator_cpu_destroy(worker->workspaces[i].emulator);
+    }
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or an errno, as does the next. */
+static int make_workspace(struct cpu_workspace *workspace, bool is_spare, enum ldpc_cpu_path path,
+                          const struct signal_cpu_plans *plans)
+{
+    workspace->ldpc = is_spare ? ldpc_cpu_create_spare(path) : ldpc_cpu_create(path);
+    if (!workspace->ldpc)
+        return errno;
+    workspace->signal = signal_cpu_create(plans);
+    workspace->emulator = emulator_cpu_create(path == LDPC_CPU_PORTABLE);
+    return workspace->signal && workspace->emulator ? 0 : ENOMEM;
+}
+
 static int add_worker(struct cpu_workers *pool, enum ldpc_cpu_path path,
                       const struct signal_cpu_plans *plans)
 {
     struct worker *worker = &pool->workers[pool->count];
     worker->pool = pool;
-    worker->workspace.ldpc = ldpc_cpu_create(path);
-    if (!worker->workspace.ldpc)
-        return errno;
     sem_init(&worker->wake, 0, 0);
-
-    worker->workspace.signal = signal_cpu_create(plans);
-    worker->workspace.emulator = emulator_cpu_create(path == LDPC_CPU_PORTABLE);
-    bool has_memory = worker->workspace.signal && worker->workspace.emulator;
-    int error = has_memory ? create_thread(worker) : ENOMEM;
+    int error = 0;
+    for (unsigned i = 0; !error && i < MOST_BEGUN_PARTS; i++)
+        error = make_workspace(&worker->workspaces[i], i > 0, path, plans);
+    if (!error)
+        error = create_thread(worker);
     if (error)
-        free_workspace(&worker->workspace);
+        free_workspaces(worker);
     else
         pool->count++;
     return error;
@@ -213,6 +283,7 @@ struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
     memset(pool, 0, bytes);
     pool->finished = finished;
     pool->context = context;
+    sem_init(&pool->started, 0, 0);
 
     for (unsigned i = 0; i < count; i++) {
         int error = add_worker(pool, path, plans);
@@ -235,8 +306,9 @@ void cpu_workers_stop(struct cpu_workers *workers)
         wake(worker);
         pthread_join(worker->thread, NULL);
         sem_destroy(&worker->wake);
-        free_workspace(&worker->workspace);
+        free_workspaces(worker);
     }
+    sem_destroy(&workers->started);
     free(workers);
 }
 
@@ -250,13 +322,27 @@ uint64_t cpu_workers_parts_taken(struct cpu_workers *workers)
 
 const char *cpu_workers_kernels(const struct cpu_workers *workers)
 {
-    return ldpc_cpu_name(workers->workers[0].workspace.ldpc);
+    return ldpc_cpu_name(workers->workers[0].workspaces[0].ldpc);
 }
 
 bool cpu_workers_stage(struct cpu_workers *workers, struct job *job)
 {
     job->run.parts_done = 0;
     return part_queue_stage(&workers->queues[cpu_rank_of(job)], job);
+}
+
+/* Those with the least pressing parts first. `coming` workers are on their way to the queues. */
+static void interrupt_workers(struct cpu_workers *pool, uint64_t coming)
+{
+    for (unsigned ranks = CPU_RANK_BACKGROUND; ranks >= CPU_RANK_SLOT; ranks--) {
+        uint64_t waiting = parts_waiting(pool, ranks);
+        for (unsigned i = 0; i < pool->count && coming < waiting; i++) {
+            if (atomic_load(&pool->workers[i].yields_up_to) == ranks) {
+                interrupt_after(&pool->workers[i].interrupt, 0);
+                coming++;
+            }
+        }
+    }
 }
 
 void cpu_workers_release(struct cpu_workers *workers)
@@ -266,11 +352,13 @@ void cpu_workers_release(struct cpu_workers *workers)
 
     /* A wake-up is a system call, so make only those that the seeking workers leave necessary. The
      * first workers are preferred, as their caches are warm. */
-    uint64_t unserved = parts_waiting(workers);
+    uint64_t waiting = parts_waiting(workers, CPU_RANKS), unserved = waiting;
     for (unsigned i = 0; i < workers->count && unserved > 0; i++)
         unserved -= atomic_load(&workers->workers[i].state) == WORKER_SEEKING;
     for (unsigned i = 0; i < workers->count && unserved > 0; i++)
         unserved -= wake(&workers->workers[i]);
+    if (unserved > 0)
+        interrupt_workers(workers, waiting - unserved);
 }
 
 bool cpu_workers_thread(const struct cpu_workers *workers, unsigned index, pthread_t *thread)

@@ -1,5 +1,6 @@
 /* The CPU backend's threads. Each takes the oldest part of the most pressing rank, runs it, and
- * looks for more; with none it spins for a moment, then sleeps. One thread at a time feeds them. */
+ * looks for more; with none it spins for a moment, then sleeps. A part that finds no worker
+ * free interrupts one of a lesser rank. One thread at a time feeds them. */
 #ifndef DAEMON_CPU_WORKERS_H
 #define DAEMON_CPU_WORKERS_H
 

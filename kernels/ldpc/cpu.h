@@ -16,6 +16,9 @@ struct ldpc_cpu;
 
 /* NULL, with errno ENOTSUP, if this processor lacks the path; or ENOMEM. */
 struct ldpc_cpu *ldpc_cpu_create(enum ldpc_cpu_path path);
+/* The same for one that is seldom used: its first task makes its tables, and its memory becomes
+ * resident only as tasks touch it. */
+struct ldpc_cpu *ldpc_cpu_create_spare(enum ldpc_cpu_path path);
 void ldpc_cpu_destroy(struct ldpc_cpu *cpu);
 
 /* "model", "portable" or "avx2". */

@@ -1,12 +1,13 @@
 /* The CPU backend's threads, with kinds of job that only record how they were run. */
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "daemon/backend.h"
 #include "kernels/channel/channel.h"
 #include "test/support/check.h"
-#include "test/support/daemon.h"
+#include "test/support/probe.h"
 
 enum {
     JOBS = 64
@@ -166,7 +167,7 @@ static void second_passes_yield_to_no_lower_class(void **state)
                  {PHYD_CLASS_BACKGROUND, false}, {PHYD_CLASS_BACKGROUND, true}};
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
-    assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_SLOT));
+    assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_URGENT));
     backend->ops->flush(backend, false);
     pthread_barrier_wait(&meeting);
 
@@ -182,6 +183,83 @@ static void second_passes_yield_to_no_lower_class(void **state)
         jobs[i].second_pass = false;
     }
     pthread_barrier_destroy(&meeting);
+}
+
+static struct long_part {
+    atomic_bool may_end;
+    _Atomic uint64_t steps;
+    struct ldpc_cpu *memory;
+} long_parts[JOBS];
+
+static void run_until_told(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    (void)part;
+    struct long_part *own = &long_parts[job - jobs];
+    own->memory = workspace->ldpc;
+    while (!own->may_end)
+        own->steps++;
+}
+
+static void start_long_part(unsigned index, unsigned job_class, bool second_pass)
+{
+    static const struct job_kind kind = {.run_part = run_until_told};
+    long_parts[index] = (struct long_part){0};
+    jobs[index].second_pass = second_pass;
+    assert_true(start(&jobs[index], &kind, 1, job_class));
+    backend->ops->flush(backend, false);
+    assert_eventually(long_parts[index].steps > 0);
+}
+
+static void end_long_part(unsigned index)
+{
+    long_parts[index].may_end = true;
+    assert_ptr_equal(reap_one(), &jobs[index]);
+    jobs[index].second_pass = false;
+}
+
+static void a_long_part_makes_way_for_each_higher_rank(void **state)
+{
+    (void)state;
+#ifdef __SANITIZE_THREAD__
+    const unsigned depth = 2; /* it holds signals back while a handler runs */
+#else
+    const unsigned depth = 4;
+#endif
+    static const unsigned classes[] = {PHYD_CLASS_BACKGROUND, PHYD_CLASS_SLOT, PHYD_CLASS_SLOT,
+                                       PHYD_CLASS_URGENT};
+    open_backend(1);
+    for (unsigned round = 0; round < 20; round++) {
+        for (unsigned i = 0; i < depth; i++)
+            start_long_part(i, classes[i], i == 1);
+        for (unsigned i = depth; i-- > 0;)
+            end_long_part(i);
+        for (unsigned i = 1; i < depth; i++)
+            assert_ptr_not_equal(long_parts[i].memory, long_parts[i - 1].memory);
+    }
+}
+
+static uint64_t steps_seen;
+static unsigned resumptions;
+
+static void watch_long_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    (void)job, (void)part, (void)workspace;
+    resumptions += long_parts[0].steps != steps_seen;
+    steps_seen = long_parts[0].steps;
+    usleep(100);
+}
+
+static void an_interrupted_part_advances_under_endless_slot_work(void **state)
+{
+    (void)state;
+    static const struct job_kind watching = {.run_part = watch_long_part};
+    open_backend(1);
+    start_long_part(0, PHYD_CLASS_BACKGROUND, false);
+    assert_true(start(&jobs[1], &watching, 1000, PHYD_CLASS_SLOT));
+    backend->ops->flush(backend, false);
+    assert_ptr_equal(reap_one(), &jobs[1]);
+    assert_true(resumptions > 10);
+    end_long_part(0);
 }
 
 static unsigned parts_so_far, parts_before_background;
@@ -261,6 +339,9 @@ int main(void)
         cmocka_unit_test_teardown(the_parts_of_one_job_spread_over_the_workers, close_backend),
         cmocka_unit_test_teardown(higher_classes_overtake_between_parts, close_backend),
         cmocka_unit_test_teardown(second_passes_yield_to_no_lower_class, close_backend),
+        cmocka_unit_test_teardown(a_long_part_makes_way_for_each_higher_rank, close_backend),
+        cmocka_unit_test_teardown(an_interrupted_part_advances_under_endless_slot_work,
+                                  close_backend),
         cmocka_unit_test_teardown(endless_slot_work_leaves_the_background_a_share, close_backend),
         cmocka_unit_test_teardown(an_urgent_flood_leaves_each_lesser_class_a_share, close_backend),
         cmocka_unit_test_teardown(the_selftest_passes_and_names_a_wrong_code, close_backend),

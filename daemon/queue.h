@@ -10,6 +10,7 @@
 #include "daemon/mailbox.h"
 #include "daemon/policy/classes.h"
 #include "daemon/policy/scheduler.h"
+#include "daemon/recorder/sampler.h"
 #include "daemon/waker.h"
 #include "proto/control.h"
 #include "proto/queue_memory.h"
@@ -38,6 +39,7 @@ struct tenant {
     unsigned tickets;
     struct class_account classes;
     struct scheduler_share share, side_shares[SIDE_LINES];
+    struct sampler sampler;
     struct letter removal;
 };
 

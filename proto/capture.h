@@ -72,6 +72,9 @@ enum capture_round_flag {
     /* The job ran in the client's memory, and its data was copied beside the run. A client that
      * wrote there meanwhile makes it differ from a rerun. */
     CAPTURE_COPIED_BESIDE = 1 << 0,
+    /* The client submitted a larger job, of which this is the piece that the shadow check took: see
+     * proto/job_piece.h. Its clipped samples were not counted apart. */
+    CAPTURE_PIECE = 1 << 1,
 };
 
 struct capture_section {

@@ -117,7 +117,7 @@ static void print_shadow(const json_t *shadow)
     printf("shadow   %lld checked, %lld skipped, %lld disagreed\n", number_at(shadow, "checked"),
            number_at(shadow, "skipped"), number_at(shadow, "disagreements"));
     if (json_is_string(json_object_get(shadow, "injected_fault"))) {
-        printf("WARNING  --inject-fault makes every decode wrong for the client ");
+        printf("WARNING  --inject-fault makes results wrong for the client ");
         print_text(text_at(shadow, "injected_fault"));
         putchar('\n');
     }

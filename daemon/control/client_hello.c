@@ -47,8 +47,7 @@ static bool introduce_to_recorder(struct client *client)
     memcpy(recorded->label, client->label, sizeof recorded->label);
     if (recorded->has_injected_fault)
         client_say(client, TOPIC_FAULT_INJECTED,
-                   "WARNING: --inject-fault names %s, so its decodes and signals will be wrong",
-                   client->label);
+                   "WARNING: --inject-fault names %s, so its results will be wrong", client->label);
     recorder_add_client(client->server->recorder, recorded);
     return true;
 }

@@ -12,6 +12,7 @@
 #include "kernels/ldpc/work.h"
 #include "kernels/signal/cpu.h"
 #include "proto/capture.h"
+#include "proto/job_piece.h"
 
 struct cuda_batch;
 struct cuda_slicing;
@@ -19,6 +20,7 @@ struct harq_entry;
 struct harq_store;
 struct job_kind;
 struct note;
+struct sampler;
 struct unplanned_sizes;
 struct weight_store;
 struct weight_version;
@@ -42,10 +44,12 @@ struct job_place {
     uint32_t number;
 };
 
-/* The recorder's; zero at first. */
+/* The recorder's; zero at first, but for the client's sampler. */
 struct job_watch {
+    struct sampler *sampler;
     unsigned interest;
     struct note *note;
+    struct note *piece; /* of a large job that is sampled */
 };
 
 struct ldpc_job {
@@ -121,7 +125,7 @@ struct cpu_workspace {
 
 struct shadow_workspace {
     struct cpu_workspace cpu;
-    void *scratch;
+    uint8_t *scratch;
     size_t scratch_bytes;
 };
 
@@ -134,8 +138,7 @@ struct job_kind {
     const char *name;
     unsigned arithmetic_version;
     bool is_unrecorded; /* it only prepares for other jobs, or is too long to run again */
-    /* Its jobs never fail with a result, and are sampled only if they are small enough to stage. */
-    bool is_lightly_checked;
+    bool never_fails;   /* once it has a result */
     bool cancels; /* its request is a struct phyd_cancel, and it needs none of these functions */
 
     struct job_place (*place)(const struct phyd_job *request);
@@ -182,7 +185,23 @@ struct job_kind {
     enum capture_shadow (*shadow_check)(const struct capture *capture,
                                         struct shadow_workspace *workspace,
                                         char difference[SHADOW_TEXT_BYTES]);
+
+    /* With a shadow check, for a large job that continues no other. Before begin(): chooses a
+     * piece, or returns false if the job is to be checked whole. */
+    bool (*pick_piece)(const struct job *job, uint32_t random, struct job_piece *piece);
+    /* Optional, once the job has a result: turns a copy of its completion into the piece's. */
+    void (*complete_piece)(const struct job *job, uint32_t number,
+                           struct phyd_completion *completion);
+    /* On the recorder's thread: turns a round with the piece's data into a job of its own. That may
+     * take the start of the scratch memory, which leaves the workspace. False if it can't. */
+    bool (*isolate_piece)(struct capture_round *round, uint32_t number,
+                          struct shadow_workspace *workspace);
 };
+
+static inline struct weight_version *job_weights(const struct job *job)
+{
+    return job->kind->weights ? job->kind->weights(job) : NULL;
+}
 
 /* The row for a kind that passed validation. */
 const struct job_kind *job_kind_of(unsigned kind);

@@ -19,7 +19,9 @@
         .name = (kind_name), .place = ldpc_job_place, .begin = ldpc_job_begin,                     \
         .run_part = ldpc_job_run_part, .end = ldpc_job_end, .abandon = ldpc_job_abandon,           \
         .skip_second_pass = ldpc_job_skip_deep, .shadow_check = ldpc_job_shadow_check,             \
-        .arithmetic_version = LDPC_ARITHMETIC_VERSION, LDPC_ON_CUDA                                \
+        .pick_piece = ldpc_job_pick_piece, .complete_piece = ldpc_job_complete_piece,              \
+        .isolate_piece = ldpc_job_isolate_piece, .arithmetic_version = LDPC_ARITHMETIC_VERSION,    \
+        LDPC_ON_CUDA                                                                               \
     }
 
 #define SIGNAL_KIND(kind_name)                                                                     \
@@ -28,7 +30,8 @@
         .begin = signal_job_begin, .run_part = signal_job_run_part, .end = signal_job_end,         \
         .abandon = signal_job_abandon, .cuda_slicing = ON_CUDA(signal_slicing),                    \
         .weights = signal_job_weights, .shadow_check = signal_job_shadow_check,                    \
-        .is_lightly_checked = true                                                                 \
+        .pick_piece = signal_job_pick_piece, .isolate_piece = signal_job_isolate_piece,            \
+        .never_fails = true                                                                        \
     }
 
 #define CHANNEL_KIND(kind_name)                                                                    \

@@ -64,7 +64,7 @@ static void borrow_pages(struct job *job, struct harq_store *store)
         ldpc->work.borrowed = harq_entry_blocks(ldpc->harq);
 }
 
-/* As a wrong table of starts would: rate recovery puts the LLRs where another rv has its own. */
+/* As a wrong table of starts would: the coded bits are taken to be those of another rv. */
 static void inject_fault(struct job *job)
 {
     const unsigned versions = 4;
@@ -75,7 +75,7 @@ static void inject_fault(struct job *job)
 void ldpc_job_begin(struct job *job, struct job_services *services)
 {
     ldpc_work_init(&job->ldpc.work, &job->request, job->arena, services->default_iterations);
-    if (job->has_injected_fault && ldpc_is_decode(&job->request))
+    if (job->has_injected_fault)
         inject_fault(job);
     job->ldpc.harq = NULL;
     job->ldpc.deep_bits = 0;

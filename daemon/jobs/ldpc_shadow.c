@@ -3,6 +3,7 @@
 
 #include "daemon/jobs/ldpc_job.h"
 #include "kernels/ldpc/rerun.h"
+#include "kernels/ldpc/work_piece.h"
 
 static void describe(const struct capture_round *round, const struct ldpc_rerun_round *rerun,
                      char text[SHADOW_TEXT_BYTES])
@@ -29,4 +30,24 @@ enum capture_shadow ldpc_job_shadow_check(const struct capture *capture,
                                                      : CAPTURE_SHADOW_UNCHECKED;
     describe(&capture->rounds[capture->round_count - 1], &rerun, difference);
     return CAPTURE_SHADOW_DIFFERS;
+}
+
+bool ldpc_job_pick_piece(const struct job *job, uint32_t random, struct job_piece *piece)
+{
+    return ldpc_piece_pick(&job->request, random, piece);
+}
+
+void ldpc_job_complete_piece(const struct job *job, uint32_t number,
+                             struct phyd_completion *completion)
+{
+    ldpc_piece_complete(&job->ldpc.work, number, completion);
+}
+
+bool ldpc_job_isolate_piece(struct capture_round *round, uint32_t number,
+                            struct shadow_workspace *workspace)
+{
+    size_t bytes = ldpc_piece_isolate(round, number, workspace->scratch, workspace->scratch_bytes);
+    workspace->scratch += bytes;
+    workspace->scratch_bytes -= bytes;
+    return bytes != 0;
 }

@@ -15,6 +15,9 @@ struct weight_version *signal_job_weights(const struct job *job);
 enum capture_shadow signal_job_shadow_check(const struct capture *capture,
                                             struct shadow_workspace *workspace,
                                             char difference[SHADOW_TEXT_BYTES]);
+bool signal_job_pick_piece(const struct job *job, uint32_t random, struct job_piece *piece);
+bool signal_job_isolate_piece(struct capture_round *round, uint32_t number,
+                              struct shadow_workspace *workspace);
 
 void upload_bind(struct job *job, struct job_services *services);
 void upload_begin(struct job *job, struct job_services *services);

@@ -53,7 +53,7 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
     job->client = queue->tenant->id;
     job->place = job->kind->place(&job->request);
     job->has_injected_fault = queue->tenant->has_injected_fault;
-    job->watch = (struct job_watch){0};
+    job->watch = (struct job_watch){.sampler = &queue->tenant->sampler};
     job->parts = 0;
     job->second_pass = false;
     if (job->kind->bind)

@@ -118,8 +118,7 @@ static void keep_within_share(struct chains *chains, uint32_t account)
 
 /* Adding */
 
-static void open_chain(struct chains *chains, struct note *first,
-                       const struct recorded_client *client)
+static void open_chain(struct chains *chains, struct note *first, struct recorded_client *client)
 {
     first->chain =
         (struct chain){.client = client,
@@ -166,7 +165,7 @@ static unsigned end_after(const struct note *note, unsigned rounds)
 }
 
 static uint64_t add_round(struct chains *chains, struct note *first, struct note *note,
-                          const struct recorded_client *client)
+                          struct recorded_client *client)
 {
     note->next_round = NULL;
     if (first) {
@@ -188,7 +187,7 @@ static uint64_t add_round(struct chains *chains, struct note *first, struct note
     return id;
 }
 
-uint64_t chains_add(struct chains *chains, struct note *note, const struct recorded_client *client)
+uint64_t chains_add(struct chains *chains, struct note *note, struct recorded_client *client)
 {
     struct note *first = find_chain(chains, note);
     if (!note->interest) {

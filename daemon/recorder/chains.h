@@ -25,7 +25,7 @@ struct chains {
 void chains_init(struct chains *chains);
 
 /* Takes the note over, and returns the id of its chain, which a job that is no round has too. */
-uint64_t chains_add(struct chains *chains, struct note *note, const struct recorded_client *client);
+uint64_t chains_add(struct chains *chains, struct note *note, struct recorded_client *client);
 
 /* `client` is NULL for all. */
 void chains_close(struct chains *chains, const struct recorded_client *client,

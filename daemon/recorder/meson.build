@@ -1,5 +1,6 @@
 recorder_sources = files(
   'chains.c',
+  'copy.c',
   'disk.c',
   'folder.c',
   'index.c',

@@ -23,12 +23,13 @@ enum interest {
 /* The tap's, until it posts the note. */
 struct note_copy {
     struct job *job;
-    uint8_t *arena;                 /* the client's */
-    struct job_spans theirs, ours;  /* in that arena, and in the pool */
-    struct weight_version *weights; /* held until the job is answered; or NULL */
+    uint8_t *arena;                         /* the client's */
+    struct job_spans theirs, ours;          /* in that arena or the weights, and in the pool */
+    struct weight_version *weights;         /* held until the job is answered; or NULL */
+    struct piece_runs runs[JOB_SPAN_ROLES]; /* of theirs */
     uint32_t copied_bytes[JOB_SPAN_ROLES];
     unsigned due_roles, whole_roles; /* a bit each */
-    bool staged;                     /* the job runs in the pool */
+    bool can_stage, staged;          /* the job runs in the pool */
     bool ended;
     TAILQ_ENTRY(note) link; /* while any role is due */
 };
@@ -37,7 +38,7 @@ struct note_copy {
 struct chain {
     LIST_ENTRY(note) in_bucket;
     TAILQ_ENTRY(note) by_age;
-    const struct recorded_client *client;
+    struct recorded_client *client;
     struct note *last;
     uint64_t id;
     unsigned rounds;
@@ -52,6 +53,8 @@ struct note {
     uint8_t interest; /* enum interest; 0 if the job is to be no round of a chain */
     uint8_t closes;   /* if it is none: 0, or the enum capture_end of its sequence's open chain */
     bool indexed;
+    bool is_piece; /* the data and the completion are those of a piece of the job */
+    uint32_t piece_number;
     uint64_t connection;
     uint64_t index_losses; /* the feed's, when this was posted */
     const struct job_kind *kind;
@@ -75,7 +78,7 @@ struct recorder_feed {
     /* The control thread's, which may change each at any time. */
     _Atomic bool checks_urgent;
     _Atomic unsigned check_one_in;   /* 0: none */
-    _Atomic size_t check_most_bytes; /* of a sampled job's data */
+    _Atomic size_t check_most_bytes; /* of a sampled job that is checked whole */
     _Atomic unsigned default_iterations;
     _Atomic uint64_t chain_timeout_ns;
 

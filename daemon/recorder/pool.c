@@ -120,8 +120,3 @@ void pool_shrink(struct pool *pool, struct pool_block *block)
     pool_give(pool, (struct pool_block){block->first + 1, block->grains - 1, block->account});
     block->grains = 1;
 }
-
-size_t pool_held_bytes(const struct pool *pool, uint32_t account)
-{
-    return (size_t)pool->held_grains[account] * POOL_GRAIN_BYTES;
-}

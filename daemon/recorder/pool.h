@@ -60,6 +60,4 @@ void pool_give(struct pool *pool, struct pool_block block);
 /* Gives back all but the first grain. */
 void pool_shrink(struct pool *pool, struct pool_block *block);
 
-size_t pool_held_bytes(const struct pool *pool, uint32_t account);
-
 #endif

@@ -43,7 +43,7 @@ static void handle_note(void *receiver, void *subject)
 {
     struct recorder *recorder = receiver;
     struct note *note = subject;
-    const struct recorded_client *client = LIST_FIRST(&recorder->roster);
+    struct recorded_client *client = LIST_FIRST(&recorder->roster);
     while (client && client->connection != note->connection)
         client = LIST_NEXT(client, link);
     if (!client) { /* it has no arena, so this was a release */

@@ -19,6 +19,9 @@ struct recorded_client {
     /* The recorder's. */
     struct capture_time came, left;
     enum capture_end end; /* of the chains that it leaves open */
+    /* When it will have earned the time that the shadow check has spent on its failures, and on its
+     * samples. */
+    uint64_t repaid_ns[2];
     struct letter on_arrival, on_departure;
     LIST_ENTRY(recorded_client) link;
 };

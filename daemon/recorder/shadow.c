@@ -4,13 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* How long checks may keep the notes behind them waiting. Past the first, only small urgent jobs
- * are checked, and of those only the ones of clients that don't flood. */
-#define BRIEF_NS (50 * NS_PER_MS)
+#include "proto/portable.h"
+
+/* How long checks may keep the notes behind them waiting. */
 #define LONGEST_NS NS_PER_SECOND
+/* A client may use the shares of so much time ahead. */
+#define ADVANCE_NS (10 * NS_PER_SECOND)
 
 enum {
-    FLOOD_SHARE = 8 /* a client floods if it holds one part in this many of the pool */
+    /* A client's samples get one part in this many of a processor, and so do its failures. */
+    TIME_SHARE = 50,
+    /* Below this [shadow] one_in the share grows in proportion, as the samples do. */
+    DENSE_ONE_IN = 1000,
 };
 
 bool shadow_init(struct shadow *shadow, struct recorder_feed *feed, size_t scratch_bytes)
@@ -31,12 +36,32 @@ void shadow_destroy(struct shadow *shadow)
     free(shadow->workspace.scratch);
 }
 
-static bool has_time_for(const struct shadow *shadow, const struct note *note)
+static uint64_t processor_ns(void)
 {
-    const struct pool *pool = &shadow->feed->pool;
-    bool is_vital = pool_use_of(note->block.account) == POOL_URGENT &&
-                    pool_held_bytes(pool, note->block.account) < pool->bytes / FLOOD_SHARE;
-    return shadow->spent_ns < (is_vital ? LONGEST_NS : BRIEF_NS);
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
+}
+
+static unsigned time_share(const struct shadow *shadow)
+{
+    unsigned one_in = shadow->feed->check_one_in;
+    return one_in && one_in < DENSE_ONE_IN ? divide_up(TIME_SHARE * one_in, DENSE_ONE_IN)
+                                           : TIME_SHARE;
+}
+
+static enum capture_shadow compare(struct shadow *shadow, struct capture *capture,
+                                   struct note *note, char difference[SHADOW_TEXT_BYTES])
+{
+    struct shadow_workspace workspace = shadow->workspace;
+    bool has_output = capture_round_has_output(&note->round);
+    if (note->is_piece) {
+        if (!has_output || !note->kind->isolate_piece(&note->round, note->piece_number, &workspace))
+            return CAPTURE_SHADOW_UNCHECKED;
+        capture->rounds[0] = note->round;
+    }
+    enum capture_shadow outcome = note->kind->shadow_check(capture, &workspace, difference);
+    return outcome == CAPTURE_SHADOW_AGREES && !has_output ? CAPTURE_SHADOW_UNCHECKED : outcome;
 }
 
 static void log_disagreement(const struct shadow *shadow, const struct note *note,
@@ -52,27 +77,33 @@ static void log_disagreement(const struct shadow *shadow, const struct note *not
                                 .event = "accelerator-fault",
                                 .client = client->name,
                                 .client_pid = (pid_t)client->pid};
-    log_with(&fields,
-             "accelerator fault: the %s backend and the shadow check disagree on %s %s of %s%s%s: "
-             "%s%s%s (%" PRIu64 " so far; see phyctl replay and phyctl selftest)",
-             phyd_backend_name(note->round.completion.backend),
-             note->round.job.kind == PHYD_BEAMFORM ? "a" : "an", note->kind->name, client->label,
-             rnti, slot, difference, client->has_injected_fault ? "; --inject-fault is on" : "",
-             note->round.flags & CAPTURE_COPIED_BESIDE
-                 ? "; or else the client wrote to the job's buffers while it ran"
-                 : "",
-             shadow->feed->counters.disagreements);
+    log_with(
+        &fields,
+        "accelerator fault: the %s backend and the shadow check disagree on %s%s %s of %s%s%s: "
+        "%s%s%s (%" PRIu64 " so far; see phyctl replay and phyctl selftest)",
+        phyd_backend_name(note->round.completion.backend), note->is_piece ? "a piece of " : "",
+        note->round.job.kind == PHYD_BEAMFORM ? "a" : "an", note->kind->name, client->label, rnti,
+        slot, difference, client->has_injected_fault ? "; --inject-fault is on" : "",
+        note->round.flags & CAPTURE_COPIED_BESIDE
+            ? "; or else the client wrote to the job's buffers while it ran"
+            : "",
+        shadow->feed->counters.disagreements);
 }
 
-enum capture_shadow shadow_check(struct shadow *shadow, const struct capture *capture,
-                                 const struct note *note, const struct recorded_client *client)
+enum capture_shadow shadow_check(struct shadow *shadow, struct capture *capture, struct note *note,
+                                 struct recorded_client *client)
 {
     struct recorder_counters *counters = &shadow->feed->counters;
     enum capture_shadow outcome = CAPTURE_SHADOW_UNCHECKED;
     char difference[SHADOW_TEXT_BYTES];
-    if (capture_round_has_input(&note->round) && has_time_for(shadow, note)) {
-        uint64_t start_ns = clock_now_ns();
-        outcome = note->kind->shadow_check(capture, &shadow->workspace, difference);
+    uint64_t *repaid_ns = &client->repaid_ns[(note->interest & CHECK_ALWAYS) != 0];
+    uint64_t start_ns = clock_now_ns();
+    if (capture_round_has_input(&note->round) && shadow->spent_ns < LONGEST_NS &&
+        *repaid_ns < start_ns + ADVANCE_NS) {
+        uint64_t used_ns = processor_ns();
+        outcome = compare(shadow, capture, note, difference);
+        used_ns = processor_ns() - used_ns;
+        *repaid_ns = (*repaid_ns > start_ns ? *repaid_ns : start_ns) + used_ns * time_share(shadow);
         shadow->spent_ns += clock_now_ns() - start_ns;
     }
     if (outcome == CAPTURE_SHADOW_DIFFERS) {

@@ -16,8 +16,9 @@ struct shadow {
 bool shadow_init(struct shadow *shadow, struct recorder_feed *feed, size_t scratch_bytes);
 void shadow_destroy(struct shadow *shadow);
 
-/* Checks, counts and logs the note's round, which is the last of `capture`. */
-enum capture_shadow shadow_check(struct shadow *shadow, const struct capture *capture,
-                                 const struct note *note, const struct recorded_client *client);
+/* Checks, counts and logs the note's round, which is the last of `capture`. A piece's becomes a job
+ * of its own in both, with sections that last until the next check. */
+enum capture_shadow shadow_check(struct shadow *shadow, struct capture *capture, struct note *note,
+                                 struct recorded_client *client);
 
 #endif

@@ -1,13 +1,12 @@
 #include "daemon/recorder/tap.h"
 
-#include <string.h>
-
 #include "daemon/counters.h"
 #include "daemon/jobs/weight_store.h"
+#include "daemon/recorder/copy.h"
+#include "daemon/recorder/sampler.h"
+#include "kernels/channel/channel.h"
 #include "proto/clock.h"
 #include "proto/hash.h"
-#include "proto/portable.h"
-#include "proto/span.h"
 
 enum {
     SLICE_BYTES = 16 << 10,
@@ -19,6 +18,7 @@ void tap_init(struct tap *tap, struct recorder_feed *feed, struct weight_store *
 {
     tap->feed = feed;
     tap->weights = weights;
+    tap->random = clock_now_ns();
     TAILQ_INIT(&tap->copying);
 }
 
@@ -48,39 +48,25 @@ static unsigned standing_interest(const struct tap *tap, const struct job *job)
     if (mode == PHYD_RECORD_FAILURES || (mode == PHYD_RECORD_URGENT && is_urgent(job)))
         interest |= CAPTURE_ON_FAILURE;
     if (tap->feed->checks_urgent && is_urgent(job) && job->kind->shadow_check &&
-        !job->kind->is_lightly_checked)
+        !job->kind->never_fails)
         interest |= CHECK_ON_FAILURE;
     return interest;
 }
 
-static struct weight_version *weights_of_job(const struct job *job)
+static uint32_t next_random(struct tap *tap)
 {
-    return job->kind->weights ? job->kind->weights(job) : NULL;
+    return (uint32_t)channel_random(&tap->random);
 }
 
-static struct job_spans with_weights(struct job_spans spans, const struct weight_version *weights)
-{
-    if (weights) {
-        spans.of[JOB_WEIGHTS_UPLOAD].bytes = sizeof weights->upload;
-        spans.of[JOB_WEIGHTS].bytes = signal_weights_bytes(&weights->upload);
-    }
-    return spans;
-}
-
-static bool is_small_enough_to_check(const struct tap *tap, const struct job *job)
-{
-    struct job_spans spans = with_weights(job_spans_of(&job->request), weights_of_job(job));
-    return job_spans_pack(&spans, 0) <=
-           (job->kind->is_lightly_checked ? TAP_MOST_STAGED_BYTES : tap->feed->check_most_bytes);
-}
-
-/* A job that is too large leaves its turn to the next. */
 static bool is_sampled(struct tap *tap, const struct job *job)
 {
-    if (!tap->feed->check_one_in || !job->kind->shadow_check || job->place.step == JOB_CONTINUES ||
-        ++tap->since_check < tap->feed->check_one_in || !is_small_enough_to_check(tap, job))
+    unsigned one_in = tap->feed->check_one_in;
+    if (!one_in || !job->kind->shadow_check || job->place.step == JOB_CONTINUES)
         return false;
-    tap->since_check = 0;
+    struct sampler_turn *turn = &job->watch.sampler->of_kind[job->request.kind];
+    if (!sampler_is_due(turn, one_in, job->completion.accepted_ns))
+        return false;
+    sampler_draw(turn, one_in, job->completion.accepted_ns, next_random(tap));
     return true;
 }
 
@@ -93,74 +79,6 @@ static bool is_kept(const struct job *job, bool late)
 }
 
 /* Copying */
-
-static struct note *take_note(struct tap *tap, const struct job *job, enum pool_use use,
-                              size_t data_bytes)
-{
-    struct pool_block block;
-    struct note *note = pool_take(&tap->feed->pool, pool_account(job->client, use),
-                                  sizeof *note + data_bytes, &block);
-    if (note) {
-        note->block = block;
-        note->round.job = job->request;
-        note->copy.due_roles = note->copy.whole_roles = 0;
-        note->copy.staged = false;
-    }
-    return note;
-}
-
-/* Gives the job a note with room for its data, if the pool allows. Returns the data's size. */
-static uint64_t make_room(struct tap *tap, struct job *job)
-{
-    struct weight_version *weights = weights_of_job(job);
-    struct job_spans theirs = job_spans_of(&job->request), ours = with_weights(theirs, weights);
-    uint64_t bytes = job_spans_pack(&ours, 0);
-    bool is_vital = is_urgent(job) && bytes <= TAP_MOST_STAGED_BYTES;
-    struct note *note = take_note(tap, job, is_vital ? POOL_URGENT : POOL_BULK, bytes);
-    if (note) {
-        job_spans_pack(&ours, (uint64_t)((uint8_t *)(note + 1) - tap->feed->pool.base));
-        note->copy = (struct note_copy){
-            .job = job, .arena = job->arena, .theirs = theirs, .ours = ours, .weights = weights};
-        if (weights)
-            weight_store_hold_again(weights);
-    }
-    job->watch.note = note;
-    return bytes;
-}
-
-static unsigned roles_of(const struct note *note, bool written)
-{
-    unsigned roles = 0;
-    for (unsigned role = 0; role < JOB_SPAN_ROLES; role++)
-        if (note->copy.ours.of[role].bytes && job_span_is_written(role) == written)
-            roles |= 1U << role;
-    return roles;
-}
-
-static const uint8_t *source_of(const struct note_copy *copy, unsigned role)
-{
-    const struct weight_version *weights = copy->weights;
-    if (!weights || (role != JOB_WEIGHTS_UPLOAD && role != JOB_WEIGHTS))
-        return copy->arena + copy->theirs.of[role].offset;
-    return role == JOB_WEIGHTS ? weights->values : (const uint8_t *)&weights->upload;
-}
-
-static void copy_in(struct tap *tap, struct note_copy *copy, unsigned role, uint32_t most_bytes)
-{
-    struct phyd_span ours = copy->ours.of[role];
-    uint32_t done = copy->copied_bytes[role];
-    uint32_t bytes = min_unsigned((uint32_t)ours.bytes - done, most_bytes);
-    memcpy(tap->feed->pool.base + ours.offset + done, source_of(copy, role) + done, bytes);
-    copy->copied_bytes[role] += bytes;
-    if (copy->copied_bytes[role] == ours.bytes)
-        copy->whole_roles |= 1U << role;
-}
-
-static void copy_in_now(struct tap *tap, struct note *note, unsigned roles)
-{
-    for (; roles; roles &= roles - 1)
-        copy_in(tap, &note->copy, (unsigned)__builtin_ctz(roles), UINT32_MAX);
-}
 
 /* A job that has ended is waiting for its copy, and so goes first. */
 static void copy_in_slices(struct tap *tap, struct note *note, unsigned roles)
@@ -175,56 +93,44 @@ static void copy_in_slices(struct tap *tap, struct note *note, unsigned roles)
         TAILQ_INSERT_TAIL(&tap->copying, note, copy.link);
 }
 
-static void stage(struct tap *tap, struct job *job, struct note *note)
+static void start_copying(struct tap *tap, struct note *note)
 {
-    uint8_t *base = tap->feed->pool.base;
-    copy_in_now(tap, note, roles_of(note, false));
-    /* So that no fault can hand a client what another left here. */
-    for (unsigned roles = roles_of(note, true); roles; roles &= roles - 1) {
-        struct phyd_span ours = note->copy.ours.of[__builtin_ctz(roles)];
-        memset(base + ours.offset, 0, ours.bytes);
-    }
-    note->copy.staged = true;
-    job->arena = base;
-    job_set_spans(&job->request, &note->copy.ours);
-}
-
-static void copy_out(struct tap *tap, struct note *note)
-{
-    struct note_copy *copy = &note->copy;
-    copy->whole_roles |= roles_of(note, true);
-    for (unsigned roles = roles_of(note, true); roles; roles &= roles - 1) {
-        int role = __builtin_ctz(roles);
-        memcpy(copy->arena + copy->theirs.of[role].offset,
-               tap->feed->pool.base + copy->ours.of[role].offset, copy->ours.of[role].bytes);
+    struct pool *pool = &tap->feed->pool;
+    if (note->copy.can_stage) {
+        copy_stage(pool, note);
+    } else {
+        copy_in(pool, note, copy_overwritten_roles(note->copy.job), UINT64_MAX);
+        copy_in_slices(tap, note, copy_roles(note, false));
     }
 }
 
-/* Those that the job reads and then writes over. */
-static unsigned overwritten_roles(const struct job_spans *spans)
+/* False if the job is to be checked whole. */
+static bool watch_a_piece(struct tap *tap, struct job *job)
 {
-    unsigned roles = 0;
-    for (unsigned read = 0; read < JOB_SPAN_ROLES; read++)
-        for (unsigned written = 0; written < JOB_SPAN_ROLES; written++)
-            if (!job_span_is_written(read) && job_span_is_written(written) &&
-                spans_overlap(spans->of[read], spans->of[written]))
-                roles |= 1U << read;
-    return roles;
+    struct job_piece piece;
+    uint64_t bytes = copy_bytes_of(job);
+    if (bytes <= COPY_MOST_STAGED_BYTES || bytes <= tap->feed->check_most_bytes ||
+        !job->kind->pick_piece(job, next_random(tap), &piece))
+        return false;
+    job->watch.piece = copy_make_room(&tap->feed->pool, job, &piece);
+    if (job->watch.piece)
+        start_copying(tap, job->watch.piece);
+    else
+        tap->feed->counters.unchecked++;
+    return true;
 }
 
 void tap_begin(struct tap *tap, struct job *job)
 {
     if (!may_watch(tap, job))
         return;
-    job->watch.interest = standing_interest(tap, job) | (is_sampled(tap, job) ? CHECK_ALWAYS : 0);
-    uint64_t bytes = job->watch.interest ? make_room(tap, job) : 0;
-    struct note *note = job->watch.note;
-    if (note && bytes <= TAP_MOST_STAGED_BYTES) {
-        stage(tap, job, note);
-    } else if (note) {
-        copy_in_now(tap, note, overwritten_roles(&note->copy.theirs));
-        copy_in_slices(tap, note, roles_of(note, false));
-    }
+    job->watch.interest = standing_interest(tap, job);
+    if (is_sampled(tap, job) && !watch_a_piece(tap, job))
+        job->watch.interest |= CHECK_ALWAYS;
+    if (job->watch.interest)
+        job->watch.note = copy_make_room(&tap->feed->pool, job, NULL);
+    if (job->watch.note)
+        start_copying(tap, job->watch.note);
 }
 
 void tap_expire(struct tap *tap, struct job *job)
@@ -233,7 +139,25 @@ void tap_expire(struct tap *tap, struct job *job)
         return;
     job->watch.interest = standing_interest(tap, job);
     if (job->watch.interest & (CAPTURE_ALWAYS | CAPTURE_ON_FAILURE))
-        make_room(tap, job);
+        job->watch.note = copy_make_room(&tap->feed->pool, job, NULL);
+}
+
+/* What fits a slice is copied at once, which saves the job a turn. */
+static void finish_copying(struct tap *tap, struct note *note, bool is_wanted)
+{
+    unsigned roles = is_wanted ? copy_roles(note, false) : 0;
+    if (is_wanted && job_has_result(&note->copy.job->completion))
+        roles |= copy_roles(note, true);
+    if (copy_bytes_left(note, roles) <= SLICE_BYTES)
+        copy_in(&tap->feed->pool, note, roles, SLICE_BYTES);
+    note->copy.ended = true;
+    copy_in_slices(tap, note, roles);
+}
+
+static bool awaits_copy(const struct job *job)
+{
+    const struct note *note = job->watch.note, *piece = job->watch.piece;
+    return (note && note->copy.due_roles) || (piece && piece->copy.due_roles);
 }
 
 bool tap_end(struct tap *tap, struct job *job)
@@ -241,17 +165,12 @@ bool tap_end(struct tap *tap, struct job *job)
     if (job->completion.status == PHYD_INVALID)
         job->watch.interest = 0;
     struct note *note = job->watch.note;
-    if (!note || note->copy.staged)
-        return false;
-
     uint64_t deadline_ns = job->request.deadline_ns;
-    unsigned roles = roles_of(note, false);
-    if (job_has_result(&job->completion))
-        roles |= roles_of(note, true);
-    note->copy.ended = true;
-    copy_in_slices(tap, note,
-                   is_kept(job, deadline_ns && deadline_ns < clock_now_ns()) ? roles : 0);
-    return note->copy.due_roles != 0;
+    if (note && !note->copy.staged)
+        finish_copying(tap, note, is_kept(job, deadline_ns && deadline_ns < clock_now_ns()));
+    if (job->watch.piece)
+        finish_copying(tap, job->watch.piece, job_has_result(&job->completion));
+    return awaits_copy(job);
 }
 
 struct job *tap_copy(struct tap *tap, uint64_t now_ns)
@@ -262,13 +181,13 @@ struct job *tap_copy(struct tap *tap, uint64_t now_ns)
     if (copy->ended && deadline_ns > now_ns && deadline_ns - now_ns < DEADLINE_MARGIN_NS) {
         copy->due_roles = 0;
     } else {
-        copy_in(tap, copy, (unsigned)__builtin_ctz(copy->due_roles), SLICE_BYTES);
+        copy_in(&tap->feed->pool, note, copy->due_roles, SLICE_BYTES);
         copy->due_roles &= ~copy->whole_roles;
     }
     if (copy->due_roles)
         return NULL;
     TAILQ_REMOVE(&tap->copying, note, copy.link);
-    return copy->ended ? copy->job : NULL;
+    return copy->ended && !awaits_copy(copy->job) ? copy->job : NULL;
 }
 
 void tap_salvage(struct tap *tap, struct job *job)
@@ -276,10 +195,11 @@ void tap_salvage(struct tap *tap, struct job *job)
     if (!may_watch(tap, job) || mode_of(tap) == PHYD_RECORD_OFF)
         return;
     job->watch.interest |= CAPTURE_ON_FAILURE;
+    struct pool *pool = &tap->feed->pool;
     if (!job->watch.note)
-        make_room(tap, job);
+        job->watch.note = copy_make_room(pool, job, NULL);
     if (job->watch.note)
-        copy_in_now(tap, job->watch.note, roles_of(job->watch.note, false));
+        copy_in(pool, job->watch.note, copy_roles(job->watch.note, false), UINT64_MAX);
 }
 
 /* Posting */
@@ -307,29 +227,6 @@ static unsigned follow_sequence(struct tap *tap, const struct job *job, bool is_
     return step == JOB_RELEASES ? CAPTURE_END_RELEASE : CAPTURE_END_NEW_DATA;
 }
 
-static bool is_whole(const struct note *note, bool written)
-{
-    return note->copy.whole_roles && !(roles_of(note, written) & ~note->copy.whole_roles);
-}
-
-/* Returns whether the round has all the data that it could. */
-static bool describe_data(const struct tap *tap, struct note *note, bool is_round)
-{
-    struct capture_round *round = &note->round;
-    bool has_input = is_round && is_whole(note, false);
-    bool has_output = has_input && is_whole(note, true);
-    for (unsigned role = 0; role < JOB_SPAN_ROLES; role++) {
-        const struct phyd_span *ours = &note->copy.ours.of[role];
-        bool is_there = (job_span_is_written(role) ? has_output : has_input) && ours->bytes;
-        round->sections[role] =
-            is_there ? (struct capture_section){tap->feed->pool.base + ours->offset, ours->bytes}
-                     : (struct capture_section){0};
-    }
-    bool ran = round->completion.backend != PHYD_BACKEND_NONE;
-    round->flags = has_input && ran && !note->copy.staged ? CAPTURE_COPIED_BESIDE : 0;
-    return job_has_result(&round->completion) ? has_output : has_input;
-}
-
 /* A decode ran with the default of its own start, which a reload may have changed since. */
 static uint8_t default_iterations_of(const struct tap *tap, const struct job *job)
 {
@@ -344,10 +241,12 @@ static void post(struct tap *tap, const struct job *job, struct note *note)
     note->connection = job->client;
     note->index_losses = feed->index_losses;
     note->kind = job->kind;
-    note->place = job->place;
+    note->place = note->is_piece ? (struct job_place){.step = JOB_STANDS_ALONE} : job->place;
     note->round.completion = job->completion;
+    if (note->is_piece && job->kind->complete_piece)
+        job->kind->complete_piece(job, note->piece_number, &note->round.completion);
     note->round.default_iterations = default_iterations_of(tap, job);
-    if (!describe_data(tap, note, note->interest) &&
+    if (!copy_describe(&feed->pool, note) &&
         note_interest_captures(note->interest, &job->completion))
         feed->counters.rounds_dropped++;
     if (!capture_round_has_input(&note->round))
@@ -366,17 +265,37 @@ static void count_loss(struct tap *tap, const struct job *job, bool indexed)
     counters->unchecked += note_interest_checks(interest, &job->completion);
 }
 
+static void let_go(struct tap *tap, const struct job *job, struct note *note)
+{
+    if (note->copy.staged && job_has_result(&job->completion))
+        copy_out(&tap->feed->pool, note);
+    else
+        copy_in_slices(tap, note, 0);
+    if (note->copy.weights)
+        weight_store_put(tap->weights, note->copy.weights);
+}
+
+static void post_piece(struct tap *tap, const struct job *job, struct note *piece)
+{
+    let_go(tap, job, piece);
+    piece->interest = CHECK_ALWAYS;
+    piece->closes = 0;
+    piece->indexed = false;
+    if (job_has_result(&job->completion))
+        post(tap, job, piece);
+    else
+        pool_give(&tap->feed->pool, piece->block);
+}
+
 void tap_answered(struct tap *tap, struct job *job)
 {
     if (!tap->feed)
         return;
+    if (job->watch.piece)
+        post_piece(tap, job, job->watch.piece);
     struct note *note = job->watch.note;
-    if (note && note->copy.staged && job_has_result(&job->completion))
-        copy_out(tap, note);
-    else if (note)
-        copy_in_slices(tap, note, 0);
-    if (note && note->copy.weights)
-        weight_store_put(tap->weights, note->copy.weights);
+    if (note)
+        let_go(tap, job, note);
     if (job->completion.status == PHYD_CANCELLED)
         job->watch.interest = 0;
 
@@ -389,7 +308,7 @@ void tap_answered(struct tap *tap, struct job *job)
         return;
     }
     if (!note)
-        note = take_note(tap, job, indexed || closes ? POOL_INDEX : POOL_BULK, 0);
+        note = copy_take_note(&tap->feed->pool, job, indexed || closes ? POOL_INDEX : POOL_BULK);
     if (!note) {
         count_loss(tap, job, indexed);
         return;

@@ -2,21 +2,21 @@
  * note of it. Nothing here allocates, logs or waits.
  *
  * A small job is staged: it runs on a copy in the recorder's pool, which no client can write. A
- * large one runs in place, and is copied a slice a turn. */
+ * large one runs in place, and is copied a slice a turn. If only the shadow check wants it,
+ * the tap copies one piece, into a second note. */
 #ifndef DAEMON_RECORDER_TAP_H
 #define DAEMON_RECORDER_TAP_H
 
 #include "daemon/recorder/note.h"
 
 enum {
-    TAP_MOST_STAGED_BYTES = 32 << 10,
-    TAP_MARKS = 4096,
+    TAP_MARKS = 4096
 };
 
 struct tap {
     struct recorder_feed *feed; /* NULL: nothing is recorded */
     struct weight_store *weights;
-    unsigned since_check;
+    uint64_t random;
     TAILQ_HEAD(, note) copying;
     /* Hashes of sequences that may have an open chain, which even a job that is not watched must
      * close. A chain whose mark is overwritten ends by its timeout instead. */

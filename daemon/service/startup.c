@@ -41,7 +41,7 @@ static int serve(struct config *config, const struct gpu_access *gpu, char *cons
         log_line("captures go to %s, in mode %s", config->capture_folder,
                  config_record_mode_name(config->record_mode));
     if (config->sources.faulty_client)
-        log_warning("WARNING: --inject-fault is on: the decodes and signals of the client that it "
+        log_warning("WARNING: --inject-fault is on: the results of the client that it "
                     "names will be wrong");
 
     raise_descriptor_limit();

@@ -10,6 +10,7 @@ kernel_sources += files(
   'work.c',
   'work_finish.c',
   'work_local.c',
+  'work_piece.c',
 )
 
 subdir('cpu')

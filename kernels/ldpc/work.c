@@ -20,18 +20,6 @@ static uint8_t block_flags(const struct ldpc_work *work)
            (work->job->ldpc.llr_format == PHYD_LLR_I16 ? LDPC_LLR_I16 : 0);
 }
 
-static inline struct ldpc_block block_of(const struct ldpc_work *work, unsigned block)
-{
-    struct bit_range coded = coded_range(&work->layout, block);
-    return (struct ldpc_block){.code = work->layout.code,
-                               .selection = work->layout.selection,
-                               .coded_bits = coded.count,
-                               .first_coded_bit = coded.first,
-                               .scrambling_seed = work->job->ldpc.scrambling_seed,
-                               .qm = work->job->ldpc.qm,
-                               .flags = work->block_flags};
-}
-
 static uint8_t *page_of(const struct ldpc_work *work, unsigned block)
 {
     const struct ldpc_kept_block *pages = work->kept ? work->kept : work->borrowed;

@@ -53,6 +53,25 @@ static inline struct bit_range coded_range(const struct ldpc_layout *layout, uns
         block < layout->short_blocks ? layout->short_bits : layout->long_bits};
 }
 
+static inline struct ldpc_block block_of(const struct ldpc_work *work, unsigned block)
+{
+    struct bit_range coded = coded_range(&work->layout, block);
+    return (struct ldpc_block){.code = work->layout.code,
+                               .selection = work->layout.selection,
+                               .coded_bits = coded.count,
+                               .first_coded_bit = coded.first,
+                               .scrambling_seed = work->job->ldpc.scrambling_seed,
+                               .qm = work->job->ldpc.qm,
+                               .flags = work->block_flags};
+}
+
+static inline uint8_t status_of_block(const struct ldpc_result *result)
+{
+    static const uint8_t statuses[] = {
+        [LDPC_PASSED] = PHYD_OK, [LDPC_FAILED] = PHYD_CRC_FAILED, [LDPC_SILENT] = PHYD_NO_SIGNAL};
+    return statuses[result->outcome];
+}
+
 static inline bool is_recalled(const struct ldpc_work *work, unsigned block)
 {
     return work->kept && work->kept[block].passed;

@@ -52,12 +52,10 @@ static void write_shared_bytes(const struct ldpc_work *work)
 
 static void write_block_results(const struct ldpc_work *work)
 {
-    static const uint8_t statuses[] = {
-        [LDPC_PASSED] = PHYD_OK, [LDPC_FAILED] = PHYD_CRC_FAILED, [LDPC_SILENT] = PHYD_NO_SIGNAL};
     struct phyd_block_result *reports = optional_span(work, work->job->ldpc.block_results);
     for (unsigned block = 0; reports && block < work->layout.blocks; block++) {
         const struct ldpc_result *result = &work->results[block];
-        reports[block] = (struct phyd_block_result){.status = statuses[result->outcome],
+        reports[block] = (struct phyd_block_result){.status = status_of_block(result),
                                                     .iterations = result->iterations};
     }
 }

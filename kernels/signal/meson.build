@@ -2,6 +2,7 @@
 signal_lib = static_library('signal',
   'cpu.c',
   'local.c',
+  'piece.c',
   'rerun.c',
   'task.c',
   '../beamform/cpu.c',

@@ -3,6 +3,8 @@
  * at most, given the norms of its inputs and its largest weights. */
 #include "kernels/signal/rerun.h"
 
+#include "kernels/signal/piece.h"
+
 /* Between these, no step of any transform overflows a float, and what underflows is negligible. */
 #define TINY 1e-24
 #define VAST 1e24
@@ -14,10 +16,6 @@ struct comparer {
     float largest_weights[PHYD_MAX_PORTS * PHYD_MAX_ANTENNAS]; /* [output][input] */
     double input_norms[PHYD_MAX_ANTENNAS];                     /* of the present row */
     struct signal_comparison found;
-};
-
-struct sample_range {
-    size_t first, count;
 };
 
 static void task_of(const struct capture_round *round, struct signal_task *task)
@@ -50,32 +48,15 @@ void signal_rerun(struct signal_cpu *cpu, const struct capture_round *round, str
 
 /* Reach */
 
-/* For a side whose rows are equally long. */
-static struct sample_range even_range(uint32_t stream_samples, unsigned rows, unsigned stream,
-                                      unsigned row)
-{
-    size_t count = stream_samples / rows;
-    return (struct sample_range){((size_t)stream * rows + row) * count, count};
-}
-
+/* What the job reads of the row. */
 static struct sample_range input_range(const struct signal_layout *layout, unsigned stream,
                                        unsigned row)
 {
+    struct sample_range range = signal_input_range(layout, stream, row);
     if (layout->kind != PHYD_OFDM_DEMODULATE)
-        return even_range(layout->input_samples, layout->rows, stream, row);
-    size_t body = (size_t)stream * layout->input_samples + layout->symbols[row].first_sample +
-                  layout->symbols[row].prefix_samples;
+        return range;
+    size_t body = range.first + layout->symbols[row].prefix_samples;
     return (struct sample_range){body - layout->window_advance, layout->points};
-}
-
-static struct sample_range output_range(const struct signal_layout *layout, unsigned stream,
-                                        unsigned row)
-{
-    if (layout->kind != PHYD_OFDM_MODULATE)
-        return even_range(layout->output_samples, layout->rows, stream, row);
-    struct ofdm_symbol symbol = layout->symbols[row];
-    return (struct sample_range){(size_t)stream * layout->output_samples + symbol.first_sample,
-                                 symbol.prefix_samples + layout->points};
 }
 
 static double power_of(struct sample sample)
@@ -164,7 +145,7 @@ static double excess_norm(struct comparer *comparer, struct sample_range range)
 static void compare_piece(struct comparer *comparer, unsigned stream, unsigned row)
 {
     struct signal_comparison *found = &comparer->found;
-    struct sample_range range = output_range(&comparer->task.layout, stream, row);
+    struct sample_range range = signal_output_range(&comparer->task.layout, stream, row);
     bool can_clip = comparer->task.layout.output_format == PHYD_CS16;
     found->pieces++;
     /* A small weight or gain may be applied only after a step has overflowed. */
@@ -206,6 +187,7 @@ struct signal_comparison signal_compare(const struct capture_round *round,
     }
     uint64_t clipped = round->completion.signal.clipped_samples;
     comparer.found.clipped_differs =
-        clipped < comparer.found.least_clipped || clipped > comparer.found.most_clipped;
+        !(round->flags & CAPTURE_PIECE) &&
+        (clipped < comparer.found.least_clipped || clipped > comparer.found.most_clipped);
     return comparer.found;
 }

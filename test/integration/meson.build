@@ -31,6 +31,7 @@ daemon_tests = {
   'queues': [],
   'recorder': [],
   'shadow': [],
+  'shadow_sample': [signal_support_dep],
   'signal': [signal_support_dep],
   'signal_captures': [],
   'signal_link': [signal_support_dep],

@@ -99,7 +99,7 @@ static void a_block_that_does_not_decode_fails_the_run(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"bench-cell", " and 0 of the Msg3s did not decode"},
+        {"bench-cell", " came back as ok"},
         {"bench-msg3", ": 0 of the uplink blocks and "},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

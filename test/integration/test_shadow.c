@@ -1,5 +1,4 @@
 /* The shadow check finds a decoder that is wrong, and accuses none that is right. */
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -91,20 +90,10 @@ static void a_scribbling_client_fakes_no_fault(void **state)
     recording_take(phyd->captures);
 }
 
-/* The rig's own connection has the program's name. */
-static struct rig *open_faulty_rig(void)
-{
-    char *name = program_invocation_short_name;
-    program_invocation_short_name = FAULTY_NAME;
-    struct rig *faulty = rig_open(phyd);
-    program_invocation_short_name = name;
-    return faulty;
-}
-
 static void an_injected_fault_is_found_logged_and_captured(void **state)
 {
     (void)state;
-    struct rig *faulty = open_faulty_rig();
+    struct rig *faulty = rig_open_as(phyd, FAULTY_NAME);
     for (unsigned round = 0; round < 4; round++) {
         struct phyd_job job = msg3_round(faulty, 1, round, MSG3_CLEAN);
         rig_expect(faulty, &job, PHYD_CRC_FAILED);
@@ -141,40 +130,55 @@ static void an_injected_fault_is_found_logged_and_captured(void **state)
     rig_close(faulty);
 }
 
-static void one_job_in_n_is_sampled(void **state)
+static void about_one_job_in_n_is_sampled(void **state)
 {
     (void)state;
     struct test_daemon *sampler = test_daemon_start("[shadow]\none_in = 10\n");
     struct probe probe = probe_open(sampler->socket, NULL, 1);
-    for (unsigned i = 1; i <= 30; i++) {
+    bool has_gap[2 * 10] = {0};
+    unsigned gaps = 0;
+    json_int_t checked = 0;
+    for (unsigned i = 0, since = 1; i < 400; i++, since++) {
         probe_check_service(&probe);
-        if (i % 10 == 0 || i % 10 == 9) {
-            recording_flush(probe.connection);
-            assert_int_equal(probe_count(&probe, "shadow", "checked"), i / 10);
+        recording_flush(probe.connection);
+        if (probe_count(&probe, "shadow", "checked") > checked) {
+            assert_in_range(since, 1, COUNT_OF(has_gap) - 1);
+            gaps += !has_gap[since];
+            has_gap[since] = true;
+            since = 0;
+            checked++;
         }
     }
+    assert_true(gaps >= 5 && checked >= 400 / 19);
     assert_int_equal(probe_count(&probe, "recorder", "written"), 0);
     probe_close(&probe);
     test_daemon_stop(sampler);
 }
 
-static void a_large_job_is_not_sampled(void **state)
+/* Each of its checks takes milliseconds, which is far more than the client's share. */
+static void a_flood_of_failures_uses_up_only_its_own_time(void **state)
 {
     (void)state;
-    struct test_daemon *sampler = test_daemon_start("[shadow]\none_in = 1\n");
-    struct probe probe = probe_open(sampler->socket, NULL, 1);
-    struct rig *client = rig_open(sampler);
-    static const uint8_t payload[8424 / 8];
-    struct phyd_ldpc coding = {.tbs = 8424, .base_graph = 1, .qm = 2, .layers = 1};
-    for (coding.coded_bits = 100000; coding.coded_bits <= 140000; coding.coded_bits += 40000) {
-        struct phyd_job job = rig_decode_clean(client, coding, payload);
-        rig_expect(client, &job, PHYD_OK);
-        recording_flush(probe.connection);
-        assert_int_equal(probe_count(&probe, "shadow", "checked"), 1);
+    struct test_daemon *daemon = test_daemon_start(NULL);
+    struct rig *flooder = rig_open(daemon), *cell = rig_open(daemon);
+    struct phyd_job job = rig_decode(
+        flooder, (struct phyd_ldpc){
+                     .tbs = 8424, .coded_bits = 25344, .base_graph = 1, .qm = 2, .layers = 1});
+    job.job_class = PHYD_CLASS_URGENT;
+    json_int_t jobs = 0;
+    for (; status_count(cell->connection, "shadow", "skipped") == 0; jobs++) {
+        assert_in_range(jobs, 0, 10000);
+        rig_expect(flooder, &job, PHYD_CRC_FAILED);
+        recording_flush(cell->connection);
     }
-    rig_close(client);
-    probe_close(&probe);
-    test_daemon_stop(sampler);
+    json_int_t checked = status_count(cell->connection, "shadow", "checked");
+    assert_int_equal(checked, jobs - 1);
+    run_msg3_round(cell, 1, 0, MSG3_NOISE);
+    recording_flush(cell->connection);
+    assert_int_equal(status_count(cell->connection, "shadow", "checked"), checked + 1);
+    rig_close(flooder);
+    rig_close(cell);
+    test_daemon_stop(daemon);
 }
 
 int main(void)
@@ -183,8 +187,8 @@ int main(void)
         cmocka_unit_test(no_alarm_over_a_random_load),
         cmocka_unit_test(a_scribbling_client_fakes_no_fault),
         cmocka_unit_test(an_injected_fault_is_found_logged_and_captured),
-        cmocka_unit_test(one_job_in_n_is_sampled),
-        cmocka_unit_test(a_large_job_is_not_sampled),
+        cmocka_unit_test(about_one_job_in_n_is_sampled),
+        cmocka_unit_test(a_flood_of_failures_uses_up_only_its_own_time),
     };
     phyd = test_daemon_start_faulty(RIG_LONG_EXPIRY "[shadow]\none_in = 1\nmax_kib = 65536\n",
                                     FAULTY_NAME);

@@ -242,10 +242,10 @@ static void a_doctored_record_is_a_fault_but_rounding_is_not(void **state)
     assert_text_at(expect_verdict(&capture, "accelerator-fault"), "comparison", "no-result");
 }
 
-static void large_data_is_copied_beside_and_never_sampled(void **state)
+static void large_data_is_copied_beside_and_a_piece_is_checked(void **state)
 {
     (void)state;
-    json_int_t sampled = count_of("shadow", "checked") + count_of("shadow", "skipped");
+    json_int_t checked = count_of("shadow", "checked");
     struct phyd_job upload =
         run_between_uploads(small_jobs[1], 2, 4, PHYD_MAX_SUBCARRIERS, PHYD_OK);
     struct capture capture = take_capture();
@@ -270,7 +270,7 @@ static void large_data_is_copied_beside_and_never_sampled(void **state)
     capture = take_capture();
     assert_text_at(expect_verdict(&capture, "decodes"), "comparison", "no-input");
     assert_int_equal(count_of("recorder", "rounds_dropped"), dropped + 1);
-    assert_int_equal(count_of("shadow", "checked") + count_of("shadow", "skipped"), sampled);
+    assert_int_equal(count_of("shadow", "checked"), checked + 3);
 }
 
 static void expect_nothing_of_ldpc_in_the_index(size_t jobs)
@@ -370,7 +370,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CLIENT_TEST(each_kind_is_captured_checked_and_replayed),
         CLIENT_TEST(a_doctored_record_is_a_fault_but_rounding_is_not),
-        CLIENT_TEST(large_data_is_copied_beside_and_never_sampled),
+        CLIENT_TEST(large_data_is_copied_beside_and_a_piece_is_checked),
         CLIENT_TEST(by_default_only_an_urgent_job_past_its_deadline_is_kept),
         CLIENT_TEST(a_job_refused_for_its_weights_is_no_capture),
         CLIENT_TEST(an_injected_fault_is_found_in_each_kind),

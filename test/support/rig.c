@@ -17,9 +17,16 @@ static struct test_daemon *group_daemon;
 
 struct rig *rig_open(const struct test_daemon *daemon)
 {
+    return rig_open_as(daemon, NULL);
+}
+
+struct rig *rig_open_as(const struct test_daemon *daemon, const char *name)
+{
     struct rig *rig = zeroed(sizeof *rig);
-    struct phyd_options options = {
-        .socket = daemon->socket, .arena_bytes = ARENA_BYTES, .timeout_ms = TEST_PATIENCE_MS};
+    struct phyd_options options = {.socket = daemon->socket,
+                                   .name = name,
+                                   .arena_bytes = ARENA_BYTES,
+                                   .timeout_ms = TEST_PATIENCE_MS};
     if (phyd_connect(&options, &rig->connection) < 0 ||
         phyd_queue_open(rig->connection, RIG_DEPTH, &rig->queue) < 0)
         fail_msg("%s", phyd_error());

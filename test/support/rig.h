@@ -26,6 +26,8 @@ struct rig {
 };
 
 struct rig *rig_open(const struct test_daemon *daemon);
+/* The same, under another name than the program's. */
+struct rig *rig_open_as(const struct test_daemon *daemon, const char *name);
 void rig_close(struct rig *rig);
 
 /* cmocka fixtures: the first two for a group, and the others for each test, whose state is then a

@@ -26,7 +26,7 @@ static size_t flood(struct pool *pool, uint64_t connection, enum pool_use use)
     struct pool_block block;
     while (pool_take(pool, pool_account(connection, use), POOL_GRAIN_BYTES, &block))
         continue;
-    return pool_held_bytes(pool, pool_account(connection, use));
+    return (size_t)pool->held_grains[pool_account(connection, use)] * POOL_GRAIN_BYTES;
 }
 
 static void floods_leave_room_for_a_newcomer(void **state)

@@ -26,6 +26,11 @@ void capture_index_seal(struct capture_index_record *record)
     record->crc = crc_of(record);
 }
 
+bool capture_index_is_sound(const struct capture_index_record *record)
+{
+    return record->version == CAPTURE_INDEX_VERSION && record->crc == crc_of(record);
+}
+
 struct capture_index_summary capture_index_summarise(const struct capture_round *round,
                                                      uint64_t chain)
 {
@@ -179,7 +184,7 @@ static bool add_job(struct reader *reader, const struct capture_index_record *re
 static bool add_record(struct reader *reader, const struct capture_index_record *record)
 {
     struct capture_index *index = reader->index;
-    bool sound = record->version == CAPTURE_INDEX_VERSION && record->crc == crc_of(record);
+    bool sound = capture_index_is_sound(record);
     if (sound && record->type == CAPTURE_INDEX_BEGIN)
         return begin_stretch(reader, record);
     /* Without a BEGIN, nothing says which boot a time belongs to. */

@@ -56,6 +56,7 @@ struct capture_index_record {
 };
 
 void capture_index_seal(struct capture_index_record *record);
+bool capture_index_is_sound(const struct capture_index_record *record);
 
 struct capture_index_summary capture_index_summarise(const struct capture_round *round,
                                                      uint64_t chain);

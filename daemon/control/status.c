@@ -95,7 +95,7 @@ static json_t *describe_recorder(const struct server *server)
     const struct recorder_counters *counters = &feed->counters;
     size_t quota_bytes = config->capture_quota_mib * BYTES_PER_MIB;
     /* clang-format off */
-    return json_pack("{ss so sb sI sI sI sI sI sI sI sI sI}",
+    return json_pack("{ss so sb sI sI sI sI sI sI sI sI sI sI}",
                      "mode", config_record_mode_name(feed->mode),
                      "directory", text_or_null(feed->has_folder ? config->capture_folder : NULL),
                      "io_uring", recorder_has_uring(server->recorder),
@@ -105,6 +105,7 @@ static json_t *describe_recorder(const struct server *server)
                      "rounds_dropped", (json_int_t)counters->rounds_dropped,
                      "index_dropped", (json_int_t)counters->index_dropped,
                      "removed", (json_int_t)counters->removed,
+                     "lost", (json_int_t)counters->lost,
                      "files", (json_int_t)counters->files,
                      "bytes", (json_int_t)counters->bytes,
                      "quota_bytes", (json_int_t)quota_bytes);

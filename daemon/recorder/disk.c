@@ -132,3 +132,16 @@ void disk_run(struct disk *disk, enum disk_step step, struct disk_file *files, u
     while (run_once(disk, step, files, count) && step == DISK_WRITE)
         continue;
 }
+
+/* Step by step across the batch, so that its files share the file system's commits. */
+void disk_store(struct disk *disk, struct disk_file *files, unsigned count)
+{
+    for (enum disk_step step = DISK_CREATE; step <= DISK_RENAME; step++)
+        disk_run(disk, step, files, count);
+    for (const struct disk_file *file = files; file < files + count; file++) {
+        if (file->fd >= 0)
+            close(file->fd);
+        if (file->fd >= 0 && file->error)
+            unlinkat(disk->folder_fd, file->name, 0);
+    }
+}

@@ -38,4 +38,7 @@ void disk_close(struct disk *disk);
 /* Returns when the step is over for each of up to DISK_BATCH files. */
 void disk_run(struct disk *disk, enum disk_step step, struct disk_file *files, unsigned count);
 
+/* All the steps, so that each file is whole under its final name, or absent. Closes them. */
+void disk_store(struct disk *disk, struct disk_file *files, unsigned count);
+
 #endif

@@ -18,29 +18,13 @@
 enum {
     FOLDER_MODE = 0750,
     DECIMAL = 10,
+    MOST_DAEMONS = 16, /* that share a default place */
 };
 
-static bool find_default(char *path, size_t bytes)
+int folder_lock(const char *wanted)
 {
-    static const struct {
-        const char *variable, *separators, *below;
-    } places[] = {
-        {"STATE_DIRECTORY", ":", "captures"}, /* systemd's, which may be a list */
-        {"XDG_STATE_HOME", "", "phyd/captures"},
-        {"HOME", "", ".local/state/phyd/captures"},
-    };
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        const char *base = getenv(places[i].variable);
-        if (base && base[0] == '/')
-            return snprintf(path, bytes, "%.*s/%s", (int)strcspn(base, places[i].separators), base,
-                            places[i].below) < (int)bytes;
-    }
-    return false;
-}
-
-/* Returns a descriptor or a negative errno. */
-static int make_and_lock(char *path)
-{
+    char path[CONFIG_FOLDER_BYTES];
+    snprintf(path, sizeof path, "%s", wanted);
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         int error = mkdir(path, FOLDER_MODE) < 0 && errno != EEXIST ? errno : 0;
@@ -60,6 +44,62 @@ static int make_and_lock(char *path)
     return -error;
 }
 
+const char *folder_error_text(int error)
+{
+    return error == EWOULDBLOCK ? "another phyd is using it" : strerror(error);
+}
+
+/* A second daemon takes "captures-2". Returns as folder_lock(), and so do the next two. */
+static int lock_below(const char *base, size_t base_length, const char *below,
+                      char path[CONFIG_FOLDER_BYTES])
+{
+    int result = -EWOULDBLOCK;
+    for (unsigned number = 1; result == -EWOULDBLOCK && number <= MOST_DAEMONS; number++) {
+        int length = snprintf(path, CONFIG_FOLDER_BYTES, number == 1 ? "%.*s/%s" : "%.*s/%s-%u",
+                              (int)base_length, base, below, number);
+        result = length < CONFIG_FOLDER_BYTES ? folder_lock(path) : -ENAMETOOLONG;
+    }
+    return result;
+}
+
+/* Any user can make a name there, so it counts only if it is a folder of our own. */
+static int lock_temporary(char path[CONFIG_FOLDER_BYTES])
+{
+    const char *parent = getenv("TMPDIR");
+    char base[CONFIG_FOLDER_BYTES];
+    snprintf(base, sizeof base, "%s/phyd-%u", parent && parent[0] == '/' ? parent : "/var/tmp",
+             geteuid());
+    memcpy(path, base, sizeof base);
+    struct stat found;
+    if ((mkdir(base, S_IRWXU) < 0 && errno != EEXIST) || lstat(base, &found) < 0)
+        return -errno;
+    if (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || found.st_mode & (S_IWGRP | S_IWOTH))
+        return -EPERM;
+    return lock_below(base, strlen(base), "captures", path);
+}
+
+static int lock_default(char path[CONFIG_FOLDER_BYTES])
+{
+    static const struct {
+        const char *variable, *separators, *below;
+    } places[] = {
+        {"STATE_DIRECTORY", ":", "captures"}, /* systemd's, which may be a list */
+        {"XDG_STATE_HOME", "", "phyd/captures"},
+        {"HOME", "", ".local/state/phyd/captures"},
+    };
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        const char *base = getenv(places[i].variable);
+        if (!base || base[0] != '/')
+            continue;
+        int result = lock_below(base, strcspn(base, places[i].separators), places[i].below, path);
+        if (result >= 0)
+            return result;
+        log_warning("warning: can't keep captures in %s: %s; trying the next place", path,
+                    folder_error_text(-result));
+    }
+    return lock_temporary(path);
+}
+
 /* phyctl shows it, from another working directory. */
 static void make_absolute(char *path, size_t bytes)
 {
@@ -74,13 +114,7 @@ bool folder_open(struct config *config, int *fd)
     char *path = config->capture_folder;
     bool is_named = path[0] != '\0';
     *fd = -1;
-    if (!is_named && !find_default(path, sizeof config->capture_folder)) {
-        log_warning(
-            "warning: nothing will be captured, since none of STATE_DIRECTORY, XDG_STATE_HOME "
-            "and HOME gives a folder (name one with --capture-dir)");
-        return true;
-    }
-    int result = make_and_lock(path);
+    int result = is_named ? folder_lock(path) : lock_default(path);
     if (result >= 0) {
         make_absolute(path, sizeof config->capture_folder);
         *fd = result;
@@ -89,7 +123,7 @@ bool folder_open(struct config *config, int *fd)
     log_event(is_named ? LOG_ERR : LOG_WARNING, NULL,
               "%scan't keep captures in %s: %s (name another folder with --capture-dir)",
               is_named ? "" : "warning: nothing will be captured; ", path,
-              result == -EWOULDBLOCK ? "another phyd is using it" : strerror(-result));
+              folder_error_text(-result));
     return !is_named;
 }
 
@@ -97,7 +131,9 @@ struct file_name file_name_of(struct file_id id, bool temporary)
 {
     static const char *const endings[FILE_CLASSES] = {[FILE_OK] = "-ok" CAPTURE_SUFFIX,
                                                       [FILE_FAILED] = CAPTURE_SUFFIX,
-                                                      [FILE_INDEX] = CAPTURE_INDEX_SUFFIX};
+                                                      [FILE_INDEX] = CAPTURE_INDEX_SUFFIX,
+                                                      [FILE_INDEX_REMNANT] =
+                                                          "-remnant" CAPTURE_INDEX_SUFFIX};
     struct tm utc;
     char stamp[sizeof "20260102T030405."];
     strftime(stamp, sizeof stamp, STAMP_FORMAT,

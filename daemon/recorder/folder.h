@@ -7,16 +7,21 @@
 
 #include "daemon/config.h"
 
-/* Makes and locks the configured folder, or else the default one, whose path it then puts in the
- * configuration. `*fd` holds the lock; it is -1 if the default can't be used, which is only worth a
- * warning. False, with the cause logged, if a configured one can't. */
+/* Makes and locks the configured folder, or else the first default that it can, whose path it then
+ * puts in the configuration. `*fd` holds the lock; it is -1 if no default can be used, which is
+ * only worth a warning. False, with the cause logged, if a configured one can't. */
 bool folder_open(struct config *config, int *fd);
 
-/* Captures in the order in which the quota removes them, then the index. */
+/* Makes and locks a folder. Returns a descriptor, or a negative errno for the next function. */
+int folder_lock(const char *path);
+const char *folder_error_text(int error);
+
+/* Captures in the order in which their holder loses them, then the index. */
 enum file_class {
     FILE_OK, /* the chain ended well and in time */
     FILE_FAILED,
     FILE_INDEX,
+    FILE_INDEX_REMNANT,
     FILE_CLASSES,
 };
 

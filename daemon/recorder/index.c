@@ -81,7 +81,7 @@ static void begin_stretch(struct index *index, struct capture_time time)
         append(index, record_of(CAPTURE_INDEX_CONNECTED, client, client->came));
 }
 
-static void end_stretch(struct index *index)
+void index_break(struct index *index)
 {
     index_send(index);
     index->in_stretch = false;
@@ -93,8 +93,10 @@ static void ensure_stretch(struct index *index)
     bool is_spoilt = !index->file_wall_ns || writer_has_failed(index->writer, index->file_wall_ns);
     bool is_unbroken = index->in_stretch && !is_spoilt;
     if (is_spoilt || index->sent_bytes >= index->file_bytes) {
-        end_stretch(index);
-        unique_wall_ns(&index->file_wall_ns, capture_time_now().wall_ns);
+        index_break(index);
+        /* Readers take a run's files in the order of their names, whatever the clock does. */
+        uint64_t wall_ns = capture_time_now().wall_ns;
+        index->file_wall_ns = wall_ns > index->file_wall_ns ? wall_ns : index->file_wall_ns + 1;
         index->sent_bytes = 0;
     }
     if (!index->in_stretch)
@@ -107,7 +109,7 @@ void index_switch(struct index *index, bool on)
     if (index->is_on)
         ensure_stretch(index);
     else
-        end_stretch(index);
+        index_break(index);
 }
 
 void index_note_losses(struct index *index, uint64_t losses)
@@ -115,7 +117,7 @@ void index_note_losses(struct index *index, uint64_t losses)
     if (losses <= index->losses)
         return;
     index->losses = losses;
-    end_stretch(index);
+    index_break(index);
 }
 
 void index_add_client(struct index *index, enum capture_index_type type,

@@ -33,6 +33,9 @@ struct index {
 /* Only an index that has a writer can be on. The other calls do nothing while it is off. */
 void index_switch(struct index *index, bool on);
 
+/* Ends the stretch. What comes next begins another. */
+void index_break(struct index *index);
+
 /* Before each of the next three: how many jobs had been lost by the time that it is about. */
 void index_note_losses(struct index *index, uint64_t losses);
 

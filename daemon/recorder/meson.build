@@ -7,7 +7,9 @@ recorder_sources = files(
   'pool.c',
   'quota.c',
   'recorder.c',
+  'remnant.c',
   'shadow.c',
+  'shelf.c',
   'tap.c',
   'writer.c',
 )

@@ -13,6 +13,8 @@
 /* It looks for notes this often, until the dispatcher has answered no job for that long. */
 #define LOOK_NS (4 * NS_PER_MS)
 #define LINGER_NS NS_PER_SECOND
+/* The wall clock was set, if it has moved by more than this against the monotonic one. */
+#define CLOCK_STEP_NS NS_PER_SECOND
 
 enum {
     STOP_SECONDS = 5,
@@ -156,11 +158,21 @@ static void wait_until(struct recorder *recorder, uint64_t due_ns)
     feed->asleep = false;
 }
 
+static bool was_clock_set(struct capture_time before, struct capture_time after)
+{
+    uint64_t step_ns = after.wall_ns - before.wall_ns - (after.monotonic_ns - before.monotonic_ns);
+    return before.wall_ns && step_ns + CLOCK_STEP_NS > 2 * CLOCK_STEP_NS;
+}
+
 static void *run(void *argument)
 {
     struct recorder *recorder = argument;
     for (;;) {
-        struct capture_time woke = recorder->woke = capture_time_now();
+        struct capture_time woke = capture_time_now();
+        /* A stretch across the step would claim times of day that it never saw. */
+        if (was_clock_set(recorder->woke, woke))
+            index_break(&recorder->index);
+        recorder->woke = woke;
         recorder->shadow.spent_ns = 0;
         mailbox_deliver_signalled(&recorder->feed.inbox, recorder);
         if (recorder->stopping)

@@ -36,10 +36,12 @@ static inline struct capture_time capture_time_now(void)
                                  (uint64_t)wall.tv_sec * NS_PER_SECOND + (uint64_t)wall.tv_nsec};
 }
 
-/* A time for a file's name: as near to this one as it can be while no two are equal. */
+/* A time for a file's name: as near to this one as it can be while no two are equal. Jobs end out
+ * of order, but one that is this far behind follows a clock that was set back. */
 static inline uint64_t unique_wall_ns(uint64_t *latest_ns, uint64_t wall_ns)
 {
-    *latest_ns = wall_ns > *latest_ns ? wall_ns : *latest_ns + 1;
+    const uint64_t set_back_ns = 10 * NS_PER_SECOND;
+    *latest_ns = *latest_ns - wall_ns < set_back_ns ? *latest_ns + 1 : wall_ns;
     return *latest_ns;
 }
 

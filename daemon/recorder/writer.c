@@ -7,17 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
-#include "daemon/recorder/disk.h"
-#include "daemon/recorder/quota.h"
+#include "daemon/recorder/shelf.h"
 #include "daemon/recorder/thread.h"
-#include "proto/clock.h"
 
-/* Before it removes captures, it looks this often whether someone else has. */
-#define RESCAN_NS (60 * NS_PER_SECOND)
+enum {
+    LOOK_MS = 1000 /* at the folder, while there is nothing to write */
+};
 
 struct writer {
-    const char *path;
     struct recorder_counters *counters;
     struct pool pool;
     struct mailbox inbox;
@@ -27,14 +24,17 @@ struct writer {
     _Atomic uint64_t quota_bytes;
 
     /* The thread's own. */
-    struct disk disk;
-    struct quota captures, old_indexes;
+    struct shelf shelf;
     struct parcel *batch[DISK_BATCH];
     unsigned batch_count;
     struct file_id index_id;
+    uint64_t index_alias;   /* the time that the recorder's thread knows it by */
     struct disk_file index; /* its offset is its length */
-    int capture_error;      /* the latest */
-    struct log_limit log_limit;
+    struct capture_index_record index_begin;
+    unsigned index_jobs;
+    bool index_is_gone;
+    int capture_error; /* the latest */
+    struct log_limit log_limit, index_log_limit;
     bool stopping;
 };
 
@@ -44,66 +44,61 @@ static void complain(struct writer *writer, const char *what, int error)
         log_event(LOG_ERR, "capture-lost",
                   "can't write %s in %s: %s; %" PRIu64 " captures are lost so far, and jobs go on "
                   "(make room there, or lower [recorder] quota_mib)",
-                  what, writer->path, strerror(error), writer->counters->dropped);
+                  what, writer->shelf.path, strerror(error), writer->counters->dropped);
 }
 
 /* Captures */
 
-/* After the writes, so that one which fails costs no older capture its place. */
-static void enforce_quota(struct writer *writer)
+static void count_capture(struct writer *writer, struct parcel *parcel, int error)
 {
-    struct quota *quota = &writer->captures;
-    if (quota->bytes > quota->limit_bytes && clock_now_ns() - quota->scanned_ns > RESCAN_NS)
-        quota_scan(quota);
-    quota_trim(quota, 0);
-    writer->counters->files = quota->count;
-    writer->counters->bytes = quota->bytes;
-    writer->counters->removed = quota->removed;
-}
-
-static void settle_capture(struct writer *writer, struct parcel *parcel,
-                           const struct disk_file *file)
-{
-    if (file->fd >= 0)
-        close(file->fd);
-    if (file->fd >= 0 && file->error)
-        unlinkat(writer->disk.folder_fd, file->name, 0);
-    if (file->error) {
+    if (error) {
         writer->counters->dropped++;
-        writer->capture_error = file->error;
-        complain(writer, "a capture", file->error);
+        writer->capture_error = error;
+        complain(writer, "a capture", error);
     } else {
         writer->counters->written++;
-        quota_add(&writer->captures, parcel->id, parcel->bytes);
+        quota_add(&writer->shelf.captures, parcel->id, parcel->data, parcel->bytes, 0);
     }
     pool_give(&writer->pool, parcel->block);
 }
 
-/* Step by step across the batch, so that its files share the file system's commits. */
+/* A clock that is set back can give a name again. */
+static struct file_id unused_id(const struct writer *writer, unsigned place)
+{
+    for (struct file_id id = writer->batch[place]->id;; id.wall_ns++) {
+        id = shelf_unused_id(&writer->shelf, id);
+        unsigned other = 0;
+        while (other < place && writer->batch[other]->id.wall_ns != id.wall_ns)
+            other++;
+        if (other == place)
+            return id;
+    }
+}
+
+/* The quota comes after the writes, so that one which fails costs no older capture its place. */
 static void write_batch(struct writer *writer)
 {
     struct file_name names[DISK_BATCH], final_names[DISK_BATCH];
     struct disk_file files[DISK_BATCH];
     unsigned count = writer->batch_count;
-    quota_set_limit(&writer->captures, writer->quota_bytes);
+    uint64_t limit_bytes = writer->shelf.captures.limit_bytes = writer->quota_bytes;
     for (unsigned i = 0; i < count; i++) {
-        const struct parcel *parcel = writer->batch[i];
+        struct parcel *parcel = writer->batch[i];
+        parcel->id = unused_id(writer, i);
         names[i] = file_name_of(parcel->id, true);
         final_names[i] = file_name_of(parcel->id, false);
-        files[i] =
-            (struct disk_file){.name = names[i].text,
-                               .final_name = final_names[i].text,
-                               .data = parcel->data,
-                               .bytes = parcel->bytes,
-                               .fd = -1,
-                               .error = parcel->bytes > writer->captures.limit_bytes ? EDQUOT : 0};
+        files[i] = (struct disk_file){.name = names[i].text,
+                                      .final_name = final_names[i].text,
+                                      .data = parcel->data,
+                                      .bytes = parcel->bytes,
+                                      .fd = -1,
+                                      .error = parcel->bytes > limit_bytes ? EDQUOT : 0};
     }
-    for (enum disk_step step = DISK_CREATE; step <= DISK_RENAME; step++)
-        disk_run(&writer->disk, step, files, count);
+    disk_store(&writer->shelf.disk, files, count);
     for (unsigned i = 0; i < count; i++)
-        settle_capture(writer, writer->batch[i], &files[i]);
+        count_capture(writer, writer->batch[i], files[i].error);
     writer->batch_count = 0;
-    enforce_quota(writer);
+    shelf_settle(&writer->shelf);
 }
 
 static void handle_capture(void *receiver, void *parcel)
@@ -122,41 +117,78 @@ static void close_index(struct writer *writer)
         return;
     close(writer->index.fd);
     writer->index.fd = -1;
-    if (writer->index.offset)
-        quota_add(&writer->old_indexes, writer->index_id, writer->index.offset);
+    writer->shelf.indexes.open_wall_ns = 0;
+    if (writer->index_is_gone)
+        writer->counters->index_dropped += writer->index_jobs;
+    else if (writer->index.offset)
+        quota_add(&writer->shelf.indexes, writer->index_id, NULL, writer->index.offset,
+                  writer->index_jobs);
     else
-        unlinkat(writer->disk.folder_fd, file_name_of(writer->index_id, false).text, 0);
+        unlinkat(writer->shelf.disk.folder_fd, file_name_of(writer->index_id, false).text, 0);
 }
 
-static void start_index(struct writer *writer, struct file_id id)
+static void start_index(struct writer *writer, const struct parcel *parcel)
 {
     close_index(writer);
-    struct file_name name = file_name_of(id, false);
-    writer->index_id = id;
+    writer->index_id = shelf_unused_id(&writer->shelf, parcel->id);
+    writer->index_alias = parcel->id.wall_ns;
+    writer->shelf.indexes.open_wall_ns = writer->index_id.wall_ns;
+    writer->index_jobs = 0;
+    writer->index_is_gone = false;
+    memcpy(&writer->index_begin, parcel->data, sizeof writer->index_begin);
+    struct file_name name = file_name_of(writer->index_id, false);
     writer->index = (struct disk_file){.name = name.text, .fd = -1};
-    disk_run(&writer->disk, DISK_CREATE, &writer->index, 1);
+    disk_run(&writer->shelf.disk, DISK_CREATE, &writer->index, 1);
     writer->index.name = NULL;
 }
 
+static void append_to_index(struct writer *writer, const struct parcel *parcel)
+{
+    struct disk_file *file = &writer->index;
+    file->data = parcel->data;
+    file->bytes = parcel->bytes;
+    file->offset = parcel->offset;
+    disk_run(&writer->shelf.disk, DISK_WRITE, file, 1);
+    if (file->error) {
+        writer->failed_index = writer->index_alias;
+        writer->counters->index_dropped += parcel->jobs;
+        complain(writer, "the index", file->error);
+        close_index(writer);
+    } else {
+        writer->index_jobs += parcel->jobs;
+    }
+    shelf_trim_index(&writer->shelf, file->fd < 0 ? 0 : file->offset);
+}
+
+/* Pieces of a file that is gone keep coming until the recorder's thread has heard of it. */
 static void handle_index_piece(void *receiver, void *subject)
 {
     struct writer *writer = receiver;
     struct parcel *parcel = subject;
-    struct disk_file *file = &writer->index;
     if (parcel->offset == 0)
-        start_index(writer, parcel->id);
-    file->data = parcel->data;
-    file->bytes = parcel->bytes;
-    file->offset = parcel->offset;
-    disk_run(&writer->disk, DISK_WRITE, file, 1);
-    if (file->error) {
-        writer->failed_index = parcel->id.wall_ns;
+        start_index(writer, parcel);
+    if (!writer->index_is_gone)
+        append_to_index(writer, parcel);
+    else if (!shelf_keep_jobs(&writer->shelf, parcel->id.wall_ns, &writer->index_begin,
+                              (const struct capture_index_record *)parcel->data,
+                              parcel->bytes / sizeof writer->index_begin))
         writer->counters->index_dropped += parcel->jobs;
-        complain(writer, "the index", file->error);
-        close_index(writer);
-    }
-    quota_trim(&writer->old_indexes, file->fd < 0 ? 0 : file->offset);
     pool_give(&writer->pool, parcel->block);
+}
+
+static void look(struct writer *writer, bool exactly)
+{
+    shelf_look(&writer->shelf, exactly);
+    if (writer->index.fd < 0 || shelf_holds(&writer->shelf, writer->index_id, &writer->index))
+        return;
+    writer->index_is_gone = true;
+    writer->failed_index = writer->index_alias;
+    close_index(writer);
+    if (log_limit_allows(&writer->index_log_limit))
+        log_event(LOG_WARNING, "capture-lost",
+                  "warning: something else has moved, removed or changed the index in %s; it goes "
+                  "on in a new file, without %u urgent jobs",
+                  writer->shelf.path, writer->index_jobs);
 }
 
 /* Flushing */
@@ -164,10 +196,11 @@ static void handle_index_piece(void *receiver, void *subject)
 /* Returns 0 or an errno. */
 static int sync_everything(struct writer *writer)
 {
+    look(writer, true);
     write_batch(writer);
-    struct disk_file files[] = {writer->index, {.fd = writer->disk.folder_fd}};
-    bool has_index = writer->index_id.wall_ns != 0;
-    disk_run(&writer->disk, DISK_SYNC, files + !has_index, 1 + has_index);
+    struct disk_file files[] = {writer->index, {.fd = writer->shelf.disk.folder_fd}};
+    bool has_index = writer->index_id.wall_ns != 0 && !writer->index_is_gone;
+    disk_run(&writer->shelf.disk, DISK_SYNC, files + !has_index, 1 + has_index);
     return files[0].error ? files[0].error : files[1].error;
 }
 
@@ -194,11 +227,11 @@ static void handle_stop(void *receiver, void *nothing)
 static void *run(void *argument)
 {
     struct writer *writer = argument;
-    quota_scan(&writer->captures);
-    quota_scan(&writer->old_indexes);
+    look(writer, true);
     while (!writer->stopping) {
         write_batch(writer);
-        poll(&(struct pollfd){.fd = writer->inbox.fd, .events = POLLIN}, 1, -1);
+        poll(&(struct pollfd){.fd = writer->inbox.fd, .events = POLLIN}, 1, LOOK_MS);
+        look(writer, false);
         mailbox_deliver_signalled(&writer->inbox, writer);
     }
     return NULL;
@@ -206,33 +239,18 @@ static void *run(void *argument)
 
 /* For other threads */
 
-static bool start(struct writer *writer, const struct config *config, int locked_fd,
-                  size_t memory_bytes)
-{
-    if (!mailbox_init(&writer->inbox))
-        return false;
-    /* Not the locked descriptor, which the ring could keep open for a moment after a kill. */
-    int fd = openat(locked_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    disk_open(&writer->disk, fd);
-    return pool_init(&writer->pool, memory_bytes, false) &&
-           quota_init(&writer->captures, fd, false, writer->quota_bytes) &&
-           quota_init(&writer->old_indexes, fd, true, config->index_mib * BYTES_PER_MIB) &&
-           start_quiet_thread(&writer->thread, "phyd-writer", run, writer);
-}
-
 struct writer *writer_create(const struct config *config, int folder_fd, size_t memory_bytes,
                              struct recorder_counters *counters)
 {
     struct writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         return NULL;
-    writer->path = config->capture_folder;
     writer->counters = counters;
     writer->quota_bytes = config->capture_quota_mib * BYTES_PER_MIB;
-    writer->disk.folder_fd = writer->index.fd = -1;
-    if (start(writer, config, folder_fd, memory_bytes))
+    writer->index.fd = writer->inbox.fd = -1;
+    if (shelf_open(&writer->shelf, config, folder_fd, counters) && mailbox_init(&writer->inbox) &&
+        pool_init(&writer->pool, memory_bytes, false) &&
+        start_quiet_thread(&writer->thread, "phyd-writer", run, writer))
         return writer;
     int error = errno;
     writer_destroy(writer);
@@ -249,11 +267,7 @@ bool writer_stop(struct writer *writer, const struct timespec *wall_deadline)
 
 void writer_destroy(struct writer *writer)
 {
-    disk_close(&writer->disk);
-    if (writer->disk.folder_fd >= 0)
-        close(writer->disk.folder_fd);
-    quota_destroy(&writer->captures);
-    quota_destroy(&writer->old_indexes);
+    shelf_close(&writer->shelf);
     pool_destroy(&writer->pool);
     mailbox_destroy(&writer->inbox);
     free(writer);
@@ -261,7 +275,7 @@ void writer_destroy(struct writer *writer)
 
 bool writer_has_uring(const struct writer *writer)
 {
-    return writer->disk.has_uring;
+    return writer->shelf.disk.has_uring;
 }
 
 void writer_set_quota(struct writer *writer, uint64_t bytes)

@@ -3,6 +3,7 @@
 #ifndef DAEMON_RECORDER_WRITER_H
 #define DAEMON_RECORDER_WRITER_H
 
+#include <stdalign.h>
 #include <time.h>
 
 #include "daemon/mailbox.h"
@@ -18,7 +19,7 @@ struct parcel {
     uint64_t offset; /* of a piece; 0 starts a new file */
     size_t bytes;
     unsigned jobs; /* in a piece */
-    uint8_t data[];
+    alignas(uint64_t) uint8_t data[];
 };
 
 struct flush {
@@ -52,7 +53,7 @@ void writer_post(struct writer *writer, struct parcel *parcel);
 /* Answered once all that was posted before it is on the disk. */
 void writer_flush(struct writer *writer, struct flush *flush);
 
-/* True if a piece of this index file could not be written. Later ones are then dropped. */
+/* True if a piece of this index file could not be written, or the file has left the folder. */
 bool writer_has_failed(const struct writer *writer, uint64_t index_wall_ns);
 
 #endif

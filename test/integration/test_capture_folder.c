@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -111,12 +112,7 @@ static void the_quota_takes_recovered_chains_then_the_oldest(void **state)
         assert_false(exists(going[gone]));
         assert_int_equal(count("bytes"), 1 << 20);
     }
-    /* A chain that recovers makes no room for itself at the cost of one that failed. */
-    run_msg3_round(rig, 1, 0, MSG3_NOISE);
-    run_msg3_round(rig, 1, 1, MSG3_CLEAN);
-    recording_flush(rig->connection);
-    assert_int_equal(recording_count(phyd->captures, "-ok.phycap"), 0);
-    assert_int_equal(count("removed"), COUNT_OF(going) + 1);
+    assert_int_equal(count("removed"), COUNT_OF(going));
     assert_true(exists(filler));
     assert_false(exists(stale));
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
@@ -158,6 +154,164 @@ static void run_clean_msg3s(unsigned total)
         jobs[i] = msg3_round(rig, i, 0, MSG3_CLEAN);
     for (unsigned sent = 0; sent < total; sent += BATCH)
         rig_submit(rig, jobs, BATCH, done);
+}
+
+static void fail_large_jobs(struct rig *client, unsigned jobs)
+{
+    rig_reset(client);
+    struct phyd_job job = rig_decode(
+        client,
+        (struct phyd_ldpc){.tbs = 56, .coded_bits = 100000, .base_graph = 2, .qm = 2, .layers = 1});
+    memset(rig_at(client, job.input), 0, job.input.bytes);
+    job.job_class = PHYD_CLASS_URGENT;
+    for (unsigned i = 0; i < jobs; i++) {
+        rig_expect(client, &job, PHYD_NO_SIGNAL);
+        recording_flush(client->connection);
+    }
+}
+
+/* Four that fail and one that recovers. */
+static void run_five_chains(void)
+{
+    for (unsigned i = 0; i < 5; i++)
+        run_msg3_round(rig, 1, 0, MSG3_NOISE);
+    run_msg3_round(rig, 1, 1, MSG3_CLEAN);
+    recording_flush(rig->connection);
+}
+
+static unsigned take_msg3_captures(void)
+{
+    const struct recording *taken = recording_take(phyd->captures);
+    unsigned found = 0;
+    for (unsigned i = 0; i < taken->count; i++)
+        found += taken->files[i].capture.rounds[0].job.ldpc.coded_bits == 864;
+    return found;
+}
+
+static void a_flood_evicts_only_its_own_captures(void **state)
+{
+    (void)state;
+    start(RIG_LONG_EXPIRY "[recorder]\nquota_mib = 1\n", NULL);
+    run_five_chains();
+    /* Under the cell's own name; then reconnecting, under another; then after restarts. */
+    for (unsigned turn = 0; turn < 24; turn++) {
+        if (turn > 20)
+            test_daemon_terminate(phyd), restart();
+        struct rig *flooder = rig_open_as(phyd, turn ? "flooder" : NULL);
+        fail_large_jobs(flooder, turn == 0 || turn > 20 ? 12 : 1);
+        rig_close(flooder);
+        assert_in_range(count("bytes"), 800 << 10, 1 << 20);
+    }
+    run_five_chains();
+    assert_int_equal(recording_count(phyd->captures, "-ok.phycap"), 2);
+    assert_int_equal(take_msg3_captures(), 10);
+}
+
+static void many_small_captures_evict_no_smaller_holders_large_ones(void **state)
+{
+    (void)state;
+    start(RIG_LONG_EXPIRY "[recorder]\nquota_mib = 1\n", NULL);
+    struct rig *cell = rig_open_as(phyd, "cell");
+    fail_large_jobs(cell, 4);
+    rig_close(cell);
+    for (unsigned i = 0; i < 60; i++)
+        run_five_chains();
+    assert_int_equal(recording_count(phyd->captures, "-ok.phycap"), 0);
+    json_int_t files = count("files");
+    assert_int_equal(files - take_msg3_captures(), 4);
+}
+
+static void files_from_the_future_go_before_new_ones(void **state)
+{
+    (void)state;
+    start(RIG_LONG_EXPIRY "[recorder]\nquota_mib = 1\nindex_mib = 1\n", NULL);
+    fail_large_jobs(rig, 10);
+    test_daemon_terminate(phyd);
+    const struct recording *taken = recording_take(phyd->captures);
+    char name[64];
+    for (unsigned i = 0; i < taken->count; i++) {
+        snprintf(name, sizeof name, "22000101T000000.%09uZ.phycap", i);
+        FILE *file = fopen(path_of(name), "we");
+        fwrite(taken->files[i].bytes, capture_file_bytes(&taken->files[i].capture), 1, file);
+        fchmod(fileno(file), 0640);
+        assert_int_equal(fclose(file), 0);
+        snprintf(name, sizeof name, "22000101T000000.%09uZ.phyidx", i);
+        put(name, 100);
+    }
+    for (unsigned run = 0; run < 2; run++) {
+        restart();
+        for (unsigned i = 0; i < 4; i++)
+            run_five_chains();
+        run_clean_msg3s(1000);
+        test_daemon_terminate(phyd);
+    }
+    assert_false(exists("22000101T000000.000000000Z.phycap"));
+    assert_true(exists("22000101T000000.000000009Z.phycap"));
+    read_index();
+    assert_true(the_index.job_count >= (size_t)2 * (1000 + 4 * 6));
+    assert_true(take_msg3_captures() >= 2 * 4 * 4);
+}
+
+static void the_folder_is_followed_whatever_is_done_to_it(void **state)
+{
+    (void)state;
+    static const char *const deeds[] = {
+        "rm captures/*",
+        "rm -r captures",
+        "mv captures moved",
+        "mkdir new && mv captures old && mv -T new captures",
+        "rm captures/*.phycap && for index in captures/*.phyidx; do : >$index; done",
+    };
+    start(RIG_LONG_EXPIRY, NULL);
+    fail_a_msg3();
+    for (size_t i = 0; i < COUNT_OF(deeds); i++) {
+        char command[256];
+        snprintf(command, sizeof command, "cd %s && %s", phyd->folder, deeds[i]);
+        freeze_process(phyd->pid);
+        assert_int_equal(system(command), 0); // NOLINT(cert-env33-c): our own words
+        kill(phyd->pid, SIGCONT);
+        /* It notices by itself, and also if a capture comes first. */
+        if (i % 2)
+            assert_eventually(count("lost") == (json_int_t)i + 1 && count("bytes") == 0);
+        fail_a_msg3();
+        assert_int_equal(recording_count(phyd->captures, CAPTURE_SUFFIX), 1);
+        assert_int_equal(count("files"), 1);
+        assert_int_equal(count("bytes"), 4096);
+        assert_int_equal(count("lost"), i + 1);
+        assert_int_equal(count("index_dropped"), i + 1);
+        recording_flush(rig->connection);
+        read_index();
+        assert_int_equal(the_index.job_count, 1);
+        assert_int_equal(the_index.presence_count, 1);
+    }
+    assert_int_equal(count("dropped"), 0);
+    assert_int_equal(log_count(phyd, "was moved, removed or replaced"), 3);
+}
+
+static void a_flood_leaves_a_quiet_cells_jobs_in_the_index(void **state)
+{
+    (void)state;
+    start("[recorder]\nindex_mib = 1\n", NULL);
+    struct rig *cell = rig_open_as(phyd, "cell");
+    for (unsigned i = 0; i < 5; i++)
+        run_msg3_round(cell, 1, 0, MSG3_CLEAN);
+    uint64_t quiet_ns = phyd_now_ns();
+    for (unsigned i = 0; i < 200; i++) {
+        run_clean_msg3s(100);
+        recording_flush(rig->connection);
+        /* Half of the flood comes in short connections. */
+        if (i >= 100) {
+            rig_close(rig);
+            rig = rig_open(phyd);
+        }
+    }
+    rig_close(cell);
+    read_index();
+    assert_int_equal(the_index.damaged, 0);
+    assert_in_range(the_index.job_count, 4000, 8192);
+    for (unsigned i = 0; i < 5; i++)
+        assert_string_equal(the_index.jobs[i].client.name, "cell");
+    assert_false(is_covered(quiet_ns));
 }
 
 static void a_write_that_fails_is_counted_and_leaves_nothing(void **state)
@@ -318,6 +472,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(the_quota_takes_recovered_chains_then_the_oldest),
+        TEST(a_flood_evicts_only_its_own_captures),
+        TEST(many_small_captures_evict_no_smaller_holders_large_ones),
+        TEST(files_from_the_future_go_before_new_ones),
+        TEST(the_folder_is_followed_whatever_is_done_to_it),
+        TEST(a_flood_leaves_a_quiet_cells_jobs_in_the_index),
         TEST(a_write_that_fails_is_counted_and_leaves_nothing),
         TEST(without_io_uring_an_idle_chain_is_written_plainly),
         TEST(a_hung_disk_holds_up_nothing),

@@ -154,7 +154,11 @@ static void only_a_named_capture_folder_must_be_usable(void **state)
 
     setenv("STATE_DIRECTORY", phyd->folder, 1);
     assert_int_equal(RUN("phyd", "--socket", socket, "--backend", "cpu"), 0);
-    assert_contains(output, "warning: nothing will be captured; can't keep captures in");
+    assert_contains(output, in_folder("captures-2, in mode urgent"));
+    setenv("STATE_DIRECTORY", phyd->log_path, 1);
+    assert_int_equal(RUN("phyd", "--socket", socket, "--backend", "cpu"), 0);
+    assert_contains(output, "Not a directory; trying the next place");
+    assert_contains(output, in_folder("phyd/captures, in mode urgent"));
     unsetenv("STATE_DIRECTORY");
     assert_int_equal(RUN("phyd", "--socket", socket, "--backend", "cpu"), 0);
     assert_contains(output, in_folder("phyd/captures, in mode urgent"));

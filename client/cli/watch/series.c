@@ -55,6 +55,8 @@ static const struct source daemon_sources[] = {
      "recorder.written", NULL},
     {{"phyd_captures_dropped_total", "counter", "Captures lost to a slow or failing disk."},
      "recorder.dropped", NULL},
+    {{"phyd_captures_lost_total", "counter", "Captures that something else took from the folder."},
+     "recorder.lost", NULL},
     {{"phyd_capture_rounds_dropped_total", "counter", "Rounds that were due and not captured."},
      "recorder.rounds_dropped", NULL},
     {{"phyd_captures_bytes", "gauge", "Captures on the disk."},

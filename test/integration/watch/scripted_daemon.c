@@ -140,6 +140,7 @@ json_t *old_status(void)
         " 'unplanned': 0,"
         " 'recorder': {'mode': 'urgent', 'directory': '/captures', 'open_chains': 0, 'written': 1,"
         "              'dropped': 0, 'rounds_dropped': 0, 'index_dropped': 0, 'removed': 0,"
+        "              'lost': 0,"
         "              'files': 1, 'bytes': 1048576, 'quota_bytes': 4194304},"
         " 'shadow': {'checked': 1, 'skipped': 0, 'disagreements': 0, 'injected_fault': null},"
         " 'clients': [{'name': 'gnb', 'pid': 8, 'arena_bytes': 1048576, 'queues': 1, 'jobs': "

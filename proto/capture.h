@@ -38,7 +38,8 @@ enum capture_end {
     CAPTURE_END_FLUSH = 7,
     CAPTURE_END_SHUTDOWN = 8,
     CAPTURE_END_DEVICE_FAULT = 9,
-    CAPTURE_END_LIMIT = 10, /* of rounds, or of the recorder's memory */
+    CAPTURE_END_LIMIT = 10,  /* of rounds, or of the recorder's memory */
+    CAPTURE_END_KILLED = 11, /* the chain was still open when the daemon died */
 };
 
 enum capture_flag {

@@ -240,6 +240,7 @@ const char *capture_end_name(unsigned end)
         [CAPTURE_END_SHUTDOWN] = "shutdown",
         [CAPTURE_END_DEVICE_FAULT] = "device-fault",
         [CAPTURE_END_LIMIT] = "limit",
+        [CAPTURE_END_KILLED] = "killed",
     };
     return end < sizeof names / sizeof *names && names[end] ? names[end] : "unknown";
 }

@@ -4,6 +4,10 @@
 
 #include "proto/hash.h"
 
+/* A chain that pauses for this long is written as a draft, which outlasts a daemon that is killed.
+ * A Msg3's rounds come faster, so most chains have one draft at most. */
+#define DRAFT_NS (50 * NS_PER_MS)
+
 enum {
     /* One account's open chains hold at most one part in this many of the pool, which leaves it
      * room for its next jobs. */
@@ -50,32 +54,53 @@ static struct capture *capture_of(struct chains *chains, const struct note *firs
 
 /* Closing */
 
-static void write_capture(struct chains *chains, const struct note *first, enum capture_end end)
+/* Returns false if there is no room. */
+static bool write_file(struct chains *chains, const struct note *first, enum capture_end end,
+                       enum file_class file_class)
 {
-    const struct note *last = first->chain.last;
     struct capture *capture = capture_of(chains, first);
     capture->header.end = end;
-    bool is_ok = end == CAPTURE_END_SUCCESS && !first->chain.disagreed &&
-                 !(last->round.completion.flags & PHYD_DONE_LATE);
-    bool is_vital = pool_use_of(first->block.account) == POOL_URGENT && !is_ok;
+    bool is_vital = pool_use_of(first->block.account) == POOL_URGENT && file_class == FILE_FAILED;
     struct parcel *parcel = writer_take(
         chains->writer, pool_account(first->connection, is_vital ? POOL_URGENT : POOL_BULK),
-        (struct file_id){first->chain.id, is_ok ? FILE_OK : FILE_FAILED},
-        capture_file_bytes(capture));
-    if (!parcel) {
-        chains->feed->counters.dropped++;
-        return;
+        (struct file_id){first->chain.id, file_class}, capture_file_bytes(capture));
+    if (parcel) {
+        capture_serialise(capture, parcel->data);
+        writer_post(chains->writer, parcel);
     }
-    capture_serialise(capture, parcel->data);
-    writer_post(chains->writer, parcel);
+    return parcel != NULL;
+}
+
+static bool is_wanted(const struct chains *chains, const struct note *first)
+{
+    return first->chain.wanted && chains->writer && chains->feed->mode != PHYD_RECORD_OFF;
+}
+
+static void withdraw_draft(struct chains *chains, const struct note *first)
+{
+    struct parcel *parcel = writer_take(chains->writer, pool_account(first->connection, POOL_INDEX),
+                                        (struct file_id){first->chain.id, FILE_DRAFT}, 0);
+    if (parcel)
+        writer_post(chains->writer, parcel);
+}
+
+static void take_off_by_age(struct chains *chains, struct note *first)
+{
+    if (chains->undrafted == first)
+        chains->undrafted = TAILQ_NEXT(first, chain.by_age);
+    TAILQ_REMOVE(&chains->by_age, first, chain.by_age);
 }
 
 static void close_chain(struct chains *chains, struct note *first, enum capture_end end)
 {
-    if (first->chain.wanted && chains->writer && chains->feed->mode != PHYD_RECORD_OFF)
-        write_capture(chains, first, end);
+    bool is_ok = end == CAPTURE_END_SUCCESS && !first->chain.disagreed &&
+                 !(first->chain.last->round.completion.flags & PHYD_DONE_LATE);
+    if (is_wanted(chains, first) && !write_file(chains, first, end, is_ok ? FILE_OK : FILE_FAILED))
+        chains->feed->counters.dropped++;
+    if (first->chain.has_draft)
+        withdraw_draft(chains, first);
     LIST_REMOVE(first, chain.in_bucket);
-    TAILQ_REMOVE(&chains->by_age, first, chain.by_age);
+    take_off_by_age(chains, first);
     chains->feed->counters.open_chains--;
     for (struct note *note = first, *next; note; note = next) {
         next = note->next_round;
@@ -93,16 +118,25 @@ void chains_close(struct chains *chains, const struct recorded_client *client, e
     }
 }
 
+/* When the chain will have paused for so long; UINT64_MAX if it is NULL. */
+static uint64_t due_ns(const struct note *first, uint64_t pause_ns)
+{
+    return first ? first->chain.last->round.completion.completed_ns + pause_ns : UINT64_MAX;
+}
+
 uint64_t chains_expire(struct chains *chains, uint64_t now_ns)
 {
-    for (struct note *first; (first = TAILQ_FIRST(&chains->by_age));) {
-        uint64_t due_ns =
-            first->chain.last->round.completion.completed_ns + chains->feed->chain_timeout_ns;
-        if (due_ns > now_ns)
-            return due_ns;
-        close_chain(chains, first, CAPTURE_END_TIMEOUT);
+    uint64_t timeout_ns = chains->feed->chain_timeout_ns, closing_ns, drafting_ns;
+    while ((closing_ns = due_ns(TAILQ_FIRST(&chains->by_age), timeout_ns)) <= now_ns)
+        close_chain(chains, TAILQ_FIRST(&chains->by_age), CAPTURE_END_TIMEOUT);
+    while ((drafting_ns = due_ns(chains->undrafted, DRAFT_NS)) <= now_ns) {
+        struct note *first = chains->undrafted;
+        /* A larger chain's draft could take the room that its capture needs. */
+        if (is_wanted(chains, first) && pool_use_of(first->block.account) == POOL_URGENT)
+            first->chain.has_draft |= write_file(chains, first, CAPTURE_END_KILLED, FILE_DRAFT);
+        chains->undrafted = TAILQ_NEXT(first, chain.by_age);
     }
-    return UINT64_MAX;
+    return closing_ns < drafting_ns ? closing_ns : drafting_ns;
 }
 
 /* Closes the oldest chains of the account, but not its newest, which is the last of all. */
@@ -137,7 +171,7 @@ static void extend_chain(struct chains *chains, struct note *first, struct note 
         note->round.number = last->round.number + 1;
     }
     last->next_round = first->chain.last = note;
-    TAILQ_REMOVE(&chains->by_age, first, chain.by_age);
+    take_off_by_age(chains, first);
 }
 
 static void judge_round(struct chains *chains, struct note *first, struct note *note)
@@ -175,6 +209,8 @@ static uint64_t add_round(struct chains *chains, struct note *first, struct note
         open_chain(chains, first, client);
     }
     TAILQ_INSERT_TAIL(&chains->by_age, first, chain.by_age);
+    if (!chains->undrafted)
+        chains->undrafted = first;
     chains->open_grains[note->block.account] += note->block.grains;
     judge_round(chains, first, note);
 

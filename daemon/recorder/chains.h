@@ -18,6 +18,7 @@ struct chains {
 
     uint64_t latest_id;
     TAILQ_HEAD(, note) by_age; /* of their last rounds */
+    struct note *undrafted; /* the first in that list whose last round has had no draft; or NULL */
     LIST_HEAD(chain_bucket, note) buckets[CHAIN_BUCKETS];
     uint32_t open_grains[POOL_ACCOUNTS];
 };
@@ -31,7 +32,7 @@ uint64_t chains_add(struct chains *chains, struct note *note, struct recorded_cl
 void chains_close(struct chains *chains, const struct recorded_client *client,
                   enum capture_end end);
 
-/* Closes those that are due, and returns when the next one is; UINT64_MAX for never. */
+/* Drafts and closes those that are due, and returns when the next one is; UINT64_MAX for never. */
 uint64_t chains_expire(struct chains *chains, uint64_t now_ns);
 
 #endif

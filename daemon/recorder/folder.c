@@ -1,5 +1,6 @@
 #include "daemon/recorder/folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -133,7 +134,8 @@ struct file_name file_name_of(struct file_id id, bool temporary)
                                                       [FILE_FAILED] = CAPTURE_SUFFIX,
                                                       [FILE_INDEX] = CAPTURE_INDEX_SUFFIX,
                                                       [FILE_INDEX_REMNANT] =
-                                                          "-remnant" CAPTURE_INDEX_SUFFIX};
+                                                          "-remnant" CAPTURE_INDEX_SUFFIX,
+                                                      [FILE_DRAFT] = CAPTURE_SUFFIX ".open"};
     struct tm utc;
     char stamp[sizeof "20260102T030405."];
     strftime(stamp, sizeof stamp, STAMP_FORMAT,
@@ -145,7 +147,8 @@ struct file_name file_name_of(struct file_id id, bool temporary)
     return name;
 }
 
-bool file_name_parse(const char *text, struct file_id *id, bool *temporary)
+/* False for any name that file_name_of() does not give. */
+static bool file_name_parse(const char *text, struct file_id *id, bool *temporary)
 {
     struct tm utc = {0};
     *temporary = text[0] == '.';
@@ -157,4 +160,23 @@ bool file_name_parse(const char *text, struct file_id *id, bool *temporary)
         if (strcmp(file_name_of(*id, *temporary).text, text) == 0)
             return true;
     return false;
+}
+
+bool folder_list(int folder_fd, void *context,
+                 void (*visit)(void *context, const char *name, struct file_id id, bool temporary))
+{
+    int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    struct file_id id;
+    bool temporary;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (file_name_parse(entry->d_name, &id, &temporary))
+            visit(context, entry->d_name, id, temporary);
+    closedir(folder);
+    return true;
 }

@@ -16,12 +16,13 @@ bool folder_open(struct config *config, int *fd);
 int folder_lock(const char *path);
 const char *folder_error_text(int error);
 
-/* Captures in the order in which their holder loses them, then the index. */
+/* Captures in the order in which their holder loses them, then the other files. */
 enum file_class {
     FILE_OK, /* the chain ended well and in time */
     FILE_FAILED,
     FILE_INDEX,
     FILE_INDEX_REMNANT,
+    FILE_DRAFT, /* of a chain that is still open; no quota counts it */
     FILE_CLASSES,
 };
 
@@ -37,7 +38,8 @@ struct file_name {
 /* "20260102T030405.000000006Z.phycap". A temporary one is hidden, and ends in ".tmp". */
 struct file_name file_name_of(struct file_id id, bool temporary);
 
-/* False for any name that the former does not give. */
-bool file_name_parse(const char *text, struct file_id *id, bool *temporary);
+/* Calls `visit` for each file in the folder that has such a name. False if it can't be read. */
+bool folder_list(int folder_fd, void *context,
+                 void (*visit)(void *context, const char *name, struct file_id id, bool temporary));
 
 #endif

@@ -42,7 +42,8 @@ struct chain {
     struct note *last;
     uint64_t id;
     unsigned rounds;
-    bool wanted;    /* as a capture */
+    bool wanted; /* as a capture */
+    bool has_draft;
     bool disagreed; /* with the shadow check */
 };
 

@@ -1,6 +1,5 @@
 #include "daemon/recorder/quota.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -213,42 +212,37 @@ static void adopt(struct quota *quota, int folder_fd, const char *name, struct f
         (uint64_t)status.st_size);
 }
 
-/* The first `known` files are in the order of their ids. */
-static void consider(struct quota *quota, size_t known, int folder_fd, const char *name)
+struct scan {
+    struct quota *quota;
+    int folder_fd;
+    size_t known; /* the first so many files are in the order of their ids */
+};
+
+static void consider(void *context, const char *name, struct file_id id, bool temporary)
 {
-    struct file_id id;
-    bool temporary;
-    if (!file_name_parse(name, &id, &temporary) || !(quota->classes >> id.file_class & 1) ||
-        id.wall_ns == quota->open_wall_ns)
+    const struct scan *scan = context;
+    struct quota *quota = scan->quota;
+    if (temporary || !(quota->classes >> id.file_class & 1) || id.wall_ns == quota->open_wall_ns)
         return;
-    struct quota_file *file = known ? bsearch(&id, quota->files, known, sizeof *file, by_id) : NULL;
-    if (temporary)
-        unlinkat(folder_fd, name, 0);
-    else if (file)
+    struct quota_file *file =
+        scan->known ? bsearch(&id, quota->files, scan->known, sizeof *file, by_id) : NULL;
+    if (file)
         file->is_there = true;
     else
-        adopt(quota, folder_fd, name, id);
+        adopt(quota, scan->folder_fd, name, id);
 }
 
 void quota_scan(struct quota *quota, int folder_fd)
 {
-    int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        if (fd >= 0)
-            close(fd);
-        return;
-    }
-    size_t known = quota->count;
-    if (known)
-        qsort(quota->files, known, sizeof *quota->files, by_id);
+    struct scan scan = {quota, folder_fd, quota->count};
+    if (scan.known)
+        qsort(quota->files, scan.known, sizeof *quota->files, by_id);
     quota->ranked = 0;
-    for (size_t i = 0; i < known; i++)
+    for (size_t i = 0; i < scan.known; i++)
         quota->files[i].is_there = false;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        consider(quota, known, folder_fd, entry->d_name);
-    closedir(folder);
-    for (size_t i = known; i-- > 0;)
+    if (!folder_list(folder_fd, &scan, consider))
+        return;
+    for (size_t i = scan.known; i-- > 0;)
         if (!quota->files[i].is_there)
             forget(quota, &quota->files[i], true);
 }

@@ -29,7 +29,7 @@ struct quota {
 bool quota_init(struct quota *quota);
 void quota_destroy(struct quota *quota);
 
-/* Learns which files have come and gone, and removes temporary ones. None may be in use. */
+/* Learns which files have come and gone. */
 void quota_scan(struct quota *quota, int folder_fd);
 
 /* For a file that was just written. Its content says who holds it; NULL means nobody. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -60,6 +61,30 @@ void shelf_close(struct shelf *shelf)
     quota_destroy(&shelf->captures);
     quota_destroy(&shelf->indexes);
     quota_destroy(&shelf->remnants);
+}
+
+static bool has_file(const struct shelf *shelf, struct file_id id)
+{
+    return fstatat(shelf->disk.folder_fd, file_name_of(id, false).text, &(struct stat){0},
+                   AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static void recover_file(void *context, const char *name, struct file_id id, bool temporary)
+{
+    const struct shelf *shelf = context;
+    int fd = shelf->disk.folder_fd;
+    if (!temporary && id.file_class != FILE_DRAFT)
+        return;
+    struct file_id failed = {id.wall_ns, FILE_FAILED}, ok = {id.wall_ns, FILE_OK};
+    if (temporary || has_file(shelf, failed) || has_file(shelf, ok))
+        unlinkat(fd, name, 0);
+    else
+        renameat(fd, name, fd, file_name_of(failed, false).text);
+}
+
+void shelf_recover(struct shelf *shelf)
+{
+    folder_list(shelf->disk.folder_fd, shelf, recover_file);
 }
 
 /* Looking */
@@ -173,8 +198,7 @@ bool shelf_holds(const struct shelf *shelf, struct file_id id, const struct disk
 
 struct file_id shelf_unused_id(const struct shelf *shelf, struct file_id id)
 {
-    for (struct stat file; fstatat(shelf->disk.folder_fd, file_name_of(id, false).text, &file,
-                                   AT_SYMLINK_NOFOLLOW) == 0;)
+    while (has_file(shelf, id))
         id.wall_ns++;
     return id;
 }

@@ -27,6 +27,10 @@ bool shelf_open(struct shelf *shelf, const struct config *config, int locked_fd,
                 struct recorder_counters *counters);
 void shelf_close(struct shelf *shelf);
 
+/* First of all: makes captures of the drafts that a killed daemon left, and removes its temporary
+ * files. */
+void shelf_recover(struct shelf *shelf);
+
 /* Before writing, and each second: goes on in the folder that is now at the path, and counts what
  * has left it. A large folder is read less often, unless the counts are wanted `exactly`. */
 void shelf_look(struct shelf *shelf, bool exactly);

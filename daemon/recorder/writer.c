@@ -51,7 +51,10 @@ static void complain(struct writer *writer, const char *what, int error)
 
 static void count_capture(struct writer *writer, struct parcel *parcel, int error)
 {
-    if (error) {
+    if (parcel->id.file_class == FILE_DRAFT) {
+        if (!parcel->bytes)
+            unlinkat(writer->shelf.disk.folder_fd, file_name_of(parcel->id, false).text, 0);
+    } else if (error) {
         writer->counters->dropped++;
         writer->capture_error = error;
         complain(writer, "a capture", error);
@@ -68,7 +71,8 @@ static struct file_id unused_id(const struct writer *writer, unsigned place)
     for (struct file_id id = writer->batch[place]->id;; id.wall_ns++) {
         id = shelf_unused_id(&writer->shelf, id);
         unsigned other = 0;
-        while (other < place && writer->batch[other]->id.wall_ns != id.wall_ns)
+        while (other < place && (writer->batch[other]->id.wall_ns != id.wall_ns ||
+                                 writer->batch[other]->id.file_class != id.file_class))
             other++;
         if (other == place)
             return id;
@@ -84,7 +88,8 @@ static void write_batch(struct writer *writer)
     uint64_t limit_bytes = writer->shelf.captures.limit_bytes = writer->quota_bytes;
     for (unsigned i = 0; i < count; i++) {
         struct parcel *parcel = writer->batch[i];
-        parcel->id = unused_id(writer, i);
+        if (parcel->id.file_class != FILE_DRAFT)
+            parcel->id = unused_id(writer, i);
         names[i] = file_name_of(parcel->id, true);
         final_names[i] = file_name_of(parcel->id, false);
         files[i] = (struct disk_file){.name = names[i].text,
@@ -93,6 +98,8 @@ static void write_batch(struct writer *writer)
                                       .bytes = parcel->bytes,
                                       .fd = -1,
                                       .error = parcel->bytes > limit_bytes ? EDQUOT : 0};
+        if (!parcel->bytes)
+            files[i].error = ENODATA;
     }
     disk_store(&writer->shelf.disk, files, count);
     for (unsigned i = 0; i < count; i++)
@@ -227,6 +234,7 @@ static void handle_stop(void *receiver, void *nothing)
 static void *run(void *argument)
 {
     struct writer *writer = argument;
+    shelf_recover(&writer->shelf);
     look(writer, true);
     while (!writer->stopping) {
         write_batch(writer);

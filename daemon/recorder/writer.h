@@ -11,7 +11,8 @@
 #include "daemon/recorder/folder.h"
 #include "daemon/recorder/pool.h"
 
-/* A whole capture, or a piece of an index file. */
+/* A whole capture or draft, or a piece of an index file. A draft replaces its chain's last one, and
+ * one of no bytes removes that. */
 struct parcel {
     struct letter letter;
     struct pool_block block;

@@ -314,6 +314,25 @@ static void a_flood_leaves_a_quiet_cells_jobs_in_the_index(void **state)
     assert_false(is_covered(quiet_ns));
 }
 
+static void an_open_chain_outlasts_a_kill(void **state)
+{
+    (void)state;
+    start(RIG_LONG_EXPIRY, NULL);
+    run_msg3_round(rig, 1, 0, MSG3_NOISE);
+    assert_eventually(recording_count(phyd->captures, ".open") == 1);
+    run_msg3_round(rig, 1, 1, MSG3_CLEAN);
+    assert_rerun(recording_take_one(rig->connection, phyd->captures), "AA");
+    assert_int_equal(recording_count(phyd->captures, ".open"), 0);
+
+    run_msg3_round(rig, 1, 0, MSG3_NOISE);
+    assert_eventually(recording_count(phyd->captures, ".open") == 1);
+    test_daemon_kill(phyd);
+    restart();
+    const struct capture *capture = recording_take_one(rig->connection, phyd->captures);
+    assert_string_equal(capture_end_name(capture->header.end), "killed");
+    assert_rerun(capture, "A");
+}
+
 static void a_write_that_fails_is_counted_and_leaves_nothing(void **state)
 {
     (void)state;
@@ -477,6 +496,7 @@ int main(void)
         TEST(files_from_the_future_go_before_new_ones),
         TEST(the_folder_is_followed_whatever_is_done_to_it),
         TEST(a_flood_leaves_a_quiet_cells_jobs_in_the_index),
+        TEST(an_open_chain_outlasts_a_kill),
         TEST(a_write_that_fails_is_counted_and_leaves_nothing),
         TEST(without_io_uring_an_idle_chain_is_written_plainly),
         TEST(a_hung_disk_holds_up_nothing),

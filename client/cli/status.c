@@ -107,9 +107,12 @@ static void print_captures(const json_t *recorder)
            number_at(recorder, "written"), number_at(recorder, "open_chains"),
            number_at(recorder, "removed"), number_at(recorder, "files"), mib_at(recorder, "bytes"),
            mib_at(recorder, "quota_bytes"));
-    printf("dropped  %lld captures, %lld rounds, %lld index entries; others took %lld captures\n",
+    printf("dropped  %lld captures, %lld rounds, %lld index entries\n",
            number_at(recorder, "dropped"), number_at(recorder, "rounds_dropped"),
-           number_at(recorder, "index_dropped"), number_at(recorder, "lost"));
+           number_at(recorder, "index_dropped"));
+    if (number_at(recorder, "lost"))
+        printf("lost     %lld captures that something else moved or removed\n",
+               number_at(recorder, "lost"));
 }
 
 static void print_shadow(const json_t *shadow)

@@ -147,8 +147,7 @@ struct file_name file_name_of(struct file_id id, bool temporary)
     return name;
 }
 
-/* False for any name that file_name_of() does not give. */
-static bool file_name_parse(const char *text, struct file_id *id, bool *temporary)
+bool file_name_parse(const char *text, struct file_id *id, bool *temporary)
 {
     struct tm utc = {0};
     *temporary = text[0] == '.';

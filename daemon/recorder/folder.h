@@ -38,6 +38,9 @@ struct file_name {
 /* "20260102T030405.000000006Z.phycap". A temporary one is hidden, and ends in ".tmp". */
 struct file_name file_name_of(struct file_id id, bool temporary);
 
+/* False for any name that the former does not give. */
+bool file_name_parse(const char *text, struct file_id *id, bool *temporary);
+
 /* Calls `visit` for each file in the folder that has such a name. False if it can't be read. */
 bool folder_list(int folder_fd, void *context,
                  void (*visit)(void *context, const char *name, struct file_id id, bool temporary));

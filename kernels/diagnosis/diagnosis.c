@@ -82,6 +82,7 @@ static unsigned measure_rounds(struct inquiry *inquiry)
             continue;
         given->rounds |= 1U << round;
         report->snr = snr_of_round(inquiry, round);
+        inquiry->outlier_limit[round] = statistics_of_outliers(&input->rounds[round], report);
         if (report->histogram_limit > inquiry->largest_magnitude)
             inquiry->largest_magnitude = report->histogram_limit;
     }
@@ -164,16 +165,33 @@ static bool scrambling_is_proved(const struct inquiry *inquiry, const struct bli
 static bool search_coding(struct inquiry *inquiry)
 {
     return search_effort(inquiry) || search_sign(inquiry) || search_rv_orders(inquiry) ||
-           search_subsets(inquiry) || search_modulation(inquiry) || search_saturation(inquiry) ||
-           search_every_rv(inquiry) || (!inquiry->some_block_passes && search_size(inquiry)) ||
-           search_buffer(inquiry);
+           search_subsets(inquiry) || search_outliers(inquiry) || search_modulation(inquiry) ||
+           search_saturation(inquiry) || search_every_rv(inquiry) ||
+           (!inquiry->some_block_passes && search_size(inquiry)) || search_buffer(inquiry);
+}
+
+/* A round of noise can bury the evidence for a block that the receiver rightly passed. */
+static void take_back_luck(struct inquiry *inquiry)
+{
+    struct diagnosis *result = inquiry->result;
+    struct finding *finding = inquiry->finding;
+    struct nr_code code = reading_code(&inquiry->given);
+    if (!result->passed_by_luck || trial_changes(inquiry, &finding->hypothesis) & SENDING_CHANGES ||
+        !trial_decode(inquiry, &inquiry->given, 0, NULL) ||
+        memcmp(inquiry->bits, finding->bits, nr_data_bits(&code) / 8) != 0)
+        return;
+    result->passed_by_luck = false;
+    result->blocks_passed = result->blocks;
+    finding->hypothesis = inquiry->given;
 }
 
 /* Gives a verdict, or else leaves a finding that has been fitted to the rounds. */
 static void search(struct inquiry *inquiry)
 {
-    if ((inquiry->result->explained || search_coding(inquiry)) && fit_rounds(inquiry))
+    if ((inquiry->result->explained || search_coding(inquiry)) && fit_rounds(inquiry)) {
+        take_back_luck(inquiry);
         return;
+    }
     struct blind_estimate checks = snr_from_checks(inquiry);
     if (scrambling_is_proved(inquiry, &checks) || !search_scrambling(inquiry) ||
         !fit_rounds(inquiry))
@@ -259,6 +277,8 @@ static void inquire(struct inquiry *inquiry)
     }
     if (result->explained)
         report_finding(inquiry, present);
+    else
+        result->rvs_that_decode_alone = snr_rvs_that_decode_alone(inquiry, first_round(present));
     if (result->verdict != DIAGNOSIS_DECODES)
         result->decoded_after = 0;
 }

@@ -10,6 +10,7 @@
 enum {
     DIAGNOSIS_MAX_ROUNDS = 16,
     DIAGNOSIS_HISTOGRAM_BINS = 21, /* odd, so that zero is the middle of one */
+    DIAGNOSIS_MAX_SYMBOLS = 14,    /* in a slot */
 };
 
 enum diagnosis_verdict {
@@ -119,6 +120,7 @@ struct diagnosis_round_report {
     double mean, mean_magnitude, rms;
     double zero_share;
     double saturated_share; /* of LLRs that pile up at the largest magnitude; else 0 */
+    double outlier_share;   /* of LLRs far above the median, if they outweigh the rest; else 0 */
     /* Equal bins from -histogram_limit to histogram_limit, which is the largest magnitude. */
     uint32_t histogram[DIAGNOSIS_HISTOGRAM_BINS];
     int histogram_limit;
@@ -153,6 +155,25 @@ enum diagnosis_change {
     DIAGNOSIS_CHANGED_BUFFER = 1 << 9,      /* nref, or a code block's buffer_bits */
     DIAGNOSIS_CHANGED_SCRAMBLING = 1 << 10, /* see diagnosis.scrambling */
     DIAGNOSIS_CHANGED_ROUNDS = 1 << 11,     /* see each round's `left_out`, and soft_in_left_out */
+    DIAGNOSIS_CHANGED_OUTLIERS = 1 << 12,   /* each round's outliers were erased */
+};
+
+enum diagnosis_pattern_kind {
+    DIAGNOSIS_EVEN,
+    DIAGNOSIS_BY_SYMBOL,
+    DIAGNOSIS_BY_SUBCARRIER,
+};
+
+/* Where in the slot the LLRs are bad. A share is of signs that, as received, agree with the block
+ * that was found; or, if none was, of QPSK points that are nearer to a diagonal than to an axis. */
+struct diagnosis_pattern {
+    enum diagnosis_pattern_kind kind; /* DIAGNOSIS_EVEN unless it is proved */
+    double evidence_nats;             /* the log of how much likelier it is than an even round */
+    /* The grid that shows it best. With no subcarriers, no grid fits: the symbols are equal runs of
+     * LLRs. */
+    unsigned symbols, subcarriers;
+    double least, most;
+    double by_symbol[DIAGNOSIS_MAX_SYMBOLS];
 };
 
 enum diagnosis_scrambling_fault {
@@ -190,6 +211,9 @@ struct diagnosis {
     struct diagnosis_snr snr;
     double needed_db;
     double clipping_loss_db; /* what saturation adds to that; 0 if none, or unknown */
+    /* Unless `explained`: a bit for each rv that decodes in one clean round like the first. */
+    unsigned rvs_that_decode_alone;
+    struct diagnosis_pattern pattern; /* not sought if the block decodes as given */
 
     uint64_t hypotheses; /* considered, each scrambling seed that was ranked included */
     uint32_t decodes;    /* of those, how many were put to the decoder */

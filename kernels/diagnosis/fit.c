@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/diagnosis/match.h"
+#include "kernels/diagnosis/pattern.h"
 #include "kernels/diagnosis/reading.h"
 #include "kernels/diagnosis/search.h"
 #include "kernels/diagnosis/snr.h"
@@ -182,19 +183,28 @@ static bool refine(struct inquiry *inquiry, unsigned others)
     return !(faults & SENDING_CHANGES) || trial_changes(inquiry, &best) & SENDING_CHANGES;
 }
 
+/* Where some symbols are right and others inverted, one of very many seeds or buffers can happen to
+ * mend enough of them. Then the given reading, taken part by part, explains more. */
+static void drop_accidental_remedy(struct inquiry *inquiry, unsigned rounds)
+{
+    struct hypothesis found = inquiry->finding->hypothesis;
+    unsigned changes = trial_changes(inquiry, &found);
+    if (!rounds || !(changes & SENDING_CHANGES & ~DIAGNOSIS_CHANGED_SIGN) ||
+        changes & (DIAGNOSIS_CHANGED_TBS | DIAGNOSIS_CHANGED_BASE_GRAPH))
+        return;
+    double nats = pattern_likelihood_nats(inquiry, rounds);
+    inquiry->finding->hypothesis = inquiry->given;
+    inquiry->holds_in_parts = pattern_likelihood_nats(inquiry, rounds) > nats;
+    if (!inquiry->holds_in_parts)
+        inquiry->finding->hypothesis = found;
+}
+
 /* The report */
 
 static void report_round(struct inquiry *inquiry, unsigned round, enum diagnosis_fit fit)
 {
-    const struct finding *finding = inquiry->finding;
-    struct hypothesis hypothesis = finding->hypothesis;
-    hypothesis.restoration = 0;
-    struct ldpc_decode_task task = reading_task(inquiry, &hypothesis, round, finding->block);
-    const int16_t *llrs = reading_selected(inquiry, &hypothesis, round, &task);
-    const struct nr_selection *selection = &task.block.selection;
-    struct tally tally = {0};
-    for (unsigned i = 0; i < task.block.coded_bits; i++)
-        tally_add(&tally, llrs[i] * finding->signs[(selection->first_slot + i) % selection->slots]);
+    struct tally tally = reading_agreement(inquiry, round).tally;
+    unsigned qm = inquiry->finding->hypothesis.codings[round].qm;
     if (tally.heard == 0)
         return;
 
@@ -204,14 +214,13 @@ static void report_round(struct inquiry *inquiry, unsigned round, enum diagnosis
     if (fit != DIAGNOSIS_FIT_CARRIES ||
         (tally.errors < TELLING_ERRORS && report->snr.source == DIAGNOSIS_SNR_SHAPE))
         return;
-    struct peak scale = tally_likeliest_scale(&tally);
+    struct peak scale = tally_likeliest_scale(&tally, INFINITY);
     bool clipped = snr_is_clipped(inquiry, 1U << round);
-    report->snr = snr_from_scale(inquiry, task.block.qm, &tally, scale, clipped);
+    report->snr = snr_from_scale(inquiry, qm, &tally, scale, clipped);
     report->snr.source = DIAGNOSIS_SNR_PAYLOAD;
     if (clipped)
         inquiry->result->clipping_loss_db =
-            fmax(inquiry->result->clipping_loss_db,
-                 snr_clipping_loss_db(inquiry, task.block.qm, &tally));
+            fmax(inquiry->result->clipping_loss_db, snr_clipping_loss_db(inquiry, qm, &tally));
 }
 
 bool fit_rounds(struct inquiry *inquiry)
@@ -222,6 +231,8 @@ bool fit_rounds(struct inquiry *inquiry)
         inquiry->result->explained = false;
         return false;
     }
+
+    drop_accidental_remedy(inquiry, inquiry->finding->hypothesis.rounds & ~others);
 
     unsigned carrying = rounds_that_carry(inquiry, &inquiry->finding->hypothesis);
     ROUNDS_FOREACH (round, inquiry->given.rounds) {

@@ -25,7 +25,8 @@ struct hypothesis {
     unsigned rounds;   /* those that are combined; never none */
     unsigned inverted; /* those that are negated */
     bool with_soft_in;
-    unsigned restoration;   /* 0, or which way saturated LLRs are weighed */
+    unsigned restoration; /* 0, or which way saturated LLRs are weighed */
+    bool erases_outliers;
     uint32_t leftover_seed; /* the XOR of the sender's seed and one that was already undone */
     uint8_t iterations;
     bool deep;
@@ -59,14 +60,16 @@ struct inquiry {
 
     const struct diagnosis_input *input;
     struct diagnosis *result;
-    struct hypothesis given;              /* of the rounds that are not missing or all zeros */
-    int saturation[DIAGNOSIS_MAX_ROUNDS]; /* the magnitude at which a round piles up, or 0 */
+    struct hypothesis given;                 /* of the rounds that are not missing or all zeros */
+    int saturation[DIAGNOSIS_MAX_ROUNDS];    /* the magnitude at which a round piles up, or 0 */
+    int outlier_limit[DIAGNOSIS_MAX_ROUNDS]; /* the least magnitude of its outliers, or 0 */
     int largest_magnitude;
     struct blind_estimate shapes[DIAGNOSIS_MAX_ROUNDS];
     unsigned screened_block; /* hypotheses are tried on this first: the loudest that fails */
     uint64_t work;           /* spent on decoding, in updates of a vector of edges */
     bool some_block_passes;  /* with the bits taken to be sent as given */
     bool has_suspect;        /* some other seed is likelier than noise, but short of proof */
+    bool holds_in_parts;     /* the finding is as given, and only parts of the slot bear it out */
     bool out_of_memory;
 
     struct finding *finding; /* if result->explained */

@@ -89,6 +89,10 @@ const int16_t *reading_llrs(struct inquiry *inquiry, const struct hypothesis *hy
     const struct ldpc_block *block = &task->block;
     copy_llrs(inquiry->llrs, &inquiry->input->rounds[round], block->first_coded_bit,
               block->coded_bits, hypothesis->inverted >> round & 1 ? -1 : 1);
+    int limit = hypothesis->erases_outliers ? inquiry->outlier_limit[round] : 0;
+    for (size_t i = 0; limit && i < block->coded_bits; i++)
+        if (abs(inquiry->llrs[i]) >= limit)
+            inquiry->llrs[i] = 0;
     if (hypothesis->restoration)
         restore(inquiry, hypothesis->restoration, inquiry->saturation[round], block);
 
@@ -115,4 +119,20 @@ const int16_t *reading_selected(struct inquiry *inquiry, const struct hypothesis
         for (size_t symbol = 0; symbol < symbols; symbol++)
             inquiry->selected[bit * symbols + symbol] = llrs[symbol * qm + bit];
     return inquiry->selected;
+}
+
+struct agreement reading_agreement(struct inquiry *inquiry, unsigned round)
+{
+    const struct finding *finding = inquiry->finding;
+    struct hypothesis hypothesis = finding->hypothesis;
+    hypothesis.restoration = 0;
+    struct ldpc_decode_task task = reading_task(inquiry, &hypothesis, round, finding->block);
+    const struct nr_selection *selection = &task.block.selection;
+    struct agreement agreement = {.llrs = reading_selected(inquiry, &hypothesis, round, &task),
+                                  .count = task.block.coded_bits};
+    for (unsigned i = 0; i < agreement.count; i++) {
+        inquiry->selected[i] *= finding->signs[(selection->first_slot + i) % selection->slots];
+        tally_add(&agreement.tally, agreement.llrs[i]);
+    }
+    return agreement;
 }

@@ -3,6 +3,7 @@
 #define KERNELS_DIAGNOSIS_READING_H
 
 #include "kernels/diagnosis/inquiry.h"
+#include "kernels/diagnosis/tally.h"
 
 enum {
     RESTORATIONS = 6,
@@ -36,5 +37,15 @@ const int16_t *reading_llrs(struct inquiry *inquiry, const struct hypothesis *hy
 /* The same, de-interleaved: LLR k is of slot (first_slot + k) % slots. */
 const int16_t *reading_selected(struct inquiry *inquiry, const struct hypothesis *hypothesis,
                                 unsigned round, const struct ldpc_decode_task *task);
+
+/* The same for inquiry->finding, each negated where its codeword has a 1. Saturated LLRs are as
+ * they came. */
+struct agreement {
+    const int16_t *llrs;
+    unsigned count;
+    struct tally tally;
+};
+
+struct agreement reading_agreement(struct inquiry *inquiry, unsigned round);
 
 #endif

@@ -90,3 +90,11 @@ bool search_saturation(struct inquiry *inquiry)
             return true;
     return false;
 }
+
+bool search_outliers(struct inquiry *inquiry)
+{
+    struct hypothesis hypothesis = inquiry->given;
+    ROUNDS_FOREACH (round, hypothesis.rounds)
+        hypothesis.erases_outliers |= inquiry->outlier_limit[round] != 0;
+    return search_try(inquiry, NULL, &hypothesis);
+}

@@ -31,6 +31,7 @@ bool search_try(struct inquiry *inquiry, const struct allowance *allowance,
 bool search_effort(struct inquiry *inquiry);
 bool search_sign(struct inquiry *inquiry);
 bool search_saturation(struct inquiry *inquiry);
+bool search_outliers(struct inquiry *inquiry);
 
 bool search_rv_orders(struct inquiry *inquiry);
 bool search_subsets(struct inquiry *inquiry);

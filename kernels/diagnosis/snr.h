@@ -19,6 +19,17 @@ struct blind_estimate snr_from_shape(struct inquiry *inquiry, unsigned round);
 /* The same, from the angles of QPSK symbols, which fading does not change either. */
 struct blind_estimate snr_from_angles(const struct inquiry *inquiry, unsigned round);
 
+/* A QPSK round, with the radii between which its points have a true angle. */
+struct angles {
+    const struct diagnosis_round *round;
+    double smallest, limit;
+};
+
+struct angles snr_angles_of(const struct inquiry *inquiry, unsigned round);
+
+/* From 1 on a diagonal to -1 on an axis. False if the point has no true angle. */
+bool snr_alignment_at(const struct angles *angles, size_t point, double *alignment);
+
 /* From how well the signs of the traced block satisfy the code, if the parameters are right. */
 struct blind_estimate snr_from_checks(struct inquiry *inquiry);
 
@@ -41,5 +52,8 @@ struct diagnosis_snr snr_mean(const struct diagnosis_snr *estimates, unsigned co
 
 /* See diagnosis.needed_db. */
 double snr_needed_db(struct inquiry *inquiry, const struct hypothesis *hypothesis);
+
+/* See diagnosis.rvs_that_decode_alone. */
+unsigned snr_rvs_that_decode_alone(struct inquiry *inquiry, unsigned round);
 
 #endif

@@ -39,19 +39,35 @@ static int step_of(const struct diagnosis_round *round)
     return step;
 }
 
+struct angles snr_angles_of(const struct inquiry *inquiry, unsigned round)
+{
+    const struct diagnosis_round *given = &inquiry->input->rounds[round];
+    int saturation = inquiry->saturation[round];
+    return (struct angles){given, SMALLEST_RADIUS * step_of(given),
+                           saturation ? (double)saturation : INFINITY};
+}
+
+bool snr_alignment_at(const struct angles *angles, size_t point, double *alignment)
+{
+    double x = reading_raw(angles->round, 2 * point);
+    double y = reading_raw(angles->round, 2 * point + 1);
+    double square = x * x + y * y;
+    if (square < angles->smallest * angles->smallest || square >= angles->limit * angles->limit)
+        return false;
+    *alignment = 8 * (x * y / square) * (x * y / square) - 1;
+    return true;
+}
+
 struct blind_estimate snr_from_angles(const struct inquiry *inquiry, unsigned round)
 {
     const struct diagnosis_round *given = &inquiry->input->rounds[round];
-    double limit = inquiry->saturation[round] ? (double)inquiry->saturation[round] : INFINITY;
-    double smallest = SMALLEST_RADIUS * step_of(given);
+    struct angles angles = snr_angles_of(inquiry, round);
     double sum = 0;
     double count = 0;
-    for (size_t i = 0; given->coding.qm == 2 && i < given->coding.coded_bits; i += 2) {
-        double x = reading_raw(given, i);
-        double y = reading_raw(given, i + 1);
-        double square = x * x + y * y;
-        if (square >= smallest * smallest && square < limit * limit) {
-            sum += 8 * (x * y / square) * (x * y / square) - 1;
+    for (size_t point = 0; given->coding.qm == 2 && point < given->coding.coded_bits / 2; point++) {
+        double own;
+        if (snr_alignment_at(&angles, point, &own)) {
+            sum += own;
             count++;
         }
     }

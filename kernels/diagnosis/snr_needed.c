@@ -141,3 +141,15 @@ double snr_needed_db(struct inquiry *inquiry, const struct hypothesis *hypothesi
     free(reception);
     return needed_db;
 }
+
+unsigned snr_rvs_that_decode_alone(struct inquiry *inquiry, unsigned round)
+{
+    struct hypothesis alone = inquiry->given;
+    alone.rounds = 1U << round;
+    unsigned rvs = 0;
+    for (uint8_t rv = 0; rv < 4; rv++) {
+        alone.codings[round].rv = rv;
+        rvs |= (unsigned)!isinf(snr_needed_db(inquiry, &alone)) << rv;
+    }
+    return rvs;
+}

@@ -9,6 +9,7 @@ enum {
     MIN_SATURATED = 4,
     /* and by outnumbering this many times over those of the next magnitude that occurs. */
     PILE_FACTOR = 2,
+    OUTLIER_FACTOR = 4, /* over the median magnitude */
 };
 
 static void take_moments(const struct diagnosis_round *round, struct diagnosis_round_report *report)
@@ -79,4 +80,23 @@ int statistics_of_round(const struct diagnosis_round *round, struct diagnosis_ro
     take_moments(round, report);
     fill_histogram(round, report);
     return find_saturation(round, report);
+}
+
+int statistics_of_outliers(const struct diagnosis_round *round,
+                           struct diagnosis_round_report *report)
+{
+    struct tally tally = {0};
+    for (size_t i = 0; i < report->llr_count; i++)
+        tally_add(&tally, reading_raw(round, i));
+    int limit = (int)(OUTLIER_FACTOR * tally_median_magnitude(&tally)) + 1;
+    double squares = 0, count = 0;
+    for (size_t i = 0; i < report->llr_count; i++) {
+        double llr = reading_raw(round, i);
+        squares += fabs(llr) >= limit ? llr * llr : 0;
+        count += fabs(llr) >= limit;
+    }
+    if (2 * squares < report->rms * report->rms * report->llr_count)
+        return 0;
+    report->outlier_share = count / report->llr_count;
+    return limit;
 }

@@ -8,4 +8,9 @@
  * saturate, or 0. */
 int statistics_of_round(const struct diagnosis_round *round, struct diagnosis_round_report *report);
 
+/* After that, for a round that is not all zeros: sets the report's outlier_share, and returns the
+ * least magnitude of an outlier, or 0. */
+int statistics_of_outliers(const struct diagnosis_round *round,
+                           struct diagnosis_round_report *report);
+
 #endif

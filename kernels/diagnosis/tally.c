@@ -77,7 +77,25 @@ double tally_scale_for(const struct tally *tally, double information)
                           range.to, SCALE_STEPS);
 }
 
-/* In nats, against tosses of a coin, with no LLR trusted beyond `surest`. */
+double tally_mean_magnitude(const struct tally *tally)
+{
+    return mean_of(tally, 0, fabs);
+}
+
+double tally_median_magnitude(const struct tally *tally)
+{
+    unsigned bin = 0;
+    for (uint32_t below = tally->counts[0]; 2 * below < tally->heard; below += tally->counts[bin])
+        bin++;
+    return magnitude_of(bin);
+}
+
+double tally_sign_nats(double agreement, double surest)
+{
+    double llr = fmin(fabs(agreement), surest);
+    return M_LN2 - log1p(exp(-llr)) - (agreement < 0 ? llr : 0);
+}
+
 static double likelihood_of(const struct tally *tally, double scale, double surest)
 {
     double factor = exp2(scale);
@@ -86,20 +104,27 @@ static double likelihood_of(const struct tally *tally, double scale, double sure
         if (tally->counts[bin] == 0)
             continue;
         double llr = fmin(factor * magnitude_of(bin), surest);
-        sum += tally->counts[bin] * (M_LN2 - log1p(exp(-llr))) - tally->against[bin] * llr;
+        sum += tally->counts[bin] * tally_sign_nats(llr, surest) - tally->against[bin] * llr;
     }
     return sum;
 }
 
-static double likelihood_at(void *tally, double scale)
+struct trust {
+    const struct tally *tally;
+    double surest;
+};
+
+static double likelihood_at(void *context, double scale)
 {
-    return likelihood_of(tally, scale, INFINITY);
+    const struct trust *trust = context;
+    return likelihood_of(trust->tally, scale, trust->surest);
 }
 
-struct peak tally_likeliest_scale(const struct tally *tally)
+struct peak tally_likeliest_scale(const struct tally *tally, double surest)
 {
     struct scale_range range = tally_scales(tally);
-    return likelihood_peak((struct curve){likelihood_at, (void *)tally}, range.from, range.to,
+    struct trust trust = {tally, surest};
+    return likelihood_peak((struct curve){likelihood_at, &trust}, range.from, range.to,
                            SCALE_POINTS);
 }
 

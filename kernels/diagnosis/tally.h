@@ -55,8 +55,15 @@ double tally_information(const struct tally *tally, double scale); /* in bits */
 double tally_error_share(const struct tally *tally, double scale);
 double tally_scale_for(const struct tally *tally, double information);
 
+double tally_mean_magnitude(const struct tally *tally);
+double tally_median_magnitude(const struct tally *tally); /* of those that are not zero */
+
+/* The log of how much likelier a sign is than a toss of a coin, if `agreement` is a true LLR. None
+ * is trusted beyond `surest`. */
+double tally_sign_nats(double agreement, double surest);
+
 /* The scale at which the codeword is likeliest. */
-struct peak tally_likeliest_scale(const struct tally *tally);
+struct peak tally_likeliest_scale(const struct tally *tally, double surest);
 
 /* log2 of how much likelier the signs are if the codeword was sent than if they are tosses of a
  * coin, averaged over scales and limits. For such tosses the ratio's mean is one, whatever the

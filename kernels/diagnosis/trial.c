@@ -43,6 +43,7 @@ unsigned trial_changes(const struct inquiry *inquiry, const struct hypothesis *h
         (hypothesis->iterations > given->iterations ? DIAGNOSIS_CHANGED_ITERATIONS : 0) |
         (hypothesis->deep && !given->deep ? DIAGNOSIS_CHANGED_EFFORT : 0) |
         (hypothesis->restoration ? DIAGNOSIS_CHANGED_SATURATED : 0) |
+        (hypothesis->erases_outliers ? DIAGNOSIS_CHANGED_OUTLIERS : 0) |
         (hypothesis->inverted ? DIAGNOSIS_CHANGED_SIGN : 0) |
         (hypothesis->leftover_seed ? DIAGNOSIS_CHANGED_SCRAMBLING : 0) |
         (fewer ? DIAGNOSIS_CHANGED_ROUNDS : 0);
@@ -74,7 +75,8 @@ static struct ldpc_decode_task combining_task(struct inquiry *inquiry,
                                               unsigned block)
 {
     struct ldpc_decode_task task = reading_task(inquiry, hypothesis, round, block);
-    if (hypothesis->inverted || hypothesis->restoration || hypothesis->leftover_seed) {
+    if (hypothesis->inverted || hypothesis->restoration || hypothesis->erases_outliers ||
+        hypothesis->leftover_seed) {
         task.llrs = reading_llrs(inquiry, hypothesis, round, &task);
         task.block.flags = LDPC_LLR_I16;
     }

@@ -1,5 +1,7 @@
 #include "kernels/diagnosis/verdict.h"
 
+#include "kernels/diagnosis/pattern.h"
+#include "kernels/diagnosis/sign.h"
 #include "kernels/diagnosis/trial.h"
 
 /* The blind estimates of noise reach this together about once in a hundred. */
@@ -32,9 +34,14 @@ static bool may_be_too_weak(const struct diagnosis *result)
 }
 
 /* Some of the rounds decode, and all together don't. */
-static enum diagnosis_verdict verdict_of_subset(const struct inquiry *inquiry)
+static enum diagnosis_verdict verdict_of_subset(struct inquiry *inquiry)
 {
     const struct diagnosis *result = inquiry->result;
+    unsigned left_out = inquiry->given.rounds & ~inquiry->finding->hypothesis.rounds;
+    if (pattern_of_agreement(inquiry,
+                             left_out & ~rounds_with_fit(inquiry, DIAGNOSIS_FIT_OTHER_BLOCK))
+            .kind)
+        return DIAGNOSIS_NOT_DEMODULATED;
     bool all_carry = rounds_with_fit(inquiry, DIAGNOSIS_FIT_CARRIES) == inquiry->given.rounds;
     if (!all_carry || inquiry->given.with_soft_in)
         return DIAGNOSIS_STALE_HARQ;
@@ -44,8 +51,10 @@ static enum diagnosis_verdict verdict_of_subset(const struct inquiry *inquiry)
 }
 
 /* A fault of the sending comes before whatever else it took to decode. */
-static enum diagnosis_verdict verdict_of_changes(const struct inquiry *inquiry, unsigned changes)
+static enum diagnosis_verdict verdict_of_changes(struct inquiry *inquiry, unsigned changes)
 {
+    if (inquiry->holds_in_parts)
+        return DIAGNOSIS_NOT_DEMODULATED;
     if (changes & DIAGNOSIS_CHANGED_SCRAMBLING)
         return DIAGNOSIS_WRONG_SCRAMBLING;
     if (changes & SIZE_CHANGES)
@@ -53,7 +62,9 @@ static enum diagnosis_verdict verdict_of_changes(const struct inquiry *inquiry, 
     if (changes & DIAGNOSIS_CHANGED_RV)
         return DIAGNOSIS_WRONG_RV;
     if (changes & DIAGNOSIS_CHANGED_SIGN)
-        return DIAGNOSIS_LLR_INVERTED;
+        return sign_verdict(inquiry);
+    if (changes & DIAGNOSIS_CHANGED_OUTLIERS)
+        return DIAGNOSIS_NOT_DEMODULATED;
     if (changes & DIAGNOSIS_CHANGED_ROUNDS)
         return verdict_of_subset(inquiry);
     if (changes & DIAGNOSIS_CHANGED_SATURATED)
@@ -71,6 +82,9 @@ void verdict_of_finding(struct inquiry *inquiry)
         estimates[count++] = result->rounds[round].snr;
     result->snr = snr_mean(estimates, count);
     result->changes = trial_changes(inquiry, found);
+    if (result->changes || inquiry->holds_in_parts)
+        result->pattern = pattern_of_agreement(
+            inquiry, inquiry->given.rounds & ~rounds_with_fit(inquiry, DIAGNOSIS_FIT_OTHER_BLOCK));
     result->verdict = verdict_of_changes(inquiry, result->changes);
 }
 
@@ -152,6 +166,9 @@ static void judge_signal(struct inquiry *inquiry, const struct blind_estimate *c
 void verdict_of_signal(struct inquiry *inquiry, const struct blind_estimate *checks)
 {
     judge_signal(inquiry, checks);
-    if (inquiry->has_suspect)
+    inquiry->result->pattern = pattern_of_angles(inquiry);
+    if (inquiry->result->pattern.kind)
+        inquiry->result->verdict = DIAGNOSIS_NOT_DEMODULATED;
+    else if (inquiry->has_suspect)
         inquiry->result->verdict = DIAGNOSIS_UNDETERMINED;
 }

@@ -1,7 +1,6 @@
 /* phyctl replay --export and --pcap. */
 #include <phyd/nr.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
 #include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
@@ -183,8 +182,8 @@ static void a_block_that_passed_earlier_is_exported_from_then(void **state)
     made_capture_rerun(made);
     made_capture_put(made, "a.phycap");
     assert_int_equal(made->capture.rounds[1].completion.status, PHYD_OK);
-    /* The verdict, and so the exit status, is not at issue. */
-    assert_true(waitpid(phyctl_start("replay --quick --export kept.data a.phycap"), NULL, 0) > 0);
+    phyctl(0, "replay --quick --export kept.data a.phycap");
+    assert_holds(phyctl_out, "Each code block passes in some round");
     assert_dpdk_expects("kept.0.data", "OK");
     assert_dpdk_expects("kept.1.data", "OK");
     made_capture_free(made);

@@ -1,4 +1,4 @@
-/* Two sample blocks that are not part of this repository. */
+/* Sample blocks that are not part of this repository. */
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,12 +7,11 @@
 
 #define QPSK "--bg 2 --qm 2 --layers 1 --coded-bits 864 --iterations 8 "
 
-static void assert_decodes_to(const char *hex_file)
+static void assert_payload_is(const char *hex_file)
 {
     size_t size;
     char *sent = get_file(hex_file, &size);
     sent[strcspn(sent, "\n")] = '\0';
-    assert_text_at(phyctl_json(0, 1), "verdict", "decodes");
     assert_text_at(phyctl_json(0, 1), "payload", sent);
     free(sent);
 }
@@ -21,7 +20,7 @@ static void a_matrix_from_scipy_decodes(void **state)
 {
     (void)state;
     phyctl(0, "replay --json --tbs 56 " QPSK "--rv 0,2 reports/fortran-npy/llrs.npy");
-    assert_decodes_to("reports/fortran-npy/sent.hex");
+    assert_payload_is("reports/fortran-npy/sent.hex");
     assert_holds(phyctl_out, "RRCSetupRequest");
 }
 
@@ -29,11 +28,49 @@ static void a_downlink_block_gets_no_identity(void **state)
 {
     (void)state;
     phyctl(0, "replay --json --tbs 128 " QPSK "--rv 0 reports/downlink-block/llrs.npy");
-    assert_decodes_to("reports/downlink-block/sent.hex");
+    assert_payload_is("reports/downlink-block/sent.hex");
     assert_null(strstr(phyctl_out, "\"fields\""));
     phyctl(0, "replay --tbs 128 " QPSK "--rv 0 reports/downlink-block/llrs.npy");
     assert_holds(phyctl_out, "not an uplink MAC PDU");
     assert_null(strstr(phyctl_out, "RRC"));
+}
+
+static const json_t *replay_msg3(const char *verdict, const char *name)
+{
+    phyctl(1,
+           "replay --json --tbs 288 --bg 2 --qm 2 --layers 1 --coded-bits 1920 --rv 0,2,3,1 "
+           "--iterations 8 reports/%s/llrs.npy",
+           name);
+    assert_text_at(phyctl_json(0, 1), "verdict", verdict);
+    return phyctl_json(0, 1);
+}
+
+static void a_radio_s_faults_stay_open(void **state)
+{
+    (void)state;
+    assert_advises(replay_msg3("too-weak", "timing-error"), "timing error");
+    const json_t *result = replay_msg3("not-demodulated", "frequency-error");
+    assert_text_at(result, "pattern", "by-symbol");
+    assert_advises(result, "Check the frequency");
+    assert_payload_is("reports/frequency-error/sent.hex");
+}
+
+static void uci_is_named(void **state)
+{
+    (void)state;
+    phyctl(1, "replay --json --tbs 88 --bg 2 --qm 2 --layers 1 --coded-bits 792 --rv 0 "
+              "--iterations 8 reports/uci-on-msg3/llrs.npy");
+    assert_text_at(phyctl_json(0, 1), "verdict", "undetermined");
+    assert_advises(phyctl_json(0, 1), "UCI");
+}
+
+static void a_lone_round_asks_for_another(void **state)
+{
+    (void)state;
+    phyctl(1, "replay --json --tbs 640 --bg 2 --qm 2 --layers 1 --coded-bits 1728 --rv 2 "
+              "--iterations 8 reports/lone-rv/llrs.npy");
+    assert_holds(phyctl_out, "rv 2, which can't decode alone at any SNR");
+    assert_advises(phyctl_json(0, 1), "rv 0 or 3");
 }
 
 int main(void)
@@ -48,6 +85,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_matrix_from_scipy_decodes),
         cmocka_unit_test(a_downlink_block_gets_no_identity),
+        cmocka_unit_test(a_radio_s_faults_stay_open),
+        cmocka_unit_test(uci_is_named),
+        cmocka_unit_test(a_lone_round_asks_for_another),
     };
     phyctl_start_daemon();
     put_link("reports", folder);

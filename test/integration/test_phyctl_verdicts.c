@@ -2,7 +2,9 @@
 #include <phyd/nr.h>
 #include <stdio.h>
 
+#include "test/support/coding.h"
 #include "test/support/made_capture.h"
+#include "test/support/ofdm_link.h"
 #include "test/support/phyctl.h"
 
 #define SIZE "--bg 2 --qm 2 --layers 1 --coded-bits 1920"
@@ -178,6 +180,79 @@ static void inverted_llrs_are_named(void **state)
     assert_holds(phyctl_out, "round 0 negated");
 }
 
+/* The link has the faults. The rest is as in OAI's Msg3. */
+static const json_t *expect_through(struct ofdm_link link, const char *verdict, unsigned rounds)
+{
+    link = (struct ofdm_link){.random = 1,
+                              .spacing_khz = 30,
+                              .prbs = 8,
+                              .symbols = 13,
+                              .dmrs_symbols = 0x884,
+                              .esn0_db = link.esn0_db,
+                              .late_us = link.late_us,
+                              .offset_hz = link.offset_hz,
+                              .jammed_symbols = link.jammed_symbols,
+                              .estimator = OFDM_SLIDES,
+                              .window = 6,
+                              .magnitude = 20};
+    struct phyd_ldpc coding = scrambled(0x4601, 1);
+    send_block(coding, 0, 1);
+    for (unsigned round = 0; round < rounds; round++) {
+        coding.rv = (uint8_t)(2 * round);
+        uint8_t *coded = encode_locally(coding, block->payload);
+        ofdm_link_send(&link, coded, block->inputs[round]);
+        put_round(round ? "1.i16" : "0.i16", round);
+        free(coded);
+    }
+    const json_t *result =
+        expect(verdict, rounds > 1 ? CODING " --rnti 0x4601 --nid 1 --rv 0,2 0.i16 1.i16"
+                                   : CODING " --rnti 0x4601 --nid 1 --rv 0 0.i16");
+    assert_true(json_is_null(json_object_get(result, "corrected")));
+    assert_null(strstr(phyctl_out, "negate the demapper"));
+    static const char *const causes[] = {"timing", "frequency", "overload"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        assert_advises(result, causes[i]);
+    return result;
+}
+
+static void a_radio_s_faults_are_not_the_demapper_s(void **state)
+{
+    (void)state;
+    const json_t *result =
+        expect_through((struct ofdm_link){.esn0_db = 25, .late_us = 3.3}, "not-demodulated", 2);
+    assert_text_at(result, "pattern", "by-subcarrier");
+    assert_text_at(result, "payload", block->payload_hex);
+    assert_holds(phyctl_out, "10 OFDM symbols of 96 subcarriers");
+    assert_holds(phyctl_out, "suggests a timing error");
+
+    result =
+        expect_through((struct ofdm_link){.esn0_db = 25, .offset_hz = 4500}, "not-demodulated", 1);
+    assert_text_at(result, "pattern", "by-symbol");
+    assert_holds(phyctl_out, "suggests a frequency error");
+
+    result = expect_through((struct ofdm_link){.esn0_db = 10, .jammed_symbols = 0x30},
+                            "not-demodulated", 1);
+    assert_text_at(result, "payload", block->payload_hex);
+    assert_advises(result, "burst of interference");
+
+    expect_through((struct ofdm_link){.esn0_db = 25, .late_us = 18}, "no-signal", 1);
+    expect_through((struct ofdm_link){.esn0_db = -7.3}, "too-weak", 2);
+}
+
+static void a_round_that_can_t_decode_alone_says_so(void **state)
+{
+    (void)state;
+    send_block(
+        (struct phyd_ldpc){
+            .tbs = 808, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = CODED_BITS},
+        20, 1);
+    const json_t *result = expect("undetermined", "--tbs 808 " SIZE " --rv 2 1.i16");
+    assert_holds(phyctl_out, "rv 2, which can't decode alone at any SNR");
+    assert_advises(result, "Add a round with rv 0 or 3");
+    assert_null(strstr(phyctl_out, "DMRS"));
+    expect_payload("decodes", "--tbs 808 " SIZE " --rv 2,0 1.i16 0.i16");
+}
+
 static void clipped_llrs_are_named(void **state)
 {
     (void)state;
@@ -250,6 +325,8 @@ int main(void)
         cmocka_unit_test(wrong_scrambling_is_corrected),
         cmocka_unit_test(hints_name_the_sender_of_a_capture),
         cmocka_unit_test(inverted_llrs_are_named),
+        cmocka_unit_test(a_radio_s_faults_are_not_the_demapper_s),
+        cmocka_unit_test(a_round_that_can_t_decode_alone_says_so),
         cmocka_unit_test(clipped_llrs_are_named),
         cmocka_unit_test(another_block_s_round_is_stale),
         cmocka_unit_test(mistakes_are_named),

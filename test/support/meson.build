@@ -6,6 +6,7 @@ test_support_sources = files(
   'oai_block.c',
   'oai_call.c',
   'oai_plugin.c',
+  'ofdm_link.c',
   'phyctl.c',
   'probe.c',
   'random_jobs.c',

@@ -170,6 +170,14 @@ void assert_holds(const char *text, const char *part)
         fail_msg("phyctl %s\nshould print \"%s\", but printed:\n%s", command_line, part, text);
 }
 
+void assert_advises(const json_t *report, const char *part)
+{
+    char *advice = json_dumps(json_object_get(report, "advice"), 0);
+    assert_non_null(advice);
+    assert_holds(advice, part);
+    free(advice);
+}
+
 const char *folder_path(const char *name)
 {
     static char path[PATH_MAX];

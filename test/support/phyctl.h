@@ -53,6 +53,8 @@ double number_at(const json_t *object, const char *key);
 #define assert_int_at(object, key, value) assert_int_equal((int)number_at(object, key), value)
 
 void assert_holds(const char *text, const char *part);
+/* Of one of the sentences of a replay's "advice". */
+void assert_advises(const json_t *report, const char *part);
 
 /* The full path, which lasts until the next call. */
 const char *folder_path(const char *name);

@@ -138,6 +138,7 @@ endforeach
 diagnosis_tests = {
   'diagnosis': [],
   'diagnosis_odd': [],
+  'diagnosis_radio': [],
   'diagnosis_snr': [],
   'diagnosis_verdicts': 'fault_cases.c',
 }

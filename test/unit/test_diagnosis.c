@@ -310,6 +310,53 @@ static void rejects_noise_that_the_receiver_passes(void **state)
     }
 }
 
+static void a_pass_after_a_round_of_noise_is_no_luck(void **state)
+{
+    struct phyd_ldpc coding = {.tbs = 8424,
+                               .coded_bits = 9180,
+                               .base_graph = 1,
+                               .qm = 6,
+                               .layers = 1,
+                               .llr_format = PHYD_LLR_I16};
+    unsigned passes = 0;
+    for (unsigned seed = 0; seed < (SANITIZED ? 2 : 30); seed++) {
+        start_afresh(state);
+        channel = (struct channel){.random = seed, .esn0_db = 0, .qm = 2, .silent = true};
+        channel_set_magnitude(&channel, 30);
+        send(with_rv(coding, 2));
+        channel = (struct channel){.random = channel.random, .esn0_db = 24, .qm = 6};
+        channel_set_magnitude(&channel, 1000);
+        send(coding);
+        if (!rounds_decode(&input))
+            continue;
+        passes++;
+        expect_payload(DIAGNOSIS_DECODES, coding.tbs);
+        assert_false(result.passed_by_luck);
+    }
+    assert_true(passes > 0);
+}
+
+/* One of 134 million seeds can happen to undo a part of the inversion. */
+static void half_a_slot_inverted_proves_no_other_seed(void **state)
+{
+    struct phyd_ldpc coding = msg3;
+    coding.tbs = 56;
+    coding.coded_bits = 384;
+    for (unsigned seed = 0; seed < (SANITIZED ? 1 : 3); seed++) {
+        start_afresh(state);
+        input.depth = DIAGNOSIS_THOROUGH;
+        channel = (struct channel){.random = seed, .esn0_db = 3, .scale = 20, .qm = 2};
+        for (unsigned round = 0; round < 4; round++) {
+            send(with_rv(coding, round));
+            for (unsigned i = 0; i < coding.coded_bits / 2; i++)
+                ((int16_t *)input.rounds[round].llrs)[i] *= -1;
+        }
+        expect_payload(DIAGNOSIS_NOT_DEMODULATED, coding.tbs);
+        assert_int_equal(result.changes, 0);
+        assert_int_equal(result.pattern.kind, DIAGNOSIS_BY_SYMBOL);
+    }
+}
+
 static void knows_rounds_that_can_never_decode(void **state)
 {
     (void)state;
@@ -416,6 +463,8 @@ int main(void)
         cmocka_unit_test_setup(diagnoses_the_largest_block, start_afresh),
         cmocka_unit_test_setup(diagnoses_a_code_block_and_its_soft_bits, start_afresh),
         cmocka_unit_test_setup(rejects_noise_that_the_receiver_passes, start_afresh),
+        cmocka_unit_test_setup(a_pass_after_a_round_of_noise_is_no_luck, start_afresh),
+        cmocka_unit_test_setup(half_a_slot_inverted_proves_no_other_seed, start_afresh),
         cmocka_unit_test_setup(knows_rounds_that_can_never_decode, start_afresh),
         cmocka_unit_test_setup(large_wrong_llrs_prove_no_other_coding, start_afresh),
         cmocka_unit_test_setup(sums_past_16_bits_are_not_clipped, start_afresh),

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "client/cli/replay/findings.h"
 
 static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
@@ -8,22 +10,25 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
                        "the daemon a core "
                        "of its own. With OAI, the deadline is the plugin's timeout_us.",
     [DIAGNOSIS_NO_SIGNAL] =
-        "The phone did not send here, or the receiver looked elsewhere. For a Msg3, check that the "
-        "phone got the RAR, then the timing advance, the slot (k2) and the PRBs. A false PRACH "
-        "detection looks the same (OAI: prach_dtx_threshold).",
+        "Either nothing was sent here, or the receiver could not demodulate it. For a Msg3, check "
+        "that the phone got the RAR, and the slot (k2) and PRBs; a false PRACH detection looks the "
+        "same (OAI: prach_dtx_threshold).",
     [DIAGNOSIS_TOO_WEAK] =
-        "The decoder is not to blame. Check the receive gain, the antenna and interference, and "
-        "ask "
-        "for more power (OAI: preambleReceivedTargetPower and msg3_DeltaPreamble) or a lower MCS.",
+        "The decoder is not to blame. If the signal is weak on the air, check the antenna, the "
+        "receive gain and interference, and ask for more power (OAI: preambleReceivedTargetPower "
+        "and msg3_DeltaPreamble) or a lower MCS.",
+    [DIAGNOSIS_NOT_DEMODULATED] =
+        "Look between the antenna and the demapper, and not at the decoder.",
     [DIAGNOSIS_TOO_FEW_ITERATIONS] =
         "Decode with the corrected effort and iterations. In OAI, raise max_ldpc_iterations; "
         "phyd's urgent jobs are deep by default.",
     [DIAGNOSIS_LLR_CLIPPED] =
         "Scale the LLRs down before they are saturated, or keep them as int16: phyd takes any "
         "scale. If the samples clip too, lower the receive gain.",
-    [DIAGNOSIS_LLR_INVERTED] = "Negate the demapper's output: phyd, like OAI, takes a positive LLR "
-                               "for bit 0. If only some "
-                               "rounds are inverted, suspect the channel estimate's sign.",
+    [DIAGNOSIS_LLR_INVERTED] =
+        "If no block decodes on this receiver, negate the demapper's output: phyd, like OAI, takes "
+        "a positive LLR for bit 0. If other blocks do decode, or only some rounds are inverted, "
+        "the channel estimate's sign was wrong here: check timing and frequency.",
     [DIAGNOSIS_WRONG_RV] =
         "Compare the rv in each grant with the one given to the decoder. A Msg3 starts with rv 0, "
         "and a phone that missed a grant can leave the receiver a round ahead.",
@@ -42,6 +47,64 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
         "Check what the search can't: the PRBs and symbols of the grant, the DMRS, UCI on the "
         "PUSCH, and frequency or timing error. --export gives the LLRs to other tools.",
 };
+
+#define CHECK_TIMING                                                                               \
+    "Check the timing, which must be within the cyclic prefix (2.3 us at 30 kHz): the timing "     \
+    "advance, the TA offset (OAI: n_TimingAdvanceOffset) and the radio's own delay."
+#define CHECK_FREQUENCY                                                                            \
+    "Check the frequency, which should be within a few hundred Hz: the radio's clock reference, "  \
+    "and the phone's own correction."
+#define CHECK_OVERLOAD                                                                             \
+    "Check for overload, by lowering the receive gain (OAI: att_rx), and for interference."
+
+/* LLRs can't rule any of these out, so a pattern only decides which comes first. */
+static void advise_on_radio(const struct diagnosis *diagnosis, json_t *sentences)
+{
+    bool has_outliers = diagnosis->changes & DIAGNOSIS_CHANGED_OUTLIERS;
+    bool by_symbol = diagnosis->pattern.kind == DIAGNOSIS_BY_SYMBOL;
+    if (has_outliers)
+        add_sentence(sentences, "Large wrong LLRs come from a burst of interference, or from an "
+                                "overflow in the demapper.");
+    add_sentence(sentences, "%s", by_symbol ? CHECK_FREQUENCY : CHECK_TIMING);
+    add_sentence(sentences, "%s", by_symbol ? CHECK_TIMING : CHECK_FREQUENCY);
+    add_sentence(sentences, CHECK_OVERLOAD);
+}
+
+static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdict verdict,
+                           json_t *sentences)
+{
+    const struct diagnosis *diagnosis = &item->diagnosis;
+    bool is_unknown = verdict == DIAGNOSIS_UNDETERMINED;
+    bool lacks_rounds = !diagnosis->explained && !isfinite(diagnosis->needed_db);
+    if (lacks_rounds && diagnosis->rvs_that_decode_alone)
+        add_sentence(sentences,
+                     "Add a round with rv %s, or find out why the receiver has none (OAI skips a "
+                     "round below pusch_dtx_threshold).",
+                     name_rvs(diagnosis->rvs_that_decode_alone).text);
+    else if (lacks_rounds)
+        add_sentence(sentences,
+                     "Add more rounds, or check the block's size against its coded bits.");
+    else if (is_unknown && diagnosis->changes & DIAGNOSIS_CHANGED_SIGN)
+        add_sentence(
+            sentences,
+            "Replay a stronger block: if the demapper's sign is wrong, every block is inverted. "
+            "If any decodes on this receiver, check timing, frequency and overload instead.");
+    if (!is_unknown || !(lacks_rounds || diagnosis->explained))
+        add_sentence(sentences, "%s", by_verdict[verdict]);
+
+    if (verdict == DIAGNOSIS_NO_SIGNAL || verdict == DIAGNOSIS_TOO_WEAK)
+        add_sentence(sentences, "These LLRs don't show what was on the air. A strong signal gives "
+                                "the like after a timing error, a frequency error or overload, "
+                                "and then more power won't help.");
+    else if (verdict == DIAGNOSIS_NOT_DEMODULATED || diagnosis->pattern.kind)
+        advise_on_radio(diagnosis, sentences);
+    if (verdict == DIAGNOSIS_NOT_DEMODULATED && !diagnosis->pattern.kind && !diagnosis->explained)
+        add_sentence(sentences,
+                     "If those are right, compare the DM-RS, PRBs and transform precoding at both "
+                     "ends; a signal that is barely above the noise looks the same too.");
+    if (is_unknown && !lacks_rounds && item->search.depth == DIAGNOSIS_QUICK)
+        add_sentence(sentences, "Replay it without --quick.");
+}
 
 static void advise_on_mishaps(const struct capture *capture, json_t *sentences)
 {
@@ -82,13 +145,13 @@ json_t *replay_advice(const struct replay_case *item)
     else if (verdict == DIAGNOSIS_DECODES && is_llr_files)
         add_sentence(sentences, "If the receiver failed on these LLRs, give its --iterations; if "
                                 "they still decode, its decoder is at fault.");
+    else if (by_verdict[verdict] && item->diagnosed && verdict >= DIAGNOSIS_NO_SIGNAL)
+        advise_on_llrs(item, verdict, sentences);
     else if (by_verdict[verdict])
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
     if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.advice);
-    if (verdict == DIAGNOSIS_UNDETERMINED && item->search.depth == DIAGNOSIS_QUICK)
-        add_sentence(sentences, "Replay it without --quick.");
     if (replay_last_round(&item->capture)->completion.status != PHYD_OK)
         advise_on_mishaps(&item->capture, sentences);
     return sentences;

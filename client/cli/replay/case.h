@@ -78,6 +78,10 @@ unsigned replay_rounds_caught_by_daemon(const struct replay_case *item);
 /* Of an examined case: whether another version of the decoder failed a round that ours passes. */
 bool replay_lost_by_other_decoder(const struct replay_case *item);
 
+/* Of an examined case: whether it passes only because HARQ keeps code blocks that a later round
+ * would spoil. A diagnosis combines every round for each. */
+bool replay_passes_in_parts(const struct replay_case *item);
+
 /* Of an examined case, once `daemon` is set. */
 enum diagnosis_verdict replay_verdict(const struct replay_case *item);
 

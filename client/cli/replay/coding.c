@@ -23,7 +23,10 @@ struct chain_coding chain_coding_used(const struct capture *capture, bool with_i
 struct chain_coding chain_coding_corrected(const struct replay_case *item)
 {
     struct chain_coding coding = {0};
-    if (!item->diagnosed || !item->diagnosis.explained || !item->diagnosis.changes)
+    enum diagnosis_verdict verdict = replay_verdict(item);
+    bool has_remedy = verdict != DIAGNOSIS_DECODES && verdict != DIAGNOSIS_NOT_DEMODULATED &&
+                      verdict != DIAGNOSIS_UNDETERMINED;
+    if (!item->diagnosed || !item->diagnosis.explained || !item->diagnosis.changes || !has_remedy)
         return coding;
     for (unsigned i = 0; i < item->capture.round_count; i++) {
         const struct diagnosis_round_report *report = replay_round_report(item, i);

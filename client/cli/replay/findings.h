@@ -13,6 +13,23 @@ json_t *replay_evidence(const struct replay_case *item);
 /* What to try next. */
 json_t *replay_advice(const struct replay_case *item);
 
+/* The part of the evidence that comes from a diagnosis. */
+void replay_explain_diagnosis(const struct replay_case *item, json_t *sentences);
+
+enum {
+    PHRASE_BYTES = 128
+};
+
+struct rounds_phrase {
+    char text[PHRASE_BYTES];
+};
+
+/* "round 1", "rounds 0, 2": `set` has a bit for each. */
+struct rounds_phrase name_rounds(unsigned set);
+
+/* "0", "0 or 3": `set` has a bit for each rv. */
+struct rounds_phrase name_rvs(unsigned set);
+
 #define add_sentence(sentences, ...) json_array_append_new(sentences, json_sprintf(__VA_ARGS__))
 
 #endif

@@ -183,6 +183,11 @@ json_t *replay_findings_json(const struct replay_case *item)
         replay_evidence(item), "advice", replay_advice(item));
     if (item->diagnosed && diagnosis->changes & DIAGNOSIS_CHANGED_SCRAMBLING)
         json_object_set_new(object, "scrambling", scrambling_json(&diagnosis->scrambling));
+    if (item->diagnosed && diagnosis->pattern.kind)
+        json_object_set_new(object, "pattern",
+                            json_string(diagnosis->pattern.kind == DIAGNOSIS_BY_SYMBOL
+                                            ? "by-symbol"
+                                            : "by-subcarrier"));
     if (payload && is_msg3(item))
         json_object_set_new(object, "mac", mac_pdu_describe(payload, diagnosis->payload_bytes));
     return object;

@@ -121,6 +121,12 @@ bool replay_lost_by_other_decoder(const struct replay_case *item)
            replay_last_round(&item->capture)->completion.status == PHYD_CRC_FAILED;
 }
 
+bool replay_passes_in_parts(const struct replay_case *item)
+{
+    return item->diagnosed && item->diagnosis.blocks > 1 && !item->diagnosis.explained &&
+           item->rerun[item->capture.round_count - 1].cpu.completion.status == PHYD_OK;
+}
+
 static bool shows_fault(const struct replay_case *item)
 {
     for (unsigned i = 0; item->recorded && i < item->capture.round_count; i++)
@@ -144,6 +150,8 @@ static enum diagnosis_verdict verdict_of_data(const struct replay_case *item)
 {
     unsigned last = item->capture.round_count - 1;
     bool passed = item->capture.rounds[last].completion.status == PHYD_OK;
+    if (replay_passes_in_parts(item))
+        return DIAGNOSIS_DECODES;
     if (item->diagnosed && (!passed || item->rerun[last].comparison == LDPC_RERUN_AGREES))
         return item->diagnosis.verdict;
     return passed || item->rerun[last].cpu.completion.status == PHYD_OK ? DIAGNOSIS_DECODES

@@ -5,6 +5,7 @@ replay_sources = files(
   'coding.c',
   'daemon.c',
   'evidence.c',
+  'evidence_llrs.c',
   'inputs.c',
   'json.c',
   'judge.c',

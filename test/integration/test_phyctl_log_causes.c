@@ -293,6 +293,21 @@ static void ocudus_measurements_give_a_verdict(void **state)
     }
 }
 
+/* The daemon's client is another gNB. */
+static void an_index_proves_nothing_about_ocudu(void **state)
+{
+    (void)state;
+    open_scene(NO_STAMP);
+    put_start(1000, NORTH);
+    fputs("[SCHED] [I] [10.3] prach(ra-rnti=0x10b preamble=7 tc-rnti=0x4601)\n"
+          "[SCHED] [I] [10.17] UL: ue=8192 rnti=0x4601 h_id=0\n"
+          "[SCHED] [I] [15.1] rnti=0x4601 h_id=0: Discarding UL HARQ process\n",
+          scene.log);
+    close_cell();
+    assert_results("", 1, "unmeasured ");
+    assert_says(0, 1, "conclusion/advice", 0, "phy_level");
+}
+
 static void thousands_of_attempts_make_a_short_report(void **state)
 {
     (void)state;
@@ -322,6 +337,7 @@ int main(void)
         cmocka_unit_test(with_the_fallback_on_a_diagnosis_outranks_an_outage),
         cmocka_unit_test(failures_around_msg3_have_a_cause_too),
         cmocka_unit_test(ocudus_measurements_give_a_verdict),
+        cmocka_unit_test(an_index_proves_nothing_about_ocudu),
         cmocka_unit_test(thousands_of_attempts_make_a_short_report),
     };
     phyctl_start_daemon();

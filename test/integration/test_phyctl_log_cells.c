@@ -1,5 +1,6 @@
 /* phyctl replay --log with several gNBs in one log. */
 #include "test/integration/log_scene.h"
+#include "test/support/made_capture.h"
 
 static void start_gnb(const char *label, const char *client)
 {
@@ -90,6 +91,35 @@ static void exact_times_tell_like_named_cells_apart(void **state)
     assert_int_equal(rounds_joined(1, 2), 3);
 }
 
+static void the_journals_process_ids_tell_like_named_cells_apart(void **state)
+{
+    (void)state;
+    static const char *const labels[] = {"ran1 gnb[77]: ", "ran1 gnb[78]: "};
+    static const char *const files[] = {"77.phycap", "78.phycap"};
+    struct phyd_ldpc coding = {.tbs = 56, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = 864};
+    struct channel channel = {.random = 1, .esn0_db = 10, .scale = 4, .qm = 2};
+    open_scene(NO_STAMP);
+    for (unsigned i = 0; i < 2; i++) {
+        struct made_capture *made = made_capture_send(coding, 1, &channel);
+        struct phyd_job *job = &made->capture.rounds[0].job;
+        made->capture.header.client_pid = 77 + i;
+        made->capture.header.chain = 1 + i;
+        job->flags = PHYD_JOB_HAS_SLOT;
+        job->frame = frame_at(2000);
+        job->slot = MSG3_SLOT;
+        made_capture_put(made, files[i]);
+        made_capture_free(made);
+        scene.label = labels[i];
+        put_attempt(2000, 0xa1, 1, true);
+    }
+    close_scene();
+    phyctl(0, "replay --json --log gnb.log %s %s", files[0], files[1]);
+    for (unsigned i = 0; i < 2; i++) {
+        assert_text_at(phyctl_json(i, 2), "file", files[i]);
+        assert_int_equal(remove(folder_path(files[i])), 0);
+    }
+}
+
 static void without_labels_the_other_clients_are_searched_too(void **state)
 {
     (void)state;
@@ -125,6 +155,7 @@ int main(void)
         cmocka_unit_test(each_cell_has_its_client_and_its_conclusion),
         cmocka_unit_test(one_firm_join_tells_like_named_cells_apart),
         cmocka_unit_test(exact_times_tell_like_named_cells_apart),
+        cmocka_unit_test(the_journals_process_ids_tell_like_named_cells_apart),
         cmocka_unit_test(without_labels_the_other_clients_are_searched_too),
         cmocka_unit_test(a_cells_name_stays_text),
     };

@@ -286,6 +286,8 @@ static enum log_finding explain(const struct log_absence *absence,
                                 const struct gnb_attempt *attempt, const uint8_t *boot,
                                 struct log_join *join)
 {
+    if (attempt->stack == GNB_OCUDU)
+        return LOG_NO_ADAPTER;
     if (attempt->rounds == 0)
         return LOG_NO_SLOTS;
     if (absence->evidence->index_count == 0)

@@ -17,6 +17,7 @@ enum log_finding {
 
     /* No job was found in its slots. */
     LOG_NOT_SUBMITTED,
+    LOG_NO_ADAPTER, /* this kind of gNB does not use phyd */
     LOG_NO_SLOTS,
     LOG_CUT_SHORT,
     LOG_NO_INDEX,

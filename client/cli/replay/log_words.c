@@ -36,6 +36,9 @@ static const struct doubt {
         {"mismatch",
          "The jobs in these slots went otherwise than the log says, and may be other blocks.",
          {NARROW_IT}},
+    [LOG_NO_ADAPTER] = {"unmeasured",
+                        "There is no capture of this Msg3, and the log has no SINR for it.",
+                        {"Run the gNB with phy_level: info under log, or debug."}},
     [LOG_NO_SLOTS] = {"no-slots",
                       "The log doesn't give this Msg3's slots.",
                       {"They are in NR_MAC's messages of level info."}},
@@ -78,14 +81,9 @@ static void tell_doubt(const struct log_case *item, struct log_words *words)
     words->reason = doubt->reason;
     if (shows_skipping)
         log_tell_skipped(item, words);
-    if (has_no_job && item->attempt->stack == GNB_OCUDU) {
-        add_sentence(words->evidence, "The log has no measurement of this Msg3.");
-        add_sentence(words->advice, "Run the gNB with phy_level: info under log, or debug.");
-    } else {
-        add_sentence(words->evidence, "%s", doubt->evidence);
-        for (size_t i = 0; i < ADVICE_SENTENCES && doubt->advice[i]; i++)
-            add_sentence(words->advice, "%s", doubt->advice[i]);
-    }
+    add_sentence(words->evidence, "%s", doubt->evidence);
+    for (size_t i = 0; i < ADVICE_SENTENCES && doubt->advice[i]; i++)
+        add_sentence(words->advice, "%s", doubt->advice[i]);
     if (!shows_skipping)
         log_tell_preamble(item, words);
 }

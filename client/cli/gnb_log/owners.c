@@ -67,8 +67,8 @@ bool log_owners_exclude(const struct log_owners *owners, size_t run, const struc
 {
     const struct gnb_run *runs = owners->log->runs;
     bool is_anothers = false;
-    for (const struct owner *owner = owners->items; owner < owners->items + owners->count;
-         owner++) {
+    for (size_t i = 0; i < owners->count; i++) {
+        const struct owner *owner = &owners->items[i];
         bool is_this = have_same_connection(owner->chain, chain);
         if (owner->run == run && is_this)
             return false;

@@ -48,6 +48,10 @@ static void real_faults_get_their_causes(void **state)
         const char *name, *causes, *cause, *advice;
     } samples[] = {
         {"good", "F+", "none", ""},
+        {"late-200", "FCCFFCCF", "not-demodulated", "timing"},
+        {"late-300", "FCCCCCCCCCC", "not-demodulated", "timing"},
+        {"cfo-3k", "FCCCCC", "not-demodulated", "frequency"},
+        {"native-gain36", "FCCCFFFCCFFF", "not-demodulated", "gain"},
         {"weak-minus7dB-lowdtx", "FCC-C?CC?", "too-weak", "power"},
         {"dtx-threshold", "CCCC-CCCCC", "dtx-threshold", "Set pusch_dtx_threshold back"},
         {"tone", "FFFFFFFFFFFFFFFFFFFFFFF", "false-prach", "interferer"},

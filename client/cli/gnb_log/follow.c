@@ -6,12 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/gnb_log/preambles.h"
 #include "client/cli/report.h"
 
 enum {
     MAX_OPEN = 256, /* a gNB has a few random-access processes a cell */
-    MAX_PREAMBLES = 64,
-    PREAMBLE_FRAMES = 4, /* from a preamble to its answer */
     /* Between one attempt's rounds. On the ground the UE gives up after 64 ms; a satellite cell
      * adds up to 1023 ms (cellSpecificKoffset). */
     GROUND_FRAMES_APART = 32,
@@ -31,9 +30,9 @@ struct open_attempt {
 struct gnb_follower {
     struct gnb_log *log;
     size_t run;
-    struct open_attempt open[MAX_OPEN];           /* oldest first */
-    struct gnb_preamble preambles[MAX_PREAMBLES]; /* that have no attempt yet; oldest first */
-    unsigned open_count, preamble_count;
+    struct open_attempt open[MAX_OPEN]; /* oldest first */
+    struct gnb_preambles preambles;
+    unsigned open_count;
     int outage;
 
     enum gnb_stack stack; /* of this line */
@@ -78,47 +77,11 @@ static struct open_attempt *with_process(struct gnb_follower *follower, int proc
     return NULL;
 }
 
-static bool is_same_or_absent(int logged, int wanted)
-{
-    return wanted == GNB_ABSENT || logged == wanted;
-}
-
-static void drop_preamble(struct gnb_follower *follower, unsigned place)
-{
-    struct gnb_preamble *preamble = &follower->preambles[place];
-    memmove(preamble, preamble + 1, (--follower->preamble_count - place) * sizeof *preamble);
-}
-
-static void drop_old_preambles(struct gnb_follower *follower, struct gnb_slot now)
-{
-    while (follower->preamble_count > 0 &&
-           gnb_slots_after(follower->preambles->at, now) > PREAMBLE_FRAMES * GNB_SLOT_STRIDE)
-        drop_preamble(follower, 0);
-}
-
 static void take_preamble(struct gnb_follower *follower, struct gnb_preamble preamble)
 {
     if (preamble.at.frame == GNB_ABSENT)
         preamble.at = follower->heading.now;
-    drop_old_preambles(follower, preamble.at);
-    if (follower->preamble_count == MAX_PREAMBLES)
-        drop_preamble(follower, 0);
-    follower->preambles[follower->preamble_count++] = preamble;
-}
-
-/* The MAC answers preambles in the order of their detection, and repeats only a part of each. */
-static struct gnb_preamble claim_preamble(struct gnb_follower *follower, struct gnb_preamble part)
-{
-    for (unsigned i = 0; i < follower->preamble_count; i++) {
-        struct gnb_preamble whole = follower->preambles[i];
-        if (is_same_or_absent(whole.index, part.index) &&
-            is_same_or_absent(whole.at.frame, part.at.frame) &&
-            is_same_or_absent(whole.at.slot, part.at.slot)) {
-            drop_preamble(follower, i);
-            return whole;
-        }
-    }
-    return part;
+    gnb_preambles_add(&follower->preambles, preamble);
 }
 
 /* Ends any attempt that had the same RNTI or process. */
@@ -144,7 +107,8 @@ static struct open_attempt *begin_attempt(struct gnb_follower *follower,
         .cell_id = follower->heading.cell_id,
         .outage = GNB_ABSENT,
         .prbs = GNB_ABSENT,
-        .preamble = is_start ? claim_preamble(follower, event->preamble) : event->preamble,
+        .preamble =
+            is_start ? gnb_preambles_claim(&follower->preambles, event->preamble) : event->preamble,
     };
     for (unsigned i = 0; i < GNB_MEASURES; i++)
         attempt->measured[i] = (struct gnb_range){NAN, NAN};
@@ -206,7 +170,7 @@ static bool awaits_msg2(const struct gnb_follower *follower, const struct open_a
 {
     const struct gnb_attempt *attempt = attempt_of(follower, open);
     return attempt->rounds == 0 && attempt->outcome == GNB_UNFINISHED &&
-           (open->ra_rnti == GNB_ABSENT || is_same_or_absent(open->ra_rnti, ra_rnti));
+           (open->ra_rnti == GNB_ABSENT || gnb_fits(open->ra_rnti, ra_rnti));
 }
 
 /* NULL unless the Msg2 that is being made can be for just one attempt. */
@@ -353,8 +317,8 @@ static void infer_start(struct gnb_follower *follower, int rnti)
 {
     bool is_new = !(follower->has_sent[rnti / 8] >> rnti % 8 & 1);
     follower->has_sent[rnti / 8] |= 1U << rnti % 8;
-    drop_old_preambles(follower, follower->heading.now);
-    if (!is_new || follower->preamble_count == 0)
+    gnb_preambles_expire(&follower->preambles, follower->heading.now);
+    if (!is_new || follower->preambles.count == 0)
         return;
     struct gnb_event start = gnb_event_of(GNB_EVENT_START);
     start.rnti = rnti;

@@ -141,6 +141,11 @@ void gnb_log_free(struct gnb_log *log);
 
 const char *gnb_outcome_name(enum gnb_outcome outcome);
 
+static inline bool gnb_fits(int number, int wanted)
+{
+    return wanted == GNB_ABSENT || number == wanted;
+}
+
 /* How long after `from` a slot is, with GNB_SLOT_STRIDE to a frame: only the order is true. */
 static inline unsigned gnb_slots_after(struct gnb_slot from, struct gnb_slot to)
 {

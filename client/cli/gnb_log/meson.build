@@ -6,6 +6,7 @@ gnb_log_reader_sources = files(
   'gnb_log.c',
   'lines.c',
   'prach.c',
+  'preambles.c',
   'prefix.c',
 )
 

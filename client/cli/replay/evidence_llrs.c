@@ -1,5 +1,4 @@
 /* What a diagnosis found in the LLRs, in words. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -256,7 +255,4 @@ void replay_explain_diagnosis(const struct replay_case *item, json_t *sentences)
     if (diagnosis->blocks > 1)
         add_sentence(sentences, "As received, %u of %u code blocks pass.", diagnosis->blocks_passed,
                      diagnosis->blocks);
-    add_sentence(sentences, "Hypotheses tried: %" PRIu64 ", of which %u by decoding.%s",
-                 diagnosis->hypotheses, diagnosis->decodes,
-                 diagnosis->explained ? " The re-encoded bits of this one explain the LLRs." : "");
 }

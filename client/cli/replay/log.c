@@ -78,12 +78,8 @@ static json_t *replay_capture(struct listing *listing, const struct log_case *it
 {
     const struct replay_log_request *request = listing->request;
     struct replay_witness witness = log_witness_of(item);
-    /* With --json it prints nothing. */
-    bool as_json = common_options.json;
-    common_options.json = !aloud;
-    json_t *report =
-        request->replay_capture(request->context, item->join->candidates[0]->capture, &witness);
-    common_options.json = as_json;
+    json_t *report = request->replay_capture(request->context, item->join->candidates[0]->capture,
+                                             &witness, aloud);
     json_decref(witness.evidence);
     json_decref(witness.advice);
     listing->evidence.refused += !report;

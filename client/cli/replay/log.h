@@ -4,6 +4,7 @@
 #define CLIENT_CLI_REPLAY_LOG_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "client/cli/replay/witness.h"
@@ -15,11 +16,11 @@ struct replay_log_request {
     const char *client;   /* --client; NULL for any */
     uint64_t since_ns;    /* --since, in nanoseconds since 1970; 0 for no limit */
 
-    /* Replays the capture of an attempt, and prints its report unless --json is given. Either way
+    /* Replays the capture of an attempt, and prints its report if `aloud`. Either way
      * returns the new object that --json has for that capture, with "verdict", and does not print
      * it. Returns NULL after complaining of a capture that it can't replay. */
-    json_t *(*replay_capture)(void *context, const char *path,
-                              const struct replay_witness *witness);
+    json_t *(*replay_capture)(void *context, const char *path, const struct replay_witness *witness,
+                              bool aloud);
     void *context;
 };
 

@@ -78,16 +78,16 @@ static bool prepare_export(struct replay *replay, const struct replay_case *item
     return !replay->options.export || export_case(&replay->export, item) == STATUS_OK;
 }
 
-/* Takes an examined case to its end, and frees it. Prints its report, unless --json is given, and
+/* Takes an examined case to its end, and frees it. Prints its report if `aloud`, and
  * returns its JSON object. */
-static json_t *conclude(struct replay *replay, struct replay_case *item)
+static json_t *conclude(struct replay *replay, struct replay_case *item, bool aloud)
 {
     item->daemon = replay_daemon_check(&replay->daemon, item);
     if (item->daemon.outcome != DAEMON_SKIPPED)
         replay->rerun_backend = item->daemon.backend;
     unsigned alike = ++replay->verdicts.of[replay_verdict(item)];
     json_t *object = replay_json(item);
-    if (!common_options.json)
+    if (aloud)
         (replay->options.log && alike > FULL_REPORTS ? replay_print_briefly : replay_print)(item);
     if (replay->options.export)
         export_and_tell(replay, object);
@@ -99,7 +99,7 @@ static json_t *conclude(struct replay *replay, struct replay_case *item)
 
 static void conclude_and_print(struct replay *replay, struct replay_case *item)
 {
-    json_t *object = conclude(replay, item);
+    json_t *object = conclude(replay, item, !common_options.json);
     if (common_options.json) {
         print_json(object);
         return;
@@ -257,7 +257,8 @@ static int replay_llr_files(struct replay *replay)
     return STATUS_OK;
 }
 
-static json_t *replay_attempt(void *context, const char *path, const struct replay_witness *witness)
+static json_t *replay_attempt(void *context, const char *path, const struct replay_witness *witness,
+                              bool aloud)
 {
     struct replay *replay = context;
     char error[CAPTURE_ERROR_BYTES];
@@ -275,7 +276,7 @@ static json_t *replay_attempt(void *context, const char *path, const struct repl
         item->search.rnti = witness->rnti;
     }
     replay_examine(item);
-    return conclude(replay, item);
+    return conclude(replay, item, aloud);
 }
 
 static int replay_gnb_log(struct replay *replay)

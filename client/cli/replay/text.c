@@ -1,4 +1,5 @@
 /* The report is ASCII, whatever the locale, so that it survives a pipe and a bug tracker. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -187,6 +188,14 @@ static void print_signal(const struct diagnosis *diagnosis)
         printf("; these rounds are too few at any Es/N0\n");
 }
 
+static void print_search(const struct diagnosis *diagnosis)
+{
+    print_label("search");
+    printf("%" PRIu64 " hypotheses, %u put to the decoder%s\n", diagnosis->hypotheses,
+           diagnosis->decodes,
+           diagnosis->explained ? "; the re-encoded bits of one explain the LLRs" : "");
+}
+
 static void print_daemon(const struct daemon_check *check)
 {
     print_label("daemon");
@@ -255,6 +264,8 @@ void replay_print(const struct replay_case *item)
     (capture_is_signal(&item->capture) ? print_signal_job : print_chain)(item);
     if (item->diagnosed)
         print_signal(&item->diagnosis);
+    if (item->diagnosed && item->diagnosis.verdict != DIAGNOSIS_DECODES)
+        print_search(&item->diagnosis);
     print_daemon(&item->daemon);
     putchar('\n');
     replay_print_findings(item);

@@ -22,13 +22,13 @@ enum {
     MOST_DAEMONS = 16, /* that share a default place */
 };
 
-int folder_lock(const char *wanted)
+int folder_lock(const char *path)
 {
-    char path[CONFIG_FOLDER_BYTES];
-    snprintf(path, sizeof path, "%s", wanted);
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+    char parents[CONFIG_FOLDER_BYTES];
+    snprintf(parents, sizeof parents, "%s", path);
+    for (char *slash = parents; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        int error = mkdir(path, FOLDER_MODE) < 0 && errno != EEXIST ? errno : 0;
+        int error = mkdir(parents, FOLDER_MODE) < 0 && errno != EEXIST ? errno : 0;
         *slash = '/';
         if (error)
             return -error;

@@ -276,7 +276,8 @@ static void memory_returns_when_a_client_goes_with_jobs_in_flight(void **state)
 {
     struct rig *other = rig_open_another();
     uploaded(other, 9, 50);
-    const struct phyd_job pair[] = {upload(other, 1, 50), precode(other, 1, 50)};
+    struct phyd_job pair[] = {upload(other, 1, 50), precode(other, 1, 50)};
+    pair[1].flags = PHYD_JOB_UNRECORDED; /* its copies in flight share one output */
     for (unsigned i = 0; i < RIG_DEPTH / 2; i++)
         assert_int_equal(phyd_submit(other->queue, pair, 2), 0);
     rig_close(other);

@@ -12,9 +12,10 @@
 #define ADVANCE_NS (10 * NS_PER_SECOND)
 
 enum {
-    /* A client's samples get one part in this many of a processor, and so do its failures. */
-    TIME_SHARE = 50,
-    /* Below this [shadow] one_in the share grows in proportion, as the samples do. */
+    /* A client's samples get one part in this many of a processor, and its failures in this. */
+    SAMPLE_SHARE = 50,
+    FAILURE_SHARE = 10,
+    /* Below this [shadow] one_in the former grows in proportion, as the samples do. */
     DENSE_ONE_IN = 1000,
 };
 
@@ -43,11 +44,10 @@ static uint64_t processor_ns(void)
     return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
 }
 
-static unsigned time_share(const struct shadow *shadow)
+static unsigned time_share(const struct shadow *shadow, bool is_sample)
 {
-    unsigned one_in = shadow->feed->check_one_in;
-    return one_in && one_in < DENSE_ONE_IN ? divide_up(TIME_SHARE * one_in, DENSE_ONE_IN)
-                                           : TIME_SHARE;
+    unsigned one_in = min_unsigned(shadow->feed->check_one_in, DENSE_ONE_IN);
+    return is_sample ? divide_up(SAMPLE_SHARE * one_in, DENSE_ONE_IN) : FAILURE_SHARE;
 }
 
 static enum capture_shadow compare(struct shadow *shadow, struct capture *capture,
@@ -96,14 +96,16 @@ enum capture_shadow shadow_check(struct shadow *shadow, struct capture *capture,
     struct recorder_counters *counters = &shadow->feed->counters;
     enum capture_shadow outcome = CAPTURE_SHADOW_UNCHECKED;
     char difference[SHADOW_TEXT_BYTES];
-    uint64_t *repaid_ns = &client->repaid_ns[(note->interest & CHECK_ALWAYS) != 0];
+    bool is_sample = note->interest & CHECK_ALWAYS;
+    uint64_t *repaid_ns = &client->repaid_ns[is_sample];
     uint64_t start_ns = clock_now_ns();
     if (capture_round_has_input(&note->round) && shadow->spent_ns < LONGEST_NS &&
         *repaid_ns < start_ns + ADVANCE_NS) {
         uint64_t used_ns = processor_ns();
         outcome = compare(shadow, capture, note, difference);
         used_ns = processor_ns() - used_ns;
-        *repaid_ns = (*repaid_ns > start_ns ? *repaid_ns : start_ns) + used_ns * time_share(shadow);
+        *repaid_ns = (*repaid_ns > start_ns ? *repaid_ns : start_ns) +
+                     used_ns * time_share(shadow, is_sample);
         shadow->spent_ns += clock_now_ns() - start_ns;
     }
     if (outcome == CAPTURE_SHADOW_DIFFERS) {

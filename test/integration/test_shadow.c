@@ -155,24 +155,31 @@ static void about_one_job_in_n_is_sampled(void **state)
     test_daemon_stop(sampler);
 }
 
-/* Each of its checks takes milliseconds, which is far more than the client's share. */
+/* Each of its checks takes as long as the job, which is far more than the client's share. */
 static void a_flood_of_failures_uses_up_only_its_own_time(void **state)
 {
     (void)state;
-    struct test_daemon *daemon = test_daemon_start(NULL);
+    struct test_daemon *daemon = test_daemon_start("[recorder]\nmode = off\n");
     struct rig *flooder = rig_open(daemon), *cell = rig_open(daemon);
     struct phyd_job job = rig_decode(
         flooder, (struct phyd_ldpc){
                      .tbs = 8424, .coded_bits = 25344, .base_graph = 1, .qm = 2, .layers = 1});
     job.job_class = PHYD_CLASS_URGENT;
+    job.ldpc.effort = PHYD_EFFORT_FAST;
+    job.ldpc.max_iterations = PHYD_MAX_ITERATIONS;
+    /* So many at once that the check never waits for the next. */
+    struct phyd_job burst[32];
+    struct phyd_completion done[COUNT_OF(burst)];
+    for (size_t i = 0; i < COUNT_OF(burst); i++)
+        burst[i] = job;
     json_int_t jobs = 0;
-    for (; status_count(cell->connection, "shadow", "skipped") == 0; jobs++) {
-        assert_in_range(jobs, 0, 10000);
-        rig_expect(flooder, &job, PHYD_CRC_FAILED);
-        recording_flush(cell->connection);
+    for (; status_count(cell->connection, "shadow", "skipped") == 0; jobs += COUNT_OF(burst)) {
+        assert_in_range(jobs, 0, 100000);
+        rig_submit(flooder, burst, COUNT_OF(burst), done);
     }
+    recording_flush(cell->connection);
     json_int_t checked = status_count(cell->connection, "shadow", "checked");
-    assert_int_equal(checked, jobs - 1);
+    assert_int_equal(checked + status_count(cell->connection, "shadow", "skipped"), jobs);
     run_msg3_round(cell, 1, 0, MSG3_NOISE);
     recording_flush(cell->connection);
     assert_int_equal(status_count(cell->connection, "shadow", "checked"), checked + 1);

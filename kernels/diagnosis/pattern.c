@@ -26,7 +26,8 @@ struct part {
 
 struct grid {
     unsigned count;
-    bool whole; /* the elements are all of a slot's */
+    bool whole;         /* the elements are all of a slot's */
+    float uniform_nats; /* what one model for all of them gains, which is no pattern */
     struct part elements[MAX_ELEMENTS];
     struct part parts[MAX_SUBCARRIERS];
 
@@ -43,14 +44,20 @@ static void add_part(struct part *sum, const struct part *part)
     sum->right += part->right;
 }
 
+static float top_nats(const struct part *part)
+{
+    float top = 0;
+    for (unsigned model = 0; model < MODELS; model++)
+        top = fmaxf(top, part->nats[model]);
+    return top;
+}
+
 /* If each part leaves the even round for one of the models with that probability. */
 static double nats_of_parts(const struct part *parts, unsigned count, double uneven_share)
 {
     double total = 0;
     for (const struct part *part = parts; part < parts + count; part++) {
-        float top = 0;
-        for (unsigned model = 0; model < MODELS; model++)
-            top = fmaxf(top, part->nats[model]);
+        float top = top_nats(part);
         double sum = (1 - uneven_share) * expf(-top);
         for (unsigned model = 0; model < MODELS; model++)
             sum += uneven_share / MODELS * expf(part->nats[model] - top);
@@ -67,7 +74,8 @@ static void try_cut(struct grid *grid, struct diagnosis_pattern cut, unsigned ru
         add_part(&grid->parts[i / run % count], &grid->elements[i]);
     /* A few parts are off, such as the band's edges; or most are. */
     double nats =
-        fmax(nats_of_parts(grid->parts, count, 0.05), nats_of_parts(grid->parts, count, 0.7));
+        fmax(nats_of_parts(grid->parts, count, 0.05), nats_of_parts(grid->parts, count, 0.7)) -
+        grid->uniform_nats;
     if (nats <= grid->best[cut.kind].evidence_nats)
         return;
 
@@ -87,6 +95,11 @@ static void try_cut(struct grid *grid, struct diagnosis_pattern cut, unsigned ru
 static void try_cuts(struct grid *grid)
 {
     static const unsigned runs[] = {1, 2, 3, 4, 6, 12, 24, 48};
+    struct part all = {0};
+    for (unsigned i = 0; i < grid->count; i++)
+        add_part(&all, &grid->elements[i]);
+    grid->uniform_nats = top_nats(&all);
+
     bool has_width = false;
     for (unsigned symbols = 2; grid->whole && symbols <= DIAGNOSIS_MAX_SYMBOLS; symbols++) {
         unsigned width = grid->count / symbols;
@@ -154,7 +167,8 @@ static void score_angles(struct inquiry *inquiry, unsigned round, struct grid *g
     unsigned layers = max_unsigned(coding->layers, 1);
     for (unsigned point = 0; point < grid->count * layers; point++) {
         double alignment;
-        if (!snr_alignment_at(&angles, point, &alignment))
+        /* A quantiser that truncates puts twice the share of points exactly on an axis. */
+        if (!snr_alignment_at(&angles, point, &alignment) || alignment == -1)
             continue;
         struct part *element = &grid->elements[point / layers];
         for (unsigned model = 0; model < MODELS; model++)
@@ -194,7 +208,7 @@ static struct diagnosis_pattern find_pattern(struct inquiry *inquiry, unsigned r
     }
     if (count_rounds(alike) > 1)
         try_rounds(inquiry, alike, score, grid);
-    /* One wrong phase in all of a slot suits either, and is a frequency error's. */
+    /* Any channel estimate has errors of its own by subcarrier, which favour that cut. */
     const double clearly = 1.25;
     struct diagnosis_pattern pattern = grid->best[DIAGNOSIS_BY_SYMBOL];
     double nats = grid->best[DIAGNOSIS_BY_SUBCARRIER].evidence_nats;

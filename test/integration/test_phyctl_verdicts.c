@@ -224,6 +224,7 @@ static void a_radio_s_faults_are_not_the_demapper_s(void **state)
     assert_text_at(result, "payload", block->payload_hex);
     assert_holds(phyctl_out, "10 OFDM symbols of 96 subcarriers");
     assert_holds(phyctl_out, "suggests a timing error");
+    assert_advises(result, "Only if no block at all decodes");
 
     result =
         expect_through((struct ofdm_link){.esn0_db = 25, .offset_hz = 4500}, "not-demodulated", 1);

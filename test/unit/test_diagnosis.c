@@ -357,6 +357,26 @@ static void half_a_slot_inverted_proves_no_other_seed(void **state)
     }
 }
 
+/* Small integers crowd the axes, the more so if they were truncated. */
+static void coarse_noise_shows_no_pattern(void **state)
+{
+    for (unsigned number = 0; number < (SANITIZED ? 2 : 12); number++) {
+        start_afresh(state);
+        channel = (struct channel){.random = number, .qm = 2, .silent = true};
+        channel_set_magnitude(&channel, 1000);
+        struct phyd_ldpc coding = msg3;
+        coding.coded_bits = number % 4 == 3 ? 72000 : 1920;
+        for (unsigned round = 0; round < (number % 4 == 3 ? 1 : 4); round++) {
+            send(with_rv(coding, round));
+            int16_t *llrs = (int16_t *)input.rounds[round].llrs;
+            for (unsigned i = 0; i < coding.coded_bits; i++)
+                llrs[i] = (int16_t)(llrs[i] / (200 << number % 3));
+        }
+        assert_int_equal(diagnose(&input, &result), 0);
+        assert_int_equal(result.pattern.kind, DIAGNOSIS_EVEN);
+    }
+}
+
 static void knows_rounds_that_can_never_decode(void **state)
 {
     (void)state;
@@ -465,6 +485,7 @@ int main(void)
         cmocka_unit_test_setup(rejects_noise_that_the_receiver_passes, start_afresh),
         cmocka_unit_test_setup(a_pass_after_a_round_of_noise_is_no_luck, start_afresh),
         cmocka_unit_test_setup(half_a_slot_inverted_proves_no_other_seed, start_afresh),
+        cmocka_unit_test_setup(coarse_noise_shows_no_pattern, start_afresh),
         cmocka_unit_test_setup(knows_rounds_that_can_never_decode, start_afresh),
         cmocka_unit_test_setup(large_wrong_llrs_prove_no_other_coding, start_afresh),
         cmocka_unit_test_setup(sums_past_16_bits_are_not_clipped, start_afresh),

@@ -6,30 +6,34 @@
 
 #include "client/cli/report.h"
 
-enum {
-    SEVERAL_IDS = -2
-};
-
 struct cell {
     const struct gnb_run *run; /* its latest */
     int64_t id;
 };
 
-/* OAI names the cell only in retransmissions, so a run that names just one has it throughout. */
+/* OAI names the cell only in retransmissions. So a run that names just one has it throughout. One
+ * that names several can be split only if all its attempts do: those that passed at once don't. */
 static void spread_cell_ids(struct gnb_log *log)
 {
-    int64_t *ids = allocate(log->run_count, sizeof *ids);
-    for (size_t run = 0; run < log->run_count; run++)
-        ids[run] = GNB_ABSENT;
-    for (size_t i = 0; i < log->attempt_count; i++) {
-        int64_t *known = &ids[log->attempts[i].run], id = log->attempts[i].cell_id;
-        if (id != GNB_ABSENT)
-            *known = *known == GNB_ABSENT || *known == id ? id : SEVERAL_IDS;
+    struct {
+        int64_t id;
+        bool has_id, has_several, has_nameless;
+    } *runs = allocate(log->run_count, sizeof *runs);
+    for (struct gnb_attempt *at = log->attempts; at < log->attempts + log->attempt_count; at++) {
+        runs[at->run].has_nameless |= at->cell_id == GNB_ABSENT && at->stack == GNB_OAI;
+        if (at->cell_id == GNB_ABSENT)
+            continue;
+        runs[at->run].has_several |= runs[at->run].has_id && runs[at->run].id != at->cell_id;
+        runs[at->run].has_id = true;
+        runs[at->run].id = at->cell_id;
     }
-    for (size_t i = 0; i < log->attempt_count; i++)
-        if (ids[log->attempts[i].run] != SEVERAL_IDS)
-            log->attempts[i].cell_id = ids[log->attempts[i].run];
-    free(ids);
+    for (struct gnb_attempt *at = log->attempts; at < log->attempts + log->attempt_count; at++) {
+        if (runs[at->run].has_id && !runs[at->run].has_several)
+            at->cell_id = runs[at->run].id;
+        else if (runs[at->run].has_nameless)
+            at->cell_id = GNB_ABSENT;
+    }
+    free(runs);
 }
 
 static bool belongs_to(const struct cell *cell, const struct gnb_run *run, int64_t id)

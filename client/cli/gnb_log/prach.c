@@ -161,7 +161,8 @@ static bool mostly_retries_early(struct around around)
             failed++;
             early += is_retried_early(around, *at);
         }
-    return early > 0 && 2 * early >= failed;
+    /* Of two phones that take turns, one overlaps the other half of the time. */
+    return early > 0 && 3 * early > 2 * failed;
 }
 
 static int compare_cells(const struct gnb_attempt *a, const struct gnb_attempt *b)

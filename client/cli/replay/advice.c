@@ -68,6 +68,9 @@ static void advise_on_radio(const struct diagnosis *diagnosis, json_t *sentences
     add_sentence(sentences, "%s", by_symbol ? CHECK_FREQUENCY : CHECK_TIMING);
     add_sentence(sentences, "%s", by_symbol ? CHECK_TIMING : CHECK_FREQUENCY);
     add_sentence(sentences, CHECK_OVERLOAD);
+    if (diagnosis->changes & DIAGNOSIS_CHANGED_SIGN)
+        add_sentence(sentences, "Only if no block at all decodes on this receiver may the "
+                                "demapper's sign be wrong as well.");
 }
 
 static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdict verdict,

@@ -67,7 +67,7 @@ static void explain_size(const struct phyd_ldpc *used, const struct phyd_ldpc *f
 static const char *doubt_of_sign(const struct diagnosis *diagnosis)
 {
     if (diagnosis->verdict == DIAGNOSIS_NOT_DEMODULATED)
-        return ", but a wrong sign in the demapper would invert the whole of a round evenly";
+        return ", but unevenly, which a wrong sign in the demapper does not explain";
     if (diagnosis->verdict == DIAGNOSIS_UNDETERMINED)
         return ", but too poorly to tell the demapper's sign from a timing or frequency error";
     return "";

@@ -119,7 +119,8 @@ static void tell_early_retries(const struct log_case *item, struct log_words *wo
 {
     add_sentence(words->evidence,
                  "New preambles come at the same delay before Msg3's rounds are over. A phone that "
-                 "had sent Msg3 would wait, so it likely did not take the RAR.");
+                 "had sent Msg3 would wait, so it likely did not take the RAR. Several phones at "
+                 "one distance that try at once look the same.");
     advise_on_rar(item, words->advice);
 }
 

@@ -10,6 +10,8 @@
 #include "proto/job_spans.h"
 
 #define CAPTURE_SUFFIX ".phycap"
+#define CAPTURE_OK_SUFFIX "-ok" CAPTURE_SUFFIX
+#define CAPTURE_DRAFT_SUFFIX CAPTURE_SUFFIX ".open"
 
 enum {
     CAPTURE_VERSION = 1,

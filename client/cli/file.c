@@ -81,8 +81,8 @@ char *text_next_line(char **text, const char *comments)
 
 bool has_extension(const char *path, const char *extension)
 {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
+    size_t length = strlen(path), ending = strlen(extension);
+    return length >= ending && strcasecmp(path + length - ending, extension) == 0;
 }
 
 void memory_file_open(struct memory_file *file)

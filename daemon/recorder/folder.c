@@ -130,12 +130,12 @@ bool folder_open(struct config *config, int *fd)
 
 struct file_name file_name_of(struct file_id id, bool temporary)
 {
-    static const char *const endings[FILE_CLASSES] = {[FILE_OK] = "-ok" CAPTURE_SUFFIX,
+    static const char *const endings[FILE_CLASSES] = {[FILE_OK] = CAPTURE_OK_SUFFIX,
                                                       [FILE_FAILED] = CAPTURE_SUFFIX,
                                                       [FILE_INDEX] = CAPTURE_INDEX_SUFFIX,
                                                       [FILE_INDEX_REMNANT] =
                                                           "-remnant" CAPTURE_INDEX_SUFFIX,
-                                                      [FILE_DRAFT] = CAPTURE_SUFFIX ".open"};
+                                                      [FILE_DRAFT] = CAPTURE_DRAFT_SUFFIX};
     struct tm utc;
     char stamp[sizeof "20260102T030405."];
     strftime(stamp, sizeof stamp, STAMP_FORMAT,

@@ -26,8 +26,10 @@ struct part {
 
 struct grid {
     unsigned count;
-    bool whole;         /* the elements are all of a slot's */
-    float uniform_nats; /* what one model for all of them gains, which is no pattern */
+    bool whole; /* the elements are all of a slot's */
+    /* One of the first so many models, for all the elements, is no pattern. It gains these nats. */
+    unsigned benign_models;
+    float uniform_nats;
     struct part elements[MAX_ELEMENTS];
     struct part parts[MAX_SUBCARRIERS];
 
@@ -44,10 +46,10 @@ static void add_part(struct part *sum, const struct part *part)
     sum->right += part->right;
 }
 
-static float top_nats(const struct part *part)
+static float top_nats(const struct part *part, unsigned models)
 {
     float top = 0;
-    for (unsigned model = 0; model < MODELS; model++)
+    for (unsigned model = 0; model < models; model++)
         top = fmaxf(top, part->nats[model]);
     return top;
 }
@@ -57,7 +59,7 @@ static double nats_of_parts(const struct part *parts, unsigned count, double une
 {
     double total = 0;
     for (const struct part *part = parts; part < parts + count; part++) {
-        float top = top_nats(part);
+        float top = top_nats(part, MODELS);
         double sum = (1 - uneven_share) * expf(-top);
         for (unsigned model = 0; model < MODELS; model++)
             sum += uneven_share / MODELS * expf(part->nats[model] - top);
@@ -98,7 +100,7 @@ static void try_cuts(struct grid *grid)
     struct part all = {0};
     for (unsigned i = 0; i < grid->count; i++)
         add_part(&all, &grid->elements[i]);
-    grid->uniform_nats = top_nats(&all);
+    grid->uniform_nats = top_nats(&all, grid->benign_models);
 
     bool has_width = false;
     for (unsigned symbols = 2; grid->whole && symbols <= DIAGNOSIS_MAX_SYMBOLS; symbols++) {
@@ -138,6 +140,7 @@ static void score_agreement(struct inquiry *inquiry, unsigned round, struct grid
     struct agreement agreement = reading_agreement(inquiry, round);
     const struct phyd_ldpc *coding = &inquiry->finding->hypothesis.codings[round];
     set_size(grid, coding, agreement.count);
+    grid->benign_models = MODELS;
     if (agreement.tally.heard == 0)
         return;
     double even = exp2(tally_likeliest_scale(&agreement.tally, SUREST_LLR).x);
@@ -163,6 +166,8 @@ static void score_angles(struct inquiry *inquiry, unsigned round, struct grid *g
 {
     const struct phyd_ldpc *coding = &inquiry->given.codings[round];
     set_size(grid, coding, coding->coded_bits);
+    /* Noise with long tails, or with more power in I than in Q, leans to the axes a little. */
+    grid->benign_models = 2;
     struct angles angles = snr_angles_of(inquiry, round);
     unsigned layers = max_unsigned(coding->layers, 1);
     for (unsigned point = 0; point < grid->count * layers; point++) {

@@ -161,6 +161,20 @@ static void the_likeliest_way_to_skip_the_decoder_comes_first(void **state)
     }
 }
 
+static void two_phones_are_not_one_that_retries_early(void **state)
+{
+    (void)state;
+    open_cell(UPTIME_STAMP, NULL);
+    for (unsigned i = 0; i < 8; i++)
+        put_failure(2000 + i / 2 * RETRY_MS + i % 2 * 2 * FRAME_MS,
+                    (struct preamble){.index = 1 + i * 7, .delay = i % 2, .energy_db = STRONG_DB});
+    close_cell();
+    assert_results("", 1,
+                   "not-submitted not-submitted not-submitted not-submitted not-submitted "
+                   "not-submitted not-submitted not-submitted ");
+    assert_conclusion(8, "not-submitted");
+}
+
 static void a_working_cell_is_told_of_a_wrong_rule(void **state)
 {
     (void)state;
@@ -332,6 +346,7 @@ int main(void)
         cmocka_unit_test(a_phones_own_signal_makes_false_preambles),
         cmocka_unit_test(the_likeliest_way_to_skip_the_decoder_comes_first),
         cmocka_unit_test(a_working_cell_is_told_of_a_wrong_rule),
+        cmocka_unit_test(two_phones_are_not_one_that_retries_early),
         cmocka_unit_test(an_outage_is_told_from_the_plugins_lines),
         cmocka_unit_test(an_outages_first_line_may_be_late_or_missing),
         cmocka_unit_test(with_the_fallback_on_a_diagnosis_outranks_an_outage),

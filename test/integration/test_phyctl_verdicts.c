@@ -168,6 +168,15 @@ static void hints_name_the_sender_of_a_capture(void **state)
     assert_int_at(found, "nid", 5);
 }
 
+static void a_draft_that_was_closed_meanwhile_is_followed(void **state)
+{
+    (void)state;
+    send_block(plain, 3, 1);
+    made_capture_put(block, "chain-ok.phycap");
+    phyctl(0, "replay chain.phycap.open");
+    assert_holds(phyctl_out, block->payload_hex);
+}
+
 static void inverted_llrs_are_named(void **state)
 {
     (void)state;
@@ -326,6 +335,7 @@ int main(void)
         cmocka_unit_test(wrong_scrambling_is_corrected),
         cmocka_unit_test(hints_name_the_sender_of_a_capture),
         cmocka_unit_test(inverted_llrs_are_named),
+        cmocka_unit_test(a_draft_that_was_closed_meanwhile_is_followed),
         cmocka_unit_test(a_radio_s_faults_are_not_the_demapper_s),
         cmocka_unit_test(a_round_that_can_t_decode_alone_says_so),
         cmocka_unit_test(clipped_llrs_are_named),

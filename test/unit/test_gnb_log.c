@@ -415,6 +415,24 @@ static void labels_keep_interleaved_gnbs_apart(void **state)
     }
 }
 
+/* A success at the first try names no cell, and would make a third one that works. */
+static void cell_ids_split_a_log_only_if_all_attempts_have_one(void **state)
+{
+    (void)state;
+#define FAILS_IN(rnti, cell)                                                                       \
+    START(rnti) SLOT(rnti, "10.19") CELL_AGAIN(rnti, cell, "11,17") FAILED(rnti)
+    static const char *const texts[] = {
+        FAILS_IN("00a1", "1") FAILS_IN("00b2", "2") START("00c3") SLOT("00c3", "10.19")
+            RECEIVED("00c3", "10.19"),
+        FAILS_IN("00a1", "1") FAILS_IN("00b2", "2"),
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct gnb_log log = log_of(texts[i], strlen(texts[i]));
+        assert_int_equal(log.cell_count, i + 1);
+        gnb_log_free(&log);
+    }
+}
+
 /* OAI's command line comes before the plugin's lines or, from a buffer, at any time after them. */
 static void a_restart_has_its_own_settings_and_the_same_cell(void **state)
 {
@@ -493,6 +511,7 @@ int main(void)
         cmocka_unit_test(ocudu_at_level_debug_gives_measurements),
         cmocka_unit_test(each_attempt_gets_its_own_preamble),
         cmocka_unit_test(labels_keep_interleaved_gnbs_apart),
+        cmocka_unit_test(cell_ids_split_a_log_only_if_all_attempts_have_one),
         cmocka_unit_test(a_restart_has_its_own_settings_and_the_same_cell),
         cmocka_unit_test(any_order_of_lines_is_safe),
     };

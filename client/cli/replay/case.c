@@ -3,12 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/file.h"
 #include "client/cli/report.h"
 #include "kernels/ldpc/arithmetic.h"
 
@@ -30,9 +32,25 @@ static const char *map_descriptor(int fd, struct replay_case *item)
     return NULL;
 }
 
+/* A running daemon may have replaced a draft by its capture since the folder was listed. */
+static int open_capture(const char *path)
+{
+    static const char *const endings[] = {CAPTURE_SUFFIX, CAPTURE_OK_SUFFIX};
+    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+    int fd = open(path, flags);
+    int stem = (int)strlen(path) - (int)strlen(CAPTURE_DRAFT_SUFFIX);
+    bool is_draft = has_extension(path, CAPTURE_DRAFT_SUFFIX);
+    for (size_t i = 0; is_draft && fd < 0 && errno == ENOENT && i < 2; i++) {
+        char closed[PATH_MAX];
+        snprintf(closed, sizeof closed, "%.*s%s", stem, path, endings[i]);
+        fd = open(closed, flags);
+    }
+    return fd;
+}
+
 static bool map_file(struct replay_case *item, char error[CAPTURE_ERROR_BYTES])
 {
-    int fd = open(item->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open_capture(item->path);
     bool forbidden = fd < 0 && errno == EACCES;
     const char *problem = fd < 0 ? strerror(errno) : map_descriptor(fd, item);
     if (fd >= 0)

@@ -196,6 +196,8 @@ json_t *replay_evidence(const struct replay_case *item)
                      "The capture is of arithmetic version %u and this phyctl of %d, so it can't "
                      "repeat the recorded results.",
                      header->arithmetic_version, LDPC_ARITHMETIC_VERSION);
+    if (item->capture.rounds[0].flags & CAPTURE_PIECE)
+        add_sentence(sentences, "This is the piece of a larger job that the shadow check sampled.");
     if (header->flags & CAPTURE_FAULT_INJECTED)
         add_sentence(sentences, "The daemon was started with --inject-fault for this client.");
     return sentences;

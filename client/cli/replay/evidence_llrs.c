@@ -181,7 +181,7 @@ static void explain_pattern(const struct diagnosis *diagnosis, json_t *sentences
 {
     const struct diagnosis_pattern *pattern = &diagnosis->pattern;
     const char *share = diagnosis->explained
-                            ? "signs that agree with the payload, as received,"
+                            ? "received signs that agree with the payload"
                             : "QPSK points that lie nearer to a diagonal than to an axis";
     char shares[PHRASE_BYTES], *end = shares;
     for (unsigned i = 0; i < pattern->symbols; i++)
@@ -195,7 +195,7 @@ static void explain_pattern(const struct diagnosis *diagnosis, json_t *sentences
     else if (pattern->kind == DIAGNOSIS_BY_SYMBOL)
         add_sentence(
             sentences,
-            "Taken as %u OFDM symbols of %u subcarriers, the share of %s changes by symbol: %s.",
+            "Taken as %u OFDM symbols of %u subcarriers, the share of %s, symbol by symbol, is %s.",
             pattern->symbols, pattern->subcarriers, share, shares);
     else
         add_sentence(sentences,

@@ -37,7 +37,8 @@ static void append(struct replay_inputs *inputs, struct replay_input input, cons
 static void add_file(struct replay_inputs *inputs, const char *path, bool listed,
                      const struct replay_filter *filter)
 {
-    if (!has_extension(path, CAPTURE_SUFFIX) && file_kind_of(path) != FILE_CAPTURE) {
+    if (!has_extension(path, CAPTURE_SUFFIX) && !has_extension(path, CAPTURE_DRAFT_SUFFIX) &&
+        file_kind_of(path) != FILE_CAPTURE) {
         if (!listed || has_extension(path, ".data"))
             append(inputs, (struct replay_input){.kind = REPLAY_BBDEV}, path);
     } else if (is_filtered_out(path, filter)) {

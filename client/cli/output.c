@@ -156,6 +156,10 @@ static int check(const char *option, const char *path, enum file_kind kind, uint
 {
     if (!path || !*path)
         return bad_input("the output file is missing: add %s FILE", option);
+    if (strncmp(path, "--", 2) == 0)
+        return bad_input("%s is followed by %s, and not by a file's name: add one (for a file of "
+                         "that name, write ./%s)",
+                         option, path, path);
     struct stat info;
     int error = stat(path, &info) == 0 ? 0 : errno;
     if (strcmp(path, "-") == 0 || (!error && is_stream(&info, STDOUT_FILENO)))

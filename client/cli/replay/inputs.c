@@ -34,13 +34,27 @@ static void append(struct replay_inputs *inputs, struct replay_input input, cons
     inputs->items[inputs->count++] = input;
 }
 
+bool replay_is_index(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && file_kind_of(path) == FILE_INDEX;
+}
+
 static void add_file(struct replay_inputs *inputs, const char *path, bool listed,
                      const struct replay_filter *filter)
 {
-    if (!has_extension(path, CAPTURE_SUFFIX) && !has_extension(path, CAPTURE_DRAFT_SUFFIX) &&
-        file_kind_of(path) != FILE_CAPTURE) {
-        if (!listed || has_extension(path, ".data"))
+    if (!listed && replay_is_index(path))
+        return;
+    bool has_name =
+        has_extension(path, CAPTURE_SUFFIX) || has_extension(path, CAPTURE_DRAFT_SUFFIX);
+    enum file_kind kind = has_name ? FILE_CAPTURE : file_kind_of(path);
+    if (kind != FILE_CAPTURE) {
+        if (has_extension(path, ".data"))
             append(inputs, (struct replay_input){.kind = REPLAY_BBDEV}, path);
+        else if (!listed)
+            append(inputs,
+                   (struct replay_input){.kind = kind == FILE_LOG ? REPLAY_LOG : REPLAY_BBDEV},
+                   path);
     } else if (is_filtered_out(path, filter)) {
         inputs->filtered++;
     } else {

@@ -7,6 +7,7 @@
 enum replay_input_kind {
     REPLAY_CAPTURE,
     REPLAY_BBDEV, /* or so it must be, as it is nothing else */
+    REPLAY_LOG,   /* named without --log */
     REPLAY_BAD_FOLDER,
 };
 
@@ -24,7 +25,10 @@ struct replay_inputs {
     unsigned filtered; /* captures that were left out */
 };
 
-/* Adds a file, or a folder's inputs in the order of their names. */
+bool replay_is_index(const char *path);
+
+/* Adds a file, or a folder's inputs in the order of their names. An index file, which a shell's
+ * wildcard names beside the captures, is passed over. */
 void replay_inputs_add(struct replay_inputs *inputs, const char *path,
                        const struct replay_filter *filter);
 

@@ -157,8 +157,11 @@ static int run_vector(struct replay *replay, const char *path)
     return status;
 }
 
-static int refuse_folder(const struct replay_input *input)
+static int refuse(const struct replay_input *input)
 {
+    if (input->kind == REPLAY_LOG)
+        return bad_input("%s is a log: for a gNB's, run phyctl replay --log %s [CAPTURE_FOLDER]",
+                         input->path, input->path);
     if (input->error)
         return bad_input("can't read %s: %s", input->path, strerror(input->error));
     return bad_input("there is nothing to replay: %s holds no bbdev files (*.data) and no captures "
@@ -173,8 +176,7 @@ static int run_input(struct replay *replay, const struct replay_input *input)
         return STATUS_OK;
     }
     drain(replay);
-    int status =
-        input->kind == REPLAY_BBDEV ? run_vector(replay, input->path) : refuse_folder(input);
+    int status = input->kind == REPLAY_BBDEV ? run_vector(replay, input->path) : refuse(input);
     if (status != STATUS_BAD_INPUT)
         return status;
     count_refusal(replay, input->path);
@@ -216,6 +218,9 @@ static void print_summary(const struct replay *replay)
 static int replay_files(struct replay *replay)
 {
     const struct replay_inputs *inputs = &replay->inputs;
+    if (inputs->count == 0 && inputs->filtered == 0)
+        return bad_input("there is nothing to replay: an index holds no captures (it goes with "
+                         "--log GNB_LOG)");
     if (inputs->count == 0)
         return bad_input("there is nothing to replay: --client and --since leave out the %u "
                          "capture%s",

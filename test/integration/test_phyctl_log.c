@@ -167,6 +167,9 @@ static void attempts_may_share_a_slot(void **state)
     assert_results("", 1,
                    "not-captured decodes not-submitted ambiguous ambiguous not-submitted late "
                    "decodes decodes ");
+    assert_says(3, 9, "evidence", ANYWHERE, "in the same slot");
+    assert_null(strstr(phyctl_out, "global_log_options"));
+    assert_null(strstr(phyctl_out, "--since"));
 }
 
 /* As a false PRACH detection does, when its Msg3 is scheduled over a real one. */
@@ -249,6 +252,38 @@ static void absence_proves_nothing_in_these_cases(void **state)
     assert_results("--since 2023-11-14T22:14:00", 1, "cut-short ");
 }
 
+static void a_received_msg3_that_the_index_lacks_casts_doubt_on_the_folder(void **state)
+{
+    (void)state;
+    open_scene(NO_STAMP);
+    put_start(1000, NORTH);
+    put_plugin_start("north");
+    put_attempt(2000, 0xa1, 4, false);
+    put_attempt(3000, 0xb2, 1, true);
+    put_event(60000, CAPTURE_INDEX_LEFT, NORTH);
+    close_scene();
+    assert_results("", 1, "other-run decodes ");
+    assert_says(1, 2, "advice", 0, "same run");
+}
+
+static void slips_on_the_command_line_are_put_right(void **state)
+{
+    (void)state;
+    open_scene(UPTIME_STAMP);
+    put_start(1000, NORTH);
+    put_attempt(2000, 0xa1, 4, false);
+    put_event(60000, CAPTURE_INDEX_TICK, 0);
+    close_scene();
+    phyctl(1, "replay --json --log gnb.log 1.phyidx");
+    assert_text_at(phyctl_json(0, 1), "verdict", "not-submitted");
+    phyctl(2, "replay 1.phyidx");
+    assert_holds(phyctl_err, "goes with --log");
+    phyctl(2, "PHYD_SOCKET=none replay gnb.log");
+    assert_holds(phyctl_err, "replay --log gnb.log");
+    phyctl(2, "replay --pcap --log gnb.log .");
+    assert_holds(phyctl_err, "--pcap is followed by --log");
+}
+
 static void passes_exit_with_zero_and_bad_files_with_two(void **state)
 {
     (void)state;
@@ -294,6 +329,8 @@ int main(void)
         cmocka_unit_test(without_times_the_order_tells_wraps_apart),
         cmocka_unit_test(uptime_is_compared_within_one_boot),
         cmocka_unit_test(absence_proves_nothing_in_these_cases),
+        cmocka_unit_test(a_received_msg3_that_the_index_lacks_casts_doubt_on_the_folder),
+        cmocka_unit_test(slips_on_the_command_line_are_put_right),
         cmocka_unit_test(passes_exit_with_zero_and_bad_files_with_two),
     };
     phyctl_start_daemon();

@@ -1,4 +1,5 @@
 /* The causes that phyctl replay --log finds in a log's own lines, and its conclusion. */
+#include "kernels/channel/channel.h"
 #include "test/integration/log_scene.h"
 
 #define STRONG_DB 43.0
@@ -133,6 +134,84 @@ static void a_phones_own_signal_makes_false_preambles(void **state)
     assert_says(3, 4, "evidence", 0, "Msg3 of TC-RNTI 0x00b2");
 }
 
+/* As OAI's detector does it: its floor is a running mean of each occasion's peak, from 0 dB. A real
+ * phone tries in every 12th frame. Returns the number of attempts. */
+static unsigned put_noise(double peak_db, unsigned threshold, unsigned frames, bool has_phone,
+                          uint64_t *random)
+{
+    unsigned count = 0;
+    double floor_db = 0;
+    for (unsigned occasion = 0; occasion < 3 * frames; occasion++) {
+        uint64_t ms = 2000 + occasion / 3 * FRAME_MS;
+        bool is_phone = has_phone && occasion % 36 == 35;
+        double energy_db =
+            is_phone ? STRONG_DB : peak_db + (double)(channel_random(random) % 20) / 10.0;
+        if (occasion % 3 + is_phone != 2 && energy_db > floor_db + threshold / 10.0) {
+            fprintf(log_line(ms - 9),
+                    "[RAPROC] %u.19 Initiating RA procedure with preamble %u, energy %.1f dB (I0 "
+                    "%.0f, thres %u), delay %u start symbol 0\n",
+                    frame_at(ms - FRAME_MS), (unsigned)(channel_random(random) % 64), energy_db,
+                    10 * floor_db, threshold,
+                    is_phone ? 2 : (unsigned)(channel_random(random) % 31));
+            put_attempt(ms, 0x100 + count++, 4, false);
+        }
+        floor_db += (energy_db - floor_db) / 8;
+    }
+    return count;
+}
+
+static void a_flood_of_noise_is_false_and_a_phone_in_it_is_not(void **state)
+{
+    (void)state;
+    uint64_t random = 1;
+    for (unsigned i = 0; i < 6; i++) {
+        bool has_phone = i % 2;
+        open_cell(UPTIME_STAMP, NULL);
+        unsigned count = put_noise(19, i / 2 * 4, 60, has_phone, &random), missed = 0;
+        close_cell();
+        phyctl(1, "replay --json --log gnb.log .");
+        for (unsigned line = 0; line < count; line++) {
+            const json_t *attempt = phyctl_json(line, count);
+            if (number_at(json_object_get(attempt, "preamble"), "energy_db") == STRONG_DB)
+                assert_text_at(attempt, "cause", "not-submitted");
+            else
+                missed += strcmp(text_at(attempt, "cause"), "false-prach") != 0;
+        }
+        assert_true(20 * missed <= count);
+        if (has_phone)
+            continue;
+        assert_conclusion(count, "false-prach");
+        assert_says(count - 1, count, "conclusion/advice", 0, "Raise it to the 120");
+    }
+}
+
+static void a_crowd_of_phones_is_no_noise(void **state)
+{
+    (void)state;
+    open_cell(UPTIME_STAMP, NULL);
+    for (unsigned i = 0; i < 12; i++)
+        put_failure(2000 + i * RETRY_MS, (struct preamble){1 + i, i * 7 % 31, STRONG_DB, i == 0});
+    close_cell();
+    phyctl(1, "replay --json --log gnb.log .");
+    assert_null(strstr(phyctl_out, "false-prach"));
+}
+
+static void stray_detections_alone_point_to_the_uplink(void **state)
+{
+    (void)state;
+    uint64_t random = 2;
+    for (unsigned peak_db = 13; peak_db < 32; peak_db += 3) {
+        open_cell(UPTIME_STAMP, NULL);
+        unsigned count = put_noise(peak_db, 120, 20, false, &random);
+        close_cell();
+        phyctl(1, "replay --json --log gnb.log .");
+        assert_conclusion(count, "false-prach");
+        assert_holds(phyctl_out, "No real preamble");
+        assert_says(count - 1, count, "conclusion/advice", 0, "the uplink's level");
+        assert_null(strstr(strstr(phyctl_out, "\"conclusion\""), "raise"));
+    }
+}
+
 /* Msg3s that the daemon never got */
 
 static void the_likeliest_way_to_skip_the_decoder_comes_first(void **state)
@@ -173,6 +252,24 @@ static void two_phones_are_not_one_that_retries_early(void **state)
                    "not-submitted not-submitted not-submitted not-submitted not-submitted "
                    "not-submitted not-submitted not-submitted ");
     assert_conclusion(8, "not-submitted");
+}
+
+static void a_count_says_how_many_of_its_attempts_are_undetermined(void **state)
+{
+    (void)state;
+    open_cell(WALL_STAMP, NULL);
+    put_failures(2000, 2, 2 * FRAME_MS, STRONG_DB);
+    put_preamble(2040, (struct preamble){.index = 30, .delay = 2, .energy_db = STRONG_DB});
+    fprintf(log_line(2031), "%u.19 UE RA-RNTI 010b TC-RNTI 00b2: initiating RA procedure\n",
+            frame_at(2030));
+    fprintf(log_line(2035), "UE 00b2: Msg3 scheduled at %u.17 (\n", frame_at(2040));
+    fprintf(log_line(2045), "RA RNTI 00b2 CC_id 0 Scheduling retransmission of Msg3 in (%u,17)\n",
+            frame_at(2050));
+    put_event(2100, CAPTURE_INDEX_LEFT, NORTH);
+    close_scene();
+    assert_results("", 1, "not-submitted not-submitted cut-short ");
+    assert_conclusion(3, "rar-not-taken");
+    assert_holds(phyctl_out, "seen in 3 (in 1 by the log alone");
 }
 
 static void a_working_cell_is_told_of_a_wrong_rule(void **state)
@@ -344,6 +441,10 @@ int main(void)
         cmocka_unit_test(a_faint_preamble_is_false_unless_it_recurs_as_a_phones),
         cmocka_unit_test(one_preamble_again_and_again_is_an_interferer),
         cmocka_unit_test(a_phones_own_signal_makes_false_preambles),
+        cmocka_unit_test(a_flood_of_noise_is_false_and_a_phone_in_it_is_not),
+        cmocka_unit_test(a_crowd_of_phones_is_no_noise),
+        cmocka_unit_test(stray_detections_alone_point_to_the_uplink),
+        cmocka_unit_test(a_count_says_how_many_of_its_attempts_are_undetermined),
         cmocka_unit_test(the_likeliest_way_to_skip_the_decoder_comes_first),
         cmocka_unit_test(a_working_cell_is_told_of_a_wrong_rule),
         cmocka_unit_test(two_phones_are_not_one_that_retries_early),

@@ -1,4 +1,5 @@
 /* phyctl replay --log with several gNBs in one log. */
+#include "proto/clock.h"
 #include "test/integration/log_scene.h"
 #include "test/support/made_capture.h"
 
@@ -120,6 +121,40 @@ static void the_journals_process_ids_tell_like_named_cells_apart(void **state)
     }
 }
 
+static void a_fault_outside_the_attempts_reaches_its_cells_conclusion(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *client;
+        uint64_t ms;
+        int faults, status;
+    } cases[] = {{"north", 1900, 1, 1}, {"north", DAY_MS, 1, 0}, {"south", 1900, 0, 0}};
+    struct phyd_ldpc coding = {.tbs = 56, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = 864};
+    struct channel channel = {.random = 1, .esn0_db = 10, .scale = 4, .qm = 2};
+    open_scene(UPTIME_STAMP);
+    put_plugin_start("north");
+    put_attempt(2000, 0xa1, 1, true);
+    close_scene();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct made_capture *made = made_capture_send(coding, 1, &channel);
+        snprintf(made->capture.header.client, CAPTURE_CLIENT_BYTES, "%s", cases[i].client);
+        made->capture.rounds[0].shadow = CAPTURE_SHADOW_DIFFERS;
+        made->capture.rounds[0].accepted.monotonic_ns = cases[i].ms * NS_PER_MS;
+        made_capture_put(made, "fault.phycap");
+        made_capture_free(made);
+        phyctl(cases[i].status, "replay --json --log gnb.log fault.phycap");
+        assert_int_at(json_object_get(phyctl_json(0, 1), "conclusion"), "fault_captures",
+                      cases[i].faults);
+        if (cases[i].faults)
+            assert_says(0, 1, "conclusion/advice", 0, "without --log");
+    }
+    put_text("idle.log", "[NR_MAC] Frame.Slot 128.0\n");
+    phyctl(2, "replay --log idle.log .");
+    assert_holds(phyctl_err,
+                 "accelerator fault in 1 capture, which may be why: run phyctl replay .");
+    assert_int_equal(remove(folder_path("fault.phycap")), 0);
+}
+
 static void without_labels_the_other_clients_are_searched_too(void **state)
 {
     (void)state;
@@ -156,6 +191,7 @@ int main(void)
         cmocka_unit_test(one_firm_join_tells_like_named_cells_apart),
         cmocka_unit_test(exact_times_tell_like_named_cells_apart),
         cmocka_unit_test(the_journals_process_ids_tell_like_named_cells_apart),
+        cmocka_unit_test(a_fault_outside_the_attempts_reaches_its_cells_conclusion),
         cmocka_unit_test(without_labels_the_other_clients_are_searched_too),
         cmocka_unit_test(a_cells_name_stays_text),
     };

@@ -192,11 +192,12 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
         bool after_noise; /* whose Msg3 reached the decoder */
         const char *verdict, *evidence;
     } cases[] = {
-        {"", 43, false, "not-demodulated", "over pusch_dtx_threshold"},
+        {"", 43, false, "not-demodulated", "doesn't show it in force"},
         {"", 26, false, "no-signal", "3.2 dB more than detection needs"},
-        {"", 23, false, "false-prach", "barely passed the threshold"},
+        {"", 23, false, "false-prach", "No real preamble"},
         {"", 43, true, "no-signal", "lets noise through"},
         {"CMDLINE: \"--L1s.[0].pusch_dtx_threshold=-100\"\n", 43, false, "no-signal", "of -100"},
+        {"[PHYD] phyd has gone; the fallback is off, so\n", 43, false, "outage", "were captured"},
     };
     struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
@@ -223,6 +224,31 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
     rig_close(gnb.rig);
 }
 
+static void an_unseen_threshold_is_the_first_thing_to_check(void **state)
+{
+    (void)state;
+    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    for (unsigned skips = 0; skips < 2; skips++) {
+        gnb.timed = fopen(folder_path("gate.log"), "w");
+        gnb.untimed = fopen(folder_path("gate-untimed.log"), "w");
+        assert_true(gnb.timed && gnb.untimed);
+        preamble(&gnb, 43, 108, 0);
+        attempt(&gnb, 0xb2, 500 + 10 * skips,
+                (enum reception[]){EMPTY, skips ? SKIPPED : EMPTY, EMPTY, EMPTY});
+        fclose(gnb.timed);
+        fclose(gnb.untimed);
+
+        phyctl(1, "replay --json --log gate.log");
+        const json_t *conclusion = json_object_get(phyctl_json(0, 1), "conclusion");
+        assert_text_at(conclusion, "cause", "not-demodulated");
+        assert_holds(text_at(conclusion, "summary"), skips ? "Msg3 arrives" : "carry little");
+        const char *first =
+            json_string_value(json_array_get(json_object_get(conclusion, "advice"), 0));
+        assert_int_equal(strstr(first, "configuration file") == NULL, skips);
+    }
+    rig_close(gnb.rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +256,7 @@ int main(void)
         cmocka_unit_test(only_the_daemons_own_folder_is_flushed),
         cmocka_unit_test(like_attempts_are_told_briefly),
         cmocka_unit_test(the_log_bears_witness_to_what_was_on_the_air),
+        cmocka_unit_test(an_unseen_threshold_is_the_first_thing_to_check),
     };
     phyctl_start_daemon();
     test_daemon_stop(phyctl_daemon);

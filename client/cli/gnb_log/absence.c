@@ -311,4 +311,12 @@ void log_absence_explain(const struct log_absence *absence, const struct gnb_att
                          const uint8_t *boot, struct log_join *join)
 {
     join->finding = explain(absence, attempt, boot, join);
+    if (attempt->outcome != GNB_UNFINISHED || join->finding == LOG_NOT_SUBMITTED)
+        return;
+    /* The gNB, and with it the index, may have stopped before the last round. */
+    struct gnb_attempt start = *attempt;
+    start.outcome = GNB_FAILED_AT_MSG3;
+    start.last = start.first;
+    if (explain(absence, &start, boot, join) == LOG_NOT_SUBMITTED)
+        join->finding = LOG_CUT_SHORT;
 }

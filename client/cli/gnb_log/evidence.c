@@ -8,10 +8,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/file.h"
 #include "client/cli/replay/inputs.h"
 #include "client/cli/report.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static struct stat folder_of(const char *path)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    struct stat folder = {0};
+    (void)stat(dirname(copy), &folder);
+    return folder;
+}
 
 static void add_job(struct log_evidence *evidence, const struct capture_index_job *job,
                     const struct stat *folder, const char *capture, uint32_t client_pid,
@@ -26,16 +36,11 @@ static void add_job(struct log_evidence *evidence, const struct capture_index_jo
         (struct log_job){*job, folder->st_dev, folder->st_ino, capture, client_pid, is_urgent};
 }
 
-static void add_index(struct log_evidence *evidence, const char *path, const struct stat *folder)
+/* Takes the index over. */
+static void add_index(struct log_evidence *evidence, struct capture_index index,
+                      const struct stat *folder)
 {
-    char error[CAPTURE_ERROR_BYTES];
-    struct capture_index index;
-    bool readable = capture_index_read(path, &index, error);
-    if (!readable) {
-        complain("%s", error);
-        evidence->refused++;
-    }
-    if (!readable || index.files == 0) {
+    if (index.files == 0) {
         capture_index_free(&index);
         return;
     }
@@ -49,19 +54,76 @@ static void add_index(struct log_evidence *evidence, const char *path, const str
     evidence->indexes[evidence->index_count++] = index;
 }
 
+static void add_index_of_folder(struct log_evidence *evidence, const char *path,
+                                const struct stat *folder)
+{
+    char error[CAPTURE_ERROR_BYTES];
+    struct capture_index index;
+    if (!capture_index_read(path, &index, error)) {
+        complain("%s", error);
+        evidence->refused++;
+        index.files = 0;
+    }
+    add_index(evidence, index, folder);
+}
+
+static int read_index_file(struct capture_index *index, const char *path)
+{
+    struct file file = {0};
+    int status = file_read(path, CAPTURE_INDEX_MAX_FILE_BYTES, &file);
+    if (status == STATUS_OK && !file.bytes)
+        status = bad_input("%s is too large for an index", path);
+    if (status == STATUS_OK && !capture_index_add(index, file.bytes, file.size))
+        out_of_memory();
+    free(file.bytes);
+    return status;
+}
+
+/* One index has many files, which a shell names in their order. */
+static void add_index_files(struct log_evidence *evidence, char *const *inputs, unsigned count)
+{
+    struct capture_index index = {0};
+    struct stat folder = {0};
+    for (unsigned i = 0; i < count; i++) {
+        if (!replay_is_index(inputs[i]))
+            continue;
+        struct stat own = folder_of(inputs[i]);
+        if (own.st_dev != folder.st_dev || own.st_ino != folder.st_ino) {
+            add_index(evidence, index, &folder);
+            index = (struct capture_index){0};
+            folder = own;
+        }
+        evidence->refused += read_index_file(&index, inputs[i]) != STATUS_OK;
+    }
+    add_index(evidence, index, &folder);
+}
+
+static void add_fault(struct log_evidence *evidence, const struct capture *capture,
+                      const char *path)
+{
+    struct log_fault fault = {.capture = path, .time = replay_last_round(capture)->accepted};
+    memcpy(fault.client, capture->header.client, sizeof fault.client);
+    bool is_fault = false;
+    for (unsigned i = 0; i < capture->round_count; i++)
+        is_fault |= capture->rounds[i].shadow == CAPTURE_SHADOW_DIFFERS ||
+                    capture->rounds[i].completion.status == PHYD_DEVICE_FAULT;
+    if (!is_fault || fault.time.wall_ns < evidence->since_ns ||
+        (evidence->client && strcmp(evidence->client, fault.client) != 0))
+        return;
+    evidence->faults = grow_array(evidence->faults, evidence->fault_count, sizeof fault);
+    evidence->faults[evidence->fault_count++] = fault;
+}
+
 static void add_rounds(struct log_evidence *evidence, const struct capture *capture,
                        const char *path)
 {
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", path);
-    struct stat folder = {0};
-    (void)stat(dirname(copy), &folder);
-
+    struct stat folder = folder_of(path);
     char *kept = strdup(path);
     if (!kept)
         out_of_memory();
     evidence->paths = grow_array(evidence->paths, evidence->path_count, sizeof kept);
     evidence->paths[evidence->path_count++] = kept;
+    add_fault(evidence, capture, kept);
 
     struct capture_index_job job = {.client.connection = capture->header.connection};
     memcpy(job.client.boot_id, capture->header.boot_id, sizeof job.client.boot_id);
@@ -95,7 +157,7 @@ static void add_input(struct log_evidence *evidence, const char *path)
     struct stat info;
     bool is_folder = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
     if (is_folder)
-        add_index(evidence, path, &info);
+        add_index_of_folder(evidence, path, &info);
 
     struct replay_inputs inputs = {0};
     replay_inputs_add(&inputs, path, &(struct replay_filter){0});
@@ -162,6 +224,7 @@ void log_evidence_read(struct log_evidence *evidence, char *const *inputs, unsig
 {
     for (unsigned i = 0; i < count; i++)
         add_input(evidence, inputs[i]);
+    add_index_files(evidence, inputs, count);
     if (evidence->job_count > 0)
         qsort(evidence->jobs, evidence->job_count, sizeof *evidence->jobs, compare_jobs);
     for (size_t start = 0; start < evidence->job_count;)
@@ -176,6 +239,7 @@ void log_evidence_free(struct log_evidence *evidence)
         free(evidence->paths[i]);
     free(evidence->indexes);
     free(evidence->paths);
+    free(evidence->faults);
     free(evidence->chains);
     free(evidence->jobs);
 }

@@ -21,6 +21,15 @@ struct log_chain {
     uint32_t client_pid; /* 0 without a capture */
 };
 
+/* A capture of any kind of job, in which the daemon found its own result wrong or its device
+ * failed. */
+struct log_fault {
+    const char *capture;
+    char client[CAPTURE_CLIENT_BYTES];
+    struct capture_time time;
+    bool is_told; /* as an attempt's capture */
+};
+
 /* Start from {0}, with the filter set. */
 struct log_evidence {
     const char *client; /* NULL for any */
@@ -29,12 +38,13 @@ struct log_evidence {
     struct log_job *jobs;
     struct log_chain *chains;      /* those that pass the filter */
     struct capture_index *indexes; /* without their jobs */
-    char **paths;
-    size_t job_count, chain_count, index_count, path_count;
+    char **paths;                  /* of all the captures */
+    struct log_fault *faults;      /* those that pass the filter */
+    size_t fault_count, job_count, chain_count, index_count, path_count;
     unsigned refused; /* inputs that were complained of */
 };
 
-/* Reads capture files, and folders with their captures and index. */
+/* Reads capture files, index files, and folders with their captures and index. */
 void log_evidence_read(struct log_evidence *evidence, char *const *inputs, unsigned count);
 void log_evidence_free(struct log_evidence *evidence);
 

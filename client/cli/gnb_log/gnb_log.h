@@ -158,6 +158,13 @@ static inline bool gnb_msg3_was_received(const struct gnb_attempt *attempt)
     return attempt->outcome == GNB_SUCCEEDED || attempt->outcome == GNB_FAILED_AT_MSG4;
 }
 
+/* Whether the log shows that the plugin's rule did not mark this Msg3 as urgent. */
+static inline bool gnb_rule_missed(const struct gnb_run *run, const struct gnb_attempt *attempt)
+{
+    return run->rule_prbs == 0 || (run->rule_prbs != GNB_ABSENT && attempt->prbs != GNB_ABSENT &&
+                                   attempt->prbs != run->rule_prbs);
+}
+
 static inline bool gnb_reached_msg3(const struct gnb_attempt *attempt)
 {
     return attempt->rounds > 0 || attempt->outcome == GNB_FAILED_AT_MSG3 ||

@@ -341,6 +341,7 @@ static void join_each(struct joiner *joiner, struct log_join *joins)
 struct boot_of_run {
     const uint8_t *id;
     bool are_several;
+    bool lacks_received; /* the index lacks a Msg3 that the gNB received and should have sent */
 };
 
 static void explain_absences(const struct gnb_log *log, const struct log_evidence *evidence,
@@ -359,10 +360,18 @@ static void explain_absences(const struct gnb_log *log, const struct log_evidenc
     struct log_absence *absence = log_absence_new(evidence);
     for (size_t i = 0; i < log->attempt_count; i++) {
         const struct gnb_attempt *attempt = &log->attempts[i];
-        struct boot_of_run boot = boots[attempt->run];
+        struct boot_of_run *boot = &boots[attempt->run];
         if (gnb_reached_msg3(attempt) && joins[i].candidate_count == 0)
-            log_absence_explain(absence, attempt, boot.are_several ? NULL : boot.id, &joins[i]);
+            log_absence_explain(absence, attempt, boot->are_several ? NULL : boot->id, &joins[i]);
+        joins[i].is_unanchored = joins[i].finding == LOG_NOT_SUBMITTED && !boot->id &&
+                                 attempt->first.clock == GNB_CLOCK_NONE;
+        boot->lacks_received |= joins[i].is_unanchored && gnb_msg3_was_received(attempt) &&
+                                attempt->outage == GNB_ABSENT &&
+                                !gnb_rule_missed(&log->runs[attempt->run], attempt);
     }
+    for (size_t i = 0; i < log->attempt_count; i++)
+        if (joins[i].is_unanchored && boots[log->attempts[i].run].lacks_received)
+            joins[i].finding = LOG_OTHER_RUN;
     log_absence_free(absence);
     free(boots);
 }

@@ -25,6 +25,7 @@ enum log_finding {
     LOG_INDEX_GAP,
     LOG_OUTSIDE_INDEX,
     LOG_OTHER_BOOT,
+    LOG_OTHER_RUN, /* the log has no times, and the index lacks even a Msg3 that was received */
     LOG_UNLABELLED_JOBS,
     LOG_FINDINGS
 };
@@ -44,6 +45,7 @@ struct log_join {
     /* NOT_SUBMITTED: who was connected. For a log without times, the first and the last of those.
      */
     const struct capture_index_presence *first_witness, *last_witness;
+    bool is_unanchored; /* no time and no joined attempt ties its run to the index */
 };
 
 /* A new array with one for each attempt. It points into both arguments. */

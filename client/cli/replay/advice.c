@@ -153,7 +153,10 @@ json_t *replay_advice(const struct replay_case *item)
     else if (by_verdict[verdict])
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
-    if (replay_heeds_witness(item))
+    if (item->witness.is_unsure && verdict == DIAGNOSIS_NOT_DEMODULATED &&
+        !item->diagnosis.pattern.kind)
+        json_array_insert(sentences, 0, json_array_get(item->witness.advice, 0));
+    else if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.advice);
     if (replay_last_round(&item->capture)->completion.status != PHYD_OK)
         advise_on_mishaps(&item->capture, sentences);

@@ -20,9 +20,12 @@ enum {
     BRIEF_LINES = 30, /* for the others, in all */
 };
 
+/* How long before or after a cell's attempts a fault may still bear on them. */
+#define NEAR_NS (60 * NS_PER_SECOND)
+
 struct cell {
     struct log_tally tally;
-    size_t last_attempt;
+    size_t first_attempt, last_attempt;
     size_t like_last_capture; /* how many attempts had the cause of its latest capture */
 };
 
@@ -37,10 +40,9 @@ struct listing {
     json_t *said;        /* sentences that were printed, as its keys */
 };
 
-static int read_log(const char *path, struct gnb_log *log)
+static int read_log(const char *path, const char *name, struct gnb_log *log)
 {
     bool is_input = strcmp(path, "-") == 0;
-    const char *name = is_input ? "standard input" : path;
     FILE *stream = is_input ? stdin : fopen(path, "rb");
     if (!stream)
         return bad_input("can't open %s: %s", name, strerror(errno));
@@ -52,8 +54,11 @@ static int read_log(const char *path, struct gnb_log *log)
         return bad_input("can't read %s: %s", name, strerror(error));
     if (log->lines == 0)
         return bad_input("%s is empty: give --log what the gNB wrote to its standard output", name);
-    if (log->attempt_count > 0)
-        return STATUS_OK;
+    return STATUS_OK;
+}
+
+static int refuse_idle_log(const char *name, const struct gnb_log *log)
+{
     if (log->stack_lines[GNB_OCUDU] > log->stack_lines[GNB_OAI])
         return bad_input("%s shows no random-access attempt: none of its %" PRIu64 " lines from "
                          "OCUDU or srsRAN has a 'prach(' event, or a PUSCH after a PRACH (no "
@@ -71,6 +76,23 @@ static int read_log(const char *path, struct gnb_log *log)
                      name, log->lines);
 }
 
+/* A fault in the downlink keeps phones from ever trying. */
+static void point_to_captures(const struct replay_log_request *request)
+{
+    struct log_evidence evidence = {.client = request->client, .since_ns = request->since_ns};
+    replay_daemon_flush(request->inputs, request->input_count);
+    log_evidence_read(&evidence, request->inputs, request->input_count);
+    const char *inputs = request->input_count == 1 ? request->inputs[0] : "on them, without --log";
+    if (evidence.fault_count > 0)
+        complain("the daemon recorded an accelerator fault in %zu capture%s, which may be why: run "
+                 "phyctl replay %s",
+                 evidence.fault_count, plural(evidence.fault_count), inputs);
+    else if (evidence.path_count > 0)
+        complain("%zu capture%s may still tell something: run phyctl replay %s",
+                 evidence.path_count, plural(evidence.path_count), inputs);
+    log_evidence_free(&evidence);
+}
+
 /* One attempt */
 
 /* NULL if it can't be replayed. */
@@ -78,8 +100,10 @@ static json_t *replay_capture(struct listing *listing, const struct log_case *it
 {
     const struct replay_log_request *request = listing->request;
     struct replay_witness witness = log_witness_of(item);
-    json_t *report = request->replay_capture(request->context, item->join->candidates[0]->capture,
-                                             &witness, aloud);
+    const char *path = log_case_capture(item);
+    json_t *report = request->replay_capture(request->context, path, &witness, aloud);
+    for (size_t i = 0; i < listing->evidence.fault_count; i++)
+        listing->evidence.faults[i].is_told |= listing->evidence.faults[i].capture == path;
     json_decref(witness.evidence);
     json_decref(witness.advice);
     listing->evidence.refused += !report;
@@ -101,6 +125,29 @@ static void end_brief_lines(struct listing *listing)
     listing->is_after_brief = false;
 }
 
+/* Only a stamp with a date, or since boot, can rule it out. */
+static bool is_near(struct capture_time time, struct gnb_time from, struct gnb_time to)
+{
+    uint64_t ns = log_time_on(from.clock, time);
+    return from.clock == GNB_CLOCK_NONE || from.clock == GNB_CLOCK_DAY || from.clock != to.clock ||
+           from.ns > to.ns || (ns + NEAR_NS >= from.ns && ns <= to.ns + NEAR_NS);
+}
+
+/* Once all of the cell's attempts have been told. */
+static void tally_faults(const struct listing *listing, struct cell *cell)
+{
+    const struct gnb_attempt *first = &listing->log->attempts[cell->first_attempt];
+    const struct gnb_attempt *last = &listing->log->attempts[cell->last_attempt];
+    const struct gnb_run *run = &listing->log->runs[last->run];
+    for (size_t i = 0; last->stack == GNB_OAI && i < listing->evidence.fault_count; i++) {
+        const struct log_fault *fault = &listing->evidence.faults[i];
+        if (!fault->is_told &&
+            (!run->client || run->may_be_mixed || strcmp(run->client, fault->client) == 0))
+            log_tally_add_fault(&cell->tally, fault->time.wall_ns,
+                                is_near(fault->time, first->first, last->last));
+    }
+}
+
 static void print_json_of(const struct listing *listing, const struct log_case *item, json_t *notes,
                           json_t *report)
 {
@@ -117,7 +164,7 @@ static void print_json_of(const struct listing *listing, const struct log_case *
 static void list_attempt(struct listing *listing, const struct log_case *item)
 {
     struct cell *cell = &listing->cells[item->attempt->cell];
-    bool has_capture = item->join->finding == LOG_JOINED && item->join->candidates[0]->capture;
+    bool has_capture = log_case_capture(item);
     bool aloud = has_capture && !common_options.json && cell->like_last_capture <= TOLD_ALIKE;
     json_t *notes = log_notes_of(item, listing->request->since_ns);
     if (aloud) {
@@ -131,6 +178,8 @@ static void list_attempt(struct listing *listing, const struct log_case *item)
     size_t alike = log_tally_add(&cell->tally, item, report);
     if (has_capture)
         cell->like_last_capture = alike;
+    if (item->attempt == &listing->log->attempts[cell->last_attempt])
+        tally_faults(listing, cell);
 
     if (common_options.json) {
         print_json_of(listing, item, notes, report);
@@ -151,6 +200,25 @@ static void list_attempt(struct listing *listing, const struct log_case *item)
 
 /* All of them */
 
+static enum log_gate gate_shown_by(const struct gnb_run *run, const struct gnb_attempt *attempt,
+                                   const struct gnb_prach *prach, const struct log_join *join)
+{
+    bool is_joined = join->finding == LOG_JOINED;
+    /* Of several chains in its slots, one may be a real phone's. */
+    if (gnb_prach_is_noise(prach) &&
+        (is_joined ? join->rounds_found == attempt->rounds
+                   : join->finding == LOG_AMBIGUOUS && join->candidate_count > 1))
+        return LOG_GATE_PASSES_NOISE;
+    if (attempt->outage != GNB_ABSENT || attempt->outcome == GNB_UNFINISHED || run->had_refusal ||
+        gnb_rule_missed(run, attempt))
+        return LOG_GATE_UNKNOWN;
+    /* A capture alone may lack rounds that the index has. */
+    bool lacks_rounds =
+        is_joined ? join->candidates[0]->daemon_run && join->rounds_found < attempt->rounds
+                  : join->finding == LOG_NOT_SUBMITTED && !gnb_msg3_was_received(attempt);
+    return lacks_rounds ? LOG_GATE_STOPS : LOG_GATE_UNKNOWN;
+}
+
 /* A new array with one for each run. */
 static enum log_gate *find_gates(const struct gnb_log *log, const struct gnb_prach *prachs,
                                  const struct log_join *joins)
@@ -158,14 +226,10 @@ static enum log_gate *find_gates(const struct gnb_log *log, const struct gnb_pra
     enum log_gate *gates = allocate(log->run_count, sizeof *gates);
     for (size_t i = 0; i < log->attempt_count; i++) {
         const struct gnb_attempt *attempt = &log->attempts[i];
-        enum log_gate *gate = &gates[attempt->run];
-        if (prachs[i].kind != GNB_PRACH_NO_FLOOR && prachs[i].kind != GNB_PRACH_LONE)
-            continue;
-        if (log_join_is_firm(&joins[i]) && joins[i].rounds_found == attempt->rounds)
-            *gate = LOG_GATE_PASSES_NOISE;
-        else if (joins[i].finding == LOG_NOT_SUBMITTED && attempt->outage == GNB_ABSENT &&
-                 *gate == LOG_GATE_UNKNOWN)
-            *gate = LOG_GATE_STOPS_NOISE;
+        enum log_gate gate =
+            gate_shown_by(&log->runs[attempt->run], attempt, &prachs[i], &joins[i]);
+        if (gate > gates[attempt->run])
+            gates[attempt->run] = gate;
     }
     return gates;
 }
@@ -209,6 +273,8 @@ static void list_attempts(struct listing *listing)
             listing->too_early++;
             continue;
         }
+        if (listing->cells[attempt->cell].tally.attempts == 0)
+            listing->cells[attempt->cell].first_attempt = i;
         struct log_case item = {
             .number = ++listing->attempts,
             .attempt = attempt,
@@ -261,9 +327,12 @@ static int status_of(const struct listing *listing)
     if (listing->evidence.refused > 0)
         return STATUS_BAD_INPUT;
     bool all_work = true;
-    for (size_t i = 0; i < listing->log->cell_count; i++)
-        if (listing->cells[i].tally.attempts > 0)
-            all_work &= log_tally_shows_working_cell(&listing->cells[i].tally);
+    for (size_t i = 0; i < listing->log->cell_count; i++) {
+        const struct log_tally *tally = &listing->cells[i].tally;
+        if (tally->has_near_fault)
+            return STATUS_FAILED;
+        all_work &= tally->attempts == 0 || log_tally_shows_working_cell(tally);
+    }
     const unsigned *count = listing->verdicts.of;
     unsigned fine = count[DIAGNOSIS_DECODES] + (all_work ? count[DIAGNOSIS_FALSE_PRACH] : 0);
     return fine == verdict_count_total(&listing->verdicts) ? STATUS_OK : STATUS_FAILED;
@@ -298,9 +367,15 @@ static int report_on(const struct replay_log_request *request, struct gnb_log *l
 int replay_log(const struct replay_log_request *request)
 {
     struct gnb_log log = {0};
-    int status = read_log(request->path, &log);
-    if (status == STATUS_OK)
+    const char *name = strcmp(request->path, "-") == 0 ? "standard input" : request->path;
+    int status = read_log(request->path, name, &log);
+    if (status == STATUS_OK && log.attempt_count > 0) {
         status = report_on(request, &log);
+    } else if (status == STATUS_OK) {
+        status = refuse_idle_log(name, &log);
+        if (log.stack_lines[GNB_OAI] > 0)
+            point_to_captures(request);
+    }
     gnb_log_free(&log);
     return status;
 }

@@ -16,13 +16,15 @@
 #define LARGE_FREQUENCY_HZ 1000.0
 
 static const struct settings {
-    const char *delay_unit, *detector, *power, *zone;
+    const char *delay_unit, *detector, *power, *zone, *prach;
 } settings_of[] = {
     [GNB_OAI] = {"", "raise prach_dtx_threshold",
                  "preambleReceivedTargetPower and msg3_DeltaPreamble",
-                 "zeroCorrelationZoneConfig, and the radio's timing offset"},
+                 "zeroCorrelationZoneConfig, and the radio's timing offset",
+                 "prach_ConfigurationIndex, prach_msg1_FrequencyStart and prach_dtx_threshold"},
     [GNB_OCUDU] = {" us", "lower rx_gain", "preamble_rx_target_pw and msg3_delta_preamble",
-                   "zero_correlation_zone and time_alignment_calibration"},
+                   "zero_correlation_zone and time_alignment_calibration",
+                   "prach_config_index and prach_frequency_start"},
 };
 
 /* The preamble */
@@ -54,12 +56,29 @@ void log_tell_false_prach(const struct log_case *item, struct log_words *words)
     words->verdict = DIAGNOSIS_FALSE_PRACH;
     switch (item->prach->kind) {
     case GNB_PRACH_NO_FLOOR:
-        add_sentence(evidence, "The preamble looks false: it barely passed the threshold, before "
-                               "the gNB had an estimate of the noise (I0).");
+        add_sentence(evidence,
+                     "The preamble looks false: it is at the level of the noise, and came "
+                     "before the gNB's estimate of that (I0) had settled.");
         add_sentence(advice,
                      "A false detection at the start needs no action. If they go on, %s. A very "
                      "weak phone would look the same, but would try again.",
                      settings->detector);
+        break;
+    case GNB_PRACH_NOISE:
+        add_sentence(evidence, "The preamble looks false: it is one of many with about the same "
+                               "energy, close to the noise floor, and at scattered delays.");
+        if (item->attempt->preamble.threshold_db < GNB_LOW_PRACH_DB)
+            add_sentence(advice,
+                         "prach_dtx_threshold is %.0f, which lets noise through. Raise it to the "
+                         "%.0f of OAI's sample configurations, or remove it for the default of "
+                         "150: it counts tenths of a dB over the noise.",
+                         10 * item->attempt->preamble.threshold_db, 10 * GNB_USUAL_PRACH_DB);
+        else
+            add_sentence(advice,
+                         "If they come with all phones off, look for interference in the PRACH's "
+                         "PRBs, or %s. If not, many phones are barely heard: ask for more power "
+                         "(%s).",
+                         settings->detector, settings->power);
         break;
     case GNB_PRACH_LONE:
         add_sentence(evidence, "The preamble looks false: it barely passed the threshold, and no "
@@ -106,6 +125,16 @@ void log_tell_false_prach(const struct log_case *item, struct log_words *words)
     log_tell_preamble(item, words);
 }
 
+void log_advise_on_silence(enum gnb_stack stack, json_t *advice)
+{
+    add_sentence(
+        advice,
+        "If a phone was trying, the gNB did not hear it. See in the phone's log whether it "
+        "found the cell and sent a preamble. If so, check the uplink's level (the antenna, "
+        "the receive gain, the noise, %s) and the PRACH's settings (%s).",
+        settings_of[stack].power, settings_of[stack].prach);
+}
+
 static void advise_on_rar(const struct log_case *item, json_t *advice)
 {
     add_sentence(advice,
@@ -126,7 +155,7 @@ static void tell_early_retries(const struct log_case *item, struct log_words *wo
 
 /* A capture */
 
-static void tell_gate(const struct log_case *item, struct log_words *words, bool is_open)
+static void tell_gate(const struct log_case *item, struct log_words *words)
 {
     double threshold_db = item->run->dtx_threshold_db;
     if (threshold_db < LOW_DTX_DB)
@@ -134,7 +163,7 @@ static void tell_gate(const struct log_case *item, struct log_words *words, bool
                      "The log shows a pusch_dtx_threshold of %.0f (%.1f dB), so OAI decodes even "
                      "where nothing was sent.",
                      10 * threshold_db, threshold_db);
-    else if (is_open)
+    else if (item->gate == LOG_GATE_PASSES_NOISE)
         add_sentence(words->evidence, "The Msg3 of a false preamble reached the decoder too, so "
                                       "pusch_dtx_threshold lets noise through.");
     else if (!isnan(threshold_db))
@@ -146,8 +175,15 @@ static void tell_gate(const struct log_case *item, struct log_words *words, bool
         add_sentence(
             words->evidence,
             "OAI passed Msg3 to the decoder, so its energy was over pusch_dtx_threshold%s.",
-            item->gate == LOG_GATE_STOPS_NOISE ? ", which stopped the Msg3 of a false preamble"
-                                               : ", which is 5 dB over the noise by default");
+            item->gate == LOG_GATE_STOPS
+                ? ", which stopped other rounds in this log"
+                : ". That is 5 dB over the noise by default, but the log doesn't show it in force");
+}
+
+bool log_gate_is_unknown(const struct log_case *item)
+{
+    return item->attempt->stack == GNB_OAI && isnan(item->run->dtx_threshold_db) &&
+           item->gate == LOG_GATE_UNKNOWN;
 }
 
 struct replay_witness log_witness_of(const struct log_case *item)
@@ -164,18 +200,23 @@ struct replay_witness log_witness_of(const struct log_case *item)
     if (item->attempt->stack != GNB_OAI)
         return witness;
 
-    bool is_open = item->run->dtx_threshold_db < LOW_DTX_DB || item->gate == LOG_GATE_PASSES_NOISE;
+    /* A phone that retries early sent no Msg3, and yet something reached the decoder. */
+    bool is_open = item->run->dtx_threshold_db < LOW_DTX_DB ||
+                   item->gate == LOG_GATE_PASSES_NOISE ||
+                   (item->prach->retries_early && log_gate_is_unknown(item));
     bool is_strong = item->prach->kind == GNB_PRACH_STRONG;
     if (is_open || is_strong)
-        tell_gate(item, &words, is_open);
+        tell_gate(item, &words);
     if (is_open && item->prach->retries_early)
         tell_early_retries(item, &words);
     if (is_strong && !is_open) {
         witness.air = REPLAY_AIR_STRONG;
-        if (isnan(item->run->dtx_threshold_db) && item->gate == LOG_GATE_UNKNOWN)
+        witness.is_unsure = log_gate_is_unknown(item);
+        if (witness.is_unsure)
             add_sentence(words.advice,
-                         "If the gNB's configuration file lowers pusch_dtx_threshold, Msg3 may "
-                         "just be too weak or missing: see %s.",
+                         "Look for pusch_dtx_threshold in the gNB's configuration file. If it is "
+                         "well under the default of 50, Msg3 may just be too weak or missing: "
+                         "check that the phone took the RAR, and see %s.",
                          settings_of[GNB_OAI].power);
     }
     return witness;

@@ -12,6 +12,12 @@
 /* For the attempt's capture. The caller releases its arrays. */
 struct replay_witness log_witness_of(const struct log_case *item);
 
+/* Whether nothing in the log shows what OAI's pusch_dtx_threshold is, or does. */
+bool log_gate_is_unknown(const struct log_case *item);
+
+/* For a cell in which no preamble looks real. */
+void log_advise_on_silence(enum gnb_stack stack, json_t *advice);
+
 /* Each adds to the words. This one their evidence alone, if the preamble was measured. */
 void log_tell_preamble(const struct log_case *item, struct log_words *words);
 

@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "client/cli/moment.h"
 #include "client/cli/replay/findings.h"
+#include "client/cli/replay/log_air.h"
 #include "client/cli/report.h"
 
 enum {
     STRAY_DETECTIONS = 3, /* and one more for each success */
+    STRAY_AT_START = 16,  /* while OAI's estimate of the noise settles */
     OTHERS_TOLD = 3,
 };
 
@@ -30,6 +34,7 @@ static const struct cause {
     {"accelerator-fault", OUR_FAULT, "the daemon or its GPU gave wrong results"},
     {"outage", NO_DIAGNOSIS, "the daemon was away"},
     {"msg3-rule", DIAGNOSIS, "the plugin's Msg3 rule misses Msg3, which hides why it fails"},
+    {"other-run", NO_DIAGNOSIS, "these captures may be from another run"},
     {"no-msg2", NO_DIAGNOSIS, "the gNB could not schedule the RAR"},
     {"false-prach", SYMPTOM, "the gNB answers preambles that no phone seems to have sent"},
     {"late", DIAGNOSIS, "Msg3 decodes, but after its deadline"},
@@ -50,6 +55,7 @@ struct log_group {
     json_t *report; /* of the example: the first with the most rounds */
     size_t example, count;
     bool succeeded;
+    bool may_be_absent; /* Msg3 is `not-demodulated` only if the DTX threshold is in force */
     enum weight weight;
 };
 
@@ -93,6 +99,7 @@ static enum weight weight_of(const struct log_case *item, const json_t *report)
 size_t log_tally_add(struct log_tally *tally, const struct log_case *item, json_t *report)
 {
     bool succeeded = item->attempt->outcome == GNB_SUCCEEDED;
+    tally->stack = item->attempt->stack;
     tally->attempts++;
     tally->succeeded += succeeded;
     if (!has_cause(report, "false-prach") && !has_cause(report, "unfinished"))
@@ -121,9 +128,19 @@ size_t log_tally_add(struct log_tally *tally, const struct log_case *item, json_
         group->report = json_incref(report);
         group->example = item->number;
         group->weight = weight_of(item, report);
+        group->may_be_absent = has_cause(report, "not-demodulated") && log_gate_is_unknown(item) &&
+                               !*text_at(report, "pattern");
     }
     group->count++;
     return alike;
+}
+
+void log_tally_add_fault(struct log_tally *tally, uint64_t wall_ns, bool is_near)
+{
+    tally->faults++;
+    tally->has_near_fault |= is_near;
+    if (wall_ns > tally->last_fault_ns)
+        tally->last_fault_ns = wall_ns;
 }
 
 void log_tally_free(struct log_tally *tally)
@@ -139,12 +156,24 @@ void log_tally_free(struct log_tally *tally)
 struct finding {
     const struct log_group *best;
     size_t count, score;
+    size_t undetermined; /* by their verdict */
 };
 
-/* A pattern says more than its absence. */
+static bool is_undetermined(const struct log_group *group)
+{
+    return strcmp(text_at(group->report, "verdict"), "undetermined") == 0;
+}
+
+/* A pattern says more than its absence, and a verdict more than none. */
 static size_t merit_of(const struct log_group *group)
 {
-    return group->count * (*text_at(group->report, "pattern") ? SYMPTOM : 1);
+    return group->count * (*text_at(group->report, "pattern") ? SYMPTOM : 1) *
+           (is_undetermined(group) ? 1 : DIAGNOSIS);
+}
+
+static bool is_stray(const struct finding *finding)
+{
+    return finding->score == 0 && has_cause(finding->best->report, "false-prach");
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -152,6 +181,8 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *a = left, *b = right;
     if (a->score != b->score)
         return a->score > b->score ? -1 : 1;
+    if (is_stray(a) != is_stray(b))
+        return is_stray(a) ? 1 : -1;
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
     return a->best->example > b->best->example ? -1 : 1;
@@ -161,6 +192,7 @@ static int compare_findings(const void *left, const void *right)
 static struct finding *rank_causes(const struct log_tally *tally, size_t *count)
 {
     struct finding *findings = allocate(tally->group_count, sizeof *findings);
+    size_t at_start = 0;
     *count = 0;
     for (size_t i = 0; i < tally->group_count; i++) {
         const struct log_group *group = &tally->groups[i];
@@ -172,10 +204,13 @@ static struct finding *rank_causes(const struct log_tally *tally, size_t *count)
         if (!finding->best || merit_of(group) > merit_of(finding->best))
             finding->best = group;
         finding->count += group->count;
+        finding->undetermined += is_undetermined(group) ? group->count : 0;
+        if (strcmp(text_at(group->report, "false_prach"), "no-noise-estimate") == 0)
+            at_start = MIN(at_start + group->count, STRAY_AT_START);
     }
     for (struct finding *finding = findings; finding < findings + *count; finding++) {
         size_t stray = has_cause(finding->best->report, "false-prach")
-                           ? STRAY_DETECTIONS + tally->succeeded
+                           ? STRAY_DETECTIONS + tally->succeeded + at_start
                            : 0;
         if (finding->count > stray)
             finding->score = (finding->count - stray) * finding->best->weight;
@@ -209,23 +244,57 @@ static void tell_other(const struct finding *finding, json_t *evidence, json_t *
                  text_at(group->report, "cause"), finding->count, plural(finding->count),
                  group->succeeded ? " that succeeded" : "", group->example,
                  first_of(group, "evidence"));
-    if (has_cause(group->report, "outage") || has_cause(group->report, "msg3-rule"))
+    if (has_cause(group->report, "outage") || has_cause(group->report, "msg3-rule") ||
+        has_cause(group->report, "other-run"))
         add_sentence(advice, "%s", first_of(group, "advice"));
+}
+
+static void tell_faults(const struct log_tally *tally, json_t *evidence, json_t *advice)
+{
+    char time[MOMENT_BYTES];
+    add_sentence(
+        evidence,
+        "Outside these attempts, the daemon recorded an accelerator fault in %zu capture%s%s, "
+        "the last at %s.",
+        tally->faults, plural(tally->faults), tally->has_near_fault ? "" : " from another time",
+        moment_text(tally->last_fault_ns, time));
+    json_array_insert_new(
+        advice, tally->has_near_fault ? 0 : json_array_size(advice),
+        json_string("Run phyctl replay on the captures without --log, to see the "
+                    "accelerator fault. A wrong encode spoils the RAR and Msg4."));
+}
+
+static const char *phrase_of(const struct log_group *group)
+{
+    if (group->may_be_absent)
+        return "Msg3's slots reach the decoder, but their LLRs carry little";
+    if (has_cause(group->report, "outage") && group->weight < DIAGNOSIS)
+        return "the daemon was away, which also hides any other cause";
+    return cause_of(group->report)->phrase;
 }
 
 static json_t *summary_of(const struct log_tally *tally, const struct finding *likeliest)
 {
+    const char *fault = tally->has_near_fault
+                            ? " But the daemon recorded an accelerator fault: see to that first."
+                            : "";
     if (!likeliest)
         return json_sprintf("The cell works: %zu of %zu attempt%s succeeded, and no phone is seen "
-                            "to have failed.",
-                            tally->succeeded, tally->attempts, plural(tally->attempts));
-    bool may_hide =
-        has_cause(likeliest->best->report, "outage") && likeliest->best->weight < DIAGNOSIS;
-    return json_sprintf("%zu of %zu attempt%s succeeded%s. The likeliest cause, seen in %zu: %s%s.",
-                        tally->succeeded, tally->attempts, plural(tally->attempts),
-                        tally->ends_well ? ", among them the latest phone's" : "", likeliest->count,
-                        cause_of(likeliest->best->report)->phrase,
-                        may_hide ? ", which also hides any other cause" : "");
+                            "to have failed.%s",
+                            tally->succeeded, tally->attempts, plural(tally->attempts), fault);
+    if (is_stray(likeliest))
+        return json_sprintf("No real preamble seems to have been heard: the log has only %zu stray "
+                            "detection%s.%s",
+                            tally->attempts, plural(tally->attempts), fault);
+    char undetermined[64] = "";
+    if (likeliest->undetermined > 0 && likeliest->best->weight > NO_DIAGNOSIS)
+        snprintf(undetermined, sizeof undetermined, " (in %zu by the log alone, as undetermined)",
+                 likeliest->undetermined);
+    return json_sprintf(
+        "%zu of %zu attempt%s succeeded%s. The likeliest cause, seen in %zu%s: %s.%s",
+        tally->succeeded, tally->attempts, plural(tally->attempts),
+        tally->ends_well ? ", among them the latest phone's" : "", likeliest->count, undetermined,
+        phrase_of(likeliest->best), fault);
 }
 
 json_t *log_conclusion_of(const struct log_tally *tally)
@@ -236,21 +305,26 @@ json_t *log_conclusion_of(const struct log_tally *tally)
     const json_t *report = likeliest ? likeliest->best->report : NULL;
     json_t *evidence = json_array(), *advice = json_array();
     json_array_extend(evidence, json_object_get(report, "evidence"));
-    json_array_extend(advice, json_object_get(report, "advice"));
+    if (!likeliest || !is_stray(likeliest))
+        json_array_extend(advice, json_object_get(report, "advice"));
+    if (count == 1 && has_cause(report, "false-prach"))
+        log_advise_on_silence(tally->stack, advice);
     for (size_t i = likeliest ? 1 : 0; i < count && told < OTHERS_TOLD; i++)
         if (!has_cause(findings[i].best->report, "none")) {
             tell_other(&findings[i], evidence, advice);
             told++;
         }
+    if (tally->faults > 0)
+        tell_faults(tally, evidence, advice);
 
     json_t *conclusion = json_pack(
-        "{s:s, s:O?, s:o, s:I, s:I, s:I, s:o?, s:o, s:o}", "cause",
+        "{s:s, s:O?, s:o, s:I, s:I, s:I, s:I, s:o?, s:o, s:o}", "cause",
         likeliest ? text_at(report, "cause") : "none", "verdict",
         json_object_get(report, "verdict"), "summary", summary_of(tally, likeliest), "attempts",
         (json_int_t)tally->attempts, "succeeded", (json_int_t)tally->succeeded, "explained",
-        (json_int_t)(likeliest ? likeliest->count : 0), "example",
-        likeliest ? json_integer((json_int_t)likeliest->best->example) : NULL, "evidence", evidence,
-        "advice", advice);
+        (json_int_t)(likeliest ? likeliest->count : 0), "fault_captures", (json_int_t)tally->faults,
+        "example", likeliest ? json_integer((json_int_t)likeliest->best->example) : NULL,
+        "evidence", evidence, "advice", advice);
     free(findings);
     return conclusion;
 }

@@ -11,10 +11,18 @@ struct log_tally {
     struct log_group *groups; /* of like attempts */
     size_t group_count, attempts, succeeded;
     bool ends_well; /* the latest phone to try succeeded */
+    enum gnb_stack stack;
+
+    /* The gNB's captures that show an accelerator fault, and are no attempt's. */
+    size_t faults;
+    uint64_t last_fault_ns; /* since 1970 */
+    bool has_near_fault;    /* one may be from the time of the attempts */
 };
 
 /* The report has its "cause". Returns how many like attempts there now are. */
 size_t log_tally_add(struct log_tally *tally, const struct log_case *item, json_t *report);
+
+void log_tally_add_fault(struct log_tally *tally, uint64_t wall_ns, bool is_near);
 
 /* Whether attempts succeeded, and the others were stray false detections or are unfinished. */
 bool log_tally_shows_working_cell(const struct log_tally *tally);

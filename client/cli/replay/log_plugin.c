@@ -69,8 +69,7 @@ void log_advise_on_slowness(json_t *advice)
 
 bool log_rule_missed(const struct log_case *item)
 {
-    int rule = item->run->rule_prbs, prbs = item->attempt->prbs;
-    return rule == 0 || (rule != GNB_ABSENT && prbs != GNB_ABSENT && prbs != rule);
+    return gnb_rule_missed(item->run, item->attempt);
 }
 
 void log_tell_rule(const struct log_case *item, struct log_words *words)
@@ -110,7 +109,8 @@ void log_advise_on_plugin(const struct log_case *item, json_t *advice)
         add_sentence(advice, "The plugin's Msg3 rule ([msg3] prbs and max_mcs) may not have marked "
                              "it as urgent; the plugin for OAI of 2023 marks nothing.");
     else if (gnb_msg3_was_received(item->attempt) || run->dtx_threshold_db < 0)
-        add_sentence(advice, "The PRBs fit the plugin's Msg3 rule, so raise its [msg3] max_mcs.");
+        add_sentence(advice,
+                     "The PRBs fit the plugin's Msg3 rule, so its [msg3] max_mcs may be too low.");
     if (!run->client)
         add_sentence(advice, "The log lacks the plugin's first lines. If it lacks its standard "
                              "error, it also hides whether the fallback decoded Msg3 in the gNB.");

@@ -143,8 +143,9 @@ static void print_chain(const char *label, const struct log_chain *chain)
     puts(phyd_status_name(log_chain_last(chain)->indexed.summary.status));
 }
 
-static void print_join(const struct gnb_attempt *attempt, const struct log_join *join)
+static void print_join(const struct log_case *item)
 {
+    const struct log_join *join = item->join;
     bool joined = join->finding == LOG_JOINED;
     for (size_t i = 0; i < listed_count(join); i++) {
         print_chain(joined ? "joined to" : "candidate", join->candidates[i]);
@@ -156,10 +157,10 @@ static void print_join(const struct gnb_attempt *attempt, const struct log_join 
     }
     if (join->candidate_count > listed_count(join))
         printf(LABEL "and %zu more\n", "", join->candidate_count - listed_count(join));
-    if (joined && join->rounds_found < attempt->rounds)
-        printf(LABEL "Only %u of the %u rounds were found; OAI skips those below "
-                     "pusch_dtx_threshold.\n",
-               "", join->rounds_found, attempt->rounds);
+    if (joined && join->rounds_found < item->attempt->rounds)
+        printf(LABEL "Only %u of the %u rounds were found%s.\n", "", join->rounds_found,
+               item->attempt->rounds,
+               item->outage ? "" : "; OAI skips those below pusch_dtx_threshold");
 }
 
 /* `said` may be NULL. */
@@ -192,7 +193,7 @@ void log_print_attempt(const struct log_case *item, const json_t *notes, json_t 
     for (unsigned i = 0; i < attempt->rounds; i++)
         printf("%d.%d%s", attempt->msg3[i].frame, attempt->msg3[i].slot,
                i + 1 < attempt->rounds ? ", " : "\n");
-    print_join(attempt, item->join);
+    print_join(item);
     print_sentences("note", notes, said);
 }
 

@@ -10,12 +10,12 @@
 #include "client/cli/replay/log_plugin.h"
 #include "client/cli/report.h"
 
-#define NARROW_IT                                                                                  \
-    "Narrow the search with --client or --since.",                                                 \
-        "For a log with times, run the gNB with --log_config.global_log_options time."
+#define ADD_TIMES "For a log with times, run the gNB with --log_config.global_log_options time."
+#define CHECK_FOLDER                                                                               \
+    "Check that the captures are from the same run of the gNB as this log. " ADD_TIMES
 
 enum {
-    ADVICE_SENTENCES = 3
+    ADVICE_SENTENCES = 2
 };
 
 /* Why the captures and the index give no verdict. */
@@ -31,11 +31,11 @@ static const struct doubt {
     [LOG_AMBIGUOUS] =
         {"ambiguous",
          "The join is ambiguous: several chains or several attempts share these slots.",
-         {NARROW_IT, "A candidate's capture can be replayed alone."}},
+         {"A candidate's capture can be replayed alone."}},
     [LOG_MISMATCH] =
         {"mismatch",
          "The jobs in these slots went otherwise than the log says, and may be other blocks.",
-         {NARROW_IT}},
+         {NULL}},
     [LOG_NO_ADAPTER] = {"unmeasured",
                         "There is no capture of this Msg3, and the log has no SINR for it.",
                         {"Run the gNB with phy_level: info under log, or debug."}},
@@ -43,7 +43,7 @@ static const struct doubt {
                       "The log doesn't give this Msg3's slots.",
                       {"They are in NR_MAC's messages of level info."}},
     [LOG_CUT_SHORT] = {"cut-short",
-                       "No job was found, and the log doesn't show that Msg3's slot ever came.",
+                       "No job was found, and the log ends before this attempt does.",
                        {NULL}},
     [LOG_NO_INDEX] = {"no-index",
                       "There is no capture of this Msg3, and no index to say why.",
@@ -65,11 +65,27 @@ static const struct doubt {
         {"other-boot",
          "No job was found, but the log may be from another boot, with no index at that time.",
          {"The log's times count from a boot: leave the earlier boots out with --since."}},
+    [LOG_OTHER_RUN] = {"other-run",
+                       "The index has no job for any of this gNB's attempts, not even for a Msg3 "
+                       "that it received, so it may be from another run.",
+                       {CHECK_FOLDER}},
     [LOG_UNLABELLED_JOBS] =
         {"unlabelled-jobs",
          "The client submitted jobs that name no slot, and any may be this Msg3.",
          {"Replay their captures without --log."}},
 };
+
+static void advise_on_candidates(const struct log_case *item, struct log_words *words)
+{
+    if (item->join->finding == LOG_AMBIGUOUS && item->prach->shares_msg3_slot) {
+        add_sentence(words->evidence, "Another attempt has its Msg3 in the same slot, and only an "
+                                      "RNTI, which OAI's jobs lack, would tell the two apart.");
+        return;
+    }
+    add_sentence(words->advice, "Narrow the search with --client or --since.");
+    if (item->attempt->first.clock == GNB_CLOCK_NONE)
+        add_sentence(words->advice, ADD_TIMES);
+}
 
 static void tell_doubt(const struct log_case *item, struct log_words *words)
 {
@@ -82,6 +98,8 @@ static void tell_doubt(const struct log_case *item, struct log_words *words)
     if (shows_skipping)
         log_tell_skipped(item, words);
     add_sentence(words->evidence, "%s", doubt->evidence);
+    if (!has_no_job && item->join->finding != LOG_JOINED)
+        advise_on_candidates(item, words);
     for (size_t i = 0; i < ADVICE_SENTENCES && doubt->advice[i]; i++)
         add_sentence(words->advice, "%s", doubt->advice[i]);
     if (!shows_skipping)
@@ -107,6 +125,11 @@ static void tell_received(const struct log_case *item, struct log_words *words)
     } else if (log_rule_missed(item)) {
         words->cause = "msg3-rule";
         log_tell_rule(item, words);
+    } else if (join->finding == LOG_OTHER_RUN) {
+        add_sentence(words->evidence, "%s", doubts[LOG_OTHER_RUN].evidence);
+        add_sentence(words->advice, CHECK_FOLDER);
+        log_advise_on_plugin(item, words->advice);
+        words->cause = doubts[LOG_OTHER_RUN].reason;
     } else if (is_unseen) {
         log_advise_on_plugin(item, words->advice);
     }
@@ -123,10 +146,13 @@ static void tell_failed(const struct log_case *item, struct log_words *words)
         log_tell_measured(item, words);
     } else if (gnb_prach_is_false(item->prach) && join->finding != LOG_JOINED) {
         log_tell_false_prach(item, words);
-    } else if (item->outage && join->finding != LOG_AMBIGUOUS) {
+    } else if (item->outage && (join->finding != LOG_AMBIGUOUS || item->outage->fallback_off)) {
         words->verdict = DIAGNOSIS_OUTAGE;
         log_tell_outage(item, words);
         log_tell_preamble(item, words);
+        if (!has_no_job && join->candidates[0]->capture)
+            add_sentence(words->advice, "The rounds that reached the daemon were captured, and "
+                                        "phyctl replay without --log judges them.");
     } else if (has_no_job && log_rule_missed(item)) {
         words->verdict = DIAGNOSIS_NOT_SUBMITTED;
         log_tell_rule(item, words);
@@ -139,6 +165,8 @@ static void tell_failed(const struct log_case *item, struct log_words *words)
         log_tell_skipped(item, words);
         tell_not_submitted(words);
         log_advise_on_plugin(item, words->advice);
+        if (join->is_unanchored)
+            add_sentence(words->advice, CHECK_FOLDER);
     } else {
         tell_doubt(item, words);
     }
@@ -222,7 +250,7 @@ void log_name_cause(const struct log_case *item, json_t *report)
     static const char *const false_kinds[] = {
         [GNB_PRACH_NO_FLOOR] = "no-noise-estimate", [GNB_PRACH_LONE] = "marginal",
         [GNB_PRACH_REPEATED] = "repeated",          [GNB_PRACH_BESIDE_STRONGER] = "leakage",
-        [GNB_PRACH_UNDER_MSG3] = "under-msg3",
+        [GNB_PRACH_UNDER_MSG3] = "under-msg3",      [GNB_PRACH_NOISE] = "noise",
     };
     enum gnb_outcome outcome = item->attempt->outcome;
     const char *cause = json_string_value(json_object_get(report, "verdict"));
@@ -316,7 +344,7 @@ json_t *log_notes_of(const struct log_case *item, uint64_t since_ns)
              "The log has no times, so the join rests on frames, slots and the order of attempts.");
     if (join->contradicts_log)
         note(notes, "phyd's last result is not the one that the log shows.");
-    if (join->candidates[0]->capture)
+    if (log_case_capture(item))
         note_plugin(notes, item);
     return notes;
 }

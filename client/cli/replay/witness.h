@@ -3,6 +3,7 @@
 #define CLIENT_CLI_REPLAY_WITNESS_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* LLRs that carry little look the same whether or not the phone's signal reached the antenna. */
@@ -20,6 +21,9 @@ struct replay_witness {
      * `evidence` after the LLRs' own, and those of `advice` in place of the usual ones if the
      * verdict is `false-prach`, else after them. */
     json_t *evidence, *advice;
+    /* STRONG rests on an assumption, which `advice` says how to check. That comes first, unless the
+     * LLRs show the signal themselves. */
+    bool is_unsure;
 };
 
 #endif

@@ -167,7 +167,7 @@ static void score_angles(struct inquiry *inquiry, unsigned round, struct grid *g
     const struct phyd_ldpc *coding = &inquiry->given.codings[round];
     set_size(grid, coding, coding->coded_bits);
     /* Noise with long tails, or with more power in I than in Q, leans to the axes a little. */
-    grid->benign_models = 2;
+    grid->benign_models = 3;
     struct angles angles = snr_angles_of(inquiry, round);
     unsigned layers = max_unsigned(coding->layers, 1);
     for (unsigned point = 0; point < grid->count * layers; point++) {
@@ -177,7 +177,7 @@ static void score_angles(struct inquiry *inquiry, unsigned round, struct grid *g
             continue;
         struct part *element = &grid->elements[point / layers];
         for (unsigned model = 0; model < MODELS; model++)
-            element->nats[model] += (float)log(1 - (0.35 + 0.1 * model) * alignment);
+            element->nats[model] += (float)log(1 - (0.11 + 0.14 * model) * alignment);
         element->heard++;
         element->right += alignment > 0;
     }

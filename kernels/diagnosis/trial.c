@@ -155,18 +155,36 @@ static void encode_again(struct inquiry *inquiry, struct nr_code code, struct fi
         finding->signs[slot] = model_bit_at(coded, slot) ? -1 : 1;
 }
 
+static bool is_zeros(const struct finding *finding)
+{
+    static const uint8_t zeros[BLOCK_BYTES];
+    return memcmp(finding->bits, zeros, sizeof zeros) == 0;
+}
+
 /* Zeros are a codeword of every size and redundancy version, so they can't tell those apart. And
  * sent unscrambled, they are no more than an offset on the LLRs. */
 static bool zeros_prove_nothing(const struct finding *finding, unsigned changes)
 {
-    static const uint8_t zeros[BLOCK_BYTES];
     const struct hypothesis *hypothesis = &finding->hypothesis;
     bool scrambled =
         coding_of(hypothesis)->flags & PHYD_LDPC_SCRAMBLED || hypothesis->leftover_seed;
     unsigned unproved = SIZE_CHANGES | DIAGNOSIS_CHANGED_RV;
     if (!scrambled)
         unproved |= DIAGNOSIS_CHANGED_SIGN | DIAGNOSIS_CHANGED_SCRAMBLING;
-    return changes & unproved && memcmp(finding->bits, zeros, sizeof zeros) == 0;
+    return changes & unproved && is_zeros(finding);
+}
+
+/* A block that is mostly padding has a codeword of mostly zeros, which a wrong coding can decode to
+ * zeros alone. Then far more signs are against them than so clear a signal would have. */
+static bool zeros_are_padding(const struct inquiry *inquiry, const struct finding *finding,
+                              const struct tally *tally)
+{
+    const double clear_db = 3, many_errors = 0.15;
+    const struct hypothesis *hypothesis = &finding->hypothesis;
+    bool is_clear = coding_of(hypothesis)->qm <= 2;
+    ROUNDS_FOREACH (round, hypothesis->rounds & inquiry->given.rounds)
+        is_clear &= inquiry->shapes[round].snr.low_db >= clear_db;
+    return is_clear && tally->errors > many_errors * tally->heard && is_zeros(finding);
 }
 
 /* By Markov's inequality, noise gives one codeword 2^b of evidence with a probability of at most
@@ -185,6 +203,8 @@ bool trial_explains(struct inquiry *inquiry, const struct hypothesis *hypothesis
         if (position < inquiry->soft_count)
             tally_add(&tally, inquiry->soft.bits[position] * finding->signs[slot]);
     }
+    if (zeros_are_padding(inquiry, finding, &tally))
+        return false;
     double payload_bits = nr_data_bits(&layout.code) - nr_crc_bits(layout.code.crc);
     finding->evidence_bits = tally_evidence_bits(&tally) - payload_bits;
 

@@ -37,16 +37,16 @@ static bool may_be_too_weak(const struct diagnosis *result)
 static enum diagnosis_verdict verdict_of_subset(struct inquiry *inquiry)
 {
     const struct diagnosis *result = inquiry->result;
+    unsigned others = rounds_with_fit(inquiry, DIAGNOSIS_FIT_OTHER_BLOCK);
+    /* The receiver had the block before the rounds that spoil it. */
+    if (result->decoded_after && !result->passed_by_luck && !others && !inquiry->given.with_soft_in)
+        return DIAGNOSIS_DECODES;
     unsigned left_out = inquiry->given.rounds & ~inquiry->finding->hypothesis.rounds;
-    if (pattern_of_agreement(inquiry,
-                             left_out & ~rounds_with_fit(inquiry, DIAGNOSIS_FIT_OTHER_BLOCK))
-            .kind)
+    if (pattern_of_agreement(inquiry, left_out & ~others).kind)
         return DIAGNOSIS_NOT_DEMODULATED;
     bool all_carry = rounds_with_fit(inquiry, DIAGNOSIS_FIT_CARRIES) == inquiry->given.rounds;
     if (!all_carry || inquiry->given.with_soft_in)
         return DIAGNOSIS_STALE_HARQ;
-    if (result->decoded_after)
-        return DIAGNOSIS_DECODES;
     return may_be_too_weak(result) ? DIAGNOSIS_TOO_WEAK : DIAGNOSIS_STALE_HARQ;
 }
 

@@ -377,6 +377,39 @@ static void coarse_noise_shows_no_pattern(void **state)
     }
 }
 
+static void padding_under_a_wrong_size_is_no_payload_of_zeros(void **state)
+{
+    struct phyd_ldpc taken = msg3, sent;
+    taken.tbs = 704;
+    taken.coded_bits = 4800;
+    unsigned passes = 0;
+    for (unsigned seed = 0; seed < (SANITIZED ? 1 : 12); seed++) {
+        start_afresh(state);
+        channel = (struct channel){.random = seed, .esn0_db = 15, .scale = 1, .qm = 2};
+        memset(payload, 0, sizeof payload);
+        channel_random_bytes(&channel.random, payload, 7);
+        sent = taken;
+        sent.tbs = 768;
+        for (unsigned round = 0; round < 4; round++)
+            add_round(&input, &channel, payload, with_rv(sent, round), with_rv(taken, round));
+        passes += rounds_decode(&input);
+        expect_payload(DIAGNOSIS_WRONG_SIZE, sent.tbs);
+    }
+    assert_true(SANITIZED || passes > 0);
+}
+
+static void noise_after_a_pass_changes_nothing(void **state)
+{
+    (void)state;
+    send(msg3);
+    channel.silent = true;
+    channel.scale *= 20;
+    send(with_rv(msg3, 0));
+    assert_false(rounds_decode(&input));
+    expect_payload(DIAGNOSIS_DECODES, msg3.tbs);
+    assert_int_equal(result.decoded_after, 1);
+}
+
 static void knows_rounds_that_can_never_decode(void **state)
 {
     (void)state;
@@ -486,6 +519,8 @@ int main(void)
         cmocka_unit_test_setup(a_pass_after_a_round_of_noise_is_no_luck, start_afresh),
         cmocka_unit_test_setup(half_a_slot_inverted_proves_no_other_seed, start_afresh),
         cmocka_unit_test_setup(coarse_noise_shows_no_pattern, start_afresh),
+        cmocka_unit_test_setup(padding_under_a_wrong_size_is_no_payload_of_zeros, start_afresh),
+        cmocka_unit_test_setup(noise_after_a_pass_changes_nothing, start_afresh),
         cmocka_unit_test_setup(knows_rounds_that_can_never_decode, start_afresh),
         cmocka_unit_test_setup(large_wrong_llrs_prove_no_other_coding, start_afresh),
         cmocka_unit_test_setup(sums_past_16_bits_are_not_clipped, start_afresh),

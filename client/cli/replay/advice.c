@@ -40,12 +40,15 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
                                    "temporary C-RNTI of its RAR "
                                    "and the physical cell id (OAI: physCellId).",
     [DIAGNOSIS_STALE_HARQ] =
-        "Soft bits that don't belong to this block were combined with it. Clear them for each new "
-        "block (PHYD_LDPC_NEW_DATA and harq_generation; OAI: d_to_be_cleared), and skip rounds in "
-        "which nothing was sent (OAI: pusch_dtx_threshold).",
+        "Soft bits that don't belong to this block were combined with it. If an earlier block left "
+        "them, clear them for each new block (PHYD_LDPC_NEW_DATA and harq_generation; OAI: "
+        "d_to_be_cleared). If the phone skipped a round, leave that out (OAI: "
+        "pusch_dtx_threshold). "
+        "Interference in one round looks the same.",
     [DIAGNOSIS_UNDETERMINED] =
         "Check what the search can't: the PRBs and symbols of the grant, the DMRS, UCI on the "
-        "PUSCH, and frequency or timing error. --export gives the LLRs to other tools.",
+        "PUSCH, frequency or timing error, overload, and interference, as from a second phone. "
+        "--export gives the LLRs to other tools.",
 };
 
 #define CHECK_TIMING                                                                               \
@@ -73,6 +76,14 @@ static void advise_on_radio(const struct diagnosis *diagnosis, json_t *sentences
                                 "demapper's sign be wrong as well.");
 }
 
+static bool has_other_block(const struct diagnosis *diagnosis)
+{
+    for (unsigned round = 0; round < DIAGNOSIS_MAX_ROUNDS; round++)
+        if (diagnosis->rounds[round].fit == DIAGNOSIS_FIT_OTHER_BLOCK)
+            return true;
+    return false;
+}
+
 static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdict verdict,
                            json_t *sentences)
 {
@@ -92,13 +103,16 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
             sentences,
             "Replay a stronger block: if the demapper's sign is wrong, every block is inverted. "
             "If any decodes on this receiver, check timing, frequency and overload instead.");
+    if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
+        add_sentence(sentences, "If this is a Msg3, two phones may have picked one preamble and "
+                                "sent at once. That is no fault, and they will try again.");
     if (!is_unknown || !(lacks_rounds || diagnosis->explained))
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
     if (verdict == DIAGNOSIS_NO_SIGNAL || verdict == DIAGNOSIS_TOO_WEAK)
         add_sentence(sentences, "These LLRs don't show what was on the air. A strong signal gives "
-                                "the like after a timing error, a frequency error or overload, "
-                                "and then more power won't help.");
+                                "the like after a timing error, a frequency error or overload, and "
+                                "then more power won't help. So does one under interference.");
     else if (verdict == DIAGNOSIS_NOT_DEMODULATED || diagnosis->pattern.kind)
         advise_on_radio(diagnosis, sentences);
     if (verdict == DIAGNOSIS_NOT_DEMODULATED && !diagnosis->pattern.kind && !diagnosis->explained)

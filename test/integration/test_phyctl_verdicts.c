@@ -321,6 +321,7 @@ static void a_verdict_with_no_signal_to_show_says_so(void **state)
     phyctl(1, "replay --quick --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 --rv 0 noise.i8");
     assert_holds(phyctl_out, "llr-clipped");
     assert_holds(phyctl_out, "That is no proof");
+    assert_holds(phyctl_out, "saturation can hide");
 }
 
 int main(void)

@@ -28,7 +28,7 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
     [DIAGNOSIS_LLR_INVERTED] =
         "If no block decodes on this receiver, negate the demapper's output: phyd, like OAI, takes "
         "a positive LLR for bit 0. If other blocks do decode, or only some rounds are inverted, "
-        "the channel estimate's sign was wrong here: check timing and frequency.",
+        "the sign was lost here alone: check timing, frequency, and LLRs that overflow their type.",
     [DIAGNOSIS_WRONG_RV] =
         "Compare the rv in each grant with the one given to the decoder. A Msg3 starts with rv 0, "
         "and a phone that missed a grant can leave the receiver a round ahead.",
@@ -109,7 +109,10 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
     if (!is_unknown || !(lacks_rounds || diagnosis->explained))
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
-    if (verdict == DIAGNOSIS_NO_SIGNAL || verdict == DIAGNOSIS_TOO_WEAK)
+    if (verdict == DIAGNOSIS_LLR_CLIPPED && !diagnosis->explained)
+        add_sentence(sentences, "Then replay a new block: saturation can hide a missing or weak "
+                                "signal, a timing or frequency error, and interference.");
+    else if (verdict == DIAGNOSIS_NO_SIGNAL || verdict == DIAGNOSIS_TOO_WEAK)
         add_sentence(sentences, "These LLRs don't show what was on the air. A strong signal gives "
                                 "the like after a timing error, a frequency error or overload, and "
                                 "then more power won't help. So does one under interference.");

@@ -31,7 +31,6 @@ libphyd_rpath = prefix == '/usr' ? '' : '$ORIGIN' / run_command(
 # The executables that tests run.
 programs = []
 
-subdir('common')
 subdir('proto')
 subdir('kernels')
 subdir('daemon')

@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "common/settings.h"
 #include "proto/control.h"
+#include "proto/settings/settings.h"
 
 #define CONFIG_AUTO UINT_MAX
 #define CONFIG_NONE UINT_MAX

@@ -1,6 +1,5 @@
-kernel_sources = files('channel/channel.c')
+kernel_sources = files('awgn/awgn.c')
 kernel_objects = []
-subdir('diagnosis')
 subdir('ldpc')
 
 kernels_lib = static_library('kernels', kernel_sources, objects: kernel_objects,
@@ -51,7 +50,7 @@ if have_cuda
   subdir('ldpc/cuda')
 
   gather_dep = declare_dependency(dependencies: cuda_runtime_dep,
-    link_with: static_library('gather', custom_target('gather.o', input: 'bus/gather.cu',
+    link_with: static_library('gather', custom_target('gather.o', input: 'gpu/gather.cu',
       output: 'gather.o', depfile: 'gather.d', command: nvcc_command)))
 
   signal_cuda_objects = []

@@ -5,7 +5,7 @@
 #include <phyd/job.h>
 #include <stdbool.h>
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 enum {
     NR_MAX_BLOCKS = 413, /* PHYD_MAX_TBS on base graph 2 */

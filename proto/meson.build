@@ -7,8 +7,8 @@ proto_sources = files(
   'job_names.c',
   'ldpc_check.c',
   'ldpc_layout.c',
-  'nr_code.c',
-  'nr_grant.c',
+  'nr/code.c',
+  'nr/grant.c',
   'signal_check.c',
   'signal_layout.c',
 )
@@ -18,9 +18,14 @@ proto_dep = declare_dependency(link_with: proto_lib, include_directories: includ
 
 # Apart, since it needs zlib and libphyd links libc alone.
 capture_lib = static_library('capture',
-  'capture_index.c',
-  'capture_index_read.c',
-  'capture_parse.c',
-  'capture_write.c',
+  'capture/index.c',
+  'capture/index_read.c',
+  'capture/parse.c',
+  'capture/write.c',
   dependencies: [proto_dep, dependency('zlib')])
 capture_dep = declare_dependency(link_with: capture_lib, dependencies: proto_dep)
+
+# inih is linked in, so that the gNB plugins need no library that a container may lack.
+settings_lib = static_library('settings', 'settings/settings.c', include_directories: includes,
+  dependencies: dependency('inih', static: true), pic: true, gnu_symbol_visibility: 'hidden')
+settings_dep = declare_dependency(link_with: settings_lib, include_directories: includes)

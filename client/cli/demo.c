@@ -22,7 +22,7 @@ struct scene {
     const char *title;
     struct phyd_nr_grant grant;
     enum phyd_class job_class;
-    struct channel channel;
+    struct awgn channel;
     unsigned rounds;
 };
 
@@ -80,10 +80,10 @@ static int plan(struct block *block, uint64_t harq_id, uint64_t *arena_bytes)
 /* Every round is made first and reported afterwards, so that the jobs follow each other closely. */
 static int run(struct block *block, struct session *session)
 {
-    struct channel channel = block->scene->channel;
+    struct awgn channel = block->scene->channel;
     size_t payload_bytes = block->jobs[0].output.bytes;
     uint8_t *payload = allocate(payload_bytes, 1);
-    channel_random_bytes(&channel.random, payload, payload_bytes);
+    awgn_random_bytes(&channel.random, payload, payload_bytes);
     for (unsigned round = 0; round < block->scene->rounds; round++)
         local_transmit(&block->jobs[round], payload, &channel, session->arena);
 

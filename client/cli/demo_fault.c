@@ -56,8 +56,8 @@ static void report_round(const struct phyd_job *job, unsigned round, const char 
 
 static int fail_every_round(struct session *session, struct phyd_job job, const char *sent)
 {
-    struct channel channel = {.random = 1, .esn0_db = 6, .qm = 2};
-    channel_set_magnitude(&channel, 12);
+    struct awgn channel = {.random = 1, .esn0_db = 6, .qm = 2};
+    awgn_set_magnitude(&channel, 12);
     if (!common_options.json)
         printf("A good Msg3 (RNTI 0x%04x, Es/N0 %g dB) meets a decoder with an injected fault\n",
                RNTI, channel.esn0_db);

@@ -6,7 +6,7 @@
 
 #include "client/cli/foreign.h"
 #include "client/cli/npy.h"
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 
 #define PNG_MAGIC "\x89PNG\r\n\x1a\n"
 /* The palette of floor_plan_write_field() starts with the walls' black and then pure blue. */

@@ -69,17 +69,17 @@ uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload)
     return memmove(arena, arena + job.output.offset, job.output.bytes);
 }
 
-void local_send(const struct phyd_job *job, const uint8_t *bits, struct channel *channel,
+void local_send(const struct phyd_job *job, const uint8_t *bits, struct awgn *channel,
                 uint8_t *arena)
 {
     void *llrs = arena + job->input.offset;
     if (job->ldpc.llr_format == PHYD_LLR_I16)
-        channel_send_i16(channel, bits, job->ldpc.coded_bits, llrs);
+        awgn_send_i16(channel, bits, job->ldpc.coded_bits, llrs);
     else
-        channel_send_i8(channel, bits, job->ldpc.coded_bits, llrs);
+        awgn_send_i8(channel, bits, job->ldpc.coded_bits, llrs);
 }
 
-void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct channel *channel,
+void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct awgn *channel,
                     uint8_t *arena)
 {
     uint8_t *bits = local_encode(&job->ldpc, payload);
@@ -87,14 +87,14 @@ void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct c
     free(bits);
 }
 
-uint8_t *local_fill_random(const struct phyd_job *job, struct channel *channel, uint8_t *arena)
+uint8_t *local_fill_random(const struct phyd_job *job, struct awgn *channel, uint8_t *arena)
 {
     if (job->kind == PHYD_LDPC_ENCODE) {
-        channel_random_bytes(&channel->random, arena + job->input.offset, job->input.bytes);
+        awgn_random_bytes(&channel->random, arena + job->input.offset, job->input.bytes);
         return local_encode(&job->ldpc, arena + job->input.offset);
     }
     uint8_t *payload = allocate(job->output.bytes, 1);
-    channel_random_bytes(&channel->random, payload, job->output.bytes);
+    awgn_random_bytes(&channel->random, payload, job->output.bytes);
     channel->qm = job->ldpc.qm;
     local_transmit(job, payload, channel, arena);
     return payload;

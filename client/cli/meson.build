@@ -1,9 +1,12 @@
-foreach folder : ['bbdev', 'bench', 'bler', 'channel', 'export', 'gnb_log', 'llr', 'mac', 'replay',
-    'signal', 'watch']
+foreach folder : ['bbdev', 'bench', 'bler', 'channel', 'diagnosis', 'export', 'gnb_log', 'llr',
+    'mac', 'replay', 'signal', 'watch']
   subdir(folder)
 endforeach
 
-programs += executable('phyctl',
+# Everything but main(), so that tests and benchmarks can link it.
+cli_dependencies = [libphyd_dep, kernels_dep, signal_dep, capture_dep, dependency('jansson'),
+  channel_cli_dependencies]
+cli_lib = static_library('cli',
   'coding.c',
   'decode.c',
   'demo.c',
@@ -14,7 +17,6 @@ programs += executable('phyctl',
   'file_kind.c',
   'foreign.c',
   'local.c',
-  'main.c',
   'moment.c',
   'npy.c',
   'options.c',
@@ -30,6 +32,7 @@ programs += executable('phyctl',
   bench_sources,
   bler_sources,
   channel_cli_sources,
+  diagnosis_sources,
   export_sources,
   gnb_log_sources,
   llr_sources,
@@ -37,9 +40,11 @@ programs += executable('phyctl',
   replay_sources,
   signal_cli_sources,
   watch_sources,
-  dependencies: [libphyd_dep, kernels_dep, signal_dep, capture_dep, dependency('jansson'),
-    channel_cli_dependencies],
-  install: true, install_rpath: libphyd_rpath)
+  dependencies: cli_dependencies, pic: false)
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_dependencies)
+
+programs += executable('phyctl', 'main.c', dependencies: cli_dep, install: true,
+  install_rpath: libphyd_rpath)
 
 # The baselines in test/bench do the same work as phyctl bench, and measure it the same way.
 bench_signal_sources = files('bench/histogram.c', 'bench/signal.c', 'report.c')

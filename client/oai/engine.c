@@ -8,8 +8,8 @@
 #include "client/oai/keeper.h"
 #include "client/oai/lanes.h"
 #include "client/oai/log.h"
-#include "common/settings.h"
 #include "proto/clock.h"
+#include "proto/settings/settings.h"
 
 static struct {
     pthread_mutex_t life_lock;

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "common/settings.h"
 #include "proto/control.h"
+#include "proto/settings/settings.h"
 
 enum {
     MAX_LANES = 64

@@ -4,7 +4,7 @@
 
 #include "daemon/cuda/device.h"
 #include "daemon/cuda/partition.h"
-#include "kernels/bus/gather.h"
+#include "kernels/gpu/gather.h"
 #include "kernels/ldpc/cuda/batch.h"
 
 enum {

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "common/settings.h"
 #include "daemon/mailbox.h"
+#include "proto/settings/settings.h"
 
 /* In the setting's list, beside plain sizes. */
 enum fft_size_set {

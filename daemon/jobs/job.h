@@ -11,7 +11,7 @@
 #include "kernels/emulator/task.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/signal/cpu.h"
-#include "proto/capture.h"
+#include "proto/capture/capture.h"
 #include "proto/job_piece.h"
 
 struct cuda_batch;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "daemon/log.h"
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 #include "proto/clock.h"
 
 #define STAMP_FORMAT "%Y%m%dT%H%M%S."

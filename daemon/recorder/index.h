@@ -4,7 +4,7 @@
 
 #include "daemon/recorder/roster.h"
 #include "daemon/recorder/writer.h"
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 
 enum {
     INDEX_PIECE_RECORDS = 256

@@ -10,7 +10,7 @@
 #include "daemon/mailbox.h"
 #include "daemon/recorder/counters.h"
 #include "daemon/recorder/pool.h"
-#include "proto/capture.h"
+#include "proto/capture/capture.h"
 
 /* Why a job is watched. */
 enum interest {

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "daemon/recorder/roster.h"
-#include "proto/capture_index.h"
-#include "proto/capture_layout.h"
+#include "proto/capture/index.h"
+#include "proto/capture/layout.h"
 #include "proto/hash.h"
 
 /* A file has three holders. The name outlasts reconnections and restarts, and so weighs the most.

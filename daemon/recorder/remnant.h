@@ -3,7 +3,7 @@
 #ifndef DAEMON_RECORDER_REMNANT_H
 #define DAEMON_RECORDER_REMNANT_H
 
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 
 /* Of a whole file's records: leaves out the jobs of the clients that filled it. */
 void remnant_drop_floods(struct capture_index_record *records, size_t count);

@@ -6,7 +6,7 @@
 
 #include "daemon/log.h"
 #include "daemon/mailbox.h"
-#include "proto/capture.h"
+#include "proto/capture/capture.h"
 #include "proto/clock.h"
 
 struct recorded_client {

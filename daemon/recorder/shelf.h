@@ -7,7 +7,7 @@
 #include "daemon/recorder/counters.h"
 #include "daemon/recorder/disk.h"
 #include "daemon/recorder/quota.h"
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 
 struct shelf {
     const char *path;

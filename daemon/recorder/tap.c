@@ -4,7 +4,7 @@
 #include "daemon/jobs/weight_store.h"
 #include "daemon/recorder/copy.h"
 #include "daemon/recorder/sampler.h"
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "proto/clock.h"
 #include "proto/hash.h"
 
@@ -55,7 +55,7 @@ static unsigned standing_interest(const struct tap *tap, const struct job *job)
 
 static uint32_t next_random(struct tap *tap)
 {
-    return (uint32_t)channel_random(&tap->random);
+    return (uint32_t)awgn_random(&tap->random);
 }
 
 static bool is_sampled(struct tap *tap, const struct job *job)

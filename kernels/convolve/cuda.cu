@@ -5,7 +5,7 @@
  * loop, serves every rank. Thread t has places t, t + 256, t + 512 and so on of that row. */
 #include "kernels/convolve/elements.cuh"
 #include "kernels/emulator/cuda.h"
-#include "kernels/load.cuh"
+#include "kernels/gpu/load.cuh"
 
 namespace
 {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 enum {
     /* Raised by any change that can alter a decoded bit, an iteration count or a soft bit. */

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 #ifdef __cplusplus
 extern "C" {

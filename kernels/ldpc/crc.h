@@ -2,7 +2,7 @@
 #ifndef KERNELS_LDPC_CRC_H
 #define KERNELS_LDPC_CRC_H
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 /* With its leading term. `crc` is an enum phyd_crc other than none. */
 HOST_DEVICE_INLINE uint32_t crc_polynomial(unsigned crc)

@@ -3,7 +3,7 @@
 #define KERNELS_LDPC_RERUN_H
 
 #include "kernels/ldpc/cpu.h"
-#include "proto/capture.h"
+#include "proto/capture/capture.h"
 
 enum ldpc_comparison {
     LDPC_RERUN_AGREES,

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/selftest_answers.h"
 #include "kernels/ldpc/work.h"
 
@@ -89,7 +89,7 @@ static unsigned make_payload(uint8_t *payload, unsigned index, const struct phyd
     uint64_t random = index;
     unsigned bits = payload_bits(ldpc);
     unsigned bytes = divide_up(bits, 8);
-    channel_random_bytes(&random, payload, bytes);
+    awgn_random_bytes(&random, payload, bytes);
     payload[bytes - 1] &= (uint8_t)(0xff << (8 * bytes - bits));
     return bytes;
 }
@@ -109,7 +109,7 @@ static void add_noise(const struct phyd_job *job, unsigned channel, const uint8_
     uint64_t random = ~(job->cookie << 8 | (deep ? DEEP_NOISE_SEED : channel));
     int amplitude = deep ? (int)channel : amplitude_for(&job->ldpc);
     for (uint32_t i = 0; i < job->ldpc.coded_bits; i++) {
-        uint64_t bytes = channel_random(&random);
+        uint64_t bytes = awgn_random(&random);
         int llr = (uint8_t)bytes - (uint8_t)(bytes >> 8) + (uint8_t)(bytes >> 16) -
                   (uint8_t)(bytes >> 24);
         llr += codeword[i / 8] >> (7 - i % 8) & 1 ? -amplitude : amplitude;

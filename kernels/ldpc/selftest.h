@@ -5,7 +5,7 @@
 
 #include <phyd/job.h>
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 enum {
     /* First each code is encoded, and decoded from noise. */

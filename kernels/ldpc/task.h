@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "proto/cache_line.h"
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 enum ldpc_block_flag {
     LDPC_SCRAMBLED = 1 << 0,

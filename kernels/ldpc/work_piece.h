@@ -3,7 +3,7 @@
 #define KERNELS_LDPC_WORK_PIECE_H
 
 #include "kernels/ldpc/work.h"
-#include "proto/capture.h"
+#include "proto/capture/capture.h"
 #include "proto/job_piece.h"
 
 /* For a job that depends on no earlier round. False if it has only one block. */

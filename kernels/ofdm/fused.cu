@@ -4,8 +4,8 @@
  * Blocks draw chores from a counter. A fetch brings one port's symbol from the host to the scratch
  * buffer. A modulation makes one antenna's symbol, once that symbol's fetches are done. Those were
  * drawn earlier, by blocks that are running, so the wait always ends. */
-#include "kernels/bus/copy.cuh"
 #include "kernels/fft/block.cuh"
+#include "kernels/gpu/copy.cuh"
 #include "kernels/ofdm/symbol.cuh"
 
 namespace

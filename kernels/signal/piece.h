@@ -2,7 +2,7 @@
 #ifndef KERNELS_SIGNAL_PIECE_H
 #define KERNELS_SIGNAL_PIECE_H
 
-#include "proto/capture_signal.h"
+#include "proto/capture/signal.h"
 #include "proto/job_piece.h"
 
 struct sample_range {

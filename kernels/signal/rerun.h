@@ -4,7 +4,7 @@
 #define KERNELS_SIGNAL_RERUN_H
 
 #include "kernels/signal/cpu.h"
-#include "proto/capture_signal.h"
+#include "proto/capture/signal.h"
 
 /* Twice what a backend may be from the exact result. */
 #define SIGNAL_RELATIVE_TOLERANCE 2e-5

@@ -3,7 +3,7 @@
 #ifndef KERNELS_SIGNAL_RUN_CUH
 #define KERNELS_SIGNAL_RUN_CUH
 
-#include "kernels/bus/line.h"
+#include "kernels/gpu/line.h"
 #include "kernels/signal/slice.cuh"
 
 constexpr unsigned WIDE = 4;

@@ -2,8 +2,8 @@
 #ifndef KERNELS_SIGNAL_SLICE_CUH
 #define KERNELS_SIGNAL_SLICE_CUH
 
-#include "kernels/bus/turnstile.cuh"
-#include "kernels/load.cuh"
+#include "kernels/gpu/load.cuh"
+#include "kernels/gpu/turnstile.cuh"
 #include "kernels/signal/cuda.h"
 
 constexpr uint64_t REPORTED = uint64_t{1} << 63;

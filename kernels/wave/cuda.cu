@@ -1,7 +1,7 @@
 /* One round of one tile, by one block; see device_task.h. A thread keeps a strip of one column in
  * registers, at both times. Shared memory passes the field now to the neighbouring threads. */
 #include "kernels/emulator/cuda.h"
-#include "kernels/load.cuh"
+#include "kernels/gpu/load.cuh"
 #include "kernels/wave/cell.h"
 
 namespace

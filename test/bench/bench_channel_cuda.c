@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "proto/clock.h"
 #include "test/bench/channel_baseline.h"
 #include "test/support/daemon.h"
@@ -37,7 +37,7 @@ static struct phyd_span take(uint64_t bytes)
 
 static float noise(void)
 {
-    return ldexpf((float)(int32_t)channel_random(&random_state), -31);
+    return ldexpf((float)(int32_t)awgn_random(&random_state), -31);
 }
 
 static double milliseconds(uint64_t ns)
@@ -101,7 +101,7 @@ static void check_convolution(const struct phyd_job *job)
     const float complex *filter = (void *)(arena + job->convolve.filter.offset);
     const float complex *output = (void *)(arena + job->output.offset);
     for (unsigned check = 0; check < CHECKS; check++) {
-        size_t at = check < 2 ? check * (SAMPLES - 1) : channel_random(&random_state) % SAMPLES;
+        size_t at = check < 2 ? check * (SAMPLES - 1) : awgn_random(&random_state) % SAMPLES;
         double complex sum = 0;
         for (size_t tap = 0; tap < TAPS && tap <= at; tap++)
             sum += (double complex)signal[at - tap] * filter[tap];

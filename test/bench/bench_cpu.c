@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/cpu.h"
 #include "proto/clock.h"
 
@@ -93,11 +93,11 @@ static bool decodes(struct ldpc_cpu *cpu, const struct shape *shape, const struc
 
 static void make_inputs(struct ldpc_cpu *model, const struct shape *shape)
 {
-    struct channel channel = {.random = 1, .esn0_db = shape->esn0_db, .scale = 4, .qm = QM};
+    struct awgn channel = {.random = 1, .esn0_db = shape->esn0_db, .scale = 4, .qm = QM};
     for (struct input *input = inputs; input < inputs + INPUTS; input++) {
-        channel_random_bytes(&channel.random, input->payload, sizeof input->payload);
+        awgn_random_bytes(&channel.random, input->payload, sizeof input->payload);
         encode_into(model, shape, input->payload, input->coded);
-        channel_send_i8(&channel, input->coded, shape->coded_bits, input->llrs);
+        awgn_send_i8(&channel, input->coded, shape->coded_bits, input->llrs);
     }
 }
 

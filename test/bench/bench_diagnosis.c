@@ -33,11 +33,11 @@ static void receive(struct diagnosis_input *input, const struct msg3 *size, enum
                     uint64_t seed)
 {
     static const uint8_t rvs[] = {0, 2, 3, 1};
-    struct channel channel = {.random = seed,
-                              .esn0_db = size->workable_db,
-                              .scale = 30,
-                              .qm = 2,
-                              .silent = fault == NOISE};
+    struct awgn channel = {.random = seed,
+                           .esn0_db = size->workable_db,
+                           .scale = 30,
+                           .qm = 2,
+                           .silent = fault == NOISE};
     struct phyd_ldpc sent = {.flags = PHYD_LDPC_SCRAMBLED,
                              .scrambling_seed = phyd_nr_scrambling_seed(0x4601, 500),
                              .tbs = size->tbs,

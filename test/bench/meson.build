@@ -1,7 +1,7 @@
 executable('bench_channel', 'bench_channel.c', dependencies: emulator_dep)
 executable('bench_cpu', 'bench_cpu.c', dependencies: kernels_dep)
 executable('bench_oai', 'bench_oai.c', dependencies: test_support_dep)
-executable('bench_diagnosis', 'bench_diagnosis.c', dependencies: test_support_dep)
+executable('bench_diagnosis', 'bench_diagnosis.c', dependencies: [test_support_dep, cli_dep])
 
 ofdm_baseline_dep = declare_dependency(
   link_with: static_library('ofdm_baseline', 'ofdm_baseline.c', bench_signal_sources,

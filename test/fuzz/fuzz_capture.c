@@ -4,7 +4,7 @@
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
 #include "daemon/jobs/job.h"
-#include "proto/capture_layout.h"
+#include "proto/capture/layout.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/seed_jobs.h"
 #include "test/support/made_capture.h"
@@ -68,7 +68,7 @@ static void seed_capture(const struct capture *capture)
 static void seed_chain(double esn0_db, unsigned rounds)
 {
     struct phyd_ldpc coding = {.tbs = 24, .coded_bits = 96, .base_graph = 2, .qm = 2, .layers = 1};
-    struct channel channel = {.random = 1, .esn0_db = esn0_db, .scale = 8, .qm = 2};
+    struct awgn channel = {.random = 1, .esn0_db = esn0_db, .scale = 8, .qm = 2};
     struct made_capture *made = made_capture_send(coding, rounds, &channel);
     seed_capture(&made->capture);
     made_capture_abort(&made->capture.rounds[0], PHYD_EXPIRED);

@@ -6,7 +6,7 @@
 #include "client/cli/options.h"
 #include "client/cli/replay/log.h"
 #include "client/cli/report.h"
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 #include "proto/clock.h"
 #include "test/fuzz/fuzz.h"
 

@@ -1,15 +1,7 @@
-# As an archive, from which a target takes what it needs.
-foreach program : programs
-  if program.name() == 'phyctl'
-    phyctl_parts = static_library('phyctl_parts',
-      objects: program.extract_all_objects(recursive: false))
-  endif
-endforeach
-
 fuzz_dep = declare_dependency(
   link_with: static_library('fuzz', 'fuzz.c', 'job_buffers.c', 'seed_jobs.c', 'server_thread.c',
-    link_with: phyctl_parts, dependencies: [test_support_dep, daemon_dep]),
-  dependencies: [test_support_dep, signal_dep, daemon_dep, dependency('zlib')])
+    dependencies: [test_support_dep, cli_dep, daemon_dep]),
+  dependencies: [test_support_dep, cli_dep, daemon_dep, dependency('zlib')])
 
 # run.sh sets up such a build.
 for_libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('c_args')

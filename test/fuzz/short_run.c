@@ -1,5 +1,5 @@
 /* A target as an ordinary test: for each reader its seeds, then the same mutations on every run. */
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/fuzz/fuzz.h"
 
 enum {
@@ -29,7 +29,7 @@ void fuzz_seed(const void *bytes, size_t size)
 
 static size_t below(size_t bound)
 {
-    return bound ? channel_random(&random_state) % bound : 0;
+    return bound ? awgn_random(&random_state) % bound : 0;
 }
 
 static size_t smaller(size_t a, size_t b)

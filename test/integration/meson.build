@@ -1,82 +1,80 @@
-# Each entry is test_NAME.c, with what it needs beyond test_support_dep.
-daemon_tests = {
-  'bad_clients': [],
-  'bit_exact': [],
-  'capture_folder': [],
-  'daemon_life': [],
-  'deep': [],
-  'extremes': [],
-  'harq': [],
-  'kernel_paths': [],
-  'ldpc_cases': [],
-  'ldpc_vectors': [dependency('zlib')],
-  'oai_life': [],
-  'oai_segments': [],
-  'oai_slot': [dependency('zlib')],
-  'oai_switch': [],
-  'oai_threads': [],
-  'phyctl': [],
-  'phyctl_bbdev': [],
-  'phyctl_bler': [],
-  'phyctl_captures': [],
-  'phyctl_cells': [],
-  'phyctl_coding': [dependency('zlib')],
-  'phyctl_export': [],
-  'phyctl_fault': [],
-  'phyctl_llr': [],
-  'phyctl_log_daemon': [],
-  'phyctl_replay': [],
-  'phyctl_signal': [],
-  'phyctl_verdicts': [],
-  'queues': [],
-  'recorder': [],
-  'shadow': [],
-  'shadow_sample': [signal_support_dep],
-  'signal': [signal_support_dep],
-  'signal_captures': [],
-  'signal_link': [signal_support_dep],
-  'weights': [signal_support_dep],
+zlib_dep = dependency('zlib')
+
+# Each entry is FOLDER/test_NAME.c, which runs on both backends. It may have other 'sources' and
+# 'dependencies'. One that is 'cpu_only' is the same on every backend, or is for the cpu backend
+# alone. One that is 'threaded' takes a whole daemon and its client through ThreadSanitizer.
+integration_tests = {
+  'daemon': {
+    'bad_clients': {},
+    'daemon_life': {},
+    'memory': {'cpu_only': true},
+    'queues': {'threaded': true},
+    'realtime': {'cpu_only': true},
+    'scheduling': {'cpu_only': true},
+  },
+  'jobs': {
+    'bit_exact': {},
+    'deep': {},
+    'extremes': {},
+    'harq': {},
+    'kernel_paths': {},
+    'ldpc_cases': {},
+    'ldpc_vectors': {'dependencies': zlib_dep},
+    'signal': {'dependencies': signal_support_dep},
+    'signal_link': {'dependencies': signal_support_dep},
+    'weights': {'threaded': true, 'dependencies': signal_support_dep},
+  },
+  'recorder': {
+    'capture_fixtures': {'cpu_only': true},
+    'capture_folder': {},
+    'recorder': {'threaded': true},
+    'shadow': {},
+    'shadow_sample': {'dependencies': signal_support_dep},
+    'signal_captures': {},
+  },
+  'cli': {
+    'phyctl': {},
+    'phyctl_bbdev': {},
+    'phyctl_bler': {'threaded': true},
+    'phyctl_captures': {},
+    'phyctl_cells': {},
+    'phyctl_coding': {'dependencies': zlib_dep},
+    'phyctl_export': {'threaded': true},
+    'phyctl_fault': {},
+    'phyctl_file_samples': {'cpu_only': true},
+    'phyctl_llr': {},
+    'phyctl_log': {'cpu_only': true, 'sources': 'cli/log_scene.c'},
+    'phyctl_log_causes': {'cpu_only': true, 'sources': 'cli/log_scene.c'},
+    'phyctl_log_cells': {'cpu_only': true, 'sources': 'cli/log_scene.c'},
+    'phyctl_log_daemon': {},
+    'phyctl_log_samples': {'cpu_only': true, 'sources': 'cli/log_scene.c'},
+    'phyctl_outputs': {'cpu_only': true},
+    'phyctl_replay': {},
+    'phyctl_signal': {},
+    'phyctl_verdicts': {},
+  },
+  'oai': {
+    'oai_heap': {'cpu_only': true},
+    'oai_life': {'threaded': true},
+    'oai_misuse': {'cpu_only': true},
+    'oai_segments': {},
+    'oai_slot': {'dependencies': zlib_dep},
+    'oai_switch': {},
+    'oai_threads': {'threaded': true},
+  },
 }
 
-# These take a whole daemon, and their client's threads, through ThreadSanitizer.
-threaded = ['oai_life', 'oai_threads', 'phyctl_bler', 'phyctl_export', 'queues', 'recorder',
-  'weights']
-
-foreach name, dependencies : daemon_tests
-  program = executable('test_' + name, 'test_@0@.c'.format(name),
-    dependencies: [test_support_dep, dependencies])
-  suites = name in threaded ? ['integration', 'threads'] : ['integration']
-  test(name, program, suite: suites, depends: programs, timeout: 300,
-    env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
-  test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
-    env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
-endforeach
-
-# These are the same on every backend, or are for the cpu backend alone.
-cpu_tests = {
-  'capture_fixtures': [],
-  'memory': [],
-  'oai_heap': [],
-  'oai_misuse': [],
-  'phyctl_file_samples': [],
-  'phyctl_outputs': [capture_dep],
-  'realtime': [],
-  'scheduling': [],
-}
-
-foreach name, dependencies : cpu_tests
-  test(name, executable('test_' + name, 'test_@0@.c'.format(name),
-      dependencies: [test_support_dep, dependencies]),
-    suite: 'integration', depends: programs, timeout: 600,
-    env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
-endforeach
-
-# No job of these reaches a backend.
-foreach name : ['phyctl_log', 'phyctl_log_causes', 'phyctl_log_cells', 'phyctl_log_samples']
-  test(name, executable('test_' + name, 'test_@0@.c'.format(name), 'log_scene.c',
-      dependencies: [test_support_dep, capture_dep]),
-    suite: 'integration', depends: programs, timeout: 300,
-    env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
+foreach folder, entries : integration_tests
+  foreach name, entry : entries
+    program = executable('test_' + name, folder / 'test_@0@.c'.format(name),
+      entry.get('sources', []), dependencies: [test_support_dep, entry.get('dependencies', [])])
+    test(name, program, suite: ['integration', entry.get('threaded', false) ? 'threads' : []],
+      depends: programs, timeout: 600, env: test_env + {'PHYD_TEST_BACKEND': 'cpu'})
+    if not entry.get('cpu_only', false)
+      test(name + '_cuda', program, suite: 'gpu', depends: programs, timeout: 300,
+        env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
+    endif
+  endforeach
 endforeach
 
 subdir('watch')

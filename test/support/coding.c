@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
 #include "test/support/reference.h"
@@ -56,7 +56,7 @@ uint8_t *random_payload(uint64_t *random, struct phyd_ldpc coding)
     struct nr_code code = layout_of(coding).code;
     unsigned bits = coding.tbs ? coding.tbs : nr_data_bits(&code) - nr_crc_bits(code.crc);
     uint8_t *payload = zeroed(bits / 8 + 4);
-    channel_random_bytes(random, payload, bits / 8 + 1);
+    awgn_random_bytes(random, payload, bits / 8 + 1);
     payload[bits / 8] &= (uint8_t)(0xff00 >> bits % 8);
     return payload;
 }

@@ -41,7 +41,7 @@ static void *add_round(struct made_capture *made, struct phyd_job job)
 }
 
 struct made_capture *made_capture_send(struct phyd_ldpc coding, unsigned rounds,
-                                       struct channel *channel)
+                                       struct awgn *channel)
 {
     static const uint8_t rv_sequence[] = {0, 2, 3, 1};
     struct made_capture *made = begin(coding, &channel->random);
@@ -52,7 +52,7 @@ struct made_capture *made_capture_send(struct phyd_ldpc coding, unsigned rounds,
         job.job_class = PHYD_CLASS_URGENT;
         job.ldpc.flags |= PHYD_LDPC_HARQ | (i == 0 ? PHYD_LDPC_NEW_DATA : 0);
         uint8_t *codeword = encode_locally(coding, made->payload);
-        channel_send_i16(channel, codeword, coding.coded_bits, add_round(made, job));
+        awgn_send_i16(channel, codeword, coding.coded_bits, add_round(made, job));
         free(codeword);
     }
     made_capture_rerun(made);

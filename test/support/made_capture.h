@@ -2,8 +2,8 @@
 #ifndef TEST_SUPPORT_MADE_CAPTURE_H
 #define TEST_SUPPORT_MADE_CAPTURE_H
 
-#include "kernels/channel/channel.h"
-#include "proto/capture.h"
+#include "kernels/awgn/awgn.h"
+#include "proto/capture/capture.h"
 
 /* 2026-03-14 09:30:00 UTC */
 #define MADE_CAPTURE_WALL_NS UINT64_C(1773480600000000000)
@@ -20,7 +20,7 @@ struct made_capture {
  * are urgent decodes of int16; `coding` is as in test/support/coding.h. Each round is recorded with
  * a sound daemon's result, also those that follow a pass. */
 struct made_capture *made_capture_send(struct phyd_ldpc coding, unsigned rounds,
-                                       struct channel *channel);
+                                       struct awgn *channel);
 
 /* The encode of a random block. */
 struct made_capture *made_capture_encode(struct phyd_ldpc coding, uint64_t *random);

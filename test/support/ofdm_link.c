@@ -3,7 +3,7 @@
 #include <complex.h>
 #include <math.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/support/check.h"
 
 enum {
@@ -25,7 +25,7 @@ struct slot {
 
 static double uniform(struct ofdm_link *link)
 {
-    return ((double)(channel_random(&link->random) >> 11) + 0.5) * 0x1p-53;
+    return ((double)(awgn_random(&link->random) >> 11) + 0.5) * 0x1p-53;
 }
 
 static double complex any_phase(struct ofdm_link *link)
@@ -50,7 +50,7 @@ static void map(struct slot *slot, const uint8_t *bits)
         bool dmrs = is_dmrs(slot->link, symbol);
         for (int k = 0; k < slot->width; k += 1 + dmrs, at += dmrs ? 0 : 2) {
             uint64_t pair =
-                dmrs ? channel_random(&slot->link->random) : (unsigned)bits[at / 8] >> (6 - at % 8);
+                dmrs ? awgn_random(&slot->link->random) : (unsigned)bits[at / 8] >> (6 - at % 8);
             slot->sent[symbol][k] =
                 ((pair & 2 ? -1 : 1) + (pair & 1 ? -I : I)) * (dmrs ? 1 : M_SQRT1_2);
         }

@@ -7,15 +7,15 @@
 #include "test/support/check.h"
 #include "test/support/coding.h"
 
-void add_round(struct diagnosis_input *input, struct channel *channel, const uint8_t *payload,
+void add_round(struct diagnosis_input *input, struct awgn *channel, const uint8_t *payload,
                struct phyd_ldpc sent, struct phyd_ldpc taken)
 {
     uint8_t *coded = encode_locally(sent, payload);
     void *llrs = zeroed(sent.coded_bits * sizeof(int16_t));
     if (taken.llr_format == PHYD_LLR_I16)
-        channel_send_i16(channel, coded, sent.coded_bits, llrs);
+        awgn_send_i16(channel, coded, sent.coded_bits, llrs);
     else
-        channel_send_i8(channel, coded, sent.coded_bits, llrs);
+        awgn_send_i8(channel, coded, sent.coded_bits, llrs);
     free(coded);
     input->rounds[input->round_count++] = (struct diagnosis_round){taken, llrs};
 }

@@ -2,12 +2,12 @@
 #ifndef TEST_SUPPORT_RECEPTION_H
 #define TEST_SUPPORT_RECEPTION_H
 
-#include "kernels/channel/channel.h"
-#include "kernels/diagnosis/diagnosis.h"
+#include "client/cli/diagnosis/diagnosis.h"
+#include "kernels/awgn/awgn.h"
 
 /* Sends `payload` with the coding `sent`, and adds the round as `taken`, in its LLR format. The
  * channel's Qm is the caller's to set, and so is its scale. */
-void add_round(struct diagnosis_input *input, struct channel *channel, const uint8_t *payload,
+void add_round(struct diagnosis_input *input, struct awgn *channel, const uint8_t *payload,
                struct phyd_ldpc sent, struct phyd_ldpc taken);
 void free_rounds(struct diagnosis_input *input);
 

@@ -3,7 +3,7 @@
 #define TEST_SUPPORT_RECORDING_H
 
 #include "kernels/ldpc/rerun.h"
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 #include "test/support/probe.h"
 #include "test/support/rig.h"
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/support/check.h"
 
 enum {
@@ -75,7 +75,7 @@ int rig_teardown(void **state)
 
 unsigned rig_between(struct rig *rig, unsigned low, unsigned high)
 {
-    return low + (unsigned)(channel_random(&rig->random) % ((uint64_t)high - low + 1));
+    return low + (unsigned)(awgn_random(&rig->random) % ((uint64_t)high - low + 1));
 }
 
 void rig_reset(struct rig *rig)
@@ -136,14 +136,14 @@ struct phyd_job rig_decode_noisy(struct rig *rig, struct phyd_ldpc coding, const
 {
     struct phyd_job job = rig_decode(rig, coding);
     uint8_t *codeword = encode_bare(coding, payload);
-    struct channel channel = {.random = channel_random(&rig->random),
-                              .esn0_db = esn0_db,
-                              .scale = exp2(rig_between(rig, 1, coding.llr_format ? 11 : 4)),
-                              .qm = coding.qm};
+    struct awgn channel = {.random = awgn_random(&rig->random),
+                           .esn0_db = esn0_db,
+                           .scale = exp2(rig_between(rig, 1, coding.llr_format ? 11 : 4)),
+                           .qm = coding.qm};
     if (coding.llr_format == PHYD_LLR_I16)
-        channel_send_i16(&channel, codeword, coding.coded_bits, rig_at(rig, job.input));
+        awgn_send_i16(&channel, codeword, coding.coded_bits, rig_at(rig, job.input));
     else
-        channel_send_i8(&channel, codeword, coding.coded_bits, rig_at(rig, job.input));
+        awgn_send_i8(&channel, codeword, coding.coded_bits, rig_at(rig, job.input));
     free(codeword);
     return job;
 }

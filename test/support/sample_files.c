@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/support/phyctl.h"
 
 #define PREFIX "\x93NUMPY\1\0\x76\0"
@@ -30,7 +30,7 @@ void put_npy_file(const char *name, const char *type, bool fortran_order, const 
 static float random_part(void)
 {
     static uint64_t random = 1;
-    return (float)(channel_random(&random) % 2001) / 1000 - 1;
+    return (float)(awgn_random(&random) % 2001) / 1000 - 1;
 }
 
 float complex *put_random(const char *name, const char *shape, unsigned count)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/support/check.h"
 
 #define TOLERANCE 1e-5
@@ -30,7 +30,7 @@ struct phyd_job signal_place(struct rig *rig, struct phyd_job job)
                        : input.format == PHYD_CS16     ? INT16_MAX
                                                        : 1;
     for (size_t i = 0; i < input.samples; i++) {
-        uint64_t bits = channel_random(&rig->random);
+        uint64_t bits = awgn_random(&rig->random);
         model_store(rig_at(rig, job.input), input.format, i,
                     ((int32_t)bits + I * (double)(int32_t)(bits >> 32)) * (amplitude * 0x1p-31));
     }

@@ -5,7 +5,7 @@
 #include <phyd/job.h>
 #include <stddef.h>
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 enum {
     ENCODE_VECTORS = 600,

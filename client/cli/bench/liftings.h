@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 struct liftings {
     bool has[NR_MAX_LIFTING + 1];

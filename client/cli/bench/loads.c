@@ -8,7 +8,7 @@
 
 #include "client/cli/report.h"
 #include "client/cli/session.h"
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "proto/clock.h"
 
 enum {
@@ -127,7 +127,7 @@ static void fill_with_noise(uint8_t *arena, struct phyd_span span, uint64_t *ran
 {
     float *values = (float *)(arena + span.offset);
     for (size_t i = 0; i < span.bytes / sizeof *values; i++)
-        values[i] = ldexpf((float)(int32_t)channel_random(random), -31);
+        values[i] = ldexpf((float)(int32_t)awgn_random(random), -31);
 }
 
 /* Against the direct sum. It then spoils the sample, which the next job must write anew. */

@@ -66,10 +66,10 @@ static uint64_t lay_out_jobs(struct run *run)
 static void make_inputs(struct run *run)
 {
     uint8_t *arena = run->session.arena;
-    struct channel channel = {.random = 1,
-                              .esn0_db = run->bench_case->esn0_db,
-                              .scale = run->bench_case->llr_scale,
-                              .silent = run->bench_case->noise_only};
+    struct awgn channel = {.random = 1,
+                           .esn0_db = run->bench_case->esn0_db,
+                           .scale = run->bench_case->llr_scale,
+                           .silent = run->bench_case->noise_only};
     if (run->upload.kind)
         bench_signal_fill(&run->upload, arena, &channel.random);
     for (unsigned i = 0; i < run->job_count; i++) {

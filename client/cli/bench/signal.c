@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/cli/report.h"
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "kernels/signal/local.h"
 
 enum {
@@ -53,7 +53,7 @@ void bench_signal_fill(const struct phyd_job *job, uint8_t *arena, uint64_t *ran
 {
     int divisor = -INT16_MIN / (job->kind == PHYD_WEIGHTS_UPLOAD ? WEIGHT_PEAK : SAMPLE_PEAK);
     int16_t *values = (int16_t *)(arena + job->input.offset);
-    channel_random_bytes(random, arena + job->input.offset, job->input.bytes);
+    awgn_random_bytes(random, arena + job->input.offset, job->input.bytes);
     for (size_t i = 0; i < job->input.bytes / sizeof *values; i++)
         values[i] = (int16_t)(values[i] / divisor);
 }

@@ -40,7 +40,7 @@ struct sender {
     unsigned in_flight;
 };
 
-static void fill(struct traffic *traffic, const struct phyd_job *job, struct channel *channel)
+static void fill(struct traffic *traffic, const struct phyd_job *job, struct awgn *channel)
 {
     uint8_t *expected = local_fill_random(job, channel, traffic->arena);
     memcpy(traffic->arena + job->output.offset, expected, job->output.bytes);
@@ -48,7 +48,7 @@ static void fill(struct traffic *traffic, const struct phyd_job *job, struct cha
 }
 
 static struct traffic *create(uint64_t slot_ns, const struct phyd_job *set, unsigned set_jobs,
-                              unsigned sets, struct channel channel)
+                              unsigned sets, struct awgn channel)
 {
     struct traffic *traffic = allocate(1, sizeof *traffic);
     *traffic = (struct traffic){.slot_ns = slot_ns, .sets = sets, .set_jobs = set_jobs};
@@ -74,18 +74,16 @@ struct traffic *traffic_of_cell(uint64_t slot_ns)
         bench_case_named("slot-encode")->job(0),
     };
     phyd_nr_grant_coding(&uplink, &set[0].ldpc);
-    return create(
-        slot_ns, set, sizeof set / sizeof *set, CELL_SETS,
-        (struct channel){.random = 1, .esn0_db = UPLINK_ESN0_DB, .scale = UPLINK_LLR_SCALE});
+    return create(slot_ns, set, sizeof set / sizeof *set, CELL_SETS,
+                  (struct awgn){.random = 1, .esn0_db = UPLINK_ESN0_DB, .scale = UPLINK_LLR_SCALE});
 }
 
 struct traffic *traffic_of_msg3s(uint64_t slot_ns)
 {
     const struct bench_case *msg3 = bench_case_named("msg3");
     struct phyd_job job = msg3->job(0);
-    return create(
-        slot_ns, &job, 1, MAX_JOBS,
-        (struct channel){.random = 1, .esn0_db = msg3->esn0_db, .scale = msg3->llr_scale});
+    return create(slot_ns, &job, 1, MAX_JOBS,
+                  (struct awgn){.random = 1, .esn0_db = msg3->esn0_db, .scale = msg3->llr_scale});
 }
 
 void traffic_destroy(struct traffic *traffic)
@@ -258,7 +256,7 @@ int traffic_send_msg3s(struct crew *crew, const void *task, void *result)
             sender.result->overslept_slots++;
             continue;
         }
-        clock_sleep_until(due_ns + channel_random(&random) % traffic->slot_ns);
+        clock_sleep_until(due_ns + awgn_random(&random) % traffic->slot_ns);
         struct timed_completion done;
         const struct phyd_job *job = &traffic->jobs[sender.result->jobs++ % traffic->sets];
         status = session_run(&sender.session, job, &done);

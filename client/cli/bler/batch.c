@@ -51,9 +51,9 @@ void bler_batch_lay_out(struct bler_batch *batch, const struct bler_link *link, 
 static uint64_t stream_of(const struct attempt *attempt, unsigned slot, unsigned stream)
 {
     uint64_t state = attempt->link->channel.random;
-    state = channel_random(&state) + attempt->first_block + slot;
-    state = channel_random(&state) + stream;
-    return channel_random(&state);
+    state = awgn_random(&state) + attempt->first_block + slot;
+    state = awgn_random(&state) + stream;
+    return awgn_random(&state);
 }
 
 static struct phyd_job job_of(const struct attempt *attempt, unsigned slot, unsigned round)
@@ -81,7 +81,7 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
         return;
     slot->rounds_sent = round + 1;
 
-    struct channel channel = attempt->link->channel;
+    struct awgn channel = attempt->link->channel;
     channel.random = stream_of(attempt, (unsigned)job->cookie, round);
     if (!channel.silent) {
         struct phyd_job encode = local_encode_job(&job->ldpc);
@@ -158,8 +158,8 @@ static void start_block(const struct attempt *attempt, unsigned index)
 {
     struct bler_slot *slot = &attempt->batch->slots[index];
     uint64_t random = stream_of(attempt, index, PAYLOAD_STREAM);
-    channel_random_bytes(&random, attempt->batch->decoder.arena + slot->payload.offset,
-                         slot->payload.bytes);
+    awgn_random_bytes(&random, attempt->batch->decoder.arena + slot->payload.offset,
+                      slot->payload.bytes);
     slot->rounds_sent = 0;
     attempt->outcomes[index] = (struct bler_outcome){0};
 }

@@ -9,13 +9,13 @@
 
 #include "client/cli/bler/decoder.h"
 #include "client/cli/coding.h"
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 
 /* What is simulated. */
 struct bler_link {
     struct phyd_job job; /* a valid decode, without spans or HARQ */
     struct coding coding;
-    struct channel channel; /* its `random` is the seed */
+    struct awgn channel; /* its `random` is the seed */
     double magnitude;
 };
 

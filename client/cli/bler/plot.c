@@ -7,7 +7,7 @@
 
 #include "client/cli/output.h"
 #include "client/cli/report.h"
-#include "proto/nr_code.h"
+#include "proto/nr/code.h"
 
 /* Lengths are in pixels. */
 enum {

@@ -170,7 +170,7 @@ int bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit
                    const char *activity, struct bler_point *point)
 {
     run->link.channel.esn0_db = esn0_db;
-    channel_set_magnitude(&run->link.channel, run->link.magnitude);
+    awgn_set_magnitude(&run->link.channel, run->link.magnitude);
     struct tally tally = {.run = run,
                           .limit = limit,
                           .activity = activity,

@@ -2,7 +2,7 @@
 #ifndef CLIENT_CLI_GNB_LOG_EVIDENCE_H
 #define CLIENT_CLI_GNB_LOG_EVIDENCE_H
 
-#include "proto/capture_index.h"
+#include "proto/capture/index.h"
 
 /* A decode job, from an index, a capture, or both. */
 struct log_job {

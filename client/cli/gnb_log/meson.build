@@ -1,18 +1,15 @@
-gnb_log_reader_sources = files(
+gnb_log_sources = files(
+  'absence.c',
   'cells.c',
   'dialects.c',
   'event.c',
+  'evidence.c',
   'follow.c',
   'gnb_log.c',
+  'join.c',
   'lines.c',
+  'owners.c',
   'prach.c',
   'preambles.c',
   'prefix.c',
-)
-
-gnb_log_sources = gnb_log_reader_sources + files(
-  'absence.c',
-  'evidence.c',
-  'join.c',
-  'owners.c',
 )

@@ -3,9 +3,9 @@
 #ifndef CLIENT_CLI_REPLAY_CASE_H
 #define CLIENT_CLI_REPLAY_CASE_H
 
+#include "client/cli/diagnosis/diagnosis.h"
 #include "client/cli/llr/rounds.h"
 #include "client/cli/replay/witness.h"
-#include "kernels/diagnosis/diagnosis.h"
 #include "kernels/ldpc/rerun.h"
 #include "kernels/signal/rerun.h"
 

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
+#include "client/cli/diagnosis/diagnosis.h"
 #include "client/cli/replay/log_case.h"
-#include "kernels/diagnosis/diagnosis.h"
 
 struct log_words {
     enum diagnosis_verdict verdict;

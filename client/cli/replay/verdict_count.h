@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "kernels/diagnosis/diagnosis.h"
+#include "client/cli/diagnosis/diagnosis.h"
 
 /* Start from {0}. */
 struct verdict_count {

@@ -2,7 +2,7 @@
 #ifndef KERNELS_LDPC_CUDA_OUTPUT_CUH
 #define KERNELS_LDPC_CUDA_OUTPUT_CUH
 
-#include "kernels/bus/line.h"
+#include "kernels/gpu/line.h"
 #include "kernels/ldpc/cuda/team.cuh"
 
 namespace ldpc

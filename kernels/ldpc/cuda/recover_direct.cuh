@@ -4,7 +4,7 @@
 #ifndef KERNELS_LDPC_CUDA_RECOVER_DIRECT_CUH
 #define KERNELS_LDPC_CUDA_RECOVER_DIRECT_CUH
 
-#include "kernels/bus/line.h"
+#include "kernels/gpu/line.h"
 #include "kernels/ldpc/cuda/half_integers.cuh"
 #include "kernels/ldpc/cuda/recover.cuh"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/support/phyctl.h"
 
 enum {
@@ -88,7 +88,7 @@ struct phyd_completion run_long_locally(struct emulator_cpu *cpu, const struct p
 
 double rig_uniform(struct rig *rig)
 {
-    return (double)(channel_random(&rig->random) >> 11) * 0x1p-52 - 1;
+    return (double)(awgn_random(&rig->random) >> 11) * 0x1p-52 - 1;
 }
 
 void rig_fill_floats(struct rig *rig, struct phyd_span span)

@@ -1,7 +1,7 @@
 /* Draws a course's jobs. */
 #include "test/integration/faults/course.h"
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/integration/channel/channel_rig.h"
 #include "test/support/random_jobs.h"
 #include "test/support/signal_rig.h"
@@ -177,9 +177,9 @@ static void add_convolve(struct author *author)
     convolve.filter_shape[3] = between(author, 1, 250 * author->plan.scale);
 
     struct phyd_job job = rig_convolve(&author->rig, convolve);
-    channel_random_bytes(&author->rig.random, rig_at(&author->rig, job.input), job.input.bytes);
-    channel_random_bytes(&author->rig.random, rig_at(&author->rig, job.convolve.filter),
-                         job.convolve.filter.bytes);
+    awgn_random_bytes(&author->rig.random, rig_at(&author->rig, job.input), job.input.bytes);
+    awgn_random_bytes(&author->rig.random, rig_at(&author->rig, job.convolve.filter),
+                      job.convolve.filter.bytes);
     add(author, job);
 }
 

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/child.h"
 #include "test/integration/faults/misbehaviours.h"
@@ -56,9 +56,9 @@ void long_jobs_are_scribbled_on(void **state)
     start(&long_jobs);
     const struct phyd_job *wave = &long_jobs.jobs[0];
     uint64_t total = progress_of(&long_jobs, wave)->total;
-    channel_random_bytes(&stage.random, long_jobs.client.arena, long_jobs.rig.used);
-    channel_random_bytes(&stage.random, (uint8_t *)queue->view.memory->submissions,
-                         COUNT_OF(long_jobs.jobs) * sizeof(struct submission));
+    awgn_random_bytes(&stage.random, long_jobs.client.arena, long_jobs.rig.used);
+    awgn_random_bytes(&stage.random, (uint8_t *)queue->view.memory->submissions,
+                      COUNT_OF(long_jobs.jobs) * sizeof(struct submission));
     witness_await_course(stage.witness);
     assert_eventually(progress_of(&long_jobs, wave)->total == total);
 

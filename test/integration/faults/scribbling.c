@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
 
@@ -16,7 +16,7 @@ enum {
 
 static void scribble(void *memory, size_t bytes)
 {
-    channel_random_bytes(&stage.random, memory, bytes);
+    awgn_random_bytes(&stage.random, memory, bytes);
 }
 
 static void ring_the_doorbell(const struct raw_queue *queue)

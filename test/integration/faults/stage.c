@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 
 enum {
     COURSE_ID = 0
@@ -14,7 +14,7 @@ struct stage stage;
 static struct course *new_course(void)
 {
     return course_make(
-        (struct course_plan){.seed = channel_random(&stage.random), .scale = 1, .id = COURSE_ID});
+        (struct course_plan){.seed = awgn_random(&stage.random), .scale = 1, .id = COURSE_ID});
 }
 
 /* Threads take their heaps, and CUDA its descriptors, when they first need them. */
@@ -34,7 +34,7 @@ void stage_open(struct test_daemon *daemon)
     stage.daemon = daemon;
     stage.bad_rings = 0;
     stage.observer = probe_open(daemon->socket, "observer", 1);
-    stage.witness = witness_start(daemon, channel_random(&stage.random));
+    stage.witness = witness_start(daemon, awgn_random(&stage.random));
     struct census bare = census_take(daemon, &stage.observer, NULL);
     warm_up();
     stage.usual = census_take(daemon, &stage.observer, &bare);
@@ -68,7 +68,7 @@ int stage_tear_down(void **state)
 
 unsigned stage_between(unsigned low, unsigned high)
 {
-    return low + (unsigned)(channel_random(&stage.random) % (high - low + UINT64_C(1)));
+    return low + (unsigned)(awgn_random(&stage.random) % (high - low + UINT64_C(1)));
 }
 
 struct raw_client stage_enter(unsigned depth)

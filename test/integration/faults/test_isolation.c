@@ -1,7 +1,7 @@
 /* What a client gets back does not depend on another's data. */
 #include <errno.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/course.h"
 #include "test/support/raw_client.h"
@@ -43,7 +43,7 @@ static void write_secret(void *memory, size_t bytes, enum secret secret)
 {
     memset(memory, UINT8_MAX, bytes);
     if (secret == SECRET_NOISE)
-        channel_random_bytes(&other->random, memory, bytes);
+        awgn_random_bytes(&other->random, memory, bytes);
 }
 
 /* Jobs that are at least as large as a course's, and so write all of the memory that it will use.
@@ -161,7 +161,7 @@ static void compare_secrets(void (*run_course)(struct course_run *run, enum secr
 {
     for (unsigned i = 0; i < COURSES; i++) {
         struct course *course = course_make(
-            (struct course_plan){.seed = channel_random(&other->random), .scale = 1, .id = ID});
+            (struct course_plan){.seed = awgn_random(&other->random), .scale = 1, .id = ID});
         uint8_t *first = zeroed(course->bytes);
         for (unsigned secret = 0; secret < SECRETS; secret++) {
             struct course_run run;

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "test/integration/faults/census.h"
 #include "test/integration/faults/child.h"
 #include "test/integration/faults/course.h"
@@ -40,14 +40,14 @@ struct visitor {
 
 static unsigned one_to(struct visitor *visitor, unsigned most)
 {
-    return 1 + (unsigned)(channel_random(&visitor->random) % most);
+    return 1 + (unsigned)(awgn_random(&visitor->random) % most);
 }
 
 static void visit(struct visitor *visitor, enum departure departure)
 {
     /* Every client has the same ids, for soft bits and weights that differ. */
     struct course_plan plan = {.scale = one_to(visitor, visitor->largest_scale)};
-    plan.seed = channel_random(&visitor->random);
+    plan.seed = awgn_random(&visitor->random);
     struct course *course = course_make(plan);
     struct probe client = course_client(visitor->daemon, "soak", course->bytes);
     struct course_run run;
@@ -79,7 +79,7 @@ static void run_period(struct visitor *model, uint64_t period_ns)
     model->end_ns = phyd_now_ns() + period_ns;
     for (unsigned i = 0; i < CLIENTS; i++) {
         struct visitor visitor = *model;
-        visitor.random = channel_random(&model->random);
+        visitor.random = awgn_random(&model->random);
         clients[i] = child_start(come_and_go, &visitor);
     }
     for (unsigned i = 0; i < CLIENTS; i++)

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 
-#include "kernels/channel/channel.h"
+#include "kernels/awgn/awgn.h"
 #include "proto/clock.h"
 #include "test/integration/library/chain.h"
 #include "test/support/probe.h"
@@ -226,9 +226,9 @@ static void no_kill_hangs_a_client_or_gives_it_a_wrong_result(void **state)
     size_t heap_bytes = mallinfo2().uordblks;
 
     for (unsigned number = 1; number <= kills; number++) {
-        usleep(channel_random(&random) % LONGEST_LIFE_US);
-        bool gently = channel_random(&random) % 3 == 0;
-        kill_and_restart(number, gently, channel_random(&random) % 4 != 0 || number == kills);
+        usleep(awgn_random(&random) % LONGEST_LIFE_US);
+        bool gently = awgn_random(&random) % 3 == 0;
+        kill_and_restart(number, gently, awgn_random(&random) % 4 != 0 || number == kills);
     }
 
     assert_eventually(open_descriptors(getpid()) == descriptors);

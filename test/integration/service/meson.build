@@ -1,5 +1,5 @@
 service_support_lib = static_library('service_support', 'manager.c', 'mock_phyd.c',
-  '../../unit/mock_backend.c', dependencies: [test_support_dep, daemon_dep])
+  '../../unit/daemon/mock_backend.c', dependencies: [test_support_dep, daemon_dep])
 
 # Each entry is test_service_NAME.c, with its suites.
 service_tests = {

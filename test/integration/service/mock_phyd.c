@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/service/startup.h"
-#include "test/unit/mock_backend.h"
+#include "test/unit/daemon/mock_backend.h"
 
 #define VARIABLE "PHYD_TEST_MOCK_GPU"
 

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "common/settings.h"
+#include "proto/settings/settings.h"
 #include "test/support/recording.h"
 
 static struct test_daemon *phyd;

@@ -1,0 +1,38 @@
+/* Lets only so many thread blocks at a time use the bus, in the order of their arrival. More would
+ * not make it faster, and whatever they have queued for it is ahead of every launch, and of every
+ * other kernel's reads and writes. A block waits only for blocks that are running. */
+#ifndef KERNELS_GPU_TURNSTILE_CUH
+#define KERNELS_GPU_TURNSTILE_CUH
+
+/* By a whole block: counts it, once its writes are on their way. */
+__device__ inline void announce(unsigned *counter)
+{
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        atomicAdd(counter, 1);
+    }
+}
+
+/* In device memory, and zero at first. A whole block enters, and leaves. */
+struct turnstile {
+    unsigned arrived, left;
+
+    __device__ void enter(unsigned most_inside)
+    {
+        if (threadIdx.x == 0) {
+            unsigned ahead = atomicAdd(&arrived, 1);
+            const volatile unsigned *gone = &left;
+            while (static_cast<int>(ahead - *gone) >= static_cast<int>(most_inside))
+                continue;
+        }
+        __syncthreads();
+    }
+
+    __device__ void leave()
+    {
+        announce(&left);
+    }
+};
+
+#endif

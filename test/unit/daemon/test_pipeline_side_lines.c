@@ -1,0 +1,108 @@
+/* Jobs that wait for their own part of a mock backend. */
+#include "daemon/jobs/weight_store.h"
+#include "test/unit/daemon/pipeline_rig.h"
+
+static void jobs_pass_those_in_a_side_line(void **state)
+{
+    (void)state;
+    mock.refused_kind = PHYD_LDPC_ENCODE;
+    submit(&neighbours, workload_encode(0));
+    submit(&neighbours, in_class(workload_encode(1), PHYD_CLASS_URGENT));
+    submit(&first, in_class(workload_noise(2, 1), PHYD_CLASS_BACKGROUND));
+    finish(MOCK_UNLIMITED);
+    expect(&first, 2, PHYD_CRC_FAILED);
+    assert_int_equal(count_all(&neighbours, PHYD_OK), 0);
+
+    mock.refused_kind = 0;
+    settle();
+    expect(&neighbours, 1, PHYD_OK);
+    struct phyd_completion last = expect(&neighbours, 0, PHYD_OK);
+    assert_true(workload_verify(neighbour.arena, &last));
+}
+
+static void jobs_in_a_side_line_expire_and_are_cancelled(void **state)
+{
+    (void)state;
+    uint64_t deadline_ns = clock_now_ns() + AN_HOUR_NS;
+    mock.refused_kind = PHYD_LDPC_ENCODE;
+    submit(&first, due_at(workload_encode(0), deadline_ns));
+    submit(&first, workload_encode(1));
+    settle();
+    assert_int_equal(pipeline_next_due(pipeline), deadline_ns);
+    settle_at(deadline_ns + 1);
+    assert_int_equal(expect(&first, 0, PHYD_EXPIRED).backend, PHYD_BACKEND_NONE);
+
+    pipeline_remove_queue(pipeline, &first.queue);
+    settle();
+    expect(&first, 1, PHYD_CANCELLED);
+    assert_true(first.removed);
+    assert_int_equal(mock.started, 0);
+}
+
+static struct phyd_job upload(uint64_t cookie)
+{
+    return (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
+                             .cookie = cookie,
+                             .input = {0, 4},
+                             .weights = {.ports = 1, .antennas = 1, .groups = 1}};
+}
+
+static struct phyd_job precode(uint64_t cookie)
+{
+    return (struct phyd_job){
+        .kind = PHYD_BEAMFORM,
+        .cookie = cookie,
+        .input = {0, 4},
+        .output = {4, 4},
+        .beamform = {.ports = 1, .antennas = 1, .subcarriers = 1, .symbols = 1}};
+}
+
+static void jobs_in_a_side_line_hold_their_weights_until_they_are_shed(void **state)
+{
+    (void)state;
+    uint64_t deadline_ns = clock_now_ns() + AN_HOUR_NS;
+    mock.refused_kind = PHYD_BEAMFORM;
+    submit(&first, upload(0));
+    submit(&first, due_at(precode(1), deadline_ns));
+    submit(&first, upload(2));
+    submit(&first, precode(3));
+    submit(&first, (struct phyd_job){.kind = PHYD_WEIGHTS_RELEASE});
+    finish(MOCK_UNLIMITED);
+    assert_int_equal(count_all(&first, PHYD_OK), 3);
+    assert_int_equal(counters->weight_bytes, 2 * WEIGHT_GRAIN_BYTES);
+
+    settle_at(deadline_ns + 1);
+    expect(&first, 1, PHYD_EXPIRED);
+    assert_int_equal(counters->weight_bytes, WEIGHT_GRAIN_BYTES);
+    pipeline_remove_queue(pipeline, &first.queue);
+    settle();
+    expect(&first, 3, PHYD_CANCELLED);
+    assert_int_equal(counters->weight_bytes, 0);
+}
+
+static void an_upload_that_is_shed_from_a_side_line_frees_its_followers(void **state)
+{
+    (void)state;
+    mock.refused_kind = PHYD_WEIGHTS_UPLOAD;
+    submit(&first, upload(0));
+    settle();
+    submit(&second, precode(1));
+    finish(MOCK_UNLIMITED);
+    pipeline_remove_queue(pipeline, &first.queue);
+    settle();
+    expect(&first, 0, PHYD_CANCELLED);
+    assert_int_equal(expect(&second, 1, PHYD_INVALID).field, PHYD_FIELD_WEIGHTS_ID);
+    assert_int_equal(counters->weight_bytes, 0);
+    assert_int_equal(mock.started, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        PIPELINE_TEST(jobs_pass_those_in_a_side_line),
+        PIPELINE_TEST(jobs_in_a_side_line_expire_and_are_cancelled),
+        PIPELINE_TEST(jobs_in_a_side_line_hold_their_weights_until_they_are_shed),
+        PIPELINE_TEST(an_upload_that_is_shed_from_a_side_line_frees_its_followers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

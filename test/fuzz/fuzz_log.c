@@ -48,8 +48,8 @@ static const char *const wording_2023[] = {
 static const char *const with_outage[] = {
     "[PHYD] Msg3 rule: 8 PRBs, one layer, MCS up to 4",
     "\nCMDLINE: \"--L1s.[0].pusch_dtx_threshold\" \"600\"",
-    "[RAPROC] 9.19 Initiating RA procedure with preamble 2, energy 13.2 dB (I0 0, thres 120), "
-    "delay 26 start symbol 0",
+    ("[RAPROC] 9.19 Initiating RA procedure with preamble 2, energy 13.2 dB (I0 0, thres 120), "
+     "delay 26 start symbol 0"),
     "9.19 UE RA-RNTI 010b TC-RNTI 00a1: Activating RA process index 0",
     "[PHYD] phyd did not answer within 2000 us; the fallback is off",
     "UE 00a1: Msg3 scheduled at 10.19 (10.10 TDA 0) start 0 RBs 20",
@@ -61,8 +61,8 @@ static const char *const with_outage[] = {
 
 static const char *const wording_ocudu[] = {
     "[PHY ] [I] [9.19] PRACH: detected_preambles=[{idx=7 ta=0.26us detection_metric=8.0}]",
-    "[SCHED] [D] [10.3] Processed slot events pci=3:\n"
-    "- PRACH: slot=9.19 preamble=7 ra-rnti=0x10b temp_crnti=0xa1 ta_cmd=1",
+    ("[SCHED] [D] [10.3] Processed slot events pci=3:\n"
+     "- PRACH: slot=9.19 preamble=7 ra-rnti=0x10b temp_crnti=0xa1 ta_cmd=1"),
     "[SCHED] [I] [10.19] Slot decisions pci=3: UL: ue=8192 rnti=0xa1 rb=[4..7)",
     "[PHY ] [D] [10.19] PUSCH: rnti=0xa1 prb=[4, 7) crc=KO sinr=-3.4dB\n  t_align=3.10us",
     "[SCHED] [I] [11.1] rnti=0xa1 h_id=0: Discarding UL HARQ process TB",

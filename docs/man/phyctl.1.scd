@@ -65,5 +65,6 @@ daemon that was built with CUDA.
 
 *phyd*(8), *libphyd*(3)
 
-The manual, in _@docdir@_: _phyctl.md_, _monitoring.md_, _channel.md_, and
+The manual, in _@docdir@_: _phyctl.md_ and the pages in _phyctl/_,
+_monitoring.md_, _channel.md_, and
 _msg3.md_ for a cell to which no UE can attach.

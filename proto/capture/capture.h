@@ -1,5 +1,5 @@
 /* A capture: the rounds of one HARQ chain, or one job of any other sort, with all that they read
- * and wrote. docs/captures.md has the file's layout, of which these structs are a part. */
+ * and wrote. docs/capture-format.md has the file's layout, of which these structs are a part. */
 #ifndef PROTO_CAPTURE_CAPTURE_H
 #define PROTO_CAPTURE_CAPTURE_H
 

@@ -1,5 +1,5 @@
-/* The index of a capture folder: every urgent job, and who was connected when. docs/captures.md has
- * the files' layout. */
+/* The index of a capture folder: every urgent job, and who was connected when.
+ * docs/capture-format.md has the files' layout. */
 #ifndef PROTO_CAPTURE_INDEX_H
 #define PROTO_CAPTURE_INDEX_H
 

@@ -145,7 +145,7 @@ static const struct bench_case recorded_msg3s = {"load",
                                                  .is_recorded = true};
 
 /* Es/N0 is 3 dB above where 1% of transport blocks fail, at the case's own effort, for a Msg3, and
- * 1 dB above it for a slot. docs/phyctl.md has those points. */
+ * 1 dB above it for a slot. docs/phyctl/bench.md has those points. */
 const struct bench_case bench_cases[BENCH_CASES] = {
     {"msg3", "56 bits in 864, QPSK, urgent", msg3, .jobs = 1, .in_flight = 1, .sets = 256,
      .esn0_db = -3.3, .llr_scale = 8},

@@ -1,4 +1,4 @@
-/* A judged case, for people and for programs. docs/phyctl.md lists the keys. */
+/* A judged case, for people and for programs. docs/phyctl/replay.md lists the keys. */
 #ifndef CLIENT_CLI_REPLAY_REPORT_H
 #define CLIENT_CLI_REPLAY_REPORT_H
 

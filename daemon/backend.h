@@ -15,7 +15,17 @@
 enum {
     BACKEND_ERROR_BYTES = 256,
     BACKEND_WARNINGS = 3,
-    BACKEND_SIDE_LINES = 3,
+};
+
+/* Where a pass waits and runs. Each route has its own queue, so a job that the backend refuses
+ * holds up only its like. The dispatcher serves them in this order. */
+enum route {
+    ROUTE_GPU,  /* in batches */
+    ROUTE_DEEP, /* second passes, on any backend */
+    ROUTE_GPU_SLICED,
+    ROUTE_GPU_LONG, /* before the first slice, so that none holds up the long jobs under way */
+    ROUTE_CPU,
+    ROUTES,
 };
 
 struct backend_options {
@@ -68,9 +78,8 @@ struct backend_ops {
     /* Takes a job that has begun, or returns false until reap() has made room. An idle backend
      * takes any job. One that hands it to another backend names that in the completion. */
     bool (*start)(struct backend *backend, struct job *job);
-    /* Optional, for a job that has begun: 0, or from 1 to BACKEND_SIDE_LINES if it needs a part of
-     * the backend that other jobs don't. While that part is full, they pass it. */
-    unsigned (*side_line)(struct backend *backend, const struct job *job);
+    /* For a job that need not have begun, and is not in its second pass. NULL for ROUTE_CPU. */
+    enum route (*route)(struct backend *backend, const struct job *job);
     /* Sets going all that was started, in as few launches as it can, here or in the coming calls of
      * reap(), and stamps each job's launched_ns. With `has_more`, another call follows soon, after
      * more jobs; those that are not urgent may wait to share their launches. */

@@ -15,12 +15,6 @@
 #include "proto/control.h"
 #include "proto/queue_memory.h"
 
-/* Where jobs that have begun wait apart. */
-enum {
-    SECOND_PASSES = 0, /* the others are the backend's */
-    SIDE_LINES = 1 + BACKEND_SIDE_LINES,
-};
-
 /* A client, as far as the dispatcher knows it. */
 struct tenant {
     uint64_t id; /* never used for another connection */
@@ -38,7 +32,7 @@ struct tenant {
     /* The dispatcher's. */
     unsigned tickets;
     struct class_account classes;
-    struct scheduler_share share, side_shares[SIDE_LINES];
+    struct scheduler_share turn_share, route_shares[ROUTES];
     struct sampler sampler;
     struct letter removal;
 };

@@ -12,13 +12,6 @@
 #include "kernels/emulator/cuda.h"
 #include "proto/clock.h"
 
-enum line {
-    LINE_BATCHES,
-    LINE_SLICES,
-    LINE_ROOMS, /* long jobs before their first slice, so that none holds up those under way */
-    LINE_CPU,
-};
-
 enum {
     /* Less than a launch takes. */
     STARTING_NS = 4000,
@@ -76,13 +69,13 @@ static bool is_draining(const struct cuda_backend *cuda)
     return cuda_batches_are_overdue(cuda->batches) || cuda_slices_are_overdue(cuda->slices);
 }
 
-static unsigned side_line(struct backend *backend, const struct job *job)
+static enum route route_of(struct backend *backend, const struct job *job)
 {
     if (!job->kind->cuda_slicing)
-        return LINE_BATCHES;
+        return ROUTE_GPU;
     if (!cuda_slices_can_run(cuda_of(backend)->slices, job))
-        return LINE_CPU;
-    return cuda_slices_need_room(job) ? LINE_ROOMS : LINE_SLICES;
+        return ROUTE_CPU;
+    return cuda_slices_need_room(job) ? ROUTE_GPU_LONG : ROUTE_GPU_SLICED;
 }
 
 static bool start_on_cpu(struct cuda_backend *cuda, struct job *job)
@@ -107,12 +100,12 @@ static bool start_in_batch(struct cuda_backend *cuda, struct job *job)
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    unsigned line = side_line(backend, job);
-    if (line == LINE_CPU)
+    enum route route = route_of(backend, job);
+    if (route == ROUTE_CPU)
         return start_on_cpu(cuda, job);
     bool has_started =
         !is_draining(cuda) &&
-        (line == LINE_BATCHES ? start_in_batch(cuda, job) : cuda_slices_start(cuda->slices, job));
+        (route == ROUTE_GPU ? start_in_batch(cuda, job) : cuda_slices_start(cuda->slices, job));
     if (has_started)
         slice_order_job_starts(&cuda->order, job);
     return has_started;
@@ -163,7 +156,7 @@ static const struct backend_ops cuda_ops = {
     .detach_arena = detach_arena,
     .adopt = adopt,
     .start = start,
-    .side_line = side_line,
+    .route = route_of,
     .flush = flush,
     .reap = reap,
     .may_sleep = may_sleep,

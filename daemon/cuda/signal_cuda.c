@@ -11,8 +11,9 @@ static uint8_t *weights_on_device(const struct job *job, const struct slice_reso
 
 static bool has_plan(const struct job *job, const struct slice_resources *resources)
 {
-    unsigned points = job->signal.task.layout.points;
-    return !points || fft_cuda_has_plan(resources->plans, points);
+    struct signal_layout layout;
+    signal_layout_of(&job->request, &layout);
+    return !layout.points || fft_cuda_has_plan(resources->plans, layout.points);
 }
 
 static bool may_be_long(const struct job *job)

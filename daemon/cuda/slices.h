@@ -33,6 +33,7 @@ struct slice_resources {
 
 /* How a kind runs in slices. All but launch() are optional. */
 struct cuda_slicing {
+    /* This and the next go by the request alone, since the job may not have begun. */
     bool (*can_run)(const struct job *job, const struct slice_resources *resources);
     /* For job->room. */
     uint64_t (*room_bytes)(const struct job *job);

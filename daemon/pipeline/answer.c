@@ -79,7 +79,7 @@ void pipeline_publish(struct pipeline *pipeline)
 
 void pipeline_retire(struct pipeline *pipeline, struct ticket *ticket)
 {
-    scheduler_finish(pipeline->scheduler, &ticket->place, pipeline->now_ns);
+    pipeline_end_turn(pipeline, ticket);
     classes_release(&pipeline->classes, &ticket->tenant->classes, ticket->job.served_class,
                     pipeline->now_ns);
     ticket_pool_put(&pipeline->pool, ticket);
@@ -103,7 +103,7 @@ void pipeline_conclude(struct pipeline *pipeline, struct ticket *ticket)
     ticket->state = TICKET_COPYING;
     /* The jobs that only took turns with it need not wait for its copy. */
     if (ticket->job.place.takes_turns)
-        scheduler_finish(pipeline->scheduler, &ticket->place, pipeline->now_ns);
+        pipeline_end_turn(pipeline, ticket);
 }
 
 bool pipeline_copy_a_slice(struct pipeline *pipeline)

@@ -3,16 +3,16 @@
 #include "proto/clock.h"
 #include "proto/portable.h"
 
-/* A waiting job is answered at once, but is abandoned only in its sequence's turn. */
+/* A waiting job is answered at once, but is abandoned only in its sequence's turn. One that waits
+ * for its second pass gets its first pass's result instead. */
 static void cancel(struct pipeline *pipeline, struct ticket *ticket)
 {
     ticket->cancelled = true;
-    if (ticket->state == TICKET_ASIDE) {
-        scheduler_cancel(pipeline->side_lines[ticket->side_line], &ticket->side_place);
-    } else if (ticket->state == TICKET_WAITING || ticket->state == TICKET_BEGUN) {
-        scheduler_cancel(pipeline->scheduler, &ticket->place);
+    if (ticket->place.ready)
+        scheduler_cancel(pipeline->routes[ticket->route], &ticket->place);
+    bool waits = ticket->state == TICKET_WAITING || ticket->state == TICKET_BEGUN;
+    if (waits && !ticket->job.second_pass)
         pipeline_answer_as(pipeline, ticket, PHYD_CANCELLED);
-    }
 }
 
 /* All of the queue's jobs, or those with this cookie. Returns how many. */
@@ -59,15 +59,18 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
     if (job->kind->bind)
         job->kind->bind(job, &pipeline->services);
     ticket->place = (struct scheduled){
-        .share = &queue->tenant->share,
         .job_class = job->served_class,
         .priority = queue->tenant->priority,
         .deadline_ns = job->request.deadline_ns ? job->request.deadline_ns : SCHEDULER_NEVER,
         .cost_bytes = JOB_COST_BYTES + (job->kind->next_slice ? 0 : bytes),
+    };
+    ticket->turn = (struct scheduled){
+        .share = &queue->tenant->turn_share,
+        .deadline_ns = SCHEDULER_NEVER,
         .in_sequence = job->place.step != JOB_STANDS_ALONE || job->place.takes_turns,
         .sequence = {.client = job->client, .key = job->place.key},
     };
-    scheduler_add(pipeline->scheduler, &ticket->place, pipeline->now_ns);
+    pipeline_enqueue(pipeline, ticket);
 }
 
 static enum phyd_field check(const struct pipeline *pipeline, const struct ticket *ticket,

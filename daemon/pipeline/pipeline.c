@@ -12,9 +12,9 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
     pipeline->backend = backend;
     queue_set_init(&pipeline->rings, owner, &pipeline->counters);
     bool can_schedule = ticket_pool_init(&pipeline->pool, options->max_tenants) &&
-                        (pipeline->scheduler = scheduler_create(pipeline->pool.count));
-    for (unsigned line = 0; can_schedule && line < SIDE_LINES; line++)
-        can_schedule = (pipeline->side_lines[line] = scheduler_create(1));
+                        (pipeline->turns = scheduler_create(pipeline->pool.count));
+    for (enum route route = 0; can_schedule && route < ROUTES; route++)
+        can_schedule = (pipeline->routes[route] = scheduler_create(1));
     pipeline->services = (struct job_services){
         .harq =
             harq_store_create(backend->harq_memory, backend->harq_bytes, &options->settings.harq),
@@ -39,9 +39,8 @@ void pipeline_retune(struct pipeline *pipeline, const struct pipeline_settings *
     harq_store_set_limits(pipeline->services.harq, &settings->harq);
     weight_store_set_quota(pipeline->services.weights, settings->client_weight_bytes);
     pipeline->classes.settings = settings->classes;
-    scheduler_tune(pipeline->scheduler, &settings->scheduler);
-    for (unsigned line = 0; line < SIDE_LINES; line++)
-        scheduler_tune(pipeline->side_lines[line], &settings->scheduler);
+    for (enum route route = 0; route < ROUTES; route++)
+        scheduler_tune(pipeline->routes[route], &settings->scheduler);
     pipeline_tend_stores(pipeline);
 }
 
@@ -50,9 +49,9 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (pipeline->services.harq)
         harq_store_destroy(pipeline->services.harq);
     weight_store_destroy(pipeline->services.weights);
-    scheduler_destroy(pipeline->scheduler);
-    for (unsigned line = 0; line < SIDE_LINES; line++)
-        scheduler_destroy(pipeline->side_lines[line]);
+    scheduler_destroy(pipeline->turns);
+    for (enum route route = 0; route < ROUTES; route++)
+        scheduler_destroy(pipeline->routes[route]);
     ticket_pool_destroy(&pipeline->pool);
     free(pipeline);
 }
@@ -116,9 +115,9 @@ void pipeline_end_sleep(struct pipeline *pipeline)
 
 uint64_t pipeline_next_due(const struct pipeline *pipeline)
 {
-    uint64_t due_ns = earlier(scheduler_next_deadline(pipeline->scheduler), pipeline->harq_due_ns);
-    for (unsigned line = 0; line < SIDE_LINES; line++)
-        due_ns = earlier(due_ns, scheduler_next_deadline(pipeline->side_lines[line]));
+    uint64_t due_ns = pipeline->harq_due_ns;
+    for (enum route route = 0; route < ROUTES; route++)
+        due_ns = earlier(due_ns, scheduler_next_deadline(pipeline->routes[route]));
     return due_ns;
 }
 

@@ -1,4 +1,4 @@
-/* From the scheduler to the backend, and back. */
+/* From the routes' queues to the backend, and back. */
 #include "daemon/pipeline/stages.h"
 #include "proto/clock.h"
 
@@ -6,38 +6,84 @@ enum {
     REAP_BATCH = 64
 };
 
-/* For a job that was taken from the scheduler, and will not run: it expired, or was answered. */
-static void shed(struct pipeline *pipeline, struct ticket *ticket)
+static enum route route_of(struct backend *backend, const struct job *job)
 {
-    if (ticket->queue)
-        tap_expire(&pipeline->tap, &ticket->job);
-    ticket->job.kind->abandon(&ticket->job, &pipeline->services);
-    ticket->job.completion.status = PHYD_EXPIRED;
-    if (ticket->queue)
-        pipeline_conclude(pipeline, ticket);
-    else
-        pipeline_retire(pipeline, ticket);
+    if (job->second_pass)
+        return ROUTE_DEEP;
+    return backend->ops->route ? backend->ops->route(backend, job) : ROUTE_CPU;
 }
 
-bool pipeline_shed_doomed(struct pipeline *pipeline)
+static void wait_on_route(struct pipeline *pipeline, struct ticket *ticket)
+{
+    ticket->route = route_of(pipeline->backend, &ticket->job);
+    ticket->place.share = &ticket->tenant->route_shares[ticket->route];
+    scheduler_add(pipeline->routes[ticket->route], &ticket->place, pipeline->now_ns);
+    if (ticket->cancelled)
+        scheduler_cancel(pipeline->routes[ticket->route], &ticket->place);
+}
+
+static void route_whose_turn_came(struct pipeline *pipeline)
+{
+    struct scheduled *turn = scheduler_next(pipeline->turns);
+    if (turn) {
+        scheduler_drop(pipeline->turns, turn);
+        wait_on_route(pipeline, TICKET_OF(turn, turn));
+    }
+}
+
+void pipeline_enqueue(struct pipeline *pipeline, struct ticket *ticket)
+{
+    if (ticket->turn.in_sequence) {
+        scheduler_add(pipeline->turns, &ticket->turn, pipeline->now_ns);
+        route_whose_turn_came(pipeline);
+    } else {
+        wait_on_route(pipeline, ticket);
+    }
+}
+
+void pipeline_end_turn(struct pipeline *pipeline, struct ticket *ticket)
+{
+    scheduler_finish(pipeline->turns, &ticket->turn, pipeline->now_ns);
+    route_whose_turn_came(pipeline);
+}
+
+/* For a pass that will not run, since its job has expired or was cancelled. A second pass leaves
+ * the job its first pass's result. */
+static void shed(struct pipeline *pipeline, struct ticket *ticket)
+{
+    struct job *job = &ticket->job;
+    if (job->second_pass) {
+        job->kind->skip_second_pass(job, &pipeline->services);
+        pipeline_conclude(pipeline, ticket);
+    } else if (ticket->cancelled) {
+        if (ticket->queue)
+            pipeline_answer_as(pipeline, ticket, PHYD_CANCELLED);
+        job->kind->abandon(job, &pipeline->services);
+        pipeline_retire(pipeline, ticket);
+    } else {
+        tap_expire(&pipeline->tap, job);
+        job->kind->abandon(job, &pipeline->services);
+        job->completion.status = PHYD_EXPIRED;
+        pipeline_conclude(pipeline, ticket);
+    }
+}
+
+static bool shed_doomed(struct pipeline *pipeline, struct scheduler *route)
 {
     bool moved = false;
-    for (struct scheduled *place; (place = scheduler_doomed(pipeline->scheduler, pipeline->now_ns));
+    for (struct scheduled *place; (place = scheduler_doomed(route, pipeline->now_ns));
          moved = true) {
-        scheduler_drop(pipeline->scheduler, place);
+        scheduler_drop(route, place);
         shed(pipeline, TICKET_OF(place, place));
     }
     return moved;
 }
 
-static void set_aside(struct pipeline *pipeline, struct ticket *ticket, unsigned line)
+void pipeline_shed_doomed(struct pipeline *pipeline)
 {
-    ticket->state = TICKET_ASIDE;
-    ticket->side_line = line;
-    ticket->side_place = ticket->place;
-    ticket->side_place.share = &ticket->tenant->side_shares[line];
-    ticket->side_place.in_sequence = false;
-    scheduler_add(pipeline->side_lines[line], &ticket->side_place, pipeline->now_ns);
+    /* After a shed job, its successor may be doomed too, and on any route. */
+    for (enum route route = 0; route < ROUTES;)
+        route = shed_doomed(pipeline, pipeline->routes[route]) ? 0 : route + 1;
 }
 
 static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
@@ -53,69 +99,41 @@ static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
     return true;
 }
 
-/* False if the backend has no room. The job then keeps its place, where a more urgent one can
- * still pass it. */
-static bool start(struct pipeline *pipeline, struct scheduler *scheduler, struct scheduled *place)
+/* A job takes its memory only here, at the head of its route. False if the backend has no room.
+ * The job then keeps its place, where a more urgent one can still pass it. */
+static bool start(struct pipeline *pipeline, struct scheduler *route, struct scheduled *place)
 {
     struct ticket *ticket = TICKET_OF(place, place);
-    struct backend *backend = pipeline->backend;
     struct job *job = &ticket->job;
     if (ticket->state == TICKET_WAITING) {
         tap_begin(&pipeline->tap, job);
         job->kind->begin(job, &pipeline->services);
     }
     ticket->state = TICKET_BEGUN;
-    unsigned line =
-        job->parts && backend->ops->side_line ? backend->ops->side_line(backend, job) : 0;
-    if (job->parts && !line && !hand_to_backend(pipeline, ticket))
+    if (job->parts && !hand_to_backend(pipeline, ticket))
         return false;
 
-    scheduler_take(scheduler, place, pipeline->now_ns);
-    if (line)
-        set_aside(pipeline, ticket, line);
-    else if (!job->parts)
+    scheduler_take(route, place, pipeline->now_ns);
+    if (!job->parts)
         pipeline_conclude(pipeline, ticket);
-    return true;
-}
-
-/* A second pass that is past its deadline, or cancelled, leaves the job its first pass's result. */
-static void shed_from_side(struct pipeline *pipeline, struct ticket *ticket)
-{
-    if (ticket->job.second_pass) {
-        ticket->job.kind->skip_second_pass(&ticket->job, &pipeline->services);
-        pipeline_conclude(pipeline, ticket);
-        return;
-    }
-    if (ticket->cancelled)
-        pipeline_answer_as(pipeline, ticket, PHYD_CANCELLED);
-    shed(pipeline, ticket);
-}
-
-static bool start_from_side(struct pipeline *pipeline, struct scheduler *line,
-                            struct scheduled *place)
-{
-    if (!hand_to_backend(pipeline, TICKET_OF(place, side_place)))
-        return false;
-    scheduler_take(line, place, pipeline->now_ns);
     return true;
 }
 
 /* A starved job that the backend refuses holds up its own class, whose smaller jobs could keep it
  * out for ever, and no other, for which the backend may have room. */
-static bool start_next(struct pipeline *pipeline, struct scheduler *line,
-                       bool (*try_start)(struct pipeline *, struct scheduler *, struct scheduled *))
+static bool start_next(struct pipeline *pipeline, struct scheduler *route)
 {
-    struct scheduled *next = scheduler_next(line);
+    struct scheduled *next = scheduler_next(route);
     if (!next)
         return false;
     struct class_set refused = {0};
     for (struct scheduled *starved;
-         (starved = scheduler_starved(line, pipeline->now_ns, refused));) {
-        if (try_start(pipeline, line, starved))
+         (starved = scheduler_starved(route, pipeline->now_ns, refused));) {
+        if (start(pipeline, route, starved))
             return true;
         refused.has[starved->job_class] = true;
     }
-    return !refused.has[next->job_class] && try_start(pipeline, line, next);
+    return !refused.has[next->job_class] && start(pipeline, route, next);
 }
 
 static bool has_time(const struct pipeline *pipeline, uint64_t began_ns)
@@ -124,50 +142,32 @@ static bool has_time(const struct pipeline *pipeline, uint64_t began_ns)
     return !limit_ns || clock_now_ns() - began_ns < limit_ns;
 }
 
-static bool start_side_line(struct pipeline *pipeline, struct scheduler *line)
+/* The routes share the turn's time, but each is sure of one job. Second passes are few, and go
+ * together so that they share a launch. True if time ran out with jobs still waiting. */
+static bool serve(struct pipeline *pipeline, enum route route, uint64_t began_ns, bool *moved)
 {
-    for (bool moved = false;; moved = true) {
-        struct scheduled *doomed = scheduler_doomed(line, pipeline->now_ns);
-        if (doomed) {
-            scheduler_drop(line, doomed);
-            shed_from_side(pipeline, TICKET_OF(doomed, side_place));
-        } else if (!start_next(pipeline, line, start_from_side)) {
-            return moved;
-        }
-    }
+    struct scheduler *waiting = pipeline->routes[route];
+    do {
+        /* Each time, since a job that ends at once makes its successor ready. */
+        *moved |= shed_doomed(pipeline, waiting);
+        if (!start_next(pipeline, waiting))
+            return false;
+        *moved = true;
+    } while (route == ROUTE_DEEP || has_time(pipeline, began_ns));
+    return scheduler_next(waiting);
 }
 
 bool pipeline_start_ready(struct pipeline *pipeline)
 {
     uint64_t began_ns = pipeline->now_ns;
-    bool moved = false, has_more;
-    do {
-        /* Each time, since a job that ends at once makes its successor ready. */
-        moved |= pipeline_shed_doomed(pipeline);
-        has_more = start_next(pipeline, pipeline->scheduler, start);
-        moved |= has_more;
-    } while (has_more && has_time(pipeline, began_ns));
-    for (unsigned line = 0; line < SIDE_LINES; line++)
-        moved |= start_side_line(pipeline, pipeline->side_lines[line]);
+    bool moved = false, batch_has_more = serve(pipeline, ROUTE_GPU, began_ns, &moved);
+    for (enum route route = ROUTE_GPU + 1; route < ROUTES; route++)
+        serve(pipeline, route, began_ns, &moved);
     if (pipeline->owes_flush) {
-        pipeline->owes_flush = has_more && scheduler_next(pipeline->scheduler);
-        pipeline->backend->ops->flush(pipeline->backend, pipeline->owes_flush);
+        pipeline->owes_flush = batch_has_more;
+        pipeline->backend->ops->flush(pipeline->backend, batch_has_more);
     }
     return moved;
-}
-
-/* A long job goes to the back of its class after each slice. Having started, it can't expire. */
-static void await_next_slice(struct pipeline *pipeline, struct ticket *ticket)
-{
-    if (ticket->cancelled) {
-        pipeline_answer_as(pipeline, ticket, PHYD_CANCELLED);
-        shed(pipeline, ticket);
-        return;
-    }
-    ticket->state = TICKET_BEGUN;
-    ticket->place.deadline_ns = SCHEDULER_NEVER;
-    ticket->place.cost_bytes = (uint64_t)ticket->job.parts * JOB_COST_BYTES;
-    scheduler_add(pipeline->scheduler, &ticket->place, pipeline->now_ns);
 }
 
 static void take_back(struct pipeline *pipeline, struct ticket *ticket)
@@ -179,14 +179,16 @@ static void take_back(struct pipeline *pipeline, struct ticket *ticket)
         ticket->first_launched_ns = job->completion.launched_ns;
     job->completion.launched_ns = ticket->first_launched_ns;
     job->completion.finished_ns = pipeline->now_ns;
-    if (job->kind->next_slice && job->kind->next_slice(job))
-        await_next_slice(pipeline, ticket);
-    else if (!job->kind->end(job, &pipeline->services))
+    if (job->kind->next_slice && job->kind->next_slice(job)) {
+        /* A long job goes to the back of its class. Having started, it can't expire. */
+        ticket->place.deadline_ns = SCHEDULER_NEVER;
+        ticket->place.cost_bytes = (uint64_t)job->parts * JOB_COST_BYTES;
+    } else if (!job->kind->end(job, &pipeline->services)) {
         pipeline_conclude(pipeline, ticket);
-    else if (ticket->cancelled)
-        shed_from_side(pipeline, ticket);
-    else
-        set_aside(pipeline, ticket, SECOND_PASSES);
+        return;
+    }
+    ticket->state = TICKET_BEGUN;
+    wait_on_route(pipeline, ticket);
 }
 
 int pipeline_end_finished(struct pipeline *pipeline)

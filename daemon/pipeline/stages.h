@@ -16,9 +16,9 @@ enum {
 struct pipeline {
     struct backend *backend;
     struct queue_set rings;
-    struct scheduler *scheduler;
-    /* Jobs that wait apart, so that one which the backend refuses holds up only its like. */
-    struct scheduler *side_lines[SIDE_LINES];
+    /* Holds a job only until the earlier ones of its sequence are over, whatever their routes. */
+    struct scheduler *turns;
+    struct scheduler *routes[ROUTES];
     struct classes classes;
     struct job_services services;
     struct pipeline_settings settings;
@@ -41,20 +41,25 @@ static inline uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
     return a_ns < b_ns ? a_ns : b_ns;
 }
 
+/* Queues a new job on its route, at once or when its turn comes. */
+void pipeline_enqueue(struct pipeline *pipeline, struct ticket *ticket);
+/* Lets the next job of its sequence go. A second call does nothing. */
+void pipeline_end_turn(struct pipeline *pipeline, struct ticket *ticket);
+/* Ends the jobs on every route that are past their deadlines, or were cancelled. */
+void pipeline_shed_doomed(struct pipeline *pipeline);
+
 /* Those that return a bool say whether anything moved. */
 
 bool pipeline_read_rings(struct pipeline *pipeline);
 
-/* Ends the ready jobs that are past their deadlines, or that were cancelled and answered. */
-bool pipeline_shed_doomed(struct pipeline *pipeline);
 bool pipeline_start_ready(struct pipeline *pipeline);
 /* Returns what the backend's reap() did. */
 int pipeline_end_finished(struct pipeline *pipeline);
 
 void pipeline_answer_as(struct pipeline *pipeline, struct ticket *ticket, enum phyd_status status);
-/* For a job that was taken from the scheduler, and has its status. */
+/* For a job that was taken from its route, and has its status. */
 void pipeline_conclude(struct pipeline *pipeline, struct ticket *ticket);
-/* After it was taken from the scheduler and answered. */
+/* After it was taken from its route and answered. */
 void pipeline_retire(struct pipeline *pipeline, struct ticket *ticket);
 bool pipeline_copy_a_slice(struct pipeline *pipeline);
 void pipeline_fail_everything(struct pipeline *pipeline);

@@ -13,18 +13,16 @@ enum {
 };
 
 enum ticket_state {
-    TICKET_WAITING,
-    TICKET_BEGUN, /* but the backend had no room, or it is between slices */
+    TICKET_WAITING, /* for its turn in its sequence, or on its route */
+    TICKET_BEGUN,   /* but the backend had no room, or it is between passes or slices */
     TICKET_RUNNING,
-    TICKET_ASIDE,   /* it has begun, and waits in a side line */
     TICKET_COPYING, /* it has ended, and the tap is still reading its buffers */
 };
 
 struct ticket {
-    struct scheduled place;
-    /* In its side line. `place` meanwhile goes on holding up the job's sequence. */
-    struct scheduled side_place;
-    unsigned side_line;
+    struct scheduled turn;  /* in its sequence, if it has one, until the job is over */
+    struct scheduled place; /* in its route's queue */
+    enum route route;
     uint64_t first_launched_ns; /* or 0, until its first pass or slice is over */
     bool cancelled;
     enum ticket_state state;

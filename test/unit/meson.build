@@ -42,7 +42,7 @@ unit_tests = {
     'pipeline': {'sources': pipeline_rig},
     'pipeline_deep': {'sources': pipeline_rig},
     'pipeline_floods': {'sources': pipeline_rig},
-    'pipeline_side_lines': {'sources': pipeline_rig},
+    'pipeline_routes': {'sources': pipeline_rig},
     'pipeline_slices': {'sources': pipeline_rig},
     'recorder_pool': {},
     'scheduler': {},

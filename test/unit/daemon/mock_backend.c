@@ -38,9 +38,11 @@ static void adopt(struct backend *backend)
     mock_of(backend)->owner = pthread_self();
 }
 
-static unsigned side_line(struct backend *backend, const struct job *job)
+static enum route route(struct backend *backend, const struct job *job)
 {
-    return job->request.kind == mock_of(backend)->refused_kind;
+    if (job->request.kind == mock_of(backend)->refused_kind)
+        return ROUTE_GPU_LONG;
+    return job->request.kind == mock_of(backend)->sliced_kind ? ROUTE_GPU_SLICED : ROUTE_GPU;
 }
 
 static bool start(struct backend *backend, struct job *job)
@@ -48,7 +50,7 @@ static bool start(struct backend *backend, struct job *job)
     struct mock_backend *mock = mock_of(backend);
     if (!pthread_equal(mock->owner, pthread_self()))
         abort();
-    if (mock->started - mock->reaped == mock->capacity || side_line(backend, job) ||
+    if (mock->started - mock->reaped == mock->capacity || job->request.kind == mock->refused_kind ||
         (mock->refused_cookie && job->request.cookie == mock->refused_cookie))
         return false;
     mock->running[mock->started++ % MOCK_MAX_JOBS] = job;
@@ -112,7 +114,7 @@ void mock_open(struct mock_backend *mock, unsigned capacity)
         .detach_arena = detach_arena,
         .adopt = adopt,
         .start = start,
-        .side_line = side_line,
+        .route = route,
         .flush = flush,
         .reap = reap,
         .may_sleep = may_sleep,

@@ -13,9 +13,10 @@ enum {
 
 struct mock_backend {
     struct backend base;
-    unsigned capacity;        /* jobs that it takes at once; set it while none runs */
-    unsigned refused_kind;    /* its jobs wait in a side line; or 0. Set it between turns */
-    uint64_t refused_cookie;  /* there is no room for its jobs; or 0. Likewise */
+    unsigned capacity;       /* jobs that it takes at once; set it while none runs */
+    unsigned refused_kind;   /* its jobs wait on a route that is full; or 0. Set it between turns */
+    unsigned sliced_kind;    /* its jobs take a third route; or 0. Likewise */
+    uint64_t refused_cookie; /* there is no room for its jobs; or 0. Likewise */
     _Atomic unsigned allowed; /* how many more may finish, oldest first */
     _Atomic bool faulty;      /* reap() reports a device fault */
     _Atomic int attach_error; /* what attach_arena() returns */

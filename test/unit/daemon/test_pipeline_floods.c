@@ -158,7 +158,7 @@ static void an_urgent_flood_is_demoted_and_still_served(void **state)
     assert_int_equal(tenant.tenant.classes.urgent_jobs + tenant.tenant.classes.lesser_jobs, 0);
 }
 
-static void a_higher_priority_passes_a_flood_in_a_side_line_too(void **state)
+static void a_higher_priority_passes_a_flood_on_another_route_too(void **state)
 {
     (void)state;
     settings = rig_options.settings;
@@ -196,7 +196,7 @@ int main(void)
         PIPELINE_TEST(a_flood_takes_no_room_that_a_starved_job_of_its_class_waits_for),
         PIPELINE_TEST(a_starved_job_with_no_room_hides_none_of_another_class),
         PIPELINE_TEST(an_urgent_flood_is_demoted_and_still_served),
-        PIPELINE_TEST(a_higher_priority_passes_a_flood_in_a_side_line_too),
+        PIPELINE_TEST(a_higher_priority_passes_a_flood_on_another_route_too),
         PIPELINE_TEST(overload_expires_jobs_and_answers_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

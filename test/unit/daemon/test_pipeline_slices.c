@@ -41,20 +41,23 @@ static void start_long_job(unsigned slices, uint64_t deadline_ns)
     abandoned = 0;
 }
 
-static void cancel(struct rig_queue *queue, uint64_t cookie, unsigned expected_jobs)
+/* Returns how many jobs were answered as cancelled before the cancel itself. */
+static unsigned cancel(struct rig_queue *queue, uint64_t cookie, unsigned expected_jobs)
 {
     submit(queue, (struct phyd_job){.cookie = 99, .kind = PHYD_CANCEL, .cancel.cookie = cookie});
     settle();
-    for (struct phyd_completion completion; raw_poll(&queue->client, &completion);) {
+    unsigned answered = 0;
+    for (struct phyd_completion completion; raw_poll(&queue->client, &completion); answered++) {
         if (completion.kind == PHYD_CANCEL) {
             assert_int_equal(completion.status, PHYD_OK);
             assert_int_equal(completion.cancel.jobs, expected_jobs);
-            return;
+            return answered;
         }
         assert_int_equal(completion.cookie, cookie);
         assert_int_equal(completion.status, PHYD_CANCELLED);
     }
     fail_msg("the cancel was not answered");
+    return 0;
 }
 
 static void other_jobs_run_between_slices(void **state)
@@ -107,7 +110,7 @@ static void a_cancel_in_the_last_slice_is_too_late(void **state)
     expect(&first, 0, PHYD_OK);
 }
 
-static void a_job_is_cancelled_between_slices_and_in_a_side_line(void **state)
+static void a_job_is_cancelled_between_slices_and_on_a_full_route(void **state)
 {
     (void)state;
     start_long_job(100, 0);
@@ -120,8 +123,7 @@ static void a_job_is_cancelled_between_slices_and_in_a_side_line(void **state)
     mock.refused_kind = PHYD_LDPC_DECODE;
     submit(&first, workload_noise(2, 7));
     settle();
-    cancel(&first, 2, 1);
-    expect(&first, 2, PHYD_CANCELLED);
+    assert_int_equal(cancel(&first, 2, 1), 1);
     assert_int_equal(counters->harq_bytes, 0);
 }
 
@@ -174,7 +176,7 @@ int main(void)
         PIPELINE_TEST(a_long_job_that_has_started_does_not_expire),
         PIPELINE_TEST(a_cancelled_job_keeps_its_buffers_until_its_slice_ends),
         PIPELINE_TEST(a_cancel_in_the_last_slice_is_too_late),
-        PIPELINE_TEST(a_job_is_cancelled_between_slices_and_in_a_side_line),
+        PIPELINE_TEST(a_job_is_cancelled_between_slices_and_on_a_full_route),
         PIPELINE_TEST(closing_its_queue_stops_a_long_job),
         PIPELINE_TEST(a_cancel_reaches_only_earlier_jobs_of_its_queue),
         PIPELINE_TEST(a_cancel_has_no_data),

@@ -2,7 +2,7 @@
 #include "daemon/jobs/weight_store.h"
 #include "test/unit/daemon/pipeline_rig.h"
 
-static void jobs_pass_those_in_a_side_line(void **state)
+static void jobs_pass_those_on_another_route(void **state)
 {
     (void)state;
     mock.refused_kind = PHYD_LDPC_ENCODE;
@@ -20,7 +20,7 @@ static void jobs_pass_those_in_a_side_line(void **state)
     assert_true(workload_verify(neighbour.arena, &last));
 }
 
-static void jobs_in_a_side_line_expire_and_are_cancelled(void **state)
+static void jobs_on_another_route_expire_and_are_cancelled(void **state)
 {
     (void)state;
     uint64_t deadline_ns = clock_now_ns() + AN_HOUR_NS;
@@ -57,7 +57,7 @@ static struct phyd_job precode(uint64_t cookie)
         .beamform = {.ports = 1, .antennas = 1, .subcarriers = 1, .symbols = 1}};
 }
 
-static void jobs_in_a_side_line_hold_their_weights_until_they_are_shed(void **state)
+static void jobs_on_another_route_hold_their_weights_until_they_are_shed(void **state)
 {
     (void)state;
     uint64_t deadline_ns = clock_now_ns() + AN_HOUR_NS;
@@ -80,7 +80,7 @@ static void jobs_in_a_side_line_hold_their_weights_until_they_are_shed(void **st
     assert_int_equal(counters->weight_bytes, 0);
 }
 
-static void an_upload_that_is_shed_from_a_side_line_frees_its_followers(void **state)
+static void an_upload_that_is_shed_from_its_route_frees_its_followers(void **state)
 {
     (void)state;
     mock.refused_kind = PHYD_WEIGHTS_UPLOAD;
@@ -96,13 +96,65 @@ static void an_upload_that_is_shed_from_a_side_line_frees_its_followers(void **s
     assert_int_equal(mock.started, 0);
 }
 
+static void a_refused_ldpc_job_holds_up_no_other_route(void **state)
+{
+    (void)state;
+    mock.refused_cookie = 1;
+    mock.sliced_kind = PHYD_FFT;
+    submit(&first, in_class(workload_encode(1), PHYD_CLASS_URGENT));
+    submit(&first, workload_encode(2));
+    submit(&first, (struct phyd_job){.kind = PHYD_FFT,
+                                     .cookie = 3,
+                                     .input = {0, 32},
+                                     .output = {32, 32},
+                                     .fft = {.points = 8, .transforms = 1}});
+    finish(MOCK_UNLIMITED);
+    expect(&first, 3, PHYD_OK);
+    assert_int_equal(mock.started, 1);
+
+    mock.refused_cookie = 0;
+    settle();
+    expect(&first, 1, PHYD_OK);
+    expect(&first, 2, PHYD_OK);
+}
+
+static void jobs_behind_a_refused_one_take_no_harq_memory(void **state)
+{
+    (void)state;
+    mock.refused_cookie = 1;
+    for (unsigned cookie = 1; cookie <= 3; cookie++)
+        submit(&first, workload_noise(cookie, cookie));
+    settle();
+    submit(&first, (struct phyd_job){0}); /* an answer brings the counters up to date */
+    settle();
+    assert_int_equal(counters->harq_bytes, LDPC_PAGE_BYTES);
+}
+
+static void a_job_waits_for_an_upload_on_another_route(void **state)
+{
+    (void)state;
+    mock.refused_cookie = 1;
+    mock.sliced_kind = PHYD_BEAMFORM;
+    submit(&first, upload(1));
+    submit(&first, precode(2));
+    finish(MOCK_UNLIMITED);
+    assert_int_equal(mock.started, 0);
+    mock.refused_cookie = 0;
+    settle();
+    expect(&first, 1, PHYD_OK);
+    expect(&first, 2, PHYD_OK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        PIPELINE_TEST(jobs_pass_those_in_a_side_line),
-        PIPELINE_TEST(jobs_in_a_side_line_expire_and_are_cancelled),
-        PIPELINE_TEST(jobs_in_a_side_line_hold_their_weights_until_they_are_shed),
-        PIPELINE_TEST(an_upload_that_is_shed_from_a_side_line_frees_its_followers),
+        PIPELINE_TEST(a_refused_ldpc_job_holds_up_no_other_route),
+        PIPELINE_TEST(jobs_behind_a_refused_one_take_no_harq_memory),
+        PIPELINE_TEST(a_job_waits_for_an_upload_on_another_route),
+        PIPELINE_TEST(jobs_pass_those_on_another_route),
+        PIPELINE_TEST(jobs_on_another_route_expire_and_are_cancelled),
+        PIPELINE_TEST(jobs_on_another_route_hold_their_weights_until_they_are_shed),
+        PIPELINE_TEST(an_upload_that_is_shed_from_its_route_frees_its_followers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -81,8 +81,8 @@ struct backend_ops {
     /* For a job that need not have begun, and is not in its second pass. NULL for ROUTE_CPU. */
     enum route (*route)(struct backend *backend, const struct job *job);
     /* Sets going all that was started, in as few launches as it can, here or in the coming calls of
-     * reap(), and stamps each job's launched_ns. With `has_more`, another call follows soon, after
-     * more jobs; those that are not urgent may wait to share their launches. */
+     * reap(), and calls backend_note_launch() for each. With `has_more`, another call follows soon,
+     * after more jobs; those that are not urgent may wait to share their launches. */
     void (*flush)(struct backend *backend, bool has_more);
     /* Returns jobs whose parts are all done, up to `capacity`; or -1 for a device fault, after
      * which no other job will be returned and the process must end. */
@@ -101,6 +101,13 @@ struct backend_ops {
 
     void (*close)(struct backend *backend);
 };
+
+/* A job may take many launches, passes and slices. Its completion has the time of the first. */
+static inline void backend_note_launch(struct job *job, uint64_t now_ns)
+{
+    if (!job->completion.launched_ns)
+        job->completion.launched_ns = now_ns;
+}
 
 /* NULL, with the reason in `error`. A build without CUDA has the second too, and it says so. */
 struct backend *backend_open_cpu(const struct backend_options *options,

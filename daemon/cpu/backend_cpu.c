@@ -71,7 +71,7 @@ static void cpu_flush(struct backend *backend, bool has_more)
         return;
     uint64_t now_ns = clock_now_ns();
     for (; cpu->unflushed; cpu->unflushed = cpu->unflushed->run.next)
-        cpu->unflushed->completion.launched_ns = now_ns;
+        backend_note_launch(cpu->unflushed, now_ns);
     cpu_workers_release(cpu->workers);
 }
 

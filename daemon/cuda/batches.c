@@ -122,7 +122,7 @@ static void launch_next(struct cuda_batches *batches, struct lane *lane)
     lane->state = is_launched || error ? LANE_RUNNING : LANE_LAUNCHING;
     lane->watch = stream_watch_from(clock_now_ns());
     for (struct job *job = lane->jobs; job; job = job->run.next)
-        job->completion.launched_ns = lane->watch.launched_ns;
+        backend_note_launch(job, lane->watch.launched_ns);
 }
 
 static bool is_bus_in_use(const struct cuda_batches *batches)

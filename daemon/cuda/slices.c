@@ -202,8 +202,7 @@ static void launch_next(struct cuda_slices *slices)
     lane->job = job;
     lane->watch = stream_watch_from(clock_now_ns());
     slices->busy_lanes++;
-    if (slice == 0)
-        job->completion.launched_ns = lane->watch.launched_ns;
+    backend_note_launch(job, lane->watch.launched_ns);
 }
 
 void cuda_slices_flush(struct cuda_slices *slices)

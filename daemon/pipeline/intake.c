@@ -45,7 +45,6 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
     struct job *job = &ticket->job;
     ticket->state = TICKET_WAITING;
     ticket->queue = queue;
-    ticket->first_launched_ns = 0;
     ticket->cancelled = false;
     LIST_INSERT_HEAD(&queue->tickets, ticket, link);
     classify(pipeline, ticket, bytes);

@@ -175,9 +175,6 @@ static void take_back(struct pipeline *pipeline, struct ticket *ticket)
     struct job *job = &ticket->job;
     pipeline->running--;
     pipeline->probe.had_jobs = false;
-    if (!ticket->first_launched_ns)
-        ticket->first_launched_ns = job->completion.launched_ns;
-    job->completion.launched_ns = ticket->first_launched_ns;
     job->completion.finished_ns = pipeline->now_ns;
     if (job->kind->next_slice && job->kind->next_slice(job)) {
         /* A long job goes to the back of its class. Having started, it can't expire. */

@@ -23,7 +23,6 @@ struct ticket {
     struct scheduled turn;  /* in its sequence, if it has one, until the job is over */
     struct scheduled place; /* in its route's queue */
     enum route route;
-    uint64_t first_launched_ns; /* or 0, until its first pass or slice is over */
     bool cancelled;
     enum ticket_state state;
     struct tenant *tenant;

@@ -63,7 +63,7 @@ static void flush(struct backend *backend, bool has_more)
     if (has_more)
         return;
     while (mock->flushed != mock->started)
-        mock->running[mock->flushed++ % MOCK_MAX_JOBS]->completion.launched_ns = clock_now_ns();
+        backend_note_launch(mock->running[mock->flushed++ % MOCK_MAX_JOBS], clock_now_ns());
     mock->flushes++;
 }
 

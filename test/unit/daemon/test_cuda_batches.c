@@ -276,6 +276,16 @@ static void with_every_lane_taken_a_slot_job_waits_and_an_urgent_one_starts(void
     assert_true(cuda_batches_start(batches, &waiting));
 }
 
+static void a_job_is_stamped_with_its_batchs_first_launch(void **state)
+{
+    (void)state;
+    start(0, 0, false);
+    uint64_t first_ns = now_ns;
+    for (; launches < BATCH_LAUNCHES; now_ns += NS_PER_US)
+        assert_null(turn());
+    assert_int_equal(jobs[0].completion.launched_ns, first_ns);
+}
+
 static void expect_fault(cudaError_t found, uint64_t after_ns, const char *words)
 {
     start(0, 0, false);
@@ -331,6 +341,7 @@ int main(void)
         TEST(a_due_job_that_still_runs_holds_up_no_launch),
         TEST(the_copy_engine_is_shunned_while_an_arena_is_registered),
         TEST(with_every_lane_taken_a_slot_job_waits_and_an_urgent_one_starts),
+        TEST(a_job_is_stamped_with_its_batchs_first_launch),
         TEST(a_faulted_stream_fails_the_backend),
         TEST(so_does_one_that_ends_with_no_report),
         TEST(a_stream_has_hung_only_once_nothing_else_ends),

@@ -45,6 +45,18 @@ static void a_sequence_waits_for_both_passes(void **state)
     expect_failure(&first, 1, 0);
 }
 
+static void a_fault_in_the_second_pass_keeps_the_first_launch(void **state)
+{
+    (void)state;
+    submit(&first, deep(workload_noise(0, 7)));
+    settle();
+    uint64_t launched_ns = mock.running[0]->completion.launched_ns;
+    finish(1);
+    mock_break(&mock);
+    settle();
+    assert_int_equal(expect(&first, 0, PHYD_DEVICE_FAULT).launched_ns, launched_ns);
+}
+
 static void deep_work_over_the_limit_is_skipped(void **state)
 {
     (void)state;
@@ -181,6 +193,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PIPELINE_TEST(a_sequence_waits_for_both_passes),
+        PIPELINE_TEST(a_fault_in_the_second_pass_keeps_the_first_launch),
         PIPELINE_TEST(deep_work_over_the_limit_is_skipped),
         PIPELINE_TEST(a_deep_pass_larger_than_the_limit_runs_only_alone),
         PIPELINE_TEST(each_class_has_the_deep_limit_to_itself),

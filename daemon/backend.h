@@ -59,6 +59,8 @@ struct backend {
     uint64_t starting_ns;
     /* Becomes readable when, after may_sleep(), a job finishes; -1 if may_sleep() is never true. */
     int wake_fd;
+    /* On a device's backend: the one to which it hands the jobs of ROUTE_CPU. Else NULL. */
+    struct backend *cpu;
 };
 
 struct backend_ops {
@@ -90,8 +92,12 @@ struct backend_ops {
     /* With jobs running: true if the caller may sleep on wake_fd instead of calling reap(). */
     bool (*may_sleep)(struct backend *backend);
 
-    /* A count that rises as work advances. A backend with a watchdog of its own leaves it out. */
+    /* A count that rises as work advances. A backend with a `cpu` leaves it to that one, and watches its device itself. */
     uint64_t (*steps)(struct backend *backend);
+
+    /* Needed of a backend's `cpu`, after a device fault: returns once no worker can write any more,
+     * even if one has hung. Only close() may follow. */
+    void (*halt)(struct backend *backend);
 
     /* Optional, on any thread: one of the threads that run its jobs, or false past the last. */
     bool (*worker)(struct backend *backend, unsigned index, pthread_t *thread);

@@ -141,6 +141,11 @@ static uint64_t cpu_steps(struct backend *backend)
     return cpu_workers_parts_taken(cpu_of(backend)->workers);
 }
 
+static void cpu_halt(struct backend *backend)
+{
+    cpu_workers_halt(cpu_of(backend)->workers);
+}
+
 static bool cpu_worker(struct backend *backend, unsigned index, pthread_t *thread)
 {
     return cpu_workers_thread(cpu_of(backend)->workers, index, thread);
@@ -176,6 +181,7 @@ static const struct backend_ops cpu_ops = {
     .reap = cpu_reap,
     .may_sleep = cpu_may_sleep,
     .steps = cpu_steps,
+    .halt = cpu_halt,
     .worker = cpu_worker,
     .discard_harq = cpu_discard_harq,
     .close = cpu_close,

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/cpu/interrupt.h"
 #include "daemon/cpu/part_queue.h"
@@ -18,6 +19,10 @@
  * waiting. It advances under any load, and delays them by no more than a code block would. */
 #define GRACE_NS (100 * NS_PER_US)
 #define INTERRUPTION_NS ((ROTATION_PERIOD - 1) * GRACE_NS)
+/* How long a halt waits for parts to end, and then for the rest to freeze. Ending is better: a
+ * frozen part may hold a lock of the allocator's. */
+#define HALT_NS (100 * NS_PER_MS)
+#define HALT_POLL_US 100
 
 enum {
     /* One part in this many goes to the ranks below urgent in rotation, so that none starves. */
@@ -45,6 +50,7 @@ enum worker_state {
 struct worker {
     alignas(CACHE_LINE_BYTES) atomic_int state; /* enum worker_state */
     atomic_uint yields_up_to; /* of the part that it is running; 0 between parts */
+    atomic_bool has_halted;
     struct interrupt interrupt;
     sem_t wake;
     pthread_t thread;
@@ -61,7 +67,7 @@ struct cpu_workers {
     void *context;
     sem_t started; /* each new thread posts it, having set the next */
     int start_error;
-    atomic_bool stopping;
+    atomic_bool stopping, freezing;
     unsigned count;
     struct worker workers[];
 };
@@ -164,9 +170,11 @@ static void allow_interruption(struct worker *worker, unsigned ranks)
         interrupt_after(&worker->interrupt, GRACE_NS);
 }
 
-/* False if none waits in the first so many ranks. */
+/* False if none waits in the first so many ranks, or the workers are stopping. */
 static bool run_a_part(struct worker *worker, unsigned ranks)
 {
+    if (atomic_load(&worker->pool->stopping))
+        return false;
     struct part part;
     enum cpu_rank rank = take_part(worker, ranks, &part);
     if (rank == CPU_RANKS)
@@ -187,6 +195,10 @@ static bool run_a_part(struct worker *worker, unsigned ranks)
 static void run_more_pressing_parts(void *context)
 {
     struct worker *worker = context;
+    while (atomic_load(&worker->pool->freezing)) {
+        atomic_store(&worker->has_halted, true);
+        nanosleep(&(struct timespec){.tv_nsec = HALT_NS}, NULL);
+    }
     unsigned ranks = atomic_exchange(&worker->yields_up_to, 0);
     if (!ranks)
         return;
@@ -210,6 +222,7 @@ static void *work(void *argument)
     while (!atomic_load(&worker->pool->stopping))
         if (!run_a_part(worker, CPU_RANKS))
             seek(worker);
+    atomic_store(&worker->has_halted, true);
     interrupt_close(&worker->interrupt);
     return NULL;
 }
@@ -296,11 +309,35 @@ struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
     return pool;
 }
 
+static void await_halt(struct cpu_workers *pool)
+{
+    uint64_t give_up_ns = clock_now_ns() + HALT_NS;
+    for (unsigned i = 0; i < pool->count; i++)
+        while (!atomic_load(&pool->workers[i].has_halted) && clock_now_ns() < give_up_ns)
+            usleep(HALT_POLL_US);
+}
+
+/* A worker that has not frozen by the end is off its processor, and takes the signal before it
+ * runs anything else. */
+void cpu_workers_halt(struct cpu_workers *workers)
+{
+    atomic_store(&workers->stopping, true);
+    for (unsigned i = 0; i < workers->count; i++)
+        wake(&workers->workers[i]);
+    await_halt(workers);
+    atomic_store(&workers->freezing, true);
+    for (unsigned i = 0; i < workers->count; i++)
+        if (!atomic_load(&workers->workers[i].has_halted))
+            interrupt_after(&workers->workers[i].interrupt, 0);
+    await_halt(workers);
+}
+
 void cpu_workers_stop(struct cpu_workers *workers)
 {
     if (!workers)
         return;
     atomic_store(&workers->stopping, true);
+    atomic_store(&workers->freezing, false);
     for (unsigned i = 0; i < workers->count; i++) {
         struct worker *worker = &workers->workers[i];
         wake(worker);

@@ -31,6 +31,10 @@ struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
                                       void (*finished)(void *context, struct job *job),
                                       void *context);
 
+/* Returns once no worker runs any more. A part that doesn't end soon is frozen where it is, until
+ * cpu_workers_stop(). */
+void cpu_workers_halt(struct cpu_workers *workers);
+
 /* Waits for the parts that are running, and leaves the others undone. NULL is allowed. */
 void cpu_workers_stop(struct cpu_workers *workers);
 

@@ -28,7 +28,6 @@ struct cuda_backend {
     struct ldpc_cuda *ldpc;
     struct cuda_batches *batches;
     struct cuda_slices *slices;
-    struct backend *cpu;
 };
 
 static struct cuda_backend *cuda_of(struct backend *backend)
@@ -59,7 +58,7 @@ static void flush(struct backend *backend, bool has_more)
     struct cuda_backend *cuda = cuda_of(backend);
     cuda_batches_flush(cuda->batches, has_more);
     cuda_slices_flush(cuda->slices);
-    cuda->cpu->ops->flush(cuda->cpu, has_more);
+    backend->cpu->ops->flush(backend->cpu, has_more);
 }
 
 /* An overdue lane may have hung, or only be starved by the others. With no new work it either
@@ -78,9 +77,9 @@ static enum route route_of(struct backend *backend, const struct job *job)
     return cuda_slices_need_room(job) ? ROUTE_GPU_LONG : ROUTE_GPU_SLICED;
 }
 
-static bool start_on_cpu(struct cuda_backend *cuda, struct job *job)
+static bool start_on_cpu(struct backend *cpu, struct job *job)
 {
-    if (!cuda->cpu->ops->start(cuda->cpu, job))
+    if (!cpu->ops->start(cpu, job))
         return false;
     job->completion.backend = PHYD_BACKEND_CPU;
     job->completion.flags |= PHYD_DONE_UNPLANNED;
@@ -102,7 +101,7 @@ static bool start(struct backend *backend, struct job *job)
     struct cuda_backend *cuda = cuda_of(backend);
     enum route route = route_of(backend, job);
     if (route == ROUTE_CPU)
-        return start_on_cpu(cuda, job);
+        return start_on_cpu(backend->cpu, job);
     bool has_started =
         !is_draining(cuda) &&
         (route == ROUTE_GPU ? start_in_batch(cuda, job) : cuda_slices_start(cuda->slices, job));
@@ -123,7 +122,7 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
     count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count);
     for (unsigned i = 0; i < count; i++)
         slice_order_job_ends(&cuda->order, jobs[i], cuda->watchdog.progress_ns);
-    count += (unsigned)cuda->cpu->ops->reap(cuda->cpu, jobs + count, capacity - count);
+    count += (unsigned)backend->cpu->ops->reap(backend->cpu, jobs + count, capacity - count);
     cuda_slices_advance(cuda->slices, count > 0);
     return (int)count;
 }
@@ -137,8 +136,8 @@ static bool may_sleep(struct backend *backend)
 static void close_backend(struct backend *backend)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    if (cuda->cpu)
-        cuda->cpu->ops->close(cuda->cpu);
+    if (backend->cpu)
+        backend->cpu->ops->close(backend->cpu);
     /* After a fault, freeing would wait for a kernel that may never end. */
     if (!backend->fault[0]) {
         cuda_batches_close(cuda->batches);
@@ -194,9 +193,9 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
 static bool set_up(struct cuda_backend *cuda, const struct backend_options *options,
                    const struct cudaDeviceProp *properties, char error[BACKEND_ERROR_BYTES])
 {
-    cuda->cpu =
+    cuda->base.cpu =
         backend_open_cpu(&(struct backend_options){.cpu_workers = UNPLANNED_WORKERS}, error);
-    if (!cuda->cpu)
+    if (!cuda->base.cpu)
         return false;
     cudaError_t status = ldpc_cuda_create(&cuda->ldpc);
     if (status) {

@@ -119,6 +119,10 @@ bool pipeline_copy_a_slice(struct pipeline *pipeline)
 /* The tickets are not retired: the device may still be using them. */
 void pipeline_fail_everything(struct pipeline *pipeline)
 {
+    /* An answer gives the job's buffers back to its client. */
+    struct backend *cpu = pipeline->backend->cpu;
+    if (cpu)
+        cpu->ops->halt(cpu);
     while (pipeline_copy_a_slice(pipeline))
         continue;
     struct queue *queue;

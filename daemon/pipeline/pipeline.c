@@ -133,12 +133,10 @@ bool pipeline_is_empty(const struct pipeline *pipeline)
 
 bool pipeline_is_stuck(struct pipeline *pipeline)
 {
-    struct backend *backend = pipeline->backend;
-    if (!backend->ops->steps)
-        return false;
+    struct backend *backend = pipeline->backend->cpu ? pipeline->backend->cpu : pipeline->backend;
     uint64_t steps = backend->ops->steps(backend);
     bool is_stuck = pipeline->probe.had_jobs && steps == pipeline->probe.steps;
-    pipeline->probe.had_jobs = pipeline->running > 0;
+    pipeline->probe.had_jobs = pipeline->probe.jobs > 0;
     pipeline->probe.steps = steps;
     return is_stuck;
 }

@@ -46,7 +46,7 @@ void pipeline_retune(struct pipeline *pipeline, const struct pipeline_settings *
 void pipeline_drain(struct pipeline *pipeline);
 bool pipeline_is_empty(const struct pipeline *pipeline);
 
-/* True if the backend had jobs at the last call, and has done nothing since. */
+/* True if the CPU workers had jobs at the last call, and have done nothing since. */
 bool pipeline_is_stuck(struct pipeline *pipeline);
 
 const struct pipeline_counters *pipeline_counters(const struct pipeline *pipeline);

@@ -86,6 +86,11 @@ void pipeline_shed_doomed(struct pipeline *pipeline)
         route = shed_doomed(pipeline, pipeline->routes[route]) ? 0 : route + 1;
 }
 
+static bool runs_on_workers(const struct pipeline *pipeline, const struct ticket *ticket)
+{
+    return !pipeline->backend->cpu || ticket->route == ROUTE_CPU;
+}
+
 static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
@@ -95,6 +100,7 @@ static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
         job->completion.backend = pipeline->backend->id;
     ticket->state = TICKET_RUNNING;
     pipeline->running++;
+    pipeline->probe.jobs += runs_on_workers(pipeline, ticket);
     pipeline->owes_flush = true;
     return true;
 }
@@ -174,7 +180,10 @@ static void take_back(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
     pipeline->running--;
-    pipeline->probe.had_jobs = false;
+    if (runs_on_workers(pipeline, ticket)) {
+        pipeline->probe.jobs--;
+        pipeline->probe.had_jobs = false;
+    }
     job->completion.finished_ns = pipeline->now_ns;
     if (job->kind->next_slice && job->kind->next_slice(job)) {
         /* A long job goes to the back of its class. Having started, it can't expire. */

@@ -24,9 +24,10 @@ struct pipeline {
     struct pipeline_settings settings;
     bool draining;
     struct {
+        unsigned jobs; /* running now */
         bool had_jobs; /* and has finished none since */
         uint64_t steps;
-    } probe; /* the backend, at the last pipeline_is_stuck() */
+    } probe; /* the CPU workers, at the last pipeline_is_stuck() */
     uint64_t now_ns;
     uint64_t harq_due_ns;
     unsigned running;

@@ -40,6 +40,7 @@ unit_tests = {
     'harq_store': {},
     'page_pool': {},
     'pipeline': {'sources': pipeline_rig},
+    'pipeline_cpu_route': {'suite': threads, 'sources': pipeline_rig},
     'pipeline_deep': {'sources': pipeline_rig},
     'pipeline_floods': {'sources': pipeline_rig},
     'pipeline_routes': {'sources': pipeline_rig},

@@ -92,7 +92,8 @@ struct backend_ops {
     /* With jobs running: true if the caller may sleep on wake_fd instead of calling reap(). */
     bool (*may_sleep)(struct backend *backend);
 
-    /* A count that rises as work advances. A backend with a `cpu` leaves it to that one, and watches its device itself. */
+    /* A count that rises as work advances. A backend with a `cpu` leaves it to that one, and
+     * watches its device itself. */
     uint64_t (*steps)(struct backend *backend);
 
     /* Needed of a backend's `cpu`, after a device fault: returns once no worker can write any more,
@@ -122,7 +123,9 @@ struct backend *backend_open_cuda(const struct backend_options *options,
                                   char error[BACKEND_ERROR_BYTES]);
 
 /* Runs the known answers on an idle backend, before the dispatcher exists. They overwrite the
- * start of its HARQ memory, of which they need under 1 MiB. */
-bool backend_selftest(struct backend *backend, char error[BACKEND_ERROR_BYTES]);
+ * starts of its HARQ and weight memory, and skip the cases that those are too small for. `options`
+ * are those that opened it. */
+bool backend_selftest(struct backend *backend, const struct backend_options *options,
+                      char error[BACKEND_ERROR_BYTES]);
 
 #endif

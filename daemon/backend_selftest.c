@@ -8,11 +8,20 @@
 
 #include "daemon/backend.h"
 #include "daemon/jobs/harq_store.h"
-#include "kernels/ldpc/selftest.h"
+#include "daemon/jobs/weight_store.h"
+#include "kernels/selftest/selftest.h"
 
-#define ARENA_BYTES ((size_t)LDPC_SELFTEST_CASES * LDPC_SELFTEST_CASE_BYTES)
+#define ARENA_BYTES ((size_t)SELFTEST_CASES * SELFTEST_CASE_BYTES)
 
-/* For the pages that the deep cases borrow. */
+struct selftest {
+    struct job_services services;
+    struct job *jobs; /* by case */
+    uint8_t *arena;
+    unsigned fft_points;
+    bool has_faulted;
+};
+
+/* For the pages that the deep cases borrow, and then for the HARQ rounds. */
 static struct harq_store *open_store(const struct backend *backend)
 {
     size_t wanted = (size_t)LDPC_SELFTEST_DEEP_CASES * LDPC_PAGE_BYTES;
@@ -21,25 +30,40 @@ static struct harq_store *open_store(const struct backend *backend)
                              &(struct harq_limits){.client_bytes = bytes});
 }
 
-static void begin_cases(struct job *jobs, uint8_t *arena, struct job_services *services)
+/* A size that has a plan if one fits, so that a GPU runs the FFT cases itself. */
+static unsigned choose_fft_points(const struct backend_options *options)
 {
-    for (unsigned i = 0; i < LDPC_SELFTEST_CASES; i++) {
-        struct job *job = &jobs[i];
-        job->request = ldpc_selftest_prepare(i, arena, (uint64_t)i * LDPC_SELFTEST_CASE_BYTES);
-        job->kind = job_kind_of(job->request.kind);
-        job->served_class = job->request.job_class;
-        job->arena = arena;
-        job->kind->begin(job, services);
-    }
+    unsigned points = 0;
+    for (unsigned i = 0; i < options->fft_size_count; i++)
+        if (options->fft_sizes[i] <= SELFTEST_MOST_POINTS)
+            points = max_unsigned(points, options->fft_sizes[i]);
+    return points ? points : SELFTEST_MOST_POINTS;
 }
 
-/* False on a device fault. */
-static bool run_cases(struct backend *backend, struct job *jobs, struct job_services *services)
+static struct job *begin_case(struct selftest *test, unsigned index)
 {
-    struct job *starts[2 * LDPC_SELFTEST_CASES]; /* in order, second passes included */
+    struct job *job = &test->jobs[index];
+    *job = (struct job){.request = selftest_prepare(index, test->fft_points, test->arena,
+                                                    (uint64_t)index * SELFTEST_CASE_BYTES),
+                        .arena = test->arena};
+    job->kind = job_kind_of(job->request.kind);
+    job->served_class = job->request.job_class;
+    if (job->kind->bind)
+        job->kind->bind(job, &test->services);
+    job->kind->begin(job, &test->services);
+    return job;
+}
+
+/* All at once. False on a device fault. */
+static bool run_cases(struct selftest *test, struct backend *backend, unsigned first, unsigned end)
+{
+    struct job *starts[2 * SELFTEST_CASES]; /* in order, second passes included */
     unsigned wanted = 0;
-    for (; wanted < LDPC_SELFTEST_CASES; wanted++)
-        starts[wanted] = &jobs[wanted];
+    for (unsigned index = first; index < end; index++) {
+        struct job *job = begin_case(test, index);
+        if (job->parts)
+            starts[wanted++] = job;
+    }
 
     unsigned started = 0;
     unsigned ended = 0;
@@ -50,67 +74,91 @@ static bool run_cases(struct backend *backend, struct job *jobs, struct job_serv
         if (backend->ops->may_sleep(backend))
             poll(&(struct pollfd){.fd = backend->wake_fd, .events = POLLIN}, 1, -1);
 
-        struct job *done[LDPC_SELFTEST_CASES];
-        int count = backend->ops->reap(backend, done, LDPC_SELFTEST_CASES);
+        struct job *done[SELFTEST_CASES];
+        int count = backend->ops->reap(backend, done, SELFTEST_CASES);
         if (count < 0)
             return false;
         for (int i = 0; i < count; i++, ended++)
-            if (done[i]->kind->end(done[i], services))
+            if (done[i]->kind->end(done[i], &test->services))
                 starts[wanted++] = done[i];
     }
     return true;
 }
 
-static bool check_cases(const struct job *jobs, char error[BACKEND_ERROR_BYTES])
+static bool check_cases(const struct selftest *test, unsigned first, const char *where,
+                        char error[BACKEND_ERROR_BYTES])
 {
-    const struct job *first = NULL;
+    char name[SELFTEST_NAME_BYTES];
     const char *first_problem = NULL;
     unsigned wrong = 0;
-    for (const struct job *job = jobs; job < jobs + LDPC_SELFTEST_CASES; job++) {
-        const char *problem = ldpc_selftest_check(&job->request, job->arena, &job->completion);
+    for (const struct job *job = test->jobs + first; job < test->jobs + SELFTEST_CASES; job++) {
+        if (selftest_was_skipped(&job->request, &job->completion))
+            continue;
+        const char *problem = selftest_check(&job->request, job->arena, &job->completion);
         if (problem && wrong++ == 0) {
-            first = job;
+            selftest_name(&job->request, name);
             first_problem = problem;
         }
     }
-    if (first)
+    if (wrong)
         snprintf(error, BACKEND_ERROR_BYTES,
-                 "%u of %d known answers are wrong, the first in %s of base graph %u, Zc %u: %s",
-                 wrong, LDPC_SELFTEST_CASES, first->kind->name, first->request.ldpc.base_graph,
-                 first->request.ldpc.lifting, first_problem);
-    return !first;
+                 "%u of %u known answers are wrong%s, the first in %s: %s", wrong,
+                 SELFTEST_CASES - first, where, name, first_problem);
+    return !wrong;
 }
 
-bool backend_selftest(struct backend *backend, char error[BACKEND_ERROR_BYTES])
+/* The cases from `first` on: the code blocks together, as in service, and the rest in turn. */
+static bool passes(struct selftest *test, struct backend *backend, unsigned first,
+                   const char *where, char error[BACKEND_ERROR_BYTES])
 {
-    struct job_services services = {.harq = open_store(backend), .deep_limit_bits = UINT32_MAX};
-    bool passed = false;
+    for (unsigned index = first, end; index < SELFTEST_CASES; index = end) {
+        end = max_unsigned(index + 1, LDPC_SELFTEST_CASES);
+        if (!run_cases(test, backend, index, end)) {
+            snprintf(error, BACKEND_ERROR_BYTES, "device fault: %.200s", backend->fault);
+            test->has_faulted = true;
+            return false;
+        }
+    }
+    return check_cases(test, first, where, error);
+}
 
-    struct job *jobs = calloc(LDPC_SELFTEST_CASES, sizeof *jobs);
-    uint8_t *arena =
-        mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+bool backend_selftest(struct backend *backend, const struct backend_options *options,
+                      char error[BACKEND_ERROR_BYTES])
+{
+    struct selftest test = {
+        .services = {.harq = open_store(backend),
+                     .weights = weight_store_create(backend->weight_memory, backend->weight_bytes,
+                                                    SIZE_MAX),
+                     .deep_limit_bits = UINT32_MAX},
+        .jobs = calloc(SELFTEST_CASES, sizeof *test.jobs),
+        .arena =
+            mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        .fft_points = choose_fft_points(options),
+    };
+    bool passed = false;
     int result = -ENOMEM;
-    if (services.harq && jobs && arena != MAP_FAILED)
-        result = backend->ops->attach_arena(backend, arena, ARENA_BYTES);
+    if (test.services.harq && test.services.weights && test.jobs && test.arena != MAP_FAILED)
+        result = backend->ops->attach_arena(backend, test.arena, ARENA_BYTES);
     if (result < 0) {
         snprintf(error, BACKEND_ERROR_BYTES, "cannot give the backend %zu MiB for the cases: %s",
                  ARENA_BYTES >> 20, strerror(-result));
         goto out;
     }
 
-    begin_cases(jobs, arena, &services);
-    if (!run_cases(backend, jobs, &services)) {
-        snprintf(error, BACKEND_ERROR_BYTES, "device fault: %.200s", backend->fault);
-        /* The arena stays mapped: a kernel that hangs could still write to it. */
-        arena = MAP_FAILED;
-        goto out;
-    }
-    passed = check_cases(jobs, error);
-    backend->ops->detach_arena(backend, arena, ARENA_BYTES);
+    /* A device's CPU workers never get an LDPC job. */
+    passed =
+        passes(&test, backend, 0, "", error) &&
+        (!backend->cpu || passes(&test, backend->cpu, SELFTEST_FFT, " on its CPU workers", error));
+    /* After a fault the arena stays mapped: a kernel that hangs could still write to it. */
+    if (!test.has_faulted)
+        backend->ops->detach_arena(backend, test.arena, ARENA_BYTES);
+    else if (backend->cpu)
+        backend->cpu->ops->halt(backend->cpu);
 out:
-    if (arena != MAP_FAILED)
-        munmap(arena, ARENA_BYTES);
-    free(jobs);
-    harq_store_destroy(services.harq);
+    if (test.arena != MAP_FAILED && !test.has_faulted)
+        munmap(test.arena, ARENA_BYTES);
+    free(test.jobs);
+    weight_store_destroy(test.services.weights);
+    harq_store_destroy(test.services.harq);
     return passed;
 }

@@ -15,7 +15,8 @@ backends_dep = [kernels_dep, signal_dep]
 if have_cuda
   backends_dep = [ldpc_cuda_dep, signal_cuda_dep, emulator_cuda_dep, gather_dep]
 endif
-job_dependencies = [backends_dep, emulator_dep, dependency('libsystemd'), threads_dep]
+job_dependencies = [backends_dep, emulator_dep, selftest_dep, dependency('libsystemd'),
+  threads_dep]
 jobs_lib = static_library('jobs', job_sources, dependencies: job_dependencies)
 jobs_dep = declare_dependency(link_with: jobs_lib, dependencies: job_dependencies)
 

@@ -8,6 +8,7 @@ kernels_dep = declare_dependency(link_with: kernels_lib,
   dependencies: [proto_dep, math_dep, threads_dep])
 
 subdir('emulator')
+subdir('selftest')
 subdir('signal')
 
 # nvcc is called directly: Meson 1.0's own CUDA support knows neither these toolkits nor these GPUs.

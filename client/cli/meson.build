@@ -5,7 +5,7 @@ endforeach
 
 # Everything but main(), so that tests and benchmarks can link it.
 cli_dependencies = [libphyd_dep, kernels_dep, signal_dep, capture_dep, dependency('jansson'),
-  channel_cli_dependencies]
+  channel_cli_dependencies, selftest_dep]
 cli_lib = static_library('cli',
   'coding.c',
   'decode.c',

@@ -1,4 +1,4 @@
-#include "kernels/ldpc/selftest.h"
+#include "kernels/selftest/selftest.h"
 
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
@@ -14,21 +14,22 @@ enum {
 struct selftest {
     struct session session;
     unsigned passed;
-    unsigned skipped; /* deep cases that the daemon had no room for */
+    unsigned skipped; /* cases that the daemon had no room for */
 };
 
 static void report_failure(const struct phyd_job *job, const char *difference)
 {
-    struct ldpc_layout layout = {0};
-    ldpc_layout_of(job, &layout);
-    const char *operation = ldpc_is_decode(job) ? "decode" : "encode";
-    if (common_options.json)
-        print_json(json_pack("{s:s, s:i, s:i, s:s}", "operation", operation, "base_graph",
-                             layout.code.base_graph, "lifting", layout.code.lifting, "difference",
+    char name[SELFTEST_NAME_BYTES];
+    if (!common_options.json)
+        printf("FAIL  %s: %s\n", selftest_name(job, name), difference);
+    else if (job->cookie < LDPC_SELFTEST_CASES)
+        print_json(json_pack("{s:s, s:i, s:i, s:s}", "operation",
+                             ldpc_is_decode(job) ? "decode" : "encode", "base_graph",
+                             job->ldpc.base_graph, "lifting", job->ldpc.lifting, "difference",
                              difference));
     else
-        printf("FAIL  %s, base graph %u, Zc %u: %s\n", operation, layout.code.base_graph,
-               layout.code.lifting, difference);
+        print_json(json_pack("{s:s, s:s}", "operation", selftest_name(job, name), "difference",
+                             difference));
 }
 
 static int run_batch(struct selftest *test, unsigned first, unsigned count)
@@ -36,7 +37,8 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
     uint8_t *arena = test->session.arena;
     struct phyd_job jobs[BATCH] = {0};
     for (unsigned i = 0; i < count; i++) {
-        jobs[i] = ldpc_selftest_prepare(first + i, arena, (uint64_t)i * LDPC_SELFTEST_CASE_BYTES);
+        jobs[i] = selftest_prepare(first + i, SELFTEST_MOST_POINTS, arena,
+                                   (uint64_t)i * SELFTEST_CASE_BYTES);
         jobs[i].flags |= PHYD_JOB_UNRECORDED;
     }
 
@@ -50,8 +52,8 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
         if (completion.cookie - first >= count)
             return check_failed("the daemon completed a job that was not submitted");
         const struct phyd_job *job = &jobs[completion.cookie - first];
-        const char *difference = ldpc_selftest_check(job, arena, &completion);
-        if (completion.flags & PHYD_DONE_DEEP_SKIPPED && job->ldpc.effort == PHYD_EFFORT_DEEP)
+        const char *difference = selftest_check(job, arena, &completion);
+        if (selftest_was_skipped(job, &completion))
             test->skipped++;
         else if (difference)
             report_failure(job, difference);
@@ -63,7 +65,7 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
 
 static int summarize(const struct selftest *test)
 {
-    unsigned failed = LDPC_SELFTEST_CASES - test->passed - test->skipped;
+    unsigned failed = SELFTEST_CASES - test->passed - test->skipped;
     const char *backend = session_backend(&test->session);
     if (common_options.json)
         print_json(json_pack("{s:s, s:i, s:i, s:i}", "backend", backend, "passed",
@@ -73,23 +75,24 @@ static int summarize(const struct selftest *test)
         printf("%s  %u of %u known answers are right on %s\n", failed ? "FAIL" : "PASS",
                test->passed, test->passed + failed, backend);
     if (test->skipped)
-        complain("warning: the daemon skipped the deep pass in %u more (it is busy, or its "
-                 "deep_limit_bits is low)",
+        complain("warning: the daemon had no room for %u more (it is busy, or its deep_limit_bits "
+                 "or its memory for HARQ or weights is low)",
                  test->skipped);
     return failed ? STATUS_FAILED : STATUS_OK;
 }
 
 int command_selftest(int argc, char **argv)
 {
-    parse_no_arguments("Send known answers through the running daemon: an encode and a noisy "
-                       "decode for each lifting size of both LDPC base graphs, and a few decodes "
-                       "that need the deep pass.",
-                       argc, argv);
+    parse_no_arguments(
+        "Send known answers through the running daemon: an encode and a noisy "
+        "decode for each lifting size of both LDPC base graphs, a few decodes that need the deep "
+        "pass, a transport block with and without HARQ, and FFT, beamforming and OFDM jobs.",
+        argc, argv);
 
     struct selftest test = {0};
-    int status = session_open(&test.session, (uint64_t)BATCH * LDPC_SELFTEST_CASE_BYTES, BATCH);
-    for (unsigned first = 0; status == STATUS_OK && first < LDPC_SELFTEST_CASES; first += BATCH)
-        status = run_batch(&test, first, min_unsigned(BATCH, LDPC_SELFTEST_CASES - first));
+    int status = session_open(&test.session, (uint64_t)BATCH * SELFTEST_CASE_BYTES, BATCH);
+    for (unsigned first = 0; status == STATUS_OK && first < SELFTEST_CASES; first += BATCH)
+        status = run_batch(&test, first, min_unsigned(BATCH, SELFTEST_CASES - first));
     if (status == STATUS_OK)
         status = summarize(&test);
     session_close(&test.session);

@@ -57,13 +57,14 @@ static void on_gpu_hung(void *subject)
     give_up_on_gpu(choice, reason);
 }
 
-static bool passes_selftest(struct backend *backend, char reason[REASON_BYTES])
+static bool passes_selftest(const struct choice *choice, struct backend *backend,
+                            char reason[REASON_BYTES])
 {
     for (unsigned i = 0; i < BACKEND_WARNINGS && backend->warnings[i][0]; i++)
         log_warning("WARNING: %s", backend->warnings[i]);
     const char *name = phyd_backend_name(backend->id);
     char error[BACKEND_ERROR_BYTES];
-    if (!backend_selftest(backend, error)) {
+    if (!backend_selftest(backend, &choice->options, error)) {
         snprintf(reason, REASON_BYTES, "backend %s (%s) failed its self-test: %s", name,
                  backend->description, error);
         return false;
@@ -101,7 +102,7 @@ static struct backend *open_and_prove_gpu(const struct choice *choice)
     if (may_fall_back(choice))
         log_line("backend auto takes cuda, since there is a usable GPU");
     char reason[REASON_BYTES];
-    if (!passes_selftest(cuda, reason))
+    if (!passes_selftest(choice, cuda, reason))
         give_up_on_gpu(choice, reason);
     return cuda;
 }
@@ -132,7 +133,7 @@ static struct backend *take_cpu(const struct choice *choice)
         _Exit(EXIT_NO_BACKEND);
     }
     char reason[REASON_BYTES];
-    if (!passes_selftest(cpu, reason)) {
+    if (!passes_selftest(choice, cpu, reason)) {
         log_event(LOG_ERR, "backend-failed", "%s", reason);
         _Exit(EXIT_FAILURE);
     }

@@ -1,5 +1,4 @@
-/* Known answers for every lifting size of both base graphs, as ordinary jobs. The daemon runs them
- * on its backend before it serves; phyctl selftest sends them through the rings. */
+/* Known answers for every lifting size of both base graphs, as ordinary jobs. */
 #ifndef KERNELS_LDPC_SELFTEST_H
 #define KERNELS_LDPC_SELFTEST_H
 

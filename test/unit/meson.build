@@ -48,6 +48,7 @@ unit_tests = {
     'recorder_pool': {},
     'scheduler': {},
     'selftest': {},
+    'selftest_cases': {},
     'slice_order': {},
     'weight_store': {},
     'workspace': {},

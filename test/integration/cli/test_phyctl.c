@@ -116,7 +116,7 @@ static void selftest_passes(void **state)
     phyctl(0, "selftest --json");
     const json_t *summary = phyctl_json(0, 1);
     assert_text_at(summary, "backend", backend());
-    assert_int_at(summary, "passed", 212);
+    assert_int_at(summary, "passed", 224);
     assert_int_at(summary, "skipped", 0);
     assert_int_at(summary, "failed", 0);
 }

@@ -1,11 +1,13 @@
 /* phyctl selftest against a session that gets one answer wrong, which no real daemon will do. */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "kernels/ldpc/work.h"
+#include "kernels/selftest/selftest.h"
 #include "test/support/check.h"
 
 static uint64_t spoiled_case;
@@ -39,15 +41,28 @@ int session_submit(struct session *session, const struct phyd_job *jobs, unsigne
     return STATUS_OK;
 }
 
+static struct phyd_completion copy_answer(const struct phyd_job *job, uint8_t *arena)
+{
+    uint8_t *output = arena + job->output.offset;
+    memcpy(output, output + SELFTEST_ANSWER_AT, job->output.bytes);
+    bool fails = job->cookie == SELFTEST_FIRST_ROUND;
+    return (struct phyd_completion){.cookie = job->cookie,
+                                    .status = fails ? PHYD_CRC_FAILED : PHYD_OK};
+}
+
 int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
                     unsigned *count)
 {
     (void)capacity;
     const struct phyd_job *job = next_job++;
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
-    assert_non_null(cpu);
-    completions[0] = ldpc_run_job(cpu, job, session->arena, session_bytes);
-    ldpc_cpu_destroy(cpu);
+    if (job->cookie < LDPC_SELFTEST_CASES) {
+        struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+        assert_non_null(cpu);
+        completions[0] = ldpc_run_job(cpu, job, session->arena, session_bytes);
+        ldpc_cpu_destroy(cpu);
+    } else {
+        completions[0] = copy_answer(job, session->arena);
+    }
     if (job->cookie == spoiled_case)
         session->arena[job->output.offset] ^= 0x80;
     *count = 1;
@@ -80,12 +95,15 @@ static void a_wrong_answer_is_named_and_fails(void **state)
     (void)state;
     spoiled_case = 0;
     assert_fails_with(NULL, "FAIL  encode, base graph 1, Zc 2: the coded bits differ\n"
-                            "FAIL  211 of 212 known answers are right on mock\n");
+                            "FAIL  223 of 224 known answers are right on mock\n");
+    spoiled_case = SELFTEST_PRECODE;
+    assert_fails_with(NULL, "FAIL  precoding: the samples differ\n"
+                            "FAIL  223 of 224 known answers are right on mock\n");
     spoiled_case = 1;
     assert_fails_with((char[]){"--json"},
                       "{\"operation\": \"decode\", \"base_graph\": 1, \"lifting\": 2, "
                       "\"difference\": \"the payload differs\"}\n"
-                      "{\"backend\": \"mock\", \"passed\": 211, \"failed\": 1, \"skipped\": 0}\n");
+                      "{\"backend\": \"mock\", \"passed\": 223, \"failed\": 1, \"skipped\": 0}\n");
 }
 
 int main(void)

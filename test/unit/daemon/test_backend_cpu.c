@@ -319,7 +319,7 @@ static void the_selftest_passes_and_names_a_wrong_code(void **state)
     (void)state;
     char error[BACKEND_ERROR_BYTES];
     open_backend(2);
-    if (!backend_selftest(backend, error))
+    if (!backend_selftest(backend, &(struct backend_options){0}, error))
         fail_msg("%s", error);
 
     static struct backend_ops faulty;
@@ -327,8 +327,8 @@ static void the_selftest_passes_and_names_a_wrong_code(void **state)
     true_reap = faulty.reap;
     faulty.reap = reap_with_a_wrong_bit;
     backend->ops = &faulty;
-    assert_false(backend_selftest(backend, error));
-    assert_non_null(strstr(error, "3 of 212"));
+    assert_false(backend_selftest(backend, &(struct backend_options){0}, error));
+    assert_non_null(strstr(error, "3 of 224"));
     assert_non_null(strstr(error, "base graph 2, Zc 12"));
 }
 

@@ -50,7 +50,16 @@ static bool opens(void)
 static bool passes_selftest(void)
 {
     struct backend *backend = backend_open_cuda(&options, message);
-    return backend && backend_selftest(backend, message);
+    return backend && backend_selftest(backend, &options, message);
+}
+
+static bool passes_selftest_with_plans_and_weights(void)
+{
+    static const unsigned sizes[] = {512, 4096};
+    options.fft_sizes = sizes;
+    options.fft_size_count = 2;
+    options.weight_bytes = 1 << 20;
+    return passes_selftest();
 }
 
 /* True if a decode that takes milliseconds ends in a fault, and is never returned. */
@@ -106,7 +115,7 @@ static bool refuses_without_machine_code(void)
 static void the_known_answers_pass(void **state)
 {
     (void)state;
-    if (!in_child(passes_selftest))
+    if (!in_child(passes_selftest) || !in_child(passes_selftest_with_plans_and_weights))
         fail_msg("%s", message);
 }
 

@@ -1,4 +1,5 @@
 subdir('lib')
 subdir('cli')
 subdir('examples')
+subdir('offload')
 subdir('oai')

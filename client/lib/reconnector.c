@@ -40,12 +40,14 @@ struct reconnector {
     int tidy_fd;
     pthread_mutex_t obstacle_lock;
     char obstacle[ERROR_BYTES]; /* why the outage lasts */
+    int obstacle_error;
 };
 
-static void set_obstacle(struct reconnector *self, const char *sentence)
+static void set_obstacle(struct reconnector *self, int error, const char *sentence)
 {
     pthread_mutex_lock(&self->obstacle_lock);
     snprintf(self->obstacle, sizeof self->obstacle, "%s", sentence);
+    self->obstacle_error = error;
     pthread_mutex_unlock(&self->obstacle_lock);
 }
 
@@ -124,7 +126,7 @@ static int move_to(struct reconnector *self, struct link *link)
     pthread_mutex_lock(&connection->lock);
     int error = prepare_queues(connection, link);
     if (!error) {
-        set_obstacle(self, LINK_LOSS_SENTENCE);
+        set_obstacle(self, -ENOTCONN, LINK_LOSS_SENTENCE);
         begin_epoch(connection, link, (enum phyd_backend)backend);
     }
     pthread_mutex_unlock(&connection->lock);
@@ -155,9 +157,10 @@ static bool reconnect(struct reconnector *self)
 {
     for (unsigned pause_ms = FIRST_PAUSE_MS;; pause_ms *= 2) {
         int socket_fd = link_dial_at_any_depth(self->path, DIAL_TIMEOUT_MS);
-        if (socket_fd >= 0 && try_daemon(self, socket_fd) == 0)
+        int error = socket_fd < 0 ? socket_fd : try_daemon(self, socket_fd);
+        if (!error)
             return true;
-        set_obstacle(self, phyd_error());
+        set_obstacle(self, error, phyd_error());
         unsigned longest_ms =
             socket_fd < 0 ? LONGEST_PAUSE_IF_ABSENT_MS : LONGEST_PAUSE_IF_REFUSED_MS;
         if (pause_ms > longest_ms)
@@ -217,6 +220,7 @@ int reconnector_start(struct phyd *connection, const char *path)
         .tidy_fd = -1,
         .obstacle_lock = PTHREAD_MUTEX_INITIALIZER,
         .obstacle = LINK_LOSS_SENTENCE,
+        .obstacle_error = -ENOTCONN,
     };
     int error = set_up(self, path);
     if (error) {
@@ -251,11 +255,11 @@ void reconnector_ask_to_tidy(struct reconnector *reconnector)
     eventfd_write(reconnector->tidy_fd, 1);
 }
 
-static int explain_outage(struct reconnector *self)
+int reconnector_obstacle(struct reconnector *reconnector)
 {
-    pthread_mutex_lock(&self->obstacle_lock);
-    int error = error_set(-ETIMEDOUT, "%s", self->obstacle);
-    pthread_mutex_unlock(&self->obstacle_lock);
+    pthread_mutex_lock(&reconnector->obstacle_lock);
+    int error = error_set(reconnector->obstacle_error, "%s", reconnector->obstacle);
+    pthread_mutex_unlock(&reconnector->obstacle_lock);
     return error;
 }
 
@@ -266,8 +270,10 @@ int reconnector_wait(struct reconnector *reconnector, int64_t timeout_ns)
     uint64_t start_ns = clock_now_ns();
     for (uint32_t seen; epoch_is_outage(seen = *epoch);) {
         uint64_t waited_ns = clock_now_ns() - start_ns;
-        if (waited_ns >= limit_ns)
-            return explain_outage(reconnector);
+        if (waited_ns >= limit_ns) {
+            reconnector_obstacle(reconnector);
+            return -ETIMEDOUT;
+        }
         struct timespec timeout = timeout_of(limit_ns - waited_ns);
         syscall(SYS_futex, epoch, FUTEX_WAIT_PRIVATE, seen, &timeout, NULL, 0);
     }

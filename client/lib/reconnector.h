@@ -19,4 +19,7 @@ void reconnector_ask_to_tidy(struct reconnector *reconnector);
 /* Waits for the end of an outage, as phyd_connection_wait() does. */
 int reconnector_wait(struct reconnector *reconnector, int64_t timeout_ns);
 
+/* Why the outage lasts: returns the last try's negative errno, and sets phyd_error(). */
+int reconnector_obstacle(struct reconnector *reconnector);
+
 #endif

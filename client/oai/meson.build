@@ -1,15 +1,4 @@
-plugin_dependencies = [kernels_dep, settings_dep, threads_dep]
-plugin_lib = static_library('plugin',
-  'chains.c',
-  'engine.c',
-  'fallback.c',
-  'keeper.c',
-  'lanes.c',
-  'log.c',
-  'offload.c',
-  'options.c',
-  include_directories: libphyd_includes, link_with: client_lib, dependencies: plugin_dependencies,
-  pic: true)
+plugin_lib = static_library('plugin', 'plugin.c', dependencies: offload_dep, pic: true)
 
 slot_sources = files('slot.c', 'refuse_2023.c')
 plugin_sources = {
@@ -43,18 +32,17 @@ foreach version, folder : oai_folders
   # Reading the header makes Meson look again when OAI changes it.
   import('fs').read(lines[0])
 
-  # This folder is kept off the include path, where our log.h would hide OAI's.
+  # This folder is kept off the include path, where a header of ours could hide one of OAI's.
   oai_layouts += {version: static_library('layout' + version, 'layout_headers.c',
     c_args: oai_flags, include_directories: includes, implicit_include_directories: false,
     override_options: ['c_std=gnu11'], pic: true)}
   plugin_sources += {version: slot_sources}
 endforeach
 
-# libphyd is linked in, so that one file is all that a softmodem's container needs. The plugins
-# are installed in libdir itself, since OAI gives dlopen() a bare file name.
+# The plugins are installed in libdir itself, since OAI gives dlopen() a bare file name.
 foreach version, sources : plugin_sources
   programs += shared_module('ldpc' + version, sources,
-    link_with: [oai_layouts.get(version, []), plugin_lib], dependencies: plugin_dependencies,
+    link_with: [oai_layouts.get(version, []), plugin_lib], dependencies: offload_dep,
     gnu_symbol_visibility: 'hidden', install: version.startswith('_phyd'),
     link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,now', '-Wl,-z,nodelete'])
 endforeach

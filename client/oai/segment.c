@@ -3,9 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "client/oai/engine.h"
-#include "client/oai/log.h"
 #include "client/oai/noise.h"
+#include "client/oai/plugin.h"
 
 enum {
     SHORTEST_SEGMENT_BYTES = 5 /* 24 bits and their CRC */
@@ -13,7 +12,7 @@ enum {
 
 void segment_refuse(const char *function)
 {
-    log_wrong_plugin("%s's parameters disagree; %s", function, segment_advice);
+    plugin_refuse("%s's parameters disagree; %s", function, segment_advice);
 }
 
 /* The columns of OAI's shortened graphs; 0 for one that it lacks. */
@@ -66,7 +65,7 @@ static bool decode(const struct oai_segment_code *code, enum phyd_crc crc, const
                                    .coded_bits = select_llrs(code, data_bits, llrs, sent),
                                    .base_graph = code->base_graph,
                                    .qm = 1,
-                                   .max_iterations = request_iterations(code->max_iterations),
+                                   .max_iterations = plugin_iterations(code->max_iterations),
                                    .crc = crc,
                                    .lifting = code->lifting,
                                    .filler_bits = (uint16_t)(block_bits - data_bits)}};
@@ -75,7 +74,7 @@ static bool decode(const struct oai_segment_code *code, enum phyd_crc crc, const
     request->has_harq = false;
     request->coded = sent;
     request->segments[0] = data;
-    engine_run(request, 1);
+    offload_run(&plugin_offload, request, 1);
     request->coded = NULL;
     return true;
 }
@@ -95,10 +94,10 @@ int32_t segment_decode(const struct oai_segment_code *code, enum phyd_crc crc, c
     /* Until one call has made sense, `output` may be no buffer at all. */
     static _Atomic bool is_proven;
     if (!is_valid_code(code) || !decode(code, crc, llrs, data, &request)) {
-        static struct log_limit limit;
         if (!is_proven)
             segment_refuse("the decoder");
-        log_seldom(&limit, "can't decode a segment with BG %u, Z %u and %d bits", code->base_graph,
+        log_seldom(&plugin_offload.log, LOG_BAD_BLOCK,
+                   "can't decode a segment with BG %u, Z %u and %d bits", code->base_graph,
                    code->lifting, code->data_bits);
         fill_with_noise(output, SHORTEST_SEGMENT_BYTES);
         return UINT8_MAX + 1;
@@ -158,7 +157,7 @@ bool segment_encode(struct segment_group *group, uint8_t *const *segments, unsig
             segment_refuse("the encoder");
     }
     if (count)
-        engine_run(requests, count);
+        offload_run(&plugin_offload, requests, count);
     bool all_done = true;
     for (unsigned i = 0; i < count; i++) {
         all_done &= requests[i].done;

@@ -3,7 +3,7 @@
 #define CLIENT_OAI_SEGMENT_H
 
 #include "client/oai/abi.h"
-#include "client/oai/request.h"
+#include "client/offload/request.h"
 
 enum {
     GROUP_SEGMENTS = 8

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/oai/abi_2023.h"
-#include "client/oai/engine.h"
+#include "client/oai/plugin.h"
 #include "client/oai/segment.h"
 
 const char segment_advice[] = "_phyd2023 is for 2023.w08b, and _phyd for " OAI2025_RELEASES;
@@ -12,7 +12,7 @@ const char segment_advice[] = "_phyd2023 is for 2023.w08b, and _phyd for " OAI20
 /* This interface has no way to refuse to start, and no shutdown. */
 static void start_or_exit(void)
 {
-    if (!engine_start())
+    if (!plugin_start())
         exit(EXIT_FAILURE);
 }
 

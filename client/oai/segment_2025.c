@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "client/oai/abi_2025.h"
-#include "client/oai/engine.h"
+#include "client/oai/plugin.h"
 #include "client/oai/segment.h"
 
 enum {
@@ -19,14 +19,14 @@ static _Atomic bool started;
 int32_t LDPCinit(void)
 {
     if (!atomic_exchange(&started, true))
-        started = engine_start();
+        started = plugin_start();
     return started ? 0 : -1;
 }
 
 int32_t LDPCshutdown(void)
 {
     if (atomic_exchange(&started, false))
-        engine_stop();
+        plugin_stop();
     return 0;
 }
 

@@ -7,9 +7,8 @@
 #include <stdio.h>
 
 #include "client/oai/abi.h"
-#include "client/oai/engine.h"
-#include "client/oai/log.h"
 #include "client/oai/noise.h"
+#include "client/oai/plugin.h"
 
 enum {
     MAX_SLOT_BLOCKS = 1024,
@@ -38,7 +37,7 @@ static struct direction decoding = {PHYD_LDPC_DECODE, layout_decode_slot, layout
 static struct direction encoding = {PHYD_LDPC_ENCODE, layout_encode_slot, layout_encode_block,
                                     layout_encode_segment, 0};
 
-/* The transport blocks that go to the engine together. */
+/* The transport blocks that make one call of the offload. */
 struct group {
     struct direction *direction;
     void *call;
@@ -92,8 +91,8 @@ static struct phyd_job job_of(const struct group *group, const struct layout_blo
         return job;
     }
     job.ldpc.llr_format = PHYD_LLR_I16;
-    job.ldpc.max_iterations = request_iterations(block->max_iterations);
-    if (engine_is_msg3(block->prbs, block->mcs, block->layers))
+    job.ldpc.max_iterations = plugin_iterations(block->max_iterations);
+    if (options_match_msg3(&plugin_offload.options, block->prbs, block->mcs, block->layers))
         job.job_class = PHYD_CLASS_URGENT;
     return job;
 }
@@ -182,7 +181,6 @@ static bool fail_encode(const struct layout_block *block)
 
 static void refuse(struct group *group, unsigned index, bool is_proven, const char *problem)
 {
-    static struct log_limit limit;
     const struct layout_block *block = &group->blocks[group->count];
     const struct phyd_ldpc *ldpc = &group->requests[group->count].job.ldpc;
     char text[3 * PROBLEM_BYTES];
@@ -194,8 +192,8 @@ static void refuse(struct group *group, unsigned index, bool is_proven, const ch
              block->coded_bits, block->segment_count, block->block_bits, block->lifting,
              block->filler_bits, problem);
     if (!is_proven || !(decodes(group) ? fail_decode(block) : fail_encode(block)))
-        log_wrong_plugin("%s; " LAYOUT_REMEDY, text);
-    log_seldom(&limit, "%s", text);
+        plugin_refuse("%s; " LAYOUT_REMEDY, text);
+    log_seldom(&plugin_offload.log, LOG_BAD_BLOCK, "%s", text);
     group->is_complete = false;
 }
 
@@ -206,8 +204,8 @@ static void add_block(struct group *group, unsigned index)
     struct request *request = &group->requests[group->count];
     *block = direction->block(group->call, index);
     if (!block->source)
-        log_wrong_plugin("%d.%d: can't find block %u of %d; " LAYOUT_REMEDY, group->slot.frame,
-                         group->slot.slot, index + 1, group->slot.block_count);
+        plugin_refuse("%d.%d: can't find block %u of %d; " LAYOUT_REMEDY, group->slot.frame,
+                      group->slot.slot, index + 1, group->slot.block_count);
     request->job = job_of(group, block);
 
     char text[PROBLEM_BYTES];
@@ -229,7 +227,7 @@ static void add_block(struct group *group, unsigned index)
 
 static void run_group(struct group *group)
 {
-    engine_run(group->requests, group->count);
+    offload_run(&plugin_offload, group->requests, group->count);
     for (unsigned i = 0; i < group->count; i++) {
         const struct request *request = &group->requests[i];
         group->is_complete &= request->done;
@@ -244,15 +242,14 @@ static void run_group(struct group *group)
 static struct layout_slot read_slot(const struct direction *direction, void *call)
 {
     if (!call)
-        log_wrong_plugin("a call has no slot; " LAYOUT_REMEDY);
+        plugin_refuse("a call has no slot; " LAYOUT_REMEDY);
     struct layout_slot slot = direction->slot(call);
     if (slot.block_count < 0 || slot.block_count > MAX_SLOT_BLOCKS)
-        log_wrong_plugin("a slot seems to have %d transport blocks; " LAYOUT_REMEDY,
-                         slot.block_count);
+        plugin_refuse("a slot seems to have %d transport blocks; " LAYOUT_REMEDY, slot.block_count);
     if (slot.block_count > 0 && !direction->proven_parts) {
         const char *advice = layout_other_release(call, direction == &decoding);
         if (advice)
-            log_wrong_plugin("%s", advice);
+            plugin_refuse("%s", advice);
     }
     return slot;
 }
@@ -291,11 +288,11 @@ int32_t nrLDPC_coding_encoder(void *call)
 
 int32_t nrLDPC_coding_init(void)
 {
-    return engine_start() ? 0 : -1;
+    return plugin_start() ? 0 : -1;
 }
 
 int32_t nrLDPC_coding_shutdown(void)
 {
-    engine_stop();
+    plugin_stop();
     return 0;
 }

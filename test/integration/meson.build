@@ -53,6 +53,9 @@ integration_tests = {
     'phyctl_signal': {},
     'phyctl_verdicts': {},
   },
+  'offload': {
+    'offload': {'threaded': true, 'dependencies': offload_dep},
+  },
   'oai': {
     'oai_heap': {'cpu_only': true},
     'oai_life': {'threaded': true},

@@ -67,8 +67,10 @@ unit_tests = {
     'pcap': {},
     'phyctl_selftest': {},
   },
+  'offload': {
+    'offload_chains': {'suite': threads, 'sources': random_task},
+  },
   'oai': {
-    'oai_chains': {'suite': threads, 'sources': random_task},
     'oai_options': {'sources': shipped['oai']},
   },
 }
@@ -93,7 +95,8 @@ code_under_test = {
   'kernels': [emulator_dep, signal_dep],
   'daemon': daemon_dep,
   'cli': cli_dep,
-  'oai': declare_dependency(link_with: plugin_lib, dependencies: settings_dep),
+  'offload': offload_dep,
+  'oai': declare_dependency(link_with: plugin_lib, dependencies: offload_dep),
 }
 
 foreach folder, entries : unit_tests

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "client/oai/options.h"
+#include "client/oai/plugin.h"
 #include "test/support/oai_plugin.h"
 
 extern const char shipped_config[];

@@ -1,4 +1,5 @@
-/* The failed rounds of the HARQ processes that are under way, as the LLRs that arrived.
+/* HARQ chains. A chain is the rounds of one block; the failed ones are kept as the LLRs that
+ * arrived.
  *
  * The daemon's soft bits die with it. From these, this process or the next daemon computes the very
  * same ones again. They lie in a ring, where new rounds overwrite the oldest.
@@ -7,36 +8,44 @@
  * has waited longest, one chain too many would cost every chain its rounds. So when room is short
  * the newcomer loses, unless the other is abandoned. In the ring it also takes the place of rounds
  * that the daemon has combined, and of any rounds while little of the ring is still needed. */
-#ifndef CLIENT_OAI_CHAINS_H
-#define CLIENT_OAI_CHAINS_H
+#ifndef CLIENT_OFFLOAD_CHAINS_H
+#define CLIENT_OFFLOAD_CHAINS_H
 
 #include <stddef.h>
 
-#include "client/oai/request.h"
+#include "client/offload/request.h"
 
 enum {
     MAX_CHAINS = 256,
-    MAX_KEPT_ROUNDS = 7, /* OAI sends a block at most eight times */
-    /* OAI never says that it has given a block up. This is a second of its own time. */
+    MAX_KEPT_ROUNDS = 7, /* for a block that is sent eight times */
+    /* A gNB need not say that it has given a block up. This is a second of its own time. */
     ABANDONED_FRAMES = 100,
 };
 
 struct round {
     struct phyd_job job;
-    int16_t *llrs;
+    void *llrs; /* in the job's llr_format */
+    size_t bytes;
     uint64_t position; /* in the ring, counted without wrapping */
 };
 
 struct chain {
     uint32_t id; /* for the daemon */
     uint32_t generation;
-    /* The connection whose daemon has combined all rounds so far, or 0. */
+    /* The generation of the daemon that has combined all rounds so far, or 0. */
     uint32_t held_by;
     uint32_t tbs;
     struct nr_code code;
     bool lacks_rounds; /* the ring had no room for some */
     unsigned round_count;
     struct round rounds[MAX_KEPT_ROUNDS];
+};
+
+/* Why a failure may be for lack of room. */
+enum chain_loss {
+    CHAIN_LOST_NOTHING,
+    CHAIN_LOST_WHOLE, /* the request had no chain */
+    CHAIN_LOST_ROUNDS,
 };
 
 struct chains;
@@ -51,7 +60,7 @@ void chains_destroy(struct chains *chains);
 struct chain *chains_claim(struct chains *chains, const struct request *request);
 
 /* Follows every claim, also one that gave NULL. Ends the chain if the request passed. Otherwise
- * keeps its round if there is room, and logs a failure that a lack of room may have caused. */
-void chains_release(struct chains *chains, const struct request *request);
+ * keeps its round if there is room. */
+enum chain_loss chains_release(struct chains *chains, const struct request *request);
 
 #endif

@@ -1,6 +1,6 @@
 /* Memory and locks for threads that run at real-time priority. */
-#ifndef CLIENT_OAI_REALTIME_H
-#define CLIENT_OAI_REALTIME_H
+#ifndef CLIENT_OFFLOAD_REALTIME_H
+#define CLIENT_OFFLOAD_REALTIME_H
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-/* One block of a softmodem's call, with its data where the softmodem has it. */
-#ifndef CLIENT_OAI_REQUEST_H
-#define CLIENT_OAI_REQUEST_H
+/* One block of a gNB's call, with its data where the gNB has it. */
+#ifndef CLIENT_OFFLOAD_REQUEST_H
+#define CLIENT_OFFLOAD_REQUEST_H
 
 #include <stdbool.h>
 
@@ -12,16 +12,18 @@ enum {
 
 struct chain;
 
-/* The number is unique only within one PHY instance, and a process can hold several. */
+/* Both parts together name it. A gNB's number may be unique only within one of its PHY instances,
+ * so the address of its own soft buffer, which is never read, tells those apart. */
 struct harq_process {
     uint32_t number;
     const void *soft_buffer;
 };
 
 struct request {
-    /* With PHYD_LDPC_WITH_CRC, and no spans, deadline or HARQ fields. */
+    /* Of any LDPC kind, with PHYD_LDPC_WITH_CRC, and no spans, deadline or HARQ fields. Its frame
+     * number is the clock by which a HARQ chain is abandoned. */
     struct phyd_job job;
-    void *coded; /* a decode's LLRs, or an encode's output */
+    void *coded; /* a decode's LLRs, in the job's llr_format; or an encode's output */
     uint8_t *segments[NR_MAX_BLOCKS];
     bool has_harq;
     bool new_data;
@@ -31,7 +33,7 @@ struct request {
     struct ldpc_layout layout;
     struct phyd_sizes sizes;
 
-    /* Set by engine_run(). */
+    /* Set by the call. */
     struct chain *chain; /* or NULL */
     bool done;           /* false if nothing could do the work; no segment has then passed */
     bool passed;         /* the whole block, so that no round will follow */
@@ -43,12 +45,6 @@ static inline enum phyd_field request_prepare(struct request *request)
 {
     enum phyd_field field = phyd_job_sizes(&request->job, &request->sizes);
     return field ? field : ldpc_layout_of(&request->job, &request->layout);
-}
-
-/* OAI's limit as a job's. */
-static inline uint8_t request_iterations(unsigned limit)
-{
-    return (uint8_t)min_unsigned(max_unsigned(limit, 1), PHYD_MAX_ITERATIONS);
 }
 
 static inline unsigned request_segment_bytes(const struct request *request)

@@ -1,13 +1,10 @@
-#include "client/oai/options.h"
+#include "client/offload/options.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/oai/log.h"
-
-#define DEFAULT_FILE "/etc/phyd/oai.conf"
 #define AT(member) offsetof(struct options, member)
 
 static const struct setting_word off[] = {{"off", 0}, {0}};
@@ -17,22 +14,10 @@ const struct setting options_keys[] = {
     {"plugin", "cell", AT(cell), SETTING_TEXT, 0, CONTROL_NAME_BYTES, NULL},
     {"plugin", "timeout_us", AT(timeout_us), SETTING_UNSIGNED, 1, 600 * 1000 * 1000, NULL},
     {"plugin", "fallback", AT(fallback), SETTING_UNSIGNED, 0, 0, setting_switch},
-    {"plugin", "threads", AT(threads), SETTING_UNSIGNED, 1, MAX_LANES, NULL},
+    {"plugin", "threads", AT(threads), SETTING_UNSIGNED, 1, MAX_THREADS, NULL},
     {"plugin", "harq_mib", AT(harq_mib), SETTING_UNSIGNED, 1, 4096, NULL},
     {"msg3", "prbs", AT(msg3_prbs), SETTING_UNSIGNED, 1, 275, off},
     {"msg3", "max_mcs", AT(msg3_max_mcs), SETTING_UNSIGNED, 0, 31, NULL},
-    {0},
-};
-
-const struct options_override options_overrides[] = {
-    {"PHYD_SOCKET", "plugin", "socket"},
-    {"PHYD_OAI_CELL", "plugin", "cell"},
-    {"PHYD_OAI_TIMEOUT_US", "plugin", "timeout_us"},
-    {"PHYD_OAI_FALLBACK", "plugin", "fallback"},
-    {"PHYD_OAI_THREADS", "plugin", "threads"},
-    {"PHYD_OAI_HARQ_MIB", "plugin", "harq_mib"},
-    {"PHYD_OAI_MSG3_PRBS", "msg3", "prbs"},
-    {"PHYD_OAI_MSG3_MAX_MCS", "msg3", "max_mcs"},
     {0},
 };
 
@@ -44,29 +29,30 @@ static const char *variable(const char *name)
 }
 
 /* NULL if none is named and the usual one does not exist. */
-static const char *file_path(void)
+static const char *file_path(const struct options_source *source)
 {
-    const char *named = variable("PHYD_OAI_CONFIG");
+    const char *named = variable(source->file_variable);
     if (named)
         return named;
-    return access(DEFAULT_FILE, F_OK) == 0 || errno != ENOENT ? DEFAULT_FILE : NULL;
+    return access(source->usual_file, F_OK) == 0 || errno != ENOENT ? source->usual_file : NULL;
 }
 
-static void describe(const struct options *options, const char *path)
+static void describe(const struct options *options, const char *path, const struct log *log)
 {
-    log_line("plugin %s, settings from %s and the environment", PHYD_VERSION,
+    log_line(log, "plugin %s, settings from %s and the environment", PHYD_VERSION,
              path ? path : "the defaults");
-    log_line("socket %s, cell %s, timeout %u us, fallback %s, %u threads, %u MiB for HARQ",
+    log_line(log, "socket %s, cell %s, timeout %u us, fallback %s, %u threads, %u MiB for HARQ",
              options->socket, options->cell, options->timeout_us, options->fallback ? "on" : "off",
              options->threads, options->harq_mib);
     if (options->msg3_prbs)
-        log_line("Msg3 rule: %u PRBs, one layer, MCS up to %u", options->msg3_prbs,
+        log_line(log, "Msg3 rule: %u PRBs, one layer, MCS up to %u", options->msg3_prbs,
                  options->msg3_max_mcs);
     else
-        log_line("Msg3 rule: off");
+        log_line(log, "Msg3 rule: off");
 }
 
-bool options_read(struct options *options)
+bool options_load(struct options *options, const struct options_source *source,
+                  const struct log *log)
 {
     *options = (struct options){.socket = CONTROL_DEFAULT_SOCKET,
                                 .timeout_us = 2000,
@@ -78,18 +64,24 @@ bool options_read(struct options *options)
     snprintf(options->cell, sizeof options->cell, "%s", program_invocation_short_name);
 
     char error[SETTINGS_ERROR_BYTES];
-    const char *path = file_path();
+    const char *path = file_path(source);
     if (path && !settings_load(options_keys, options, path, error)) {
-        log_line("%s", error);
+        log_line(log, "%s", error);
         return false;
     }
-    for (const struct options_override *entry = options_overrides; entry->variable; entry++) {
+    for (const struct options_override *entry = source->overrides; entry->variable; entry++) {
         const char *text = variable(entry->variable);
         if (text && !settings_set(options_keys, options, entry->section, entry->key, text, error)) {
-            log_line("%s: %s", entry->variable, error);
+            log_line(log, "%s: %s", entry->variable, error);
             return false;
         }
     }
-    describe(options, path);
+    describe(options, path, log);
     return true;
+}
+
+bool options_match_msg3(const struct options *options, unsigned prbs, unsigned mcs, unsigned layers)
+{
+    return options->msg3_prbs && prbs == options->msg3_prbs && mcs <= options->msg3_max_mcs &&
+           layers == 1;
 }

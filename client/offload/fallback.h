@@ -1,8 +1,8 @@
 /* A request on the caller's own thread, with the daemon's CPU kernels at effort fast. */
-#ifndef CLIENT_OAI_FALLBACK_H
-#define CLIENT_OAI_FALLBACK_H
+#ifndef CLIENT_OFFLOAD_FALLBACK_H
+#define CLIENT_OFFLOAD_FALLBACK_H
 
-#include "client/oai/request.h"
+#include "client/offload/request.h"
 
 /* One thread's working memory. */
 struct fallback;

@@ -1,7 +1,7 @@
-#include "client/oai/fallback.h"
+#include "client/offload/fallback.h"
 
-#include "client/oai/chains.h"
-#include "client/oai/realtime.h"
+#include "client/offload/chains.h"
+#include "client/offload/realtime.h"
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
 
@@ -76,14 +76,13 @@ static struct phyd_block_result decode_segment(struct fallback *fallback, unsign
                                       .iterations = result.iterations};
 }
 
-/* The softmodem checks the transport block's CRC itself. */
+/* The gNB checks the transport block's CRC itself. */
 static void decode(struct fallback *fallback, struct request *request)
 {
     unsigned earlier_rounds = request->chain ? request->chain->round_count : 0;
     for (unsigned i = 0; i < earlier_rounds; i++) {
         const struct round *round = &request->chain->rounds[i];
-        ldpc_work_init(&fallback->earlier[i], &round->job, (uint8_t *)round->llrs,
-                       LDPC_DEFAULT_ITERATIONS);
+        ldpc_work_init(&fallback->earlier[i], &round->job, round->llrs, LDPC_DEFAULT_ITERATIONS);
     }
     request->passed = true;
     for (unsigned segment = 0; segment < request->layout.blocks; segment++) {

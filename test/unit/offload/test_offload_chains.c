@@ -1,7 +1,7 @@
 /* The ring of failed rounds, against a list of what each HARQ process was sent. */
 #include <pthread.h>
 
-#include "client/oai/chains.h"
+#include "client/offload/chains.h"
 #include "test/support/check.h"
 #include "test/support/coding.h"
 #include "test/unit/kernels/random_task.h"
@@ -50,8 +50,9 @@ static void prepare(struct request *request, uint32_t number, uint32_t coded_bit
 
 static bool is_intact(const struct round *round)
 {
+    const int16_t *llrs = round->llrs;
     for (uint32_t i = 0; i < round->job.ldpc.coded_bits; i++)
-        if (round->llrs[i] != (int16_t)(round->job.cookie + i))
+        if (llrs[i] != (int16_t)(round->job.cookie + i))
             return false;
     return true;
 }

@@ -1,10 +1,9 @@
-#include "client/oai/chains.h"
+#include "client/offload/chains.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/oai/log.h"
-#include "client/oai/realtime.h"
+#include "client/offload/realtime.h"
 
 #define NO_POSITION UINT64_MAX
 
@@ -93,7 +92,8 @@ static bool continues(const struct chain *chain, const struct request *request)
 {
     const struct nr_code *code = &request->layout.code;
     return !request->new_data && chain->tbs == request->job.ldpc.tbs &&
-           chain->code.base_graph == code->base_graph &&
+           chain->code.base_graph == code->base_graph && chain->code.lifting == code->lifting &&
+           chain->code.filler_bits == code->filler_bits &&
            chain->code.buffer_bits == code->buffer_bits;
 }
 
@@ -173,7 +173,8 @@ static bool is_crowded(const struct chains *chains, const struct request *reques
 /* Takes the next part of the ring, in one piece, for the request's LLRs. */
 static bool reserve(struct chains *chains, const struct request *request, uint64_t *position)
 {
-    size_t bytes = request->sizes.input_bytes;
+    /* A round of 16-bit LLRs may follow an odd number of 8-bit ones. */
+    size_t bytes = request->sizes.input_bytes + request->sizes.input_bytes % sizeof(int16_t);
     size_t to_end = chains->ring_bytes - chains->head % chains->ring_bytes;
     *position = chains->head + (bytes > to_end ? to_end : 0);
     if (bytes > chains->ring_bytes)
@@ -205,33 +206,25 @@ static bool keep_round(struct chains *chains, const struct request *request)
     if (!has_room)
         return false;
     round->job = request->job;
-    round->llrs = memcpy(chains->ring + round->position % chains->ring_bytes, request->coded,
-                         request->sizes.input_bytes);
+    round->bytes = request->sizes.input_bytes;
+    round->llrs =
+        memcpy(chains->ring + round->position % chains->ring_bytes, request->coded, round->bytes);
     chain->round_count++;
     return true;
 }
 
-static void log_losses(const struct chains *chains, const struct chain *chain)
+static bool was_decoded_without_rounds(const struct chains *chains, const struct chain *chain)
 {
-    static struct log_limit chains_limit, ring_limit;
-    if (!chain)
-        log_seldom(&chains_limit,
-                   "a failed block won't be combined with its next round: %d other HARQ processes "
-                   "are under way, which is the plugin's limit, or another call has this one",
-                   MAX_CHAINS);
-    else if (chain->lacks_rounds &&
-             (!chain->held_by || chain->held_by != chains->entries[chain->id].held_by))
-        log_seldom(&ring_limit,
-                   "a block failed without some of its earlier rounds (raise harq_mib)");
+    return chain->lacks_rounds &&
+           (!chain->held_by || chain->held_by != chains->entries[chain->id].held_by);
 }
 
-void chains_release(struct chains *chains, const struct request *request)
+enum chain_loss chains_release(struct chains *chains, const struct request *request)
 {
     struct chain *chain = request->chain;
-    if (!request->passed)
-        log_losses(chains, chain);
     if (!chain)
-        return;
+        return request->passed ? CHAIN_LOST_NOTHING : CHAIN_LOST_WHOLE;
+    bool lost_rounds = !request->passed && was_decoded_without_rounds(chains, chain);
     if (!request->passed && chain->round_count < MAX_KEPT_ROUNDS && !keep_round(chains, request))
         chain->lacks_rounds = true;
     pthread_mutex_lock(&chains->lock);
@@ -240,4 +233,5 @@ void chains_release(struct chains *chains, const struct request *request)
     entry->held_by = chain->held_by;
     entry->kept_bytes = chain->round_count * request->sizes.input_bytes;
     pthread_mutex_unlock(&chains->lock);
+    return lost_rounds ? CHAIN_LOST_ROUNDS : CHAIN_LOST_NOTHING;
 }

@@ -1,4 +1,4 @@
-/* The LDPC rows of the table of kinds in job_check.c. */
+/* The LDPC rows of the table of kinds in kinds.c. */
 #ifndef PROTO_LDPC_CHECK_H
 #define PROTO_LDPC_CHECK_H
 

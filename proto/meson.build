@@ -5,6 +5,7 @@ proto_sources = files(
   'job_abi.c',
   'job_check.c',
   'job_names.c',
+  'kinds.c',
   'ldpc_check.c',
   'ldpc_layout.c',
   'nr/code.c',

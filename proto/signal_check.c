@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "proto/kinds.h"
 #include "proto/signal_layout.h"
 #include "proto/span.h"
 
@@ -81,7 +82,7 @@ enum phyd_field signal_check_spans(const struct phyd_job *job, const struct phyd
                                    uint64_t arena_bytes)
 {
     struct signal_layout layout = {.input_format = job->weights.format};
-    if (signal_is_transform_or_beamform(job))
+    if (job_family_of(job) == FAMILY_SIGNAL)
         signal_layout_of(job, &layout);
     if (!span_suits(job->input, sizes->input_bytes, layout.input_format, arena_bytes))
         return PHYD_FIELD_INPUT;

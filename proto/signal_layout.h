@@ -46,12 +46,7 @@ HOST_DEVICE_INLINE unsigned sample_bytes(unsigned format)
     return format == PHYD_CS16 ? 2 * sizeof(int16_t) : 2 * sizeof(float);
 }
 
-static inline bool signal_is_transform_or_beamform(const struct phyd_job *job)
-{
-    return job->kind >= PHYD_FFT && job->kind <= PHYD_OFDM_DEMODULATE;
-}
-
-/* For a job of those kinds. Returns the field that makes it impossible, if any. */
+/* For an FFT, beamforming or OFDM job. Returns the field that makes it impossible, if any. */
 enum phyd_field signal_layout_of(const struct phyd_job *job, struct signal_layout *layout);
 
 /* For a valid job of any kind: whether it needs uploaded weights, and which. */

@@ -13,6 +13,7 @@
 #include "kernels/signal/cpu.h"
 #include "proto/capture/capture.h"
 #include "proto/job_piece.h"
+#include "proto/kinds.h"
 
 struct cuda_batch;
 struct cuda_slicing;
@@ -133,13 +134,10 @@ enum {
     SHADOW_TEXT_BYTES = 128
 };
 
-/* What a kind's jobs read and write is in proto/job_spans.h, since captures need it too. */
+/* What a kind's jobs read and write is in proto/kinds.h, since captures need it too. */
 struct job_kind {
-    const char *name;
     unsigned arithmetic_version;
-    bool is_unrecorded; /* it only prepares for other jobs, or is too long to run again */
-    bool never_fails;   /* once it has a result */
-    bool cancels; /* its request is a struct phyd_cancel, and it needs none of these functions */
+    bool never_fails; /* once it has a result */
 
     struct job_place (*place)(const struct phyd_job *request);
 

@@ -48,6 +48,7 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
     ticket->cancelled = false;
     LIST_INSERT_HEAD(&queue->tickets, ticket, link);
     classify(pipeline, ticket, bytes);
+    job->kind = job_kind_of(job->request.kind);
     job->arena = queue->tenant->arena;
     job->client = queue->tenant->id;
     job->place = job->kind->place(&job->request);
@@ -92,10 +93,9 @@ static bool admit(struct pipeline *pipeline, struct queue *queue)
     queue_read(queue, pipeline->now_ns, &job->request, completion);
     struct phyd_sizes sizes;
     completion->field = check(pipeline, ticket, &sizes);
-    job->kind = completion->field ? NULL : job_kind_of(job->request.kind);
-    if (!job->kind) {
+    if (completion->field) {
         completion->status = PHYD_INVALID;
-    } else if (job->kind->cancels) {
+    } else if (job->request.kind == PHYD_CANCEL) {
         completion->cancel.jobs = cancel_jobs(pipeline, queue, &job->request.cancel.cookie);
         completion->status = PHYD_OK;
     } else {

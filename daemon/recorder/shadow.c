@@ -82,8 +82,9 @@ static void log_disagreement(const struct shadow *shadow, const struct note *not
         "accelerator fault: the %s backend and the shadow check disagree on %s%s %s of %s%s%s: "
         "%s%s%s (%" PRIu64 " so far; see phyctl replay and phyctl selftest)",
         phyd_backend_name(note->round.completion.backend), note->is_piece ? "a piece of " : "",
-        note->round.job.kind == PHYD_BEAMFORM ? "a" : "an", note->kind->name, client->label, rnti,
-        slot, difference, client->has_injected_fault ? "; --inject-fault is on" : "",
+        note->round.job.kind == PHYD_BEAMFORM ? "a" : "an", kind_row_of(job->kind)->name,
+        client->label, rnti, slot, difference,
+        client->has_injected_fault ? "; --inject-fault is on" : "",
         note->round.flags & CAPTURE_COPIED_BESIDE
             ? "; or else the client wrote to the job's buffers while it ran"
             : "",

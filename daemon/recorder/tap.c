@@ -32,8 +32,7 @@ static bool is_urgent(const struct job *job)
 static bool may_watch(const struct tap *tap, const struct job *job)
 {
     return tap->feed && !(job->request.flags & PHYD_JOB_UNRECORDED) &&
-           job->place.step != JOB_RELEASES && !job->kind->is_unrecorded &&
-           job->completion.status != PHYD_INVALID;
+           kind_row_of(job->request.kind)->is_recorded && job->completion.status != PHYD_INVALID;
 }
 
 static enum phyd_record_mode mode_of(const struct tap *tap)

@@ -1,4 +1,5 @@
 #include "kernels/signal/local.h"
+#include "proto/kinds.h"
 
 struct phyd_completion signal_run_job(struct signal_cpu *cpu, const struct phyd_job *job,
                                       uint8_t *arena, uint64_t arena_bytes,
@@ -6,8 +7,9 @@ struct phyd_completion signal_run_job(struct signal_cpu *cpu, const struct phyd_
 {
     struct phyd_completion completion = {
         .cookie = job->cookie, .kind = job->kind, .status = PHYD_INVALID};
-    completion.field =
-        signal_is_transform_or_beamform(job) ? phyd_job_check(job, arena_bytes) : PHYD_FIELD_KIND;
+    completion.field = kind_row_of(job->kind) && job_family_of(job) == FAMILY_SIGNAL
+                           ? phyd_job_check(job, arena_bytes)
+                           : PHYD_FIELD_KIND;
     if (completion.field)
         return completion;
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "proto/signal_layout.h"
+#include "proto/kinds.h"
 
 static_assert(sizeof(struct capture_index_summary) == 32, "file layout");
 static_assert(offsetof(struct capture_index_summary, job_flags) == 24, "file layout");
@@ -35,8 +35,7 @@ struct capture_index_summary capture_index_summarise(const struct capture_round 
                                                      uint64_t chain)
 {
     const struct phyd_job *job = &round->job;
-    struct phyd_ldpc ldpc =
-        signal_is_transform_or_beamform(job) ? (struct phyd_ldpc){0} : job->ldpc;
+    struct phyd_ldpc ldpc = job_family_of(job) == FAMILY_LDPC ? job->ldpc : (struct phyd_ldpc){0};
     return (struct capture_index_summary){
         .chain = chain,
         .tbs = ldpc.tbs,

@@ -6,6 +6,7 @@
 
 #include "proto/capture/layout.h"
 #include "proto/capture/signal.h"
+#include "proto/kinds.h"
 
 __attribute__((format(printf, 3, 4))) static enum capture_flaw
 refuse(char error[CAPTURE_ERROR_BYTES], enum capture_flaw flaw, const char *format, ...)
@@ -135,9 +136,7 @@ static enum phyd_field check_job(struct phyd_job job)
     struct job_spans spans = job_spans_of(&job);
     uint64_t bytes = job_spans_pack(&spans, 0);
     job_set_spans(&job, &spans);
-    /* A release has no data, and is never a round. Nor is an upload, or any later kind. */
-    bool is_round = sizes.input_bytes && job.kind < PHYD_WEIGHTS_UPLOAD;
-    return is_round ? phyd_job_check(&job, bytes) : PHYD_FIELD_KIND;
+    return kind_row_of(job.kind)->is_recorded ? phyd_job_check(&job, bytes) : PHYD_FIELD_KIND;
 }
 
 static bool has_fitting_weights(const struct capture_round *round)
@@ -222,7 +221,7 @@ enum capture_flaw capture_parse(const void *bytes, size_t count, struct capture 
     for (unsigned i = 0; i < capture->round_count && !flaw; i++)
         flaw = check_round(&capture->rounds[i], i + 1, error);
     for (unsigned i = 0; capture->round_count > 1 && i < capture->round_count && !flaw; i++)
-        if (signal_is_transform_or_beamform(&capture->rounds[i].job))
+        if (!kind_row_of(capture->rounds[i].job.kind)->has_chains)
             flaw = refuse(error, CAPTURE_CORRUPT, "round %u is a job that has no chain", i + 1);
     return flaw;
 }

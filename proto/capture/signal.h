@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "proto/capture/capture.h"
+#include "proto/kinds.h"
 #include "proto/signal_layout.h"
 
 /* Such a capture has one round. */
 static inline bool capture_is_signal(const struct capture *capture)
 {
-    return signal_is_transform_or_beamform(&capture->rounds[0].job);
+    return job_family_of(&capture->rounds[0].job) == FAMILY_SIGNAL;
 }
 
 static inline bool capture_round_has_weights(const struct capture_round *round)

@@ -3,8 +3,8 @@
 #include "client/cli/local.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
-#include "daemon/jobs/job.h"
 #include "proto/capture/layout.h"
+#include "proto/kinds.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/seed_jobs.h"
 #include "test/support/made_capture.h"
@@ -103,7 +103,7 @@ static void seed(void)
     seed_chain(10, 1);
     seed_chain(-10, 3);
     for (size_t i = 0; i < seed_job_count; i++)
-        if (!job_kind_of(seed_jobs[i].kind)->is_unrecorded)
+        if (kind_row_of(seed_jobs[i].kind)->is_recorded)
             seed_job(&seed_jobs[i]);
 }
 

@@ -250,7 +250,7 @@ static bool take_step(struct step step)
     }
     struct buffers buffers = buffers_of(&step.job);
     check_spans(&step, &buffers);
-    if (is_quick(&step) && !job_kind_of(step.job.kind)->cancels)
+    if (is_quick(&step) && step.job.kind != PHYD_CANCEL)
         run_twice(&step, &buffers);
     return true;
 }

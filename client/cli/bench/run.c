@@ -13,6 +13,7 @@
 #include "client/cli/report.h"
 #include "client/cli/status.h"
 #include "proto/clock.h"
+#include "proto/kinds.h"
 #include "proto/signal_layout.h"
 
 enum {
@@ -74,7 +75,7 @@ static void make_inputs(struct run *run)
         bench_signal_fill(&run->upload, arena, &channel.random);
     for (unsigned i = 0; i < run->job_count; i++) {
         const struct phyd_job *job = &run->jobs[i];
-        if (signal_is_transform_or_beamform(job)) {
+        if (job_family_of(job) == FAMILY_SIGNAL) {
             bench_signal_fill(job, arena, &channel.random);
             run->expected[i] = bench_signal_expect(job, &run->upload, arena);
         } else {
@@ -103,7 +104,7 @@ static struct output_use use_of(const struct run *run, const struct phyd_job *jo
 
 static void prepare_job(struct run *run, struct phyd_job *job, unsigned harq_id)
 {
-    if (signal_is_transform_or_beamform(job)) {
+    if (job_family_of(job) == FAMILY_SIGNAL) {
         bench_signal_poison(use_of(run, job));
         return;
     }
@@ -195,7 +196,7 @@ static int collect(struct run *run)
         if (status != STATUS_OK)
             break;
         run->result->jobs++;
-        if (signal_is_transform_or_beamform(&run->jobs[completion->cookie]))
+        if (job_family_of(&run->jobs[completion->cookie]) == FAMILY_SIGNAL)
             check_samples(run, completion);
         else
             check_block(run, completion);

@@ -11,6 +11,7 @@
 #include "client/cli/session.h"
 #include "kernels/ldpc/arithmetic.h"
 #include "proto/clock.h"
+#include "proto/kinds.h"
 
 enum {
     PATIENCE_SECONDS = 10,
@@ -145,7 +146,7 @@ static struct capture_round lay_out(const struct capture_round *original, uint8_
                                           .job_class = PHYD_CLASS_BACKGROUND,
                                           .flags = PHYD_JOB_UNRECORDED}};
     memcpy(round.job.parameters, original->job.parameters, sizeof round.job.parameters);
-    if (!signal_is_transform_or_beamform(&round.job))
+    if (job_family_of(&round.job) == FAMILY_LDPC)
         round.job.ldpc = replay_effective_coding(original);
     struct job_spans spans = job_spans_of(&original->job);
     *used = job_spans_pack(&spans, *used);

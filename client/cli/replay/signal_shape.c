@@ -1,17 +1,12 @@
 /* What a captured job on complex samples was asked to do. */
 #include "client/cli/replay/signal.h"
+#include "proto/kinds.h"
 #include "proto/ldpc_layout.h"
 
 const char *replay_job_name(const struct phyd_job *job)
 {
-    static const char *const names[] = {
-        [PHYD_FFT] = "fft",
-        [PHYD_BEAMFORM] = "beamform",
-        [PHYD_OFDM_MODULATE] = "ofdm-modulate",
-        [PHYD_OFDM_DEMODULATE] = "ofdm-demodulate",
-    };
-    if (signal_is_transform_or_beamform(job))
-        return names[job->kind];
+    if (job_family_of(job) != FAMILY_LDPC)
+        return kind_row_of(job->kind)->name;
     return ldpc_is_decode(job) ? "decode" : "encode";
 }
 

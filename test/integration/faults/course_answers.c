@@ -6,6 +6,7 @@
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/signal/rerun.h"
+#include "proto/kinds.h"
 #include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/course.h"
 
@@ -65,7 +66,7 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
 {
     const struct phyd_job *job = &course->jobs[index];
     assert_string_equal(phyd_field_name(phyd_job_check(job, course->bytes)), "none");
-    if (signal_is_transform_or_beamform(job)) {
+    if (job_family_of(job) == FAMILY_SIGNAL) {
         struct capture_round round = round_of(course, index, course->after);
         course->samples[index] = zeroed(signal_rerun_samples(&round) * sizeof(struct sample));
         signal_rerun(kernels->signal, &round, course->samples[index]);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "proto/clock.h"
+#include "proto/kinds.h"
 #include "proto/signal_layout.h"
 #include "test/support/phyctl.h"
 #include "test/support/random_jobs.h"
@@ -70,7 +71,7 @@ static json_int_t shadow_count(struct rig *rig, const char *key)
 
 static struct phyd_job place(struct rig *rig, struct phyd_job wanted)
 {
-    if (signal_is_transform_or_beamform(&wanted)) {
+    if (job_family_of(&wanted) == FAMILY_SIGNAL) {
         struct phyd_job upload = signal_place(
             rig,
             (struct phyd_job){

@@ -1,0 +1,42 @@
+/* One row for each kind of job: what it is called, how it is validated and which spans it has.
+ * How it runs is in kernels/job/kind.h, which libphyd does not link. */
+#ifndef PROTO_KINDS_H
+#define PROTO_KINDS_H
+
+#include "proto/job_spans.h"
+
+/* Kinds of one family share their code, and their member of the parameters and of the result. */
+enum job_family {
+    FAMILY_CANCEL,
+    FAMILY_LDPC,
+    FAMILY_SIGNAL, /* FFT, beamforming and OFDM */
+    FAMILY_WEIGHTS,
+    FAMILY_CHANNEL, /* convolve and wave */
+};
+
+struct kind_row {
+    const char *name;
+    enum job_family family;
+    /* It may be a round of a capture. The others only prepare for jobs, or are too long to copy. */
+    bool is_recorded;
+    bool has_chains; /* a capture may hold several rounds of it */
+
+    enum phyd_field (*check_parameters)(const struct phyd_job *job, struct phyd_sizes *sizes);
+    enum phyd_field (*check_spans)(const struct phyd_job *job, const struct phyd_sizes *sizes,
+                                   uint64_t arena_bytes);
+    /* Optional: its spans beside the input and the output, by role. */
+    void (*get_spans)(const struct phyd_job *job, const struct phyd_sizes *sizes,
+                      struct job_spans *spans);
+    void (*set_spans)(struct phyd_job *job, const struct job_spans *spans);
+};
+
+/* NULL if the number is no enum phyd_kind. */
+const struct kind_row *kind_row_of(unsigned kind);
+
+/* For a job whose kind is valid. */
+static inline enum job_family job_family_of(const struct phyd_job *job)
+{
+    return kind_row_of(job->kind)->family;
+}
+
+#endif

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "daemon/jobs/job.h"
+#include "kernels/job/kind.h"
 
 /* A sixteenth of the device. */
 #define BACKEND_USUAL_RESERVE UINT_MAX

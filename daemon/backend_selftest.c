@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 
 #include "daemon/backend.h"
-#include "daemon/jobs/harq_store.h"
-#include "daemon/jobs/weight_store.h"
+#include "kernels/job/harq_store.h"
+#include "kernels/job/weight_store.h"
 #include "kernels/selftest/selftest.h"
 
 #define ARENA_BYTES ((size_t)SELFTEST_CASES * SELFTEST_CASE_BYTES)
@@ -46,10 +46,8 @@ static struct job *begin_case(struct selftest *test, unsigned index)
     *job = (struct job){.request = selftest_prepare(index, test->fft_points, test->arena,
                                                     (uint64_t)index * SELFTEST_CASE_BYTES),
                         .arena = test->arena};
-    job->kind = job_kind_of(job->request.kind);
     job->served_class = job->request.job_class;
-    if (job->kind->bind)
-        job->kind->bind(job, &test->services);
+    job_admit(job, &test->services);
     job->kind->begin(job, &test->services);
     return job;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "daemon/jobs/fft_sizes.h"
+#include "daemon/fft_sizes.h"
 #include "daemon/policy/scheduler.h"
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/cpu.h"

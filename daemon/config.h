@@ -54,7 +54,7 @@ struct config {
     unsigned harq_expiry_ms;
     unsigned default_iterations;
     unsigned deep_limit_bits;
-    struct setting_list fft_sizes; /* see daemon/jobs/fft_sizes.h */
+    struct setting_list fft_sizes; /* see daemon/fft_sizes.h */
     unsigned weights_mib;
     unsigned weights_quota_mib;
     unsigned channel_mib;

@@ -1,29 +1,27 @@
-foreach folder : ['channel', 'control', 'cpu', 'cuda', 'jobs', 'pipeline', 'policy', 'recorder',
-    'service']
+foreach folder : ['control', 'cpu', 'cuda', 'pipeline', 'policy', 'recorder', 'service']
   subdir(folder)
 endforeach
 
-# How jobs run: the kinds, their stores and the backends.
-job_sources = [
+# Where jobs run.
+backend_sources = [
   files('backend_selftest.c', 'log.c', 'log_sink.c', 'mailbox.c'),
-  channel_job_sources,
   cpu_backend_sources,
   cuda_backend_sources,
-  job_kind_sources,
 ]
-backends_dep = [kernels_dep, signal_dep]
+cuda_kernels_dep = []
 if have_cuda
-  backends_dep = [ldpc_cuda_dep, signal_cuda_dep, emulator_cuda_dep, gather_dep]
+  cuda_kernels_dep = [ldpc_cuda_dep, signal_cuda_dep, emulator_cuda_dep, gather_dep]
 endif
-job_dependencies = [backends_dep, emulator_dep, selftest_dep, dependency('libsystemd'),
+backend_dependencies = [job_dep, selftest_dep, cuda_kernels_dep, dependency('libsystemd'),
   threads_dep]
-jobs_lib = static_library('jobs', job_sources, dependencies: job_dependencies)
-jobs_dep = declare_dependency(link_with: jobs_lib, dependencies: job_dependencies)
+backends_lib = static_library('backends', backend_sources,
+  dependencies: backend_dependencies)
+backends_dep = declare_dependency(link_with: backends_lib, dependencies: backend_dependencies)
 
 # Everything else but main(), so that tests can link it.
 daemon_dependencies = [
   capture_dep,
-  jobs_dep,
+  backends_dep,
   settings_dep,
   cc.find_library('ev', has_headers: 'ev.h'),
   dependency('jansson'),
@@ -32,6 +30,7 @@ daemon_dependencies = [
 daemon_lib = static_library('daemon',
   'config.c',
   'dispatcher.c',
+  'fft_sizes.c',
   'queue.c',
   'tuning.c',
   'waker.c',

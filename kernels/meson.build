@@ -8,8 +8,9 @@ kernels_dep = declare_dependency(link_with: kernels_lib,
   dependencies: [proto_dep, math_dep, threads_dep])
 
 subdir('emulator')
-subdir('selftest')
 subdir('signal')
+subdir('job')
+subdir('selftest')
 
 # nvcc is called directly: Meson 1.0's own CUDA support knows neither these toolkits nor these GPUs.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

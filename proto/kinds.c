@@ -34,7 +34,7 @@ static enum phyd_field cancel_check_spans(const struct phyd_job *job,
     FAMILY_SIGNAL, CHECKS(signal_check_parameters, signal_check_spans), .is_recorded = true
 #define WEIGHTS FAMILY_WEIGHTS, CHECKS(weights_check_parameters, signal_check_spans)
 
-static const struct kind_row rows[] = {
+static const struct kind_row rows[KIND_LIMIT] = {
     [PHYD_LDPC_ENCODE] = {"ldpc-encode", LDPC_CODING},
     [PHYD_LDPC_DECODE] = {"ldpc-decode", LDPC_DECODING},
     [PHYD_LDPC_ENCODE_BLOCK] = {"ldpc-encode-block", LDPC_CODING},
@@ -55,5 +55,5 @@ static const struct kind_row rows[] = {
 
 const struct kind_row *kind_row_of(unsigned kind)
 {
-    return kind < sizeof rows / sizeof *rows && rows[kind].name ? &rows[kind] : NULL;
+    return kind < KIND_LIMIT && rows[kind].name ? &rows[kind] : NULL;
 }

@@ -5,6 +5,10 @@
 
 #include "proto/job_spans.h"
 
+enum {
+    KIND_LIMIT = 32 /* above every enum phyd_kind, for arrays by kind */
+};
+
 /* Kinds of one family share their code, and their member of the parameters and of the result. */
 enum job_family {
     FAMILY_CANCEL,

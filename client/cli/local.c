@@ -6,7 +6,7 @@
 
 #include "client/cli/report.h"
 #include "client/cli/session.h"
-#include "kernels/ldpc/work.h"
+#include "kernels/job/run.h"
 
 unsigned local_threads(void)
 {
@@ -27,17 +27,17 @@ struct ldpc_cpu *local_cpu(void)
 struct phyd_completion local_run(const struct phyd_job *job, uint8_t *arena, uint64_t arena_bytes)
 {
     struct ldpc_cpu *cpu = local_cpu();
-    struct phyd_completion completion = ldpc_run_job(cpu, job, arena, arena_bytes);
+    struct phyd_completion completion =
+        job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, arena, arena_bytes);
     ldpc_cpu_destroy(cpu);
     return completion;
 }
 
-void *local_rerun(const struct capture *capture, struct ldpc_rerun_round results[])
+void *local_rerun(const struct capture *capture, struct rerun_round results[])
 {
-    struct ldpc_cpu *cpu = local_cpu();
-    void *scratch = allocate(ldpc_rerun_scratch_bytes(capture), 1);
-    ldpc_rerun(cpu, capture, scratch, results);
-    ldpc_cpu_destroy(cpu);
+    void *scratch = job_rerun_alone(capture, results);
+    if (!scratch)
+        out_of_memory();
     return scratch;
 }
 

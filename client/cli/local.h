@@ -5,7 +5,7 @@
 #include <phyd/job.h>
 
 #include "kernels/awgn/awgn.h"
-#include "kernels/ldpc/rerun.h"
+#include "kernels/job/rerun.h"
 
 enum {
     LOCAL_MAX_THREADS = 16
@@ -17,10 +17,11 @@ unsigned local_threads(void);
 /* For the caller to destroy. */
 struct ldpc_cpu *local_cpu(void);
 
+/* For an LDPC job. */
 struct phyd_completion local_run(const struct phyd_job *job, uint8_t *arena, uint64_t arena_bytes);
 
-/* As ldpc_rerun(). Returns the memory that the results point into, for the caller to free. */
-void *local_rerun(const struct capture *capture, struct ldpc_rerun_round results[]);
+/* As job_rerun(). Returns the memory that the results point into, for the caller to free. */
+void *local_rerun(const struct capture *capture, struct rerun_round results[]);
 
 /* The encode, without spans, that goes with a valid transport-block job of either direction. */
 struct phyd_job local_encode_job(const struct phyd_ldpc *ldpc);

@@ -4,8 +4,8 @@ foreach folder : ['bbdev', 'bench', 'bler', 'channel', 'diagnosis', 'export', 'g
 endforeach
 
 # Everything but main(), so that tests and benchmarks can link it.
-cli_dependencies = [libphyd_dep, kernels_dep, signal_dep, capture_dep, dependency('jansson'),
-  channel_cli_dependencies, selftest_dep]
+cli_dependencies = [libphyd_dep, job_dep, selftest_dep, capture_dep, dependency('jansson'),
+  channel_cli_dependencies]
 cli_lib = static_library('cli',
   'coding.c',
   'decode.c',

@@ -6,12 +6,16 @@
 
 #include "client/cli/options.h"
 #include "client/cli/report.h"
+#include "kernels/job/run.h"
 #include "proto/cache_line.h"
 #include "proto/clock.h"
 
 enum {
     /* Polling this long first keeps the time to wake up out of a short job's latency. */
     POLL_MS = 2,
+    /* The largest upload. */
+    LOCAL_WEIGHT_BYTES =
+        sizeof(float[2]) * PHYD_MAX_ANTENNAS * PHYD_MAX_PORTS * PHYD_MAX_SUBCARRIERS,
 };
 
 static bool try_open(struct session *session, const char *name, uint64_t arena_bytes,
@@ -46,7 +50,11 @@ int session_open_as(struct session *session, const char *name, uint64_t arena_by
 
 void session_open_local(struct session *session, uint64_t arena_bytes, const char *reason)
 {
-    *session = (struct session){.arena = allocate(arena_bytes, 1)};
+    *session = (struct session){.arena = allocate(arena_bytes, 1),
+                                .arena_bytes = arena_bytes,
+                                .runner = allocate(1, sizeof *session->runner)};
+    if (!job_runner_open(session->runner, NR_MAX_BLOCKS, LOCAL_WEIGHT_BYTES))
+        out_of_memory();
     if (common_options.json)
         return;
     printf("Running in this process (cpu)%s", reason ? ", as there is no daemon to use: " : "");
@@ -69,8 +77,11 @@ int session_open_either(struct session *session, uint64_t arena_bytes, unsigned 
 
 void session_close(struct session *session)
 {
-    if (!session->connection)
+    if (session->runner) {
+        job_runner_close(session->runner);
+        free(session->runner);
         free(session->arena);
+    }
     phyd_close(session->connection);
     *session = (struct session){0};
 }
@@ -168,8 +179,10 @@ int session_run(struct session *session, const struct phyd_job *job, struct time
 {
     unsigned count;
     uint64_t start_ns = phyd_now_ns();
-    int status = session_submit(session, job, 1);
-    if (status == STATUS_OK)
+    int status = STATUS_OK;
+    if (session->runner)
+        done->completion = job_run(session->runner, job, session->arena, session->arena_bytes);
+    else if ((status = session_submit(session, job, 1)) == STATUS_OK)
         status = session_collect(session, &done->completion, 1, &count);
     done->latency_ns = phyd_now_ns() - start_ns;
     return status == STATUS_OK ? require_result(&done->completion) : status;

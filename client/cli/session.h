@@ -1,4 +1,5 @@
-/* A connection to the daemon, with one queue. Functions complain and return an enum exit_status. */
+/* Where jobs run: a connection to the daemon with one queue, or this process. Functions complain
+ * and return an enum exit_status. */
 #ifndef CLIENT_CLI_SESSION_H
 #define CLIENT_CLI_SESSION_H
 
@@ -10,11 +11,15 @@ enum {
     SESSION_PATIENCE_SECONDS = 120
 };
 
+struct job_runner;
+
 struct session {
-    struct phyd *connection; /* NULL in a local session, which is only an arena */
+    struct phyd *connection; /* NULL in a local session */
     struct phyd_queue *queue;
+    struct job_runner *runner; /* in a local session */
     uint8_t *arena;
-    bool always_poll; /* never sleep for a completion */
+    uint64_t arena_bytes; /* of a local session */
+    bool always_poll;     /* never sleep for a completion */
 };
 
 /* With a depth of 0 there is no queue. On failure there is nothing to close. The second
@@ -23,8 +28,8 @@ int session_open(struct session *session, uint64_t arena_bytes, unsigned depth);
 int session_open_as(struct session *session, const char *name, uint64_t arena_bytes,
                     unsigned depth);
 
-/* For a caller that can run its jobs itself. The second gives a local session if there is no daemon
- * and --socket named none. Without --json, both say where the jobs will run. */
+/* For a caller that needs only session_run(). The second gives a local session if there is no
+ * daemon and --socket named none. Without --json, both say where the jobs will run. */
 void session_open_local(struct session *session, uint64_t arena_bytes, const char *reason);
 int session_open_either(struct session *session, uint64_t arena_bytes, unsigned depth);
 
@@ -46,7 +51,7 @@ struct timed_completion {
     uint64_t latency_ns; /* from before the submission until the completion was in hand */
 };
 
-/* Submits one job and waits for it. It is an error too if the job gave no result. */
+/* Runs one job, in a session of either sort. It is an error too if the job gave no result. */
 int session_run(struct session *session, const struct phyd_job *job, struct timed_completion *done);
 
 /* Whether the job gave a result: ok, a failed CRC or no signal. The second complains if not. */

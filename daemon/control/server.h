@@ -13,7 +13,7 @@
 #include "daemon/control/linger.h"
 #include "daemon/control/listener.h"
 #include "daemon/dispatcher.h"
-#include "daemon/jobs/fft_sizes.h"
+#include "daemon/fft_sizes.h"
 #include "daemon/recorder/recorder.h"
 #include "daemon/service/drain.h"
 #include "daemon/service/reload.h"

@@ -6,7 +6,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-#include "daemon/jobs/job.h"
+#include "kernels/job/kind.h"
 #include "proto/cache_line.h"
 
 enum {

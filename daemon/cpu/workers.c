@@ -10,6 +10,7 @@
 
 #include "daemon/cpu/interrupt.h"
 #include "daemon/cpu/part_queue.h"
+#include "kernels/job/run.h"
 #include "proto/clock.h"
 #include "proto/ring.h"
 
@@ -247,25 +248,11 @@ static int create_thread(struct worker *worker)
 
 static void free_workspaces(struct worker *worker)
 {
-    for (unsigned i = 0; i < MOST_BEGUN_PARTS; i++) {
-        ldpc_cpu_destroy(worker->workspaces[i].ldpc);
-        signal_cpu_destroy(worker->workspaces[i].signal);
-        emulator_cpu_destroy(worker->workspaces[i].emulator);
-    }
+    for (unsigned i = 0; i < MOST_BEGUN_PARTS; i++)
+        cpu_workspace_close(&worker->workspaces[i]);
 }
 
-/* Returns 0 or an errno, as does the next. */
-static int make_workspace(struct cpu_workspace *workspace, bool is_spare, enum ldpc_cpu_path path,
-                          const struct signal_cpu_plans *plans)
-{
-    workspace->ldpc = is_spare ? ldpc_cpu_create_spare(path) : ldpc_cpu_create(path);
-    if (!workspace->ldpc)
-        return errno;
-    workspace->signal = signal_cpu_create(plans);
-    workspace->emulator = emulator_cpu_create(path == LDPC_CPU_PORTABLE);
-    return workspace->signal && workspace->emulator ? 0 : ENOMEM;
-}
-
+/* Returns 0 or an errno. */
 static int add_worker(struct cpu_workers *pool, enum ldpc_cpu_path path,
                       const struct signal_cpu_plans *plans)
 {
@@ -274,7 +261,7 @@ static int add_worker(struct cpu_workers *pool, enum ldpc_cpu_path path,
     sem_init(&worker->wake, 0, 0);
     int error = 0;
     for (unsigned i = 0; !error && i < MOST_BEGUN_PARTS; i++)
-        error = make_workspace(&worker->workspaces[i], i > 0, path, plans);
+        error = cpu_workspace_open(&worker->workspaces[i], path, i > 0, plans);
     if (!error)
         error = create_thread(worker);
     if (error)

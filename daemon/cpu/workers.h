@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "daemon/jobs/job.h"
+#include "kernels/job/kind.h"
 
 /* Most pressing first. A second pass yields to its own class's first passes but to no lower class,
  * whose work may never end. Each is sure of a small share. */

@@ -8,6 +8,7 @@
 #include "daemon/cuda/arenas.h"
 #include "daemon/cuda/batches.h"
 #include "daemon/cuda/device.h"
+#include "daemon/cuda/gpu_kinds.h"
 #include "daemon/cuda/slices.h"
 #include "kernels/emulator/cuda.h"
 #include "proto/clock.h"
@@ -70,7 +71,7 @@ static bool is_draining(const struct cuda_backend *cuda)
 
 static enum route route_of(struct backend *backend, const struct job *job)
 {
-    if (!job->kind->cuda_slicing)
+    if (!gpu_kind_of(job)->slicing)
         return ROUTE_GPU;
     if (!cuda_slices_can_run(cuda_of(backend)->slices, job))
         return ROUTE_CPU;

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "daemon/cuda/batch.h"
+#include "daemon/cuda/gpu_kinds.h"
 #include "proto/clock.h"
 
 /* A pool of lanes for each rank of stream that batches have. Jobs of different pools never share a
@@ -176,7 +177,7 @@ static bool add_to_lane(struct cuda_batches *batches, enum stream_rank pool, str
     struct lane *lane = lane_of(batches, pool, 0);
     if (pool == STREAM_SLOT && cuda_arenas_are_changing(batches->arenas))
         lane->batch.copies = 0;
-    if (lane->state != LANE_GATHERING || !job->kind->cuda_add(job, &lane->batch))
+    if (lane->state != LANE_GATHERING || !gpu_kind_of(job)->add(job, &lane->batch))
         return false;
     if (job->request.deadline_ns)
         lane->deadline_ns = MIN(lane->deadline_ns, job->request.deadline_ns);
@@ -235,7 +236,7 @@ static bool collect(struct lane *lane, struct job *job)
 {
     for (unsigned count = 1; count && job->run.parts_done < job->parts;
          job->run.parts_done += count)
-        count = job->kind->cuda_collect(job, job->run.parts_done, &lane->batch);
+        count = gpu_kind_of(job)->collect(job, job->run.parts_done, &lane->batch);
     return job->run.parts_done == job->parts;
 }
 

@@ -1,8 +1,8 @@
-#include "daemon/cuda/ldpc_cuda.h"
-
+/* How LDPC jobs run on the GPU. */
 #include "daemon/cuda/batch.h"
+#include "daemon/cuda/gpu_kinds.h"
 
-bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
+static bool add(struct job *job, struct cuda_batch *batch)
 {
     const struct ldpc_work *work = &job->ldpc.work;
     struct phyd_sizes sizes;
@@ -34,9 +34,11 @@ bool ldpc_job_cuda_add(struct job *job, struct cuda_batch *batch)
 }
 
 /* A first pass has its results side by side. */
-unsigned ldpc_job_cuda_collect(struct job *job, unsigned part, struct cuda_batch *batch)
+static unsigned collect(struct job *job, unsigned part, struct cuda_batch *batch)
 {
     return ldpc_cuda_batch_results(batch->ldpc, job->run.first_part + part,
                                    job->second_pass ? 1 : job->parts - part,
                                    ldpc_work_result(&job->ldpc.work, part));
 }
+
+const struct gpu_kind ldpc_gpu_kind = {.add = add, .collect = collect};

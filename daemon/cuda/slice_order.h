@@ -4,7 +4,7 @@
 #ifndef DAEMON_CUDA_SLICE_ORDER_H
 #define DAEMON_CUDA_SLICE_ORDER_H
 
-#include "daemon/jobs/job.h"
+#include "kernels/job/kind.h"
 #include "proto/clock.h"
 
 /* With no gap for this long, one background slice goes ahead of all but urgent ones. */

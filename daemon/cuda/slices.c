@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/cuda/device.h"
+#include "daemon/cuda/gpu_kinds.h"
 #include "proto/clock.h"
 
 enum {
@@ -127,7 +128,7 @@ void cuda_slices_close(struct cuda_slices *slices)
 
 bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job)
 {
-    const struct cuda_slicing *slicing = job->kind->cuda_slicing;
+    const struct cuda_slicing *slicing = gpu_kind_of(job)->slicing;
     if (cuda_slices_need_room(job))
         return slicing->room_bytes(job) <= slices->workspace.bytes;
     return !slicing->can_run || slicing->can_run(job, &slices->resources);
@@ -135,12 +136,12 @@ bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job
 
 bool cuda_slices_need_room(const struct job *job)
 {
-    return job->kind->cuda_slicing->room_bytes && !job->room.memory;
+    return gpu_kind_of(job)->slicing->room_bytes && !job->room.memory;
 }
 
 bool cuda_slices_start(struct cuda_slices *slices, struct job *job)
 {
-    const struct cuda_slicing *slicing = job->kind->cuda_slicing;
+    const struct cuda_slicing *slicing = gpu_kind_of(job)->slicing;
     bool needs_room = cuda_slices_need_room(job);
     if (!slice_order_has_place(slices->order, job, needs_room))
         return false;
@@ -194,7 +195,7 @@ static void launch_next(struct cuda_slices *slices)
         return;
     unsigned slice = slice_order_take(slices->order, job, now_ns);
     cudaError_t error =
-        job->kind->cuda_slicing->launch(job, slice, &slices->resources, lane->device);
+        gpu_kind_of(job)->slicing->launch(job, slice, &slices->resources, lane->device);
     if (error)
         cuda_fail(slices->watchdog->backend, "a kernel failed to launch",
                   cudaGetErrorString(error));

@@ -1,6 +1,6 @@
 /* Completions, and what follows them: the recorder's copies and the stores' upkeep. */
-#include "daemon/jobs/weight_store.h"
 #include "daemon/pipeline/stages.h"
+#include "kernels/job/weight_store.h"
 #include "proto/clock.h"
 
 static void count_soft_bits(struct pipeline *pipeline, struct tenant *tenant)
@@ -51,6 +51,13 @@ void pipeline_answer_as(struct pipeline *pipeline, struct ticket *ticket, enum p
     answer(pipeline, ticket);
 }
 
+static void count_unplanned(struct pipeline *pipeline, const struct job *job)
+{
+    count_one(&pipeline->counters.unplanned);
+    if (pipeline->unplanned && job_family_of(&job->request) == FAMILY_SIGNAL)
+        unplanned_sizes_note(pipeline->unplanned, job->signal.task.layout.points);
+}
+
 /* For a job that ran its course. */
 static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
 {
@@ -64,7 +71,7 @@ static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
     if (ticket->job.completion.flags & PHYD_DONE_DEEP_SKIPPED)
         count_one(&pipeline->counters.deep_skipped);
     if (ticket->job.completion.flags & PHYD_DONE_UNPLANNED)
-        count_one(&pipeline->counters.unplanned);
+        count_unplanned(pipeline, &ticket->job);
     answer(pipeline, ticket);
 }
 

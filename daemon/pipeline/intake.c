@@ -48,16 +48,12 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
     ticket->cancelled = false;
     LIST_INSERT_HEAD(&queue->tickets, ticket, link);
     classify(pipeline, ticket, bytes);
-    job->kind = job_kind_of(job->request.kind);
     job->arena = queue->tenant->arena;
     job->client = queue->tenant->id;
-    job->place = job->kind->place(&job->request);
     job->has_injected_fault = queue->tenant->has_injected_fault;
-    job->watch = (struct job_watch){.sampler = &queue->tenant->sampler};
-    job->parts = 0;
-    job->second_pass = false;
-    if (job->kind->bind)
-        job->kind->bind(job, &pipeline->services);
+    ticket->watch = (struct job_watch){.sampler = &queue->tenant->sampler};
+    job->watch = &ticket->watch;
+    job_admit(job, &pipeline->services);
     ticket->place = (struct scheduled){
         .job_class = job->served_class,
         .priority = queue->tenant->priority,

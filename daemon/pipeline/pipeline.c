@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "daemon/jobs/weight_store.h"
 #include "daemon/pipeline/stages.h"
+#include "kernels/job/weight_store.h"
 
 struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_options *options,
                                  struct mailbox *owner)
@@ -20,8 +20,8 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
             harq_store_create(backend->harq_memory, backend->harq_bytes, &options->settings.harq),
         .weights = weight_store_create(backend->weight_memory, backend->weight_bytes,
                                        options->settings.client_weight_bytes),
-        .unplanned = options->unplanned,
     };
+    pipeline->unplanned = options->unplanned;
     tap_init(&pipeline->tap, options->feed, pipeline->services.weights);
     if (!can_schedule || !pipeline->services.harq || !pipeline->services.weights) {
         pipeline_destroy(pipeline);

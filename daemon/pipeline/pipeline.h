@@ -5,8 +5,9 @@
 
 #include "daemon/backend.h"
 #include "daemon/counters.h"
-#include "daemon/jobs/harq_store.h"
+#include "daemon/fft_sizes.h"
 #include "daemon/queue.h"
+#include "kernels/job/harq_store.h"
 
 enum {
     /* Jobs read from one ring before the next has its turn. */

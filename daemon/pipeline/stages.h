@@ -21,6 +21,7 @@ struct pipeline {
     struct scheduler *routes[ROUTES];
     struct classes classes;
     struct job_services services;
+    struct unplanned_sizes *unplanned; /* or NULL */
     struct pipeline_settings settings;
     bool draining;
     struct {

@@ -1,6 +1,6 @@
 #include "daemon/pipeline/ticket.h"
 
-#include "daemon/resident.h"
+#include "proto/resident.h"
 
 bool ticket_pool_init(struct ticket_pool *pool, unsigned max_tenants)
 {

@@ -2,9 +2,10 @@
 #ifndef DAEMON_PIPELINE_TICKET_H
 #define DAEMON_PIPELINE_TICKET_H
 
-#include "daemon/jobs/job.h"
 #include "daemon/policy/scheduler.h"
 #include "daemon/queue.h"
+#include "daemon/recorder/tap.h"
+#include "kernels/job/kind.h"
 
 enum {
     TICKETS_SHARED = 4096,
@@ -28,6 +29,7 @@ struct ticket {
     struct tenant *tenant;
     struct queue *queue;     /* NULL once answered */
     LIST_ENTRY(ticket) link; /* in its queue's list, or the pool's */
+    struct job_watch watch;
     struct job job;
 };
 

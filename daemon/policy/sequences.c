@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "daemon/resident.h"
 #include "proto/hash.h"
+#include "proto/resident.h"
 
 bool sequences_init(struct sequences *sequences, unsigned expected_members)
 {

@@ -233,7 +233,7 @@ uint64_t chains_add(struct chains *chains, struct note *note, struct recorded_cl
         pool_give(&chains->feed->pool, note->block);
         return id;
     }
-    if (first && (note->place.step == JOB_STARTS || note->kind != first->kind ||
+    if (first && (note->place.step == JOB_STARTS || note->round.job.kind != first->round.job.kind ||
                   note->place.generation != first->place.generation)) {
         close_chain(chains, first, CAPTURE_END_NEW_DATA);
         first = NULL;

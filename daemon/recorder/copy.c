@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/jobs/weight_store.h"
+#include "kernels/job/weight_store.h"
 #include "proto/span.h"
 
 static struct job_spans spans_with_weights(const struct job *job)

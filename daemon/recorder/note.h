@@ -6,10 +6,10 @@
 #include <stdalign.h>
 #include <sys/queue.h>
 
-#include "daemon/jobs/job.h"
 #include "daemon/mailbox.h"
 #include "daemon/recorder/counters.h"
 #include "daemon/recorder/pool.h"
+#include "kernels/job/kind.h"
 #include "proto/capture/capture.h"
 
 /* Why a job is watched. */

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "daemon/resident.h"
 #include "proto/portable.h"
+#include "proto/resident.h"
 
 enum {
     WORD_GRAINS = 64,

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "proto/clock.h"
+#include "proto/kinds.h"
 
 /* A slow client has a sample this often on average, and any has one after the longest pause. */
 #define SAMPLER_MEAN_PAUSE_NS (250 * NS_PER_MS)
@@ -17,7 +18,7 @@ struct sampler {
     struct sampler_turn {
         uint32_t jobs, due_jobs; /* since the latest sample */
         uint64_t sampled_ns;
-    } of_kind[PHYD_WEIGHTS_UPLOAD];
+    } of_kind[KIND_LIMIT];
 };
 
 /* Counts a job. `one_in` is not 0. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/job/rerun.h"
 #include "proto/portable.h"
 
 /* How long checks may keep the notes behind them waiting. */
@@ -21,20 +22,15 @@ enum {
 
 bool shadow_init(struct shadow *shadow, struct recorder_feed *feed, size_t scratch_bytes)
 {
-    *shadow = (struct shadow){.feed = feed,
-                              .workspace = {.cpu.ldpc = ldpc_cpu_create(LDPC_CPU_FASTEST),
-                                            .cpu.signal = signal_cpu_create(NULL),
-                                            .scratch = malloc(scratch_bytes),
-                                            .scratch_bytes = scratch_bytes}};
-    return shadow->workspace.cpu.ldpc && shadow->workspace.cpu.signal && shadow->workspace.scratch;
+    *shadow = (struct shadow){
+        .feed = feed, .scratch = malloc(scratch_bytes), .scratch_bytes = scratch_bytes};
+    return shadow->scratch && cpu_workspace_open(&shadow->cpu, LDPC_CPU_FASTEST, false, NULL) == 0;
 }
 
 void shadow_destroy(struct shadow *shadow)
 {
-    if (shadow->workspace.cpu.ldpc)
-        ldpc_cpu_destroy(shadow->workspace.cpu.ldpc);
-    signal_cpu_destroy(shadow->workspace.cpu.signal);
-    free(shadow->workspace.scratch);
+    cpu_workspace_close(&shadow->cpu);
+    free(shadow->scratch);
 }
 
 static uint64_t processor_ns(void)
@@ -51,17 +47,27 @@ static unsigned time_share(const struct shadow *shadow, bool is_sample)
 }
 
 static enum capture_shadow compare(struct shadow *shadow, struct capture *capture,
-                                   struct note *note, char difference[SHADOW_TEXT_BYTES])
+                                   struct note *note, char difference[DIFFERENCE_TEXT_BYTES])
 {
-    struct shadow_workspace workspace = shadow->workspace;
     bool has_output = capture_round_has_output(&note->round);
+    size_t taken = 0;
     if (note->is_piece) {
-        if (!has_output || !note->kind->isolate_piece(&note->round, note->piece_number, &workspace))
+        if (has_output)
+            taken = note->kind->isolate_piece(&note->round, note->piece_number, shadow->scratch,
+                                              shadow->scratch_bytes);
+        if (!taken)
             return CAPTURE_SHADOW_UNCHECKED;
         capture->rounds[0] = note->round;
     }
-    enum capture_shadow outcome = note->kind->shadow_check(capture, &workspace, difference);
-    return outcome == CAPTURE_SHADOW_AGREES && !has_output ? CAPTURE_SHADOW_UNCHECKED : outcome;
+    if (job_rerun_scratch_bytes(capture) > shadow->scratch_bytes - taken)
+        return CAPTURE_SHADOW_UNCHECKED;
+    struct rerun_round rerun = job_rerun_last(&shadow->cpu, capture, shadow->scratch + taken);
+    if (rerun.comparison == RERUN_DIFFERS) {
+        note->kind->describe(&capture->rounds[capture->round_count - 1], &rerun, difference);
+        return CAPTURE_SHADOW_DIFFERS;
+    }
+    bool agrees = rerun.comparison == RERUN_AGREES && has_output && !rerun.proves_nothing;
+    return agrees ? CAPTURE_SHADOW_AGREES : CAPTURE_SHADOW_UNCHECKED;
 }
 
 static void log_disagreement(const struct shadow *shadow, const struct note *note,
@@ -96,7 +102,7 @@ enum capture_shadow shadow_check(struct shadow *shadow, struct capture *capture,
 {
     struct recorder_counters *counters = &shadow->feed->counters;
     enum capture_shadow outcome = CAPTURE_SHADOW_UNCHECKED;
-    char difference[SHADOW_TEXT_BYTES];
+    char difference[DIFFERENCE_TEXT_BYTES];
     bool is_sample = note->interest & CHECK_ALWAYS;
     uint64_t *repaid_ns = &client->repaid_ns[is_sample];
     uint64_t start_ns = clock_now_ns();

@@ -7,7 +7,9 @@
 
 struct shadow {
     struct recorder_feed *feed;
-    struct shadow_workspace workspace;
+    struct cpu_workspace cpu;
+    uint8_t *scratch;
+    size_t scratch_bytes;
     uint64_t spent_ns; /* since its owner last zeroed this, on finding no more notes waiting */
     struct log_limit log_limit;
 };

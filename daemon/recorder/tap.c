@@ -1,10 +1,10 @@
 #include "daemon/recorder/tap.h"
 
 #include "daemon/counters.h"
-#include "daemon/jobs/weight_store.h"
 #include "daemon/recorder/copy.h"
 #include "daemon/recorder/sampler.h"
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/weight_store.h"
 #include "proto/clock.h"
 #include "proto/hash.h"
 
@@ -29,6 +29,11 @@ static bool is_urgent(const struct job *job)
     return job->request.job_class == PHYD_CLASS_URGENT;
 }
 
+static struct job_watch *watch_of(const struct job *job)
+{
+    return job->watch;
+}
+
 static bool may_watch(const struct tap *tap, const struct job *job)
 {
     return tap->feed && !(job->request.flags & PHYD_JOB_UNRECORDED) &&
@@ -46,8 +51,7 @@ static unsigned standing_interest(const struct tap *tap, const struct job *job)
     unsigned interest = mode == PHYD_RECORD_ALL ? CAPTURE_ALWAYS : 0;
     if (mode == PHYD_RECORD_FAILURES || (mode == PHYD_RECORD_URGENT && is_urgent(job)))
         interest |= CAPTURE_ON_FAILURE;
-    if (tap->feed->checks_urgent && is_urgent(job) && job->kind->shadow_check &&
-        !job->kind->never_fails)
+    if (tap->feed->checks_urgent && is_urgent(job) && job->kind->compare && !job->kind->never_fails)
         interest |= CHECK_ON_FAILURE;
     return interest;
 }
@@ -60,9 +64,9 @@ static uint32_t next_random(struct tap *tap)
 static bool is_sampled(struct tap *tap, const struct job *job)
 {
     unsigned one_in = tap->feed->check_one_in;
-    if (!one_in || !job->kind->shadow_check || job->place.step == JOB_CONTINUES)
+    if (!one_in || !job->kind->compare || job->place.step == JOB_CONTINUES)
         return false;
-    struct sampler_turn *turn = &job->watch.sampler->of_kind[job->request.kind];
+    struct sampler_turn *turn = &watch_of(job)->sampler->of_kind[job->request.kind];
     if (!sampler_is_due(turn, one_in, job->completion.accepted_ns))
         return false;
     sampler_draw(turn, one_in, job->completion.accepted_ns, next_random(tap));
@@ -72,7 +76,7 @@ static bool is_sampled(struct tap *tap, const struct job *job)
 /* A later round is kept even if it succeeds, since it ends the story of those that failed. */
 static bool is_kept(const struct job *job, bool late)
 {
-    unsigned interest = job->watch.interest;
+    unsigned interest = watch_of(job)->interest;
     return interest & (CAPTURE_ALWAYS | CHECK_ALWAYS) || (late && interest & CAPTURE_ON_FAILURE) ||
            (interest && (job->completion.status != PHYD_OK || job->place.step == JOB_CONTINUES));
 }
@@ -109,11 +113,11 @@ static bool watch_a_piece(struct tap *tap, struct job *job)
     struct job_piece piece;
     uint64_t bytes = copy_bytes_of(job);
     if (bytes <= COPY_MOST_STAGED_BYTES || bytes <= tap->feed->check_most_bytes ||
-        !job->kind->pick_piece(job, next_random(tap), &piece))
+        !job->kind->pick_piece || !job->kind->pick_piece(job, next_random(tap), &piece))
         return false;
-    job->watch.piece = copy_make_room(&tap->feed->pool, job, &piece);
-    if (job->watch.piece)
-        start_copying(tap, job->watch.piece);
+    watch_of(job)->piece = copy_make_room(&tap->feed->pool, job, &piece);
+    if (watch_of(job)->piece)
+        start_copying(tap, watch_of(job)->piece);
     else
         tap->feed->counters.unchecked++;
     return true;
@@ -123,22 +127,22 @@ void tap_begin(struct tap *tap, struct job *job)
 {
     if (!may_watch(tap, job))
         return;
-    job->watch.interest = standing_interest(tap, job);
+    watch_of(job)->interest = standing_interest(tap, job);
     if (is_sampled(tap, job) && !watch_a_piece(tap, job))
-        job->watch.interest |= CHECK_ALWAYS;
-    if (job->watch.interest)
-        job->watch.note = copy_make_room(&tap->feed->pool, job, NULL);
-    if (job->watch.note)
-        start_copying(tap, job->watch.note);
+        watch_of(job)->interest |= CHECK_ALWAYS;
+    if (watch_of(job)->interest)
+        watch_of(job)->note = copy_make_room(&tap->feed->pool, job, NULL);
+    if (watch_of(job)->note)
+        start_copying(tap, watch_of(job)->note);
 }
 
 void tap_expire(struct tap *tap, struct job *job)
 {
-    if (job->watch.note || !may_watch(tap, job))
+    if (watch_of(job)->note || !may_watch(tap, job))
         return;
-    job->watch.interest = standing_interest(tap, job);
-    if (job->watch.interest & (CAPTURE_ALWAYS | CAPTURE_ON_FAILURE))
-        job->watch.note = copy_make_room(&tap->feed->pool, job, NULL);
+    watch_of(job)->interest = standing_interest(tap, job);
+    if (watch_of(job)->interest & (CAPTURE_ALWAYS | CAPTURE_ON_FAILURE))
+        watch_of(job)->note = copy_make_room(&tap->feed->pool, job, NULL);
 }
 
 /* What fits a slice is copied at once, which saves the job a turn. */
@@ -155,20 +159,20 @@ static void finish_copying(struct tap *tap, struct note *note, bool is_wanted)
 
 static bool awaits_copy(const struct job *job)
 {
-    const struct note *note = job->watch.note, *piece = job->watch.piece;
+    const struct note *note = watch_of(job)->note, *piece = watch_of(job)->piece;
     return (note && note->copy.due_roles) || (piece && piece->copy.due_roles);
 }
 
 bool tap_end(struct tap *tap, struct job *job)
 {
     if (job->completion.status == PHYD_INVALID)
-        job->watch.interest = 0;
-    struct note *note = job->watch.note;
+        watch_of(job)->interest = 0;
+    struct note *note = watch_of(job)->note;
     uint64_t deadline_ns = job->request.deadline_ns;
     if (note && !note->copy.staged)
         finish_copying(tap, note, is_kept(job, deadline_ns && deadline_ns < clock_now_ns()));
-    if (job->watch.piece)
-        finish_copying(tap, job->watch.piece, job_has_result(&job->completion));
+    if (watch_of(job)->piece)
+        finish_copying(tap, watch_of(job)->piece, job_has_result(&job->completion));
     return awaits_copy(job);
 }
 
@@ -193,12 +197,12 @@ void tap_salvage(struct tap *tap, struct job *job)
 {
     if (!may_watch(tap, job) || mode_of(tap) == PHYD_RECORD_OFF)
         return;
-    job->watch.interest |= CAPTURE_ON_FAILURE;
+    watch_of(job)->interest |= CAPTURE_ON_FAILURE;
     struct pool *pool = &tap->feed->pool;
-    if (!job->watch.note)
-        job->watch.note = copy_make_room(pool, job, NULL);
-    if (job->watch.note)
-        copy_in(pool, job->watch.note, copy_roles(job->watch.note, false), UINT64_MAX);
+    if (!watch_of(job)->note)
+        watch_of(job)->note = copy_make_room(pool, job, NULL);
+    if (watch_of(job)->note)
+        copy_in(pool, watch_of(job)->note, copy_roles(watch_of(job)->note, false), UINT64_MAX);
 }
 
 /* Posting */
@@ -257,7 +261,7 @@ static void post(struct tap *tap, const struct job *job, struct note *note)
 static void count_loss(struct tap *tap, const struct job *job, bool indexed)
 {
     struct recorder_counters *counters = &tap->feed->counters;
-    unsigned interest = job->watch.interest;
+    unsigned interest = watch_of(job)->interest;
     tap->feed->index_losses += indexed;
     counters->index_dropped += indexed;
     counters->rounds_dropped += note_interest_captures(interest, &job->completion);
@@ -290,13 +294,13 @@ void tap_answered(struct tap *tap, struct job *job)
 {
     if (!tap->feed)
         return;
-    if (job->watch.piece)
-        post_piece(tap, job, job->watch.piece);
-    struct note *note = job->watch.note;
+    if (watch_of(job)->piece)
+        post_piece(tap, job, watch_of(job)->piece);
+    struct note *note = watch_of(job)->note;
     if (note)
         let_go(tap, job, note);
     if (job->completion.status == PHYD_CANCELLED)
-        job->watch.interest = 0;
+        watch_of(job)->interest = 0;
 
     bool is_round = is_kept(job, job->completion.flags & PHYD_DONE_LATE);
     bool indexed = is_urgent(job) && may_watch(tap, job) && mode_of(tap) != PHYD_RECORD_OFF;
@@ -312,7 +316,7 @@ void tap_answered(struct tap *tap, struct job *job)
         count_loss(tap, job, indexed);
         return;
     }
-    note->interest = is_round ? (uint8_t)job->watch.interest : 0;
+    note->interest = is_round ? (uint8_t)watch_of(job)->interest : 0;
     note->closes = (uint8_t)closes;
     note->indexed = indexed;
     post(tap, job, note);

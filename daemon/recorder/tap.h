@@ -13,6 +13,14 @@ enum {
     TAP_MARKS = 4096
 };
 
+/* What job->watch points to. Zero at first, but for the client's sampler. */
+struct job_watch {
+    struct sampler *sampler;
+    unsigned interest;
+    struct note *note;
+    struct note *piece; /* of a large job that is sampled */
+};
+
 struct tap {
     struct recorder_feed *feed; /* NULL: nothing is recorded */
     struct weight_store *weights;

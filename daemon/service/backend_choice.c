@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "daemon/exit_status.h"
-#include "daemon/jobs/fft_sizes.h"
+#include "daemon/fft_sizes.h"
 #include "daemon/log.h"
 #include "daemon/service/deadline_guard.h"
 #include "daemon/service/notify.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/selftest_answers.h"
 #include "kernels/ldpc/work.h"
 
@@ -127,7 +128,8 @@ static struct phyd_job make_decode(struct phyd_job job, unsigned channel, uint8_
 {
     struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
     if (cpu) {
-        ldpc_run_job(cpu, &job, arena, offset + LDPC_SELFTEST_CASE_BYTES);
+        job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, arena,
+                      offset + LDPC_SELFTEST_CASE_BYTES);
         ldpc_cpu_destroy(cpu);
     }
 

@@ -65,13 +65,4 @@ void ldpc_work_cancel_deep(struct ldpc_work *work);
  * that was not run makes it a device fault. */
 void ldpc_work_finish(struct ldpc_work *work, struct phyd_completion *completion);
 
-/* All passes on this thread, and then ldpc_work_finish(). */
-void ldpc_work_run(struct ldpc_work *work, struct ldpc_cpu *cpu,
-                   struct phyd_completion *completion);
-
-/* A whole job on this thread, validation included, with no daemon and so no HARQ store.
- * With effort deep it allocates. */
-struct phyd_completion ldpc_run_job(struct ldpc_cpu *cpu, const struct phyd_job *job,
-                                    uint8_t *arena, uint64_t arena_bytes);
-
 #endif

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/selftest_answers.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/selftest/families.h"
@@ -34,7 +35,7 @@ static void encode(struct phyd_job job, uint8_t *memory)
     job.output = (struct phyd_span){SELFTEST_ANSWER_AT, CODED_BITS / 8};
     struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
     if (cpu) {
-        ldpc_run_job(cpu, &job, memory, SELFTEST_CASE_BYTES);
+        job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, memory, SELFTEST_CASE_BYTES);
         ldpc_cpu_destroy(cpu);
     }
 }

@@ -1,9 +1,8 @@
 # Apart from the LDPC kernels, so that the gNB plugins don't need KissFFT.
 signal_lib = static_library('signal',
+  'compare.c',
   'cpu.c',
-  'local.c',
   'piece.c',
-  'rerun.c',
   'task.c',
   '../beamform/cpu.c',
   '../fft/cpu.c',

@@ -5,7 +5,7 @@ executable('bench_diagnosis', 'bench_diagnosis.c', dependencies: [test_support_d
 
 ofdm_baseline_dep = declare_dependency(
   link_with: static_library('ofdm_baseline', 'ofdm_baseline.c', bench_signal_sources,
-    dependencies: [kernels_dep, signal_dep, dependency('jansson')]),
+    dependencies: [job_dep, dependency('jansson')]),
   dependencies: [proto_dep, math_dep, dependency('jansson')])
 
 # FFTW is GPL, so it and cuFFT are never in one program.

@@ -3,9 +3,9 @@
  * is a row of steps, which share HARQ state and weights. */
 #include <sanitizer/asan_interface.h>
 
-#include "daemon/jobs/harq_store.h"
-#include "daemon/jobs/job.h"
-#include "daemon/jobs/weight_store.h"
+#include "kernels/job/harq_store.h"
+#include "kernels/job/run.h"
+#include "kernels/job/weight_store.h"
 #include "proto/convolve_layout.h"
 #include "proto/ldpc_layout.h"
 #include "proto/span.h"
@@ -165,21 +165,12 @@ static void create_services(void)
 
 static struct phyd_completion run(const struct phyd_job *request, unsigned client, uint8_t *arena)
 {
-    const struct job_kind *kind = job_kind_of(request->kind);
-    struct job job = {.request = *request,
-                      .kind = kind,
-                      .served_class = request->job_class,
-                      .client = client + 1,
-                      .place = kind->place(request)};
+    struct job job = {
+        .request = *request, .served_class = request->job_class, .client = client + 1};
     job.arena = arena;
-    if (kind->bind)
-        kind->bind(&job, &services);
-    kind->begin(&job, &services);
-    for (bool goes_on = job.parts > 0; goes_on;) {
-        for (unsigned part = 0; part < job.parts; part++)
-            kind->run_part(&job, part, &workspaces[client]);
-        goes_on = (kind->next_slice && kind->next_slice(&job)) || kind->end(&job, &services);
-    }
+    job_admit(&job, &services);
+    job.kind->begin(&job, &services);
+    job_run_begun(&(struct job_runner){.cpu = workspaces[client], .services = services}, &job);
     return job.completion;
 }
 

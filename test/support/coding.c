@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
 #include "test/support/reference.h"
@@ -90,7 +91,8 @@ uint8_t *encode_locally(struct phyd_ldpc coding, const uint8_t *input)
     if (!cpu)
         cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
     assert_non_null(cpu);
-    assert_int_equal(ldpc_run_job(cpu, &job, arena, bytes).status, PHYD_OK);
+    assert_int_equal(job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, arena, bytes).status,
+                     PHYD_OK);
     return arena;
 }
 
@@ -135,4 +137,14 @@ const char *describe_job(const struct phyd_job *job, char text[DESCRIPTION_BYTES
              ldpc->max_iterations, ldpc->harq_id, job->job_class, job->input.offset,
              job->output.offset, ldpc->soft_in.bytes / 2);
     return text;
+}
+
+void run_passes(struct ldpc_work *work, struct ldpc_cpu *cpu, struct phyd_completion *completion)
+{
+    for (unsigned part = 0; part < work->layout.blocks; part++)
+        ldpc_work_run_part(work, part, cpu);
+    unsigned deep_parts = ldpc_work_deep_bits(work) ? ldpc_work_begin_deep(work) : 0;
+    for (unsigned part = 0; part < deep_parts; part++)
+        ldpc_work_run_part(work, part, cpu);
+    ldpc_work_finish(work, completion);
 }

@@ -5,7 +5,7 @@
 
 #include <phyd/job.h>
 
-#include "proto/ldpc_layout.h"
+#include "kernels/job/run.h"
 
 enum {
     CLEAN_LLR = 50,
@@ -19,6 +19,10 @@ struct phyd_job decode_job_for(struct phyd_ldpc coding);
 /* Both require a valid job. */
 struct phyd_sizes sizes_of(const struct phyd_job *job);
 struct ldpc_layout layout_of(struct phyd_ldpc coding);
+
+/* All passes of a decode whose soft bits the test keeps itself, so that the reference for HARQ
+ * shares nothing with the stores that it judges. */
+void run_passes(struct ldpc_work *work, struct ldpc_cpu *cpu, struct phyd_completion *completion);
 
 /* These return memory that the caller frees. */
 

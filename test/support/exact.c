@@ -5,6 +5,7 @@
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
+#include "test/support/coding.h"
 
 enum {
     MAX_REPORTS = 12
@@ -100,7 +101,7 @@ static void run_model(struct exact_batch *batch, struct outcome *outcome)
             start_chain(&borrowed, work.layout.blocks);
             work.borrowed = borrowed.kept;
         }
-        ldpc_work_run(&work, model, done);
+        run_passes(&work, model, done);
         for (unsigned block = 0; ldpc_work_decodes(&work) && block < work.layout.blocks; block++)
             count_block(&batch->tally, &work, block);
         end_chain(&borrowed);

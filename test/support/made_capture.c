@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "kernels/job/rerun.h"
 #include "kernels/ldpc/arithmetic.h"
-#include "kernels/ldpc/rerun.h"
 #include "test/support/coding.h"
 #include "test/support/phyctl.h"
 
@@ -73,12 +73,9 @@ void made_capture_rerun(struct made_capture *made)
     struct capture *capture = &made->capture;
     for (unsigned i = 0; i < capture->round_count; i++)
         capture->rounds[i].completion.status = PHYD_CRC_FAILED;
-    void *results = zeroed(ldpc_rerun_scratch_bytes(capture));
-    struct ldpc_rerun_round rerun[CAPTURE_MAX_ROUNDS];
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
-    assert_non_null(cpu);
-    ldpc_rerun(cpu, capture, results, rerun);
-    ldpc_cpu_destroy(cpu);
+    struct rerun_round rerun[CAPTURE_MAX_ROUNDS];
+    void *results = job_rerun_alone(capture, rerun);
+    assert_non_null(results);
     for (unsigned i = 0; i < capture->round_count; i++)
         capture->rounds[i] = rerun[i].cpu;
     free(made->results);

@@ -21,9 +21,9 @@ test_support_sources = files(
 )
 
 test_support_lib = static_library('test_support', test_support_sources,
-  dependencies: [cmocka_dep, dependency('jansson'), capture_dep, kernels_dep, libphyd_dep])
+  dependencies: [cmocka_dep, dependency('jansson'), capture_dep, job_dep, libphyd_dep])
 test_support_dep = declare_dependency(link_with: test_support_lib,
-  dependencies: [cmocka_dep, dependency('jansson'), capture_dep, kernels_dep, libphyd_dep])
+  dependencies: [cmocka_dep, dependency('jansson'), capture_dep, job_dep, libphyd_dep])
 
 # FFTW is under the GPL: only tests and benchmarks link it.
 signal_support_dep = declare_dependency(

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
 
@@ -191,7 +192,8 @@ static bool ends_deep(const struct rig *rig, const struct phyd_job *job, bool pa
     memcpy(arena + job->input.offset, rig_at(rig, job->input), job->input.bytes);
     struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
     assert_non_null(cpu);
-    struct phyd_completion done = ldpc_run_job(cpu, job, arena, rig->used);
+    struct phyd_completion done =
+        job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, arena, rig->used);
     ldpc_cpu_destroy(cpu);
     free(arena);
     return done.flags == PHYD_DONE_DEEP && (done.status == PHYD_OK) == passes;

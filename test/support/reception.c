@@ -66,7 +66,7 @@ static bool decode_round(const struct diagnosis_round *round, struct ldpc_kept_b
     work.kept = kept;
     for (unsigned block = 0; block < sizes.blocks; block++)
         kept[block].passed = false;
-    ldpc_work_run(&work, cpu, &completion);
+    run_passes(&work, cpu, &completion);
     free(arena);
     return completion.status == PHYD_OK;
 }

@@ -93,19 +93,27 @@ json_int_t status_count(struct phyd *connection, const char *part, const char *k
 void assert_rerun(const struct capture *capture, const char *expected)
 {
     static const char letters[] = {
-        [LDPC_RERUN_AGREES] = 'A',    [LDPC_RERUN_DIFFERS] = 'D',
-        [LDPC_RERUN_NO_INPUT] = 'I',  [LDPC_RERUN_ROUND_MISSING] = 'M',
-        [LDPC_RERUN_NO_RESULT] = 'R', [LDPC_RERUN_OTHER_ARITHMETIC] = 'V'};
-    struct ldpc_rerun_round results[CAPTURE_MAX_ROUNDS];
+        [RERUN_AGREES] = 'A',        [RERUN_DIFFERS] = 'D',   [RERUN_NO_INPUT] = 'I',
+        [RERUN_ROUND_MISSING] = 'M', [RERUN_NO_RESULT] = 'R', [RERUN_OTHER_ARITHMETIC] = 'V'};
+    struct rerun_round results[CAPTURE_MAX_ROUNDS];
     char found[CAPTURE_MAX_ROUNDS + 1] = "";
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
-    void *scratch = zeroed(ldpc_rerun_scratch_bytes(capture));
-    ldpc_rerun(cpu, capture, scratch, results);
+    void *scratch = job_rerun_alone(capture, results);
+    assert_non_null(scratch);
     for (unsigned i = 0; i < capture->round_count; i++)
         found[i] = letters[results[i].comparison];
     free(scratch);
-    ldpc_cpu_destroy(cpu);
     assert_string_equal(found, expected);
+}
+
+struct sample *rerun_samples(const struct capture_round *round)
+{
+    struct rerun_round rerun;
+    void *scratch =
+        job_rerun_alone(&(struct capture){.round_count = 1, .rounds = {*round}}, &rerun);
+    assert_non_null(scratch);
+    assert_int_equal(rerun.cpu.completion.status, PHYD_OK);
+    return memmove(scratch, rerun.cpu.sections[JOB_OUTPUT].data,
+                   rerun.cpu.sections[JOB_OUTPUT].bytes);
 }
 
 struct phyd_job msg3_round(struct rig *rig, uint64_t harq_id, unsigned round,

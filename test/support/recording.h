@@ -2,7 +2,7 @@
 #ifndef TEST_SUPPORT_RECORDING_H
 #define TEST_SUPPORT_RECORDING_H
 
-#include "kernels/ldpc/rerun.h"
+#include "kernels/job/rerun.h"
 #include "proto/capture/index.h"
 #include "test/support/probe.h"
 #include "test/support/rig.h"
@@ -36,6 +36,9 @@ json_int_t status_count(struct phyd *connection, const char *part, const char *k
 /* Requires these comparisons of the rounds with the CPU, a letter each: A agrees, D differs,
  * I no input, R no result, M a round is missing, V another version of the arithmetic. */
 void assert_rerun(const struct capture *capture, const char *expected);
+
+/* The CPU's output for a signal job, for the caller to free. */
+struct sample *rerun_samples(const struct capture_round *round);
 
 enum msg3_signal {
     MSG3_NOISE,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
 #include "proto/hash.h"
 
@@ -41,8 +42,9 @@ static void make_reference(void)
     struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_MODEL);
     for (unsigned i = 0; i < PAYLOADS; i++) {
         struct phyd_job job = workload_encode(i);
-        if (!cpu ||
-            ldpc_run_job(cpu, &job, (uint8_t *)&reference, sizeof reference).status != PHYD_OK)
+        if (!cpu || job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, (uint8_t *)&reference,
+                                  sizeof reference)
+                            .status != PHYD_OK)
             abort();
     }
     ldpc_cpu_destroy(cpu);

@@ -27,8 +27,12 @@ unit_tests = {
     'cpu_decode': {'sources': random_task},
     'cpu_encode': {'sources': random_task},
     'device_slices': {},
+    'harq_store': {},
     'ldpc_work': {},
+    'page_pool': {},
     'signal_rerun': {},
+    'weight_store': {},
+    'workspace': {},
   },
   'daemon': {
     'backend_cpu': {'suite': threads},
@@ -37,8 +41,6 @@ unit_tests = {
     'cuda_backend': {'suite': 'gpu'},
     'device_fault': {'suite': threads, 'sources': 'daemon/mock_backend.c'},
     'dispatcher': {'suite': threads, 'sources': ['daemon/mock_backend.c', 'daemon/rig.c']},
-    'harq_store': {},
-    'page_pool': {},
     'pipeline': {'sources': pipeline_rig},
     'pipeline_cpu_route': {'suite': threads, 'sources': pipeline_rig},
     'pipeline_deep': {'sources': pipeline_rig},
@@ -50,8 +52,6 @@ unit_tests = {
     'selftest': {},
     'selftest_cases': {},
     'slice_order': {},
-    'weight_store': {},
-    'workspace': {},
   },
   'cli': {
     'bench_signal': {},
@@ -91,8 +91,8 @@ if have_cuda
 endif
 
 code_under_test = {
-  'proto': [emulator_dep, signal_dep],
-  'kernels': [emulator_dep, signal_dep],
+  'proto': job_dep,
+  'kernels': job_dep,
   'daemon': daemon_dep,
   'cli': cli_dep,
   'offload': offload_dep,

@@ -5,7 +5,7 @@
 
 #include "client/cli/report.h"
 #include "kernels/awgn/awgn.h"
-#include "kernels/signal/local.h"
+#include "kernels/job/run.h"
 
 enum {
     SUBCARRIERS = 273 * 12,
@@ -61,12 +61,12 @@ void bench_signal_fill(const struct phyd_job *job, uint8_t *arena, uint64_t *ran
 uint8_t *bench_signal_expect(const struct phyd_job *job, const struct phyd_job *upload,
                              uint8_t *arena)
 {
-    struct signal_cpu *cpu = signal_cpu_create(NULL);
-    if (!cpu)
+    struct job_runner runner;
+    if (!job_runner_open(&runner, 0, signal_weights_bytes(&upload->weights)))
         out_of_memory();
-    struct phyd_completion completion =
-        signal_run_job(cpu, job, arena, UINT64_MAX, &upload->weights, arena + upload->input.offset);
-    signal_cpu_destroy(cpu);
+    job_run(&runner, upload, arena, UINT64_MAX);
+    struct phyd_completion completion = job_run(&runner, job, arena, UINT64_MAX);
+    job_runner_close(&runner);
     if (completion.status != PHYD_OK)
         exit(check_failed("a job to be measured is invalid: %s %s",
                           phyd_field_name(completion.field), phyd_field_rule(completion.field)));

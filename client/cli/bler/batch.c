@@ -87,9 +87,7 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
         struct phyd_job encode = local_encode_job(&job->ldpc);
         encode.input = slot->payload;
         encode.output = batch->coded;
-        struct ldpc_work work;
-        ldpc_work_init(&work, &encode, arena, 0);
-        ldpc_work_run(&work, batch->decoder.cpu, &(struct phyd_completion){0});
+        job_run(&batch->decoder.runner, &encode, arena, UINT64_MAX);
     }
     local_send(job, arena + batch->coded.offset, &channel, arena);
 }

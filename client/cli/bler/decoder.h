@@ -1,10 +1,10 @@
-/* One thread's way to decode: a queue of the daemon, or the CPU kernels with HARQ of their own. */
+/* One thread's way to decode: a queue of the daemon, or a runner of its own. */
 #ifndef CLIENT_CLI_BLER_DECODER_H
 #define CLIENT_CLI_BLER_DECODER_H
 
 #include <phyd/phyd.h>
 
-#include "kernels/ldpc/work.h"
+#include "kernels/job/run.h"
 
 enum {
     BLER_MAX_SLOTS = 64
@@ -12,14 +12,12 @@ enum {
 
 struct bler_decoder {
     uint8_t *arena;
-    struct ldpc_cpu *cpu;
+    struct job_runner runner; /* which encodes in either case */
     struct phyd_queue *queue; /* closed with its connection; NULL in this process */
-    unsigned blocks;          /* of each job */
-    struct ldpc_kept_block *kept;
-    uint8_t *pages;
 };
 
-/* `connection` may be NULL. Complains, and returns an enum exit_status; close it either way. */
+/* `connection` may be NULL, and `blocks` are those of each job. Complains, and returns an enum
+ * exit_status; close it either way. */
 int bler_decoder_open(struct bler_decoder *decoder, struct phyd *connection, uint8_t *arena,
                       unsigned slots, unsigned blocks);
 void bler_decoder_close(struct bler_decoder *decoder);

@@ -4,7 +4,7 @@
 
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
-#include "kernels/emulator/task.h"
+#include "kernels/job/run.h"
 #include "proto/clock.h"
 
 struct watch {
@@ -31,23 +31,18 @@ static uint64_t look(struct watch *watch)
     return now_ns - watch->advanced_ns;
 }
 
+static void show_progress(void *watch)
+{
+    look(watch);
+}
+
 static void run_here(struct session *session, const struct phyd_job *job, struct watch *watch,
                      struct phyd_completion *completion)
 {
-    struct emulator_cpu *cpu = emulator_cpu_create(false);
-    if (!cpu)
-        out_of_memory();
-    struct emulator_task task;
-    unsigned parts = emulator_begin(&task, job, session->arena, USUAL_SLICE_LIMITS);
-    while (parts > 0) {
-        for (unsigned part = 0; part < parts; part++)
-            emulator_run_part(&task, part, cpu);
-        parts = emulator_next_slice(&task);
-        look(watch);
-    }
-    emulator_cpu_destroy(cpu);
-    *completion = (struct phyd_completion){.kind = job->kind, .backend = PHYD_BACKEND_CPU};
-    emulator_end(&task, completion);
+    session->runner->after_slice = show_progress;
+    session->runner->context = watch;
+    *completion = job_run(session->runner, job, session->arena, session->arena_bytes);
+    session->runner->after_slice = NULL;
 }
 
 static int run_on_daemon(struct session *session, const struct phyd_job *job, struct watch *watch,

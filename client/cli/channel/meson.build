@@ -7,4 +7,4 @@ channel_cli_sources = files(
   'wave.c',
   'wave_options.c',
 )
-channel_cli_dependencies = [emulator_dep, dependency('libpng', include_type: 'system')]
+channel_cli_dependencies = dependency('libpng', include_type: 'system')

@@ -1,19 +1,9 @@
 #include "client/cli/replay/bbdev.h"
 
 #include "client/cli/bbdev/check.h"
-#include "client/cli/local.h"
 #include "client/cli/options.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
-
-static int run_job(struct session *session, const struct phyd_job *job,
-                   struct timed_completion *done)
-{
-    if (session->connection)
-        return session_run(session, job, done);
-    done->completion = local_run(job, session->arena, BBDEV_ARENA_BYTES);
-    return require_result(&done->completion);
-}
 
 static void print_result(const char *path, const struct bbdev_vector *vector,
                          const struct phyd_completion *completion, const json_t *differences)
@@ -73,7 +63,7 @@ int replay_bbdev(const char *path, struct session *session, struct replay_daemon
     int status = bbdev_read(path, &vector);
     if (status == STATUS_OK) {
         job = bbdev_prepare(&vector, session->arena);
-        status = run_job(session, &job, &done);
+        status = session_run(session, &job, &done);
     }
     if (status == STATUS_OK) {
         json_t *differences = bbdev_differences(&vector, &job, session->arena, &done.completion);

@@ -6,8 +6,7 @@
 #include "client/cli/diagnosis/diagnosis.h"
 #include "client/cli/llr/rounds.h"
 #include "client/cli/replay/witness.h"
-#include "kernels/ldpc/rerun.h"
-#include "kernels/signal/rerun.h"
+#include "kernels/job/rerun.h"
 
 /* What the user adds to an input, for its diagnosis. */
 struct replay_search {
@@ -45,14 +44,11 @@ struct replay_case {
     struct replay_witness witness;
 
     /* Set by replay_examine(). The diagnosis's rounds start at the capture's `first_diagnosed`. */
-    struct ldpc_rerun_round rerun[CAPTURE_MAX_ROUNDS];
+    struct rerun_round rerun[CAPTURE_MAX_ROUNDS];
     void *scratch;
     bool diagnosed;
     unsigned first_diagnosed;
     struct diagnosis diagnosis;
-    /* For a job on complex samples, `rerun` has only the comparison and the CPU's status, and
-     * `scratch` the CPU's samples. */
-    struct signal_comparison signal;
 
     struct daemon_check daemon;
 };

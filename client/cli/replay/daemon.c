@@ -217,10 +217,10 @@ static const char *run_chain(struct replay_daemon *daemon, const struct capture 
 static struct daemon_check compare(const struct capture *today,
                                    const unsigned origins[CAPTURE_MAX_ROUNDS])
 {
-    struct ldpc_rerun_round rerun[CAPTURE_MAX_ROUNDS];
+    struct rerun_round rerun[CAPTURE_MAX_ROUNDS];
     free(local_rerun(today, rerun));
     for (unsigned i = 0; i < today->round_count; i++)
-        if (rerun[i].comparison == LDPC_RERUN_DIFFERS)
+        if (rerun[i].comparison == RERUN_DIFFERS)
             return (struct daemon_check){.outcome = DAEMON_DIFFERS,
                                          .round = origins[i],
                                          .got = today->rounds[i].completion,
@@ -273,7 +273,8 @@ static struct daemon_check check_signal(struct replay_daemon *daemon,
     problem = problem ? problem : run_round(daemon, &today);
     if (problem)
         return (struct daemon_check){.reason = problem};
-    struct signal_comparison found = signal_compare(&today, item->scratch);
+    const void *samples = item->rerun[0].cpu.sections[JOB_OUTPUT].data;
+    struct signal_comparison found = signal_compare(&today, samples);
     return (struct daemon_check){.outcome = signal_differs(&found) ? DAEMON_DIFFERS : DAEMON_AGREES,
                                  .backend = today.completion.backend,
                                  .got = today.completion,

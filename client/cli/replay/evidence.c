@@ -47,7 +47,7 @@ static void explain_record(const struct replay_case *item, json_t *sentences)
     unsigned differing = 0, faulted = 0, copied_beside = 0;
     for (unsigned i = 0; item->recorded && i < item->capture.round_count; i++) {
         const struct capture_round *round = &item->capture.rounds[i];
-        differing |= (unsigned)(item->rerun[i].comparison == LDPC_RERUN_DIFFERS) << i;
+        differing |= (unsigned)(item->rerun[i].comparison == RERUN_DIFFERS) << i;
         faulted |= (unsigned)(round->completion.status == PHYD_DEVICE_FAULT) << i;
         copied_beside |= (unsigned)!!(round->flags & CAPTURE_COPIED_BESIDE) << i;
     }
@@ -110,7 +110,7 @@ static void explain_success(const struct replay_case *item, json_t *sentences)
                      fate);
     else if (ldpc_is_decode(&last->job))
         add_sentence(sentences, "The daemon decoded it; this capture can't repeat that.");
-    else if (item->rerun[item->capture.round_count - 1].comparison == LDPC_RERUN_AGREES)
+    else if (item->rerun[item->capture.round_count - 1].comparison == RERUN_AGREES)
         add_sentence(sentences, "The encoder's output is the CPU kernels', bit for bit.");
 }
 
@@ -157,7 +157,7 @@ static void explain_mishaps(const struct replay_case *item, json_t *sentences)
         const struct capture_round *round = &item->capture.rounds[i];
         const bool happened[MISHAPS] = {
             [NO_INPUT] = !capture_round_has_input(round),
-            [GAP] = item->rerun[i].comparison == LDPC_RERUN_ROUND_MISSING,
+            [GAP] = item->rerun[i].comparison == RERUN_ROUND_MISSING,
             [LOST] = round->completion.flags & PHYD_DONE_HARQ_LOST,
             [NO_DEEP] = round->completion.flags & PHYD_DONE_DEEP_SKIPPED,
             [NO_ROOM] = round->completion.status == PHYD_OUT_OF_RESOURCES,
@@ -191,7 +191,7 @@ json_t *replay_evidence(const struct replay_case *item)
     if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.evidence);
     explain_mishaps(item, sentences);
-    if (ldpc_has_other_arithmetic(&item->capture))
+    if (job_has_other_arithmetic(&item->capture))
         add_sentence(sentences,
                      "The capture is of arithmetic version %u and this phyctl of %d, so it can't "
                      "repeat the recorded results.",

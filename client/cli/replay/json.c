@@ -66,20 +66,20 @@ static json_t *differences_json(struct ldpc_differences differences)
     return names;
 }
 
-const char *replay_comparison_name(enum ldpc_comparison comparison)
+const char *replay_comparison_name(enum rerun_comparison comparison)
 {
     static const char *const comparisons[] = {
-        [LDPC_RERUN_AGREES] = "agrees",
-        [LDPC_RERUN_DIFFERS] = "differs",
-        [LDPC_RERUN_NO_INPUT] = "no-input",
-        [LDPC_RERUN_NO_RESULT] = "no-result",
-        [LDPC_RERUN_ROUND_MISSING] = "round-missing",
-        [LDPC_RERUN_OTHER_ARITHMETIC] = "other-arithmetic",
+        [RERUN_AGREES] = "agrees",
+        [RERUN_DIFFERS] = "differs",
+        [RERUN_NO_INPUT] = "no-input",
+        [RERUN_NO_RESULT] = "no-result",
+        [RERUN_ROUND_MISSING] = "round-missing",
+        [RERUN_OTHER_ARITHMETIC] = "other-arithmetic",
     };
     return comparisons[comparison];
 }
 
-static json_t *record_json(const struct capture_round *round, const struct ldpc_rerun_round *rerun)
+static json_t *record_json(const struct capture_round *round, const struct rerun_round *rerun)
 {
     unsigned flags = round->completion.flags;
     json_t *recorded = result_json(&round->completion);

@@ -3,7 +3,6 @@
 
 #include "client/cli/local.h"
 #include "client/cli/replay/case.h"
-#include "client/cli/replay/signal.h"
 #include "client/cli/report.h"
 #include "proto/ldpc_layout.h"
 
@@ -28,11 +27,11 @@ struct phyd_ldpc replay_effective_coding(const struct capture_round *round)
 
 static bool is_same_block(const struct phyd_job *one, const struct phyd_job *other)
 {
-    const struct phyd_ldpc *a = &one->ldpc, *b = &other->ldpc;
-    return one->kind == other->kind && a->harq_generation == b->harq_generation &&
-           a->tbs == b->tbs && a->nref == b->nref && a->base_graph == b->base_graph &&
-           a->lifting == b->lifting && a->crc == b->crc && a->filler_bits == b->filler_bits &&
-           a->buffer_bits == b->buffer_bits;
+    if (one->kind != other->kind)
+        return false;
+    struct harq_subject a = ldpc_decode_kind.harq_subject(one),
+                        b = ldpc_decode_kind.harq_subject(other);
+    return harq_same_block(&a, &b);
 }
 
 unsigned replay_block_start(const struct capture *capture)
@@ -85,10 +84,6 @@ static void diagnose_case(struct replay_case *item)
 
 void replay_examine(struct replay_case *item)
 {
-    if (capture_is_signal(&item->capture)) {
-        replay_signal_examine(item);
-        return;
-    }
     item->scratch = local_rerun(&item->capture, item->rerun);
     if (ldpc_is_decode(&replay_last_round(&item->capture)->job))
         diagnose_case(item);
@@ -107,7 +102,7 @@ unsigned replay_rounds_caught_by_daemon(const struct replay_case *item)
 {
     unsigned rounds = 0;
     for (unsigned i = 0; i < item->capture.round_count; i++)
-        if (item->rerun[i].comparison == LDPC_RERUN_OTHER_ARITHMETIC &&
+        if (item->rerun[i].comparison == RERUN_OTHER_ARITHMETIC &&
             item->capture.rounds[i].shadow == CAPTURE_SHADOW_DIFFERS)
             rounds |= 1U << i;
     return rounds;
@@ -115,9 +110,8 @@ unsigned replay_rounds_caught_by_daemon(const struct replay_case *item)
 
 bool replay_lost_by_other_decoder(const struct replay_case *item)
 {
-    const struct ldpc_rerun_round *rerun = &item->rerun[item->capture.round_count - 1];
-    return rerun->comparison == LDPC_RERUN_OTHER_ARITHMETIC &&
-           rerun->cpu.completion.status == PHYD_OK &&
+    const struct rerun_round *rerun = &item->rerun[item->capture.round_count - 1];
+    return rerun->comparison == RERUN_OTHER_ARITHMETIC && rerun->cpu.completion.status == PHYD_OK &&
            replay_last_round(&item->capture)->completion.status == PHYD_CRC_FAILED;
 }
 
@@ -130,7 +124,7 @@ bool replay_passes_in_parts(const struct replay_case *item)
 static bool shows_fault(const struct replay_case *item)
 {
     for (unsigned i = 0; item->recorded && i < item->capture.round_count; i++)
-        if (item->rerun[i].comparison == LDPC_RERUN_DIFFERS ||
+        if (item->rerun[i].comparison == RERUN_DIFFERS ||
             item->capture.rounds[i].completion.status == PHYD_DEVICE_FAULT)
             return true;
     return replay_rounds_caught_by_daemon(item) || item->daemon.outcome == DAEMON_DIFFERS;
@@ -152,7 +146,7 @@ static enum diagnosis_verdict verdict_of_data(const struct replay_case *item)
     bool passed = item->capture.rounds[last].completion.status == PHYD_OK;
     if (replay_passes_in_parts(item))
         return DIAGNOSIS_DECODES;
-    if (item->diagnosed && (!passed || item->rerun[last].comparison == LDPC_RERUN_AGREES))
+    if (item->diagnosed && (!passed || item->rerun[last].comparison == RERUN_AGREES))
         return item->diagnosis.verdict;
     return passed || item->rerun[last].cpu.completion.status == PHYD_OK ? DIAGNOSIS_DECODES
                                                                         : DIAGNOSIS_UNDETERMINED;

@@ -10,7 +10,7 @@ void replay_print(const struct replay_case *item);
 json_t *replay_json(const struct replay_case *item);
 
 /* "agrees", "no-input". */
-const char *replay_comparison_name(enum ldpc_comparison comparison);
+const char *replay_comparison_name(enum rerun_comparison comparison);
 
 /* The last part of each: the verdict, its evidence, the payload and what to try next. */
 void replay_print_findings(const struct replay_case *item);

@@ -15,28 +15,6 @@ struct levels {
     size_t not_finite;
 };
 
-void replay_signal_examine(struct replay_case *item)
-{
-    const struct capture_round *round = &item->capture.rounds[0];
-    struct ldpc_rerun_round *rerun = &item->rerun[0];
-    rerun->comparison = LDPC_RERUN_NO_INPUT;
-    if (!capture_round_can_run(round))
-        return;
-
-    struct signal_cpu *cpu = signal_cpu_create(NULL);
-    if (!cpu)
-        out_of_memory();
-    item->scratch = allocate(signal_rerun_samples(round), sizeof(struct sample));
-    signal_rerun(cpu, round, item->scratch);
-    signal_cpu_destroy(cpu);
-    rerun->cpu.completion.status = PHYD_OK;
-    rerun->comparison = LDPC_RERUN_NO_RESULT;
-    if (capture_round_has_output(round)) {
-        item->signal = signal_compare(round, item->scratch);
-        rerun->comparison = signal_differs(&item->signal) ? LDPC_RERUN_DIFFERS : LDPC_RERUN_AGREES;
-    }
-}
-
 static struct levels levels_of(const struct signal_array *array)
 {
     struct levels levels = {0};
@@ -87,7 +65,7 @@ static void explain_difference(const struct capture_round *round, const char *wh
 void replay_signal_explain(const struct replay_case *item, json_t *sentences)
 {
     const struct capture_round *round = &item->capture.rounds[0];
-    const struct signal_comparison *found = &item->signal;
+    const struct signal_comparison *found = &item->rerun[0].signal;
     if (round->completion.status == PHYD_DEVICE_FAULT)
         add_sentence(sentences, "The backend gave no result: a device fault.");
     if (!signal_differs(found) && found->uncompared_pieces < found->pieces)
@@ -167,7 +145,7 @@ static json_t *round_json(const struct replay_case *item)
     if (round->job.flags & PHYD_JOB_HAS_SLOT)
         json_object_update_new(
             object, json_pack("{s:i, s:i}", "frame", round->job.frame, "slot", round->job.slot));
-    add_comparison(object, &item->signal);
+    add_comparison(object, &item->rerun[0].signal);
     return object;
 }
 
@@ -227,7 +205,7 @@ static void write_result(FILE *stream, const struct replay_case *item)
 {
     const struct capture_round *round = &item->capture.rounds[0];
     const struct phyd_completion *done = &round->completion;
-    const struct signal_comparison *found = &item->signal;
+    const struct signal_comparison *found = &item->rerun[0].signal;
     if (round->job.flags & PHYD_JOB_HAS_SLOT)
         fprintf(stream, "slot %u.%u: ", round->job.frame, round->job.slot);
     fprintf(stream, "%s%s%s", phyd_status_name(done->status),

@@ -9,8 +9,6 @@
 /* Of any kind: "decode", "ofdm-modulate". */
 const char *replay_job_name(const struct phyd_job *job);
 
-void replay_signal_examine(struct replay_case *item);
-
 /* Adds what the verdict rests on. */
 void replay_signal_explain(const struct replay_case *item, json_t *sentences);
 

@@ -89,14 +89,14 @@ static void print_result(const struct phyd_completion *done)
 static void print_results(const struct replay_case *item, unsigned number)
 {
     const struct phyd_completion *recorded = &item->capture.rounds[number].completion;
-    const struct ldpc_rerun_round *rerun = &item->rerun[number];
+    const struct rerun_round *rerun = &item->rerun[number];
     print_result(item->recorded ? recorded : &rerun->cpu.completion);
     if (recorded->flags & PHYD_DONE_LATE)
         printf(", late");
-    if (item->recorded && rerun->comparison == LDPC_RERUN_AGREES) {
+    if (item->recorded && rerun->comparison == RERUN_AGREES) {
         printf("; the CPU agrees");
-    } else if (item->recorded && rerun->comparison != LDPC_RERUN_NO_INPUT) {
-        printf(rerun->comparison == LDPC_RERUN_DIFFERS ? "; the CPU DIFFERS: " : "; on the CPU: ");
+    } else if (item->recorded && rerun->comparison != RERUN_NO_INPUT) {
+        printf(rerun->comparison == RERUN_DIFFERS ? "; the CPU DIFFERS: " : "; on the CPU: ");
         print_result(&rerun->cpu.completion);
     }
     putchar('\n');

@@ -10,14 +10,13 @@
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/signal/weights.h"
-#include "kernels/signal/local.h"
+#include "proto/signal_layout.h"
 
 struct run {
     const struct signal_command *command;
     const struct signal_work *work;
     struct samples_output output;
     struct session session;
-    struct signal_cpu *cpu; /* in a local session */
     uint64_t arena_bytes;
     struct phyd_span weights_span, input_span, output_span;
 
@@ -49,7 +48,7 @@ static int upload_weights(struct run *run)
     const struct samples *weights = &run->work->weights;
     int status = samples_copy(weights, 0, shape_count(&weights->shape),
                               run->session.arena + run->weights_span.offset);
-    if (status != STATUS_OK || run->cpu)
+    if (status != STATUS_OK)
         return status;
     struct phyd_job job = {.kind = PHYD_WEIGHTS_UPLOAD,
                            .job_class = PHYD_CLASS_BACKGROUND,
@@ -98,16 +97,6 @@ static int check_finite(const struct run *run, const struct signal_layout *layou
     return STATUS_OK;
 }
 
-static int execute(struct run *run, const struct phyd_job *job, struct timed_completion *done)
-{
-    if (!run->cpu)
-        return session_run(&run->session, job, done);
-    uint8_t *arena = run->session.arena;
-    done->completion = signal_run_job(run->cpu, job, arena, run->arena_bytes, &run->work->upload,
-                                      arena + run->weights_span.offset);
-    return require_result(&done->completion);
-}
-
 static int run_next_job(struct run *run)
 {
     struct phyd_job job = run->command->job_from(run->work, run->rows);
@@ -120,7 +109,7 @@ static int run_next_job(struct run *run)
     struct timed_completion done;
     int status = gather(run, &layout);
     if (status == STATUS_OK)
-        status = execute(run, &job, &done);
+        status = session_run(&run->session, &job, &done);
     if (status == STATUS_OK)
         status = check_finite(run, &layout);
     if (status != STATUS_OK)
@@ -140,16 +129,10 @@ static int run_jobs(struct run *run)
     int status = session_open_either(&run->session, run->arena_bytes, 1);
     if (status != STATUS_OK)
         return status;
-    if (!run->session.connection) {
-        run->cpu = signal_cpu_create(NULL);
-        if (!run->cpu)
-            out_of_memory();
-    }
     if (run->work->options->weights)
         status = upload_weights(run);
     while (status == STATUS_OK && run->rows < run->work->rows)
         status = run_next_job(run);
-    signal_cpu_destroy(run->cpu);
     session_close(&run->session);
     return status;
 }

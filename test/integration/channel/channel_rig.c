@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
 #include "test/support/phyctl.h"
 
 enum {
@@ -76,14 +77,7 @@ struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job)
 struct phyd_completion run_long_locally(struct emulator_cpu *cpu, const struct phyd_job *job,
                                         uint8_t *arena)
 {
-    struct phyd_completion answer = {0};
-    struct emulator_task task;
-    unsigned parts = emulator_begin(&task, job, arena, USUAL_SLICE_LIMITS);
-    for (; parts; parts = emulator_next_slice(&task))
-        for (unsigned part = 0; part < parts; part++)
-            emulator_run_part(&task, part, cpu);
-    emulator_end(&task, &answer);
-    return answer;
+    return job_run_alone(&(struct cpu_workspace){.emulator = cpu}, job, arena, UINT64_MAX);
 }
 
 double rig_uniform(struct rig *rig)

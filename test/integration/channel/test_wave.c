@@ -4,7 +4,7 @@
 
 #include "test/integration/channel/channel_rig.h"
 
-struct room {
+struct scene {
     struct phyd_job job;
     int rows, columns, cells;
     uint8_t *mask;
@@ -12,24 +12,24 @@ struct room {
     struct phyd_cell *receivers;
 };
 
-static struct room room_of(struct rig *rig, struct phyd_wave wave)
+static struct scene room_of(struct rig *rig, struct phyd_wave wave)
 {
     struct phyd_job job = rig_wave(rig, wave);
-    return (struct room){.job = job,
-                         .rows = (int)wave.rows,
-                         .columns = (int)wave.columns,
-                         .cells = (int)(wave.rows * wave.columns),
-                         .mask = rig_at(rig, job.input),
-                         .field = rig_at(rig, job.wave.field),
-                         .source = rig_at(rig, job.wave.source),
-                         .traces = rig_at(rig, job.output),
-                         .receivers = rig_at(rig, job.wave.receiver_cells)};
+    return (struct scene){.job = job,
+                          .rows = (int)wave.rows,
+                          .columns = (int)wave.columns,
+                          .cells = (int)(wave.rows * wave.columns),
+                          .mask = rig_at(rig, job.input),
+                          .field = rig_at(rig, job.wave.field),
+                          .source = rig_at(rig, job.wave.source),
+                          .traces = rig_at(rig, job.output),
+                          .receivers = rig_at(rig, job.wave.receiver_cells)};
 }
 
 /* A block of wall, pillars, and noise in both levels, also outside. The first cell is inside. */
-static struct room cluttered_room(struct rig *rig, struct phyd_wave wave)
+static struct scene cluttered_room(struct rig *rig, struct phyd_wave wave)
 {
-    struct room room = room_of(rig, wave);
+    struct scene room = room_of(rig, wave);
     for (int i = 0; i < room.cells; i++) {
         bool in_block = i / room.columns > room.rows * 3 / 4 && i % room.columns > room.columns / 3;
         bool is_inside = i == 0 || (!in_block && rig_between(rig, 0, 50) > 0);
@@ -40,13 +40,13 @@ static struct room cluttered_room(struct rig *rig, struct phyd_wave wave)
     return room;
 }
 
-static bool is_inside(const struct room *room, int row, int column)
+static bool is_inside(const struct scene *room, int row, int column)
 {
     return row >= 0 && row < room->rows && column >= 0 && column < room->columns &&
            room->mask[row * room->columns + column] % 2;
 }
 
-static double model_cell(const struct room *room, const double *u1, double u2, int row, int column)
+static double model_cell(const struct scene *room, const double *u1, double u2, int row, int column)
 {
     static const int moves[4][2] = {{-1, 0}, {0, -1}, {1, 0}, {0, 1}};
     if (!is_inside(room, row, column))
@@ -62,7 +62,7 @@ static double model_cell(const struct room *room, const double *u1, double u2, i
     return (u0 + lf * (4 - k) * u2) / (1 + lf * (4 - k));
 }
 
-static void model_step(const struct room *room, double *field)
+static void model_step(const struct scene *room, double *field)
 {
     double *next = zeroed(room->cells * sizeof *next), *earlier = field + room->cells;
     for (int i = 0; i < room->cells; i++)
@@ -80,7 +80,7 @@ static void assert_close(double found, double expected, double tolerance)
         fail_msg("found %.17g, expected %.17g", found, expected);
 }
 
-static struct phyd_cell any_open_cell(struct rig *rig, struct room *room)
+static struct phyd_cell any_open_cell(struct rig *rig, struct scene *room)
 {
     struct phyd_cell cell = {rig_between(rig, 0, room->rows - 1),
                              rig_between(rig, 0, room->columns - 1)};
@@ -90,7 +90,7 @@ static struct phyd_cell any_open_cell(struct rig *rig, struct room *room)
 
 static void check_against_model(struct rig *rig, struct phyd_wave wave)
 {
-    struct room room = cluttered_room(rig, wave);
+    struct scene room = cluttered_room(rig, wave);
     struct phyd_cell source = room.job.wave.source_cell = any_open_cell(rig, &room);
     for (unsigned i = 0; i < wave.receivers; i++)
         room.receivers[i] = i == 0 ? source : any_open_cell(rig, &room);
@@ -149,12 +149,12 @@ static void a_rigid_rectangle_rings_at_its_modes(void **state)
         HEIGHT = 30,
         STEPS = 8192,
     };
-    struct room room = room_of(*state, (struct phyd_wave){.rows = HEIGHT + 2,
-                                                          .columns = WIDTH + 2,
-                                                          .steps = STEPS,
-                                                          .source_steps = 3,
-                                                          .source_cell = {1, 1},
-                                                          .receivers = 1});
+    struct scene room = room_of(*state, (struct phyd_wave){.rows = HEIGHT + 2,
+                                                           .columns = WIDTH + 2,
+                                                           .steps = STEPS,
+                                                           .source_steps = 3,
+                                                           .source_cell = {1, 1},
+                                                           .receivers = 1});
     for (int i = 0; i < room.cells; i++)
         room.mask[i] = i / room.columns % (HEIGHT + 1) && i % room.columns % (WIDTH + 1);
     memcpy(room.source, (double[]){1, -2, 1}, 3 * sizeof(double));
@@ -179,7 +179,7 @@ static void a_rigid_rectangle_rings_at_its_modes(void **state)
 }
 
 /* The scheme's own: kinetic in each cell, and potential between each two that are inside. */
-static double energy_of(const struct room *room)
+static double energy_of(const struct scene *room)
 {
     const double *now = room->field, *earlier = room->field + room->cells;
     double energy = 0;
@@ -198,7 +198,7 @@ static double energy_of(const struct room *room)
 
 static void rigid_walls_conserve_energy(void **state)
 {
-    struct room room =
+    struct scene room =
         cluttered_room(*state, (struct phyd_wave){.rows = 24, .columns = 50, .steps = 1001});
     double energy = energy_of(&room);
     assert_true(energy > 100);
@@ -212,7 +212,7 @@ static void lossy_walls_only_lose_it(void **state)
 {
     static const double losses[] = {0.001, 0.1, 0.35, 5, PHYD_MAX_WAVE_LOSS};
     for (size_t i = 0; i < COUNT_OF(losses); i++) {
-        struct room room = cluttered_room(
+        struct scene room = cluttered_room(
             *state, (struct phyd_wave){.rows = 20, .columns = 40, .steps = 1, .loss = losses[i]});
         for (unsigned step = 0; step < 60; step++) {
             double before = energy_of(&room);
@@ -224,7 +224,7 @@ static void lossy_walls_only_lose_it(void **state)
 
 static void a_run_continues_to_the_bit(void **state)
 {
-    struct room room = cluttered_room(
+    struct scene room = cluttered_room(
         *state, (struct phyd_wave){.rows = 150, .columns = 150, .steps = 100, .loss = 0.02});
     size_t bytes = room.job.wave.field.bytes;
     struct phyd_job continued = room.job;
@@ -241,7 +241,7 @@ static void a_run_continues_to_the_bit(void **state)
 
 static void the_wave_front_has_no_tiny_numbers(void **state)
 {
-    struct room room = room_of(
+    struct scene room = room_of(
         *state, (struct phyd_wave){.rows = 1, .columns = 1200, .steps = 1100, .source_steps = 1});
     room.source[0] = 1;
     rig_run_long(*state, &room.job);
@@ -251,7 +251,7 @@ static void the_wave_front_has_no_tiny_numbers(void **state)
     assert_true(least >= 1e-150 && least < 1e-140);
 }
 
-static void expect_invalid(struct rig *rig, const struct room *room, enum phyd_field field)
+static void expect_invalid(struct rig *rig, const struct scene *room, enum phyd_field field)
 {
     uint8_t *before = memcpy(zeroed(rig->used), rig->arena, rig->used);
     struct phyd_completion done;
@@ -265,7 +265,7 @@ static void expect_invalid(struct rig *rig, const struct room *room, enum phyd_f
 static void cells_outside_the_mask_are_refused(void **state)
 {
     static const struct phyd_cell outside[] = {{2, 3}, {10, 0}, {0, 20}, {UINT16_MAX, UINT16_MAX}};
-    struct room room = cluttered_room(
+    struct scene room = cluttered_room(
         *state, (struct phyd_wave){
                     .rows = 10, .columns = 20, .steps = 5, .source_steps = 1, .receivers = 2});
     room.mask[2 * 20 + 3] = 0;

@@ -3,17 +3,19 @@
 #include <math.h>
 
 #include "kernels/emulator/task.h"
+#include "kernels/job/rerun.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
-#include "kernels/signal/rerun.h"
 #include "proto/kinds.h"
 #include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/course.h"
+#include "test/support/coding.h"
+#include "test/support/recording.h"
 
 /* Fresh for each course, so that no answer can depend on earlier work. */
 struct kernels {
     struct ldpc_cpu *ldpc;
-    struct signal_cpu *signal;
     struct emulator_cpu *emulator;
     struct ldpc_kept_block kept[NR_MAX_BLOCKS];
     uint8_t *pages; /* NULL while the HARQ id has no soft bits */
@@ -33,7 +35,7 @@ static struct phyd_completion decode_round(struct kernels *kernels, const struct
                 (struct ldpc_kept_block){.page = kernels->pages + i * LDPC_PAGE_BYTES};
     }
     work.kept = kernels->kept;
-    ldpc_work_run(&work, kernels->ldpc, &answer);
+    run_passes(&work, kernels->ldpc, &answer);
     if (answer.status == PHYD_OK) {
         free(kernels->pages);
         kernels->pages = NULL;
@@ -68,14 +70,14 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
     assert_string_equal(phyd_field_name(phyd_job_check(job, course->bytes)), "none");
     if (job_family_of(job) == FAMILY_SIGNAL) {
         struct capture_round round = round_of(course, index, course->after);
-        course->samples[index] = zeroed(signal_rerun_samples(&round) * sizeof(struct sample));
-        signal_rerun(kernels->signal, &round, course->samples[index]);
+        course->samples[index] = rerun_samples(&round);
     } else if (ldpc_is_decode(job) && job->ldpc.flags & PHYD_LDPC_HARQ) {
         return decode_round(kernels, job, course->after);
     } else if (job_is_long(job)) {
         return run_long_locally(kernels->emulator, job, course->after);
     } else if (job->output.bytes) {
-        return ldpc_run_job(kernels->ldpc, job, course->after, course->bytes);
+        return job_run_alone(&(struct cpu_workspace){.ldpc = kernels->ldpc}, job, course->after,
+                             course->bytes);
     }
     return (struct phyd_completion){.status = PHYD_OK};
 }
@@ -83,15 +85,13 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
 void course_answer(struct course *course)
 {
     struct kernels kernels = {.ldpc = ldpc_cpu_create(LDPC_CPU_FASTEST),
-                              .signal = signal_cpu_create(NULL),
                               .emulator = emulator_cpu_create(false)};
-    assert_true(kernels.ldpc && kernels.signal && kernels.emulator);
+    assert_true(kernels.ldpc && kernels.emulator);
     course->after = memcpy(zeroed(course->bytes), course->before, course->bytes);
     for (unsigned i = 0; i < course->count; i++)
         course->answers[i] = answer_job(course, i, &kernels);
     free(kernels.pages);
     emulator_cpu_destroy(kernels.emulator);
-    signal_cpu_destroy(kernels.signal);
     ldpc_cpu_destroy(kernels.ldpc);
 }
 

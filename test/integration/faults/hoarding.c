@@ -1,5 +1,5 @@
 /* Clients whose jobs take all of what the daemon has for everyone's. */
-#include "daemon/jobs/harq_store.h"
+#include "kernels/job/harq_store.h"
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
 

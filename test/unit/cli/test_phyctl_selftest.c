@@ -6,6 +6,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/selftest/selftest.h"
 #include "test/support/check.h"
@@ -58,7 +59,8 @@ int session_collect(struct session *session, struct phyd_completion *completions
     if (job->cookie < LDPC_SELFTEST_CASES) {
         struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
         assert_non_null(cpu);
-        completions[0] = ldpc_run_job(cpu, job, session->arena, session_bytes);
+        completions[0] =
+            job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, session->arena, session_bytes);
         ldpc_cpu_destroy(cpu);
     } else {
         completions[0] = copy_answer(job, session->arena);

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "daemon/jobs/weight_store.h"
+#include "kernels/job/weight_store.h"
 #include "proto/clock.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/config.h"
-#include "daemon/jobs/fft_sizes.h"
+#include "daemon/fft_sizes.h"
 #include "kernels/ldpc/cpu.h"
 #include "test/support/probe.h"
 

@@ -1,7 +1,9 @@
 /* When the GPU backend launches batches, takes their results and gives up on them. The device and
- * the clock are the test's own: it stands in for batch.c and for the calls that reach CUDA. */
+ * the clock are the test's own: it stands in for batch.c, gpu_kinds.c and the calls that reach
+ * CUDA. */
 #include "daemon/cuda/batch.h"
 #include "daemon/cuda/batches.h"
+#include "daemon/cuda/gpu_kinds.h"
 #include "proto/clock.h"
 #include "test/support/check.h"
 
@@ -133,13 +135,18 @@ static int tear_down(void **state)
     return 0;
 }
 
+const struct gpu_kind *gpu_kind_of(const struct job *job)
+{
+    (void)job;
+    static const struct gpu_kind kind = {.add = add, .collect = collect};
+    return &kind;
+}
+
 /* `within_us` is 0 for no deadline. */
 static void start(unsigned index, uint64_t within_us, bool has_more)
 {
-    static const struct job_kind kind = {.cuda_add = add, .cuda_collect = collect};
     jobs[index] =
-        (struct job){.kind = &kind,
-                     .served_class = PHYD_CLASS_SLOT,
+        (struct job){.served_class = PHYD_CLASS_SLOT,
                      .parts = 1,
                      .request.deadline_ns = within_us ? now_ns + within_us * NS_PER_US : 0};
     assert_true(cuda_batches_start(batches, &jobs[index]));

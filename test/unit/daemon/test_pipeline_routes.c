@@ -1,5 +1,5 @@
 /* Jobs that wait for their own part of a mock backend. */
-#include "daemon/jobs/weight_store.h"
+#include "kernels/job/weight_store.h"
 #include "test/unit/daemon/pipeline_rig.h"
 
 static void jobs_pass_those_on_another_route(void **state)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kernels/job/run.h"
 #include "kernels/ldpc/selftest_answers.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
@@ -27,7 +28,7 @@ struct word {
 
 static struct phyd_completion run(const struct phyd_job *job)
 {
-    return ldpc_run_job(model, job, arena, sizeof arena);
+    return job_run_alone(&(struct cpu_workspace){.ldpc = model}, job, arena, sizeof arena);
 }
 
 /* The data bits are the test's own. Only the parity bits come from the encoder. */
@@ -159,7 +160,8 @@ static bool is_rescued(unsigned number, struct ldpc_selftest_deep_answer *answer
 {
     struct phyd_job job =
         ldpc_selftest_prepare_with(LDPC_SELFTEST_FAST_CASES + number, answer->amplitude, arena, 0);
-    struct phyd_completion done = ldpc_run_job(cpu, &job, arena, sizeof arena);
+    struct phyd_completion done =
+        job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, arena, sizeof arena);
     answer->iterations = done.ldpc.iterations;
     done.ldpc.iterations = ldpc_selftest_deep_answers[number].iterations;
     return done.flags == PHYD_DONE_DEEP && !ldpc_selftest_check(&job, arena, &done);

@@ -1,5 +1,6 @@
 /* From the results of code blocks to a job's status. */
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/transport_crc.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
@@ -64,7 +65,8 @@ static void passed_blocks_do_not_excuse_the_transport_crc(void **state)
         write_clean_llrs(&job.ldpc, codeword, arena);
 
         job.ldpc.flags = i / 2 ? PHYD_LDPC_WITH_CRC : 0;
-        struct phyd_completion done = ldpc_run_job(cpu, &job, arena, sizeof arena);
+        struct phyd_completion done =
+            job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, arena, sizeof arena);
         assert_int_equal(done.status, damaged ? PHYD_CRC_FAILED : PHYD_OK);
         assert_int_equal(done.ldpc.blocks_passed, 3);
         assert_memory_equal(arena + OUTPUT_AT, i / 2 ? segments : payload,

@@ -2,8 +2,9 @@
 #include <complex.h>
 
 #include "kernels/awgn/awgn.h"
-#include "kernels/signal/rerun.h"
+#include "kernels/job/rerun.h"
 #include "test/support/check.h"
+#include "test/support/recording.h"
 
 enum {
     POINTS = 139,
@@ -65,11 +66,10 @@ static void transform(void)
 
 static struct signal_comparison compare(void)
 {
-    static struct sample rerun[SAMPLES];
-    struct signal_cpu *cpu = signal_cpu_create(NULL);
-    signal_rerun(cpu, &record, rerun);
-    signal_cpu_destroy(cpu);
-    return signal_compare(&record, rerun);
+    struct sample *rerun = rerun_samples(&record);
+    struct signal_comparison found = signal_compare(&record, rerun);
+    free(rerun);
+    return found;
 }
 
 static struct signal_comparison expect_agreement(void)

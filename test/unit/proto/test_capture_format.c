@@ -1,6 +1,6 @@
 /* The capture's and the index's files: their layouts, and their parsers on anything at all. */
+#include "kernels/job/rerun.h"
 #include "kernels/ldpc/arithmetic.h"
-#include "kernels/signal/rerun.h"
 #include "proto/capture/layout.h"
 #include "test/support/recording.h"
 
@@ -161,9 +161,9 @@ static void whatever_parses_can_be_rerun(void **state)
         uint8_t *exact = memcpy(zeroed(file_bytes), file, file_bytes);
         if (capture_parse(exact, file_bytes, &parsed, error) == CAPTURE_SOUND &&
             accepted++ % 4 == 0) {
-            struct ldpc_rerun_round results[CAPTURE_MAX_ROUNDS];
-            void *scratch = malloc(ldpc_rerun_scratch_bytes(&parsed));
-            ldpc_rerun(cpu, &parsed, scratch, results);
+            struct rerun_round results[CAPTURE_MAX_ROUNDS];
+            void *scratch = malloc(job_rerun_scratch_bytes(&parsed));
+            job_rerun(&(struct cpu_workspace){.ldpc = cpu}, &parsed, scratch, results);
             assert_int_equal(results[0].cpu.completion.status != 0,
                              capture_round_has_input(&parsed.rounds[0]));
             free(scratch);
@@ -236,7 +236,6 @@ static void whatever_weighted_job_parses_can_be_compared(void **state)
 {
     (void)state;
     struct capture capture = weighted_sample();
-    struct signal_cpu *cpu = signal_cpu_create(NULL);
     unsigned compared = 0, differing = 0;
     for (unsigned i = 0; i < MUTATIONS; i++) {
         serialise(&capture);
@@ -245,8 +244,7 @@ static void whatever_weighted_job_parses_can_be_compared(void **state)
         uint8_t *exact = memcpy(zeroed(file_bytes), file, file_bytes);
         if (capture_parse(exact, file_bytes, &parsed, error) == CAPTURE_SOUND &&
             capture_is_signal(&parsed) && capture_round_has_output(parsed.rounds)) {
-            struct sample *rerun = zeroed(signal_rerun_samples(parsed.rounds) * sizeof *rerun);
-            signal_rerun(cpu, parsed.rounds, rerun);
+            struct sample *rerun = rerun_samples(parsed.rounds);
             struct signal_comparison found = signal_compare(parsed.rounds, rerun);
             compared++;
             differing += signal_differs(&found);
@@ -254,7 +252,6 @@ static void whatever_weighted_job_parses_can_be_compared(void **state)
         }
         free(exact);
     }
-    signal_cpu_destroy(cpu);
     assert_in_range(compared, MUTATIONS / 20, MUTATIONS - MUTATIONS / 20);
     assert_in_range(differing, 1, compared - 1);
 }

@@ -1,5 +1,6 @@
 /* Validation: it names the field at fault, and what it lets through stays inside its spans. */
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
 #include "proto/span.h"
 #include "test/support/check.h"
@@ -9,7 +10,7 @@ enum {
     ARENA_BYTES = 16384
 };
 
-enum sample {
+enum example {
     ENCODE,
     DECODE,
     ENCODE_BLOCK,
@@ -258,8 +259,10 @@ static void run_in_two_arenas(struct ldpc_cpu *cpu, const struct phyd_job *job,
     copy_span(other, noise, job->ldpc.soft_in);
     uint8_t *wanted = memcpy(zeroed(ARENA_BYTES), other, ARENA_BYTES);
 
-    assert_in_range(ldpc_run_job(cpu, job, one, ARENA_BYTES).status, PHYD_OK, PHYD_NO_SIGNAL);
-    ldpc_run_job(cpu, job, other, ARENA_BYTES);
+    assert_in_range(
+        job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, one, ARENA_BYTES).status, PHYD_OK,
+        PHYD_NO_SIGNAL);
+    job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, other, ARENA_BYTES);
     for (size_t i = 0; i < COUNT_OF(written); i++) {
         copy_span(wanted, one, written[i]);
         copy_span(one, noise, written[i]);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kernels/awgn/awgn.h"
-#include "kernels/signal/local.h"
+#include "kernels/job/run.h"
 #include "test/support/check.h"
 #include "test/support/coding.h"
 
@@ -199,7 +199,8 @@ static struct phyd_job mutant(uint64_t *random)
 
 /* Its input ends the arena and its weights fill their allocation, so AddressSanitizer sees a read
  * past either. */
-static void run_within_spans(struct signal_cpu *cpu, struct phyd_job job, struct phyd_sizes sizes)
+static void run_within_spans(struct job_runner *runner, struct phyd_job job,
+                             struct phyd_sizes sizes)
 {
     enum {
         GUARD = 64
@@ -209,13 +210,21 @@ static void run_within_spans(struct signal_cpu *cpu, struct phyd_job job, struct
     size_t bytes = job.input.offset + job.input.bytes;
     uint8_t *arena = memset(zeroed(bytes), PATTERN, bytes);
     uint8_t *before = memset(zeroed(bytes), PATTERN, bytes);
-    const struct phyd_weights upload = {.ports = job.beamform.ports,
-                                        .antennas = job.beamform.antennas,
-                                        .groups = (uint16_t)((job.beamform.subcarriers + 6) / 7),
-                                        .group_subcarriers = 7};
-    void *values = zeroed(job.kind == PHYD_FFT ? 0 : signal_weights_bytes(&upload));
+    struct phyd_weights upload = {.ports = job.beamform.ports,
+                                  .antennas = job.beamform.antennas,
+                                  .groups = (uint16_t)((job.beamform.subcarriers + 6) / 7),
+                                  .group_subcarriers = 7};
+    uint64_t weight_bytes =
+        signal_needs_weights(&job, &upload.id) ? signal_weights_bytes(&upload) : 0;
+    void *values = zeroed(weight_bytes);
+    struct phyd_job sent = {
+        .kind = PHYD_WEIGHTS_UPLOAD, .input.bytes = weight_bytes, .weights = upload};
+    if (weight_bytes)
+        assert_int_equal(job_run(runner, &sent, values, weight_bytes).status, PHYD_OK);
 
-    assert_int_equal(signal_run_job(cpu, &job, arena, bytes, &upload, values).status, PHYD_OK);
+    assert_int_equal(job_run(runner, &job, arena, bytes).status, PHYD_OK);
+    job_run(runner, &(struct phyd_job){.kind = PHYD_WEIGHTS_RELEASE, .weights.id = upload.id}, NULL,
+            0);
     memset(arena + job.output.offset, PATTERN, job.output.bytes);
     assert_int_equal(first_difference(before, arena, bytes), bytes);
     free(values);
@@ -226,7 +235,8 @@ static void run_within_spans(struct signal_cpu *cpu, struct phyd_job job, struct
 static void a_mutant_is_refused_or_keeps_to_its_spans(void **state)
 {
     (void)state;
-    struct signal_cpu *cpu = signal_cpu_create(NULL);
+    struct job_runner runner;
+    assert_true(job_runner_open(&runner, 0, 4 << 20));
     uint64_t random = 1;
     unsigned ran = 0, refused = 0;
     for (unsigned i = 0; i < 20000; i++) {
@@ -237,12 +247,12 @@ static void a_mutant_is_refused_or_keeps_to_its_spans(void **state)
             assert_int_equal(phyd_job_check(&job, ARENA_BYTES), field);
             refused++;
         } else if (sizes.input_bytes + sizes.output_bytes < ARENA_BYTES) {
-            run_within_spans(cpu, job, sizes);
+            run_within_spans(&runner, job, sizes);
             ran++;
         }
     }
     assert_true(ran > 1000 && refused > 1000);
-    signal_cpu_destroy(cpu);
+    job_runner_close(&runner);
 }
 
 int main(void)

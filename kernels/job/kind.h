@@ -1,0 +1,202 @@
+/* A job on its way, and the functions that run each kind on the CPU. Its drivers, the daemon's
+ * pipeline and job_run(), see only this; they know no kind by name. */
+#ifndef KERNELS_JOB_KIND_H
+#define KERNELS_JOB_KIND_H
+
+#include <phyd/job.h>
+#include <stdbool.h>
+
+#include "kernels/emulator/device_task.h"
+#include "kernels/emulator/task.h"
+#include "kernels/job/harq_store.h"
+#include "kernels/job/weight_store.h"
+#include "kernels/job/workspace.h"
+#include "kernels/ldpc/work.h"
+#include "kernels/signal/cpu.h"
+#include "proto/capture/capture.h"
+#include "proto/job_piece.h"
+#include "proto/kinds.h"
+
+struct rerun_round;
+
+/* What a job does to its sequence. Of one client's jobs with the same key, each ends before the
+ * next begins, in the order of their arrival, whatever their queues and classes. */
+enum job_step {
+    JOB_STANDS_ALONE, /* it is in none */
+    JOB_STARTS,
+    JOB_CONTINUES, /* its result depends on the jobs before it */
+    JOB_RELEASES,  /* it only ends one, and has no data */
+};
+
+struct job_place {
+    enum job_step step;
+    uint32_t generation; /* a job can continue only those that share it */
+    uint64_t key;
+    bool takes_turns; /* it stands alone, yet is ordered with the jobs of its key */
+    /* Set by begin(), as in struct capture_round. */
+    uint64_t history;
+    uint32_t number;
+};
+
+struct ldpc_job {
+    struct ldpc_work work;
+    struct harq_entry *harq; /* in use by this job, or borrowed for its deep pass; or NULL */
+    uint32_t deep_bits;      /* its share of job_services.deep_bits */
+};
+
+struct signal_job {
+    struct signal_task task;
+    struct weight_version *weights; /* held from bind() until the job is over; or NULL */
+};
+
+struct channel_job {
+    bool is_on_device;
+    union {
+        struct emulator_task cpu;
+        struct emulator_device_task device;
+    };
+};
+
+struct job {
+    /* Set before begin(). */
+    struct phyd_job request; /* the driver's own copy, validated */
+    struct phyd_completion completion;
+    const struct job_kind *kind;
+    enum phyd_class served_class; /* the scheduler's choice, which may be below the request's */
+    uint8_t *arena;               /* attached to the backend */
+    uint64_t client;              /* never used for another connection */
+    struct job_place place;
+    bool has_injected_fault; /* it is to run wrongly, if its kind can */
+    void *watch;             /* for whoever records the job */
+
+    /* The kind's. Parts are independent, and may run at once. */
+    unsigned parts;
+    /* False before begin(); set by an end() that returns true. Such a pass is slow and seldom
+     * needed: a backend keeps it out of the way of first passes. */
+    bool second_pass;
+    union {
+        struct ldpc_job ldpc;
+        struct signal_job signal;
+        struct channel_job channel;
+    };
+
+    /* The backend takes it at the first start(), if the job needs one; the kind releases it. */
+    struct room room;
+
+    /* The backend's, from start() until reap() returns the job. */
+    struct {
+        struct job *next;
+        unsigned first_part, parts_started, parts_done;
+    } run;
+};
+
+/* What kinds keep between jobs. Only the thread that drives them touches it. */
+struct job_services {
+    struct harq_store *harq;
+    struct weight_store *weights;
+    /* A rerun has no stores. It knows what its job had, and lends that. */
+    struct ldpc_kept_block *lent_blocks;
+    struct weight_version *lent_weights;
+    unsigned default_iterations;
+    /* Deep passes that are waiting or running, by ldpc_work_deep_bits(). Each class has the limit
+     * to itself, and one pass alone in its class may exceed it, unless it is 0. */
+    uint32_t deep_bits[PHYD_CLASS_BACKGROUND + 1];
+    uint32_t deep_limit_bits;
+};
+
+/* One thread's working memory. A family's member may be NULL if none of its jobs will run. */
+struct cpu_workspace {
+    struct ldpc_cpu *ldpc;
+    struct signal_cpu *signal;
+    struct emulator_cpu *emulator;
+};
+
+enum {
+    DIFFERENCE_TEXT_BYTES = 128
+};
+
+/* What a kind's jobs read and write is in proto/kinds.h, since captures need it too. */
+struct job_kind {
+    unsigned arithmetic_version; /* for its captures */
+    bool varies_by_version;      /* another version's results may rightly differ */
+    bool never_fails;            /* once it has a result */
+
+    /* Optional: without it, a job stands alone. */
+    struct job_place (*place)(const struct phyd_job *request);
+
+    /* Optional: the soft bits that it may keep or borrow. */
+    struct harq_subject (*harq_subject)(const struct phyd_job *request);
+
+    /* Optional, in the order of arrival: takes what that order decides, and may change `place`. */
+    void (*bind)(struct job *job, struct job_services *services);
+
+    /* Optional, until end() or abandon(): the weights that it runs with, or NULL if it has none
+     * that it can use. */
+    struct weight_version *(*weights)(const struct job *job);
+
+    /* Takes what the job needs and sets `parts`. If that is 0 the job is over: begin() has set the
+     * completion's status, and end() is not called. Reads nothing of the arena. */
+    void (*begin)(struct job *job, struct job_services *services);
+
+    /* On any thread. */
+    void (*run_part)(struct job *job, unsigned part, struct cpu_workspace *workspace);
+
+    /* Optional, for a long job that stands alone, with every part done: sets `parts` for its next
+     * slice and returns true, or returns false to have end() called. Between slices the job waits
+     * in the scheduler again, where it may be abandoned. */
+    bool (*next_slice)(struct job *job);
+
+    /* With every part done: sets the completion's status and result, and returns false. Or, once,
+     * sets `parts` anew and `second_pass`, and returns true: start the job on the backend again. */
+    bool (*end)(struct job *job, struct job_services *services);
+
+    /* Instead of that second start: ends the job with what its first pass gave. */
+    void (*skip_second_pass)(struct job *job, struct job_services *services);
+
+    /* Instead of end(), or of both begin() and end() with `parts` 0, for a job that will not run
+     * to its end. The caller sets the status. Whatever the job would have added to is dropped. */
+    void (*abandon)(struct job *job, struct job_services *services);
+
+    /* The rest is for kinds that are recorded. */
+
+    /* Optional: changes the request for a rerun, if a finer result is better to compare with. */
+    void (*refine)(struct phyd_job *request);
+    /* Optional, instead of all passes and end(): only adds to the soft bits that it was lent. */
+    void (*accumulate)(struct job *job, struct cpu_workspace *workspace);
+    /* Holds a recorded result against the rerun's, and sets its comparison and its findings. */
+    void (*compare)(const struct capture_round *recorded, struct rerun_round *rerun);
+    /* If those differ: says how. */
+    void (*describe)(const struct capture_round *recorded, const struct rerun_round *rerun,
+                     char text[DIFFERENCE_TEXT_BYTES]);
+
+    /* Optional, for the shadow check of a large job that continues no other. Before begin():
+     * chooses a piece, or returns false if the job is to be checked whole. */
+    bool (*pick_piece)(const struct job *job, uint32_t random, struct job_piece *piece);
+    /* Optional, once the job has a result: turns a copy of its completion into the piece's. */
+    void (*complete_piece)(const struct job *job, uint32_t number,
+                           struct phyd_completion *completion);
+    /* Turns a round with the piece's data into a job of its own. Returns how much of the start of
+     * `scratch` that took, or 0 if it can't. */
+    size_t (*isolate_piece)(struct capture_round *round, uint32_t number, void *scratch,
+                            size_t scratch_bytes);
+};
+
+static inline struct weight_version *job_weights(const struct job *job)
+{
+    return job->kind->weights ? job->kind->weights(job) : NULL;
+}
+
+extern const struct job_kind ldpc_encode_kind, ldpc_decode_kind, harq_release_kind;
+extern const struct job_kind signal_kind, weights_upload_kind, weights_release_kind;
+extern const struct job_kind channel_kind;
+
+/* For a kind that passed validation. PHYD_CANCEL has none: it is for the driver itself. */
+const struct job_kind *job_kind_of(unsigned kind);
+
+/* In the order of arrival, with the request and the client set: readies the job for begin(). */
+void job_admit(struct job *job, struct job_services *services);
+
+/* Where a part of a weights upload lies in its values. */
+struct phyd_span upload_part(const struct job *job, unsigned part);
+
+#endif

@@ -46,7 +46,7 @@ static const struct argp argp = {
         },
     .parser = parse_option,
     .args_doc = CODING_USAGE " --rv R[,R...] LLRS... -o PAYLOAD",
-    .doc = "Decode one transport block on the daemon. Several files are its HARQ rounds, with one "
+    .doc = "Decode one transport block. Several files are its HARQ rounds, with one "
            "redundancy version each; decoding stops at the round that passes.\v"
            "Each file holds --coded-bits LLRs in the order received, positive for bit 0:\n"
            "  .i8, .i16   raw integers, little-endian\n"
@@ -57,7 +57,7 @@ static const struct argp argp = {
            "Example:\n"
            "  phyctl decode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
            "      --rv 0,2 first.i16 second.i16 -o msg3.payload",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
+    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
 };
 
 static void report_round(const struct request *request, unsigned round,

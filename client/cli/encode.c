@@ -25,13 +25,13 @@ static const struct argp argp = {
     .parser = parse_option,
     .args_doc = CODING_USAGE " --rv R PAYLOAD -o BITS",
     .doc =
-        "Encode one transport block on the daemon (TS 38.212 CRC, segmentation, LDPC and rate "
+        "Encode one transport block (TS 38.212 CRC, segmentation, LDPC and rate "
         "matching).\v"
         "PAYLOAD holds exactly --tbs bits. Both files are packed, most significant bit first.\n\n"
         "Example:\n"
         "  phyctl encode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
         "      --rv 0 msg3.payload -o msg3.bits",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
+    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
 };
 
 static int check_files(const struct block_arguments *arguments, uint32_t coded_bits)

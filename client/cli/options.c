@@ -8,6 +8,7 @@
 enum {
     OPTION_SOCKET = FIRST_LONG_OPTION,
     OPTION_JSON,
+    OPTION_LOCAL,
 };
 
 struct common_options common_options;
@@ -41,6 +42,27 @@ const struct argp common_argp = {
             {0},
         },
     .parser = parse_common,
+};
+
+static error_t parse_local(int key, char *text, struct argp_state *state)
+{
+    (void)text, (void)state;
+    if (key == ARGP_KEY_END && common_options.local && common_options.socket)
+        exit(bad_input("--local uses no daemon: leave out it or --socket"));
+    if (key != OPTION_LOCAL)
+        return ARGP_ERR_UNKNOWN;
+    common_options.local = true;
+    return 0;
+}
+
+const struct argp local_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"local", OPTION_LOCAL, NULL, 0, "Run in this process, even if there is a daemon", -1},
+            {0},
+        },
+    .parser = parse_local,
+    .children = (const struct argp_child[]){{.argp = &common_argp}, {0}},
 };
 
 bool parse_unsigned(const char *text, uint32_t *value)

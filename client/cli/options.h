@@ -14,10 +14,13 @@ enum {
 struct common_options {
     const char *socket; /* NULL unless --socket was given */
     bool json;
+    bool local; /* no daemon is looked for */
 };
 
 /* A child of every command's parser. These options may come before or after the command's name. */
 extern const struct argp common_argp;
+/* Instead, for a command that works on files: those options and --local. */
+extern const struct argp local_argp;
 extern struct common_options common_options;
 
 /* Reads all of `text` as a decimal number, or a hexadecimal one after 0x. */

@@ -36,8 +36,25 @@ static bool try_open(struct session *session, const char *name, uint64_t arena_b
     return true;
 }
 
+static int open_local(struct session *session, uint64_t arena_bytes, const char *reason)
+{
+    struct job_runner *runner = allocate(1, sizeof *runner);
+    if (!job_runner_open(runner, NR_MAX_BLOCKS, LOCAL_WEIGHT_BYTES))
+        out_of_memory();
+    *session = (struct session){
+        .runner = runner, .arena = allocate(arena_bytes, 1), .arena_bytes = arena_bytes};
+    if (common_options.json)
+        return STATUS_OK;
+    printf("Running in this process (cpu)%s", reason ? ", as there is no daemon to use: " : "");
+    print_text(reason ? reason : ".");
+    putchar('\n');
+    return STATUS_OK;
+}
+
 int session_open(struct session *session, uint64_t arena_bytes, unsigned depth)
 {
+    if (common_options.local)
+        return open_local(session, arena_bytes, NULL);
     return session_open_as(session, NULL, arena_bytes, depth);
 }
 
@@ -48,22 +65,10 @@ int session_open_as(struct session *session, const char *name, uint64_t arena_by
     return STATUS_OK;
 }
 
-void session_open_local(struct session *session, uint64_t arena_bytes, const char *reason)
-{
-    *session = (struct session){.arena = allocate(arena_bytes, 1),
-                                .arena_bytes = arena_bytes,
-                                .runner = allocate(1, sizeof *session->runner)};
-    if (!job_runner_open(session->runner, NR_MAX_BLOCKS, LOCAL_WEIGHT_BYTES))
-        out_of_memory();
-    if (common_options.json)
-        return;
-    printf("Running in this process (cpu)%s", reason ? ", as there is no daemon to use: " : "");
-    print_text(reason ? reason : ".");
-    putchar('\n');
-}
-
 int session_open_either(struct session *session, uint64_t arena_bytes, unsigned depth)
 {
+    if (common_options.local)
+        return open_local(session, arena_bytes, NULL);
     if (try_open(session, NULL, arena_bytes, depth)) {
         if (!common_options.json)
             printf("Running on the daemon (%s).\n", session_backend(session));
@@ -71,8 +76,7 @@ int session_open_either(struct session *session, uint64_t arena_bytes, unsigned 
     }
     if (common_options.socket)
         return no_daemon("%s", phyd_error());
-    session_open_local(session, arena_bytes, phyd_error());
-    return STATUS_OK;
+    return open_local(session, arena_bytes, phyd_error());
 }
 
 void session_close(struct session *session)

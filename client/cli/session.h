@@ -22,15 +22,14 @@ struct session {
     bool always_poll;     /* never sleep for a completion */
 };
 
-/* With a depth of 0 there is no queue. On failure there is nothing to close. The second
- * gives the client a name other than the program's. */
+/* With a depth of 0 there is no queue. On failure there is nothing to close. The first gives a
+ * local session with --local. The second gives the client a name other than the program's. */
 int session_open(struct session *session, uint64_t arena_bytes, unsigned depth);
 int session_open_as(struct session *session, const char *name, uint64_t arena_bytes,
                     unsigned depth);
 
-/* For a caller that needs only session_run(). The second gives a local session if there is no
- * daemon and --socket named none. Without --json, both say where the jobs will run. */
-void session_open_local(struct session *session, uint64_t arena_bytes, const char *reason);
+/* Also gives a local session if there is no daemon and --socket named none. Without --json, it says
+ * where the jobs will run. */
 int session_open_either(struct session *session, uint64_t arena_bytes, unsigned depth);
 
 void session_close(struct session *session);

@@ -153,7 +153,7 @@ static int measure_curve(const struct bler_request *request, struct bler_run *ru
 static int measure(const struct bler_request *request, struct bler_curves *curves)
 {
     struct bler_run run = {0};
-    int status = bler_run_open(&run, &request->link, request->threads, request->local);
+    int status = bler_run_open(&run, &request->link, request->threads);
     for (unsigned i = 0; status == STATUS_OK && i < request->effort_count; i++) {
         run.link.job.ldpc.effort = request->efforts[i];
         status = measure_curve(request, &run, &curves->at[curves->count++]);

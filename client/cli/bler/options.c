@@ -22,7 +22,6 @@ enum {
     OPTION_BLOCKS,
     OPTION_DOWN_TO,
     OPTION_THREADS,
-    OPTION_LOCAL,
 };
 
 enum {
@@ -108,9 +107,6 @@ static bool parse_measuring_option(struct bler_request *request, int key, const 
     case OPTION_THREADS:
         request->threads = option_number("threads", text, 1, BLER_MAX_THREADS);
         return true;
-    case OPTION_LOCAL:
-        request->local = true;
-        return true;
     default:
         return false;
     }
@@ -142,7 +138,6 @@ static const struct argp_option options[] = {
      0},
     {"iterations", OPTION_ITERATIONS, "N", 0,
      "The fast pass's limit, 1 to 50 (default: the daemon's)", 0},
-    {"local", OPTION_LOCAL, NULL, 0, "Decode in this process, even if there is a daemon", 0},
     {.doc = "The run:"},
     {"errors", OPTION_ERRORS, "N", 0, "End a point at this many errors (default: 100)", 0},
     {"blocks", OPTION_BLOCKS, "N", 0, "End a point at this many blocks (default: 100000)", 0},
@@ -166,7 +161,7 @@ static const struct argp argp = {
            "Example:\n"
            "  phyctl bler --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
            "      --effort fast,deep -o msg3.svg",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
+    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
 };
 
 static void fill_defaults(struct bler_request *request)
@@ -190,8 +185,6 @@ static int finish_measuring(struct bler_request *request)
         return bad_input("--noise-only gives a count and no curve: leave out -o");
     if (link->channel.silent && link->channel.wrong_llrs)
         return bad_input("--noise-only sends no bits, so no LLR is wrong: leave out --wrong-llrs");
-    if (request->local && common_options.socket)
-        return bad_input("--local uses no daemon: leave out it or --socket");
 
     link->coding = request->arguments.coding;
     if (!link->coding.given[CODING_RV])

@@ -18,7 +18,6 @@ struct bler_request {
     enum phyd_effort efforts[BLER_EFFORTS];
     unsigned effort_count;
     unsigned threads;
-    bool local;
     bool has_llr_options;
     bool has_measuring_options;
 };

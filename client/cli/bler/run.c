@@ -32,7 +32,7 @@ struct tally {
     struct bler_outcome outcomes[WINDOW_BATCHES][BLER_MAX_SLOTS];
 };
 
-int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads, bool local)
+int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads)
 {
     run->link = *link;
     pthread_rwlock_init(&run->turn, NULL);
@@ -43,11 +43,7 @@ int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned t
         run->batches[i].turn = &run->turn;
         bler_batch_lay_out(&run->batches[i], link, &arena_bytes);
     }
-    int status = STATUS_OK;
-    if (local)
-        session_open_local(&run->session, arena_bytes, NULL);
-    else
-        status = session_open_either(&run->session, arena_bytes, 0);
+    int status = session_open_either(&run->session, arena_bytes, 0);
 
     struct phyd_sizes sizes = {0};
     phyd_job_sizes(&link->job, &sizes);

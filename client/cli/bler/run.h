@@ -26,8 +26,8 @@ struct bler_run {
     pthread_rwlock_t turn;
 };
 
-/* With `local`, no daemon is looked for. Close the run whatever this returns. */
-int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads, bool local);
+/* Close the run whatever this returns. */
+int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads);
 void bler_run_close(struct bler_run *run);
 
 /* `activity` starts the progress line. */

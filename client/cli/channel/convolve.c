@@ -320,7 +320,7 @@ int command_convolve(int argc, char **argv)
                "Files are .npy, or raw little-endian I and Q as int16 (.cs16) or float32 (.cf32). "
                "With no daemon, and no --socket, the work is done in this process.",
         .children =
-            (const struct argp_child[]){{.argp = &signal_files_argp}, {.argp = &common_argp}, {0}},
+            (const struct argp_child[]){{.argp = &signal_files_argp}, {.argp = &local_argp}, {0}},
     };
     struct request request = {0};
     parse_arguments(&argp, argc, argv, &request);

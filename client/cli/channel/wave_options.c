@@ -158,7 +158,7 @@ struct wave_options wave_options_parse(int argc, char **argv)
                "equation in two dimensions.\v"
                "Dark pixels are walls, and so is the edge of the image. With no daemon, and no "
                "--socket, the work is done in this process.",
-        .children = (const struct argp_child[]){{.argp = &common_argp}, {0}},
+        .children = (const struct argp_child[]){{.argp = &local_argp}, {0}},
     };
     struct wave_options options = {.speed = SPEED_OF_LIGHT, .loss = USUAL_LOSS};
     parse_arguments(&argp, argc, argv, &options);

@@ -22,7 +22,7 @@ enum {
 static bool connect_with(uint64_t arena_bytes, struct phyd **connection)
 {
     struct phyd_options options = {.socket = common_options.socket, .arena_bytes = arena_bytes};
-    return phyd_connect(&options, connection) == 0;
+    return !common_options.local && phyd_connect(&options, connection) == 0;
 }
 
 /* NULL if it gives none. */
@@ -43,7 +43,7 @@ char *replay_daemon_folder(const char **reason)
 {
     struct phyd *connection = NULL;
     if (!connect_with(0, &connection)) {
-        *reason = phyd_error();
+        *reason = common_options.local ? "--local asks no daemon for its folder" : phyd_error();
         return NULL;
     }
     json_t *status = status_of(connection);
@@ -122,7 +122,8 @@ static bool make_room(struct replay_daemon *daemon, uint64_t arena_bytes)
         phyd_queue_open(daemon->connection, 1, &daemon->queue) < 0) {
         if (common_options.socket)
             complain("warning: %s", phyd_error());
-        return give_up(daemon, "none could be reached");
+        return give_up(daemon,
+                       common_options.local ? "--local was given" : "none could be reached");
     }
     return has_our_arithmetic(daemon->connection) ||
            give_up(daemon, "its arithmetic is of another version");

@@ -113,7 +113,7 @@ static const struct argp argp = {
         "  phyctl replay --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
         "      --rv 0,2 first.i16 second.i16\n"
         "  phyctl replay dpdk/app/test-bbdev/test_vectors/ldpc_*.data",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &common_argp}, {0}},
+    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
 };
 
 static bool has_coding(const struct coding *coding)

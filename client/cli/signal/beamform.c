@@ -85,7 +85,7 @@ int command_beamform(int argc, char **argv)
                "W[a][p] x[a] over a. " SIGNAL_FILES_HELP,
         .children = (const struct argp_child[]){{.argp = &signal_files_argp},
                                                 {.argp = &signal_weights_argp},
-                                                {.argp = &common_argp},
+                                                {.argp = &local_argp},
                                                 {0}},
     };
     struct request request = {.job.kind = PHYD_BEAMFORM};

@@ -90,7 +90,7 @@ int command_fft(int argc, char **argv)
         .args_doc = "IN -o OUT",
         .doc = "Transform an array along its last axis, in single precision.\v" SIGNAL_FILES_HELP,
         .children =
-            (const struct argp_child[]){{.argp = &signal_files_argp}, {.argp = &common_argp}, {0}},
+            (const struct argp_child[]){{.argp = &signal_files_argp}, {.argp = &local_argp}, {0}},
     };
     struct request request = {.job.kind = PHYD_FFT};
     parse_arguments(&argp, argc, argv, &request);

@@ -274,7 +274,7 @@ int command_ofdm(int argc, char **argv)
                "combined last; without, each port is an antenna. " SIGNAL_FILES_HELP,
         .children = (const struct argp_child[]){{.argp = &signal_files_argp},
                                                 {.argp = &signal_weights_argp},
-                                                {.argp = &common_argp},
+                                                {.argp = &local_argp},
                                                 {0}},
     };
     struct request request = {.job.kind = PHYD_OFDM_MODULATE};

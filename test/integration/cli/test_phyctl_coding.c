@@ -61,6 +61,32 @@ static void encodes_rows_of_the_table(void **state)
     }
 }
 
+static void local_needs_no_daemon(void **state)
+{
+    (void)state;
+    phyctl(0, "PHYD_SOCKET=absent.sock " ENCODE "--local payload -o bits");
+    assert_file_is("bits", msg3_codeword, sizeof msg3_codeword);
+
+    phyctl(0,
+           "PHYD_SOCKET=absent.sock " DECODE "--local --json --rv 0,0 silence.i8 clean.i8 -o out");
+    assert_text_at(phyctl_json(0, 2), "status", "no-signal");
+    assert_text_at(phyctl_json(1, 2), "backend", "cpu");
+    assert_true(json_is_false(json_object_get(phyctl_json(1, 2), "harq_lost")));
+    assert_file_is("out", msg3_block, MSG3_PAYLOAD_BYTES);
+
+    phyctl(0, "replay --local --json " MSG3_CODING " --rv 0 clean.i8");
+    assert_text_at(json_object_get(phyctl_json(0, 1), "daemon_rerun"), "comparison", "skipped");
+
+    static const char *const commands[] = {
+        "encode",    "decode",         "replay",     "bler",
+        "fft a.npy", "beamform a.npy", "ofdm a.npy", "convolve a.npy b.npy",
+        "wave a.png"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        phyctl(2, "%s --local --socket absent.sock", commands[i]);
+        assert_holds(phyctl_err, "--local uses no daemon");
+    }
+}
+
 static void scrambles_and_descrambles(void **state)
 {
     (void)state;
@@ -225,6 +251,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodes_rows_of_the_table),
+        cmocka_unit_test(local_needs_no_daemon),
         cmocka_unit_test(scrambles_and_descrambles),
         cmocka_unit_test(combines_rounds_until_one_passes),
         cmocka_unit_test(says_when_the_deep_pass_ran),

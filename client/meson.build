@@ -1,4 +1,5 @@
 subdir('lib')
+subdir('local')
 subdir('cli')
 subdir('examples')
 subdir('offload')

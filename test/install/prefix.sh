@@ -44,7 +44,7 @@ pkg_config() {
 
 check_headers() {
     local header
-    for header in "$root"/{proto,client/lib}/include/phyd/*.h; do
+    for header in "$root"/{proto,client/lib,client/local}/include/phyd/*.h; do
         cc -std=c11 -pedantic-errors -fsyntax-only -xc "${flags[@]}" - \
             <<<"#include <phyd/${header##*/}>"
     done
@@ -60,6 +60,14 @@ check_example() {
     wait_until "$prefix/bin/phyctl" status
     expect_output 0 '^Msg3 decoded on cpu' ./msg3
     passed "the example, built with pkg-config alone, decodes a Msg3"
+}
+
+check_local_example() {
+    local local_flags
+    read -ra local_flags <<<"$(pkg_config --cflags --libs phyd-local)"
+    cc "$(installed examples/local_fft.c)" "${local_flags[@]}" -o local_fft
+    expect_output 0 '^bin 1 holds 4$' ./local_fft
+    passed "a program built with libphyd-local runs a job with no daemon"
 }
 
 check_libraries() {
@@ -115,6 +123,7 @@ check_configuration_is_kept
 rm -rf "$scratch/clone"
 read -ra flags <<<"$(pkg_config --cflags --libs)"
 check_headers
+check_local_example
 check_example
 check_libraries
 check_completion

@@ -14,3 +14,7 @@ test('odd_daemons',
   executable('test_odd_daemons', 'test_odd_daemons.c', 'mock_daemon.c',
     dependencies: test_support_dep),
   suite: ['integration', 'threads'], timeout: 300)
+
+test('local', executable('test_local', 'test_local.c',
+    dependencies: [test_support_dep, libphyd_local_dep]),
+  suite: 'integration', env: test_env)

@@ -47,7 +47,7 @@ static const struct kind_row rows[KIND_LIMIT] = {
     [PHYD_OFDM_DEMODULATE] = {"ofdm-demodulate", SIGNAL},
     [PHYD_WEIGHTS_UPLOAD] = {"weights-upload", WEIGHTS},
     [PHYD_WEIGHTS_RELEASE] = {"weights-release", WEIGHTS},
-    [PHYD_CANCEL] = {"cancel", FAMILY_CANCEL, CHECKS(cancel_check_parameters, cancel_check_spans)},
+    [PHYD_CANCEL] = {"cancel", FAMILY_NONE, CHECKS(cancel_check_parameters, cancel_check_spans)},
     [PHYD_CONVOLVE] = {"convolve", FAMILY_CHANNEL,
                        CHECKS(convolve_check_parameters, convolve_check_spans)},
     [PHYD_WAVE] = {"wave", FAMILY_CHANNEL, CHECKS(wave_check_parameters, wave_check_spans)},

@@ -11,7 +11,7 @@ enum {
 
 /* Kinds of one family share their code, and their member of the parameters and of the result. */
 enum job_family {
-    FAMILY_CANCEL,
+    FAMILY_NONE, /* the kind shares nothing */
     FAMILY_LDPC,
     FAMILY_SIGNAL, /* FFT, beamforming and OFDM */
     FAMILY_WEIGHTS,

@@ -8,10 +8,15 @@
 #include "proto/kinds.h"
 #include "proto/signal_layout.h"
 
+static inline enum job_family capture_family(const struct capture *capture)
+{
+    return job_family_of(&capture->rounds[0].job);
+}
+
 /* Such a capture has one round. */
 static inline bool capture_is_signal(const struct capture *capture)
 {
-    return job_family_of(&capture->rounds[0].job) == FAMILY_SIGNAL;
+    return capture_family(capture) == FAMILY_SIGNAL;
 }
 
 static inline bool capture_round_has_weights(const struct capture_round *round)

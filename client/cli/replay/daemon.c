@@ -185,6 +185,15 @@ static const char *run_round(struct replay_daemon *daemon, struct capture_round 
     }
 }
 
+/* One id for all chains, so that each replaces the soft bits of the one before. */
+static void choose_harq(struct phyd_ldpc *ldpc, const struct capture_round *original, bool is_first)
+{
+    ldpc->harq_id = 0;
+    if (ldpc->flags & PHYD_LDPC_HARQ &&
+        (is_first || original->completion.flags & PHYD_DONE_HARQ_LOST))
+        ldpc->flags |= PHYD_LDPC_NEW_DATA;
+}
+
 /* Makes a capture of today's run. A busy daemon may skip a deep pass or lose soft bits, and a rerun
  * of that capture allows for both. `origins` gets each round's place in the original. */
 static const char *run_chain(struct replay_daemon *daemon, const struct capture *original,
@@ -198,12 +207,8 @@ static const char *run_chain(struct replay_daemon *daemon, const struct capture 
         origins[today->round_count] = i;
         struct capture_round *round = &today->rounds[today->round_count++];
         *round = lay_out(&original->rounds[i], phyd_arena(daemon->connection), &used);
-        struct phyd_ldpc *ldpc = &round->job.ldpc;
-        /* One id for all chains, so that each replaces the soft bits of the one before. */
-        ldpc->harq_id = 0;
-        if (ldpc->flags & PHYD_LDPC_HARQ &&
-            (!previous || original->rounds[i].completion.flags & PHYD_DONE_HARQ_LOST))
-            ldpc->flags |= PHYD_LDPC_NEW_DATA;
+        if (job_family_of(&round->job) == FAMILY_LDPC)
+            choose_harq(&round->job.ldpc, &original->rounds[i], !previous);
 
         const char *problem = run_round(daemon, round);
         if (problem)

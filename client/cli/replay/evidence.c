@@ -173,14 +173,28 @@ static void explain_mishaps(const struct replay_case *item, json_t *sentences)
             add_sentence(sentences, "%s %s.", words[mishap], name_rounds(sets[mishap]).text);
 }
 
+/* For a kind of which replay knows only its row. */
+static void explain_plainly(const struct replay_case *item, json_t *sentences)
+{
+    for (unsigned i = 0; i < item->capture.round_count; i++) {
+        const struct capture_round *round = &item->capture.rounds[i];
+        if (item->rerun[i].comparison != RERUN_DIFFERS)
+            continue;
+        char text[DIFFERENCE_TEXT_BYTES];
+        job_kind_of(round->job.kind)->describe(round, &item->rerun[i], text);
+        add_sentence(sentences, "The record and the CPU kernels disagree: %s.", text);
+    }
+}
+
 json_t *replay_evidence(const struct replay_case *item)
 {
     json_t *sentences = json_array();
     const struct capture_header *header = &item->capture.header;
     enum diagnosis_verdict verdict = replay_verdict(item);
-    bool is_signal = capture_is_signal(&item->capture);
-    if (is_signal)
+    if (capture_is_signal(&item->capture))
         replay_signal_explain(item, sentences);
+    else if (capture_family(&item->capture) != FAMILY_LDPC)
+        explain_plainly(item, sentences);
     else if (verdict == DIAGNOSIS_ACCELERATOR_FAULT)
         explain_fault(item, sentences);
     else if (verdict == DIAGNOSIS_DECODES || (verdict == DIAGNOSIS_LATE && item->diagnosed))

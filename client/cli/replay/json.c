@@ -215,9 +215,12 @@ json_t *replay_json(const struct replay_case *item)
     else
         json_object_set_new(object, "scale_log2", json_integer(item->scale_log2));
 
-    if (capture_is_signal(&item->capture)) {
+    if (capture_family(&item->capture) != FAMILY_LDPC) {
+        const char *name = replay_job_name(&item->capture.rounds[0].job);
         json_object_set_new(object, "daemon_rerun", daemon_json(&item->daemon));
-        replay_signal_json(item, object);
+        json_object_set_new(object, "job", json_string(name));
+        if (capture_is_signal(&item->capture))
+            replay_signal_json(item, object);
         return object;
     }
     json_t *rounds = json_array();

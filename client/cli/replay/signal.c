@@ -152,9 +152,8 @@ static json_t *round_json(const struct replay_case *item)
 void replay_signal_json(const struct replay_case *item, json_t *object)
 {
     const struct capture_round *round = &item->capture.rounds[0];
-    json_object_update_new(object, json_pack("{s:s, s:o, s:n}", "job", replay_job_name(&round->job),
-                                             "parameters", replay_signal_parameters(&round->job),
-                                             "weights"));
+    json_object_update_new(object, json_pack("{s:o, s:n}", "parameters",
+                                             replay_signal_parameters(&round->job), "weights"));
     struct signal_array arrays[SIGNAL_ARRAYS];
     for (unsigned i = 0, count = replay_signal_arrays(round, arrays); i < count; i++) {
         json_t *array = array_json(&arrays[i]);

@@ -253,6 +253,15 @@ static void print_signal_job(const struct replay_case *item)
     json_decref(lines);
 }
 
+/* For a kind of which replay knows only its row. */
+static void print_plain_job(const struct replay_case *item)
+{
+    const struct capture_round *round = replay_last_round(&item->capture);
+    print_label("result");
+    printf("%s; rerun on the CPU: %s\n", phyd_status_name(round->completion.status),
+           replay_comparison_name(item->rerun[item->capture.round_count - 1].comparison));
+}
+
 void replay_print(const struct replay_case *item)
 {
     print_text(item->path);
@@ -261,7 +270,10 @@ void replay_print(const struct replay_case *item)
     putchar('\n');
     if (item->recorded)
         print_origin(&item->capture);
-    (capture_is_signal(&item->capture) ? print_signal_job : print_chain)(item);
+    if (capture_family(&item->capture) == FAMILY_LDPC)
+        print_chain(item);
+    else
+        (capture_is_signal(&item->capture) ? print_signal_job : print_plain_job)(item);
     if (item->diagnosed)
         print_signal(&item->diagnosis);
     if (item->diagnosed && item->diagnosis.verdict != DIAGNOSIS_DECODES)

@@ -23,6 +23,10 @@ daemon that was built with CUDA.
 	The daemon's socket. The default is *PHYD_SOCKET* from the environment, else
 	_/run/phyd/0.sock_. Connecting needs the group *phyd*.
 
+*--local*
+	After a command that works on files: run its jobs in this process, and
+	contact no daemon.
+
 *--json*
 	Print one JSON object a line.
 

@@ -12,6 +12,7 @@ enum {
 };
 
 struct selftest {
+    bool lacked_room;
     struct session session;
     unsigned passed;
     unsigned skipped; /* cases that the daemon had no room for */
@@ -53,7 +54,10 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
             return check_failed("the daemon completed a job that was not submitted");
         const struct phyd_job *job = &jobs[completion.cookie - first];
         const char *difference = selftest_check(job, arena, &completion);
-        if (selftest_was_skipped(job, &completion))
+        /* Soft bits or weights that the daemon did accept must not go missing. */
+        test->lacked_room |= completion.status == PHYD_OUT_OF_RESOURCES;
+        if (selftest_was_skipped(job, &completion) &&
+            (job->cookie < LDPC_SELFTEST_CASES || test->lacked_room))
             test->skipped++;
         else if (difference)
             report_failure(job, difference);

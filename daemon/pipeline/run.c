@@ -34,6 +34,8 @@ static void route_whose_turn_came(struct pipeline *pipeline)
 void pipeline_enqueue(struct pipeline *pipeline, struct ticket *ticket)
 {
     if (ticket->turn.in_sequence) {
+        scheduler_note_arrival(pipeline->routes[route_of(pipeline->backend, &ticket->job)],
+                               &ticket->place);
         scheduler_add(pipeline->turns, &ticket->turn, pipeline->now_ns);
         route_whose_turn_came(pipeline);
     } else {

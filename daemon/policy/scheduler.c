@@ -153,10 +153,17 @@ static void make_ready(struct scheduler *scheduler, struct scheduled *entry, uin
              (struct heap_key){by_deadline ? entry->deadline_ns : SCHEDULER_NEVER, entry->arrival});
 }
 
-void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)
+void scheduler_note_arrival(struct scheduler *scheduler, struct scheduled *entry)
 {
     entry->arrival = scheduler->arrivals++;
-    entry->ready = entry->cancelled = false;
+    entry->keeps_arrival = true;
+}
+
+void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)
+{
+    if (!entry->keeps_arrival)
+        scheduler_note_arrival(scheduler, entry);
+    entry->ready = entry->cancelled = entry->keeps_arrival = false;
     if (!entry->in_sequence || sequence_join(&scheduler->sequences, &entry->sequence))
         make_ready(scheduler, entry, now_ns);
 }

@@ -58,6 +58,7 @@ struct scheduled {
     /* The scheduler's. */
     bool ready, cancelled;
     uint64_t arrival;
+    bool keeps_arrival; /* for the next scheduler_add() */
     struct heap_node in_flow, in_doom;
 };
 
@@ -75,6 +76,9 @@ void scheduler_destroy(struct scheduler *scheduler);
 void scheduler_tune(struct scheduler *scheduler, const struct scheduler_settings *settings);
 
 void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns);
+
+/* The entry will be added later, and then counts as having arrived now. */
+void scheduler_note_arrival(struct scheduler *scheduler, struct scheduled *entry);
 
 /* Dooms an entry that has not been taken. It keeps its place in its sequence. */
 void scheduler_cancel(struct scheduler *scheduler, struct scheduled *entry);

@@ -65,7 +65,10 @@ int session_collect(struct session *session, struct phyd_completion *completions
     } else {
         completions[0] = copy_answer(job, session->arena);
     }
-    if (job->cookie == spoiled_case)
+    if (job->cookie == spoiled_case && job->cookie == SELFTEST_SECOND_ROUND)
+        completions[0] = (struct phyd_completion){
+            .cookie = job->cookie, .status = PHYD_CRC_FAILED, .flags = PHYD_DONE_HARQ_LOST};
+    else if (job->cookie == spoiled_case)
         session->arena[job->output.offset] ^= 0x80;
     *count = 1;
     return STATUS_OK;
@@ -100,6 +103,9 @@ static void a_wrong_answer_is_named_and_fails(void **state)
                             "FAIL  223 of 224 known answers are right on mock\n");
     spoiled_case = SELFTEST_PRECODE;
     assert_fails_with(NULL, "FAIL  precoding: the samples differ\n"
+                            "FAIL  223 of 224 known answers are right on mock\n");
+    spoiled_case = SELFTEST_SECOND_ROUND;
+    assert_fails_with(NULL, "FAIL  second HARQ round: crc-failed\n"
                             "FAIL  223 of 224 known answers are right on mock\n");
     spoiled_case = 1;
     assert_fails_with((char[]){"--json"},

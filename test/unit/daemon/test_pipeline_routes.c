@@ -39,6 +39,23 @@ static void jobs_on_another_route_expire_and_are_cancelled(void **state)
     assert_int_equal(mock.started, 0);
 }
 
+static void a_job_that_waited_for_its_turn_keeps_its_place(void **state)
+{
+    (void)state;
+    mock.capacity = 1;
+    submit(&first, workload_noise(0, 1));
+    submit(&first, retransmission(1, 1));
+    submit(&first, workload_encode(2));
+    submit(&first, workload_encode(3));
+    settle();
+    for (unsigned i = 0; i < 4; i++)
+        finish(1);
+    expect(&first, 0, PHYD_CRC_FAILED);
+    expect(&first, 1, PHYD_CRC_FAILED);
+    expect(&first, 2, PHYD_OK);
+    expect(&first, 3, PHYD_OK);
+}
+
 static struct phyd_job upload(uint64_t cookie)
 {
     return (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
@@ -152,6 +169,7 @@ int main(void)
         PIPELINE_TEST(jobs_behind_a_refused_one_take_no_harq_memory),
         PIPELINE_TEST(a_job_waits_for_an_upload_on_another_route),
         PIPELINE_TEST(jobs_pass_those_on_another_route),
+        PIPELINE_TEST(a_job_that_waited_for_its_turn_keeps_its_place),
         PIPELINE_TEST(jobs_on_another_route_expire_and_are_cancelled),
         PIPELINE_TEST(jobs_on_another_route_hold_their_weights_until_they_are_shed),
         PIPELINE_TEST(an_upload_that_is_shed_from_its_route_frees_its_followers),

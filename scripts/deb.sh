@@ -4,7 +4,7 @@
 : "${build_dir:?}"
 
 readonly DEB_PACKAGES=(build-essential debhelper scdoc)
-readonly DEB_SOURCES=(meson.build meson_options.txt client common daemon docs kernels packaging
+readonly DEB_SOURCES=(meson.build meson_options.txt client daemon docs kernels packaging
     proto scripts systemd)
 
 # In a checkout the commit's time follows the project's version, so that apt sees an upgrade.

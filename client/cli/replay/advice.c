@@ -84,31 +84,22 @@ static bool has_other_block(const struct diagnosis *diagnosis)
     return false;
 }
 
-static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdict verdict,
-                           json_t *sentences)
+static void advise_on_missing_rounds(const struct diagnosis *diagnosis, json_t *sentences)
 {
-    const struct diagnosis *diagnosis = &item->diagnosis;
-    bool is_unknown = verdict == DIAGNOSIS_UNDETERMINED;
-    bool lacks_rounds = !diagnosis->explained && !isfinite(diagnosis->needed_db);
-    if (lacks_rounds && diagnosis->rvs_that_decode_alone)
+    if (diagnosis->rvs_that_decode_alone)
         add_sentence(sentences,
                      "Add a round with rv %s, or find out why the receiver has none (OAI skips a "
                      "round below pusch_dtx_threshold).",
                      name_rvs(diagnosis->rvs_that_decode_alone).text);
-    else if (lacks_rounds)
+    else
         add_sentence(sentences,
                      "Add more rounds, or check the block's size against its coded bits.");
-    else if (is_unknown && diagnosis->changes & DIAGNOSIS_CHANGED_SIGN)
-        add_sentence(
-            sentences,
-            "Replay a stronger block: if the demapper's sign is wrong, every block is inverted. "
-            "If any decodes on this receiver, check timing, frequency and overload instead.");
-    if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
-        add_sentence(sentences, "If this is a Msg3, two phones may have picked one preamble and "
-                                "sent at once. That is no fault, and they will try again.");
-    if (!is_unknown || !(lacks_rounds || diagnosis->explained))
-        add_sentence(sentences, "%s", by_verdict[verdict]);
+}
 
+/* The causes that a verdict from LLRs does not rule out. */
+static void advise_on_other_causes(const struct diagnosis *diagnosis,
+                                   enum diagnosis_verdict verdict, json_t *sentences)
+{
     if (verdict == DIAGNOSIS_LLR_CLIPPED && !diagnosis->explained)
         add_sentence(sentences, "Then replay a new block: saturation can hide a missing or weak "
                                 "signal, a timing or frequency error, and interference.");
@@ -122,6 +113,27 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
         add_sentence(sentences,
                      "If those are right, compare the DM-RS, PRBs and transform precoding at both "
                      "ends; a signal that is barely above the noise looks the same too.");
+}
+
+static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdict verdict,
+                           json_t *sentences)
+{
+    const struct diagnosis *diagnosis = &item->diagnosis;
+    bool is_unknown = verdict == DIAGNOSIS_UNDETERMINED;
+    bool lacks_rounds = !diagnosis->explained && !isfinite(diagnosis->needed_db);
+    if (lacks_rounds)
+        advise_on_missing_rounds(diagnosis, sentences);
+    else if (is_unknown && diagnosis->changes & DIAGNOSIS_CHANGED_SIGN)
+        add_sentence(
+            sentences,
+            "Replay a stronger block: if the demapper's sign is wrong, every block is inverted. "
+            "If any decodes on this receiver, check timing, frequency and overload instead.");
+    if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
+        add_sentence(sentences, "If this is a Msg3, two phones may have picked one preamble and "
+                                "sent at once. That is no fault, and they will try again.");
+    if (!is_unknown || !(lacks_rounds || diagnosis->explained))
+        add_sentence(sentences, "%s", by_verdict[verdict]);
+    advise_on_other_causes(diagnosis, verdict, sentences);
     if (is_unknown && !lacks_rounds && item->search.depth == DIAGNOSIS_QUICK)
         add_sentence(sentences, "Replay it without --quick.");
 }

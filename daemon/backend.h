@@ -20,10 +20,11 @@ enum {
 /* Where a pass waits and runs. Each route has its own queue, so a job that the backend refuses
  * holds up only its like. The dispatcher serves them in this order. */
 enum route {
-    ROUTE_GPU,  /* in batches */
-    ROUTE_DEEP, /* second passes, on any backend */
+    ROUTE_GPU,      /* in batches */
+    ROUTE_GPU_DEEP, /* second passes */
     ROUTE_GPU_SLICED,
     ROUTE_GPU_LONG, /* before the first slice, so that none holds up the long jobs under way */
+    ROUTE_CPU_DEEP,
     ROUTE_CPU,
     ROUTES,
 };
@@ -51,7 +52,7 @@ struct backend {
     unsigned urgent_multiprocessors;
     uint8_t *weight_memory; /* weight_bytes, which the host may read */
     size_t weight_bytes;
-    uint8_t *harq_memory; /* harq_bytes that tasks can address and the host may not read */
+    uint8_t *harq_memory; /* harq_bytes that only its own tasks may address */
     size_t harq_bytes;
     size_t device_bytes; /* all device memory taken, the above included */
     /* Where starting jobs is slow: how long the caller may keep at it before it looks for urgent
@@ -59,7 +60,8 @@ struct backend {
     uint64_t starting_ns;
     /* Becomes readable when, after may_sleep(), a job finishes; -1 if may_sleep() is never true. */
     int wake_fd;
-    /* On a device's backend: the one to which it hands the jobs of ROUTE_CPU. Else NULL. */
+    /* On a device's backend: the CPU workers beside it, which it opens and closes. They read its
+     * weights, and need no arena attached. Else NULL. */
     struct backend *cpu;
 };
 
@@ -78,9 +80,10 @@ struct backend_ops {
     /* The rest belong to one thread at a time, and none blocks. */
 
     /* Takes a job that has begun, or returns false until reap() has made room. An idle backend
-     * takes any job. One that hands it to another backend names that in the completion. */
+     * takes any job of its routes. */
     bool (*start)(struct backend *backend, struct job *job);
-    /* For a job that need not have begun, and is not in its second pass. NULL for ROUTE_CPU. */
+    /* Optional: a route for a pass that is not deep, of a job that need not have begun. All of a
+     * job's routes are on one processor. Without it, ROUTE_CPU. */
     enum route (*route)(struct backend *backend, const struct job *job);
     /* Sets going all that was started, in as few launches as it can, here or in the coming calls of
      * reap(), and calls backend_note_launch() for each. With `has_more`, another call follows soon,
@@ -109,7 +112,33 @@ struct backend_ops {
     void (*close)(struct backend *backend);
 };
 
-/* A job may take many launches, passes and slices. Its completion has the time of the first. */
+static inline enum route backend_route(struct backend *backend, const struct job *job)
+{
+    return backend->ops->route ? backend->ops->route(backend, job) : ROUTE_CPU;
+}
+
+/* A backend with no `cpu` beside it is the CPU, whatever the route. */
+static inline enum processor backend_processor(const struct backend *backend, enum route route)
+{
+    return backend->cpu && route < ROUTE_CPU_DEEP ? PROCESSOR_GPU : PROCESSOR_CPU;
+}
+
+/* NULL for the GPU of a backend that has none. */
+static inline struct backend *backend_of(struct backend *backend, enum processor processor)
+{
+    if (processor == PROCESSOR_GPU)
+        return backend->cpu ? backend : NULL;
+    return backend->cpu ? backend->cpu : backend;
+}
+
+static inline struct harq_memory backend_harq_memory(struct backend *backend)
+{
+    const struct backend *cpu = backend_of(backend, PROCESSOR_CPU);
+    return (struct harq_memory){{cpu->harq_memory, backend->harq_memory},
+                                {cpu->harq_bytes, backend->cpu ? backend->harq_bytes : 0}};
+}
+
+/* A job may take many launches and passes. Its completion has the time of the first. */
 static inline void backend_note_launch(struct job *job, uint64_t now_ns)
 {
     if (!job->completion.launched_ns)

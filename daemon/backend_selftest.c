@@ -22,12 +22,13 @@ struct selftest {
 };
 
 /* For the pages that the deep cases borrow, and then for the HARQ rounds. */
-static struct harq_store *open_store(const struct backend *backend)
+static struct harq_store *open_store(struct backend *backend)
 {
     size_t wanted = (size_t)LDPC_SELFTEST_DEEP_CASES * LDPC_PAGE_BYTES;
-    size_t bytes = backend->harq_bytes < wanted ? backend->harq_bytes : wanted;
-    return harq_store_create(backend->harq_memory, bytes,
-                             &(struct harq_limits){.client_bytes = bytes});
+    struct harq_memory memory = backend_harq_memory(backend);
+    for (enum processor i = 0; i < PROCESSORS; i++)
+        memory.bytes[i] = memory.bytes[i] < wanted ? memory.bytes[i] : wanted;
+    return harq_store_create(memory, &(struct harq_limits){.client_bytes = wanted});
 }
 
 /* A size that has a plan if one fits, so that a GPU runs the FFT cases itself. */
@@ -40,7 +41,7 @@ static unsigned choose_fft_points(const struct backend_options *options)
     return points ? points : SELFTEST_MOST_POINTS;
 }
 
-static struct job *begin_case(struct selftest *test, unsigned index)
+static struct job *admit_case(struct selftest *test, unsigned index)
 {
     struct job *job = &test->jobs[index];
     *job = (struct job){.request = selftest_prepare(index, test->fft_points, test->arena,
@@ -48,20 +49,25 @@ static struct job *begin_case(struct selftest *test, unsigned index)
                         .arena = test->arena};
     job->served_class = job->request.job_class;
     job_admit(job, &test->services);
-    job->kind->begin(job, &test->services);
     return job;
 }
 
-/* All at once. False on a device fault. */
+/* All at once, on the processor that the first one's route leads to. False on a device fault. */
 static bool run_cases(struct selftest *test, struct backend *backend, unsigned first, unsigned end)
 {
     struct job *starts[2 * SELFTEST_CASES]; /* in order, second passes included */
     unsigned wanted = 0;
+    enum processor processor = PROCESSOR_CPU;
     for (unsigned index = first; index < end; index++) {
-        struct job *job = begin_case(test, index);
+        struct job *job = admit_case(test, index);
+        if (index == first)
+            processor = backend_processor(backend, backend_route(backend, job));
+        job->processor = processor;
+        job->kind->begin(job, &test->services);
         if (job->parts)
             starts[wanted++] = job;
     }
+    backend = backend_of(backend, processor);
 
     unsigned started = 0;
     unsigned ended = 0;
@@ -77,7 +83,7 @@ static bool run_cases(struct selftest *test, struct backend *backend, unsigned f
         if (count < 0)
             return false;
         for (int i = 0; i < count; i++, ended++)
-            if (done[i]->kind->end(done[i], &test->services))
+            if (job_next_pass(done[i], &test->services))
                 starts[wanted++] = done[i];
     }
     return true;

@@ -32,7 +32,7 @@ struct tenant {
     /* The dispatcher's. */
     unsigned tickets;
     struct class_account classes;
-    struct scheduler_share turn_share, route_shares[ROUTES];
+    struct scheduler_share route_shares[ROUTES];
     struct sampler sampler;
     struct letter removal;
 };

@@ -34,7 +34,7 @@ static enum phyd_field cancel_check_spans(const struct phyd_job *job,
     FAMILY_SIGNAL, CHECKS(signal_check_parameters, signal_check_spans), .is_recorded = true
 #define WEIGHTS FAMILY_WEIGHTS, CHECKS(weights_check_parameters, signal_check_spans)
 
-static const struct kind_row rows[KIND_LIMIT] = {
+const struct kind_row kind_rows[KIND_LIMIT] = {
     [PHYD_LDPC_ENCODE] = {"ldpc-encode", LDPC_CODING},
     [PHYD_LDPC_DECODE] = {"ldpc-decode", LDPC_DECODING},
     [PHYD_LDPC_ENCODE_BLOCK] = {"ldpc-encode-block", LDPC_CODING},
@@ -52,8 +52,3 @@ static const struct kind_row rows[KIND_LIMIT] = {
                        CHECKS(convolve_check_parameters, convolve_check_spans)},
     [PHYD_WAVE] = {"wave", FAMILY_CHANNEL, CHECKS(wave_check_parameters, wave_check_spans)},
 };
-
-const struct kind_row *kind_row_of(unsigned kind)
-{
-    return kind < KIND_LIMIT && rows[kind].name ? &rows[kind] : NULL;
-}

@@ -3,6 +3,8 @@
 #ifndef PROTO_KINDS_H
 #define PROTO_KINDS_H
 
+#include <stddef.h>
+
 #include "proto/job_spans.h"
 
 enum {
@@ -34,13 +36,24 @@ struct kind_row {
     void (*set_spans)(struct phyd_job *job, const struct job_spans *spans);
 };
 
+extern const struct kind_row kind_rows[KIND_LIMIT];
+
 /* NULL if the number is no enum phyd_kind. */
-const struct kind_row *kind_row_of(unsigned kind);
+static inline const struct kind_row *kind_row_of(unsigned kind)
+{
+    return kind < KIND_LIMIT && kind_rows[kind].name ? &kind_rows[kind] : NULL;
+}
 
 /* For a job whose kind is valid. */
 static inline enum job_family job_family_of(const struct phyd_job *job)
 {
-    return kind_row_of(job->kind)->family;
+    return kind_rows[job->kind].family;
+}
+
+/* 0 for the most pressing class. Their own numbers put the default first. */
+static inline unsigned class_rank(enum phyd_class job_class)
+{
+    return job_class == PHYD_CLASS_URGENT ? 0 : job_class == PHYD_CLASS_SLOT ? 1 : 2;
 }
 
 #endif

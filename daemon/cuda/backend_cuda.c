@@ -59,7 +59,6 @@ static void flush(struct backend *backend, bool has_more)
     struct cuda_backend *cuda = cuda_of(backend);
     cuda_batches_flush(cuda->batches, has_more);
     cuda_slices_flush(cuda->slices);
-    backend->cpu->ops->flush(backend->cpu, has_more);
 }
 
 /* An overdue lane may have hung, or only be starved by the others. With no new work it either
@@ -78,15 +77,6 @@ static enum route route_of(struct backend *backend, const struct job *job)
     return cuda_slices_need_room(job) ? ROUTE_GPU_LONG : ROUTE_GPU_SLICED;
 }
 
-static bool start_on_cpu(struct backend *cpu, struct job *job)
-{
-    if (!cpu->ops->start(cpu, job))
-        return false;
-    job->completion.backend = PHYD_BACKEND_CPU;
-    job->completion.flags |= PHYD_DONE_UNPLANNED;
-    return true;
-}
-
 static bool start_in_batch(struct cuda_backend *cuda, struct job *job)
 {
     uint64_t now_ns = clock_now_ns();
@@ -100,12 +90,9 @@ static bool start_in_batch(struct cuda_backend *cuda, struct job *job)
 static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    enum route route = route_of(backend, job);
-    if (route == ROUTE_CPU)
-        return start_on_cpu(backend->cpu, job);
     bool has_started =
-        !is_draining(cuda) &&
-        (route == ROUTE_GPU ? start_in_batch(cuda, job) : cuda_slices_start(cuda->slices, job));
+        !is_draining(cuda) && (gpu_kind_of(job)->slicing ? cuda_slices_start(cuda->slices, job)
+                                                         : start_in_batch(cuda, job));
     if (has_started)
         slice_order_job_starts(&cuda->order, job);
     return has_started;
@@ -123,7 +110,6 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
     count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count);
     for (unsigned i = 0; i < count; i++)
         slice_order_job_ends(&cuda->order, jobs[i], cuda->watchdog.progress_ns);
-    count += (unsigned)backend->cpu->ops->reap(backend->cpu, jobs + count, capacity - count);
     cuda_slices_advance(cuda->slices, count > 0);
     return (int)count;
 }

@@ -64,10 +64,8 @@ bool slice_order_has_place(const struct slice_order *order, const struct job *jo
 /* No deadline is 0, which wraps to the latest. */
 static bool goes_before(const struct job *a, const struct job *b)
 {
-    static const unsigned ranks[] = {
-        [PHYD_CLASS_URGENT] = 0, [PHYD_CLASS_SLOT] = 1, [PHYD_CLASS_BACKGROUND] = 2};
     if (a->served_class != b->served_class)
-        return ranks[a->served_class] < ranks[b->served_class];
+        return class_rank(a->served_class) < class_rank(b->served_class);
     return !is_background(a) && a->request.deadline_ns - 1 < b->request.deadline_ns - 1;
 }
 

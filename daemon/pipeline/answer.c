@@ -22,9 +22,10 @@ static void count_clients_soft_bits(struct pipeline *pipeline, bool some_expired
 void pipeline_tend_stores(struct pipeline *pipeline)
 {
     pipeline->harq_due_ns = harq_store_expire(pipeline->services.harq, pipeline->now_ns);
-    if (pipeline->backend->ops->discard_harq) {
-        uint64_t trim_ns = harq_store_trim(pipeline->services.harq, pipeline->now_ns,
-                                           pipeline->backend->ops->discard_harq);
+    const struct backend_ops *cpu = pipeline->processors[PROCESSOR_CPU].backend->ops;
+    if (cpu->discard_harq) {
+        uint64_t trim_ns =
+            harq_store_trim(pipeline->services.harq, pipeline->now_ns, cpu->discard_harq);
         pipeline->harq_due_ns = earlier(pipeline->harq_due_ns, trim_ns);
     }
     struct harq_usage usage = harq_store_usage(pipeline->services.harq);
@@ -113,7 +114,7 @@ void pipeline_conclude(struct pipeline *pipeline, struct ticket *ticket)
         pipeline_end_turn(pipeline, ticket);
 }
 
-bool pipeline_copy_a_slice(struct pipeline *pipeline)
+bool pipeline_copy_a_stretch(struct pipeline *pipeline)
 {
     if (!tap_is_copying(&pipeline->tap))
         return false;
@@ -130,7 +131,7 @@ void pipeline_fail_everything(struct pipeline *pipeline)
     struct backend *cpu = pipeline->backend->cpu;
     if (cpu)
         cpu->ops->halt(cpu);
-    while (pipeline_copy_a_slice(pipeline))
+    while (pipeline_copy_a_stretch(pipeline))
         continue;
     struct queue *queue;
     TAILQ_FOREACH (queue, &pipeline->rings.queues, turn) {

@@ -7,9 +7,7 @@
  * for its second pass gets its first pass's result instead. */
 static void cancel(struct pipeline *pipeline, struct ticket *ticket)
 {
-    ticket->cancelled = true;
-    if (ticket->place.ready)
-        scheduler_cancel(pipeline->routes[ticket->route], &ticket->place);
+    scheduler_cancel(&pipeline->routes[ticket->route], &ticket->place);
     bool waits = ticket->state == TICKET_WAITING || ticket->state == TICKET_BEGUN;
     if (waits && !ticket->job.second_pass)
         pipeline_answer_as(pipeline, ticket, PHYD_CANCELLED);
@@ -45,7 +43,6 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
     struct job *job = &ticket->job;
     ticket->state = TICKET_WAITING;
     ticket->queue = queue;
-    ticket->cancelled = false;
     LIST_INSERT_HEAD(&queue->tickets, ticket, link);
     classify(pipeline, ticket, bytes);
     job->arena = queue->tenant->arena;
@@ -58,13 +55,8 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
         .job_class = job->served_class,
         .priority = queue->tenant->priority,
         .deadline_ns = job->request.deadline_ns ? job->request.deadline_ns : SCHEDULER_NEVER,
-        .cost_bytes = JOB_COST_BYTES + (job->kind->next_slice ? 0 : bytes),
-    };
-    ticket->turn = (struct scheduled){
-        .share = &queue->tenant->turn_share,
-        .deadline_ns = SCHEDULER_NEVER,
-        .in_sequence = job->place.step != JOB_STANDS_ALONE || job->place.takes_turns,
-        .sequence = {.client = job->client, .key = job->place.key},
+        .cost_bytes = JOB_COST_BYTES + (job->kind->is_long ? 0 : bytes),
+        .arrival = pipeline->arrivals++,
     };
     pipeline_enqueue(pipeline, ticket);
 }

@@ -12,12 +12,13 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
     pipeline->backend = backend;
     queue_set_init(&pipeline->rings, owner, &pipeline->counters);
     bool can_schedule = ticket_pool_init(&pipeline->pool, options->max_tenants) &&
-                        (pipeline->turns = scheduler_create(pipeline->pool.count));
-    for (enum route route = 0; can_schedule && route < ROUTES; route++)
-        can_schedule = (pipeline->routes[route] = scheduler_create(1));
+                        sequences_init(&pipeline->sequences, pipeline->pool.count);
+    for (enum route route = 0; route < ROUTES; route++)
+        scheduler_init(&pipeline->routes[route]);
+    for (enum processor i = 0; i < PROCESSORS; i++)
+        pipeline->processors[i].backend = backend_of(backend, i);
     pipeline->services = (struct job_services){
-        .harq =
-            harq_store_create(backend->harq_memory, backend->harq_bytes, &options->settings.harq),
+        .harq = harq_store_create(backend_harq_memory(backend), &options->settings.harq),
         .weights = weight_store_create(backend->weight_memory, backend->weight_bytes,
                                        options->settings.client_weight_bytes),
     };
@@ -40,18 +41,15 @@ void pipeline_retune(struct pipeline *pipeline, const struct pipeline_settings *
     weight_store_set_quota(pipeline->services.weights, settings->client_weight_bytes);
     pipeline->classes.settings = settings->classes;
     for (enum route route = 0; route < ROUTES; route++)
-        scheduler_tune(pipeline->routes[route], &settings->scheduler);
+        scheduler_tune(&pipeline->routes[route], &settings->scheduler);
     pipeline_tend_stores(pipeline);
 }
 
 void pipeline_destroy(struct pipeline *pipeline)
 {
-    if (pipeline->services.harq)
-        harq_store_destroy(pipeline->services.harq);
+    harq_store_destroy(pipeline->services.harq);
     weight_store_destroy(pipeline->services.weights);
-    scheduler_destroy(pipeline->turns);
-    for (enum route route = 0; route < ROUTES; route++)
-        scheduler_destroy(pipeline->routes[route]);
+    sequences_destroy(&pipeline->sequences);
     ticket_pool_destroy(&pipeline->pool);
     free(pipeline);
 }
@@ -66,14 +64,14 @@ enum pipeline_progress pipeline_turn(struct pipeline *pipeline, uint64_t now_ns)
     pipeline->now_ns = now_ns;
     bool moved = pipeline_read_rings(pipeline);
     moved |= pipeline_start_ready(pipeline);
-    int finished = pipeline->running ? pipeline_end_finished(pipeline) : 0;
+    int finished = pipeline_end_finished(pipeline);
     if (finished < 0)
         pipeline_fail_everything(pipeline);
     pipeline_publish(pipeline);
     if (finished < 0)
         return PIPELINE_FAULTED;
     /* Last, so that no completion of this turn waits for it. */
-    if (pipeline_copy_a_slice(pipeline)) {
+    if (pipeline_copy_a_stretch(pipeline)) {
         pipeline_publish(pipeline);
         moved = true;
     }
@@ -92,7 +90,8 @@ void pipeline_remove_tenant(struct pipeline *pipeline, struct tenant *tenant)
 
 bool pipeline_begin_sleep(struct pipeline *pipeline)
 {
-    if (pipeline->running && !pipeline->backend->ops->may_sleep(pipeline->backend))
+    if (pipeline_has_running_jobs(pipeline) &&
+        !pipeline->backend->ops->may_sleep(pipeline->backend))
         return false;
     struct queue *queue;
     TAILQ_FOREACH (queue, &pipeline->rings.queues, turn) {
@@ -117,13 +116,14 @@ uint64_t pipeline_next_due(const struct pipeline *pipeline)
 {
     uint64_t due_ns = pipeline->harq_due_ns;
     for (enum route route = 0; route < ROUTES; route++)
-        due_ns = earlier(due_ns, scheduler_next_deadline(pipeline->routes[route]));
+        due_ns = earlier(due_ns, scheduler_next_deadline(&pipeline->routes[route]));
     return due_ns;
 }
 
 bool pipeline_has_running_jobs(const struct pipeline *pipeline)
 {
-    return pipeline->running != 0;
+    return pipeline->processors[PROCESSOR_CPU].running ||
+           pipeline->processors[PROCESSOR_GPU].running;
 }
 
 bool pipeline_is_empty(const struct pipeline *pipeline)
@@ -133,10 +133,10 @@ bool pipeline_is_empty(const struct pipeline *pipeline)
 
 bool pipeline_is_stuck(struct pipeline *pipeline)
 {
-    struct backend *backend = pipeline->backend->cpu ? pipeline->backend->cpu : pipeline->backend;
-    uint64_t steps = backend->ops->steps(backend);
+    const struct processor_use *cpu = &pipeline->processors[PROCESSOR_CPU];
+    uint64_t steps = cpu->backend->ops->steps(cpu->backend);
     bool is_stuck = pipeline->probe.had_jobs && steps == pipeline->probe.steps;
-    pipeline->probe.had_jobs = pipeline->probe.jobs > 0;
+    pipeline->probe.had_jobs = cpu->running > 0;
     pipeline->probe.steps = steps;
     return is_stuck;
 }

@@ -6,47 +6,45 @@ enum {
     REAP_BATCH = 64
 };
 
-static enum route route_of(struct backend *backend, const struct job *job)
+/* Soft bits are in one processor's memory, so a chain stays where its first round ran. */
+static enum route route_of(const struct pipeline *pipeline, const struct job *job)
 {
     if (job->second_pass)
-        return ROUTE_DEEP;
-    return backend->ops->route ? backend->ops->route(backend, job) : ROUTE_CPU;
+        return job->processor == PROCESSOR_GPU ? ROUTE_GPU_DEEP : ROUTE_CPU_DEEP;
+    if (job->place.step == JOB_CONTINUES && pipeline->backend->cpu) {
+        struct harq_key key = {job->client, job->place.key};
+        enum processor holder = harq_store_holder(pipeline->services.harq, key);
+        if (holder != PROCESSORS)
+            return holder == PROCESSOR_GPU ? ROUTE_GPU : ROUTE_CPU;
+    }
+    return backend_route(pipeline->backend, job);
 }
 
 static void wait_on_route(struct pipeline *pipeline, struct ticket *ticket)
 {
-    ticket->route = route_of(pipeline->backend, &ticket->job);
+    ticket->route = route_of(pipeline, &ticket->job);
+    ticket->job.processor = backend_processor(pipeline->backend, ticket->route);
     ticket->place.share = &ticket->tenant->route_shares[ticket->route];
-    scheduler_add(pipeline->routes[ticket->route], &ticket->place, pipeline->now_ns);
-    if (ticket->cancelled)
-        scheduler_cancel(pipeline->routes[ticket->route], &ticket->place);
-}
-
-static void route_whose_turn_came(struct pipeline *pipeline)
-{
-    struct scheduled *turn = scheduler_next(pipeline->turns);
-    if (turn) {
-        scheduler_drop(pipeline->turns, turn);
-        wait_on_route(pipeline, TICKET_OF(turn, turn));
-    }
+    scheduler_add(&pipeline->routes[ticket->route], &ticket->place, pipeline->now_ns);
 }
 
 void pipeline_enqueue(struct pipeline *pipeline, struct ticket *ticket)
 {
-    if (ticket->turn.in_sequence) {
-        scheduler_note_arrival(pipeline->routes[route_of(pipeline->backend, &ticket->job)],
-                               &ticket->place);
-        scheduler_add(pipeline->turns, &ticket->turn, pipeline->now_ns);
-        route_whose_turn_came(pipeline);
-    } else {
+    const struct job *job = &ticket->job;
+    ticket->is_in_sequence = job->place.step != JOB_STANDS_ALONE || job->place.takes_turns;
+    ticket->turn = (struct sequence_member){.client = job->client, .key = job->place.key};
+    if (!ticket->is_in_sequence || sequence_join(&pipeline->sequences, &ticket->turn))
         wait_on_route(pipeline, ticket);
-    }
 }
 
 void pipeline_end_turn(struct pipeline *pipeline, struct ticket *ticket)
 {
-    scheduler_finish(pipeline->turns, &ticket->turn, pipeline->now_ns);
-    route_whose_turn_came(pipeline);
+    if (!ticket->is_in_sequence)
+        return;
+    ticket->is_in_sequence = false;
+    struct sequence_member *successor = sequence_leave(&pipeline->sequences, &ticket->turn);
+    if (successor)
+        wait_on_route(pipeline, TICKET_OF(successor, turn));
 }
 
 /* For a pass that will not run, since its job has expired or was cancelled. A second pass leaves
@@ -55,9 +53,10 @@ static void shed(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
     if (job->second_pass) {
-        job->kind->skip_second_pass(job, &pipeline->services);
+        job->parts = 0;
+        job->kind->end(job, &pipeline->services);
         pipeline_conclude(pipeline, ticket);
-    } else if (ticket->cancelled) {
+    } else if (ticket->place.cancelled) {
         if (ticket->queue)
             pipeline_answer_as(pipeline, ticket, PHYD_CANCELLED);
         job->kind->abandon(job, &pipeline->services);
@@ -85,25 +84,21 @@ void pipeline_shed_doomed(struct pipeline *pipeline)
 {
     /* After a shed job, its successor may be doomed too, and on any route. */
     for (enum route route = 0; route < ROUTES;)
-        route = shed_doomed(pipeline, pipeline->routes[route]) ? 0 : route + 1;
-}
-
-static bool runs_on_workers(const struct pipeline *pipeline, const struct ticket *ticket)
-{
-    return !pipeline->backend->cpu || ticket->route == ROUTE_CPU;
+        route = shed_doomed(pipeline, &pipeline->routes[route]) ? 0 : route + 1;
 }
 
 static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
-    if (!pipeline->backend->ops->start(pipeline->backend, job))
+    struct processor_use *processor = &pipeline->processors[job->processor];
+    if (!processor->backend->ops->start(processor->backend, job))
         return false;
-    if (job->completion.backend == PHYD_BACKEND_NONE)
-        job->completion.backend = pipeline->backend->id;
+    job->completion.backend = processor->backend->id;
+    if (processor->backend != pipeline->backend)
+        job->completion.flags |= PHYD_DONE_UNPLANNED;
     ticket->state = TICKET_RUNNING;
-    pipeline->running++;
-    pipeline->probe.jobs += runs_on_workers(pipeline, ticket);
-    pipeline->owes_flush = true;
+    processor->running++;
+    processor->owes_flush = true;
     return true;
 }
 
@@ -154,26 +149,30 @@ static bool has_time(const struct pipeline *pipeline, uint64_t began_ns)
  * together so that they share a launch. True if time ran out with jobs still waiting. */
 static bool serve(struct pipeline *pipeline, enum route route, uint64_t began_ns, bool *moved)
 {
-    struct scheduler *waiting = pipeline->routes[route];
+    struct scheduler *waiting = &pipeline->routes[route];
     do {
         /* Each time, since a job that ends at once makes its successor ready. */
         *moved |= shed_doomed(pipeline, waiting);
         if (!start_next(pipeline, waiting))
             return false;
         *moved = true;
-    } while (route == ROUTE_DEEP || has_time(pipeline, began_ns));
+    } while (route == ROUTE_GPU_DEEP || route == ROUTE_CPU_DEEP || has_time(pipeline, began_ns));
     return scheduler_next(waiting);
 }
 
 bool pipeline_start_ready(struct pipeline *pipeline)
 {
     uint64_t began_ns = pipeline->now_ns;
-    bool moved = false, batch_has_more = serve(pipeline, ROUTE_GPU, began_ns, &moved);
-    for (enum route route = ROUTE_GPU + 1; route < ROUTES; route++)
-        serve(pipeline, route, began_ns, &moved);
-    if (pipeline->owes_flush) {
-        pipeline->owes_flush = batch_has_more;
-        pipeline->backend->ops->flush(pipeline->backend, batch_has_more);
+    bool moved = false, batch_has_more = false;
+    for (enum route route = 0; route < ROUTES; route++)
+        if (!scheduler_is_empty(&pipeline->routes[route]))
+            batch_has_more |= serve(pipeline, route, began_ns, &moved) && route == ROUTE_GPU;
+    for (enum processor i = 0; i < PROCESSORS; i++) {
+        struct processor_use *processor = &pipeline->processors[i];
+        if (processor->owes_flush) {
+            processor->owes_flush = batch_has_more;
+            processor->backend->ops->flush(processor->backend, batch_has_more);
+        }
     }
     return moved;
 }
@@ -181,31 +180,40 @@ bool pipeline_start_ready(struct pipeline *pipeline)
 static void take_back(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
-    pipeline->running--;
-    if (runs_on_workers(pipeline, ticket)) {
-        pipeline->probe.jobs--;
+    pipeline->processors[job->processor].running--;
+    if (job->processor == PROCESSOR_CPU)
         pipeline->probe.had_jobs = false;
-    }
     job->completion.finished_ns = pipeline->now_ns;
-    if (job->kind->next_slice && job->kind->next_slice(job)) {
-        /* A long job goes to the back of its class. Having started, it can't expire. */
-        ticket->place.deadline_ns = SCHEDULER_NEVER;
-        ticket->place.cost_bytes = (uint64_t)job->parts * JOB_COST_BYTES;
-    } else if (!job->kind->end(job, &pipeline->services)) {
+    if (!job_next_pass(job, &pipeline->services)) {
         pipeline_conclude(pipeline, ticket);
         return;
     }
+    if (job->kind->is_long) {
+        /* It goes to the back of its class. Having started, it can't expire. */
+        ticket->place.deadline_ns = SCHEDULER_NEVER;
+        ticket->place.cost_bytes = (uint64_t)job->parts * JOB_COST_BYTES;
+    }
+    ticket->place.arrival = pipeline->arrivals++;
     ticket->state = TICKET_BEGUN;
     wait_on_route(pipeline, ticket);
 }
 
 int pipeline_end_finished(struct pipeline *pipeline)
 {
-    struct job *jobs[REAP_BATCH];
-    int count = pipeline->backend->ops->reap(pipeline->backend, jobs, REAP_BATCH);
-    if (count > 0)
-        pipeline->now_ns = clock_now_ns();
-    for (int i = 0; i < count; i++)
-        take_back(pipeline, TICKET_OF(jobs[i], job));
-    return count;
+    int finished = 0;
+    for (enum processor i = 0; i < PROCESSORS; i++) {
+        if (!pipeline->processors[i].running)
+            continue;
+        struct backend *backend = pipeline->processors[i].backend;
+        struct job *jobs[REAP_BATCH];
+        int count = backend->ops->reap(backend, jobs, REAP_BATCH);
+        if (count < 0)
+            return count;
+        if (count > 0)
+            pipeline->now_ns = clock_now_ns();
+        for (int j = 0; j < count; j++)
+            take_back(pipeline, TICKET_OF(jobs[j], job));
+        finished += count;
+    }
+    return finished;
 }

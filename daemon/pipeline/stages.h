@@ -9,33 +9,39 @@
 #include "daemon/recorder/tap.h"
 
 enum {
-    /* What a job costs its client beside its data, and what a slice costs for each part. */
+    /* What a job costs its client beside its data, and what a long job's pass costs for each part.
+     */
     JOB_COST_BYTES = 16 << 10
+};
+
+struct processor_use {
+    struct backend *backend; /* NULL if there is no such processor */
+    unsigned running;
+    bool owes_flush;
 };
 
 struct pipeline {
     struct backend *backend;
     struct queue_set rings;
-    /* Holds a job only until the earlier ones of its sequence are over, whatever their routes. */
-    struct scheduler *turns;
-    struct scheduler *routes[ROUTES];
+    /* A job gets its route only when the earlier ones of its sequence are over. */
+    struct sequences sequences;
+    uint64_t arrivals;
+    struct processor_use processors[PROCESSORS];
     struct classes classes;
     struct job_services services;
     struct unplanned_sizes *unplanned; /* or NULL */
     struct pipeline_settings settings;
     bool draining;
     struct {
-        unsigned jobs; /* running now */
-        bool had_jobs; /* and has finished none since */
+        bool had_jobs; /* and have finished none since */
         uint64_t steps;
     } probe; /* the CPU workers, at the last pipeline_is_stuck() */
     uint64_t now_ns;
     uint64_t harq_due_ns;
-    unsigned running;
-    bool owes_flush;
     struct ticket_pool pool;
     struct pipeline_counters counters;
     struct tap tap;
+    struct scheduler routes[ROUTES];
 };
 
 static inline uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
@@ -55,7 +61,7 @@ void pipeline_shed_doomed(struct pipeline *pipeline);
 bool pipeline_read_rings(struct pipeline *pipeline);
 
 bool pipeline_start_ready(struct pipeline *pipeline);
-/* Returns what the backend's reap() did. */
+/* Returns how many passes have finished, or -1 for a device fault. */
 int pipeline_end_finished(struct pipeline *pipeline);
 
 void pipeline_answer_as(struct pipeline *pipeline, struct ticket *ticket, enum phyd_status status);
@@ -63,7 +69,7 @@ void pipeline_answer_as(struct pipeline *pipeline, struct ticket *ticket, enum p
 void pipeline_conclude(struct pipeline *pipeline, struct ticket *ticket);
 /* After it was taken from its route and answered. */
 void pipeline_retire(struct pipeline *pipeline, struct ticket *ticket);
-bool pipeline_copy_a_slice(struct pipeline *pipeline);
+bool pipeline_copy_a_stretch(struct pipeline *pipeline);
 void pipeline_fail_everything(struct pipeline *pipeline);
 void pipeline_tend_stores(struct pipeline *pipeline);
 void pipeline_publish(struct pipeline *pipeline);

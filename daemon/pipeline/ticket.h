@@ -3,6 +3,7 @@
 #define DAEMON_PIPELINE_TICKET_H
 
 #include "daemon/policy/scheduler.h"
+#include "daemon/policy/sequences.h"
 #include "daemon/queue.h"
 #include "daemon/recorder/tap.h"
 #include "kernels/job/kind.h"
@@ -15,16 +16,16 @@ enum {
 
 enum ticket_state {
     TICKET_WAITING, /* for its turn in its sequence, or on its route */
-    TICKET_BEGUN,   /* but the backend had no room, or it is between passes or slices */
+    TICKET_BEGUN,   /* but the backend had no room, or it is between passes */
     TICKET_RUNNING,
     TICKET_COPYING, /* it has ended, and the tap is still reading its buffers */
 };
 
 struct ticket {
-    struct scheduled turn;  /* in its sequence, if it has one, until the job is over */
+    struct sequence_member turn;
+    bool is_in_sequence;
     struct scheduled place; /* in its route's queue */
     enum route route;
-    bool cancelled;
     enum ticket_state state;
     struct tenant *tenant;
     struct queue *queue;     /* NULL once answered */

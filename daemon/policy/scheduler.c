@@ -2,52 +2,19 @@
 
 #include <assert.h>
 #include <stddef.h>
-#include <stdlib.h>
+
+#include "proto/kinds.h"
 
 #define ENTRY_OF(pointer, member)                                                                  \
     ((struct scheduled *)((char *)(pointer)-offsetof(struct scheduled, member)))
 
-enum {
-    CLASS_TIERS = SCHEDULER_MAX_PRIORITY + 1,
-    TIERS = (PHYD_CLASS_BACKGROUND + 1) * CLASS_TIERS,
-};
+static_assert(SCHEDULER_TIERS <= 64, "waiting_tiers has a bit for each");
 
-/* Its flows' served_bytes count only against each other. */
-struct tier {
-    TAILQ_HEAD(, scheduler_flow) flows; /* the one that has waited longest is first */
-    uint64_t floor_bytes;               /* no waiting flow is below it */
-    uint64_t ceiling_bytes;             /* no flow at all is above it */
-};
-
-struct scheduler {
-    struct scheduler_settings settings;
-    uint64_t arrivals;
-    uint64_t waiting_tiers;   /* a bit each */
-    uint64_t urgent_since_ns; /* while urgent entries wait: when last none did */
-    struct heap doom;         /* ready entries that have a deadline; a cancelled one's is 0 */
-    struct sequences sequences;
-    struct tier tiers[TIERS];
-};
-
-static_assert(TIERS <= 64, "waiting_tiers has a bit for each");
-
-struct scheduler *scheduler_create(unsigned capacity)
+void scheduler_init(struct scheduler *scheduler)
 {
-    struct scheduler *scheduler = calloc(1, sizeof *scheduler);
-    if (!scheduler || !sequences_init(&scheduler->sequences, capacity)) {
-        scheduler_destroy(scheduler);
-        return NULL;
-    }
-    for (unsigned tier = 0; tier < TIERS; tier++)
+    *scheduler = (struct scheduler){0};
+    for (unsigned tier = 0; tier < SCHEDULER_TIERS; tier++)
         TAILQ_INIT(&scheduler->tiers[tier].flows);
-    return scheduler;
-}
-
-void scheduler_destroy(struct scheduler *scheduler)
-{
-    if (scheduler)
-        sequences_destroy(&scheduler->sequences);
-    free(scheduler);
 }
 
 void scheduler_tune(struct scheduler *scheduler, const struct scheduler_settings *settings)
@@ -64,15 +31,13 @@ static struct scheduler_flow *flow_of(const struct scheduled *entry)
 
 static unsigned first_tier_of(enum phyd_class job_class)
 {
-    static const unsigned ranks[] = {
-        [PHYD_CLASS_URGENT] = 0, [PHYD_CLASS_SLOT] = 1, [PHYD_CLASS_BACKGROUND] = 2};
-    return ranks[job_class] * CLASS_TIERS;
+    return class_rank(job_class) * SCHEDULER_CLASS_TIERS;
 }
 
 /* As bits of waiting_tiers. */
 static uint64_t tiers_of(enum phyd_class job_class)
 {
-    return ((UINT64_C(1) << CLASS_TIERS) - 1) << first_tier_of(job_class);
+    return ((UINT64_C(1) << SCHEDULER_CLASS_TIERS) - 1) << first_tier_of(job_class);
 }
 
 static unsigned tier_of(const struct scheduler *scheduler, const struct scheduled *entry)
@@ -86,7 +51,7 @@ static unsigned tier_of(const struct scheduler *scheduler, const struct schedule
 static void begin_waiting(struct scheduler *scheduler, struct scheduler_flow *flow,
                           unsigned tier_index, uint64_t now_ns)
 {
-    struct tier *tier = &scheduler->tiers[tier_index];
+    struct scheduler_tier *tier = &scheduler->tiers[tier_index];
     if (TAILQ_EMPTY(&tier->flows))
         tier->floor_bytes = tier->ceiling_bytes;
     if (flow->tier != tier_index || flow->served_bytes < tier->floor_bytes)
@@ -101,13 +66,13 @@ static void begin_waiting(struct scheduler *scheduler, struct scheduler_flow *fl
 
 static void end_waiting(struct scheduler *scheduler, struct scheduler_flow *flow)
 {
-    struct tier *tier = &scheduler->tiers[flow->tier];
+    struct scheduler_tier *tier = &scheduler->tiers[flow->tier];
     TAILQ_REMOVE(&tier->flows, flow, in_tier);
     if (TAILQ_EMPTY(&tier->flows))
         scheduler->waiting_tiers &= ~(UINT64_C(1) << flow->tier);
 }
 
-static uint64_t least_served_bytes(const struct tier *tier)
+static uint64_t least_served_bytes(const struct scheduler_tier *tier)
 {
     uint64_t least = UINT64_MAX;
     const struct scheduler_flow *flow;
@@ -120,7 +85,7 @@ static uint64_t least_served_bytes(const struct tier *tier)
 static void charge(struct scheduler *scheduler, struct scheduler_flow *flow, uint64_t cost_bytes,
                    uint64_t now_ns)
 {
-    struct tier *tier = &scheduler->tiers[flow->tier];
+    struct scheduler_tier *tier = &scheduler->tiers[flow->tier];
     flow->served_bytes += cost_bytes;
     if (flow->served_bytes > tier->ceiling_bytes)
         tier->ceiling_bytes = flow->served_bytes;
@@ -137,7 +102,7 @@ static bool can_be_doomed(const struct scheduled *entry)
     return entry->cancelled || entry->deadline_ns != SCHEDULER_NEVER;
 }
 
-static void make_ready(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)
+void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)
 {
     entry->ready = true;
     if (can_be_doomed(entry))
@@ -151,21 +116,6 @@ static void make_ready(struct scheduler *scheduler, struct scheduled *entry, uin
     bool by_deadline = scheduler->settings.order == SCHEDULER_BY_DEADLINE;
     heap_add(&flow->ready, &entry->in_flow,
              (struct heap_key){by_deadline ? entry->deadline_ns : SCHEDULER_NEVER, entry->arrival});
-}
-
-void scheduler_note_arrival(struct scheduler *scheduler, struct scheduled *entry)
-{
-    entry->arrival = scheduler->arrivals++;
-    entry->keeps_arrival = true;
-}
-
-void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)
-{
-    if (!entry->keeps_arrival)
-        scheduler_note_arrival(scheduler, entry);
-    entry->ready = entry->cancelled = entry->keeps_arrival = false;
-    if (!entry->in_sequence || sequence_join(&scheduler->sequences, &entry->sequence))
-        make_ready(scheduler, entry, now_ns);
 }
 
 void scheduler_drop(struct scheduler *scheduler, struct scheduled *entry)
@@ -187,15 +137,6 @@ void scheduler_take(struct scheduler *scheduler, struct scheduled *entry, uint64
     scheduler_drop(scheduler, entry);
 }
 
-void scheduler_finish(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)
-{
-    struct sequence_member *successor =
-        entry->in_sequence ? sequence_leave(&scheduler->sequences, &entry->sequence) : NULL;
-    entry->in_sequence = false;
-    if (successor)
-        make_ready(scheduler, ENTRY_OF(successor, sequence), now_ns);
-}
-
 void scheduler_cancel(struct scheduler *scheduler, struct scheduled *entry)
 {
     bool was_ready = entry->ready;
@@ -203,7 +144,7 @@ void scheduler_cancel(struct scheduler *scheduler, struct scheduled *entry)
         scheduler_drop(scheduler, entry);
     entry->cancelled = true;
     if (was_ready)
-        make_ready(scheduler, entry, 0);
+        scheduler_add(scheduler, entry, 0);
 }
 
 /* Choosing */
@@ -225,7 +166,8 @@ struct scheduled *scheduler_next(const struct scheduler *scheduler)
 {
     if (!scheduler->waiting_tiers)
         return NULL;
-    const struct tier *tier = &scheduler->tiers[__builtin_ctzll(scheduler->waiting_tiers)];
+    const struct scheduler_tier *tier =
+        &scheduler->tiers[__builtin_ctzll(scheduler->waiting_tiers)];
     uint64_t least_bytes = least_served_bytes(tier);
     struct heap_node *best = NULL;
     const struct scheduler_flow *flow;

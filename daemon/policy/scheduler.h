@@ -1,5 +1,5 @@
 /* Which waiting job goes next; docs/scheduling.md gives the rules and their reasons. It does no
- * I/O, reads no clock, and allocates only when it is made.
+ * I/O, reads no clock, and allocates nothing.
  *
  * A client's ready jobs of one class are a flow. The flows of one class and priority are a tier,
  * and the first tier that has any is served. */
@@ -7,15 +7,17 @@
 #define DAEMON_POLICY_SCHEDULER_H
 
 #include <phyd/job.h>
+#include <stdbool.h>
 #include <sys/queue.h>
 
 #include "daemon/policy/heap.h"
-#include "daemon/policy/sequences.h"
 
 #define SCHEDULER_NEVER UINT64_MAX
 
 enum {
-    SCHEDULER_MAX_PRIORITY = 16
+    SCHEDULER_MAX_PRIORITY = 16,
+    SCHEDULER_CLASS_TIERS = SCHEDULER_MAX_PRIORITY + 1,
+    SCHEDULER_TIERS = (PHYD_CLASS_BACKGROUND + 1) * SCHEDULER_CLASS_TIERS,
 };
 
 enum scheduler_order {
@@ -52,13 +54,10 @@ struct scheduled {
     unsigned priority;    /* the same for all of a share; the highest goes first */
     uint64_t deadline_ns; /* or SCHEDULER_NEVER */
     uint64_t cost_bytes;
-    bool in_sequence;
-    struct sequence_member sequence;
+    uint64_t arrival; /* breaks ties: the lowest goes first */
 
-    /* The scheduler's. */
+    /* The scheduler's. Start from 0. */
     bool ready, cancelled;
-    uint64_t arrival;
-    bool keeps_arrival; /* for the next scheduler_add() */
     struct heap_node in_flow, in_doom;
 };
 
@@ -66,21 +65,34 @@ struct class_set {
     bool has[PHYD_CLASS_BACKGROUND + 1];
 };
 
-struct scheduler;
+/* Its flows' served_bytes count only against each other. */
+struct scheduler_tier {
+    TAILQ_HEAD(, scheduler_flow) flows; /* the one that has waited longest is first */
+    uint64_t floor_bytes;               /* no waiting flow is below it */
+    uint64_t ceiling_bytes;             /* no flow at all is above it */
+};
 
-/* `capacity` is about the most entries that it will hold. NULL when memory is short. */
-struct scheduler *scheduler_create(unsigned capacity);
-void scheduler_destroy(struct scheduler *scheduler);
+struct scheduler {
+    struct scheduler_settings settings;
+    uint64_t waiting_tiers;   /* a bit each */
+    uint64_t urgent_since_ns; /* while urgent entries wait: when last none did */
+    struct heap doom;         /* ready entries that have a deadline; a cancelled one's is 0 */
+    struct scheduler_tier tiers[SCHEDULER_TIERS];
+};
+
+void scheduler_init(struct scheduler *scheduler);
 
 /* At any time. Entries that are ready keep their order. */
 void scheduler_tune(struct scheduler *scheduler, const struct scheduler_settings *settings);
 
 void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns);
 
-/* The entry will be added later, and then counts as having arrived now. */
-void scheduler_note_arrival(struct scheduler *scheduler, struct scheduled *entry);
+static inline bool scheduler_is_empty(const struct scheduler *scheduler)
+{
+    return !scheduler->waiting_tiers && !scheduler->doom.least;
+}
 
-/* Dooms an entry that has not been taken. It keeps its place in its sequence. */
+/* Dooms an entry: now if it is ready, or else when it is next added. */
 void scheduler_cancel(struct scheduler *scheduler, struct scheduled *entry);
 
 /* A ready entry that was cancelled, or whose deadline is before `now_ns`; else NULL. */
@@ -98,11 +110,8 @@ struct scheduled *scheduler_starved(const struct scheduler *scheduler, uint64_t 
                                     struct class_set skipped);
 
 /* Both take a ready entry out of the order: the first to run it, at its flow's cost, and the second
- * to shed it. It holds up its sequence until it is finished. */
+ * to shed it. */
 void scheduler_take(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns);
 void scheduler_drop(struct scheduler *scheduler, struct scheduled *entry);
-
-/* A second call does nothing. */
-void scheduler_finish(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns);
 
 #endif

@@ -14,8 +14,9 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
     emulator_run_part(&job->channel.cpu, part, workspace->emulator);
 }
 
-static bool next_slice(struct job *job)
+static bool next_pass(struct job *job, struct job_services *services)
 {
+    (void)services;
     if (job->channel.is_on_device)
         return emulator_device_goes_on(&job->channel.device, job->arena);
     unsigned parts = emulator_next_slice(&job->channel.cpu);
@@ -24,7 +25,7 @@ static bool next_slice(struct job *job)
     return parts > 0;
 }
 
-static bool end(struct job *job, struct job_services *services)
+static void end(struct job *job, struct job_services *services)
 {
     (void)services;
     room_release(&job->room);
@@ -34,7 +35,6 @@ static bool end(struct job *job, struct job_services *services)
     } else {
         emulator_end(&job->channel.cpu, &job->completion);
     }
-    return false;
 }
 
 static void abandon(struct job *job, struct job_services *services)
@@ -43,5 +43,9 @@ static void abandon(struct job *job, struct job_services *services)
     room_release(&job->room);
 }
 
-const struct job_kind channel_kind = {
-    .begin = begin, .run_part = run_part, .next_slice = next_slice, .end = end, .abandon = abandon};
+const struct job_kind channel_kind = {.is_long = true,
+                                      .begin = begin,
+                                      .run_part = run_part,
+                                      .next_pass = next_pass,
+                                      .end = end,
+                                      .abandon = abandon};

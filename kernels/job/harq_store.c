@@ -33,6 +33,7 @@ struct harq_entry {
     struct harq_key key;
     struct harq_subject subject;
     struct account *account;
+    enum processor processor;
     union table *table; /* or NULL */
     uint64_t saved_ns;
     uint64_t serial;
@@ -47,7 +48,7 @@ struct harq_entry {
 struct harq_store {
     struct harq_limits limits;
     struct harq_usage usage;
-    size_t memory_pages;
+    size_t memory_pages[PROCESSORS];
     uint64_t latest_serial;
 
     struct entry_list *buckets;
@@ -57,7 +58,7 @@ struct harq_store {
     TAILQ_HEAD(, harq_entry) idle; /* soonest due first */
     LIST_HEAD(, account) open_accounts;
 
-    struct page_pool pages;
+    struct page_pool pages[PROCESSORS];
     union table *spare_tables;
     struct entry_list spare_entries;
     LIST_HEAD(, account) spare_accounts;
@@ -79,16 +80,19 @@ static void stock_spares(struct harq_store *store, size_t pages, size_t tables)
     }
 }
 
-struct harq_store *harq_store_create(uint8_t *memory, size_t bytes,
-                                     const struct harq_limits *limits)
+struct harq_store *harq_store_create(struct harq_memory memory, const struct harq_limits *limits)
 {
     struct harq_store *store = calloc(1, sizeof *store);
     if (!store)
         return NULL;
 
-    size_t pages = bytes / LDPC_PAGE_BYTES;
+    size_t pages = 0;
+    bool has_pools = true;
+    for (enum processor i = 0; i < PROCESSORS; i++) {
+        pages += store->memory_pages[i] = memory.bytes[i] / LDPC_PAGE_BYTES;
+        has_pools &= page_pool_init(&store->pages[i], memory.base[i], store->memory_pages[i]);
+    }
     store->limits = *limits;
-    store->memory_pages = pages;
     TAILQ_INIT(&store->idle);
     store->bucket_bits = 1;
     while ((size_t)1 << store->bucket_bits < pages)
@@ -100,8 +104,7 @@ struct harq_store *harq_store_create(uint8_t *memory, size_t bytes,
     store->entries = resident_alloc((pages + 1) * sizeof *store->entries);
     store->accounts = calloc(pages + 1, sizeof *store->accounts);
     store->buckets = calloc((size_t)1 << store->bucket_bits, sizeof *store->buckets);
-    if (!page_pool_init(&store->pages, memory, pages) || !store->tables || !store->entries ||
-        !store->accounts || !store->buckets ||
+    if (!has_pools || !store->tables || !store->entries || !store->accounts || !store->buckets ||
         getrandom(store->hash_factors, sizeof store->hash_factors, 0) < 0) {
         harq_store_destroy(store);
         return NULL;
@@ -118,7 +121,8 @@ void harq_store_destroy(struct harq_store *store)
     free(store->accounts);
     free(store->entries);
     free(store->tables);
-    page_pool_destroy(&store->pages);
+    for (enum processor i = 0; i < PROCESSORS; i++)
+        page_pool_destroy(&store->pages[i]);
     free(store);
 }
 
@@ -166,6 +170,12 @@ bool harq_same_block(const struct harq_subject *a, const struct harq_subject *b)
            a->code.buffer_bits == b->code.buffer_bits && a->code.crc == b->code.crc;
 }
 
+enum processor harq_store_holder(const struct harq_store *store, struct harq_key key)
+{
+    const struct harq_entry *entry = find_entry(store, key);
+    return entry ? entry->processor : PROCESSORS;
+}
+
 struct harq_entry *harq_store_resume(struct harq_store *store, struct harq_key key,
                                      const struct harq_subject *subject)
 {
@@ -199,12 +209,13 @@ static void take_pages(struct harq_store *store, struct harq_entry *entry)
     entry->table = entry->subject.blocks > ENTRY_BLOCKS ? store->spare_tables : NULL;
     if (entry->table)
         store->spare_tables = entry->table->next_spare;
-    page_pool_take(&store->pages, harq_entry_blocks(entry), entry->subject.blocks);
+    page_pool_take(&store->pages[entry->processor], harq_entry_blocks(entry),
+                   entry->subject.blocks);
 }
 
 static void return_pages(struct harq_store *store, struct harq_entry *entry)
 {
-    page_pool_put(&store->pages, harq_entry_blocks(entry), entry->subject.blocks);
+    page_pool_put(&store->pages[entry->processor], harq_entry_blocks(entry), entry->subject.blocks);
     if (entry->table) {
         entry->table->next_spare = store->spare_tables;
         store->spare_tables = entry->table;
@@ -218,13 +229,14 @@ static bool is_within(size_t pages, size_t limit_pages, bool urgent)
 
 static struct harq_entry *make_entry(struct harq_store *store, struct entry_list *bucket,
                                      struct harq_key key, const struct harq_subject *subject,
-                                     bool urgent)
+                                     struct harq_claim claim)
 {
     struct account *account = find_account(store, key.client);
     size_t client_pages = (account ? account->pages : 0) + subject->blocks;
-    size_t all_pages = store->memory_pages - store->pages.count + subject->blocks;
-    if (!is_within(client_pages, store->limits.client_bytes / LDPC_PAGE_BYTES, urgent) ||
-        !is_within(all_pages, store->memory_pages, urgent))
+    size_t memory_pages = store->memory_pages[claim.processor];
+    size_t all_pages = memory_pages - store->pages[claim.processor].count + subject->blocks;
+    if (!is_within(client_pages, store->limits.client_bytes / LDPC_PAGE_BYTES, claim.is_urgent) ||
+        !is_within(all_pages, memory_pages, claim.is_urgent))
         return NULL;
     if (!account)
         account = open_account(store, key.client);
@@ -234,6 +246,7 @@ static struct harq_entry *make_entry(struct harq_store *store, struct entry_list
     entry->key = key;
     entry->subject = *subject;
     entry->account = account;
+    entry->processor = claim.processor;
     entry->serial = ++store->latest_serial;
     entry->resumptions = 0;
     entry->in_use = true;
@@ -248,17 +261,17 @@ static struct harq_entry *make_entry(struct harq_store *store, struct entry_list
 }
 
 struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key key,
-                                    const struct harq_subject *subject, bool urgent)
+                                    const struct harq_subject *subject, struct harq_claim claim)
 {
     harq_store_forget(store, key);
-    return make_entry(store, bucket_of(store, key), key, subject, urgent);
+    return make_entry(store, bucket_of(store, key), key, subject, claim);
 }
 
 struct harq_entry *harq_store_borrow(struct harq_store *store, uint64_t client, unsigned blocks,
-                                     bool urgent)
+                                     struct harq_claim claim)
 {
     return make_entry(store, &store->borrowed, (struct harq_key){.client = client},
-                      &(struct harq_subject){.blocks = blocks}, urgent);
+                      &(struct harq_subject){.blocks = blocks}, claim);
 }
 
 void harq_store_save(struct harq_store *store, struct harq_entry *entry, uint64_t now_ns)
@@ -325,7 +338,7 @@ uint64_t harq_store_expire(struct harq_store *store, uint64_t now_ns)
 uint64_t harq_store_trim(struct harq_store *store, uint64_t now_ns,
                          void (*discard)(uint8_t *memory, size_t bytes))
 {
-    return page_pool_trim(&store->pages, now_ns, discard);
+    return page_pool_trim(&store->pages[PROCESSOR_CPU], now_ns, discard);
 }
 
 struct harq_usage harq_store_usage(const struct harq_store *store)

@@ -1,4 +1,4 @@
-/* Soft bits between HARQ rounds, by client and id, in pages of the backend's memory. One thread
+/* Soft bits between HARQ rounds, by client and id, in pages of a processor's memory. One thread
  * uses a store, and nothing allocates after it is made. */
 #ifndef KERNELS_JOB_HARQ_STORE_H
 #define KERNELS_JOB_HARQ_STORE_H
@@ -15,6 +15,25 @@ struct harq_store;
 enum {
     /* One part in this many, of the memory and of each quota, is for urgent jobs alone. */
     HARQ_URGENT_SHARE = 32
+};
+
+/* What runs a job. Each can address only its own HARQ memory. */
+enum processor {
+    PROCESSOR_CPU,
+    PROCESSOR_GPU,
+    PROCESSORS,
+};
+
+/* By processor. Each is 64-byte aligned, or empty, and is never touched here. */
+struct harq_memory {
+    uint8_t *base[PROCESSORS];
+    size_t bytes[PROCESSORS];
+};
+
+/* For whom an entry is made. */
+struct harq_claim {
+    enum processor processor;
+    bool is_urgent;
 };
 
 struct harq_limits {
@@ -43,11 +62,13 @@ struct harq_subject {
 
 bool harq_same_block(const struct harq_subject *a, const struct harq_subject *b);
 
-/* `memory` is 64-byte aligned, and is never touched here. NULL, with errno set, on failure. */
-struct harq_store *harq_store_create(uint8_t *memory, size_t bytes,
-                                     const struct harq_limits *limits);
+/* NULL, with errno set, on failure. */
+struct harq_store *harq_store_create(struct harq_memory memory, const struct harq_limits *limits);
 void harq_store_destroy(struct harq_store *store);
 void harq_store_set_limits(struct harq_store *store, const struct harq_limits *limits);
+
+/* Whose memory has the key's entry; PROCESSORS if there is none. Only that one can resume it. */
+enum processor harq_store_holder(const struct harq_store *store, struct harq_key key);
 
 /* An entry is in use from one of the next two calls until it is saved or dropped. Meanwhile it does
  * not expire, and neither call may be made for its key. */
@@ -58,11 +79,11 @@ struct harq_entry *harq_store_resume(struct harq_store *store, struct harq_key k
 
 /* Drops what the key had, and makes an empty entry; NULL if the quota or the memory lacks room. */
 struct harq_entry *harq_store_start(struct harq_store *store, struct harq_key key,
-                                    const struct harq_subject *subject, bool urgent);
+                                    const struct harq_subject *subject, struct harq_claim claim);
 
 /* As harq_store_start(), but the entry has no id, and can only be dropped. */
 struct harq_entry *harq_store_borrow(struct harq_store *store, uint64_t client, unsigned blocks,
-                                     bool urgent);
+                                     struct harq_claim claim);
 
 /* One for each block. Whoever uses the entry may change all but their pages. */
 struct ldpc_kept_block *harq_entry_blocks(struct harq_entry *entry);
@@ -84,7 +105,8 @@ void harq_store_drop_client(struct harq_store *store, uint64_t client);
 /* Drops idle entries that are due, and returns when the next one is; UINT64_MAX for never. */
 uint64_t harq_store_expire(struct harq_store *store, uint64_t now_ns);
 
-/* Hands a few pages that have long been spare to `discard`, and returns when it has more to do. */
+/* Hands a few of the CPU's pages that have long been spare to `discard`, and returns when it has
+ * more to do. */
 uint64_t harq_store_trim(struct harq_store *store, uint64_t now_ns,
                          void (*discard)(uint8_t *memory, size_t bytes));
 

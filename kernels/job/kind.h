@@ -63,6 +63,7 @@ struct job {
     struct phyd_completion completion;
     const struct job_kind *kind;
     enum phyd_class served_class; /* the scheduler's choice, which may be below the request's */
+    enum processor processor;     /* its route's, for all of its passes */
     uint8_t *arena;               /* attached to the backend */
     uint64_t client;              /* never used for another connection */
     struct job_place place;
@@ -71,7 +72,7 @@ struct job {
 
     /* The kind's. Parts are independent, and may run at once. */
     unsigned parts;
-    /* False before begin(); set by an end() that returns true. Such a pass is slow and seldom
+    /* False before begin(); set by next_pass(). Such a pass is slow and seldom
      * needed: a backend keeps it out of the way of first passes. */
     bool second_pass;
     union {
@@ -120,6 +121,8 @@ struct job_kind {
     unsigned arithmetic_version; /* for its captures */
     bool varies_by_version;      /* another version's results may rightly differ */
     bool never_fails;            /* once it has a result */
+    /* It stands alone and takes many short passes, between which it may be abandoned. */
+    bool is_long;
 
     /* Optional: without it, a job stands alone. */
     struct job_place (*place)(const struct phyd_job *request);
@@ -134,24 +137,21 @@ struct job_kind {
      * that it can use. */
     struct weight_version *(*weights)(const struct job *job);
 
-    /* Takes what the job needs and sets `parts`. If that is 0 the job is over: begin() has set the
-     * completion's status, and end() is not called. Reads nothing of the arena. */
+    /* Takes what the job needs on its processor, and sets `parts`. If that is 0 the job is over:
+     * begin() has set the completion's status, and end() is not called. Reads nothing of the arena.
+     */
     void (*begin)(struct job *job, struct job_services *services);
 
     /* On any thread. */
     void (*run_part)(struct job *job, unsigned part, struct cpu_workspace *workspace);
 
-    /* Optional, for a long job that stands alone, with every part done: sets `parts` for its next
-     * slice and returns true, or returns false to have end() called. Between slices the job waits
-     * in the scheduler again, where it may be abandoned. */
-    bool (*next_slice)(struct job *job);
+    /* Optional, with every part done: sets `parts` for another pass and returns true, or returns
+     * false to have end() called. Between passes the job waits on a route again. */
+    bool (*next_pass)(struct job *job, struct job_services *services);
 
-    /* With every part done: sets the completion's status and result, and returns false. Or, once,
-     * sets `parts` anew and `second_pass`, and returns true: start the job on the backend again. */
-    bool (*end)(struct job *job, struct job_services *services);
-
-    /* Instead of that second start: ends the job with what its first pass gave. */
-    void (*skip_second_pass)(struct job *job, struct job_services *services);
+    /* Sets the completion's status and result. To skip a second pass, set `parts` to 0 and call
+     * this: the job ends with what its first pass gave. */
+    void (*end)(struct job *job, struct job_services *services);
 
     /* Instead of end(), or of both begin() and end() with `parts` 0, for a job that will not run
      * to its end. The caller sets the status. Whatever the job would have added to is dropped. */
@@ -184,6 +184,15 @@ struct job_kind {
 static inline struct weight_version *job_weights(const struct job *job)
 {
     return job->kind->weights ? job->kind->weights(job) : NULL;
+}
+
+/* With every part done: readies the job's next pass, or ends the job and returns false. */
+static inline bool job_next_pass(struct job *job, struct job_services *services)
+{
+    if (job->kind->next_pass && job->kind->next_pass(job, services))
+        return true;
+    job->kind->end(job, services);
+    return false;
 }
 
 extern const struct job_kind ldpc_encode_kind, ldpc_decode_kind, harq_release_kind;

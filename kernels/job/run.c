@@ -37,7 +37,7 @@ static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t we
         return false;
     struct harq_limits limits = {.client_bytes = harq_bytes, .expiry_ns = UINT64_MAX};
     runner->services = (struct job_services){
-        .harq = harq_store_create(runner->memory, harq_bytes, &limits),
+        .harq = harq_store_create((struct harq_memory){{runner->memory}, {harq_bytes}}, &limits),
         .weights = weight_store_create(runner->memory + harq_bytes, weight_bytes, weight_bytes),
         .default_iterations = LDPC_DEFAULT_ITERATIONS,
         .deep_limit_bits = UINT32_MAX};
@@ -67,13 +67,15 @@ void job_runner_close(struct job_runner *runner)
 void job_run_begun(struct job_runner *runner, struct job *job)
 {
     const struct job_kind *kind = job->kind;
-    for (bool goes_on = job->parts > 0; goes_on;) {
-        job->completion.backend = PHYD_BACKEND_CPU;
+    if (!job->parts)
+        return;
+    job->completion.backend = PHYD_BACKEND_CPU;
+    for (;;) {
         for (unsigned part = 0; part < job->parts; part++)
             kind->run_part(job, part, &runner->cpu);
-        if (!kind->next_slice || !kind->next_slice(job))
-            goes_on = kind->end(job, &runner->services);
-        else if (runner->after_slice)
+        if (!job_next_pass(job, &runner->services))
+            return;
+        if (runner->after_slice)
             runner->after_slice(runner->context);
     }
 }

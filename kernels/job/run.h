@@ -15,7 +15,7 @@ struct job_runner {
     struct cpu_workspace cpu;
     struct job_services services;
     uint8_t *memory; /* of both stores */
-    /* Optional: called whenever a long job has published its progress and goes on. */
+    /* Optional: called between passes, when a long job has published its progress. */
     void (*after_slice)(void *context);
     void *context;
 };
@@ -35,7 +35,7 @@ struct phyd_completion job_run_alone(const struct cpu_workspace *cpu,
                                      const struct phyd_job *request, uint8_t *arena,
                                      uint64_t arena_bytes);
 
-/* All passes and slices of a job that has begun, and its end. */
+/* All passes of a job that has begun, and its end. */
 void job_run_begun(struct job_runner *runner, struct job *job);
 
 #endif

@@ -16,9 +16,9 @@ static struct harq_key key_of(const struct job *job)
     return (struct harq_key){.client = job->client, .id = job->request.ldpc.harq_id};
 }
 
-static bool is_urgent(const struct job *job)
+static struct harq_claim claim_of(const struct job *job)
 {
-    return job->request.job_class == PHYD_CLASS_URGENT;
+    return (struct harq_claim){job->processor, job->request.job_class == PHYD_CLASS_URGENT};
 }
 
 static struct job_place place_of(const struct phyd_job *request)
@@ -59,7 +59,7 @@ static bool take_harq_entry(struct job *job, struct harq_store *store)
     if (retransmission)
         ldpc->harq = harq_store_resume(store, key_of(job), &subject);
     if (!ldpc->harq) {
-        ldpc->harq = harq_store_start(store, key_of(job), &subject, is_urgent(job));
+        ldpc->harq = harq_store_start(store, key_of(job), &subject, claim_of(job));
         if (!ldpc->harq)
             return false;
         if (retransmission)
@@ -75,7 +75,7 @@ static bool take_harq_entry(struct job *job, struct harq_store *store)
 static void borrow_pages(struct job *job, struct harq_store *store)
 {
     struct ldpc_job *ldpc = &job->ldpc;
-    ldpc->harq = harq_store_borrow(store, job->client, job->parts, is_urgent(job));
+    ldpc->harq = harq_store_borrow(store, job->client, job->parts, claim_of(job));
     if (ldpc->harq)
         ldpc->work.borrowed = harq_entry_blocks(ldpc->harq);
 }
@@ -123,9 +123,11 @@ static bool has_room_for_deep(const struct job_services *services, unsigned job_
     return (uint64_t)services->deep_bits[job_class] + bits <= services->deep_limit_bits;
 }
 
-static void finish(struct job *job, struct job_services *services)
+static void end(struct job *job, struct job_services *services)
 {
     struct ldpc_job *ldpc = &job->ldpc;
+    if (job->second_pass && !job->parts)
+        ldpc_work_cancel_deep(&ldpc->work);
     services->deep_bits[job->served_class] -= ldpc->deep_bits;
     ldpc_work_finish(&ldpc->work, &job->completion);
     if (!ldpc->harq)
@@ -138,25 +140,17 @@ static void finish(struct job *job, struct job_services *services)
         harq_store_drop(services->harq, ldpc->harq);
 }
 
-static bool end(struct job *job, struct job_services *services)
+static bool begin_deep(struct job *job, struct job_services *services)
 {
     struct ldpc_job *ldpc = &job->ldpc;
     uint32_t deep_bits = ldpc_work_deep_bits(&ldpc->work);
-    if (deep_bits == 0 || !has_room_for_deep(services, job->served_class, deep_bits)) {
-        finish(job, services);
+    if (deep_bits == 0 || !has_room_for_deep(services, job->served_class, deep_bits))
         return false;
-    }
     ldpc->deep_bits = deep_bits;
     services->deep_bits[job->served_class] += deep_bits;
     job->parts = ldpc_work_begin_deep(&ldpc->work);
     job->second_pass = true;
     return true;
-}
-
-static void skip_deep(struct job *job, struct job_services *services)
-{
-    ldpc_work_cancel_deep(&job->ldpc.work);
-    finish(job, services);
 }
 
 static void abandon(struct job *job, struct job_services *services)
@@ -227,11 +221,8 @@ static void complete_piece(const struct job *job, uint32_t number,
 const struct job_kind ldpc_encode_kind = {EITHER_DIRECTION};
 
 const struct job_kind ldpc_decode_kind = {
-    EITHER_DIRECTION,
-    .varies_by_version = true,
-    .harq_subject = harq_subject,
-    .skip_second_pass = skip_deep,
-    .accumulate = accumulate,
+    EITHER_DIRECTION,        .varies_by_version = true, .harq_subject = harq_subject,
+    .next_pass = begin_deep, .accumulate = accumulate,
 };
 
 const struct job_kind harq_release_kind = {

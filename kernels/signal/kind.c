@@ -96,11 +96,10 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
     __atomic_add_fetch(&job->completion.signal.clipped_samples, clipped, __ATOMIC_RELAXED);
 }
 
-static bool end(struct job *job, struct job_services *services)
+static void end(struct job *job, struct job_services *services)
 {
     job->completion.status = PHYD_OK;
     abandon(job, services);
-    return false;
 }
 
 /* Reruns and pieces */
@@ -210,10 +209,10 @@ static void upload_run_part(struct job *job, unsigned part, struct cpu_workspace
            job->arena + job->request.input.offset + span.offset, span.bytes);
 }
 
-static bool upload_end(struct job *job, struct job_services *services)
+static void upload_end(struct job *job, struct job_services *services)
 {
     job->signal.weights->is_whole = true;
-    return end(job, services);
+    end(job, services);
 }
 
 static void upload_abandon(struct job *job, struct job_services *services)

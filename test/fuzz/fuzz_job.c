@@ -151,7 +151,7 @@ static void create_services(void)
     static _Alignas(64) uint8_t harq_memory[STORE_BYTES], weight_memory[STORE_BYTES];
     const size_t quota = STORE_BYTES / 4;
     services = (struct job_services){
-        .harq = harq_store_create(harq_memory, STORE_BYTES,
+        .harq = harq_store_create((struct harq_memory){{harq_memory}, {STORE_BYTES}},
                                   &(struct harq_limits){.client_bytes = quota}),
         .weights = weight_store_create(weight_memory, STORE_BYTES, quota),
         .default_iterations = DEFAULT_ITERATIONS,

@@ -5,7 +5,7 @@ foreach name : ['phyd', 'oai']
     configuration: {'text': text})}
 endforeach
 
-pipeline_rig = ['daemon/mock_backend.c', 'daemon/pipeline_rig.c', 'daemon/rig.c']
+pipeline_rig = ['daemon/mock_backend.c', 'daemon/pipeline_rig.c']
 random_task = 'kernels/random_task.c'
 threads = ['unit', 'threads']
 
@@ -40,13 +40,13 @@ unit_tests = {
     'config': {'sources': shipped['phyd']},
     'cuda_backend': {'suite': 'gpu'},
     'device_fault': {'suite': threads, 'sources': 'daemon/mock_backend.c'},
-    'dispatcher': {'suite': threads, 'sources': ['daemon/mock_backend.c', 'daemon/rig.c']},
+    'dispatcher': {'suite': threads, 'sources': pipeline_rig},
     'pipeline': {'sources': pipeline_rig},
     'pipeline_cpu_route': {'suite': threads, 'sources': pipeline_rig},
     'pipeline_deep': {'sources': pipeline_rig},
     'pipeline_floods': {'sources': pipeline_rig},
+    'pipeline_passes': {'sources': pipeline_rig},
     'pipeline_routes': {'sources': pipeline_rig},
-    'pipeline_slices': {'sources': pipeline_rig},
     'recorder_pool': {},
     'scheduler': {},
     'selftest': {},

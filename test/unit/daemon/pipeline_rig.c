@@ -1,5 +1,58 @@
 #include "test/unit/daemon/pipeline_rig.h"
 
+const struct pipeline_options rig_options = {
+    .settings.client_weight_bytes = SIZE_MAX,
+    .settings.harq = {.client_bytes = 16 * (size_t)LDPC_PAGE_BYTES,
+                      .expiry_ns = 3600 * NS_PER_SECOND},
+    .settings.default_iterations = 2,
+    .settings.deep_limit_bits = 1500, /* two of workload_noise() */
+    .settings.scheduler.lead_bytes = UINT64_MAX,
+    .settings.classes = {.urgent_jobs = QUEUE_MAX_DEPTH,
+                         .urgent_job_bytes = UINT64_MAX,
+                         .urgent_percent = 100},
+    .max_tenants = 2,
+};
+
+static void set_flag(void *receiver, void *flag)
+{
+    (void)receiver;
+    assert_false(*(bool *)flag);
+    *(bool *)flag = true;
+}
+
+struct letter rig_letter(bool *flag)
+{
+    *flag = false;
+    return (struct letter){.handle = set_flag, .subject = flag};
+}
+
+void rig_tenant_init(struct rig_tenant *client, uint64_t id)
+{
+    client->tenant = (struct tenant){
+        .id = id,
+        .arena = client->arena,
+        .arena_bytes = sizeof client->arena,
+        .on_removed = rig_letter(&client->removed),
+    };
+    workload_fill(client->arena);
+}
+
+void rig_queue_open(struct rig_queue *queue, struct rig_tenant *client, unsigned depth)
+{
+    struct control_fds fds;
+    assert_int_equal(queue_open(&queue->queue, &client->tenant, depth, &fds), 0);
+    queue->queue.on_corrupt = rig_letter(&queue->corrupt);
+    queue->queue.on_removed = rig_letter(&queue->removed);
+    /* One mapping for both ends: ThreadSanitizer matches an acquire to a release by address. */
+    raw_queue_init(&queue->client, &queue->queue.view, &fds);
+}
+
+void rig_queue_close(struct rig_queue *queue)
+{
+    control_close_fds(&queue->client.fds);
+    queue_close(&queue->queue);
+}
+
 struct mock_backend mock;
 struct mailbox owner;
 struct pipeline *pipeline;
@@ -7,10 +60,8 @@ const struct pipeline_counters *counters;
 struct rig_tenant tenant, neighbour;
 struct rig_queue first, second, neighbours;
 
-int set_up(void **state)
+void open_pipeline(void)
 {
-    (void)state;
-    mock_open(&mock, 1);
     assert_true(mailbox_init(&owner));
     pipeline = pipeline_create(&mock.base, &rig_options, &owner);
     counters = pipeline_counters(pipeline);
@@ -22,6 +73,13 @@ int set_up(void **state)
     pipeline_add_queue(pipeline, &first.queue);
     pipeline_add_queue(pipeline, &second.queue);
     pipeline_add_queue(pipeline, &neighbours.queue);
+}
+
+int set_up(void **state)
+{
+    (void)state;
+    mock_open(&mock, 1);
+    open_pipeline();
     return 0;
 }
 
@@ -55,9 +113,9 @@ void finish(unsigned jobs)
     settle();
 }
 
-void submit(struct rig_queue *queue, struct phyd_job job)
+bool submit(struct rig_queue *queue, struct phyd_job job)
 {
-    raw_submit(&queue->client, &job);
+    return raw_submit(&queue->client, &job);
 }
 
 void submit_encodes(struct rig_queue *queue, unsigned count)

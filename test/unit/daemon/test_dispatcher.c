@@ -3,26 +3,21 @@
 
 #include "daemon/control/arena.h"
 #include "daemon/dispatcher.h"
-#include "proto/clock.h"
 #include "test/support/probe.h"
-#include "test/unit/daemon/mock_backend.h"
-#include "test/unit/daemon/rig.h"
+#include "test/unit/daemon/pipeline_rig.h"
 
-static struct mock_backend mock;
-static struct mailbox owner;
 static struct dispatcher *dispatcher;
-static struct rig_tenant tenant;
 static struct rig_queue queue;
 static bool faulted;
 
-static int set_up(void **state)
+static int open_mock(void **state)
 {
     (void)state;
     mock_open(&mock, 2);
     return mailbox_init(&owner) ? 0 : -1;
 }
 
-static int tear_down(void **state)
+static int close_mock(void **state)
 {
     (void)state;
     mailbox_destroy(&owner);
@@ -66,11 +61,6 @@ static void stop(void)
     dispatcher_remove_tenant(dispatcher, &tenant.tenant);
     await_letter(&tenant.removed);
     dispatcher_destroy(dispatcher);
-}
-
-static bool submit(struct rig_queue *to, struct phyd_job job)
-{
-    return raw_submit(&to->client, &job);
 }
 
 static void expect_encoded(uint64_t cookie)
@@ -242,7 +232,7 @@ static void arenas_are_detached_only_on_request_or_past_the_cap(void **state)
     assert_int_equal(mock.arenas, 0);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_mock, close_mock)
 
 int main(void)
 {

@@ -1,5 +1,5 @@
 /* Jobs that wait for their own part of a mock backend. */
-#include "kernels/job/weight_store.h"
+#include "daemon/policy/sequences.h"
 #include "test/unit/daemon/pipeline_rig.h"
 
 static void jobs_pass_those_on_another_route(void **state)
@@ -54,6 +54,57 @@ static void a_job_that_waited_for_its_turn_keeps_its_place(void **state)
     expect(&first, 1, PHYD_CRC_FAILED);
     expect(&first, 2, PHYD_OK);
     expect(&first, 3, PHYD_OK);
+}
+
+static void a_sequence_runs_in_arrival_order_whatever_the_classes(void **state)
+{
+    (void)state;
+    mock.capacity = MOCK_MAX_JOBS;
+    submit(&first, in_class(workload_noise(0, 7), PHYD_CLASS_BACKGROUND));
+    submit(&first, in_class(workload_noise(1, 7), PHYD_CLASS_URGENT));
+    submit(&first, workload_noise(2, 7));
+    settle();
+    assert_int_equal(mock.started, 1);
+    finish(MOCK_UNLIMITED);
+    for (unsigned i = 0; i < 3; i++)
+        expect(&first, i, PHYD_CRC_FAILED);
+}
+
+/* It is abandoned only in its turn, which is when the soft bits go. */
+static void a_cancelled_job_keeps_its_place_in_its_sequence(void **state)
+{
+    (void)state;
+    mock.capacity = MOCK_MAX_JOBS;
+    submit(&first, workload_noise(0, 7));
+    submit(&first, retransmission(1, 7));
+    submit(&first, retransmission(2, 7));
+    submit(&first, (struct phyd_job){.cookie = 3, .kind = PHYD_CANCEL, .cancel.cookie = 1});
+    settle();
+    assert_int_equal(mock.started, 1);
+    finish(MOCK_UNLIMITED);
+    expect(&first, 1, PHYD_CANCELLED);
+    expect(&first, 3, PHYD_OK);
+    expect(&first, 0, PHYD_CRC_FAILED);
+    assert_int_equal(expect(&first, 2, PHYD_CRC_FAILED).flags, PHYD_DONE_HARQ_LOST);
+}
+
+static void sequences_in_one_bucket_are_kept_apart_by_client_and_key(void **state)
+{
+    (void)state;
+    struct sequences sequences;
+    struct sequence_member members[3][9];
+    assert_true(sequences_init(&sequences, 1));
+    for (unsigned round = 0; round < 3; round++) {
+        for (unsigned i = 0; i < 9; i++) {
+            members[round][i] = (struct sequence_member){.client = i % 3, .key = i / 3};
+            assert_int_equal(sequence_join(&sequences, &members[round][i]), round != 1);
+        }
+        for (unsigned i = 9; round == 1 && i-- > 0;) {
+            assert_ptr_equal(sequence_leave(&sequences, &members[0][i]), &members[1][i]);
+            assert_null(sequence_leave(&sequences, &members[1][i]));
+        }
+    }
+    sequences_destroy(&sequences);
 }
 
 static struct phyd_job upload(uint64_t cookie)
@@ -170,6 +221,9 @@ int main(void)
         PIPELINE_TEST(a_job_waits_for_an_upload_on_another_route),
         PIPELINE_TEST(jobs_pass_those_on_another_route),
         PIPELINE_TEST(a_job_that_waited_for_its_turn_keeps_its_place),
+        PIPELINE_TEST(a_sequence_runs_in_arrival_order_whatever_the_classes),
+        PIPELINE_TEST(a_cancelled_job_keeps_its_place_in_its_sequence),
+        cmocka_unit_test(sequences_in_one_bucket_are_kept_apart_by_client_and_key),
         PIPELINE_TEST(jobs_on_another_route_expire_and_are_cancelled),
         PIPELINE_TEST(jobs_on_another_route_hold_their_weights_until_they_are_shed),
         PIPELINE_TEST(an_upload_that_is_shed_from_its_route_frees_its_followers),

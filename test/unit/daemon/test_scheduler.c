@@ -7,11 +7,11 @@ enum {
     CLIENTS = 10,
 };
 
-static struct scheduler *scheduler;
+static struct scheduler the_scheduler, *const scheduler = &the_scheduler;
 static struct scheduled entries[CAPACITY];
 static struct scheduler_share shares[CLIENTS];
 static unsigned priorities[CLIENTS];
-static uint64_t now;
+static uint64_t now, arrivals;
 
 static int set_up(void **state)
 {
@@ -19,14 +19,7 @@ static int set_up(void **state)
     memset(shares, 0, sizeof shares);
     memset(priorities, 0, sizeof priorities);
     now = 0;
-    scheduler = scheduler_create(CAPACITY);
-    return scheduler ? 0 : -1;
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    scheduler_destroy(scheduler);
+    scheduler_init(scheduler);
     return 0;
 }
 
@@ -42,7 +35,8 @@ static void add_for(unsigned client, unsigned index, enum phyd_class job_class,
                                         .job_class = job_class,
                                         .priority = priorities[client],
                                         .deadline_ns = deadline_ns,
-                                        .cost_bytes = cost_bytes};
+                                        .cost_bytes = cost_bytes,
+                                        .arrival = arrivals++};
     scheduler_add(scheduler, &entries[index], now);
 }
 
@@ -52,28 +46,16 @@ static void add(unsigned index, enum phyd_class job_class, uint64_t deadline_ns)
     add_for(index % 3, index, job_class, deadline_ns, 0);
 }
 
-static void add_to_sequence(unsigned index, enum phyd_class job_class, uint64_t client,
-                            uint64_t key)
-{
-    entries[index] = (struct scheduled){.share = &shares[client],
-                                        .job_class = job_class,
-                                        .deadline_ns = SCHEDULER_NEVER,
-                                        .in_sequence = true,
-                                        .sequence = {.client = client, .key = key}};
-    scheduler_add(scheduler, &entries[index], now);
-}
-
 static void take_next(unsigned index)
 {
     assert_ptr_equal(scheduler_next(scheduler), &entries[index]);
     scheduler_take(scheduler, &entries[index], now);
 }
 
-static void finish_doomed(unsigned index, uint64_t now_ns)
+static void drop_doomed(unsigned index, uint64_t now_ns)
 {
     assert_ptr_equal(scheduler_doomed(scheduler, now_ns), &entries[index]);
     scheduler_drop(scheduler, &entries[index]);
-    scheduler_finish(scheduler, &entries[index], now);
 }
 
 static void orders_by_class_then_deadline_then_arrival(void **state)
@@ -100,60 +82,10 @@ static void finds_the_overdue_in_any_class(void **state)
     add(2, PHYD_CLASS_BACKGROUND, 100);
     assert_int_equal(scheduler_next_deadline(scheduler), 100);
     assert_null(scheduler_doomed(scheduler, 100));
-    finish_doomed(2, 101);
+    drop_doomed(2, 101);
     assert_null(scheduler_doomed(scheduler, 101));
-    finish_doomed(1, UINT64_MAX);
+    drop_doomed(1, UINT64_MAX);
     assert_null(scheduler_doomed(scheduler, UINT64_MAX));
-}
-
-static void runs_a_sequence_in_arrival_order_whatever_the_classes(void **state)
-{
-    (void)state;
-    add_to_sequence(0, PHYD_CLASS_BACKGROUND, 1, 7);
-    add_to_sequence(1, PHYD_CLASS_URGENT, 1, 7);
-    add_to_sequence(2, PHYD_CLASS_SLOT, 1, 7);
-    for (unsigned i = 0; i < 3; i++) {
-        take_next(i);
-        assert_null(scheduler_next(scheduler));
-        scheduler_finish(scheduler, &entries[i], now);
-    }
-    add_to_sequence(3, PHYD_CLASS_SLOT, 1, 7);
-    take_next(3);
-}
-
-/* With this many sequences, some share a bucket. */
-static void keeps_sequences_apart_by_client_and_key(void **state)
-{
-    (void)state;
-    const unsigned half = CAPACITY / 2;
-    for (unsigned i = 0; i < CAPACITY; i++)
-        add_to_sequence(i, PHYD_CLASS_SLOT, i % half % 10, i % half / 10);
-    for (unsigned i = 0; i < half; i++)
-        take_next(i);
-    assert_null(scheduler_next(scheduler));
-    for (unsigned i = half; i-- > 0;) {
-        scheduler_finish(scheduler, &entries[i], now);
-        take_next(half + i);
-        scheduler_finish(scheduler, &entries[half + i], now);
-    }
-    for (unsigned i = 0; i < half; i++) {
-        add_to_sequence(i, PHYD_CLASS_SLOT, i % 10, i / 10);
-        take_next(i);
-    }
-}
-
-static void a_cancelled_entry_keeps_its_place_in_its_sequence(void **state)
-{
-    (void)state;
-    for (unsigned i = 0; i < 3; i++)
-        add_to_sequence(i, PHYD_CLASS_SLOT, 1, 7);
-    take_next(0);
-    scheduler_cancel(scheduler, &entries[1]);
-    assert_null(scheduler_doomed(scheduler, 0));
-    scheduler_finish(scheduler, &entries[0], now);
-    assert_null(scheduler_next(scheduler));
-    finish_doomed(1, 0);
-    take_next(2);
 }
 
 static void priorities_count_only_by_configuration_and_within_a_class(void **state)
@@ -298,7 +230,7 @@ static void agrees_with_a_search_of_all_entries(void **state)
                 random >> 20 & 7 ? 1 + (random >> 24) % 500 : SCHEDULER_NEVER);
         } else if (random >> 16 & 1) {
             scheduler_cancel(scheduler, &entries[index]);
-            finish_doomed(index, 0);
+            drop_doomed(index, 0);
         } else {
             index = serve_one();
         }
@@ -317,16 +249,13 @@ static void agrees_with_a_search_of_all_entries(void **state)
     }
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define TEST(name) cmocka_unit_test_setup(name, set_up)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(orders_by_class_then_deadline_then_arrival),
         TEST(finds_the_overdue_in_any_class),
-        TEST(runs_a_sequence_in_arrival_order_whatever_the_classes),
-        TEST(keeps_sequences_apart_by_client_and_key),
-        TEST(a_cancelled_entry_keeps_its_place_in_its_sequence),
         TEST(priorities_count_only_by_configuration_and_within_a_class),
         TEST(early_deadlines_buy_only_the_lead),
         TEST(a_large_job_is_forgotten_if_nobody_waited),

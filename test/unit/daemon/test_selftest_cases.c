@@ -121,6 +121,12 @@ static void lost_soft_bits_and_weights_are_noticed(void **state)
     expect_failure(forgetful, "4 of 224 known answers are wrong, the first in precoding");
 }
 
+static enum route to_the_device(struct backend *backend, const struct job *job)
+{
+    (void)backend, (void)job;
+    return ROUTE_GPU;
+}
+
 static void the_workers_beside_a_device_are_tested_too(void **state)
 {
     (void)state;
@@ -128,6 +134,9 @@ static void the_workers_beside_a_device_are_tested_too(void **state)
     spoiled_case = SELFTEST_DEMODULATE;
     struct backend *device = open_cpu(&usual, false);
     struct backend *workers = open_cpu(&(struct backend_options){.cpu_workers = 1}, true);
+    struct backend_ops device_ops = *device->ops;
+    device_ops.route = to_the_device;
+    device->ops = &device_ops;
     device->cpu = workers;
     expect_failure(device, "wrong on its CPU workers, the first in OFDM demodulation");
     workers->ops->close(workers);

@@ -8,6 +8,7 @@ enum {
     EXPIRY_NS = 100,
 };
 
+static const struct harq_claim usual, urgent = {.is_urgent = true};
 static uint8_t memory[PAGES * LDPC_PAGE_BYTES + 100];
 static struct harq_store *store;
 static struct ldpc_kept_block *kept; /* of the entry that was last started or resumed */
@@ -17,7 +18,7 @@ static int create_store(void **state)
     (void)state;
     struct harq_limits limits = {.client_bytes = (size_t)QUOTA_PAGES * LDPC_PAGE_BYTES,
                                  .expiry_ns = EXPIRY_NS};
-    store = harq_store_create(memory, sizeof memory, &limits);
+    store = harq_store_create((struct harq_memory){{memory}, {sizeof memory}}, &limits);
     return store ? 0 : -1;
 }
 
@@ -38,7 +39,7 @@ static struct harq_entry *use(struct harq_entry *entry)
 static struct harq_entry *start(uint64_t client, uint64_t id, unsigned blocks)
 {
     return use(harq_store_start(store, (struct harq_key){client, id},
-                                &(struct harq_subject){.blocks = blocks}, false));
+                                &(struct harq_subject){.blocks = blocks}, usual));
 }
 
 static struct harq_entry *resume(uint64_t client, uint64_t id, unsigned blocks)
@@ -62,11 +63,11 @@ static void assert_usage(size_t entries, size_t pages)
 static void borrowed_pages_count_toward_the_quota_and_have_no_id(void **state)
 {
     (void)state;
-    struct harq_entry *borrowed = harq_store_borrow(store, 1, QUOTA_PAGES - 1, false);
+    struct harq_entry *borrowed = harq_store_borrow(store, 1, QUOTA_PAGES - 1, usual);
     assert_non_null(borrowed);
     assert_null(resume(1, 0, QUOTA_PAGES - 1));
     save(start(1, 0, 1), 0);
-    assert_null(harq_store_borrow(store, 1, 1, false));
+    assert_null(harq_store_borrow(store, 1, 1, usual));
     assert_usage(2, QUOTA_PAGES);
     harq_store_drop(store, borrowed);
     assert_non_null(resume(1, 0, 1));
@@ -132,7 +133,8 @@ static void a_forgotten_entry_keeps_its_pages_while_in_use(void **state)
 static void a_store_without_memory_refuses_everything(void **state)
 {
     (void)state;
-    store = harq_store_create(NULL, 0, &(struct harq_limits){.client_bytes = SIZE_MAX});
+    store =
+        harq_store_create((struct harq_memory){0}, &(struct harq_limits){.client_bytes = SIZE_MAX});
     assert_non_null(store);
     assert_null(start(1, 1, 1));
     harq_store_drop_client(store, 1);
@@ -141,7 +143,7 @@ static void a_store_without_memory_refuses_everything(void **state)
 static void create_large_store(size_t pages, size_t quota_pages)
 {
     static uint8_t large[2 * NR_MAX_BLOCKS * LDPC_PAGE_BYTES];
-    store = harq_store_create(large, pages * LDPC_PAGE_BYTES,
+    store = harq_store_create((struct harq_memory){{large}, {pages * LDPC_PAGE_BYTES}},
                               &(struct harq_limits){.client_bytes = quota_pages * LDPC_PAGE_BYTES});
     assert_non_null(store);
 }
@@ -153,15 +155,15 @@ static void the_last_share_of_a_quota_and_of_the_memory_is_for_urgent_jobs(void 
     create_large_store((size_t)2 * share, share);
     save(start(1, 1, share - 1), 0);
     assert_null(start(1, 2, 1));
-    assert_null(harq_store_borrow(store, 1, 1, false));
+    assert_null(harq_store_borrow(store, 1, 1, usual));
     save(start(2, 1, share - 1), 0);
     assert_null(start(3, 1, 1));
 
-    assert_non_null(harq_store_borrow(store, 1, 1, true));
-    assert_null(harq_store_borrow(store, 1, 1, true));
+    assert_non_null(harq_store_borrow(store, 1, 1, urgent));
+    assert_null(harq_store_borrow(store, 1, 1, urgent));
     assert_non_null(harq_store_start(store, (struct harq_key){3, 1},
-                                     &(struct harq_subject){.blocks = 1}, true));
-    assert_null(harq_store_borrow(store, 4, 1, true));
+                                     &(struct harq_subject){.blocks = 1}, urgent));
+    assert_null(harq_store_borrow(store, 4, 1, urgent));
 }
 
 static void entries_of_any_one_size_can_fill_the_memory(void **state)
@@ -172,7 +174,7 @@ static void entries_of_any_one_size_can_fill_the_memory(void **state)
     for (unsigned blocks = 1; blocks <= NR_MAX_BLOCKS; blocks++) {
         struct harq_entry *entries[2 * NR_MAX_BLOCKS];
         for (unsigned i = 0; i < pages / blocks; i++) {
-            entries[i] = harq_store_borrow(store, 1, blocks, true);
+            entries[i] = harq_store_borrow(store, 1, blocks, urgent);
             assert_non_null(entries[i]);
             harq_entry_blocks(entries[i])[blocks - 1].transport_crc = i;
         }

@@ -8,17 +8,16 @@ static void run_nothing(struct job *job, unsigned part, struct cpu_workspace *wo
     (void)job, (void)part, (void)workspace;
 }
 
-static bool count_slice(struct job *job)
+static bool count_pass(struct job *job, struct job_services *services)
 {
-    (void)job;
+    (void)job, (void)services;
     return --slices_left > 0;
 }
 
-static bool succeed(struct job *job, struct job_services *services)
+static void succeed(struct job *job, struct job_services *services)
 {
     (void)services;
     job->completion.status = PHYD_OK;
-    return false;
 }
 
 static void count_abandoned(struct job *job, struct job_services *services)
@@ -31,7 +30,8 @@ static void count_abandoned(struct job *job, struct job_services *services)
 static void start_long_job(unsigned slices, uint64_t deadline_ns)
 {
     static const struct job_kind long_kind = {.run_part = run_nothing,
-                                              .next_slice = count_slice,
+                                              .is_long = true,
+                                              .next_pass = count_pass,
                                               .end = succeed,
                                               .abandon = count_abandoned};
     submit(&first, due_at(in_class(workload_encode(0), PHYD_CLASS_BACKGROUND), deadline_ns));

@@ -35,8 +35,8 @@ struct backend_options {
     size_t workspace_bytes;    /* on a device, for long jobs */
     const unsigned *fft_sizes; /* to plan */
     unsigned fft_size_count;
-    unsigned cpu_workers;        /* 0: choose by the processors available */
-    enum ldpc_cpu_path cpu_path; /* which CPU kernels */
+    unsigned cpu_workers; /* 0: choose by the processors available */
+    enum isa isa;         /* which CPU kernels */
     unsigned cuda_device;
     unsigned urgent_multiprocessors; /* to reserve: 0, a number, or BACKEND_USUAL_RESERVE */
     uint64_t watchdog_ns; /* work that makes no progress for this long is a device fault */

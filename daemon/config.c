@@ -27,7 +27,7 @@ static const struct setting_word backends[] = {
 static const struct setting_word orders[] = {
     {"deadline", SCHEDULER_BY_DEADLINE}, {"priority", SCHEDULER_BY_PRIORITY}, {0}};
 static const struct setting_word kernels[] = {
-    {"auto", LDPC_CPU_FASTEST}, {"avx2", LDPC_CPU_AVX2}, {"portable", LDPC_CPU_PORTABLE}, {0}};
+    {"auto", ISA_FASTEST}, {"avx2", ISA_AVX2}, {"portable", ISA_PORTABLE}, {0}};
 static const struct setting_word record_modes[] = {{"off", PHYD_RECORD_OFF},
                                                    {"urgent", PHYD_RECORD_URGENT},
                                                    {"failures", PHYD_RECORD_FAILURES},
@@ -152,7 +152,7 @@ struct config config_defaults(void)
         .watchdog_ms = 2000,
         .start_timeout_ms = 180 * 1000,
         .cpu_workers = CONFIG_AUTO,
-        .cpu_kernels = LDPC_CPU_FASTEST,
+        .cpu_kernels = ISA_FASTEST,
         .harq_mib = 512,
         .harq_quota_mib = 256,
         .harq_expiry_ms = 2000,

@@ -48,7 +48,7 @@ struct config {
     unsigned watchdog_ms;
     unsigned start_timeout_ms;
     unsigned cpu_workers; /* or CONFIG_AUTO */
-    unsigned cpu_kernels; /* enum ldpc_cpu_path */
+    unsigned cpu_kernels; /* enum isa */
     unsigned harq_mib;
     unsigned harq_quota_mib;
     unsigned harq_expiry_ms;

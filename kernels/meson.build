@@ -1,8 +1,32 @@
-kernel_sources = files('awgn/awgn.c')
-kernel_objects = []
+kernel_sources = files('awgn/awgn.c', 'cpu/isa.c')
+
+# In convolve and wave no product is fused with a sum, so that every instruction set gives the same
+# bits; nothing reads floating-point exceptions, so comparisons may be vectorised.
+emulator_arguments = ['-ffp-contract=off', '-fno-trapping-math']
+
+# What is built once for each instruction set, and for which library. See cpu/isa.h.
+isa_builds = {'wave': {'library': 'emulator', 'sources': 'wave/rows.c', 'arguments': emulator_arguments}}
+foreach real : ['float', 'double']
+  isa_builds += {'convolve_' + real: {'library': 'emulator', 'sources': 'convolve/loops.c',
+    'arguments': [emulator_arguments, '-DCONVOLVE_REAL=' + real, '-DCONVOLVE_LOOPS=convolve_' + real]}}
+endforeach
 subdir('ldpc')
 
-kernels_lib = static_library('kernels', kernel_sources, objects: kernel_objects,
+isas = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  isas += {'avx2': ['-DISA_NAME=avx2', '-DVECTOR_BYTES=32', '-mavx2', '-mbmi2', '-mpclmul']}
+endif
+isa_objects = {}
+foreach name, build : isa_builds
+  foreach isa, arguments : isas
+    objects = static_library(name + '_' + isa, build['sources'], dependencies: proto_dep,
+      c_args: [arguments, build.get('arguments', [])], pic: true,
+      gnu_symbol_visibility: 'hidden').extract_all_objects(recursive: false)
+    isa_objects += {build['library']: isa_objects.get(build['library'], []) + [objects]}
+  endforeach
+endforeach
+
+kernels_lib = static_library('kernels', kernel_sources, objects: isa_objects['kernels'],
   dependencies: [proto_dep, math_dep, threads_dep], pic: true, gnu_symbol_visibility: 'hidden')
 kernels_dep = declare_dependency(link_with: kernels_lib,
   dependencies: [proto_dep, math_dep, threads_dep])

@@ -18,7 +18,7 @@ unsigned local_threads(void)
 
 struct ldpc_cpu *local_cpu(void)
 {
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     if (!cpu)
         out_of_memory();
     return cpu;

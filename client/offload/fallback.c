@@ -16,7 +16,7 @@ struct fallback {
 struct fallback *fallback_create(void)
 {
     struct fallback *fallback = realtime_alloc(sizeof *fallback);
-    if (fallback && (fallback->cpu = ldpc_cpu_create(LDPC_CPU_FASTEST)))
+    if (fallback && (fallback->cpu = ldpc_cpu_create(ISA_FASTEST)))
         return fallback;
     free(fallback);
     return NULL;

@@ -223,7 +223,7 @@ static bool start_workers(struct cpu_backend *cpu, const struct backend_options 
     cpu->base.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     cpu->plans = signal_cpu_plans_create(options->fft_sizes, options->fft_size_count);
     if (cpu->base.wake_fd >= 0 && cpu->plans)
-        cpu->workers = cpu_workers_start(count, options->cpu_path, cpu->plans, hand_back, cpu);
+        cpu->workers = cpu_workers_start(count, options->isa, cpu->plans, hand_back, cpu);
 
     if (cpu->workers)
         snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %u worker%s",

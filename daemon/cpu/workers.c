@@ -253,15 +253,14 @@ static void free_workspaces(struct worker *worker)
 }
 
 /* Returns 0 or an errno. */
-static int add_worker(struct cpu_workers *pool, enum ldpc_cpu_path path,
-                      const struct signal_cpu_plans *plans)
+static int add_worker(struct cpu_workers *pool, enum isa isa, const struct signal_cpu_plans *plans)
 {
     struct worker *worker = &pool->workers[pool->count];
     worker->pool = pool;
     sem_init(&worker->wake, 0, 0);
     int error = 0;
     for (unsigned i = 0; !error && i < MOST_BEGUN_PARTS; i++)
-        error = cpu_workspace_open(&worker->workspaces[i], path, i > 0, plans);
+        error = cpu_workspace_open(&worker->workspaces[i], isa, i > 0, plans);
     if (!error)
         error = create_thread(worker);
     if (error)
@@ -271,7 +270,7 @@ static int add_worker(struct cpu_workers *pool, enum ldpc_cpu_path path,
     return error;
 }
 
-struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
+struct cpu_workers *cpu_workers_start(unsigned count, enum isa isa,
                                       const struct signal_cpu_plans *plans,
                                       void (*finished)(void *context, struct job *job),
                                       void *context)
@@ -286,7 +285,7 @@ struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
     sem_init(&pool->started, 0, 0);
 
     for (unsigned i = 0; i < count; i++) {
-        int error = add_worker(pool, path, plans);
+        int error = add_worker(pool, isa, plans);
         if (error) {
             cpu_workers_stop(pool);
             errno = error;

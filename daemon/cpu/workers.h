@@ -26,7 +26,7 @@ struct cpu_workers;
 
 /* `finished` is called on the worker that did a job's last part. NULL, with errno set, on failure:
  * ENOTSUP if the processor lacks `path`. */
-struct cpu_workers *cpu_workers_start(unsigned count, enum ldpc_cpu_path path,
+struct cpu_workers *cpu_workers_start(unsigned count, enum isa isa,
                                       const struct signal_cpu_plans *plans,
                                       void (*finished)(void *context, struct job *job),
                                       void *context);

@@ -1,4 +1,4 @@
-/* Convolve and wave on the GPU. A slice's load, store and launches are its parts. Copies go by the
+/* Convolve and wave on the GPU. A pass's load, store and launches are its parts. Copies go by the
  * copy engines, which hold up others' small transfers far less than kernels that fill the bus do.
  */
 #include "daemon/cuda/device.h"
@@ -16,9 +16,9 @@ static uint64_t room_bytes(const struct job *job)
     return emulator_room_bytes(&job->request);
 }
 
-static unsigned copies_in(const struct device_slice *slice)
+static unsigned copies_in(const struct device_pass *pass)
 {
-    return (slice->load.bytes > 0) + (slice->store.bytes > 0);
+    return (pass->load.bytes > 0) + (pass->store.bytes > 0);
 }
 
 static unsigned plan(struct job *job, bool expects_traffic)
@@ -28,8 +28,8 @@ static unsigned plan(struct job *job, bool expects_traffic)
         emulator_device_begin(&channel->device, &job->request, job->arena, job->room.memory);
     channel->is_on_device = true;
     emulator_device_plan(&channel->device, expects_traffic ? shared_pace : lone_pace);
-    const struct device_slice *slice = &channel->device.slice;
-    return max_unsigned(copies_in(slice) + slice->launches, 1);
+    const struct device_pass *pass = &channel->device.pass;
+    return max_unsigned(copies_in(pass) + pass->launches, 1);
 }
 
 static cudaError_t compute(struct job *job, unsigned launch, struct signal_lane *lane)
@@ -54,14 +54,14 @@ static cudaError_t launch_part(struct job *job, unsigned part, struct slice_reso
                                struct signal_lane *lane)
 {
     (void)resources;
-    const struct device_slice *slice = &job->channel.device.slice;
+    const struct device_pass *pass = &job->channel.device.pass;
     cudaError_t error = cudaSuccess;
-    if (part == 0 && slice->load.bytes)
-        error = copy(job, slice->load, cudaMemcpyHostToDevice, lane);
-    else if (part < copies_in(slice))
-        error = copy(job, slice->store, cudaMemcpyDeviceToHost, lane);
-    else if (slice->launches)
-        error = compute(job, part - copies_in(slice), lane);
+    if (part == 0 && pass->load.bytes)
+        error = copy(job, pass->load, cudaMemcpyHostToDevice, lane);
+    else if (part < copies_in(pass))
+        error = copy(job, pass->store, cudaMemcpyDeviceToHost, lane);
+    else if (pass->launches)
+        error = compute(job, part - copies_in(pass), lane);
     return error ? error : signal_lane_report(lane);
 }
 

@@ -24,7 +24,7 @@ bool shadow_init(struct shadow *shadow, struct recorder_feed *feed, size_t scrat
 {
     *shadow = (struct shadow){
         .feed = feed, .scratch = malloc(scratch_bytes), .scratch_bytes = scratch_bytes};
-    return shadow->scratch && cpu_workspace_open(&shadow->cpu, LDPC_CPU_FASTEST, false, NULL) == 0;
+    return shadow->scratch && cpu_workspace_open(&shadow->cpu, ISA_FASTEST, false, NULL) == 0;
 }
 
 void shadow_destroy(struct shadow *shadow)

@@ -9,7 +9,7 @@
 #include "proto/hash.h"
 
 enum {
-    SLICE_BYTES = 16 << 10,
+    STRETCH_BYTES = 16 << 10,
     /* A job this near its deadline is answered, and what is not yet copied is given up. */
     DEADLINE_MARGIN_NS = 50 * 1000,
 };
@@ -84,7 +84,7 @@ static bool is_kept(const struct job *job, bool late)
 /* Copying */
 
 /* A job that has ended is waiting for its copy, and so goes first. */
-static void copy_in_slices(struct tap *tap, struct note *note, unsigned roles)
+static void copy_in_stretches(struct tap *tap, struct note *note, unsigned roles)
 {
     struct note_copy *copy = &note->copy;
     if (copy->due_roles)
@@ -103,7 +103,7 @@ static void start_copying(struct tap *tap, struct note *note)
         copy_stage(pool, note);
     } else {
         copy_in(pool, note, copy_overwritten_roles(note->copy.job), UINT64_MAX);
-        copy_in_slices(tap, note, copy_roles(note, false));
+        copy_in_stretches(tap, note, copy_roles(note, false));
     }
 }
 
@@ -145,16 +145,16 @@ void tap_expire(struct tap *tap, struct job *job)
         watch_of(job)->note = copy_make_room(&tap->feed->pool, job, NULL);
 }
 
-/* What fits a slice is copied at once, which saves the job a turn. */
+/* What fits a stretch is copied at once, which saves the job a turn. */
 static void finish_copying(struct tap *tap, struct note *note, bool is_wanted)
 {
     unsigned roles = is_wanted ? copy_roles(note, false) : 0;
     if (is_wanted && job_has_result(&note->copy.job->completion))
         roles |= copy_roles(note, true);
-    if (copy_bytes_left(note, roles) <= SLICE_BYTES)
-        copy_in(&tap->feed->pool, note, roles, SLICE_BYTES);
+    if (copy_bytes_left(note, roles) <= STRETCH_BYTES)
+        copy_in(&tap->feed->pool, note, roles, STRETCH_BYTES);
     note->copy.ended = true;
-    copy_in_slices(tap, note, roles);
+    copy_in_stretches(tap, note, roles);
 }
 
 static bool awaits_copy(const struct job *job)
@@ -184,7 +184,7 @@ struct job *tap_copy(struct tap *tap, uint64_t now_ns)
     if (copy->ended && deadline_ns > now_ns && deadline_ns - now_ns < DEADLINE_MARGIN_NS) {
         copy->due_roles = 0;
     } else {
-        copy_in(&tap->feed->pool, note, copy->due_roles, SLICE_BYTES);
+        copy_in(&tap->feed->pool, note, copy->due_roles, STRETCH_BYTES);
         copy->due_roles &= ~copy->whole_roles;
     }
     if (copy->due_roles)
@@ -273,7 +273,7 @@ static void let_go(struct tap *tap, const struct job *job, struct note *note)
     if (note->copy.staged && job_has_result(&job->completion))
         copy_out(&tap->feed->pool, note);
     else
-        copy_in_slices(tap, note, 0);
+        copy_in_stretches(tap, note, 0);
     if (note->copy.weights)
         weight_store_put(tap->weights, note->copy.weights);
 }

@@ -2,7 +2,7 @@
  * note of it. Nothing here allocates, logs or waits.
  *
  * A small job is staged: it runs on a copy in the recorder's pool, which no client can write. A
- * large one runs in place, and is copied a slice a turn. If only the shadow check wants it,
+ * large one runs in place, and is copied a stretch a turn. If only the shadow check wants it,
  * the tap copies one piece, into a second note. */
 #ifndef DAEMON_RECORDER_TAP_H
 #define DAEMON_RECORDER_TAP_H
@@ -49,7 +49,7 @@ static inline bool tap_is_copying(const struct tap *tap)
     return !TAILQ_EMPTY(&tap->copying);
 }
 
-/* Only while that holds: copies one slice. Returns a job that can now be answered, or NULL. */
+/* Only while that holds: copies one stretch. Returns a job that can now be answered, or NULL. */
 struct job *tap_copy(struct tap *tap, uint64_t now_ns);
 
 /* After a device fault, for a job that had begun: keeps its input, whatever its class. */

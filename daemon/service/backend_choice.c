@@ -152,7 +152,7 @@ struct backend *backend_choose(struct config *config, const struct gpu_access *g
         .harq_bytes = config->harq_mib * BYTES_PER_MIB,
         .cpu_workers =
             config->cpu_workers == CONFIG_AUTO ? realtime_worker_cpus(config) : config->cpu_workers,
-        .cpu_path = config->cpu_kernels,
+        .isa = config->cpu_kernels,
         .cuda_device = config->cuda_device,
         .urgent_multiprocessors = config->urgent_multiprocessors == CONFIG_AUTO
                                       ? BACKEND_USUAL_RESERVE

@@ -60,26 +60,26 @@ struct modem {
 };
 
 /* A receiver that divides by a known gain sees the same symbols in more or less noise. */
-static void set_power_gain(struct modem *modem, const struct awgn *channel, double gain)
+static void set_power_gain(struct modem *modem, const struct awgn *air, double gain)
 {
     double symbol_energy = modem->axes * ((1 << 2 * modem->axis_bits) - 1) / 3.0;
-    double n0 = symbol_energy / pow(10.0, channel->esn0_db / 10.0) / gain;
+    double n0 = symbol_energy / pow(10.0, air->esn0_db / 10.0) / gain;
     modem->noise = (float)sqrt(n0 / 2.0);
-    modem->llr_unit = (float)(channel->scale / n0);
+    modem->llr_unit = (float)(air->scale / n0);
 }
 
 /* The floor keeps the noise finite. */
-static void fade(struct modem *modem, struct awgn *channel)
+static void fade(struct modem *modem, struct awgn *air)
 {
-    set_power_gain(modem, channel, fmax(exponential(awgn_random(&channel->random)), 1e-9));
+    set_power_gain(modem, air, fmax(exponential(awgn_random(&air->random)), 1e-9));
 }
 
-static struct modem modem_of(const struct awgn *channel)
+static struct modem modem_of(const struct awgn *air)
 {
-    struct modem modem = {.axes = channel->qm == 1 ? 1 : 2};
-    modem.axis_bits = channel->qm / modem.axes;
-    set_power_gain(&modem, channel, 1);
-    for (unsigned label = 0; label < 1U << modem.axis_bits && !channel->silent; label++)
+    struct modem modem = {.axes = air->qm == 1 ? 1 : 2};
+    modem.axis_bits = air->qm / modem.axes;
+    set_power_gain(&modem, air, 1);
+    for (unsigned label = 0; label < 1U << modem.axis_bits && !air->silent; label++)
         modem.amplitudes[label] = amplitude_of(label, modem.axis_bits);
     return modem;
 }
@@ -98,11 +98,11 @@ static void demap_axis(const struct modem *modem, float received, float *llrs)
     }
 }
 
-static void send_symbol(struct awgn *channel, const struct modem *modem, const uint8_t *bits,
+static void send_symbol(struct awgn *air, const struct modem *modem, const uint8_t *bits,
                         size_t first, float llrs[MAX_QM])
 {
     float noise[2];
-    gaussian_pair(&channel->random, noise);
+    gaussian_pair(&air->random, noise);
     for (unsigned axis = 0; axis < modem->axes; axis++) {
         unsigned label = 0;
         for (unsigned bit = 0; bit < modem->axis_bits; bit++)
@@ -127,46 +127,46 @@ static void store(void *llrs, int limit, size_t at, int llr)
 }
 
 /* Selection sampling: each LLR in turn is taken with the chance that those left to take give it. */
-static void spoil(struct awgn *channel, const uint8_t *bits, size_t count, void *llrs, int limit)
+static void spoil(struct awgn *air, const uint8_t *bits, size_t count, void *llrs, int limit)
 {
-    for (size_t at = 0, left = channel->wrong_llrs; at < count && left > 0; at++) {
-        if (awgn_random(&channel->random) % (count - at) < left) {
+    for (size_t at = 0, left = air->wrong_llrs; at < count && left > 0; at++) {
+        if (awgn_random(&air->random) % (count - at) < left) {
             store(llrs, limit, at, model_bit_at(bits, (uint32_t)at) ? limit : -limit);
             left--;
         }
     }
 }
 
-static void send(struct awgn *channel, const uint8_t *bits, size_t count, void *llrs, int limit)
+static void send(struct awgn *air, const uint8_t *bits, size_t count, void *llrs, int limit)
 {
-    struct modem modem = modem_of(channel);
-    size_t next_fade = channel->fade_symbols ? 0 : SIZE_MAX;
+    struct modem modem = modem_of(air);
+    size_t next_fade = air->fade_symbols ? 0 : SIZE_MAX;
     float symbol[MAX_QM] = {0};
-    for (size_t first = 0; first < count; first += channel->qm) {
+    for (size_t first = 0; first < count; first += air->qm) {
         if (first == next_fade) {
-            fade(&modem, channel);
-            next_fade += (size_t)channel->fade_symbols * channel->qm;
+            fade(&modem, air);
+            next_fade += (size_t)air->fade_symbols * air->qm;
         }
-        send_symbol(channel, &modem, bits, first, symbol);
-        for (unsigned bit = 0; bit < channel->qm; bit++)
+        send_symbol(air, &modem, bits, first, symbol);
+        for (unsigned bit = 0; bit < air->qm; bit++)
             store(llrs, limit, first + bit, saturate(symbol[bit], limit));
     }
-    spoil(channel, bits, count, llrs, limit);
+    spoil(air, bits, count, llrs, limit);
 }
 
-void awgn_send_i16(struct awgn *channel, const uint8_t *bits, size_t count, int16_t *llrs)
+void awgn_send_i16(struct awgn *air, const uint8_t *bits, size_t count, int16_t *llrs)
 {
-    send(channel, bits, count, llrs, INT16_MAX);
+    send(air, bits, count, llrs, INT16_MAX);
 }
 
-void awgn_send_i8(struct awgn *channel, const uint8_t *bits, size_t count, int8_t *llrs)
+void awgn_send_i8(struct awgn *air, const uint8_t *bits, size_t count, int8_t *llrs)
 {
-    send(channel, bits, count, llrs, INT8_MAX);
+    send(air, bits, count, llrs, INT8_MAX);
 }
 
-void awgn_set_magnitude(struct awgn *channel, double magnitude)
+void awgn_set_magnitude(struct awgn *air, double magnitude)
 {
-    struct awgn sample = *channel;
+    struct awgn sample = *air;
     sample.random = 0;
     sample.scale = 1;
     struct modem modem = modem_of(&sample);
@@ -181,5 +181,5 @@ void awgn_set_magnitude(struct awgn *channel, double magnitude)
         for (unsigned bit = 0; bit < sample.qm; bit++)
             sum += fabsf(symbol[bit]);
     }
-    channel->scale = magnitude * SAMPLE_SYMBOLS * sample.qm / sum;
+    air->scale = magnitude * SAMPLE_SYMBOLS * sample.qm / sum;
 }

@@ -23,13 +23,13 @@ struct awgn {
 uint64_t awgn_random(uint64_t *state);
 void awgn_random_bytes(uint64_t *state, uint8_t *bytes, size_t count);
 
-/* Sets the scale at which this channel's LLRs have that mean magnitude, over all fades and before
+/* Sets the scale at which the LLRs have that mean magnitude, over all fades and before
  * they are rounded and saturated. */
-void awgn_set_magnitude(struct awgn *channel, double magnitude);
+void awgn_set_magnitude(struct awgn *air, double magnitude);
 
 /* Maps `count` bits (packed most significant first; a multiple of qm) to symbols as TS 38.211 5.1
  * does, adds white Gaussian noise, and gives max-log LLRs, rounded and saturated. */
-void awgn_send_i16(struct awgn *channel, const uint8_t *bits, size_t count, int16_t *llrs);
-void awgn_send_i8(struct awgn *channel, const uint8_t *bits, size_t count, int8_t *llrs);
+void awgn_send_i16(struct awgn *air, const uint8_t *bits, size_t count, int16_t *llrs);
+void awgn_send_i8(struct awgn *air, const uint8_t *bits, size_t count, int8_t *llrs);
 
 #endif

@@ -160,16 +160,16 @@ static bool plan_launch(struct convolve_device_task *task, struct device_pace pa
     return true;
 }
 
-struct device_slice convolve_device_next(struct convolve_device_task *task, struct device_pace pace)
+struct device_pass convolve_device_next(struct convolve_device_task *task, struct device_pace pace)
 {
-    struct device_slice slice;
+    struct device_pass pass;
     uint64_t stored_bytes = convolve_array_bytes(&task->launch.layout.output) - task->output.bytes;
-    slice.store = device_copy_take(
+    pass.store = device_copy_take(
         &task->output, MIN(finished_bytes(&task->launch) - stored_bytes, pace.copy_bytes));
-    slice.launches = plan_launch(task, pace);
-    slice.load =
+    pass.launches = plan_launch(task, pace);
+    pass.load =
         device_copy_take(task->filter.bytes ? &task->filter : &task->signal, pace.copy_bytes);
-    return slice;
+    return pass;
 }
 
 bool convolve_device_is_over(const struct convolve_device_task *task)

@@ -1,11 +1,11 @@
-/* A convolve job as slices on a device. Each loads more of the inputs; meanwhile it takes a run of
+/* A convolve job as passes on a device. Each loads more of the inputs; meanwhile it takes a run of
  * tiles, whose inputs are there already, through a run of pieces, and stores what is finished of
  * the output. So the bus works in both directions at once. */
 #ifndef KERNELS_CONVOLVE_DEVICE_TASK_H
 #define KERNELS_CONVOLVE_DEVICE_TASK_H
 
 #include "kernels/convolve/device_tiling.h"
-#include "kernels/emulator/device_slice.h"
+#include "kernels/emulator/device_pass.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,11 +36,10 @@ uint64_t convolve_room_bytes(const struct phyd_job *job);
 void convolve_device_begin(struct convolve_device_task *task, const struct phyd_job *job,
                            uint8_t *room);
 
-/* When the slice before it is done. */
-struct device_slice convolve_device_next(struct convolve_device_task *task,
-                                         struct device_pace pace);
+/* When the pass before it is done. */
+struct device_pass convolve_device_next(struct convolve_device_task *task, struct device_pace pace);
 
-/* Both count the latest slice as done. */
+/* Both count the latest pass as done. */
 bool convolve_device_is_over(const struct convolve_device_task *task);
 struct phyd_progress convolve_device_progress(const struct convolve_device_task *task);
 

@@ -9,7 +9,7 @@ typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(rea
 enum {
     LANES = VECTOR_BYTES / sizeof(real),
     /* Independent sums: enough to hide an addition's latency, and few enough to be registers. */
-    CHAINS = 8,
+    SUMS = 8,
 };
 
 #define DEFINE_LOAD(name, type, numbers)                                                           \
@@ -66,7 +66,7 @@ DEFINE_INTEGER(u16, uint16_t, 1, 0, UINT16_MAX)
 DEFINE_INTEGER(u32, uint32_t, 1, 0, UINT32_MAX)
 DEFINE_INTEGER(u64, uint64_t, 1, 0, UINT64_MAX)
 
-/* Takes CHAINS vectors of sums, shared among the planes, through all taps. Two planes share each
+/* Takes SUMS vectors of sums, shared among the planes, through all taps. Two planes share each
  * load from the window. */
 __attribute__((always_inline)) static inline void correlate_block(real *sums, size_t plane_reals,
                                                                   const real *window,
@@ -74,26 +74,26 @@ __attribute__((always_inline)) static inline void correlate_block(real *sums, si
                                                                   unsigned planes)
 {
     const real *values = taps->values;
-    vector chains[CHAINS];
+    vector partial[SUMS];
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < CHAINS; i++)
-        chains[i] = ((vector *)(sums + i % planes * plane_reals))[i / planes];
+    for (unsigned i = 0; i < SUMS; i++)
+        partial[i] = ((vector *)(sums + i % planes * plane_reals))[i / planes];
 
     for (size_t tap = 0; tap < taps->count; tap++) {
         const vector *inputs = (const vector *)(window + taps->offsets[tap]);
 #pragma GCC unroll 8
-        for (unsigned i = 0; i < CHAINS; i++)
-            chains[i] += inputs[i / planes] * values[tap * planes + i % planes];
+        for (unsigned i = 0; i < SUMS; i++)
+            partial[i] += inputs[i / planes] * values[tap * planes + i % planes];
     }
 
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < CHAINS; i++)
-        ((vector *)(sums + i % planes * plane_reals))[i / planes] = chains[i];
+    for (unsigned i = 0; i < SUMS; i++)
+        ((vector *)(sums + i % planes * plane_reals))[i / planes] = partial[i];
 }
 
 static void correlate(void *sums, const void *window, size_t count, const struct tap_list *taps)
 {
-    for (size_t i = 0; i < count; i += CHAINS / taps->planes * LANES) {
+    for (size_t i = 0; i < count; i += SUMS / taps->planes * LANES) {
         if (taps->planes == 1)
             correlate_block((real *)sums + i, count, (const real *)window + i, taps, 1);
         else
@@ -146,7 +146,7 @@ static void add_products(void *restrict sums, const void *a, const void *b, size
         [PHYD_ELEMENT_U64] = verb##_u64,                                                           \
     }
 
-const struct convolve_loops CONVOLVE_LOOPS = {
+const struct convolve_loops ISA_SYMBOL(CONVOLVE_LOOPS) = {
     .real_bytes = sizeof(real),
     .load = BY_ELEMENT(load),
     .store = BY_ELEMENT(store),

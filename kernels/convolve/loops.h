@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "kernels/cpu/isa.h"
 #include "proto/convolve_layout.h"
 
 enum {
@@ -40,7 +41,6 @@ struct convolve_loops {
     void (*add_products)(void *sums, const void *a, const void *b, size_t count);
 };
 
-extern const struct convolve_loops convolve_float_portable, convolve_double_portable;
-extern const struct convolve_loops convolve_float_avx2, convolve_double_avx2;
+extern const struct convolve_loops ISA_SYMBOLS(convolve_float), ISA_SYMBOLS(convolve_double);
 
 #endif

@@ -49,9 +49,9 @@ void overlap_save_plan(void)
     pthread_once(&once, make_plans);
 }
 
-/* Each pass transforms the slowest axis and makes it the fastest, so they end in their first order.
- * The passes write to `spare` and `other` in turn, and `other` may be the input. Returns the one
- * with the result, or the input if the window is one point. */
+/* Each sweep transforms the slowest axis and makes it the fastest, so they end in their first
+ * order. The sweeps write to `spare` and `other` in turn, and `other` may be the input. Returns the
+ * one with the result, or the input if the window is one point. */
 static const void *transform(struct extent window, enum direction direction, const void *input,
                              void *spare, void *other)
 {

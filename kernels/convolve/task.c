@@ -21,17 +21,17 @@ static bool uses_scratch(const struct convolve_task *task)
     return task->part_pieces < piece_count(task);
 }
 
-static uint32_t tiles_in_slice(const struct convolve_task *task)
+static uint32_t tiles_in_pass(const struct convolve_task *task)
 {
-    return MIN(task->slice_tiles, tile_count(task) - task->first_tile);
+    return MIN(task->pass_tiles, tile_count(task) - task->first_tile);
 }
 
-static unsigned parts_in_slice(const struct convolve_task *task)
+static unsigned parts_in_pass(const struct convolve_task *task)
 {
-    return divide_up(tiles_in_slice(task), task->part_tiles);
+    return divide_up(tiles_in_pass(task), task->part_tiles);
 }
 
-static void size_slices(struct convolve_task *task, struct slice_limits limits)
+static void size_passes(struct convolve_task *task, struct pass_limits limits)
 {
     const struct tiling *tiling = &task->tiling;
     uint32_t scratch_bytes = convolve_scratch_bytes(&task->layout);
@@ -45,13 +45,13 @@ static void size_slices(struct convolve_task *task, struct slice_limits limits)
     } else if (scratch_bytes && tiling_tile_ns(tiling) > limits.part_ns) {
         task->part_pieces = MIN(steps, piece_count(task));
     }
-    task->slice_tiles = task->part_tiles * limits.parts;
+    task->pass_tiles = task->part_tiles * limits.parts;
     if (uses_scratch(task))
-        task->slice_tiles = MIN(task->slice_tiles, scratch_bytes / tiling->sums_bytes);
+        task->pass_tiles = MIN(task->pass_tiles, scratch_bytes / tiling->sums_bytes);
 }
 
 unsigned convolve_prepare(struct convolve_task *task, const struct phyd_job *job, uint8_t *arena,
-                          struct slice_limits limits)
+                          struct pass_limits limits)
 {
     static _Atomic uint64_t last_serial;
     const struct phyd_convolve *convolve = &job->convolve;
@@ -63,25 +63,25 @@ unsigned convolve_prepare(struct convolve_task *task, const struct phyd_job *job
                                    .serial = ++last_serial};
     convolve_layout_of(convolve, &task->layout);
     task->tiling = tiling_choose(&task->layout);
-    size_slices(task, limits);
-    return parts_in_slice(task);
+    size_passes(task, limits);
+    return parts_in_pass(task);
 }
 
-unsigned convolve_next_slice(struct convolve_task *task)
+unsigned convolve_next_pass(struct convolve_task *task)
 {
     task->first_piece += task->part_pieces;
     if (task->first_piece >= piece_count(task)) {
         task->first_piece = 0;
-        task->first_tile += tiles_in_slice(task);
+        task->first_tile += tiles_in_pass(task);
     }
-    return parts_in_slice(task);
+    return parts_in_pass(task);
 }
 
 struct phyd_progress convolve_progress(const struct convolve_task *task)
 {
     uint64_t pieces = piece_count(task);
     return (struct phyd_progress){.done = task->first_tile * pieces +
-                                          (uint64_t)tiles_in_slice(task) * task->first_piece,
+                                          (uint64_t)tiles_in_pass(task) * task->first_piece,
                                   .total = tile_count(task) * pieces};
 }
 
@@ -149,8 +149,8 @@ static void take_step(const struct convolve_task *task, const struct method_cont
     tiling->method->add(context, tile->sums, signal);
 }
 
-static struct tile tile_in_slice(const struct convolve_task *task, uint32_t index,
-                                 struct convolve_buffers *buffers)
+static struct tile tile_in_pass(const struct convolve_task *task, uint32_t index,
+                                struct convolve_buffers *buffers)
 {
     const struct convolve_layout *layout = &task->layout;
     const struct tiling *tiling = &task->tiling;
@@ -171,12 +171,12 @@ unsigned convolve_run_part(const struct convolve_task *task, unsigned part,
     const struct tiling *tiling = &task->tiling;
     const struct method_context context = {
         &task->layout, tiling, tiling->is_single ? cpu->floats : cpu->doubles, &cpu->buffers};
-    uint32_t end_tile = MIN((part + 1) * task->part_tiles, tiles_in_slice(task));
+    uint32_t end_tile = MIN((part + 1) * task->part_tiles, tiles_in_pass(task));
     uint32_t end_piece = MIN(task->first_piece + task->part_pieces, piece_count(task));
 
     unsigned clipped = 0;
     for (uint32_t index = part * task->part_tiles; index < end_tile; index++) {
-        struct tile tile = tile_in_slice(task, index, &cpu->buffers);
+        struct tile tile = tile_in_pass(task, index, &cpu->buffers);
         if (task->first_piece == 0)
             memset(tile.sums, 0, tiling->sums_bytes);
         for (uint32_t piece = task->first_piece; piece < end_piece; piece++)

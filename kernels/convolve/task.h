@@ -1,11 +1,11 @@
-/* A convolve job as slices of independent parts. A slice takes a run of tiles through a run of
- * pieces. Unless that is all pieces, the tiles' sums wait in the job's scratch for the next slice.
+/* A convolve job as passes of independent parts. A pass takes a run of tiles through a run of
+ * pieces. Unless that is all pieces, the tiles' sums wait in the job's scratch for the next pass.
  */
 #ifndef KERNELS_CONVOLVE_TASK_H
 #define KERNELS_CONVOLVE_TASK_H
 
 #include "kernels/convolve/method.h"
-#include "kernels/emulator/slice.h"
+#include "kernels/emulator/pass.h"
 
 struct convolve_task {
     struct convolve_layout layout;
@@ -14,8 +14,8 @@ struct convolve_task {
     uint64_t serial; /* no other task of this process has it */
 
     struct tiling tiling;
-    uint32_t part_tiles, part_pieces, slice_tiles;
-    uint32_t first_tile, first_piece; /* of this slice; tiles are counted over all items */
+    uint32_t part_tiles, part_pieces, pass_tiles;
+    uint32_t first_tile, first_piece; /* of this pass; tiles are counted over all items */
 };
 
 /* One thread's. Set the loops, and zero the rest. */
@@ -28,18 +28,18 @@ struct convolve_cpu {
     struct convolve_buffers buffers;
 };
 
-/* `job` is valid. Returns the parts of the first slice. */
+/* `job` is valid. Returns the parts of the first pass. */
 unsigned convolve_prepare(struct convolve_task *task, const struct phyd_job *job, uint8_t *arena,
-                          struct slice_limits limits);
+                          struct pass_limits limits);
 
 /* Returns the elements that were clipped. */
 unsigned convolve_run_part(const struct convolve_task *task, unsigned part,
                            struct convolve_cpu *cpu);
 
-/* With every part done: returns the next slice's parts, or 0 at the end. */
-unsigned convolve_next_slice(struct convolve_task *task);
+/* With every part done: returns the next pass's parts, or 0 at the end. */
+unsigned convolve_next_pass(struct convolve_task *task);
 
-/* Of the slices before this one. */
+/* Of the passes before this one. */
 struct phyd_progress convolve_progress(const struct convolve_task *task);
 
 #endif

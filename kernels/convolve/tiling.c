@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "kernels/convolve/method.h"
-#include "kernels/emulator/slice.h"
+#include "kernels/emulator/pass.h"
 #include "proto/portable.h"
 
 #define BOX_NS 60.0
@@ -14,7 +14,7 @@
 #define STORED_BYTE_NS 0.4 /* mostly the first touch of the output's pages */
 
 enum {
-    /* Tiles that a worker can expect to take through one piece, in a slice that it shares. */
+    /* Tiles that a worker can expect to take through one piece, in a pass that it shares. */
     PIECE_SHARERS = 8
 };
 

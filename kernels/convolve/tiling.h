@@ -19,7 +19,7 @@ struct tiling {
     uint32_t sums_bytes;         /* of one tile */
     /* Estimates for one core. */
     uint32_t step_ns, finish_ns;
-    bool goes_by_piece; /* each slice is to have one piece, which many tiles then share */
+    bool goes_by_piece; /* each pass is to have one piece, which many tiles then share */
     bool is_single;     /* its precision */
 };
 

@@ -20,8 +20,8 @@ void emulator_device_begin(struct emulator_device_task *task, const struct phyd_
 void emulator_device_plan(struct emulator_device_task *task, struct device_pace pace)
 {
     if (!task->fault)
-        task->slice = task->job->kind == PHYD_WAVE ? wave_device_next(&task->wave, pace)
-                                                   : convolve_device_next(&task->convolve, pace);
+        task->pass = task->job->kind == PHYD_WAVE ? wave_device_next(&task->wave, pace)
+                                                  : convolve_device_next(&task->convolve, pace);
 }
 
 bool emulator_device_goes_on(const struct emulator_device_task *task, uint8_t *arena)

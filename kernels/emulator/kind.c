@@ -6,7 +6,7 @@ static void begin(struct job *job, struct job_services *services)
 {
     (void)services;
     job->channel.is_on_device = false;
-    job->parts = emulator_begin(&job->channel.cpu, &job->request, job->arena, USUAL_SLICE_LIMITS);
+    job->parts = emulator_begin(&job->channel.cpu, &job->request, job->arena, USUAL_PASS_LIMITS);
 }
 
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
@@ -19,7 +19,7 @@ static bool next_pass(struct job *job, struct job_services *services)
     (void)services;
     if (job->channel.is_on_device)
         return emulator_device_goes_on(&job->channel.device, job->arena);
-    unsigned parts = emulator_next_slice(&job->channel.cpu);
+    unsigned parts = emulator_next_pass(&job->channel.cpu);
     if (parts > 0)
         job->parts = parts;
     return parts > 0;

@@ -12,30 +12,25 @@ struct emulator_cpu {
     struct convolve_cpu convolve;
 };
 
-static void choose_loops(struct emulator_cpu *cpu, bool portable)
+static void choose_loops(struct emulator_cpu *cpu, enum isa isa)
 {
-    cpu->wave_rows = wave_rows_portable;
-    cpu->convolve.floats = &convolve_float_portable;
-    cpu->convolve.doubles = &convolve_double_portable;
-#ifdef __x86_64__
-    if (!portable && __builtin_cpu_supports("avx2")) {
-        cpu->wave_rows = wave_rows_avx2;
-        cpu->convolve.floats = &convolve_float_avx2;
-        cpu->convolve.doubles = &convolve_double_avx2;
-    }
-#else
-    (void)portable;
-#endif
+    static wave_rows_function *const rows[] = {ISA_TABLE(wave_rows)};
+    static const struct convolve_loops *const floats[] = {ISA_TABLE(convolve_float)};
+    static const struct convolve_loops *const doubles[] = {ISA_TABLE(convolve_double)};
+    isa = isa == ISA_MODEL ? ISA_PORTABLE : isa_choose(isa);
+    cpu->wave_rows = rows[isa];
+    cpu->convolve.floats = floats[isa];
+    cpu->convolve.doubles = doubles[isa];
 }
 
-struct emulator_cpu *emulator_cpu_create(bool portable)
+struct emulator_cpu *emulator_cpu_create(enum isa isa)
 {
     struct emulator_cpu *cpu =
         mmap(NULL, sizeof *cpu, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (cpu == MAP_FAILED)
         return NULL;
     madvise(cpu, sizeof *cpu, MADV_NOHUGEPAGE);
-    choose_loops(cpu, portable);
+    choose_loops(cpu, isa);
     overlap_save_plan();
     return cpu;
 }
@@ -74,7 +69,7 @@ static bool is_wave(const struct emulator_task *task)
 }
 
 unsigned emulator_begin(struct emulator_task *task, const struct phyd_job *job, uint8_t *arena,
-                        struct slice_limits limits)
+                        struct pass_limits limits)
 {
     *task = (struct emulator_task){.job = job, .arena = arena, .limits = limits};
     return 1;
@@ -102,13 +97,13 @@ void emulator_run_part(struct emulator_task *task, unsigned part, struct emulato
     restore_subnormals(mode);
 }
 
-unsigned emulator_next_slice(struct emulator_task *task)
+unsigned emulator_next_pass(struct emulator_task *task)
 {
     if (task->fault)
         return 0;
     unsigned parts = task->first_parts;
     if (task->is_prepared)
-        parts = is_wave(task) ? wave_next_slice(&task->wave) : convolve_next_slice(&task->convolve);
+        parts = is_wave(task) ? wave_next_pass(&task->wave) : convolve_next_pass(&task->convolve);
     task->is_prepared = true;
     emulator_publish(task->job, task->arena,
                      is_wave(task) ? wave_progress(&task->wave)

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define SLICE_PAUSE_NS (500 * NS_PER_US)
+#define TRIM_PAUSE_NS (500 * NS_PER_US)
 
 bool page_pool_init(struct page_pool *pool, uint8_t *memory, size_t pages)
 {
@@ -56,11 +56,11 @@ uint64_t page_pool_trim(struct page_pool *pool, uint64_t now_ns,
     }
     if (pool->cold >= pool->unneeded)
         return pool->period_end_ns;
-    if (now_ns >= pool->next_slice_ns) {
-        for (unsigned left = PAGE_POOL_SLICE;
+    if (now_ns >= pool->next_trim_ns) {
+        for (unsigned left = PAGE_POOL_TRIM;
              left && pool->cold < pool->unneeded && has_surplus(pool); left--)
             discard(pool->spare[pool->cold++], LDPC_PAGE_BYTES);
-        pool->next_slice_ns = now_ns + SLICE_PAUSE_NS;
+        pool->next_trim_ns = now_ns + TRIM_PAUSE_NS;
     }
-    return pool->next_slice_ns;
+    return pool->next_trim_ns;
 }

@@ -15,7 +15,7 @@
 
 enum {
     PAGE_POOL_WARM = 160, /* spare pages that are never discarded: enough for a full slot */
-    PAGE_POOL_SLICE = 4,  /* discarded in one call, which so takes only microseconds */
+    PAGE_POOL_TRIM = 4,   /* discarded in one call, which so takes only microseconds */
 };
 
 struct page_pool {
@@ -24,7 +24,7 @@ struct page_pool {
     /* How many at the bottom are not resident; unused since the last period began; and unused
      * since the present one began. */
     size_t cold, unneeded, untouched;
-    uint64_t period_end_ns, next_slice_ns;
+    uint64_t period_end_ns, next_trim_ns;
 };
 
 /* False when memory is short; destroy it either way. */
@@ -35,7 +35,8 @@ void page_pool_destroy(struct page_pool *pool);
 void page_pool_take(struct page_pool *pool, struct ldpc_kept_block *blocks, unsigned count);
 void page_pool_put(struct page_pool *pool, const struct ldpc_kept_block *blocks, unsigned count);
 
-/* Discards a slice if one is due. Returns when to call again; UINT64_MAX until pages are put. */
+/* Discards a few pages if that is due. Returns when to call again; UINT64_MAX until pages are put.
+ */
 uint64_t page_pool_trim(struct page_pool *pool, uint64_t now_ns,
                         void (*discard)(uint8_t *memory, size_t bytes));
 

@@ -197,7 +197,7 @@ void *job_rerun_alone(const struct capture *capture, struct rerun_round results[
 {
     struct cpu_workspace cpu;
     void *scratch = NULL;
-    if (cpu_workspace_open(&cpu, LDPC_CPU_FASTEST, true, NULL) == 0 &&
+    if (cpu_workspace_open(&cpu, ISA_FASTEST, true, NULL) == 0 &&
         (scratch = malloc(job_rerun_scratch_bytes(capture))))
         job_rerun(&cpu, capture, scratch, results);
     cpu_workspace_close(&cpu);

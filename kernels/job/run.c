@@ -7,15 +7,15 @@
 #include "proto/cache_line.h"
 #include "proto/clock.h"
 
-int cpu_workspace_open(struct cpu_workspace *workspace, enum ldpc_cpu_path path, bool is_spare,
+int cpu_workspace_open(struct cpu_workspace *workspace, enum isa isa, bool is_spare,
                        const struct signal_cpu_plans *plans)
 {
-    *workspace = (struct cpu_workspace){.ldpc = is_spare ? ldpc_cpu_create_spare(path)
-                                                         : ldpc_cpu_create(path)};
+    *workspace = (struct cpu_workspace){.ldpc = is_spare ? ldpc_cpu_create_spare(isa)
+                                                         : ldpc_cpu_create(isa)};
     if (!workspace->ldpc)
         return errno;
     workspace->signal = signal_cpu_create(plans);
-    workspace->emulator = emulator_cpu_create(path == LDPC_CPU_PORTABLE);
+    workspace->emulator = emulator_cpu_create(isa);
     return workspace->signal && workspace->emulator ? 0 : ENOMEM;
 }
 
@@ -54,7 +54,7 @@ static void close_stores(struct job_runner *runner)
 bool job_runner_open(struct job_runner *runner, size_t harq_blocks, size_t weight_bytes)
 {
     *runner = (struct job_runner){0};
-    return cpu_workspace_open(&runner->cpu, LDPC_CPU_FASTEST, false, NULL) == 0 &&
+    return cpu_workspace_open(&runner->cpu, ISA_FASTEST, false, NULL) == 0 &&
            open_stores(runner, harq_blocks, weight_bytes);
 }
 
@@ -75,8 +75,8 @@ void job_run_begun(struct job_runner *runner, struct job *job)
             kind->run_part(job, part, &runner->cpu);
         if (!job_next_pass(job, &runner->services))
             return;
-        if (runner->after_slice)
-            runner->after_slice(runner->context);
+        if (runner->after_pass)
+            runner->after_pass(runner->context);
     }
 }
 

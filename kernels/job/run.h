@@ -6,7 +6,7 @@
 
 /* Returns 0 or an errno; close it either way. `is_spare` is as in ldpc_cpu_create_spare(), and
  * `plans` as in signal_cpu_create(). */
-int cpu_workspace_open(struct cpu_workspace *workspace, enum ldpc_cpu_path path, bool is_spare,
+int cpu_workspace_open(struct cpu_workspace *workspace, enum isa isa, bool is_spare,
                        const struct signal_cpu_plans *plans);
 void cpu_workspace_close(struct cpu_workspace *workspace);
 
@@ -16,7 +16,7 @@ struct job_runner {
     struct job_services services;
     uint8_t *memory; /* of both stores */
     /* Optional: called between passes, when a long job has published its progress. */
-    void (*after_slice)(void *context);
+    void (*after_pass)(void *context);
     void *context;
 };
 

@@ -1,5 +1,5 @@
 /* Fixed memory that is lent in rooms of any size: to long jobs, for the arrays that they keep from
- * one slice to the next, and to weights. It is never touched here. */
+ * one pass to the next, and to weights. It is never touched here. */
 #ifndef KERNELS_JOB_WORKSPACE_H
 #define KERNELS_JOB_WORKSPACE_H
 

@@ -10,4 +10,15 @@ kernel_sources += files(
   'work_piece.c',
 )
 
-subdir('cpu')
+isa_builds += {'ldpc': {'library': 'kernels', 'sources': files(
+  'cpu/crc.c',
+  'cpu/decoder.c',
+  'cpu/encoder.c',
+  'cpu/lifting.c',
+  'cpu/output.c',
+  'cpu/path.c',
+  'cpu/priors.c',
+  'cpu/rate_matching.c',
+  'cpu/rate_recovery.c',
+  'cpu/scrambling.c',
+)}}

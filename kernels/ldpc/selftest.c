@@ -103,12 +103,12 @@ static int amplitude_for(const struct phyd_ldpc *ldpc)
     return (int)(NOISE_DEVIATION * deviations_x100 / 100);
 }
 
-static void add_noise(const struct phyd_job *job, unsigned channel, const uint8_t *codeword,
+static void add_noise(const struct phyd_job *job, unsigned noise, const uint8_t *codeword,
                       void *llrs)
 {
     bool deep = is_deep((unsigned)job->cookie);
-    uint64_t random = ~(job->cookie << 8 | (deep ? DEEP_NOISE_SEED : channel));
-    int amplitude = deep ? (int)channel : amplitude_for(&job->ldpc);
+    uint64_t random = ~(job->cookie << 8 | (deep ? DEEP_NOISE_SEED : noise));
+    int amplitude = deep ? (int)noise : amplitude_for(&job->ldpc);
     for (uint32_t i = 0; i < job->ldpc.coded_bits; i++) {
         uint64_t bytes = awgn_random(&random);
         int llr = (uint8_t)bytes - (uint8_t)(bytes >> 8) + (uint8_t)(bytes >> 16) -
@@ -123,10 +123,10 @@ static void add_noise(const struct phyd_job *job, unsigned channel, const uint8_
 
 /* From the encode of a case's coding to its decode. Should the encoder lack memory, the codeword
  * stays unwritten and the case fails. */
-static struct phyd_job make_decode(struct phyd_job job, unsigned channel, uint8_t *arena,
+static struct phyd_job make_decode(struct phyd_job job, unsigned noise, uint8_t *arena,
                                    uint64_t offset)
 {
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     if (cpu) {
         job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, arena,
                       offset + LDPC_SELFTEST_CASE_BYTES);
@@ -140,12 +140,12 @@ static struct phyd_job make_decode(struct phyd_job job, unsigned channel, uint8_
     job.ldpc.max_iterations = MAX_ITERATIONS;
     job.output = (struct phyd_span){offset + DECODED_AT, job.input.bytes};
     job.input = (struct phyd_span){offset + LLRS_AT, (uint64_t)job.ldpc.coded_bits << wide};
-    add_noise(&job, channel, arena + offset + CODEWORD_AT, arena + job.input.offset);
+    add_noise(&job, noise, arena + offset + CODEWORD_AT, arena + job.input.offset);
     memset(arena + job.output.offset, UNWRITTEN, job.output.bytes + 1);
     return job;
 }
 
-struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned channel, uint8_t *arena,
+struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned noise, uint8_t *arena,
                                            uint64_t offset)
 {
     bool decodes = is_deep(index) || index % 2;
@@ -156,15 +156,15 @@ struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned channel, uin
     job.input = (struct phyd_span){offset, make_payload(arena + offset, index, &job.ldpc)};
     job.output = (struct phyd_span){offset + CODEWORD_AT, divide_up(job.ldpc.coded_bits, 8)};
     memset(arena + job.output.offset, UNWRITTEN, job.output.bytes + 1);
-    return decodes ? make_decode(job, channel, arena, offset) : job;
+    return decodes ? make_decode(job, noise, arena, offset) : job;
 }
 
 struct phyd_job ldpc_selftest_prepare(unsigned index, uint8_t *arena, uint64_t offset)
 {
-    unsigned channel = is_deep(index)
-                           ? ldpc_selftest_deep_answers[index - LDPC_SELFTEST_FAST_CASES].amplitude
-                           : ldpc_selftest_answers[index / 2].noise_seed;
-    return ldpc_selftest_prepare_with(index, channel, arena, offset);
+    unsigned noise = is_deep(index)
+                         ? ldpc_selftest_deep_answers[index - LDPC_SELFTEST_FAST_CASES].amplitude
+                         : ldpc_selftest_answers[index / 2].noise_seed;
+    return ldpc_selftest_prepare_with(index, noise, arena, offset);
 }
 
 /* FNV-1a */

@@ -24,9 +24,9 @@ struct ldpc_selftest_deep_answer {
 
 extern const struct ldpc_selftest_deep_answer ldpc_selftest_deep_answers[LDPC_SELFTEST_DEEP_CASES];
 
-/* ldpc_selftest_prepare() with another channel than the table's: the noise seed of a fast case, or
+/* ldpc_selftest_prepare() with other noise than the table's: the noise seed of a fast case, or
  * the amplitude of a deep one. */
-struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned channel, uint8_t *arena,
+struct phyd_job ldpc_selftest_prepare_with(unsigned index, unsigned noise, uint8_t *arena,
                                            uint64_t offset);
 
 uint32_t ldpc_selftest_checksum(const uint8_t *bytes, size_t count);

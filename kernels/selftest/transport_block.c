@@ -33,7 +33,7 @@ static void encode(struct phyd_job job, uint8_t *memory)
     make_payload(memory + SELFTEST_INPUT_AT);
     job.input = (struct phyd_span){SELFTEST_INPUT_AT, TBS / 8};
     job.output = (struct phyd_span){SELFTEST_ANSWER_AT, CODED_BITS / 8};
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     if (cpu) {
         job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, memory, SELFTEST_CASE_BYTES);
         ldpc_cpu_destroy(cpu);

@@ -54,19 +54,19 @@ enum phyd_field wave_device_begin(struct wave_device_task *task, const struct ph
     return wave_read_receivers(job, arena, task->receiver_cells);
 }
 
-struct device_slice wave_device_next(struct wave_device_task *task, struct device_pace pace)
+struct device_pass wave_device_next(struct wave_device_task *task, struct device_pace pace)
 {
     const struct phyd_wave *wave = &task->job->wave;
     struct device_copy *unloaded = task->mask.bytes ? &task->mask : &task->given_field;
     if (unloaded->bytes)
-        return (struct device_slice){.load = device_copy_take(unloaded, pace.copy_bytes)};
+        return (struct device_pass){.load = device_copy_take(unloaded, pace.copy_bytes)};
     if (task->end_step == wave->steps)
-        return (struct device_slice){.store = device_copy_take(&task->last_field, pace.copy_bytes)};
+        return (struct device_pass){.store = device_copy_take(&task->last_field, pace.copy_bytes)};
 
     task->first_step = task->end_step;
     task->end_step = min_unsigned(task->first_step + WAVE_ROUND_STEPS, wave->steps);
     task->launches = divide_up(tile_count(wave), max_unsigned(pace.launch_ns / TILE_NS, 1));
-    return (struct device_slice){.launches = task->launches};
+    return (struct device_pass){.launches = task->launches};
 }
 
 struct wave_launch wave_device_launch(const struct wave_device_task *task, unsigned launch,

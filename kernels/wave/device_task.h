@@ -1,4 +1,4 @@
-/* A wave job as slices on a device.
+/* A wave job as passes on a device.
  *
  * Time is cut into rounds of several steps, and the grid into tiles. One thread block takes a tile
  * through a round without leaving its multiprocessor. For that it also works on a margin, as wide
@@ -10,7 +10,7 @@
 #include <phyd/job.h>
 #include <stdbool.h>
 
-#include "kernels/emulator/device_slice.h"
+#include "kernels/emulator/device_pass.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -50,12 +50,12 @@ uint64_t wave_room_bytes(const struct phyd_job *job);
 enum phyd_field wave_device_begin(struct wave_device_task *task, const struct phyd_job *job,
                                   const uint8_t *arena);
 
-/* When the slice before it is done. */
-struct device_slice wave_device_next(struct wave_device_task *task, struct device_pace pace);
+/* When the pass before it is done. */
+struct device_pass wave_device_next(struct wave_device_task *task, struct device_pace pace);
 struct wave_launch wave_device_launch(const struct wave_device_task *task, unsigned launch,
                                       uint8_t *arena, uint8_t *room);
 
-/* Both count the latest slice as done. */
+/* Both count the latest pass as done. */
 bool wave_device_is_over(const struct wave_device_task *task);
 struct phyd_progress wave_device_progress(const struct wave_device_task *task);
 

@@ -85,8 +85,8 @@ static void update_row(const struct row *row, double *restrict other, size_t col
     other[last] = any_cell(row, last, other[last], true, false);
 }
 
-void WAVE_ROWS(const struct wave_grid *grid, const double *now, double *other, uint32_t first,
-               uint32_t end)
+void ISA_SYMBOL(wave_rows)(const struct wave_grid *grid, const double *now, double *other,
+                           uint32_t first, uint32_t end)
 {
     /* The rows beyond the grid. They are never written, and not const only to stay out of the file.
      */

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "kernels/cpu/isa.h"
+
 struct wave_grid {
     const uint8_t *mask; /* the client may change it at any time, so it steers no address */
     uint32_t rows, columns;
@@ -15,6 +17,6 @@ struct wave_grid {
 typedef void wave_rows_function(const struct wave_grid *grid, const double *now, double *other,
                                 uint32_t first, uint32_t end);
 
-wave_rows_function wave_rows_portable, wave_rows_avx2;
+wave_rows_function ISA_SYMBOLS(wave_rows);
 
 #endif

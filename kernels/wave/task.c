@@ -51,11 +51,11 @@ static uint32_t parts_in_phase(const struct wave_task *task)
     return divide_up(task->grid.rows, task->band_rows) - (task->phase == WAVE_SEAMS);
 }
 
-static unsigned parts_in_slice(const struct wave_task *task)
+static unsigned parts_in_pass(const struct wave_task *task)
 {
     if (task->first_step == task->steps)
         return 0;
-    return MIN(task->slice_parts, parts_in_phase(task) - task->first_part);
+    return MIN(task->pass_parts, parts_in_phase(task) - task->first_part);
 }
 
 static uint32_t steps_in_round(const struct wave_task *task)
@@ -70,7 +70,7 @@ static uint32_t at_least_one(double count)
 
 /* Seams stay apart if a band has two rows for each step of a round. With n steps, a band or a seam
  * then has about n^2 rows to update. A small grid is one band, with no edges to lose. */
-static void size_slices(struct wave_task *task, struct slice_limits limits)
+static void size_passes(struct wave_task *task, struct pass_limits limits)
 {
     double row_ns = task->grid.columns * CELL_NS + ROW_NS;
     double step_ns = STEP_NS + task->receivers * RECEIVER_NS;
@@ -79,11 +79,11 @@ static void size_slices(struct wave_task *task, struct slice_limits limits)
     if (task->band_rows >= task->grid.rows)
         task->round_steps = at_least_one(limits.part_ns / (task->grid.rows * row_ns + step_ns));
     task->clearing_rows = at_least_one(limits.part_ns / (task->grid.columns * CLEARED_CELL_NS));
-    task->slice_parts = limits.parts;
+    task->pass_parts = limits.parts;
 }
 
 enum phyd_field wave_prepare(struct wave_task *task, const struct phyd_job *job, uint8_t *arena,
-                             struct slice_limits limits, unsigned *parts)
+                             struct pass_limits limits, unsigned *parts)
 {
     const struct phyd_wave *wave = &job->wave;
     *task = (struct wave_task){
@@ -99,8 +99,8 @@ enum phyd_field wave_prepare(struct wave_task *task, const struct phyd_job *job,
     enum phyd_field fault = wave_read_receivers(job, arena, task->receiver_cells);
     if (fault)
         return fault;
-    size_slices(task, limits);
-    *parts = parts_in_slice(task);
+    size_passes(task, limits);
+    *parts = parts_in_pass(task);
     return PHYD_FIELD_NONE;
 }
 
@@ -116,12 +116,12 @@ static void end_phase(struct wave_task *task)
     task->phase = WAVE_BANDS;
 }
 
-unsigned wave_next_slice(struct wave_task *task)
+unsigned wave_next_pass(struct wave_task *task)
 {
-    task->first_part += parts_in_slice(task);
+    task->first_part += parts_in_pass(task);
     if (task->first_part == parts_in_phase(task))
         end_phase(task);
-    return parts_in_slice(task);
+    return parts_in_pass(task);
 }
 
 struct phyd_progress wave_progress(const struct wave_task *task)

@@ -1,4 +1,4 @@
-/* A wave job as slices of independent parts.
+/* A wave job as passes of independent parts.
  *
  * The grid is cut into bands of rows, and time into rounds of several steps, so that a part works
  * in its core's cache and parts seldom wait for each other. First each band goes through the round
@@ -15,7 +15,7 @@
 
 #include <phyd/job.h>
 
-#include "kernels/emulator/slice.h"
+#include "kernels/emulator/pass.h"
 #include "kernels/wave/rows.h"
 
 enum wave_phase {
@@ -31,10 +31,10 @@ struct wave_task {
     uint32_t steps, source_steps, receivers;
     struct phyd_cell source_cell, receiver_cells[PHYD_MAX_WAVE_RECEIVERS];
 
-    uint32_t clearing_rows, band_rows, round_steps, slice_parts;
+    uint32_t clearing_rows, band_rows, round_steps, pass_parts;
     enum wave_phase phase;
     uint32_t first_step; /* of this round */
-    uint32_t first_part; /* of this slice, in its phase */
+    uint32_t first_part; /* of this pass, in its phase */
 };
 
 /* `job` passed phyd_job_check(). Copies its receivers' cells, and checks those and the source's
@@ -42,16 +42,16 @@ struct wave_task {
 enum phyd_field wave_read_receivers(const struct phyd_job *job, const uint8_t *arena,
                                     struct phyd_cell cells[PHYD_MAX_WAVE_RECEIVERS]);
 
-/* Does the same. If no field is at fault, it sets the parts of the first slice. */
+/* Does the same. If no field is at fault, it sets the parts of the first pass. */
 enum phyd_field wave_prepare(struct wave_task *task, const struct phyd_job *job, uint8_t *arena,
-                             struct slice_limits limits, unsigned *parts);
+                             struct pass_limits limits, unsigned *parts);
 
 void wave_run_part(const struct wave_task *task, unsigned part, wave_rows_function *update_rows);
 
-/* With every part done: returns the next slice's parts, or 0 at the end. */
-unsigned wave_next_slice(struct wave_task *task);
+/* With every part done: returns the next pass's parts, or 0 at the end. */
+unsigned wave_next_pass(struct wave_task *task);
 
-/* Of the slices before this one. */
+/* Of the passes before this one. */
 struct phyd_progress wave_progress(const struct wave_task *task);
 
 #endif

@@ -32,8 +32,8 @@ static void run_once(const struct phyd_job *job, uint8_t *arena, bool is_first)
 {
     struct emulator_task task;
     timing.parts = timing.total_ns = 0;
-    unsigned parts = emulator_begin(&task, job, arena, USUAL_SLICE_LIMITS);
-    for (; parts > 0; parts = emulator_next_slice(&task)) {
+    unsigned parts = emulator_begin(&task, job, arena, USUAL_PASS_LIMITS);
+    for (; parts > 0; parts = emulator_next_pass(&task)) {
         for (unsigned part = 0; part < parts && timing.parts < MOST_PARTS; part++) {
             uint64_t start_ns = clock_now_ns();
             emulator_run_part(&task, part, cpu);
@@ -145,7 +145,8 @@ int main(int argc, char **argv)
         {"float32 image 2 wide, 5 x 1", 2, F32, F32, {1, 1, 1 << 20, 2}, {1, 1, 5, 1}},
         {"float32, pairs of 4 and 3 elements", 1, F32, F32, {1, 1, 1 << 18, 4}, {1, 1, 1 << 18, 3}},
     };
-    cpu = emulator_cpu_create(argc > 1 && strcmp(argv[1], "portable") == 0);
+    cpu = emulator_cpu_create(argc > 1 && strcmp(argv[1], "portable") == 0 ? ISA_PORTABLE
+                                                                           : ISA_FASTEST);
     if (!cpu)
         return EXIT_FAILURE;
 

@@ -93,11 +93,11 @@ static bool decodes(struct ldpc_cpu *cpu, const struct shape *shape, const struc
 
 static void make_inputs(struct ldpc_cpu *model, const struct shape *shape)
 {
-    struct awgn channel = {.random = 1, .esn0_db = shape->esn0_db, .scale = 4, .qm = QM};
+    struct awgn air = {.random = 1, .esn0_db = shape->esn0_db, .scale = 4, .qm = QM};
     for (struct input *input = inputs; input < inputs + INPUTS; input++) {
-        awgn_random_bytes(&channel.random, input->payload, sizeof input->payload);
+        awgn_random_bytes(&air.random, input->payload, sizeof input->payload);
         encode_into(model, shape, input->payload, input->coded);
-        awgn_send_i8(&channel, input->coded, shape->coded_bits, input->llrs);
+        awgn_send_i8(&air, input->coded, shape->coded_bits, input->llrs);
     }
 }
 
@@ -145,9 +145,9 @@ static void print_rows(struct ldpc_cpu *cpu, struct ldpc_cpu *model)
 
 int main(void)
 {
-    struct ldpc_cpu *model = ldpc_cpu_create(LDPC_CPU_MODEL);
-    struct ldpc_cpu *portable = ldpc_cpu_create(LDPC_CPU_PORTABLE);
-    struct ldpc_cpu *avx2 = ldpc_cpu_create(LDPC_CPU_AVX2);
+    struct ldpc_cpu *model = ldpc_cpu_create(ISA_MODEL);
+    struct ldpc_cpu *portable = ldpc_cpu_create(ISA_PORTABLE);
+    struct ldpc_cpu *avx2 = ldpc_cpu_create(ISA_AVX2);
     if (!model || !portable) {
         perror("bench_cpu");
         return EXIT_FAILURE;

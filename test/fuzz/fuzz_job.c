@@ -157,10 +157,10 @@ static void create_services(void)
         .default_iterations = DEFAULT_ITERATIONS,
         .deep_limit_bits = UINT16_MAX};
     for (unsigned client = 0; client < CLIENTS; client++)
-        workspaces[client] = (struct cpu_workspace){
-            .ldpc = ldpc_cpu_create(client ? LDPC_CPU_PORTABLE : LDPC_CPU_FASTEST),
-            .signal = signal_cpu_create(NULL),
-            .emulator = emulator_cpu_create(false)};
+        workspaces[client] =
+            (struct cpu_workspace){.ldpc = ldpc_cpu_create(client ? ISA_PORTABLE : ISA_FASTEST),
+                                   .signal = signal_cpu_create(NULL),
+                                   .emulator = emulator_cpu_create(ISA_FASTEST)};
 }
 
 static struct phyd_completion run(const struct phyd_job *request, unsigned client, uint8_t *arena)

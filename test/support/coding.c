@@ -89,7 +89,7 @@ uint8_t *encode_locally(struct phyd_ldpc coding, const uint8_t *input)
 
     static struct ldpc_cpu *cpu;
     if (!cpu)
-        cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+        cpu = ldpc_cpu_create(ISA_FASTEST);
     assert_non_null(cpu);
     assert_int_equal(job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, arena, bytes).status,
                      PHYD_OK);

@@ -86,7 +86,7 @@ static void count_block(struct exact_tally *tally, const struct ldpc_work *work,
 
 static void run_model(struct exact_batch *batch, struct outcome *outcome)
 {
-    struct ldpc_cpu *model = ldpc_cpu_create(LDPC_CPU_MODEL);
+    struct ldpc_cpu *model = ldpc_cpu_create(ISA_MODEL);
     struct chain *chains = zeroed(EXACT_HARQ_IDS * sizeof *chains);
     for (unsigned i = 0; i < batch->count; i++) {
         const struct phyd_job *job = &batch->jobs[i];

@@ -190,7 +190,7 @@ static bool ends_deep(const struct rig *rig, const struct phyd_job *job, bool pa
 {
     uint8_t *arena = zeroed(rig->used);
     memcpy(arena + job->input.offset, rig_at(rig, job->input), job->input.bytes);
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     assert_non_null(cpu);
     struct phyd_completion done =
         job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, arena, rig->used);

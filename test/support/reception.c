@@ -74,7 +74,7 @@ static bool decode_round(const struct diagnosis_round *round, struct ldpc_kept_b
 bool rounds_decode(const struct diagnosis_input *input)
 {
     size_t blocks = layout_of(input->rounds[0].coding).blocks;
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     uint8_t *pages = aligned_alloc(64, blocks * LDPC_PAGE_BYTES);
     assert_true(cpu && pages);
     struct ldpc_kept_block kept[NR_MAX_BLOCKS] = {0};

@@ -39,7 +39,7 @@ static void make_reference(void)
         reference.payloads[i / PAYLOAD_BYTES][i % PAYLOAD_BYTES] = (uint8_t)hash_pair(i, 1);
     for (unsigned i = 0; i < NOISE_BYTES; i++)
         reference.noise[i] = (uint8_t)hash_pair(i, 2);
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_MODEL);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_MODEL);
     for (unsigned i = 0; i < PAYLOADS; i++) {
         struct phyd_job job = workload_encode(i);
         if (!cpu || job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, &job, (uint8_t *)&reference,

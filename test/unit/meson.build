@@ -22,11 +22,11 @@ unit_tests = {
   'kernels': {
     'arithmetic_deep': {'sources': random_task},
     'awgn': {},
-    'channel_slices': {},
+    'channel_passes': {},
     'cpu_answers': {'sources': random_task},
     'cpu_decode': {'sources': random_task},
     'cpu_encode': {'sources': random_task},
-    'device_slices': {},
+    'device_passes': {},
     'harq_store': {},
     'ldpc_work': {},
     'page_pool': {},

@@ -187,7 +187,7 @@ int main(int argc, char **argv)
     find_device(&bench);
 
     struct ldpc_cuda *cuda = NULL;
-    bench.cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    bench.cpu = ldpc_cpu_create(ISA_FASTEST);
     check(bench.cpu ? cudaSuccess : cudaErrorMemoryAllocation);
     check(ldpc_cuda_create(&cuda));
     check(ldpc_cuda_batch_create(cuda, BLOCKS, false, &bench.batch));

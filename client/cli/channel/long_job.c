@@ -39,10 +39,10 @@ static void show_progress(void *watch)
 static void run_here(struct session *session, const struct phyd_job *job, struct watch *watch,
                      struct phyd_completion *completion)
 {
-    session->runner->after_slice = show_progress;
+    session->runner->after_pass = show_progress;
     session->runner->context = watch;
     *completion = job_run(session->runner, job, session->arena, session->arena_bytes);
-    session->runner->after_slice = NULL;
+    session->runner->after_pass = NULL;
 }
 
 static int run_on_daemon(struct session *session, const struct phyd_job *job, struct watch *watch,

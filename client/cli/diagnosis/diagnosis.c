@@ -306,7 +306,7 @@ static struct inquiry *create(const struct diagnosis_input *input, struct diagno
     for (unsigned round = 0; round < input->round_count; round++)
         if (input->rounds[round].llrs)
             longest = max_unsigned(longest, input->rounds[round].coding.coded_bits);
-    inquiry->cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    inquiry->cpu = ldpc_cpu_create(ISA_FASTEST);
     inquiry->llrs = malloc(2 * longest * sizeof *inquiry->llrs);
     if (!inquiry->cpu || !inquiry->llrs) {
         destroy(inquiry);

@@ -5,7 +5,8 @@
 
 #include <stddef.h>
 
-#include "kernels/ldpc/cpu/vector.h"
+#include "kernels/cpu/vector.h"
+#include "kernels/ldpc/cpu/names.h"
 
 /* The room for a string. The functions below run over its end, so a client's buffer is never one.
  */

@@ -4,9 +4,10 @@
 
 #include <stdbool.h>
 
+#include "kernels/cpu/vector.h"
 #include "kernels/ldpc/arithmetic_deep.h"
 #include "kernels/ldpc/base_graph.h"
-#include "kernels/ldpc/cpu/vector.h"
+#include "kernels/ldpc/cpu/names.h"
 
 static inline vector_i16 log_cosh(vector_i16 x)
 {

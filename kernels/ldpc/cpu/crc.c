@@ -19,11 +19,11 @@ static uint32_t add_word(const struct crc *crc, uint32_t remainder, uint64_t wor
     word ^= remainder;
     remainder = 0;
     for (unsigned i = 0; i < 8; i++)
-        remainder ^= crc->slices[7 - i][word >> 8 * i & 0xff];
+        remainder ^= crc->tables[7 - i][word >> 8 * i & 0xff];
     return remainder;
 }
 
-#ifdef LDPC_PATH_AVX2
+#ifdef __PCLMUL__
 /* Carry-less products shorten the message to 16 bytes that leave the same remainder. */
 static uint32_t add_blocks(const struct crc *crc, uint32_t remainder, const uint8_t *bytes,
                            size_t blocks)
@@ -53,7 +53,7 @@ static uint32_t add_bytes(const struct crc *crc, uint32_t remainder, const uint8
     if (blocks)
         remainder = add_blocks(crc, remainder, bytes, blocks);
     for (size_t i = blocks * FOLD_BYTES; i < count; i++)
-        remainder = remainder >> 8 ^ crc->slices[0][(remainder ^ bytes[i]) & 0xff];
+        remainder = remainder >> 8 ^ crc->tables[0][(remainder ^ bytes[i]) & 0xff];
     return remainder;
 }
 
@@ -71,9 +71,9 @@ void crc_init(struct crc *crc, unsigned kind)
     crc->polynomial = crc_value(crc, crc_polynomial(kind));
     for (unsigned byte = 0; byte < 256; byte++) {
         uint32_t remainder = byte;
-        for (unsigned slice = 0; slice < 8; slice++) {
+        for (unsigned table = 0; table < 8; table++) {
             remainder = add_zero_bits(crc, remainder, 8);
-            crc->slices[slice][byte] = remainder;
+            crc->tables[table][byte] = remainder;
         }
     }
     crc->folds[0] = fold_factor(crc, 8 * FOLD_BYTES + 64);

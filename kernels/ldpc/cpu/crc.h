@@ -6,7 +6,7 @@
 #include "kernels/ldpc/cpu/bits.h"
 
 struct crc {
-    uint32_t slices[8][256]; /* the remainder of a byte that n zero bytes follow */
+    uint32_t tables[8][256]; /* the remainder of a byte that n zero bytes follow */
     uint64_t folds[2];       /* what carries each half of 16 bytes past the next 16 */
     uint32_t polynomial;
     unsigned width;

@@ -3,7 +3,7 @@
 #define KERNELS_LDPC_CPU_LIFTING_H
 
 #include "kernels/ldpc/base_graph.h"
-#include "kernels/ldpc/cpu/path.h"
+#include "kernels/ldpc/cpu/names.h"
 
 enum {
     /* The information and core parity columns: those that more than one row can have. */

@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-#include "kernels/ldpc/cpu/vector.h"
+#include "kernels/cpu/vector.h"
+#include "kernels/ldpc/cpu/names.h"
 #include "kernels/ldpc/task.h"
 
 enum {

@@ -5,11 +5,11 @@
 
 #include <phyd/span.h>
 
-/* The daemon stores each field atomically, `total` first, after every slice of a job, so a client
+/* The daemon stores each field atomically, `total` first, after every pass of a job, so a client
  * may load them while it runs. The unit is the daemon's own: only their ratio has a meaning. */
 struct phyd_progress {
     uint64_t done;
-    uint64_t total; /* the same from the first slice on */
+    uint64_t total; /* the same from the first pass on */
 };
 
 /* A complex element is its real part, then its imaginary part. */

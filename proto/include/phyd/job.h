@@ -117,7 +117,7 @@ struct phyd_ldpc {
 };
 
 /* Jobs that have not started complete as PHYD_CANCELLED, and so do long ones, after their current
- * slice. Any other runs to its end. */
+ * pass. Any other runs to its end. */
 struct phyd_cancel {
     uint64_t cookie;
     uint64_t reserved[14];

@@ -22,7 +22,7 @@ static struct phyd_job noisy_wave(struct rig *rig, uint32_t side, uint32_t steps
 static uint8_t *arena_after_cpu(const struct rig *rig, const struct phyd_job *jobs, unsigned count)
 {
     uint8_t *arena = memcpy(zeroed(rig->used), rig->arena, rig->used);
-    struct emulator_cpu *cpu = emulator_cpu_create(false);
+    struct emulator_cpu *cpu = emulator_cpu_create(ISA_FASTEST);
     for (const struct phyd_job *job = jobs; job < jobs + count; job++)
         run_long_locally(cpu, job, arena);
     emulator_cpu_destroy(cpu);

@@ -84,8 +84,8 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
 
 void course_answer(struct course *course)
 {
-    struct kernels kernels = {.ldpc = ldpc_cpu_create(LDPC_CPU_FASTEST),
-                              .emulator = emulator_cpu_create(false)};
+    struct kernels kernels = {.ldpc = ldpc_cpu_create(ISA_FASTEST),
+                              .emulator = emulator_cpu_create(ISA_FASTEST)};
     assert_true(kernels.ldpc && kernels.emulator);
     course->after = memcpy(zeroed(course->bytes), course->before, course->bytes);
     for (unsigned i = 0; i < course->count; i++)

@@ -57,7 +57,7 @@ int session_collect(struct session *session, struct phyd_completion *completions
     (void)capacity;
     const struct phyd_job *job = next_job++;
     if (job->cookie < LDPC_SELFTEST_CASES) {
-        struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+        struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
         assert_non_null(cpu);
         completions[0] =
             job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, session->arena, session_bytes);

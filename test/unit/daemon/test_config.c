@@ -46,7 +46,7 @@ static void reads_every_key(void **state)
                      "[channel]\nmemory_mib = 15\n[cuda]\nurgent_multiprocessors = 16\n"));
     assert_string_equal(config.socket, "/run/a#b.sock");
     assert_int_equal(config.backend, PHYD_BACKEND_CUDA);
-    assert_int_equal(config.cpu_kernels, LDPC_CPU_PORTABLE);
+    assert_int_equal(config.cpu_kernels, ISA_PORTABLE);
     const unsigned numbers[] = {
         config.poll_us,
         config.cuda_device,
@@ -83,7 +83,7 @@ static void reads_files_as_people_save_them(void **state)
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         assert_true(load(texts[i]));
         assert_int_equal(config.cpu_workers, 3);
-        assert_int_equal(config.cpu_kernels, LDPC_CPU_AVX2);
+        assert_int_equal(config.cpu_kernels, ISA_AVX2);
     }
 }
 

@@ -1,7 +1,7 @@
-/* Long jobs, which run in slices, and cancelling, on a mock backend. */
+/* Long jobs, which run in passes, and cancelling, on a mock backend. */
 #include "test/unit/daemon/pipeline_rig.h"
 
-static unsigned slices_left, abandoned;
+static unsigned passes_left, abandoned;
 
 static void run_nothing(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
@@ -11,7 +11,7 @@ static void run_nothing(struct job *job, unsigned part, struct cpu_workspace *wo
 static bool count_pass(struct job *job, struct job_services *services)
 {
     (void)job, (void)services;
-    return --slices_left > 0;
+    return --passes_left > 0;
 }
 
 static void succeed(struct job *job, struct job_services *services)
@@ -27,7 +27,7 @@ static void count_abandoned(struct job *job, struct job_services *services)
 }
 
 /* Starts job 0 on the idle backend, and makes it a long one. */
-static void start_long_job(unsigned slices, uint64_t deadline_ns)
+static void start_long_job(unsigned passes, uint64_t deadline_ns)
 {
     static const struct job_kind long_kind = {.run_part = run_nothing,
                                               .is_long = true,
@@ -37,7 +37,7 @@ static void start_long_job(unsigned slices, uint64_t deadline_ns)
     submit(&first, due_at(in_class(workload_encode(0), PHYD_CLASS_BACKGROUND), deadline_ns));
     settle();
     mock.running[0]->kind = &long_kind;
-    slices_left = slices;
+    passes_left = passes;
     abandoned = 0;
 }
 
@@ -60,7 +60,7 @@ static unsigned cancel(struct rig_queue *queue, uint64_t cookie, unsigned expect
     return 0;
 }
 
-static void other_jobs_run_between_slices(void **state)
+static void other_jobs_run_between_passes(void **state)
 {
     (void)state;
     start_long_job(3, 0);
@@ -68,7 +68,7 @@ static void other_jobs_run_between_slices(void **state)
     submit(&first, workload_encode(1));
     submit(&first, in_class(workload_encode(2), PHYD_CLASS_BACKGROUND));
     finish(3);
-    assert_int_equal(slices_left, 2);
+    assert_int_equal(passes_left, 2);
     expect(&first, 1, PHYD_OK);
     expect(&first, 2, PHYD_OK);
     finish(2);
@@ -89,7 +89,7 @@ static void a_long_job_that_has_started_does_not_expire(void **state)
     expect(&first, 0, PHYD_OK);
 }
 
-static void a_cancelled_job_keeps_its_buffers_until_its_slice_ends(void **state)
+static void a_cancelled_job_keeps_its_buffers_until_its_pass_ends(void **state)
 {
     (void)state;
     start_long_job(100, 0);
@@ -101,7 +101,7 @@ static void a_cancelled_job_keeps_its_buffers_until_its_slice_ends(void **state)
     assert_int_equal(mock.started, 1);
 }
 
-static void a_cancel_in_the_last_slice_is_too_late(void **state)
+static void a_cancel_in_the_last_pass_is_too_late(void **state)
 {
     (void)state;
     start_long_job(1, 0);
@@ -110,7 +110,7 @@ static void a_cancel_in_the_last_slice_is_too_late(void **state)
     expect(&first, 0, PHYD_OK);
 }
 
-static void a_job_is_cancelled_between_slices_and_on_a_full_route(void **state)
+static void a_job_is_cancelled_between_passes_and_on_a_full_route(void **state)
 {
     (void)state;
     start_long_job(100, 0);
@@ -172,11 +172,11 @@ static void a_cancel_has_no_data(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        PIPELINE_TEST(other_jobs_run_between_slices),
+        PIPELINE_TEST(other_jobs_run_between_passes),
         PIPELINE_TEST(a_long_job_that_has_started_does_not_expire),
-        PIPELINE_TEST(a_cancelled_job_keeps_its_buffers_until_its_slice_ends),
-        PIPELINE_TEST(a_cancel_in_the_last_slice_is_too_late),
-        PIPELINE_TEST(a_job_is_cancelled_between_slices_and_on_a_full_route),
+        PIPELINE_TEST(a_cancelled_job_keeps_its_buffers_until_its_pass_ends),
+        PIPELINE_TEST(a_cancel_in_the_last_pass_is_too_late),
+        PIPELINE_TEST(a_job_is_cancelled_between_passes_and_on_a_full_route),
         PIPELINE_TEST(closing_its_queue_stops_a_long_job),
         PIPELINE_TEST(a_cancel_reaches_only_earlier_jobs_of_its_queue),
         PIPELINE_TEST(a_cancel_has_no_data),

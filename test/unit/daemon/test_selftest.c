@@ -170,7 +170,7 @@ static bool is_rescued(unsigned number, struct ldpc_selftest_deep_answer *answer
 /* The weakest signal that is rescued, as that takes the most iterations. */
 static void print_deep_answers(void)
 {
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     assert_non_null(cpu);
     for (unsigned number = 0; number < LDPC_SELFTEST_DEEP_CASES; number++) {
         struct ldpc_selftest_deep_answer answer = {.amplitude = 1};
@@ -229,7 +229,7 @@ int main(void)
         cmocka_unit_test(stored_deep_answers_are_the_models),
         cmocka_unit_test(wrong_results_are_noticed),
     };
-    model = ldpc_cpu_create(LDPC_CPU_MODEL);
+    model = ldpc_cpu_create(ISA_MODEL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ldpc_cpu_destroy(model);
     return failures;

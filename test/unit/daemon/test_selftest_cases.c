@@ -52,7 +52,7 @@ static void the_scalar_model_gives_every_answer(void **state)
 {
     (void)state;
     struct backend_options options = usual;
-    options.cpu_path = LDPC_CPU_MODEL;
+    options.isa = ISA_MODEL;
     expect_pass(options);
 }
 

@@ -13,15 +13,15 @@
 #include "kernels/ldpc/cpu.h"
 
 struct path_under_test {
-    enum ldpc_cpu_path path;
+    enum isa isa;
     struct ldpc_cpu *cpu;
 };
 
 static inline int open_path(void **state)
 {
     struct path_under_test *tested = *state;
-    tested->cpu = ldpc_cpu_create(tested->path);
-    return tested->cpu || (tested->path == LDPC_CPU_AVX2 && errno == ENOTSUP) ? 0 : -1;
+    tested->cpu = ldpc_cpu_create(tested->isa);
+    return tested->cpu || errno == ENOTSUP ? 0 : -1;
 }
 
 static inline int close_path(void **state)
@@ -42,7 +42,7 @@ static inline struct ldpc_cpu *cpu_under_test(void **state)
 // clang-format off
 #define TEST_ON_PATH(test, name) \
     {#test " on " #name, test, open_path, close_path, \
-     &(struct path_under_test){.path = LDPC_CPU_##name}}
+     &(struct path_under_test){.isa = ISA_##name}}
 // clang-format on
 #define TEST_ON_FAST_PATHS(test) TEST_ON_PATH(test, PORTABLE), TEST_ON_PATH(test, AVX2)
 #define TEST_ON_ALL_PATHS(test) TEST_ON_PATH(test, MODEL), TEST_ON_FAST_PATHS(test)

@@ -12,11 +12,11 @@ enum {
 static uint8_t bits[BITS / 8];
 static int16_t llrs[BITS];
 
-static void send(struct awgn channel)
+static void send(struct awgn air)
 {
     uint64_t random = 7;
     awgn_random_bytes(&random, bits, sizeof bits);
-    awgn_send_i16(&channel, bits, BITS, llrs);
+    awgn_send_i16(&air, bits, BITS, llrs);
 }
 
 static unsigned sent_bit(unsigned at)
@@ -117,14 +117,14 @@ static void a_fade_lasts_its_symbols(void **state)
 static void the_mean_magnitude_is_as_set(void **state)
 {
     (void)state;
-    static const struct awgn channels[] = {{.esn0_db = -6, .qm = 2},
-                                           {.esn0_db = 25, .qm = 8},
-                                           {.esn0_db = 10, .qm = 4, .fade_symbols = 2},
-                                           {.qm = 6, .silent = true}};
-    for (size_t i = 0; i < COUNT_OF(channels); i++) {
-        struct awgn channel = channels[i];
-        awgn_set_magnitude(&channel, 300);
-        send(channel);
+    static const struct awgn airs[] = {{.esn0_db = -6, .qm = 2},
+                                       {.esn0_db = 25, .qm = 8},
+                                       {.esn0_db = 10, .qm = 4, .fade_symbols = 2},
+                                       {.qm = 6, .silent = true}};
+    for (size_t i = 0; i < COUNT_OF(airs); i++) {
+        struct awgn air = airs[i];
+        awgn_set_magnitude(&air, 300);
+        send(air);
         double sum = 0;
         for (unsigned at = 0; at < BITS; at++)
             sum += abs(llrs[at]);
@@ -135,10 +135,10 @@ static void the_mean_magnitude_is_as_set(void **state)
 static void large_llrs_saturate(void **state)
 {
     (void)state;
-    struct awgn channel = {.esn0_db = 100, .scale = 1e6, .qm = 2};
+    struct awgn air = {.esn0_db = 100, .scale = 1e6, .qm = 2};
     int8_t narrow[2];
-    awgn_send_i8(&channel, (const uint8_t[]){0x80}, 2, narrow);
-    awgn_send_i16(&channel, (const uint8_t[]){0x80}, 2, llrs);
+    awgn_send_i8(&air, (const uint8_t[]){0x80}, 2, narrow);
+    awgn_send_i16(&air, (const uint8_t[]){0x80}, 2, llrs);
     assert_true(narrow[0] == -INT8_MAX && narrow[1] == INT8_MAX);
     assert_true(llrs[0] == -INT16_MAX && llrs[1] == INT16_MAX);
 }
@@ -149,11 +149,11 @@ static void wrong_llrs_are_counted_exactly_and_change_no_other(void **state)
     static const uint8_t sent[] = {0x5a, 0xc3, 0x0f, 0x99, 0x12, 0xfe};
     int16_t plain[8 * sizeof sent], spoiled[8 * sizeof sent];
     for (unsigned wrong = 0; wrong <= COUNT_OF(plain); wrong++) {
-        struct awgn channel = {.random = wrong, .esn0_db = 10, .scale = 8, .qm = 4};
-        struct awgn same = channel;
+        struct awgn air = {.random = wrong, .esn0_db = 10, .scale = 8, .qm = 4};
+        struct awgn same = air;
         awgn_send_i16(&same, sent, COUNT_OF(plain), plain);
-        channel.wrong_llrs = wrong;
-        awgn_send_i16(&channel, sent, COUNT_OF(plain), spoiled);
+        air.wrong_llrs = wrong;
+        awgn_send_i16(&air, sent, COUNT_OF(plain), spoiled);
         unsigned changed = 0;
         for (unsigned at = 0; at < COUNT_OF(plain); at++) {
             if (spoiled[at] != plain[at]) {

@@ -190,7 +190,7 @@ static void worked_examples_match_at_each_stage(void **state)
 
 static void the_fastest_path_is_avx2_where_there_is_one(void **state)
 {
-    struct ldpc_cpu *avx2 = ldpc_cpu_create(LDPC_CPU_AVX2);
+    struct ldpc_cpu *avx2 = ldpc_cpu_create(ISA_AVX2);
     assert_string_equal(ldpc_cpu_name(cpu_under_test(state)), avx2 ? "avx2" : "portable");
     ldpc_cpu_destroy(avx2);
 }

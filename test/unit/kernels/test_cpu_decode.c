@@ -377,7 +377,7 @@ int main(void)
         TEST_ON_FAST_PATHS(the_largest_sums_equal_the_model),
         TEST_ON_ALL_PATHS(combining_gives_the_soft_bits_of_a_decode),
     };
-    model = ldpc_cpu_create(LDPC_CPU_MODEL);
+    model = ldpc_cpu_create(ISA_MODEL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ldpc_cpu_destroy(model);
     return failures;

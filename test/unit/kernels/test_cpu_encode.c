@@ -102,7 +102,7 @@ int main(void)
         TEST_ON_FAST_PATHS(the_shortest_outputs_equal_the_model),
         TEST_ON_FAST_PATHS(long_repetition_equals_the_model),
     };
-    model = ldpc_cpu_create(LDPC_CPU_MODEL);
+    model = ldpc_cpu_create(ISA_MODEL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ldpc_cpu_destroy(model);
     return failures;

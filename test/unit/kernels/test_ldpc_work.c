@@ -54,7 +54,7 @@ static void passed_blocks_do_not_excuse_the_transport_crc(void **state)
 {
     (void)state;
     uint64_t random = 2;
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     for (unsigned i = 0; i < 4; i++) {
         bool damaged = i % 2;
         struct phyd_job job = three_block_decode();

@@ -51,7 +51,7 @@ static void spare_pages_go_in_slices_and_held_ones_stay(void **state)
         unsigned before = discard_count;
         page_pool_trim(&pool, now_ns, discard);
         now_ns = page_pool_trim(&pool, now_ns, discard);
-        assert_in_range(discard_count - before, 0, PAGE_POOL_SLICE);
+        assert_in_range(discard_count - before, 0, PAGE_POOL_TRIM);
     }
     for (unsigned page = 0; page < PAGES; page++)
         assert_int_equal(discards[page], page >= held + PAGE_POOL_WARM && page < used);

@@ -151,7 +151,7 @@ static void whatever_parses_can_be_rerun(void **state)
 {
     (void)state;
     struct capture capture = sample();
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
     unsigned accepted = 0;
     for (unsigned i = 0; i < MUTATIONS; i++) {
         serialise(&capture);

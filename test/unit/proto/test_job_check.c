@@ -281,7 +281,7 @@ static void a_mutated_job_is_refused_or_stays_in_its_spans(void **state)
     uint64_t random = 1;
     static uint8_t noise[ARENA_BYTES];
     awgn_random_bytes(&random, noise, sizeof noise);
-    struct ldpc_cpu *cpu = ldpc_cpu_create(LDPC_CPU_FASTEST);
+    struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
 
     unsigned valid = 0;
     for (unsigned trial = 0; trial < trials; trial++) {

@@ -29,14 +29,14 @@ static struct phyd_span reserve(struct arena *arena, uint64_t bytes)
     return span;
 }
 
-/* Returns the slices. With one worker the parts run in order, and otherwise from a random one on,
+/* Returns the passes. With one worker the parts run in order, and otherwise from a random one on,
  * in either direction. */
-static unsigned run(const struct phyd_job *job, uint8_t *arena, struct slice_limits limits,
+static unsigned run(const struct phyd_job *job, uint8_t *arena, struct pass_limits limits,
                     unsigned workers)
 {
     struct emulator_task task;
-    unsigned slices = 0, parts = emulator_begin(&task, job, arena, limits);
-    for (; parts > 0; parts = emulator_next_slice(&task), slices++) {
+    unsigned passes = 0, parts = emulator_begin(&task, job, arena, limits);
+    for (; parts > 0; parts = emulator_next_pass(&task), passes++) {
         assert_in_range(parts, 1, limits.parts);
         unsigned first = workers > 1 ? between(0, parts - 1) : 0;
         unsigned stride = workers > 1 && between(0, 1) ? parts - 1 : 1;
@@ -44,24 +44,24 @@ static unsigned run(const struct phyd_job *job, uint8_t *arena, struct slice_lim
             emulator_run_part(&task, (first + i * stride) % parts, cpus[between(0, workers - 1)]);
     }
     assert_int_equal(task.fault, PHYD_FIELD_NONE);
-    return slices;
+    return passes;
 }
 
 static void check_every_cut(const struct phyd_job *job, const struct arena *arena)
 {
-    const struct slice_limits whole = {UINT32_MAX, 1};
-    const struct slice_limits cuts[] = {
-        {1, 3}, {between(300, 30000), between(1, 9)}, USUAL_SLICE_LIMITS};
+    const struct pass_limits whole = {UINT32_MAX, 1};
+    const struct pass_limits cuts[] = {
+        {1, 3}, {between(300, 30000), between(1, 9)}, USUAL_PASS_LIMITS};
     assert_int_equal(phyd_job_check(job, arena->used), PHYD_FIELD_NONE);
     uint8_t *expected = memcpy(zeroed(arena->used), arena->bytes, arena->used);
     uint8_t *found = zeroed(arena->used);
-    unsigned least_slices = run(job, expected, whole, 1);
+    unsigned least_passes = run(job, expected, whole, 1);
     assert_memory_not_equal(expected, arena->bytes, arena->compared);
 
     for (size_t i = 0; i < COUNT_OF(cuts); i++) {
         memcpy(found, arena->bytes, arena->used);
-        unsigned slices = run(job, found, cuts[i], WORKERS);
-        assert_true(i > 0 || slices > least_slices);
+        unsigned passes = run(job, found, cuts[i], WORKERS);
+        assert_true(i > 0 || passes > least_passes);
         assert_int_equal(first_difference(expected, found, arena->compared), arena->compared);
     }
     free(expected);
@@ -115,7 +115,7 @@ static void convolve_is_the_same_for_every_cut(void **state)
     }
 }
 
-/* In the smallest slices, so that all sums that can wait in the scratch do. */
+/* In the smallest passes, so that all sums that can wait in the scratch do. */
 static void run_on_leftovers(const struct phyd_job *job, uint8_t *arena, uint8_t leftover,
                              const struct convolve_method *method)
 {
@@ -123,9 +123,9 @@ static void run_on_leftovers(const struct phyd_job *job, uint8_t *arena, uint8_t
                                       .doubles = &convolve_double_portable};
     memset(&cpu.buffers, leftover, sizeof cpu.buffers);
     struct convolve_task task;
-    unsigned parts = convolve_prepare(&task, job, arena, (struct slice_limits){1, 1});
+    unsigned parts = convolve_prepare(&task, job, arena, (struct pass_limits){1, 1});
     assert_ptr_equal(task.tiling.method, method);
-    for (; parts > 0; parts = convolve_next_slice(&task))
+    for (; parts > 0; parts = convolve_next_pass(&task))
         convolve_run_part(&task, 0, &cpu);
 }
 
@@ -281,7 +281,7 @@ static void long_filters_go_by_transforms_unless_sums_are_to_be_exact(void **sta
 int main(void)
 {
     for (unsigned i = 0; i < WORKERS; i++)
-        cpus[i] = emulator_cpu_create(i == 0);
+        cpus[i] = emulator_cpu_create(i == 0 ? ISA_PORTABLE : ISA_FASTEST);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convolve_is_the_same_for_every_cut),
         cmocka_unit_test(nothing_left_in_a_workspace_reaches_the_arena),

@@ -1,16 +1,16 @@
 /* How finely a long job is cut. That changes no result. */
-#ifndef KERNELS_EMULATOR_SLICE_H
-#define KERNELS_EMULATOR_SLICE_H
+#ifndef KERNELS_EMULATOR_PASS_H
+#define KERNELS_EMULATOR_PASS_H
 
 #include <stdint.h>
 
-struct slice_limits {
+struct pass_limits {
     uint32_t part_ns; /* by an estimate from the job's shape, not by a clock */
     uint32_t parts;
 };
 
 /* An urgent job may have to wait for one part. */
-#define USUAL_SLICE_LIMITS ((struct slice_limits){.part_ns = 150000, .parts = 256})
+#define USUAL_PASS_LIMITS ((struct pass_limits){.part_ns = 150000, .parts = 256})
 
 enum {
     /* For work that can't be cut without a change in its rounding. */

@@ -1,7 +1,7 @@
-/* A slice of a long job on a device. The job's arrays are in a room of device memory: slices load
+/* A pass of a long job on a device. The job's arrays are in a room of device memory: passes load
  * them from the arena, compute on them, and store the results. */
-#ifndef KERNELS_EMULATOR_DEVICE_SLICE_H
-#define KERNELS_EMULATOR_DEVICE_SLICE_H
+#ifndef KERNELS_EMULATOR_DEVICE_PASS_H
+#define KERNELS_EMULATOR_DEVICE_PASS_H
 
 #include <stdint.h>
 
@@ -10,7 +10,7 @@ struct device_copy {
 };
 
 /* The load, the store and the launches may all run at once. */
-struct device_slice {
+struct device_pass {
     struct device_copy load, store;
     unsigned launches;
 };

@@ -1,7 +1,7 @@
 /* The operations that vector.h declares, for any processor. Compilers turn each loop over the lanes
  * into an instruction or a few. */
-#ifndef KERNELS_LDPC_CPU_VECTOR_PORTABLE_H
-#define KERNELS_LDPC_CPU_VECTOR_PORTABLE_H
+#ifndef KERNELS_CPU_VECTOR_PORTABLE_H
+#define KERNELS_CPU_VECTOR_PORTABLE_H
 
 static inline vector_i16 vector_min(vector_i16 a, vector_i16 b)
 {

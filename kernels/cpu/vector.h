@@ -1,7 +1,7 @@
 /* The vectors that the fast paths compute on. C's operators work on them lane by lane; the few
  * operations that C lacks are written once for each path. */
-#ifndef KERNELS_LDPC_CPU_VECTOR_H
-#define KERNELS_LDPC_CPU_VECTOR_H
+#ifndef KERNELS_CPU_VECTOR_H
+#define KERNELS_CPU_VECTOR_H
 
 #include <stdint.h>
 #include <string.h>
@@ -11,11 +11,6 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "wide loads must keep the order of bits");
 
 enum {
-#ifdef LDPC_PATH_AVX2
-    VECTOR_BYTES = 32,
-#else
-    VECTOR_BYTES = 16,
-#endif
     VECTOR_BITS = 8 * VECTOR_BYTES,
     VECTOR_LANES = VECTOR_BYTES / sizeof(int16_t),
     VECTOR_FRACTION_BITS = 15, /* of the factor of vector_scale() */
@@ -73,10 +68,10 @@ static inline unsigned vector_signs(vector_i16 a);
 
 static inline vector_u64 vector_reverse_byte_bits(vector_u64 a);
 
-#ifdef LDPC_PATH_AVX2
-#include "kernels/ldpc/cpu/vector_avx2.h"
+#if VECTOR_BYTES == 32
+#include "kernels/cpu/vector_avx2.h"
 #else
-#include "kernels/ldpc/cpu/vector_portable.h"
+#include "kernels/cpu/vector_portable.h"
 #endif
 
 #endif

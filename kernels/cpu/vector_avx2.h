@@ -1,6 +1,6 @@
 /* The operations that vector.h declares, in AVX2. */
-#ifndef KERNELS_LDPC_CPU_VECTOR_AVX2_H
-#define KERNELS_LDPC_CPU_VECTOR_AVX2_H
+#ifndef KERNELS_CPU_VECTOR_AVX2_H
+#define KERNELS_CPU_VECTOR_AVX2_H
 
 #include <immintrin.h>
 

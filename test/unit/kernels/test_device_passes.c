@@ -1,5 +1,5 @@
-/* The planning of long jobs on a device. A slice's parts run at once, so each may rely only on the
- * slices before it: a launch on what they loaded, and a store on what they computed. */
+/* The planning of long jobs on a device. A pass's parts run at once, so each may rely only on the
+ * passes before it: a launch on what they loaded, and a store on what they computed. */
 #include <sys/param.h>
 
 #include "kernels/awgn/awgn.h"
@@ -149,16 +149,16 @@ static void check_convolution(const struct phyd_job *job)
     do {
         struct device_pace pace = any_pace();
         emulator_device_plan(&task, pace);
-        assert_true(task.slice.launches || task.slice.load.bytes || task.slice.store.bytes);
-        follow(&model.output, task.slice.store, pace);
+        assert_true(task.pass.launches || task.pass.load.bytes || task.pass.store.bytes);
+        follow(&model.output, task.pass.store, pace);
         if (model.finished_tiles < model.tiles)
             assert_true(model.output.copied_bytes <=
                         tile_edge(launch, model.finished_tiles, false));
-        if (task.slice.launches)
+        if (task.pass.launches)
             follow_launch(&model, launch);
         bool has_filter = model.filter.copied_bytes == model.filter.span.bytes;
-        follow(has_filter ? &model.signal : &model.filter, task.slice.load, pace);
-        assert_true(convolve_device_progress(&task.convolve).done >= done + task.slice.launches);
+        follow(has_filter ? &model.signal : &model.filter, task.pass.load, pace);
+        assert_true(convolve_device_progress(&task.convolve).done >= done + task.pass.launches);
         done = convolve_device_progress(&task.convolve).done;
     } while (emulator_device_goes_on(&task, NULL));
     assert_int_equal(model.output.copied_bytes, job->output.bytes);
@@ -182,7 +182,7 @@ static const double *follow_round(const struct emulator_device_task *task, const
     size_t values = 2 * (size_t)wave->rows * wave->columns;
     struct wave_launch launch = {0};
     uint32_t tiles = 0;
-    for (unsigned i = 0; i < task->slice.launches; i++, tiles += launch.tiles) {
+    for (unsigned i = 0; i < task->pass.launches; i++, tiles += launch.tiles) {
         launch = wave_device_launch(&task->wave, i, room, room);
         assert_true(launch.first_tile == tiles && launch.tiles > 0);
         assert_true(launch.first_step == *steps && launch.field == field);
@@ -207,15 +207,15 @@ static void check_wave(const struct phyd_job *job)
         struct device_pace pace = any_pace();
         emulator_device_plan(&task, pace);
         if (given.copied_bytes < given.span.bytes) {
-            assert_true(task.slice.load.bytes && !task.slice.launches && !task.slice.store.bytes);
-            follow(mask.copied_bytes < mask.span.bytes ? &mask : &given, task.slice.load, pace);
+            assert_true(task.pass.load.bytes && !task.pass.launches && !task.pass.store.bytes);
+            follow(mask.copied_bytes < mask.span.bytes ? &mask : &given, task.pass.load, pace);
         } else if (steps < job->wave.steps) {
-            assert_true(task.slice.launches && !task.slice.load.bytes && !task.slice.store.bytes);
+            assert_true(task.pass.launches && !task.pass.load.bytes && !task.pass.store.bytes);
             const double *field = (const double *)(room + last.room_offset);
             last.room_offset = (const uint8_t *)follow_round(&task, field, &steps) - room;
         } else {
-            assert_true(task.slice.store.bytes && !task.slice.load.bytes && !task.slice.launches);
-            follow(&last, task.slice.store, pace);
+            assert_true(task.pass.store.bytes && !task.pass.load.bytes && !task.pass.launches);
+            follow(&last, task.pass.store, pace);
         }
         assert_int_equal(wave_device_progress(&task.wave).done, steps);
     } while (emulator_device_goes_on(&task, NULL));

@@ -1,6 +1,7 @@
 /* Control messages, on several connections to a real server. An input is a row of steps. */
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>

@@ -68,6 +68,24 @@ enum phyd_backend test_backend(void)
     return PHYD_BACKEND_CUDA;
 }
 
+uint64_t test_setting(const char *name, uint64_t unset)
+{
+    const char *text = getenv(name);
+    if (!text)
+        return unset;
+    char *end;
+    errno = 0;
+    uint64_t value = strtoull(text, &end, 0);
+    if (errno || end == text || *end || *text == '-')
+        give_up(NULL, "%s is '%s'; set it to a whole number", name, text);
+    return value;
+}
+
+uint64_t test_seed(void)
+{
+    return test_setting("PHYD_TEST_SEED", 1);
+}
+
 static bool requires_gpu(void)
 {
     const char *required = getenv("PHYD_TEST_REQUIRE_GPU");

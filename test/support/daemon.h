@@ -34,6 +34,11 @@ struct test_daemon {
 
 enum phyd_backend test_backend(void);
 
+/* The whole number in that environment variable, or `unset`. */
+uint64_t test_setting(const char *name, uint64_t unset);
+/* PHYD_TEST_SEED, or 1. */
+uint64_t test_seed(void);
+
 /* Prints why, and returns the exit status: skipped, unless PHYD_TEST_REQUIRE_GPU is 1. */
 int test_lacks_gpu(const char *why);
 

@@ -195,7 +195,7 @@ static bool run_daemon(struct rig *rig, const struct exact_batch *batch, unsigne
     rig->used = batch->rig->used;
     memcpy(rig->arena, before, rig->used);
     for (unsigned i = 0; i < batch->count; i += jobs_a_submit)
-        rig_submit(rig, &batch->jobs[i], jobs_a_submit, &done[i]);
+        rig_call_all(rig, &batch->jobs[i], jobs_a_submit, &done[i]);
 
     unsigned wrong = 0;
     for (unsigned i = 0; i < batch->count; i++)

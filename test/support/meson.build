@@ -1,7 +1,9 @@
 test_support_sources = files(
+  'child.c',
   'coding.c',
   'daemon.c',
   'exact.c',
+  'json.c',
   'made_capture.c',
   'oai_block.c',
   'oai_call.c',
@@ -15,18 +17,17 @@ test_support_sources = files(
   'recording.c',
   'reference.c',
   'rig.c',
+  'rig_jobs.c',
   'sample_files.c',
+  'signal_model.c',
   'vectors.c',
   'workload.c',
 )
 
-test_support_lib = static_library('test_support', test_support_sources,
-  dependencies: [cmocka_dep, dependency('jansson'), capture_dep, job_dep, libphyd_dep])
-test_support_dep = declare_dependency(link_with: test_support_lib,
-  dependencies: [cmocka_dep, dependency('jansson'), capture_dep, job_dep, libphyd_dep])
-
 # FFTW is under the GPL: only tests and benchmarks link it.
-signal_support_dep = declare_dependency(
-  link_with: static_library('signal_support', 'signal_model.c', 'signal_rig.c',
-    dependencies: [test_support_dep, dependency('fftw3')]),
-  dependencies: math_dep)
+test_support_dependencies = [cmocka_dep, dependency('fftw3'), dependency('jansson'), capture_dep,
+  job_dep, libphyd_dep, math_dep]
+test_support_dep = declare_dependency(
+  link_with: static_library('test_support', test_support_sources,
+    dependencies: test_support_dependencies),
+  dependencies: test_support_dependencies)

@@ -221,19 +221,3 @@ void oai_expect_stop(void (*action)(void *), void *argument, const char *advice)
     assert_contains(text, advice);
     assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
 }
-
-unsigned oai_cell_jobs(struct probe *probe, const char *cell)
-{
-    json_t *status = probe_status(probe);
-    json_t *clients = json_object_get(status, "clients");
-    json_int_t jobs = -1;
-    for (size_t i = 0; i < json_array_size(clients); i++) {
-        json_t *client = json_array_get(clients, i);
-        if (strcmp(json_string_value(json_object_get(client, "name")), cell) == 0)
-            jobs = json_integer_value(json_object_get(client, "jobs"));
-    }
-    json_decref(status);
-    if (jobs < 0)
-        fail_msg("the daemon has no client named %s", cell);
-    return (unsigned)jobs;
-}

@@ -56,7 +56,4 @@ unsigned oai_log_count(const char *part);
 /* The number that follows the first `part`. */
 unsigned oai_log_number(const char *part);
 
-/* What the daemon has completed for the client of that name. */
-unsigned oai_cell_jobs(struct probe *probe, const char *cell);
-
 #endif

@@ -26,11 +26,9 @@ const uint8_t msg3_codeword[MSG3_CODED_BITS / 8] = {
     0xc1, 0x07, 0x6c, 0xa3, 0xe7, 0x94, 0xca, 0x63, 0xb8, 0x80, 0xd1, 0x9d, 0x46, 0x84, 0x07, 0x15,
     0xb8, 0xa0, 0xc2, 0xb7, 0xb4, 0x5f, 0xaf, 0x88, 0xc7, 0xa1, 0x50, 0x3a};
 
-struct test_daemon *phyctl_daemon;
 char *phyctl_out;
 char *phyctl_err;
 
-static char *program;
 static char command_line[1024];
 static json_t *latest_json;
 
@@ -39,41 +37,17 @@ int msg3_sign(unsigned bit)
     return bit_at(msg3_codeword, bit) ? -1 : 1;
 }
 
-void phyctl_start_daemon(void)
-{
-    phyctl_use_daemon(test_daemon_start(NULL));
-}
-
-void phyctl_use_daemon(struct test_daemon *daemon)
-{
-    phyctl_daemon = daemon;
-    char *found = test_program("phyctl");
-    program = realpath(found, NULL);
-    free(found);
-}
-
-int phyctl_stop_daemon(void **state)
-{
-    (void)state;
-    test_daemon_stop(phyctl_daemon);
-    json_decref(latest_json);
-    free(phyctl_out);
-    free(phyctl_err);
-    free(program);
-    return 0;
-}
-
 static bool redirect(int fd, const char *name)
 {
     int file = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     return file >= 0 && dup2(file, fd) == fd;
 }
 
-static _Noreturn void become_phyctl(void)
+static _Noreturn void become_phyctl(char *program)
 {
     char *argv[MAX_WORDS + 1] = {program};
     unsigned count = 1;
-    setenv("PHYD_SOCKET", phyctl_daemon->socket, 1);
+    setenv("PHYD_SOCKET", phyd->socket, 1);
     setenv("LC_ALL", "C.UTF-8", 1);
     char *rest;
     for (char *word = strtok_r(command_line, " ", &rest); word && count < MAX_WORDS;
@@ -84,7 +58,7 @@ static _Noreturn void become_phyctl(void)
             argv[count++] = word;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (chdir(phyctl_daemon->folder) == 0 && redirect(STDOUT_FILENO, "stdout") &&
+    if (chdir(phyd->folder) == 0 && redirect(STDOUT_FILENO, "stdout") &&
         redirect(STDERR_FILENO, "stderr"))
         execv(program, argv);
     _exit(127);
@@ -94,10 +68,13 @@ __attribute__((format(printf, 1, 0))) static pid_t start(const char *format, va_
 {
     assert_in_range(vsnprintf(command_line, sizeof command_line, format, arguments), 0,
                     sizeof command_line - 1);
+    char *found = test_program("phyctl"), program[PATH_MAX];
+    assert_non_null(realpath(found, program));
+    free(found);
     pid_t pid = fork();
     assert_true(pid >= 0);
     if (pid == 0)
-        become_phyctl();
+        become_phyctl(program);
     return pid;
 }
 
@@ -150,38 +127,18 @@ json_t *phyctl_json(unsigned line, unsigned lines)
     return json_array_get(latest_json, line);
 }
 
-const char *text_at(const json_t *object, const char *key)
-{
-    if (!json_is_string(json_object_get(object, key)))
-        fail_msg("no string %s in:\n%s", key, phyctl_out);
-    return json_string_value(json_object_get(object, key));
-}
-
-double number_at(const json_t *object, const char *key)
-{
-    if (!json_is_number(json_object_get(object, key)))
-        fail_msg("no number %s in:\n%s", key, phyctl_out);
-    return json_number_value(json_object_get(object, key));
-}
-
-void assert_holds(const char *text, const char *part)
-{
-    if (!strstr(text, part))
-        fail_msg("phyctl %s\nshould print \"%s\", but printed:\n%s", command_line, part, text);
-}
-
 void assert_advises(const json_t *report, const char *part)
 {
     char *advice = json_dumps(json_object_get(report, "advice"), 0);
     assert_non_null(advice);
-    assert_holds(advice, part);
+    assert_contains(advice, part);
     free(advice);
 }
 
 const char *folder_path(const char *name)
 {
     static char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", phyctl_daemon->folder, name);
+    snprintf(path, sizeof path, "%s/%s", phyd->folder, name);
     return path;
 }
 

@@ -1,13 +1,9 @@
-/* Runs the real phyctl in the folder of a private daemon, with PHYD_SOCKET naming that daemon.
+/* Runs the real phyctl in the folder of the daemon `phyd`, with PHYD_SOCKET naming that daemon.
  * File names here are relative to that folder. Whatever goes wrong fails the test. */
 #ifndef TEST_SUPPORT_PHYCTL_H
 #define TEST_SUPPORT_PHYCTL_H
 
-#include <jansson.h>
-#include <stdlib.h>
-
-#include "test/support/check.h"
-#include "test/support/daemon.h"
+#include "test/support/rig.h"
 
 /* The first block of encode-examples.txt, with rv 0. */
 #define MSG3_CODING "--tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864"
@@ -21,14 +17,6 @@ extern const uint8_t msg3_codeword[MSG3_CODED_BITS / 8];
 
 /* 1 for a coded bit of 0, and -1 for 1. */
 int msg3_sign(unsigned bit);
-
-extern struct test_daemon *phyctl_daemon;
-
-/* For main() and for cmocka's group teardown. */
-void phyctl_start_daemon(void);
-/* Instead of the former, for a daemon that the test has started. */
-void phyctl_use_daemon(struct test_daemon *daemon);
-int phyctl_stop_daemon(void **state);
 
 /* What the latest run printed. */
 extern char *phyctl_out;
@@ -46,13 +34,6 @@ void phyctl_finish(pid_t pid, int status);
  * which lasts until the next call. */
 json_t *phyctl_json(unsigned line, unsigned lines);
 
-/* Each requires a value of its type. */
-const char *text_at(const json_t *object, const char *key);
-double number_at(const json_t *object, const char *key);
-#define assert_text_at(object, key, text) assert_string_equal(text_at(object, key), text)
-#define assert_int_at(object, key, value) assert_int_equal((int)number_at(object, key), value)
-
-void assert_holds(const char *text, const char *part);
 /* Of one of the sentences of a replay's "advice". */
 void assert_advises(const json_t *report, const char *part);
 

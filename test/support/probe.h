@@ -1,16 +1,12 @@
-/* Looks at a running daemon from outside: as a client with the workload, and through /proc.
- * Failures fail the test. */
+/* Looks at a running daemon from outside: at its log, and through /proc. Failures fail the test. */
 #ifndef TEST_SUPPORT_PROBE_H
 #define TEST_SUPPORT_PROBE_H
 
-#include <jansson.h>
 #include <phyd/phyd.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "test/support/check.h"
 #include "test/support/daemon.h"
-#include "test/support/workload.h"
 
 #define assert_contains(text, part)                                                                \
     do {                                                                                           \
@@ -21,28 +17,6 @@
 #define assert_eventually(condition)                                                               \
     for (uint64_t give_up_ns = phyd_now_ns() + TEST_PATIENCE_NS; !(condition); usleep(1000))       \
     assert_true(phyd_now_ns() < give_up_ns && #condition)
-
-struct probe {
-    struct phyd *connection;
-    struct phyd_queue *queue;
-    uint8_t *arena;
-};
-
-struct probe probe_open(const char *socket_path, const char *name, unsigned depth);
-void probe_close(struct probe *probe);
-
-struct phyd_completion probe_wait(struct probe *probe);
-struct phyd_completion probe_run(struct probe *probe, struct phyd_job job);
-
-/* Runs an encode and checks its result. */
-void probe_check_service(struct probe *probe);
-
-/* The caller releases it. */
-json_t *probe_status(struct probe *probe);
-
-/* An integer of the status, by its key and, unless that is NULL, a key within. */
-json_int_t probe_count(struct probe *probe, const char *key, const char *inner_key);
-size_t probe_client_count(struct probe *probe);
 
 /* How often `part` is in the log. */
 unsigned log_count(const struct test_daemon *daemon, const char *part);

@@ -45,8 +45,6 @@ const struct recording *recording_take(const char *folder)
         free(taken.files[i].bytes);
     free(taken.files);
     taken = (struct recording){0};
-    if (!folder)
-        return NULL;
 
     struct dirent **entries;
     int count = scandir(folder, &entries, is_capture, alphasort);
@@ -60,15 +58,26 @@ const struct recording *recording_take(const char *folder)
     return &taken;
 }
 
-void recording_flush(struct phyd *connection)
+void recording_flush(struct rig *rig)
 {
-    if (phyd_daemon_record(connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH) < 0)
+    if (phyd_daemon_record(rig->connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH) < 0)
         fail_msg("%s", phyd_error());
 }
 
-const struct capture *recording_take_one(struct phyd *connection, const char *folder)
+json_int_t flushed_count(struct rig *rig, const char *path)
 {
-    recording_flush(connection);
+    recording_flush(rig);
+    return rig_count(rig, path);
+}
+
+void recording_set_mode(struct rig *rig, enum phyd_record_mode mode)
+{
+    assert_int_equal(phyd_daemon_record(rig->connection, mode, 0), 0);
+}
+
+const struct capture *recording_take_one(struct rig *rig, const char *folder)
+{
+    recording_flush(rig);
     const struct recording *taken = recording_take(folder);
     assert_int_equal(taken->count, 1);
     return &taken->files[0].capture;
@@ -83,11 +92,6 @@ unsigned recording_count(const char *folder, const char *ending)
     if (listing)
         closedir(listing);
     return count;
-}
-
-json_int_t status_count(struct phyd *connection, const char *part, const char *key)
-{
-    return probe_count(&(struct probe){.connection = connection}, part, key);
 }
 
 void assert_rerun(const struct capture *capture, const char *expected)

@@ -4,7 +4,6 @@
 
 #include "kernels/job/rerun.h"
 #include "proto/capture/index.h"
-#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 struct recorded_file {
@@ -18,20 +17,19 @@ struct recording {
     struct recorded_file *files; /* by name */
 };
 
-/* Parses every capture in the folder, and removes it. The result lasts until the next call, and a
- * NULL folder only frees that. */
+/* Parses every capture in the folder, and removes it. The result lasts until the next call. */
 const struct recording *recording_take(const char *folder);
 
 /* The same after a flush, requiring exactly one capture. */
-const struct capture *recording_take_one(struct phyd *connection, const char *folder);
+const struct capture *recording_take_one(struct rig *rig, const char *folder);
 
-void recording_flush(struct phyd *connection);
+void recording_flush(struct rig *rig);
+/* rig_count() after a flush. */
+json_int_t flushed_count(struct rig *rig, const char *path);
+void recording_set_mode(struct rig *rig, enum phyd_record_mode mode);
 
 /* How many names in the folder end so. */
 unsigned recording_count(const char *folder, const char *ending);
-
-/* A count in the status, such as "recorder", "written". */
-json_int_t status_count(struct phyd *connection, const char *part, const char *key);
 
 /* Requires these comparisons of the rounds with the CPU, a letter each: A agrees, D differs,
  * I no input, R no result, M a round is missing, V another version of the arithmetic. */

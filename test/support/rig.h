@@ -1,15 +1,20 @@
-/* A client that lays LDPC jobs out in its arena, at odd offsets and with guard bytes between them,
- * and fails the test if the daemon changes any byte that is not a job's output. */
+/* A client of a real daemon, through libphyd. Whatever goes wrong fails the test.
+ *
+ * It lays jobs out in its arena at odd offsets, with guard bytes between them, so that it can tell
+ * if the daemon changes a byte that is not a job's output. */
 #ifndef TEST_SUPPORT_RIG_H
 #define TEST_SUPPORT_RIG_H
 
 #include <phyd/phyd.h>
 
 #include "test/support/coding.h"
-#include "test/support/daemon.h"
+#include "test/support/json.h"
+#include "test/support/probe.h"
+#include "test/support/workload.h"
 
 enum {
-    RIG_DEPTH = 1024
+    RIG_ARENA_BYTES = 32 << 20,
+    RIG_DEPTH = 1024,
 };
 
 /* Configuration under which no HARQ round expires, however slowly the daemon runs. */
@@ -25,26 +30,53 @@ struct rig {
     uint64_t random; /* seeded by PHYD_TEST_SEED, if that is set */
 };
 
-struct rig *rig_open(const struct test_daemon *daemon);
-/* The same, under another name than the program's. */
-struct rig *rig_open_as(const struct test_daemon *daemon, const char *name);
-void rig_close(struct rig *rig);
-
-/* cmocka fixtures: the first two for a group, and the others for each test, whose state is then a
- * rig on the group's daemon. */
-void rig_start_daemon(const char *ini);
+/* The daemon that a program's tests share. main() starts it, and gives cmocka rig_stop_daemon() as
+ * the group's teardown. */
+extern struct test_daemon *phyd;
 int rig_stop_daemon(void **state);
+
+/* cmocka fixtures, which make a test's state a rig_open() on that daemon. */
 int rig_setup(void **state);
 int rig_teardown(void **state);
 #define RIG_TEST(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)
 
-/* Another client of the group's daemon. */
-struct rig *rig_open_another(void);
+/* Connecting. A NULL name stands for the program's. */
+
+/* With RIG_ARENA_BYTES and RIG_DEPTH. Both require the backend of test_backend(). */
+struct rig *rig_open(const struct test_daemon *daemon);
+struct rig *rig_open_as(const struct test_daemon *daemon, const char *name);
+/* With an arena that holds just the jobs of workload.h. */
+struct rig *rig_open_small(const struct test_daemon *daemon, const char *name, unsigned depth);
+/* With an empty arena. */
+struct rig *rig_connect(const char *socket, const char *name, uint64_t arena_bytes, unsigned depth);
+void rig_close(struct rig *rig);
+
+/* A bare connection to the shared daemon, which may refuse it. Returns phyd_connect()'s result. */
+int try_connect(const char *name, uint64_t arena_bytes, struct phyd **connection);
+
+/* The daemon's status */
+
+/* It lasts until the next call of any of these. */
+json_t *rig_status(struct rig *rig);
+/* An integer of it, such as "harq/bytes". */
+json_int_t rig_count(struct rig *rig, const char *path);
+size_t rig_client_count(struct rig *rig);
+/* What the daemon has completed for the clients of one process. */
+json_int_t rig_jobs_of(struct rig *rig, pid_t pid);
+/* The same for the client of that name, which must be there. */
+unsigned rig_jobs_named(struct rig *rig, const char *name);
+
+/* Laying jobs out, in rig_jobs.c. These need only an arena, and no connection. */
 
 /* From `low` to `high`, both included. */
 unsigned rig_between(struct rig *rig, unsigned low, unsigned high);
+/* From -1 to 1. */
+double rig_uniform(struct rig *rig);
+void rig_fill_floats(struct rig *rig, struct phyd_span span);
+/* A random_payload(), which lasts until the next call. */
+const uint8_t *rig_payload(struct rig *rig, struct phyd_ldpc coding);
 
-/* Filled with a pattern, and aligned to `alignment` bytes, up to 8, or by chance to more. */
+/* Filled with a pattern, and aligned to `alignment` bytes, up to 16, or by chance to more. */
 struct phyd_span rig_take(struct rig *rig, uint64_t bytes, unsigned alignment);
 /* Takes back every span. */
 void rig_reset(struct rig *rig);
@@ -57,22 +89,59 @@ static inline void *rig_at(const struct rig *rig, struct phyd_span span)
 struct phyd_job rig_encode(struct rig *rig, struct phyd_ldpc coding, const uint8_t *input);
 /* With block_results. The caller writes the LLRs. */
 struct phyd_job rig_decode(struct rig *rig, struct phyd_ldpc coding);
+/* The same, with LLRs of zero. */
+struct phyd_job rig_decode_silence(struct rig *rig, struct phyd_ldpc coding);
 /* The same, with the LLRs of a bare payload sent over a perfect channel, or a noisy one. */
 struct phyd_job rig_decode_clean(struct rig *rig, struct phyd_ldpc coding, const uint8_t *payload);
 struct phyd_job rig_decode_noisy(struct rig *rig, struct phyd_ldpc coding, const uint8_t *payload,
                                  double esn0_db);
 
-/* One submit, unchecked. Completions come in the jobs' order. */
-void rig_submit(struct rig *rig, const struct phyd_job *jobs, unsigned count,
-                struct phyd_completion *completions);
+/* Gives an FFT, beamforming, OFDM or weights job its spans, at any alignment that is allowed, and
+ * fills its input with noise: up to 4000 in each part, or for an upload up to one. */
+struct phyd_job rig_signal(struct rig *rig, struct phyd_job job);
+struct phyd_job rig_upload(struct rig *rig, struct phyd_weights weights);
 
-/* Runs one job, and checks the guards. */
+/* Both take every span, the one for progress included. The first leaves the arrays to the caller.
+ * The second's mask is all inside, and its field, source and receivers are zero. */
+struct phyd_job rig_convolve(struct rig *rig, struct phyd_convolve convolve);
+struct phyd_job rig_wave(struct rig *rig, struct phyd_wave wave);
+
+static inline struct phyd_span progress_span_of(const struct phyd_job *job)
+{
+    return job->kind == PHYD_WAVE ? job->wave.progress : job->convolve.progress;
+}
+
+/* Running jobs, with no look at the arena */
+
+void rig_send(struct rig *rig, struct phyd_job job);
+struct phyd_completion rig_wait(struct rig *rig);
+/* Both of those. Requires that the completion is this job's. */
+struct phyd_completion rig_call(struct rig *rig, struct phyd_job job);
+/* The same in one submit, with cookies from 0. Completions come in the jobs' order. */
+void rig_call_all(struct rig *rig, const struct phyd_job *jobs, unsigned count,
+                  struct phyd_completion *completions);
+
+/* Running jobs, of which nothing but the outputs may change in the arena */
+
 struct phyd_completion rig_run(struct rig *rig, const struct phyd_job *job);
 /* The same, and requires the status. */
 struct phyd_completion rig_expect(struct rig *rig, const struct phyd_job *job,
                                   enum phyd_status status);
-/* The same, and requires success with this output. */
+/* The same, and requires success on the backend of test_backend(). */
+struct phyd_completion rig_expect_ok(struct rig *rig, const struct phyd_job *job);
+/* The same, with this output. */
 struct phyd_completion rig_expect_output(struct rig *rig, const struct phyd_job *job,
                                          const uint8_t *output);
+/* The same for a convolve or wave job, with complete progress. */
+struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job);
+/* Submits signal jobs at once, and gives each to signal_check() with the latest upload of its
+ * weights among them. */
+void rig_run_signals(struct rig *rig, const struct phyd_job *jobs, unsigned count, bool by_formula,
+                     struct phyd_completion *completions);
+
+/* For a small rig. Both require the right result of a workload_encode(): the first of the next
+ * completion, and the second of a job that it submits. */
+void rig_check_next(struct rig *rig);
+void rig_check_service(struct rig *rig);
 
 #endif

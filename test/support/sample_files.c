@@ -45,12 +45,23 @@ float complex *put_random(const char *name, const char *shape, unsigned count)
     return samples;
 }
 
+void *get_array(const char *name, const char *type, const char *shape, size_t bytes)
+{
+    size_t size;
+    char *file = get_file(name, &size), header[DATA_AT];
+    snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': False, 'shape': %s}", type,
+             shape);
+    assert_contains(file + PREFIX_BYTES, header);
+    assert_int_equal(size, DATA_AT + bytes);
+    return memmove(file, file + DATA_AT, bytes);
+}
+
 static char *get_npy_file(const char *name, size_t *size)
 {
     char *bytes = get_file(name, size);
     assert_true(*size > DATA_AT);
     assert_memory_equal(bytes, PREFIX, PREFIX_BYTES);
-    assert_holds(bytes + PREFIX_BYTES, "{'descr': '<c8', 'fortran_order': False, 'shape': ");
+    assert_contains(bytes + PREFIX_BYTES, "{'descr': '<c8', 'fortran_order': False, 'shape': ");
     return bytes;
 }
 
@@ -58,7 +69,7 @@ void assert_npy_shape(const char *name, const char *shape)
 {
     size_t size;
     char *bytes = get_npy_file(name, &size);
-    assert_holds(bytes + PREFIX_BYTES, shape);
+    assert_contains(bytes + PREFIX_BYTES, shape);
     free(bytes);
 }
 

@@ -13,6 +13,9 @@ void put_npy_file(const char *name, const char *type, bool fortran_order, const 
 /* Seeded complex64 samples, with I and Q from -1 to 1. The caller frees them. */
 float complex *put_random(const char *name, const char *shape, unsigned count);
 
+/* The data of a file, which must have this type, shape and size. The caller frees it. */
+void *get_array(const char *name, const char *type, const char *shape, size_t bytes);
+
 /* These require complex64 in C order. The caller frees the samples. */
 void assert_npy_shape(const char *name, const char *shape);
 float complex *get_complex(const char *name, unsigned count);

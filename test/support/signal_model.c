@@ -1,9 +1,13 @@
 #include "test/support/signal_model.h"
 
 #include <fftw3.h>
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "test/support/check.h"
+
+#define TOLERANCE 1e-5
 
 /* TS 38.211 4.1. Times are in units of Tc. */
 #define TC_PER_SECOND (UINT64_C(480000) * 4096)
@@ -313,4 +317,107 @@ void model_store(void *array, unsigned format, size_t index, double complex valu
         ((float *)array)[2 * index] = (float)creal(value);
         ((float *)array)[2 * index + 1] = (float)cimag(value);
     }
+}
+
+/* Checking */
+
+const char *signal_describe(const struct phyd_job *job)
+{
+    static char text[400];
+    const struct phyd_ofdm *ofdm = &job->ofdm;
+    /* The three kinds begin alike, and beamforming and OFDM go on so up to the weights. */
+    int at = snprintf(text, sizeof text,
+                      "kind %u, from byte %" PRIu64 " to %" PRIu64
+                      ", flags %#x, gain %g, formats %u to %u, ",
+                      job->kind, job->input.offset, job->output.offset, ofdm->flags, ofdm->gain,
+                      ofdm->input_format, ofdm->output_format);
+    if (job->kind == PHYD_FFT)
+        snprintf(text + at, sizeof text - (size_t)at, "%u transforms of %u points, scaling %u",
+                 job->fft.transforms, job->fft.points, job->fft.scaling);
+    else
+        snprintf(text + at, sizeof text - (size_t)at,
+                 "%u ports, %u antennas, %u subcarriers, %u symbols from %u, %u points, numerology "
+                 "%u, slot %u, k0 %d, advance %u, %" PRIu64 " Hz",
+                 ofdm->ports, ofdm->antennas, ofdm->subcarriers, ofdm->symbols, ofdm->first_symbol,
+                 ofdm->points, ofdm->numerology, ofdm->slot, ofdm->subcarrier_offset,
+                 ofdm->window_advance, ofdm->carrier_hz);
+    return text;
+}
+
+static double power(double complex value)
+{
+    return creal(value) * creal(value) + cimag(value) * cimag(value);
+}
+
+static double saturate(double value)
+{
+    return value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value;
+}
+
+static bool clips(double complex value, double margin)
+{
+    return fabs(creal(value) + 0.5) > 32768 + margin || fabs(cimag(value) + 0.5) > 32768 + margin;
+}
+
+static _Noreturn void fail_at(const struct phyd_job *job, size_t index, double complex got,
+                              double complex expected)
+{
+    fail_msg("sample %zu is %g%+gj instead of %g%+gj: %s", index, creal(got), cimag(got),
+             creal(expected), cimag(expected), signal_describe(job));
+    abort();
+}
+
+/* No sample's error may be above the tolerance of their root mean square. */
+static void check_floats(const struct phyd_job *job, const void *output,
+                         const double complex *expected, size_t count, double error)
+{
+    for (size_t i = 0; i < count; i++) {
+        double complex got = model_load(output, PHYD_CF32, i);
+        if (!(power(got - expected[i]) <= error * error))
+            fail_at(job, i, got, expected[i]);
+    }
+}
+
+static void check_shorts(const struct phyd_job *job, const void *output,
+                         const double complex *expected, size_t count, double error,
+                         uint64_t clipped)
+{
+    double limit = fmin(0.5 + error, 1);
+    uint64_t least = 0, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        double complex got = model_load(output, PHYD_CS16, i);
+        if (fabs(creal(got) - saturate(creal(expected[i]))) > limit ||
+            fabs(cimag(got) - saturate(cimag(expected[i]))) > limit)
+            fail_at(job, i, got, expected[i]);
+        least += clips(expected[i], error);
+        most += clips(expected[i], -error);
+    }
+    if (clipped < least || clipped > most)
+        fail_msg("%" PRIu64 " samples clipped instead of %" PRIu64 " to %" PRIu64 ": %s", clipped,
+                 least, most, signal_describe(job));
+}
+
+void signal_check(const struct model *model, const struct phyd_completion *done)
+{
+    const struct phyd_job *job = model->job;
+    if (done->status != PHYD_OK)
+        fail_msg("%s (field %s): %s", phyd_status_name(done->status), phyd_field_name(done->field),
+                 signal_describe(job));
+    struct model_side side = model_output(job);
+    if (side.samples == 0 || side.format == PHYD_CF32)
+        assert_int_equal(done->signal.clipped_samples, 0);
+    if (side.samples == 0)
+        return;
+
+    double complex *expected = model_run(model);
+    double energy = 0;
+    for (size_t i = 0; i < side.samples; i++)
+        energy += power(expected[i]);
+    double error = TOLERANCE * sqrt(energy / (double)side.samples);
+    const void *output = model->arena + job->output.offset;
+    if (side.format == PHYD_CF32)
+        check_floats(job, output, expected, side.samples, error);
+    else
+        check_shorts(job, output, expected, side.samples, error, done->signal.clipped_samples);
+    free(expected);
 }

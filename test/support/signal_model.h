@@ -33,4 +33,11 @@ void model_store(void *array, unsigned format, size_t index, double complex valu
 /* The output before it is rounded. The caller frees it. */
 double complex *model_run(const struct model *model);
 
+/* Requires success, and the model's output: within a relative 1e-5 for float; for int16 the nearest
+ * value but for that error, never more than 1 off, and the clipped samples counted. */
+void signal_check(const struct model *model, const struct phyd_completion *done);
+
+/* For a failure's message. It lasts until the next call. */
+const char *signal_describe(const struct phyd_job *job);
+
 #endif

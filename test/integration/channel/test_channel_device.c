@@ -1,7 +1,7 @@
 /* What only the GPU does with convolve and wave jobs: it keeps them in its memory, and cuts them
  * more finely among other traffic. */
-#include "test/integration/channel/channel_rig.h"
-#include "test/support/probe.h"
+#include "kernels/emulator/task.h"
+#include "test/support/rig.h"
 
 #define SETTINGS "[channel]\nmemory_mib = 20\n"
 
@@ -24,7 +24,7 @@ static uint8_t *arena_after_cpu(const struct rig *rig, const struct phyd_job *jo
     uint8_t *arena = memcpy(zeroed(rig->used), rig->arena, rig->used);
     struct emulator_cpu *cpu = emulator_cpu_create(ISA_FASTEST);
     for (const struct phyd_job *job = jobs; job < jobs + count; job++)
-        run_long_locally(cpu, job, arena);
+        job_run_alone(&(struct cpu_workspace){.emulator = cpu}, job, arena, UINT64_MAX);
     emulator_cpu_destroy(cpu);
     return arena;
 }
@@ -39,7 +39,7 @@ static void waves_wait_for_room_or_take_the_cpu_and_give_its_bits(void **state)
     for (unsigned i = 0; i < COUNT_OF(sides); i++)
         jobs[i] = noisy_wave(rig, sides[i], 17 + 4 * i);
     uint8_t *expected = arena_after_cpu(rig, jobs, COUNT_OF(jobs));
-    rig_submit(rig, jobs, COUNT_OF(jobs), done);
+    rig_call_all(rig, jobs, COUNT_OF(jobs), done);
     for (unsigned i = 0; i < COUNT_OF(sides); i++) {
         bool fits = sides[i] < 800;
         assert_int_equal(done[i].status, PHYD_OK);
@@ -52,10 +52,10 @@ static void waves_wait_for_room_or_take_the_cpu_and_give_its_bits(void **state)
 
 static void a_job_that_is_cancelled_or_left_gives_up_its_room(void **state)
 {
-    struct rig *rig = *state, *leaver = rig_open_another();
+    struct rig *rig = *state, *leaver = rig_open(phyd);
     struct phyd_job left = noisy_wave(leaver, 600, 1 << 23), jobs[3];
     struct phyd_completion done[COUNT_OF(jobs)];
-    assert_int_equal(phyd_submit(leaver->queue, &left, 1), 0);
+    rig_send(leaver, left);
     const struct phyd_progress *progress = rig_at(leaver, left.wave.progress);
     assert_eventually(__atomic_load_n(&progress->done, __ATOMIC_ACQUIRE) > 0);
 
@@ -77,7 +77,7 @@ static void a_job_that_is_cancelled_or_left_gives_up_its_room(void **state)
 
 static void run_among_traffic(struct rig *rig, const struct phyd_job *job)
 {
-    struct rig *cell = rig_open_another();
+    struct rig *cell = rig_open(phyd);
     const struct phyd_ldpc msg3 = {
         .tbs = 56, .coded_bits = 864, .base_graph = 2, .qm = 2, .layers = 1};
     struct phyd_job encode = rig_encode(cell, msg3, (const uint8_t *)"payload");
@@ -123,7 +123,7 @@ int main(void)
 {
     if (test_backend() != PHYD_BACKEND_CUDA)
         return test_lacks_gpu("PHYD_TEST_BACKEND is not cuda");
-    rig_start_daemon(SETTINGS);
+    phyd = test_daemon_start(SETTINGS);
     const struct CMUnitTest tests[] = {
         RIG_TEST(waves_wait_for_room_or_take_the_cpu_and_give_its_bits),
         RIG_TEST(a_job_that_is_cancelled_or_left_gives_up_its_room),
@@ -131,7 +131,7 @@ int main(void)
     };
     int failures = cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 
-    rig_start_daemon(SETTINGS "[cuda]\nurgent_multiprocessors = 0\n");
+    phyd = test_daemon_start(SETTINGS "[cuda]\nurgent_multiprocessors = 0\n");
     const struct CMUnitTest with_none_reserved[] = {
         RIG_TEST(traffic_changes_no_bit_of_a_convolution),
     };

@@ -1,6 +1,5 @@
 /* Convolve and wave jobs among workers and other jobs: progress, cancelling and equal bits. */
-#include "test/integration/channel/channel_rig.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 static struct test_daemon *crowd, *loner;
 
@@ -50,7 +49,7 @@ static void workers_and_company_change_no_bit(void **state)
     lay_out_mixture(together, jobs);
     lay_out_mixture(alone, jobs);
 
-    rig_submit(together, jobs, COUNT_OF(jobs), done);
+    rig_call_all(together, jobs, COUNT_OF(jobs), done);
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         assert_int_equal(done[i].status, PHYD_OK);
         rig_run_long(alone, &jobs[i]);
@@ -71,20 +70,19 @@ static void watch_and_cancel(struct rig *rig, struct phyd_job job, struct phyd_s
 {
     const struct phyd_progress *progress = rig_at(rig, progress_span);
     job.cookie = 7;
-    assert_int_equal(phyd_submit(rig->queue, &job, 1), 0);
+    rig_send(rig, job);
     assert_eventually(done_so_far(progress) > 0);
 
-    struct probe other = probe_open(loner->socket, "other", 1);
-    probe_check_service(&other);
-    probe_close(&other);
+    struct rig *other = rig_open_small(loner, "other", 1);
+    rig_check_service(other);
+    rig_close(other);
     uint64_t done = done_so_far(progress);
     assert_eventually(done_so_far(progress) > done);
 
     const struct phyd_job cancel = {.kind = PHYD_CANCEL, .cancel.cookie = job.cookie};
-    assert_int_equal(phyd_submit(rig->queue, &cancel, 1), 0);
+    rig_send(rig, cancel);
     for (unsigned i = 0; i < 2; i++) {
-        struct phyd_completion completion;
-        assert_int_equal(phyd_wait(rig->queue, &completion, 1, TEST_PATIENCE_NS), 1);
+        struct phyd_completion completion = rig_wait(rig);
         assert_int_equal(completion.status, completion.kind == job.kind ? PHYD_CANCELLED : PHYD_OK);
     }
     assert_true(progress->done < progress->total);
@@ -118,11 +116,10 @@ static void receivers_that_change_during_a_run_are_not_read_again(void **state)
     for (size_t i = 0; i < job.wave.field.bytes / sizeof *field; i++)
         field[i] = 3;
 
-    assert_int_equal(phyd_submit(rig->queue, &job, 1), 0);
+    rig_send(rig, job);
     assert_eventually(done_so_far(rig_at(rig, job.wave.progress)) > 0);
     memset(rig_at(rig, job.wave.receiver_cells), 0xff, job.wave.receiver_cells.bytes);
-    struct phyd_completion done;
-    assert_int_equal(phyd_wait(rig->queue, &done, 1, TEST_PATIENCE_NS), 1);
+    struct phyd_completion done = rig_wait(rig);
     assert_int_equal(done.status, PHYD_OK);
     for (unsigned step = 0; step < job.wave.steps; step++)
         assert_true(trace[step] == 3);
@@ -132,15 +129,15 @@ static void receivers_that_change_during_a_run_are_not_read_again(void **state)
 static void a_client_may_leave_its_job_behind(void **state)
 {
     (void)state;
-    struct probe other = probe_open(crowd->socket, "other", 1);
+    struct rig *other = rig_open_small(crowd, "other", 1);
     struct rig *rig = rig_open(crowd);
     struct phyd_job job = wave_job(rig, PHYD_MAX_WAVE_STEPS);
-    assert_int_equal(phyd_submit(rig->queue, &job, 1), 0);
+    rig_send(rig, job);
     assert_eventually(done_so_far(rig_at(rig, job.wave.progress)) > 0);
     rig_close(rig);
-    assert_eventually(probe_client_count(&other) == 1);
-    probe_check_service(&other);
-    probe_close(&other);
+    assert_eventually(rig_client_count(other) == 1);
+    rig_check_service(other);
+    rig_close(other);
 }
 
 int main(void)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "test/integration/channel/channel_rig.h"
+#include "test/support/rig.h"
 
 enum {
     AXES = PHYD_CONVOLVE_AXES,
@@ -347,7 +347,7 @@ static void integers_round_to_even_and_saturate(void **state)
 
 int main(void)
 {
-    rig_start_daemon("[cpu]\nworkers = 2\n");
+    phyd = test_daemon_start("[cpu]\nworkers = 2\n");
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_rank_batch_mode_and_type),
         RIG_TEST(every_pair_of_input_types),

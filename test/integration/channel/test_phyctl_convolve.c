@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "test/integration/channel/channel_rig.h"
 #include "test/support/phyctl.h"
+#include "test/support/rig.h"
 #include "test/support/sample_files.h"
 
 /* An array's type in a file, its type in C, its shape and its numbers. */
@@ -28,10 +28,10 @@ static void modes_ranks_and_batches(void **state)
     PUT("taps.npy", "<i4", int32_t, "(2, 2)", 1, 10, 0, -1);
 
     phyctl(0, "convolve row.npy tap.npy -o out.npy");
-    assert_holds(phyctl_out, "Running on the daemon");
+    assert_contains(phyctl_out, "Running on the daemon");
     EXPECT("<i4", int32_t, "(3,)", 12, 23, 30);
     phyctl(0, "PHYD_SOCKET=absent.sock convolve --expand row.npy tap.npy -o out.npy");
-    assert_holds(phyctl_out, "Running in this process");
+    assert_contains(phyctl_out, "Running in this process");
     EXPECT("<i4", int32_t, "(4,)", 1, 12, 23, 30);
     phyctl(0, "convolve --causal rows.npy tap.npy -o out.npy");
     EXPECT("<i4", int32_t, "(2, 3)", 1, 12, 23, 4, 45, 56);
@@ -46,7 +46,7 @@ static void modes_ranks_and_batches(void **state)
     assert_int_at(report, "rank", 2);
     assert_text_at(report, "type", "int32");
     assert_text_at(report, "backend", phyd_backend_name(test_backend()));
-    assert_holds(phyctl_out, "\"shape\": [3, 4]");
+    assert_contains(phyctl_out, "\"shape\": [3, 4]");
     assert_string_equal(phyctl_err, "");
 }
 
@@ -56,9 +56,9 @@ static void a_column_that_is_taken_as_a_batch_is_pointed_out(void **state)
     PUT("column.npy", "<i4", int32_t, "(3, 1)", 1, 2, 3);
     PUT("tap.npy", "<i4", int32_t, "(2,)", 1, 10);
     phyctl(0, "convolve column.npy tap.npy -o out.npy");
-    assert_holds(phyctl_err, "column.npy has shape (3, 1), which is 3 signals of length 1");
+    assert_contains(phyctl_err, "column.npy has shape (3, 1), which is 3 signals of length 1");
     phyctl(0, "convolve tap.npy column.npy -o out.npy");
-    assert_holds(phyctl_err, "which is 3 filters of length 1");
+    assert_contains(phyctl_err, "which is 3 filters of length 1");
     phyctl(0, "convolve --rank 1 tap.npy column.npy -o out.npy");
     assert_string_equal(phyctl_err, "");
     phyctl(0, "convolve column.npy column.npy -o out.npy");
@@ -126,7 +126,7 @@ static void the_output_type_can_be_chosen(void **state)
     phyctl(0, "convolve image.npy slope.npy -o out.npy --json");
     EXPECT("|u1", uint8_t, "(1, 4)", 255, 255, 0, 0);
     assert_int_at(phyctl_json(0, 1), "clipped_samples", 4);
-    assert_holds(phyctl_err, "4 of 4 samples were clipped to uint8");
+    assert_contains(phyctl_err, "4 of 4 samples were clipped to uint8");
     phyctl(0, "convolve image.npy slope.npy --type int16 -o out.npy");
     EXPECT("<i2", int16_t, "(1, 4)", 300, 300, -300, -300);
     phyctl(0, "convolve image.npy slope.npy --type float64 --gain 0.1 -o out.npy");
@@ -209,7 +209,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
     put_text("kept.npy", "kept");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "convolve -o kept.npy %s", cases[i].arguments);
-        assert_holds(phyctl_err, cases[i].complaint);
+        assert_contains(phyctl_err, cases[i].complaint);
     }
     phyctl(3, "convolve --socket absent.sock b.npy b.npy -o kept.npy");
     assert_file_is("kept.npy", "kept", 4);
@@ -217,7 +217,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
 
 int main(void)
 {
-    phyctl_start_daemon();
+    phyd = test_daemon_start(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(modes_ranks_and_batches),
         cmocka_unit_test(a_column_that_is_taken_as_a_batch_is_pointed_out),
@@ -226,5 +226,5 @@ int main(void)
         cmocka_unit_test(i_and_q_come_and_go_in_every_form),
         cmocka_unit_test(bad_input_is_refused_and_nothing_is_lost),
     };
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

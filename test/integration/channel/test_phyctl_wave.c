@@ -7,10 +7,9 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "test/integration/channel/channel_rig.h"
 #include "test/integration/channel/plan_files.h"
 #include "test/support/phyctl.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 #include "test/support/sample_files.h"
 
 #define SMALL_RUN "--cell-size 0.1 --source 3,4 --receiver 30,20 -o out.npy"
@@ -165,7 +164,7 @@ static void every_kind_of_png_gives_one_response(void **state)
     };
     put_small_room("plan.png", PLAIN_STYLE);
     phyctl(0, "PHYD_SOCKET=absent.sock wave plan.png " SMALL_RUN);
-    assert_holds(phyctl_out, "Running in this process");
+    assert_contains(phyctl_out, "Running in this process");
     size_t size;
     char *expected = get_file("out.npy", &size);
     for (size_t i = 0; i < COUNT_OF(styles); i++) {
@@ -183,10 +182,10 @@ static void the_picture_shows_walls_and_the_wave(void **state)
     /* The second replaces the first's picture, which it could not if that were a floor plan. */
     for (int i = 0; i < 2; i++)
         phyctl(0, "wave plan.png --steps 120 --receiver 35,1 --field field.png " SMALL_RUN);
-    assert_holds(phyctl_err, "nothing reached the receiver at 35,1");
-    assert_holds(phyctl_err, "the response at 30,20 had not died away");
+    assert_contains(phyctl_err, "nothing reached the receiver at 35,1");
+    assert_contains(phyctl_err, "the response at 30,20 had not died away");
     phyctl(2, "wave --field plan.png field.png --steps 120 --receiver 35,1 " SMALL_RUN);
-    assert_holds(phyctl_err, "would overwrite a picture that phyctl did not draw");
+    assert_contains(phyctl_err, "would overwrite a picture that phyctl did not draw");
 
     png_image image = {.version = PNG_IMAGE_VERSION};
     png_color pixels[SMALL_HEIGHT][SMALL_WIDTH];
@@ -229,7 +228,7 @@ static void a_faint_wall_is_pointed_out_but_a_smoothed_edge_is_not(void **state)
 
     memset(&levels[12][20], 150, 10);
     run_on_levels(levels);
-    assert_holds(phyctl_err, "what is drawn at 20,12 in plan.png is too light to be a wall");
+    assert_contains(phyctl_err, "what is drawn at 20,12 in plan.png is too light to be a wall");
 }
 
 static void put_bad_plans(void)
@@ -284,7 +283,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
     put_text("out.npy", "kept");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "wave " SMALL_RUN " %s", cases[i].arguments);
-        assert_holds(phyctl_err, cases[i].complaint);
+        assert_contains(phyctl_err, cases[i].complaint);
     }
     assert_file_is("out.npy", "kept", 4);
 }
@@ -324,10 +323,10 @@ static void a_terminal_shows_progress_and_ctrl_c_cancels(void **state)
     (void)state;
     put_plan("big.png", PLAIN_STYLE, 400, 400, nowhere);
     put_text("out.npy", "kept");
-    struct probe probe = probe_open(phyctl_daemon->socket, "watcher", 1);
+    struct rig *observer = rig_open_small(phyd, "watcher", 1);
     interrupt_run("");
-    assert_eventually(probe_count(&probe, "jobs", "cancelled") == 1);
-    probe_close(&probe);
+    assert_eventually(rig_count(observer, "jobs/cancelled") == 1);
+    rig_close(observer);
     interrupt_run("PHYD_SOCKET=absent.sock");
     assert_file_is("out.npy", "kept", 4);
 }
@@ -335,7 +334,7 @@ static void a_terminal_shows_progress_and_ctrl_c_cancels(void **state)
 int main(void)
 {
     signal(SIGINT, SIG_DFL); /* which phyctl inherits, and a script's & would have it ignore */
-    phyctl_start_daemon();
+    phyd = test_daemon_start(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_example_sends_a_slot_through_a_room),
         cmocka_unit_test(open_space_gives_the_analytic_response_at_every_rate),
@@ -345,5 +344,5 @@ int main(void)
         cmocka_unit_test(bad_input_is_refused_and_nothing_is_lost),
         cmocka_unit_test(a_terminal_shows_progress_and_ctrl_c_cancels),
     };
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

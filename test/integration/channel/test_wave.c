@@ -2,7 +2,7 @@
 #include <complex.h>
 #include <math.h>
 
-#include "test/integration/channel/channel_rig.h"
+#include "test/support/rig.h"
 
 struct scene {
     struct phyd_job job;
@@ -255,7 +255,7 @@ static void expect_invalid(struct rig *rig, const struct scene *room, enum phyd_
 {
     uint8_t *before = memcpy(zeroed(rig->used), rig->arena, rig->used);
     struct phyd_completion done;
-    rig_submit(rig, &room->job, 1, &done);
+    rig_call_all(rig, &room->job, 1, &done);
     assert_int_equal(done.status, PHYD_INVALID);
     assert_int_equal(done.field, field);
     assert_memory_equal(before, rig->arena, rig->used);
@@ -280,7 +280,7 @@ static void cells_outside_the_mask_are_refused(void **state)
 
 int main(void)
 {
-    rig_start_daemon("[cpu]\nworkers = 2\n");
+    phyd = test_daemon_start("[cpu]\nworkers = 2\n");
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_cell_follows_its_rule),
         RIG_TEST(a_rigid_rectangle_rings_at_its_modes),

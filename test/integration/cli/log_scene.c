@@ -144,7 +144,7 @@ void assert_says(unsigned line, unsigned lines, const char *key, int place, cons
     char *text = json_dumps(place == ANYWHERE ? sentences : json_array_get(sentences, place),
                             JSON_ENCODE_ANY);
     assert_non_null(text);
-    assert_holds(text, part);
+    assert_contains(text, part);
     free(text);
 }
 

@@ -18,11 +18,11 @@ static void every_command_has_help(void **state)
         "replay",   "selftest", "status", "top",   "metrics", "convolve", "wave", "record"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         phyctl(0, "--help");
-        assert_holds(phyctl_out, commands[i]);
+        assert_contains(phyctl_out, commands[i]);
         phyctl(0, "%s -h", commands[i]);
-        assert_holds(phyctl_out, commands[i]);
-        assert_holds(phyctl_out, "--json");
-        assert_holds(phyctl_out, "--socket");
+        assert_contains(phyctl_out, commands[i]);
+        assert_contains(phyctl_out, "--json");
+        assert_contains(phyctl_out, "--socket");
     }
     phyctl(0, "--version");
     assert_string_equal(phyctl_out, "phyctl " PHYD_VERSION "\n");
@@ -55,7 +55,7 @@ static void bad_usage_exits_with_2(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "%s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
         assert_string_equal(phyctl_out, "");
     }
 }
@@ -77,13 +77,13 @@ static void no_daemon_exits_with_3(void **state)
     put_sparse_file("silence.i8", MSG3_CODED_BITS);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         phyctl(3, "%s --json --socket absent.sock", commands[i]);
-        assert_holds(phyctl_err, "can't reach phyd at absent.sock");
+        assert_contains(phyctl_err, "can't reach phyd at absent.sock");
         assert_string_equal(phyctl_out, "");
     }
     assert_false(file_exists("out"));
 
     phyctl(3, "PHYD_SOCKET=absent.sock status");
-    phyctl(0, "PHYD_SOCKET=absent.sock --socket %s status", phyctl_daemon->socket);
+    phyctl(0, "PHYD_SOCKET=absent.sock --socket %s status", phyd->socket);
 }
 
 static void status_shows_a_name_as_text(void **state)
@@ -91,17 +91,17 @@ static void status_shows_a_name_as_text(void **state)
     (void)state;
     const char *name = "gnb-\xc3\xa9\033[2J\n\xc2\x9b";
     struct phyd *client;
-    struct phyd_options options = {.socket = phyctl_daemon->socket, .name = name};
+    struct phyd_options options = {.socket = phyd->socket, .name = name};
     assert_int_equal(phyd_connect(&options, &client), 0);
 
     phyctl(0, "status");
-    assert_holds(phyctl_out, backend());
-    assert_holds(phyctl_out, "  gnb-\xc3\xa9\\x1b[2J\\x0a\\xc2\\x9b\n");
+    assert_contains(phyctl_out, backend());
+    assert_contains(phyctl_out, "  gnb-\xc3\xa9\\x1b[2J\\x0a\\xc2\\x9b\n");
 
     phyctl(0, "--json status");
     const json_t *status = phyctl_json(0, 1);
     assert_text_at(status, "backend", backend());
-    assert_int_at(status, "pid", phyctl_daemon->pid);
+    assert_int_at(status, "pid", phyd->pid);
     const json_t *clients = json_object_get(status, "clients");
     unsigned named = 0;
     for (size_t i = 0; i < json_array_size(clients); i++)
@@ -133,8 +133,8 @@ static void demo_needs_four_rounds_for_its_msg3(void **state)
         assert_int_equal(json_is_true(json_object_get(round, "verified")), line >= 3);
     }
     phyctl(0, "demo");
-    assert_holds(phyctl_out, "round 3, rv 1: ok");
-    assert_holds(phyctl_out, "152 of 152 code blocks");
+    assert_contains(phyctl_out, "round 3, rv 1: ok");
+    assert_contains(phyctl_out, "152 of 152 code blocks");
 }
 
 static void assert_consistent(const json_t *result)
@@ -184,8 +184,8 @@ static void bench_runs_one_case_for_a_time(void **state)
 {
     (void)state;
     phyctl(0, "bench --seconds 0.05 msg3-oai");
-    assert_holds(phyctl_out, "p99.9");
-    assert_holds(phyctl_out, "\nmsg3-oai ");
+    assert_contains(phyctl_out, "p99.9");
+    assert_contains(phyctl_out, "\nmsg3-oai ");
     assert_null(strstr(phyctl_out, "slot"));
 }
 
@@ -194,9 +194,9 @@ static void bench_fails_if_deep_is_skipped(void **state)
     (void)state;
     struct test_daemon *shallow = test_daemon_start("[ldpc]\ndeep_limit_bits = 0\n");
     phyctl(1, "bench --socket %s --count 3 msg3-noise msg3-busy", shallow->socket);
-    assert_holds(phyctl_out, "3 jobs on noise: deep ran for 0 and was skipped for 3");
-    assert_holds(phyctl_err, "msg3-noise: the deep pass ran for only 0 of 3");
-    assert_holds(phyctl_err, "msg3-busy: the deep pass ran for only 0 of");
+    assert_contains(phyctl_out, "3 jobs on noise: deep ran for 0 and was skipped for 3");
+    assert_contains(phyctl_err, "msg3-noise: the deep pass ran for only 0 of 3");
+    assert_contains(phyctl_err, "msg3-busy: the deep pass ran for only 0 of");
     test_daemon_stop(shallow);
 }
 
@@ -204,7 +204,7 @@ static void bench_kernel_needs_a_gpu(void **state)
 {
     (void)state;
     phyctl(2, "CUDA_VISIBLE_DEVICES= bench --kernel --lifting all");
-    assert_holds(phyctl_err, "--kernel needs");
+    assert_contains(phyctl_err, "--kernel needs");
     assert_string_equal(phyctl_out, "");
     if (test_backend() != PHYD_BACKEND_CUDA)
         return;
@@ -236,8 +236,7 @@ static void a_daemon_that_stops_exits_with_3(void **state)
 {
     (void)state;
     struct phyd *observer;
-    assert_int_equal(
-        phyd_connect(&(struct phyd_options){.socket = phyctl_daemon->socket}, &observer), 0);
+    assert_int_equal(phyd_connect(&(struct phyd_options){.socket = phyd->socket}, &observer), 0);
     pid_t pid = phyctl_start("bench --seconds 600 msg3");
     uint64_t deadline_ns = phyd_now_ns() + TEST_PATIENCE_NS;
     while (!is_serving(observer, pid)) {
@@ -246,9 +245,9 @@ static void a_daemon_that_stops_exits_with_3(void **state)
     }
     phyd_close(observer);
 
-    test_daemon_terminate(phyctl_daemon);
+    test_daemon_terminate(phyd);
     phyctl_finish(pid, 3);
-    assert_holds(phyctl_err, "the daemon stopped");
+    assert_contains(phyctl_err, "the daemon stopped");
     assert_string_equal(phyctl_out, "");
 }
 
@@ -268,6 +267,6 @@ int main(void)
         /* Last, since it ends the daemon. */
         cmocka_unit_test(a_daemon_that_stops_exits_with_3),
     };
-    phyctl_use_daemon(test_daemon_start("[fft]\nsizes = 4096\n"));
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start("[fft]\nsizes = 4096\n");
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

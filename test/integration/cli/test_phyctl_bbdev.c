@@ -15,7 +15,7 @@ static void all_pass_on_the_daemon(void **state)
 {
     (void)state;
     put_link("bbdev", folder);
-    phyctl(0, "replay --json --socket %s bbdev", phyctl_daemon->socket);
+    phyctl(0, "replay --json --socket %s bbdev", phyd->socket);
     for (unsigned i = 0; i < FILES; i++)
         assert_text_at(phyctl_json(i, FILES + 1), "result", "pass");
     const json_t *summary = phyctl_json(FILES, FILES + 1);
@@ -32,6 +32,6 @@ int main(void)
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {cmocka_unit_test(all_pass_on_the_daemon)};
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -34,8 +34,8 @@ static unsigned occurrences(const char *text, const char *part)
 
 static void reconfigure(const char *ini)
 {
-    test_daemon_stop(phyctl_daemon);
-    phyctl_daemon = test_daemon_start(ini);
+    test_daemon_stop(phyd);
+    phyd = test_daemon_start(ini);
 }
 
 static void assert_daemon_agrees(const char *options)
@@ -103,7 +103,7 @@ static void the_automatic_sweep_finds_the_curve(void **state)
     assert_true(crossings_db[1] < crossings_db[0]);
 
     phyctl(1, "bler --local --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 40");
-    assert_holds(phyctl_err, "fail even at 70 dB");
+    assert_contains(phyctl_err, "fail even at 70 dB");
 }
 
 static void the_options_reach_the_link(void **state)
@@ -116,7 +116,7 @@ static void the_options_reach_the_link(void **state)
     assert_int_at(only_point("--esn0 -3 --blocks 50 --wrong-llrs 200"), "errors", 50);
     assert_int_at(phyctl_json(0, 1), "wrong_llrs", 200);
     phyctl(2, BLER "--wrong-llrs 865");
-    assert_holds(phyctl_err, "only 864 LLRs");
+    assert_contains(phyctl_err, "only 864 LLRs");
 
     assert_true(number_at(only_point("--esn0 -10.5 --blocks 50"), "errors") > 45);
     const json_t *combined = only_point("--esn0 -10.5 --blocks 50 --rv 0,2,3,1");
@@ -137,13 +137,13 @@ static void the_table_says_where_it_ran(void **state)
 {
     (void)state;
     phyctl(0, BLER "--esn0 -8,-6 --errors 5");
-    assert_holds(phyctl_out, "Running on the daemon");
-    assert_holds(phyctl_out, "56 bits in 864, BG2, QPSK: fast\n");
-    assert_holds(phyctl_out, "\n10% at -");
+    assert_contains(phyctl_out, "Running on the daemon");
+    assert_contains(phyctl_out, "56 bits in 864, BG2, QPSK: fast\n");
+    assert_contains(phyctl_out, "\n10% at -");
     assert_string_equal(phyctl_err, "");
     phyctl(0, "PHYD_SOCKET=absent.sock " BLER "--esn0 0 --blocks 1");
-    assert_holds(phyctl_out, "Running in this process");
-    assert_holds(phyctl_out, "absent.sock");
+    assert_contains(phyctl_out, "Running in this process");
+    assert_contains(phyctl_out, "absent.sock");
     phyctl(3, BLER "--socket absent.sock");
 }
 
@@ -155,7 +155,7 @@ static void saved_curves_draw_as_they_did(void **state)
     put_text("msg3.json", phyctl_out);
     char *svg = get_file("first.svg", &size);
     assert_int_equal(occurrences(svg, "<polyline"), 2);
-    assert_holds(svg, ">deep</text>");
+    assert_contains(svg, ">deep</text>");
     assert_null(strstr(svg, "nan"));
     assert_null(strstr(svg, "inf"));
     phyctl(0, "bler msg3.json -o again.svg");
@@ -168,7 +168,7 @@ static void saved_curves_draw_as_they_did(void **state)
     svg = get_file("both.svg", &size);
     assert_int_equal(occurrences(svg, ">Es/N0, dB<"), 2);
     assert_int_equal(occurrences(svg, ">deep</text>"), 1);
-    assert_holds(svg, ">&#60;b&#62;&#38; <");
+    assert_contains(svg, ">&#60;b&#62;&#38; <");
     free(svg);
 }
 
@@ -189,11 +189,11 @@ static void bad_curves_are_refused(void **state)
                  cases[i][0]);
         put_text("bad.json", text);
         phyctl(2, "bler bad.json -o bad.svg");
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
     }
     put_text("bad.json", "");
     phyctl(2, "bler bad.json -o bad.svg");
-    assert_holds(phyctl_err, "no curves");
+    assert_contains(phyctl_err, "no curves");
     assert_false(file_exists("bad.svg"));
 }
 
@@ -222,7 +222,7 @@ static void bad_usage_exits_with_2(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "%s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
         assert_string_equal(phyctl_out, "");
     }
 }
@@ -235,7 +235,7 @@ static void a_skipped_deep_pass_is_never_counted(void **state)
 
     reconfigure("[ldpc]\ndeep_limit_bits = 0\n");
     phyctl(1, BLER "--json --esn0 -20 --blocks 1 --effort deep");
-    assert_holds(phyctl_err, "deep_limit_bits");
+    assert_contains(phyctl_err, "deep_limit_bits");
     assert_string_equal(phyctl_out, "");
 }
 
@@ -254,6 +254,6 @@ int main(void)
         /* Last, since it changes the daemon. */
         cmocka_unit_test(a_skipped_deep_pass_is_never_counted),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

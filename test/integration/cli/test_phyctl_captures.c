@@ -112,8 +112,8 @@ static void a_wrong_record_is_an_accelerator_fault(void **state)
     (void)state;
     expect_of_all("accelerator-fault", spoil);
     phyctl(1, "replay accelerator-fault/5.phycap");
-    assert_holds(phyctl_out, "the CPU DIFFERS");
-    assert_holds(phyctl_out, "1 output bits");
+    assert_contains(phyctl_out, "the CPU DIFFERS");
+    assert_contains(phyctl_out, "1 output bits");
 }
 
 static void a_good_block_past_its_deadline_is_late(void **state)
@@ -143,7 +143,7 @@ static void a_late_block_that_would_fail_gets_its_cause(void **state)
     put_and_free(made, "a.phycap");
     phyctl(1, "replay --json a.phycap");
     assert_text_at(phyctl_json(0, 1), "verdict", "wrong-rv");
-    assert_holds(phyctl_out, "completed late after 750 us, with 500 us allowed");
+    assert_contains(phyctl_out, "completed late after 750 us, with 500 us allowed");
 }
 
 static void what_cannot_be_compared_is_no_fault(void **state)
@@ -175,15 +175,15 @@ static void a_failure_of_an_earlier_decoder_is_named(void **state)
     made->capture.header.arithmetic_version--;
     put_and_free(made, "a.phycap");
     phyctl(0, "replay a.phycap");
-    assert_holds(phyctl_out, "another version");
-    assert_holds(phyctl_out, "Run the daemon of this phyctl's release");
+    assert_contains(phyctl_out, "another version");
+    assert_contains(phyctl_out, "Run the daemon of this phyctl's release");
 
     made = good(1, 1);
     made->capture.rounds[0].shadow = CAPTURE_SHADOW_DIFFERS;
     made->capture.header.arithmetic_version--;
     put_and_free(made, "a.phycap");
     phyctl(1, "replay a.phycap");
-    assert_holds(phyctl_out, "shadow check reran round 0");
+    assert_contains(phyctl_out, "shadow check reran round 0");
 }
 
 static void a_wrong_encode_is_a_fault_in_any_arithmetic(void **state)
@@ -211,11 +211,11 @@ static void lost_soft_bits_are_named(void **state)
         made->capture.header.arithmetic_version = version;
         made_capture_put(made, "a.phycap");
         phyctl(0, "replay a.phycap");
-        assert_holds(phyctl_out, "But the block FAILED in the daemon");
+        assert_contains(phyctl_out, "But the block FAILED in the daemon");
         assert_null(strstr(phyctl_out, "another"));
         assert_null(strstr(phyctl_out, "Run the daemon"));
-        assert_holds(phyctl_out, "no earlier soft bits to combine with round 1");
-        assert_holds(phyctl_out, "expiry_ms");
+        assert_contains(phyctl_out, "no earlier soft bits to combine with round 1");
+        assert_contains(phyctl_out, "expiry_ms");
     }
     made_capture_free(made);
 }
@@ -240,13 +240,13 @@ static void no_daemon_is_needed(void **state)
     (void)state;
     put_and_free(good(0, 1), "a.phycap");
     phyctl(0, NO_DAEMON "replay a.phycap");
-    assert_holds(phyctl_out, "not rerun there");
+    assert_contains(phyctl_out, "not rerun there");
     assert_string_equal(phyctl_err, "");
     phyctl(0, "replay --socket absent.sock --json a.phycap");
     assert_text_at(json_object_get(phyctl_json(0, 1), "daemon_rerun"), "comparison", "skipped");
-    assert_holds(phyctl_err, "warning: can't reach phyd at absent.sock");
+    assert_contains(phyctl_err, "warning: can't reach phyd at absent.sock");
     phyctl(2, NO_DAEMON "replay");
-    assert_holds(phyctl_err, "nothing to replay");
+    assert_contains(phyctl_err, "nothing to replay");
 }
 
 static void the_report_is_plain_text(void **state)
@@ -257,7 +257,7 @@ static void the_report_is_plain_text(void **state)
     strcpy(made->capture.header.device, "\033]0;x\a");
     put_and_free(made, "\xc3\xa9\033.phycap");
     phyctl(0, "LC_ALL=C TZ=UTC replay \xc3\xa9\033.phycap");
-    assert_holds(phyctl_out, "gnb\\x1b[2J\\x0a\\xff, at 2026-03-14 09:30:00.000 +0000");
+    assert_contains(phyctl_out, "gnb\\x1b[2J\\x0a\\xff, at 2026-03-14 09:30:00.000 +0000");
     for (const char *next = phyctl_out; *next; next++)
         assert_true(*next == '\n' || (*next >= ' ' && *next <= '~'));
     phyctl(0, "replay --json \xc3\xa9\033.phycap");
@@ -295,13 +295,13 @@ static void a_folder_runs_past_bad_captures(void **state)
     };
     phyctl(2, "replay --json mixed");
     for (unsigned i = 0; i < BAD; i++) {
-        assert_holds(text_at(phyctl_json(i, BAD + 2), "error"), causes[i]);
-        assert_holds(phyctl_err, causes[i]);
+        assert_contains(text_at(phyctl_json(i, BAD + 2), "error"), causes[i]);
+        assert_contains(phyctl_err, causes[i]);
     }
     assert_text_at(phyctl_json(BAD, BAD + 2), "verdict", "decodes");
     assert_int_at(phyctl_json(BAD + 1, BAD + 2), "refused", BAD);
     phyctl(2, "replay mixed");
-    assert_holds(phyctl_out, "1 capture:\n      1  decodes\n6 more refused\n");
+    assert_contains(phyctl_out, "1 capture:\n      1  decodes\n6 more refused\n");
 }
 
 static void captures_are_filtered(void **state)
@@ -331,12 +331,12 @@ static void captures_are_filtered(void **state)
     put_and_free(made, "a.phycap");
     phyctl(0, "replay --since 2h a.phycap");
     phyctl(2, "replay --since 59m a.phycap");
-    assert_holds(phyctl_err, "leave out the 1 capture");
+    assert_contains(phyctl_err, "leave out the 1 capture");
 
     static const char *const bad_times[] = {"10", "-5m", "2026-02-30", "14/03/2026", "26-03-14"};
     for (size_t i = 0; i < COUNT_OF(bad_times); i++) {
         phyctl(2, "replay --since=%s cells", bad_times[i]);
-        assert_holds(phyctl_err, "must be an age");
+        assert_contains(phyctl_err, "must be an age");
     }
 }
 
@@ -356,6 +356,6 @@ int main(void)
         cmocka_unit_test(a_folder_runs_past_bad_captures),
         cmocka_unit_test(captures_are_filtered),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

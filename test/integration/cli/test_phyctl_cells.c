@@ -79,10 +79,10 @@ static void the_search_can_end_at_none(void **state)
 {
     (void)state;
     phyctl(0, "bench --cells most --slot-us 10 --seconds 0.01");
-    assert_holds(phyctl_out, "\n    1 ");
+    assert_contains(phyctl_out, "\n    1 ");
     assert_null(strstr(phyctl_out, "\n    2 "));
-    assert_holds(phyctl_out, "), and overslept ");
-    assert_holds(phyctl_out, "The most cells that hold: 0\n");
+    assert_contains(phyctl_out, "), and overslept ");
+    assert_contains(phyctl_out, "The most cells that hold: 0\n");
 }
 
 static void a_refused_cell_stops_the_others(void **state)
@@ -90,7 +90,7 @@ static void a_refused_cell_stops_the_others(void **state)
     (void)state;
     struct test_daemon *small = test_daemon_start("[limits]\nclients = 2\n");
     phyctl(3, "bench --socket %s --cells 2 --seconds 600", small->socket);
-    assert_holds(phyctl_err, "clients");
+    assert_contains(phyctl_err, "clients");
     assert_string_equal(phyctl_out, "");
     test_daemon_stop(small);
 }
@@ -105,7 +105,7 @@ static void a_block_that_does_not_decode_fails_the_run(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct test_daemon *faulty = test_daemon_start_faulty(NULL, cases[i][0]);
         phyctl(1, "bench --socket %s --cells 1 --slot-us 1000000 --seconds 0.1", faulty->socket);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
         test_daemon_stop(faulty);
     }
 }
@@ -125,7 +125,7 @@ static void bad_usage_is_named(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "bench %s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
     }
 }
 
@@ -142,6 +142,6 @@ int main(void)
         cmocka_unit_test(a_block_that_does_not_decode_fails_the_run),
         cmocka_unit_test(bad_usage_is_named),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

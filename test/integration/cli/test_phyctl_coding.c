@@ -83,7 +83,7 @@ static void local_needs_no_daemon(void **state)
         "wave a.png"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         phyctl(2, "%s --local --socket absent.sock", commands[i]);
-        assert_holds(phyctl_err, "--local uses no daemon");
+        assert_contains(phyctl_err, "--local uses no daemon");
     }
 }
 
@@ -121,7 +121,7 @@ static void combines_rounds_until_one_passes(void **state)
     assert_int_at(last, "blocks_passed", 3);
 
     phyctl(1, "decode " HARQ_BLOCK " --rv 2 -o out" HARQ_ROUND(1));
-    assert_holds(phyctl_out, "crc-failed, 0 of 3 code blocks");
+    assert_contains(phyctl_out, "crc-failed, 0 of 3 code blocks");
 }
 
 static void says_when_the_deep_pass_ran(void **state)
@@ -139,15 +139,15 @@ static void says_when_the_deep_pass_ran(void **state)
     assert_true(json_is_false(json_object_get(phyctl_json(0, 1), "deep_skipped")));
     assert_file_is("rescued", msg3_block, MSG3_PAYLOAD_BYTES);
     phyctl(0, DECODE "--rv 0 --iterations 1 --effort deep flipped.i8 -o out");
-    assert_holds(phyctl_out, "deep ran");
+    assert_contains(phyctl_out, "deep ran");
 }
 
 static void a_failure_writes_nothing(void **state)
 {
     (void)state;
     phyctl(1, DECODE "--rv 0 silence.i8 -o fresh");
-    assert_holds(phyctl_out, "round 0, rv 0, silence.i8: no-signal");
-    assert_holds(phyctl_err, "fresh was not written");
+    assert_contains(phyctl_out, "round 0, rv 0, silence.i8: no-signal");
+    assert_contains(phyctl_err, "fresh was not written");
     assert_false(file_exists("fresh"));
 
     put_text("kept", "earlier");
@@ -160,10 +160,10 @@ static void an_output_is_never_an_input(void **state)
     (void)state;
     assert_int_equal(symlink("payload", folder_path("alias")), 0);
     phyctl(2, ENCODE "payload -o alias");
-    assert_holds(phyctl_err, "would overwrite the input payload");
+    assert_contains(phyctl_err, "would overwrite the input payload");
     assert_file_is("payload", msg3_block, MSG3_PAYLOAD_BYTES);
     phyctl(2, DECODE "--rv 0,0 clean.i8 silence.i8 -o ./silence.i8");
-    assert_holds(phyctl_err, "would overwrite the input silence.i8");
+    assert_contains(phyctl_err, "would overwrite the input silence.i8");
 }
 
 static void links_pipes_and_modes_survive_a_write(void **state)
@@ -193,11 +193,11 @@ static void file_names_stay_text(void **state)
     (void)state;
     put_clean_llrs("\033[2J\xff.i8", msg3_codeword);
     phyctl(0, DECODE "--rv 0 \033[2J\xff.i8 -o out");
-    assert_holds(phyctl_out, "\\x1b[2J\\xff.i8: ok");
+    assert_contains(phyctl_out, "\\x1b[2J\\xff.i8: ok");
     phyctl(0, DECODE "--rv 0 \033[2J\xff.i8 -o out --json");
     assert_text_at(phyctl_json(0, 1), "file", "\\x1b[2J\\xff.i8");
     phyctl(2, DECODE "--rv 0 \033[1m.i8 -o out");
-    assert_holds(phyctl_err, "can't open \\x1b[1m.i8");
+    assert_contains(phyctl_err, "can't open \\x1b[1m.i8");
 }
 
 static void mistakes_are_named(void **state)
@@ -242,7 +242,7 @@ static void mistakes_are_named(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "%s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
         assert_false(file_exists("no"));
     }
 }
@@ -261,6 +261,6 @@ int main(void)
         cmocka_unit_test(file_names_stay_text),
         cmocka_unit_test(mistakes_are_named),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, put_inputs, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, put_inputs, rig_stop_daemon);
 }

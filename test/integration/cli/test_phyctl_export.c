@@ -38,12 +38,12 @@ static void npy_holds_every_round_exactly(void **state)
     (void)state;
     struct made_capture *made = needing_two_rounds(msg3, -6);
     phyctl(0, "replay --export a.npy a.phycap");
-    assert_holds(phyctl_out, "exported   a.npy");
+    assert_contains(phyctl_out, "exported   a.npy");
     size_t size;
     char *bytes = get_file("a.npy", &size);
     assert_int_equal(size, NPY_HEADER_BYTES + 2 * ROUND_BYTES);
     assert_memory_equal(bytes, "\x93NUMPY\1\0\x76\0{'descr': '<i2',", 26);
-    assert_holds(bytes + 10, "'shape': (2, 1920)}");
+    assert_contains(bytes + 10, "'shape': (2, 1920)}");
     for (unsigned i = 0; i < 2; i++)
         assert_memory_equal(bytes + NPY_HEADER_BYTES + i * ROUND_BYTES, made->inputs[i],
                             ROUND_BYTES);
@@ -57,7 +57,7 @@ static void npy_holds_every_round_exactly(void **state)
     memcpy(strstr(bytes + 10, "2, 1920"), (char[]){'1', '9', '2', '0', ',', ' ', '2'}, 7);
     put_file("columns.npy", bytes, size);
     phyctl(2, "replay " CODING " --rv 0,2 columns.npy");
-    assert_holds(phyctl_err, "not a matrix of shape (2, 1920)");
+    assert_contains(phyctl_err, "not a matrix of shape (2, 1920)");
     free(bytes);
     made_capture_free(made);
 }
@@ -71,7 +71,7 @@ static void rounds_of_different_lengths_get_a_file_each(void **state)
     made_capture_rerun(made);
     made_capture_put(made, "a.phycap");
     phyctl(0, "replay --json --export b.npy a.phycap");
-    assert_holds(phyctl_out, "\"files\": [\"b.0.npy\", \"b.1.npy\"]");
+    assert_contains(phyctl_out, "\"files\": [\"b.0.npy\", \"b.1.npy\"]");
     phyctl(0, "replay --json " CODING " --rv 0 b.0.npy");
     assert_text_at(phyctl_json(0, 1), "payload", made->payload_hex);
     made_capture_free(made);
@@ -92,8 +92,8 @@ static void bbdev_files_hold_each_code_block_with_its_history(void **state)
                                .coded_bits = 12004};
     struct made_capture *made = needing_two_rounds(coding, 6.5);
     phyctl(0, "replay --export a.data a.phycap");
-    assert_holds(phyctl_out, "a.0.data to a.1.data");
-    assert_holds(phyctl_out, "values were divided by up to");
+    assert_contains(phyctl_out, "a.0.data to a.1.data");
+    assert_contains(phyctl_out, "values were divided by up to");
 
     phyctl(0, "replay --json a.0.data a.1.data");
     for (unsigned i = 0; i < 2; i++) {
@@ -112,7 +112,7 @@ static void assert_dpdk_expects(const char *name, const char *status)
     char *text = get_file(name, &size), entry[64];
     assert_null(strstr(text, "iter_max"));
     snprintf(entry, sizeof entry, "expected_status =\n%s\n", status);
-    assert_holds(text, entry);
+    assert_contains(text, entry);
     free(text);
 }
 
@@ -124,9 +124,9 @@ static void the_iteration_limit_goes_with_the_file(void **state)
     phyctl(0, "replay " CODING " --rv 0 --export b.data a.i16");
     assert_dpdk_expects("b.data", "OK");
     phyctl(1, "replay " CODING " --rv 0 --iterations 1 --export b.data a.i16");
-    assert_holds(phyctl_out, "-t 1");
+    assert_contains(phyctl_out, "-t 1");
     phyctl(0, "replay b.data");
-    assert_holds(phyctl_out, "crc-failed as expected, 1 iteration)");
+    assert_contains(phyctl_out, "crc-failed as expected, 1 iteration)");
     made_capture_free(made);
 }
 
@@ -183,7 +183,7 @@ static void a_block_that_passed_earlier_is_exported_from_then(void **state)
     made_capture_put(made, "a.phycap");
     assert_int_equal(made->capture.rounds[1].completion.status, PHYD_OK);
     phyctl(0, "replay --quick --export kept.data a.phycap");
-    assert_holds(phyctl_out, "Each code block passes in some round");
+    assert_contains(phyctl_out, "Each code block passes in some round");
     assert_dpdk_expects("kept.0.data", "OK");
     assert_dpdk_expects("kept.1.data", "OK");
     made_capture_free(made);
@@ -197,7 +197,7 @@ static void a_failed_block_is_exported_as_one(void **state)
     phyctl(1, "replay " CODING " --rv 2 --export b.data a.i16");
     assert_dpdk_expects("b.data", "SYNCRC");
     phyctl(0, "replay b.data");
-    assert_holds(phyctl_out, "crc-failed as expected");
+    assert_contains(phyctl_out, "crc-failed as expected");
     phyctl(0, "replay --json b.data");
     assert_text_at(phyctl_json(0, 2), "verdict", "wrong-rv");
     assert_text_at(phyctl_json(0, 2), "payload", made->payload_hex);
@@ -209,7 +209,7 @@ static void the_pcap_holds_the_payload(void **state)
     (void)state;
     struct made_capture *made = capture_of(msg3, 1, 6);
     phyctl(0, "replay --pcap a.pcap a.phycap a.phycap");
-    assert_holds(phyctl_out, "wrote 2 payloads to a.pcap");
+    assert_contains(phyctl_out, "wrote 2 payloads to a.pcap");
     size_t size;
     char *bytes = get_file("a.pcap", &size);
     assert_non_null(memmem(bytes, size, made->payload_hex, msg3.tbs / 4));
@@ -243,7 +243,7 @@ static void no_input_is_written_over(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "replay %s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
     }
     assert_false(file_exists("c.npy") || file_exists("c.0.data"));
     phyctl(0, "replay named.npy c.1.data a.phycap");
@@ -263,6 +263,6 @@ int main(void)
         cmocka_unit_test(the_pcap_holds_the_payload),
         cmocka_unit_test(no_input_is_written_over),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -10,9 +10,9 @@ enum {
 
 static void restart_with_fault(const char *client)
 {
-    test_daemon_terminate(phyctl_daemon);
-    phyctl_daemon->faulty_client = client;
-    test_daemon_restart(phyctl_daemon);
+    test_daemon_terminate(phyd);
+    phyd->faulty_client = client;
+    test_daemon_restart(phyd);
 }
 
 static double captures_written(void)
@@ -26,9 +26,9 @@ static void a_sound_daemon_has_no_fault_to_show(void **state)
 {
     (void)state;
     phyctl(1, "demo --failing-msg3");
-    assert_holds(phyctl_err, "--inject-fault demo-gnb");
+    assert_contains(phyctl_err, "--inject-fault demo-gnb");
     phyctl(2, "replay");
-    assert_holds(phyctl_err, "nothing to replay");
+    assert_contains(phyctl_err, "nothing to replay");
 }
 
 static void replay_proves_the_fault_and_recovers_the_payload(void **state)
@@ -55,7 +55,7 @@ static void replay_proves_the_fault_and_recovers_the_payload(void **state)
         assert_text_at(round, "comparison", "differs");
     }
     phyctl(1, "replay");
-    assert_holds(phyctl_out, "RRCSetupRequest");
+    assert_contains(phyctl_out, "RRCSetupRequest");
 }
 
 static void reruns_are_not_captured(void **state)
@@ -65,7 +65,7 @@ static void reruns_are_not_captured(void **state)
     phyctl(0, "record all");
     double before = captures_written();
     phyctl(1, "replay " MSG3_CODING " --rv 0 zeros.i8");
-    assert_holds(phyctl_out, "agrees with the CPU kernels");
+    assert_contains(phyctl_out, "agrees with the CPU kernels");
     assert_int_equal(captures_written(), before);
 }
 
@@ -80,7 +80,7 @@ static void a_daemon_that_is_faulty_now_is_caught(void **state)
     phyctl(1, "replay --json " MSG3_CODING " --rv 0 good.i8");
     assert_text_at(phyctl_json(0, 1), "verdict", "accelerator-fault");
     assert_text_at(phyctl_json(0, 1), "payload", "2101c54fd1d01a");
-    assert_holds(phyctl_out, "The running daemon");
+    assert_contains(phyctl_out, "The running daemon");
 }
 
 int main(void)
@@ -91,6 +91,6 @@ int main(void)
         cmocka_unit_test(reruns_are_not_captured),
         cmocka_unit_test(a_daemon_that_is_faulty_now_is_caught),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -21,7 +21,7 @@ static void a_matrix_from_scipy_decodes(void **state)
     (void)state;
     phyctl(0, "replay --json --tbs 56 " QPSK "--rv 0,2 reports/fortran-npy/llrs.npy");
     assert_payload_is("reports/fortran-npy/sent.hex");
-    assert_holds(phyctl_out, "RRCSetupRequest");
+    assert_contains(phyctl_out, "RRCSetupRequest");
 }
 
 static void a_downlink_block_gets_no_identity(void **state)
@@ -31,7 +31,7 @@ static void a_downlink_block_gets_no_identity(void **state)
     assert_payload_is("reports/downlink-block/sent.hex");
     assert_null(strstr(phyctl_out, "\"fields\""));
     phyctl(0, "replay --tbs 128 " QPSK "--rv 0 reports/downlink-block/llrs.npy");
-    assert_holds(phyctl_out, "not an uplink MAC PDU");
+    assert_contains(phyctl_out, "not an uplink MAC PDU");
     assert_null(strstr(phyctl_out, "RRC"));
 }
 
@@ -69,7 +69,7 @@ static void a_lone_round_asks_for_another(void **state)
     (void)state;
     phyctl(1, "replay --json --tbs 640 --bg 2 --qm 2 --layers 1 --coded-bits 1728 --rv 2 "
               "--iterations 8 reports/lone-rv/llrs.npy");
-    assert_holds(phyctl_out, "rv 2, which can't decode alone at any SNR");
+    assert_contains(phyctl_out, "rv 2, which can't decode alone at any SNR");
     assert_advises(phyctl_json(0, 1), "rv 0 or 3");
 }
 
@@ -89,7 +89,7 @@ int main(void)
         cmocka_unit_test(uci_is_named),
         cmocka_unit_test(a_lone_round_asks_for_another),
     };
-    phyctl_start_daemon();
+    phyd = test_daemon_start(NULL);
     put_link("reports", folder);
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -25,8 +25,8 @@ static void assert_decodes(const char *name, int scale_log2)
 static void assert_refused(const char *name, const char *message)
 {
     phyctl(2, DECODE "--rv 0 %s", name);
-    assert_holds(phyctl_err, name);
-    assert_holds(phyctl_err, message);
+    assert_contains(phyctl_err, name);
+    assert_contains(phyctl_err, message);
 }
 
 static FILE *create(const char *name)
@@ -257,12 +257,12 @@ static void names_other_formats_whatever_the_file_is_called(void **state)
             assert_int_equal(
                 truncate(folder_path(names[n]), n + 1 < COUNT_OF(names) ? 2048 : 1 << 24), 0);
             assert_refused(names[n], cases[i].format);
-            assert_holds(phyctl_err, cases[i].remedy);
+            assert_contains(phyctl_err, cases[i].remedy);
             phyctl(2, "fft %s -o out.npy", names[n]);
-            assert_holds(phyctl_err, cases[i].format);
+            assert_contains(phyctl_err, cases[i].format);
         }
         phyctl(2, "replay a.mat");
-        assert_holds(phyctl_err, cases[i].format);
+        assert_contains(phyctl_err, cases[i].format);
     }
     put_file("a.tar", (char[512]){'a', [257] = 'u', 's', 't', 'a', 'r'}, 512);
     assert_refused("a.tar", "is a tar archive");
@@ -283,7 +283,7 @@ static void reads_octave_text_unless_it_lists_more_than_llrs(void **state)
                                         "  5\n", "  -5\n", "\n\n"});
     assert_refused("a.mat", "an Octave text file");
     phyctl(2, "fft a.mat -o out.npy");
-    assert_holds(phyctl_err, "is an Octave file");
+    assert_contains(phyctl_err, "is an Octave file");
 }
 
 static void refuses_the_output_of_encode(void **state)
@@ -301,7 +301,7 @@ static void warns_of_unsigned_values(void **state)
     (void)state;
     put_llr_text("a.txt", (struct text){"", "20\n", "236\n", ""});
     phyctl(0, DECODE "--rv 0 a.txt");
-    assert_holds(phyctl_err, "no negative LLR");
+    assert_contains(phyctl_err, "no negative LLR");
 }
 
 /* Every 64th LLR is an outlier. */
@@ -320,7 +320,7 @@ static void outliers_do_not_erase_the_rest(void **state)
     for (size_t i = 0; i < COUNT_OF(outliers); i++) {
         put_scaled("a.txt", 0.01, outliers[i]);
         assert_decodes("a.txt", 15);
-        assert_holds(phyctl_err, "14 LLRs far above the rest saturated");
+        assert_contains(phyctl_err, "14 LLRs far above the rest saturated");
     }
 }
 
@@ -336,7 +336,7 @@ static void rounds_keep_their_weights(void **state)
 
     put_scaled("weak.txt", 1e-6, 1e-6);
     phyctl(0, DECODE "--rv 0,0 weak.txt strong.txt");
-    assert_holds(phyctl_err, "weak.txt: 864 of 864 LLRs rounded to zero");
+    assert_contains(phyctl_err, "weak.txt: 864 of 864 LLRs rounded to zero");
 }
 
 int main(void)
@@ -357,6 +357,6 @@ int main(void)
         cmocka_unit_test(outliers_do_not_erase_the_rest),
         cmocka_unit_test(rounds_keep_their_weights),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

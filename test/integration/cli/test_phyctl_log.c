@@ -84,14 +84,15 @@ static void a_log_without_times_says_what_was_assumed(void **state)
 
     assert_results("", 1, "not-submitted decodes mismatch ");
     phyctl(1, "TZ=UTC replay --log gnb.log .");
-    assert_holds(phyctl_out, "TC-RNTI 0x00a1, failed at Msg3\n  Msg3 slots 200.17, 201.17, ");
-    assert_holds(phyctl_out, "connected: between\n             2023-11-14 22:13:21.000 +0000 and "
-                             "2023-11-14 22:14:20.000 +0000");
-    assert_holds(phyctl_out, "pusch_dtx_threshold");
-    assert_holds(phyctl_out, "Msg3 rule");
-    assert_holds(phyctl_out, "fallback");
-    assert_holds(phyctl_out, "rests on frames, slots and the order");
-    assert_holds(phyctl_out, "3 attempts\n      1  decodes\n      1  not-submitted\n");
+    assert_contains(phyctl_out, "TC-RNTI 0x00a1, failed at Msg3\n  Msg3 slots 200.17, 201.17, ");
+    assert_contains(phyctl_out,
+                    "connected: between\n             2023-11-14 22:13:21.000 +0000 and "
+                    "2023-11-14 22:14:20.000 +0000");
+    assert_contains(phyctl_out, "pusch_dtx_threshold");
+    assert_contains(phyctl_out, "Msg3 rule");
+    assert_contains(phyctl_out, "fallback");
+    assert_contains(phyctl_out, "rests on frames, slots and the order");
+    assert_contains(phyctl_out, "3 attempts\n      1  decodes\n      1  not-submitted\n");
 }
 
 static void without_times_any_gap_counts_unless_since_leaves_it_out(void **state)
@@ -132,7 +133,7 @@ static void client_and_since_settle_an_ambiguous_join(void **state)
     assert_results("--client north", 1, "not-captured not-captured ");
     assert_results("--since 2023-11-14T22:14:00", 1, "not-captured not-captured ");
     phyctl(1, "replay --log gnb.log .");
-    assert_holds(phyctl_out, "candidate  client 'south\\x1b'");
+    assert_contains(phyctl_out, "candidate  client 'south\\x1b'");
 }
 
 static void attempts_may_share_a_slot(void **state)
@@ -277,11 +278,11 @@ static void slips_on_the_command_line_are_put_right(void **state)
     phyctl(1, "replay --json --log gnb.log 1.phyidx");
     assert_text_at(phyctl_json(0, 1), "verdict", "not-submitted");
     phyctl(2, "replay 1.phyidx");
-    assert_holds(phyctl_err, "goes with --log");
+    assert_contains(phyctl_err, "goes with --log");
     phyctl(2, "PHYD_SOCKET=none replay gnb.log");
-    assert_holds(phyctl_err, "replay --log gnb.log");
+    assert_contains(phyctl_err, "replay --log gnb.log");
     phyctl(2, "replay --pcap --log gnb.log .");
-    assert_holds(phyctl_err, "--pcap is followed by --log");
+    assert_contains(phyctl_err, "--pcap is followed by --log");
 }
 
 static void passes_exit_with_zero_and_bad_files_with_two(void **state)
@@ -295,26 +296,26 @@ static void passes_exit_with_zero_and_bad_files_with_two(void **state)
     assert_results("", 0, "decodes ");
     assert_results(".", 0, "decodes ");
     assert_results("missing.phycap", 2, "decodes ");
-    assert_holds(phyctl_err, "missing.phycap");
+    assert_contains(phyctl_err, "missing.phycap");
 
     phyctl(0, "PHYD_SOCKET=none replay --json --log gnb.log");
     assert_string_equal(result_of(phyctl_json(0, 1)), "decodes");
 
     phyctl(2, "replay --log 1.phyidx .");
-    assert_holds(phyctl_err, "1.phyidx is not the log of an OAI gNB");
+    assert_contains(phyctl_err, "1.phyidx is not the log of an OAI gNB");
     put_text("idle.log", "[NR_MAC] Frame.Slot 128.0\n");
     phyctl(2, "replay --log idle.log .");
-    assert_holds(phyctl_err, "no random-access attempt");
-    assert_holds(phyctl_err, "'initiating RA procedure'");
+    assert_contains(phyctl_err, "no random-access attempt");
+    assert_contains(phyctl_err, "'initiating RA procedure'");
     put_text("idle.log", "2026-02-03T09:15:12.103137 [GNB     ] [I] Built in Release mode\n");
     phyctl(2, "replay --log idle.log .");
-    assert_holds(phyctl_err, "OCUDU or srsRAN has a 'prach(' event");
+    assert_contains(phyctl_err, "OCUDU or srsRAN has a 'prach(' event");
     phyctl(2, "replay --log . .");
-    assert_holds(phyctl_err, "Is a directory");
+    assert_contains(phyctl_err, "Is a directory");
 
     assert_non_null(freopen(folder_path("gnb.log"), "r", stdin));
     phyctl(0, "replay --log - .");
-    assert_holds(phyctl_out, "TC-RNTI 0x00a1, succeeded");
+    assert_contains(phyctl_out, "TC-RNTI 0x00a1, succeeded");
 }
 
 int main(void)
@@ -333,6 +334,6 @@ int main(void)
         cmocka_unit_test(slips_on_the_command_line_are_put_right),
         cmocka_unit_test(passes_exit_with_zero_and_bad_files_with_two),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

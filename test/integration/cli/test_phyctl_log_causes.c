@@ -80,7 +80,7 @@ static void a_stray_detection_leaves_a_working_cell_working(void **state)
     assert_conclusion(2, "none");
 
     phyctl(0, "PHYD_SOCKET=none replay --log gnb.log");
-    assert_holds(phyctl_out, "The cell works");
+    assert_contains(phyctl_out, "The cell works");
 }
 
 static void a_faint_preamble_is_false_unless_it_recurs_as_a_phones(void **state)
@@ -205,7 +205,7 @@ static void stray_detections_alone_point_to_the_uplink(void **state)
         close_cell();
         phyctl(1, "replay --json --log gnb.log .");
         assert_conclusion(count, "false-prach");
-        assert_holds(phyctl_out, "No real preamble");
+        assert_contains(phyctl_out, "No real preamble");
         assert_says(count - 1, count, "conclusion/advice", 0, "the uplink's level");
         assert_null(strstr(strstr(phyctl_out, "\"conclusion\""), "raise"));
     }
@@ -268,7 +268,7 @@ static void a_count_says_how_many_of_its_attempts_are_undetermined(void **state)
     close_scene();
     assert_results("", 1, "not-submitted not-submitted cut-short ");
     assert_conclusion(3, "rar-not-taken");
-    assert_holds(phyctl_out, "seen in 3 (in 1 by the log alone");
+    assert_contains(phyctl_out, "seen in 3 (in 1 by the log alone");
 }
 
 static void a_working_cell_is_told_of_a_wrong_rule(void **state)
@@ -429,8 +429,8 @@ static void thousands_of_attempts_make_a_short_report(void **state)
     for (const char *at = phyctl_out; (at = strchr(at, '\n')); at++)
         lines++;
     assert_in_range(lines, 20, 100);
-    assert_holds(phyctl_out, "1967 more like these");
-    assert_holds(strstr(phyctl_out, "CONCLUSION"), "dtx-threshold, as in attempt 1\n");
+    assert_contains(phyctl_out, "1967 more like these");
+    assert_contains(strstr(phyctl_out, "CONCLUSION"), "dtx-threshold, as in attempt 1\n");
 }
 
 int main(void)
@@ -455,6 +455,6 @@ int main(void)
         cmocka_unit_test(an_index_proves_nothing_about_ocudu),
         cmocka_unit_test(thousands_of_attempts_make_a_short_report),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -57,8 +57,8 @@ static void each_cell_has_its_client_and_its_conclusion(void **state)
 
     assert_results("--client north", 1, "not-captured not-submitted ");
     phyctl(1, "replay --log gnb.log .");
-    assert_holds(phyctl_out, "CONCLUSION for a\n");
-    assert_holds(phyctl_out, "CONCLUSION for b\n");
+    assert_contains(phyctl_out, "CONCLUSION for a\n");
+    assert_contains(phyctl_out, "CONCLUSION for b\n");
 }
 
 static void one_firm_join_tells_like_named_cells_apart(void **state)
@@ -150,8 +150,8 @@ static void a_fault_outside_the_attempts_reaches_its_cells_conclusion(void **sta
     }
     put_text("idle.log", "[NR_MAC] Frame.Slot 128.0\n");
     phyctl(2, "replay --log idle.log .");
-    assert_holds(phyctl_err,
-                 "accelerator fault in 1 capture, which may be why: run phyctl replay .");
+    assert_contains(phyctl_err,
+                    "accelerator fault in 1 capture, which may be why: run phyctl replay .");
     assert_int_equal(remove(folder_path("fault.phycap")), 0);
 }
 
@@ -178,7 +178,7 @@ static void a_cells_name_stays_text(void **state)
     put_joined("b | ", 2000, NORTH, 0);
     close_scene();
     phyctl(1, "replay --log gnb.log .");
-    assert_holds(phyctl_out, "in a\\x07\\xff: TC-RNTI");
+    assert_contains(phyctl_out, "in a\\x07\\xff: TC-RNTI");
     assert_null(strchr(phyctl_out, '\a'));
     phyctl(1, "replay --json --log gnb.log .");
     assert_text_at(phyctl_json(0, 2), "cell", "a\\x07\\xff");
@@ -195,6 +195,6 @@ int main(void)
         cmocka_unit_test(without_labels_the_other_clients_are_searched_too),
         cmocka_unit_test(a_cells_name_stays_text),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -97,7 +97,7 @@ static void assert_attempt(unsigned number, const char *join, const char *verdic
 static void each_attempt_gets_its_verdict(void **state)
 {
     (void)state;
-    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     gnb.timed = fopen(folder_path("timed.log"), "w");
     gnb.untimed = fopen(folder_path("untimed.log"), "w");
     assert_true(gnb.timed && gnb.untimed);
@@ -129,8 +129,8 @@ static void each_attempt_gets_its_verdict(void **state)
     }
 
     phyctl(1, "replay --log timed.log --pcap msg3.pcap");
-    assert_holds(phyctl_out, "Only 2 of the 4 rounds were found");
-    assert_holds(phyctl_out, "RRCSetupRequest");
+    assert_contains(phyctl_out, "Only 2 of the 4 rounds were found");
+    assert_contains(phyctl_out, "RRCSetupRequest");
     size_t size;
     char *pcap = get_file("msg3.pcap", &size);
     static const char packet[] = "rnti=212 ueid=0 SN=17  SFN=33 length=7 $34101234567826";
@@ -142,20 +142,20 @@ static void each_attempt_gets_its_verdict(void **state)
 static void only_the_daemons_own_folder_is_flushed(void **state)
 {
     (void)state;
-    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     assert_false(decode(&gnb, 777, 0, true, INVERTED));
     phyctl(2, "replay .");
     phyctl(1, "PHYD_SOCKET=none replay --quick captures");
     assert_null(strstr(phyctl_out, "slot 777.17"));
     phyctl(1, "replay --quick captures");
-    assert_holds(phyctl_out, "slot 777.17");
+    assert_contains(phyctl_out, "slot 777.17");
     rig_close(gnb.rig);
 }
 
 static void like_attempts_are_told_briefly(void **state)
 {
     (void)state;
-    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     gnb.timed = fopen(folder_path("many.log"), "w");
     gnb.untimed = fopen(folder_path("many-untimed.log"), "w");
     assert_true(gnb.timed && gnb.untimed);
@@ -165,11 +165,11 @@ static void like_attempts_are_told_briefly(void **state)
     fclose(gnb.timed);
     fclose(gnb.untimed);
     phyctl(1, "replay --log many.log");
-    assert_holds(phyctl_out, "slot 120.17, rv 0");
+    assert_contains(phyctl_out, "slot 120.17, rv 0");
     const char *fourth = strstr(phyctl_out, "Attempt 4");
     assert_non_null(fourth);
     assert_null(strstr(fourth, "rv 0"));
-    assert_holds(fourth, "VERDICT    llr-inverted\n  payload    34101234567826");
+    assert_contains(fourth, "VERDICT    llr-inverted\n  payload    34101234567826");
     rig_close(gnb.rig);
 }
 
@@ -199,7 +199,7 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
         {"CMDLINE: \"--L1s.[0].pusch_dtx_threshold=-100\"\n", 43, false, "no-signal", "of -100"},
         {"[PHYD] phyd has gone; the fallback is off, so\n", 43, false, "outage", "were captured"},
     };
-    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
         gnb.timed = fopen(folder_path("air.log"), "w");
         gnb.untimed = fopen(folder_path("air-untimed.log"), "w");
@@ -219,7 +219,7 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
         assert_text_at(object, "join", "capture");
         assert_text_at(object, "verdict", cases[i].verdict);
         assert_text_at(json_object_get(object, "conclusion"), "cause", cases[i].verdict);
-        assert_holds(phyctl_out, cases[i].evidence);
+        assert_contains(phyctl_out, cases[i].evidence);
     }
     rig_close(gnb.rig);
 }
@@ -227,7 +227,7 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
 static void an_unseen_threshold_is_the_first_thing_to_check(void **state)
 {
     (void)state;
-    struct gnb gnb = {.rig = rig_open(phyctl_daemon), .job_class = PHYD_CLASS_URGENT};
+    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     for (unsigned skips = 0; skips < 2; skips++) {
         gnb.timed = fopen(folder_path("gate.log"), "w");
         gnb.untimed = fopen(folder_path("gate-untimed.log"), "w");
@@ -241,7 +241,7 @@ static void an_unseen_threshold_is_the_first_thing_to_check(void **state)
         phyctl(1, "replay --json --log gate.log");
         const json_t *conclusion = json_object_get(phyctl_json(0, 1), "conclusion");
         assert_text_at(conclusion, "cause", "not-demodulated");
-        assert_holds(text_at(conclusion, "summary"), skips ? "Msg3 arrives" : "carry little");
+        assert_contains(text_at(conclusion, "summary"), skips ? "Msg3 arrives" : "carry little");
         const char *first =
             json_string_value(json_array_get(json_object_get(conclusion, "advice"), 0));
         assert_int_equal(strstr(first, "configuration file") == NULL, skips);
@@ -258,8 +258,6 @@ int main(void)
         cmocka_unit_test(the_log_bears_witness_to_what_was_on_the_air),
         cmocka_unit_test(an_unseen_threshold_is_the_first_thing_to_check),
     };
-    phyctl_start_daemon();
-    test_daemon_stop(phyctl_daemon);
-    phyctl_daemon = test_daemon_start(RIG_LONG_EXPIRY);
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(RIG_LONG_EXPIRY);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

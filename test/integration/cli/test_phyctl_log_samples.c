@@ -79,7 +79,7 @@ static void real_faults_get_their_causes(void **state)
         assert_says(count - 1, count, "conclusion/advice", ANYWHERE, samples[i].advice);
     }
     phyctl(0, "PHYD_SOCKET=none replay --log samples/oai/good/gnb.log");
-    assert_holds(phyctl_out, "The cell works");
+    assert_contains(phyctl_out, "The cell works");
 }
 
 static void replay_report(const char *name)
@@ -127,7 +127,7 @@ int main(void)
         cmocka_unit_test(the_logs_after_public_reports_are_read),
         cmocka_unit_test(real_faults_get_their_causes),
     };
-    phyctl_start_daemon();
+    phyd = test_daemon_start(NULL);
     put_link("samples", folder);
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -57,7 +57,7 @@ static int put_inputs(void **state)
 static void assert_refused(const char *arguments, const char *message)
 {
     phyctl(2, "%s", arguments);
-    assert_holds(phyctl_err, message);
+    assert_contains(phyctl_err, message);
     assert_string_equal(phyctl_out, "");
 }
 
@@ -295,6 +295,6 @@ int main(void)
         cmocka_unit_test(a_death_while_writing_leaves_nothing),
         cmocka_unit_test(a_forgotten_name_destroys_nothing),
     };
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, put_inputs, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, put_inputs, rig_stop_daemon);
 }

@@ -85,9 +85,9 @@ static void right_files_pass_on_the_daemon(void **state)
     put_text("enc.data", encoding);
     put_text("dec.data", decoding);
     phyctl(0, "replay enc.data dec.data");
-    assert_holds(phyctl_out, "on the daemon");
-    assert_holds(phyctl_out, "PASS  enc.data\nPASS  dec.data");
-    assert_holds(phyctl_out, "\n2 passed, 0 failed\n");
+    assert_contains(phyctl_out, "on the daemon");
+    assert_contains(phyctl_out, "PASS  enc.data\nPASS  dec.data");
+    assert_contains(phyctl_out, "\n2 passed, 0 failed\n");
 
     phyctl(0, "replay --json dec.data");
     assert_text_at(phyctl_json(0, 2), "result", "pass");
@@ -102,9 +102,9 @@ static void without_a_daemon_files_run_in_process(void **state)
     put_text("dec.data", decoding);
     put_doctored("bad.data", encoding, "0x02A3AA35", "0x02A3AA34");
     phyctl(1, "PHYD_SOCKET=absent.sock replay dec.data bad.data");
-    assert_holds(phyctl_out, "in this process");
-    assert_holds(phyctl_out, "PASS  dec.data");
-    assert_holds(phyctl_out, "FAIL  bad.data");
+    assert_contains(phyctl_out, "in this process");
+    assert_contains(phyctl_out, "PASS  dec.data");
+    assert_contains(phyctl_out, "FAIL  bad.data");
     phyctl(0, "PHYD_SOCKET=absent.sock replay --json dec.data");
     assert_true(json_is_false(json_object_get(phyctl_json(1, 2), "daemon")));
 }
@@ -152,9 +152,9 @@ static void each_unmet_expectation_fails(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         put_doctored("a.data", *cases[i].text, cases[i].old, cases[i].new);
         phyctl(1, "replay a.data");
-        assert_holds(phyctl_out, "FAIL  a.data");
-        assert_holds(phyctl_out, cases[i].message);
-        assert_holds(phyctl_out, "0 passed, 1 failed");
+        assert_contains(phyctl_out, "FAIL  a.data");
+        assert_contains(phyctl_out, cases[i].message);
+        assert_contains(phyctl_out, "0 passed, 1 failed");
     }
     phyctl(1, "replay --json a.data");
     const json_t *result = phyctl_json(0, 2);
@@ -192,8 +192,8 @@ static void what_cannot_be_checked_is_refused(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         put_doctored("a.data", *cases[i].text, cases[i].old, cases[i].new);
         phyctl(2, "replay a.data");
-        assert_holds(phyctl_err, cases[i].message);
-        assert_holds(phyctl_out, "0 passed, 0 failed, 1 refused");
+        assert_contains(phyctl_err, cases[i].message);
+        assert_contains(phyctl_out, "0 passed, 0 failed, 1 refused");
     }
 }
 
@@ -212,7 +212,7 @@ static void other_input_is_refused_plainly(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "replay %s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
     }
 }
 
@@ -226,7 +226,7 @@ static void a_folder_runs_past_a_bad_file(void **state)
     put_text("set/v10.data", encoding);
     phyctl(2, "replay --json set/");
     assert_text_at(phyctl_json(0, 4), "result", "refused");
-    assert_holds(text_at(phyctl_json(0, 4), "error"), "not a bbdev file");
+    assert_contains(text_at(phyctl_json(0, 4), "error"), "not a bbdev file");
     assert_text_at(phyctl_json(1, 4), "result", "fail");
     assert_text_at(phyctl_json(2, 4), "file", "set/v10.data");
     const json_t *summary = phyctl_json(3, 4);
@@ -246,10 +246,10 @@ int main(void)
         cmocka_unit_test(other_input_is_refused_plainly),
         cmocka_unit_test(a_folder_runs_past_a_bad_file),
     };
-    phyctl_start_daemon();
+    phyd = test_daemon_start(NULL);
     make_encoding();
     make_decoding();
-    int failed = cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    int failed = cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
     free(encoding);
     free(decoding);
     return failed;

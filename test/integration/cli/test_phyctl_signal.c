@@ -39,14 +39,14 @@ static void fft_works_along_the_last_axis(void **state)
     float complex *input = put_random("in.npy", "(2, 3, 139)", 6 * 139);
     phyctl(0, "fft in.npy -o out.npy --json");
     assert_text_at(phyctl_json(0, 1), "backend", phyd_backend_name(test_backend()));
-    assert_holds(phyctl_out, "\"shape\": [2, 3, 139]");
+    assert_contains(phyctl_out, "\"shape\": [2, 3, 139]");
     assert_npy_shape("out.npy", "(2, 3, 139)");
     assert_transformed(input, 6, 139, -1, 1);
     phyctl(0, "fft --inverse in.npy -o out.npy");
-    assert_holds(phyctl_out, "Running on the daemon");
+    assert_contains(phyctl_out, "Running on the daemon");
     assert_transformed(input, 6, 139, 1, 1.0 / 139);
     phyctl(0, "PHYD_SOCKET=absent.sock fft --scaling unitary --gain 3 in.npy -o out.npy");
-    assert_holds(phyctl_out, "Running in this process");
+    assert_contains(phyctl_out, "Running in this process");
     assert_transformed(input, 6, 139, -1, 3 / sqrt(139));
     assert_string_equal(phyctl_err, "");
 
@@ -119,7 +119,7 @@ static void clipping_is_reported(void **state)
     put_file("loud.cf32", (const float[]){30000, -30000, 20000, -20000}, 16);
     phyctl(0, "fft loud.cf32 -o out.cs16 --json");
     assert_int_at(phyctl_json(0, 1), "clipped_samples", 1);
-    assert_holds(phyctl_err, "1 of 2 samples were clipped");
+    assert_contains(phyctl_err, "1 of 2 samples were clipped");
     assert_file_is("out.cs16", (const int16_t[]){INT16_MAX, INT16_MIN, 10000, -10000}, 8);
 }
 
@@ -171,7 +171,7 @@ static void real_weights_and_grids_may_hold_i_and_q(void **state)
     put_npy_file("w.npy", "<f4", false, "(1, 1, 2)", (const float[]){0, 2}, 8);
     put_npy_file("row.npy", "<f4", false, "(1, 1)", (const float[]){3}, 4);
     phyctl(2, "beamform -w w.npy row.npy -o out.cs16");
-    assert_holds(phyctl_err, "w.npy has shape (1, 1, 2) and real numbers");
+    assert_contains(phyctl_err, "w.npy has shape (1, 1, 2) and real numbers");
     phyctl(0, "beamform --iq -w w.npy row.npy -o out.cs16");
     assert_file_is("out.cs16", (const int16_t[]){0, 6}, 4);
 
@@ -317,7 +317,7 @@ static void bad_input_names_what_was_expected(void **state)
     put_text("kept.npy", "kept");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "%s%s", cases[i][0], strstr(cases[i][0], " -o ") ? "" : " -o kept.npy");
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
     }
     phyctl(3, "fft --socket absent.sock grid.npy -o kept.npy");
     assert_file_is("kept.npy", "kept", 4);
@@ -327,8 +327,8 @@ static void status_shows_weights_and_unplanned_jobs(void **state)
 {
     (void)state;
     phyctl(0, "status");
-    assert_holds(phyctl_out, "\nweights  0.0 of 128 MiB in use, 64 MiB a client\n");
-    assert_holds(phyctl_out, " of an unplanned size");
+    assert_contains(phyctl_out, "\nweights  0.0 of 128 MiB in use, 64 MiB a client\n");
+    assert_contains(phyctl_out, " of an unplanned size");
 }
 
 int main(void)
@@ -344,6 +344,6 @@ int main(void)
         cmocka_unit_test(bad_input_names_what_was_expected),
         cmocka_unit_test(status_shows_weights_and_unplanned_jobs),
     };
-    phyctl_use_daemon(test_daemon_start("[fft]\nsizes = 139, 128\n"));
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start("[fft]\nsizes = 139, 128\n");
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

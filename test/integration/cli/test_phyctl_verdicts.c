@@ -66,7 +66,7 @@ static const json_t *expect_payload(const char *verdict, const char *arguments)
 static void expect_correction(const char *verdict, const char *arguments, const char *evidence)
 {
     const json_t *corrected = json_object_get(expect_payload(verdict, arguments), "corrected");
-    assert_holds(phyctl_out, evidence);
+    assert_contains(phyctl_out, evidence);
     char again[512];
     snprintf(again, sizeof again, "%s %s", text_at(corrected, "flags"), strrchr(arguments, ' '));
     expect_payload("decodes", again);
@@ -85,8 +85,8 @@ static void a_good_block_decodes(void **state)
     static const char *const parts[] = {"LLRs -", "Es/N0", "unsatisfied checks", "the code needs",
                                         "VERDICT    decodes\n"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        assert_holds(phyctl_out, parts[i]);
-    assert_holds(phyctl_out, block->payload_hex);
+        assert_contains(phyctl_out, parts[i]);
+    assert_contains(phyctl_out, block->payload_hex);
 }
 
 static void oai_s_own_msg3_decodes(void **state)
@@ -174,7 +174,7 @@ static void a_draft_that_was_closed_meanwhile_is_followed(void **state)
     send_block(plain, 3, 1);
     made_capture_put(block, "chain-ok.phycap");
     phyctl(0, "replay chain.phycap.open");
-    assert_holds(phyctl_out, block->payload_hex);
+    assert_contains(phyctl_out, block->payload_hex);
 }
 
 static void inverted_llrs_are_named(void **state)
@@ -186,7 +186,7 @@ static void inverted_llrs_are_named(void **state)
         llrs[i] = (int16_t)-llrs[i];
     put_round("0.i16", 0);
     expect_payload("llr-inverted", CODING " --rv 0 0.i16");
-    assert_holds(phyctl_out, "round 0 negated");
+    assert_contains(phyctl_out, "round 0 negated");
 }
 
 /* The link has the faults. The rest is as in OAI's Msg3. */
@@ -231,14 +231,14 @@ static void a_radio_s_faults_are_not_the_demapper_s(void **state)
         expect_through((struct ofdm_link){.esn0_db = 25, .late_us = 3.3}, "not-demodulated", 2);
     assert_text_at(result, "pattern", "by-subcarrier");
     assert_text_at(result, "payload", block->payload_hex);
-    assert_holds(phyctl_out, "10 OFDM symbols of 96 subcarriers");
-    assert_holds(phyctl_out, "suggests a timing error");
+    assert_contains(phyctl_out, "10 OFDM symbols of 96 subcarriers");
+    assert_contains(phyctl_out, "suggests a timing error");
     assert_advises(result, "Only if no block at all decodes");
 
     result =
         expect_through((struct ofdm_link){.esn0_db = 25, .offset_hz = 4500}, "not-demodulated", 1);
     assert_text_at(result, "pattern", "by-symbol");
-    assert_holds(phyctl_out, "suggests a frequency error");
+    assert_contains(phyctl_out, "suggests a frequency error");
 
     result = expect_through((struct ofdm_link){.esn0_db = 10, .jammed_symbols = 0x30},
                             "not-demodulated", 1);
@@ -257,7 +257,7 @@ static void a_round_that_can_t_decode_alone_says_so(void **state)
             .tbs = 808, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = CODED_BITS},
         20, 1);
     const json_t *result = expect("undetermined", "--tbs 808 " SIZE " --rv 2 1.i16");
-    assert_holds(phyctl_out, "rv 2, which can't decode alone at any SNR");
+    assert_contains(phyctl_out, "rv 2, which can't decode alone at any SNR");
     assert_advises(result, "Add a round with rv 0 or 3");
     assert_null(strstr(phyctl_out, "DMRS"));
     expect_payload("decodes", "--tbs 808 " SIZE " --rv 2,0 1.i16 0.i16");
@@ -287,7 +287,7 @@ static void another_block_s_round_is_stale(void **state)
     put_round("stale.i16", 0);
     send_block(plain, 3, 11);
     expect_payload("stale-harq", CODING " --rv 0,0 stale.i16 0.i16");
-    assert_holds(phyctl_out, "without round 0");
+    assert_contains(phyctl_out, "without round 0");
 }
 
 static void mistakes_are_named(void **state)
@@ -306,7 +306,7 @@ static void mistakes_are_named(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         phyctl(2, "replay %s", cases[i][0]);
-        assert_holds(phyctl_err, cases[i][1]);
+        assert_contains(phyctl_err, cases[i][1]);
     }
 }
 
@@ -319,9 +319,9 @@ static void a_verdict_with_no_signal_to_show_says_so(void **state)
         llrs[i] = llrs[i] < 0 ? -INT8_MAX : INT8_MAX;
     put_file("noise.i8", llrs, sizeof llrs);
     phyctl(1, "replay --quick --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 --rv 0 noise.i8");
-    assert_holds(phyctl_out, "llr-clipped");
-    assert_holds(phyctl_out, "That is no proof");
-    assert_holds(phyctl_out, "saturation can hide");
+    assert_contains(phyctl_out, "llr-clipped");
+    assert_contains(phyctl_out, "That is no proof");
+    assert_contains(phyctl_out, "saturation can hide");
 }
 
 int main(void)
@@ -343,8 +343,8 @@ int main(void)
         cmocka_unit_test(another_block_s_round_is_stale),
         cmocka_unit_test(mistakes_are_named),
     };
-    phyctl_start_daemon();
-    int failed = cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
     made_capture_free(block);
     return failed;
 }

@@ -23,35 +23,34 @@ enum {
 /* Soft bits must not expire, or a leak of them would mend itself. */
 static const char settings[] = "[harq]\nexpiry_ms = 3600000\n[limits]\nclients = 2\n";
 
-static struct test_daemon *phyd;
-static struct probe bystander;
+static struct rig *bystander;
 static unsigned usual_mappings, usual_descriptors;
 
 static bool has_only_the_bystander(void)
 {
-    return probe_client_count(&bystander) == 1 && shared_mappings(phyd->pid) == usual_mappings;
+    return rig_client_count(bystander) == 1 && shared_mappings(phyd->pid) == usual_mappings;
 }
 
 static void start(void (*before_exec)(void))
 {
     phyd = test_daemon_start_with(settings, before_exec);
-    bystander = probe_open(phyd->socket, "bystander", DEPTH);
+    bystander = rig_open_small(phyd, "bystander", DEPTH);
     usual_mappings = shared_mappings(phyd->pid);
 
     /* CUDA may open descriptors on first use. */
-    struct probe warm_up = probe_open(phyd->socket, "warm-up", 1);
-    probe_check_service(&warm_up);
-    probe_run(&warm_up, workload_slow_noise(0, 0));
-    probe_close(&warm_up);
+    struct rig *warm_up = rig_open_small(phyd, "warm-up", 1);
+    rig_check_service(warm_up);
+    rig_call(warm_up, workload_slow_noise(0, 0));
+    rig_close(warm_up);
     assert_eventually(has_only_the_bystander());
     /* Once this is refused, the daemon has closed the last status that it sent. */
-    assert_int_equal(phyd_queue_open(bystander.connection, 0, &warm_up.queue), -EINVAL);
+    assert_int_equal(phyd_queue_open(bystander->connection, 0, &warm_up->queue), -EINVAL);
     usual_descriptors = open_descriptors(phyd->pid);
 }
 
 static void stop(void)
 {
-    probe_close(&bystander);
+    rig_close(bystander);
     test_daemon_stop(phyd);
 }
 
@@ -59,10 +58,10 @@ static void stop(void)
 static int nothing_is_left(void **state)
 {
     (void)state;
-    probe_check_service(&bystander);
+    rig_check_service(bystander);
     assert_eventually(has_only_the_bystander());
     assert_eventually(open_descriptors(phyd->pid) <= usual_descriptors);
-    assert_int_equal(probe_count(&bystander, "harq", "bytes"), 0);
+    assert_int_equal(rig_count(bystander, "harq/bytes"), 0);
     return 0;
 }
 
@@ -101,8 +100,7 @@ static void a_client_killed_mid_job_leaks_nothing(void **state)
         assert_int_equal(read(ready[0], &(char){0}, 1), 1);
 
         for (unsigned i = 0; i < DEPTH; i++) {
-            struct phyd_job job = workload_encode(round * DEPTH + i);
-            assert_int_equal(phyd_submit(bystander.queue, &job, 1), 0);
+            rig_send(bystander, workload_encode(round * DEPTH + i));
         }
         kill(victim, SIGKILL);
         int status;
@@ -110,8 +108,7 @@ static void a_client_killed_mid_job_leaks_nothing(void **state)
         assert_true(WIFSIGNALED(status));
         close(ready[0]);
         for (unsigned i = 0; i < DEPTH; i++) {
-            struct phyd_completion done = probe_wait(&bystander);
-            assert_true(workload_verify(bystander.arena, &done));
+            rig_check_next(bystander);
         }
     }
 }
@@ -230,7 +227,7 @@ static void full_and_blocking_descriptors_stop_nobody(void **state)
         assert_eventually(raw_poll(&queue, &done));
     }
     fill_eventfd(doorbell_fd);
-    probe_check_service(&bystander);
+    rig_check_service(bystander);
     close(socket_fd);
     raw_queue_unmap(&queue);
 }
@@ -332,9 +329,9 @@ static void silent_connections_time_out_and_keep_nobody_out(void **state)
     int silent[100];
     for (size_t i = 0; i < COUNT_OF(silent); i++)
         silent[i] = raw_connect(phyd->socket);
-    struct probe newcomer = probe_open(phyd->socket, "newcomer", 1);
-    probe_check_service(&newcomer);
-    probe_close(&newcomer);
+    struct rig *newcomer = rig_open_small(phyd, "newcomer", 1);
+    rig_check_service(newcomer);
+    rig_close(newcomer);
     for (size_t i = 0; i < COUNT_OF(silent); i++)
         raw_await_hang_up(silent[i]);
     assert_true(log_count(phyd, "no hello in time") > 0);

@@ -11,14 +11,13 @@
 #include <sys/wait.h>
 
 #include "daemon/exit_status.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 enum {
     JOBS = 40,
     COOKIES = 7,
 };
 
-static struct test_daemon *phyd;
 static char output[4096];
 
 /* Runs a program to its end, or until it says that it is ready. Returns its exit status, and leaves
@@ -180,11 +179,11 @@ static bool uses_no_processor_time(void)
 static void an_idle_daemon_sleeps_and_a_job_wakes_it(void **state)
 {
     (void)state;
-    struct probe probe = probe_open(phyd->socket, NULL, 1);
-    probe_check_service(&probe);
+    struct rig *rig = rig_open_small(phyd, NULL, 1);
+    rig_check_service(rig);
     assert_eventually(uses_no_processor_time());
-    probe_check_service(&probe);
-    probe_close(&probe);
+    rig_check_service(rig);
+    rig_close(rig);
 }
 
 enum style {
@@ -195,7 +194,7 @@ enum style {
 };
 
 struct mourner {
-    struct probe probe;
+    struct rig *rig;
     enum style style;
     pthread_t thread;
     struct phyd_completion completions[JOBS + 3];
@@ -205,7 +204,7 @@ struct mourner {
 
 static int collect(struct mourner *mourner, struct phyd_completion *completions, unsigned capacity)
 {
-    struct phyd_queue *queue = mourner->probe.queue;
+    struct phyd_queue *queue = mourner->rig->queue;
     if (mourner->style == WAITING)
         return phyd_wait(queue, completions, capacity, -1);
     if (mourner->style == WATCHING_THE_DESCRIPTOR && phyd_queue_arm(queue) == 0)
@@ -246,10 +245,10 @@ static void check_mourner(struct mourner *mourner)
 
     struct phyd_job job = doomed_job(0);
     struct phyd_queue *queue;
-    assert_int_equal(phyd_submit(mourner->probe.queue, &job, 1), -ENOTCONN);
-    assert_int_equal(phyd_queue_arm(mourner->probe.queue), 1);
-    assert_int_equal(phyd_queue_open(mourner->probe.connection, 1, &queue), -ENOTCONN);
-    assert_int_equal(phyd_queue_close(mourner->probe.queue), 0);
+    assert_int_equal(phyd_submit(mourner->rig->queue, &job, 1), -ENOTCONN);
+    assert_int_equal(phyd_queue_arm(mourner->rig->queue), 1);
+    assert_int_equal(phyd_queue_open(mourner->rig->connection, 1, &queue), -ENOTCONN);
+    assert_int_equal(phyd_queue_close(mourner->rig->queue), 0);
 }
 
 /* Each client has one result that it has not collected, and the rest of its jobs waiting. */
@@ -262,13 +261,13 @@ static void a_killed_daemon_disconnects_each_waiting_job_once(void **state)
     static struct mourner mourners[STYLES];
     for (enum style style = 0; style < STYLES; style++) {
         mourners[style].style = style;
-        mourners[style].probe = probe_open(phyd->socket, NULL, JOBS);
-        assert_int_equal(phyd_submit(mourners[style].probe.queue, jobs, 1), 0);
-        assert_eventually(phyd_queue_arm(mourners[style].probe.queue) == 1);
+        mourners[style].rig = rig_open_small(phyd, NULL, JOBS);
+        assert_int_equal(phyd_submit(mourners[style].rig->queue, jobs, 1), 0);
+        assert_eventually(phyd_queue_arm(mourners[style].rig->queue) == 1);
     }
     freeze_process(phyd->pid);
     for (struct mourner *each = mourners; each < mourners + STYLES; each++) {
-        assert_int_equal(phyd_submit(each->probe.queue, jobs + 1, JOBS - 1), 0);
+        assert_int_equal(phyd_submit(each->rig->queue, jobs + 1, JOBS - 1), 0);
         assert_int_equal(pthread_create(&each->thread, NULL, collect_to_the_end, each), 0);
     }
     usleep(50 * 1000);
@@ -278,7 +277,7 @@ static void a_killed_daemon_disconnects_each_waiting_job_once(void **state)
         struct timespec limit = {.tv_sec = time(NULL) + TEST_PATIENCE_MS / 1000};
         assert_int_equal(pthread_timedjoin_np(each->thread, NULL, &limit), 0);
         check_mourner(each);
-        probe_close(&each->probe);
+        rig_close(each->rig);
     }
 }
 
@@ -291,9 +290,9 @@ static void a_stale_socket_is_replaced(void **state)
     assert_int_equal(phyd_connect(&(struct phyd_options){.socket = phyd->socket}, &connection),
                      -ECONNREFUSED);
     test_daemon_restart(phyd);
-    struct probe probe = probe_open(phyd->socket, NULL, 1);
-    probe_check_service(&probe);
-    probe_close(&probe);
+    struct rig *rig = rig_open_small(phyd, NULL, 1);
+    rig_check_service(rig);
+    rig_close(rig);
 }
 
 /* One sequence, so that all but one of its jobs are waiting at any time. */
@@ -302,18 +301,17 @@ static void with_no_drain_sigterm_cancels_what_has_not_started(void **state)
     (void)state;
     assert_true(test_daemon_reload(phyd, "[daemon]\ndrain_ms = 0\n"));
     const unsigned count = 4096;
-    struct probe probe = probe_open(phyd->socket, NULL, count);
+    struct rig *rig = rig_open_small(phyd, NULL, count);
     for (unsigned i = 0; i < count; i++) {
-        struct phyd_job job = workload_slow_noise(i, 1);
-        assert_int_equal(phyd_submit(probe.queue, &job, 1), 0);
+        rig_send(rig, workload_slow_noise(i, 1));
     }
-    assert_int_equal(probe_wait(&probe).status, PHYD_CRC_FAILED);
+    assert_int_equal(rig_wait(rig).status, PHYD_CRC_FAILED);
     test_daemon_terminate(phyd);
     assert_int_equal(access(phyd->socket, F_OK), -1);
 
     uint64_t last_finished = 0, first_cancelled = count;
     for (unsigned i = 1; i < count; i++) {
-        struct phyd_completion done = probe_wait(&probe);
+        struct phyd_completion done = rig_wait(rig);
         assert_int_equal(done.status, done.launched_ns ? PHYD_CRC_FAILED : PHYD_CANCELLED);
         if (done.launched_ns)
             last_finished = done.cookie;
@@ -323,8 +321,8 @@ static void with_no_drain_sigterm_cancels_what_has_not_started(void **state)
     assert_int_equal(first_cancelled, last_finished + 1);
     assert_true(first_cancelled < count);
     struct phyd_completion none;
-    assert_int_equal(phyd_wait(probe.queue, &none, 1, -1), -ENOTCONN);
-    probe_close(&probe);
+    assert_int_equal(phyd_wait(rig->queue, &none, 1, -1), -ENOTCONN);
+    rig_close(rig);
 }
 
 static void close_standard_descriptors(void)
@@ -402,7 +400,5 @@ int main(void)
     /* Daemons with no --capture-dir must not find the user's own. */
     unsetenv("STATE_DIRECTORY");
     setenv("XDG_STATE_HOME", phyd->folder, 1);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

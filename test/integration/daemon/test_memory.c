@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "proto/queue_memory.h"
-#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 #define LIMIT_BYTES (INT64_C(64) << 20)
@@ -15,16 +14,14 @@ enum {
     ROUNDS = 12, /* their soft bits alone are past the limit */
 };
 
-static struct test_daemon *phyd;
 static struct rig *rig;
-static struct probe flood;
+static struct rig *flood;
 
 static int64_t own_bytes(void)
 {
     int64_t arenas =
-        (int64_t)(phyd_arena_bytes(rig->connection) + phyd_arena_bytes(flood.connection));
-    return resident_bytes(phyd->pid) - arenas - RECORDER_BYTES -
-           probe_count(&flood, "harq", "bytes");
+        (int64_t)(phyd_arena_bytes(rig->connection) + phyd_arena_bytes(flood->connection));
+    return resident_bytes(phyd->pid) - arenas - RECORDER_BYTES - rig_count(flood, "harq/bytes");
 }
 
 static void check_limit(const char *when)
@@ -54,24 +51,24 @@ static void stays_under_64_mib(void **state)
 {
     phyd = test_daemon_start(*state);
     rig = rig_open(phyd);
-    flood = probe_open(phyd->socket, "flood", QUEUE_MAX_DEPTH);
+    flood = rig_open_small(phyd, "flood", QUEUE_MAX_DEPTH);
     check_limit("idle");
 
     store_largest_blocks();
     for (unsigned i = 0; i < QUEUE_MAX_DEPTH; i++) {
         struct phyd_job job = workload_noise(i, i % 16);
         job.ldpc.effort = PHYD_EFFORT_DEEP;
-        assert_int_equal(phyd_submit(flood.queue, &job, 1), 0);
+        rig_send(flood, job);
     }
     check_limit("under load");
     for (unsigned i = 0; i < QUEUE_MAX_DEPTH; i++)
-        probe_wait(&flood);
+        rig_wait(flood);
 
     for (uint64_t id = 0; id < ROUNDS; id++)
         rig_expect(rig, &(struct phyd_job){.kind = PHYD_HARQ_RELEASE, .ldpc.harq_id = id}, PHYD_OK);
     assert_eventually(own_bytes() < LIMIT_BYTES);
 
-    probe_close(&flood);
+    rig_close(flood);
     rig_close(rig);
     test_daemon_stop(phyd);
 }

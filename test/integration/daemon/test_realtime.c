@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 static cpu_set_t allowed;
 
@@ -23,10 +23,10 @@ static struct test_daemon *start(unsigned cpu, const char *more, void (*before_e
     snprintf(ini, sizeof ini, "[realtime]\ndispatcher_cpu = %u\nworker_cpus = %u\n%s", cpu, cpu,
              more);
     struct test_daemon *daemon = test_daemon_start_with(ini, before_exec);
-    struct probe probe = probe_open(daemon->socket, "cell", 1);
+    struct rig *rig = rig_open_small(daemon, "cell", 1);
     for (unsigned i = 0; i < 200; i++)
-        probe_check_service(&probe);
-    probe_close(&probe);
+        rig_check_service(rig);
+    rig_close(rig);
     return daemon;
 }
 

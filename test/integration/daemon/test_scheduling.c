@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "proto/clock.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 enum {
     FLOOD = 128,
@@ -25,33 +25,33 @@ static struct outcome try_race(const char *settings, enum phyd_class flood_class
     snprintf(ini, sizeof ini, "[cpu]\nworkers = 1\n[scheduler]\npatience_ms = none\n%s\n",
              settings);
     struct test_daemon *daemon = test_daemon_start(ini);
-    struct probe flooder = probe_open(daemon->socket, "flooder", FLOOD);
-    struct probe cell = probe_open(daemon->socket, "cell", 1);
-    probe_check_service(&flooder);
-    probe_check_service(&cell);
+    struct rig *flooder = rig_open_small(daemon, "flooder", FLOOD);
+    struct rig *cell = rig_open_small(daemon, "cell", 1);
+    rig_check_service(flooder);
+    rig_check_service(cell);
 
     freeze_process(daemon->pid);
     struct phyd_job job = workload_encode(0);
     job.job_class = cell_class;
-    assert_int_equal(phyd_submit(cell.queue, &job, 1), 0);
+    rig_send(cell, job);
     job.job_class = flood_class;
     job.deadline_ns = phyd_now_ns() + 3600 * NS_PER_SECOND;
     for (unsigned i = 0; i < FLOOD; i++)
-        assert_int_equal(phyd_submit(flooder.queue, &job, 1), 0);
+        rig_send(flooder, job);
     kill(daemon->pid, SIGCONT);
 
-    struct phyd_completion cells = probe_wait(&cell);
-    assert_true(workload_verify(cell.arena, &cells));
+    struct phyd_completion cells = rig_wait(cell);
+    assert_true(workload_verify(cell->arena, &cells));
     struct outcome outcome = {0};
     for (unsigned i = 0; i < FLOOD; i++) {
-        struct phyd_completion completion = probe_wait(&flooder);
+        struct phyd_completion completion = rig_wait(flooder);
         assert_int_equal(completion.status, PHYD_OK);
         outcome.was_a_race |= completion.accepted_ns <= cells.launched_ns;
         outcome.ahead += completion.launched_ns < cells.launched_ns;
         outcome.demoted += (completion.flags & PHYD_DONE_DEMOTED) != 0;
     }
-    probe_close(&flooder);
-    probe_close(&cell);
+    rig_close(flooder);
+    rig_close(cell);
     test_daemon_stop(daemon);
     return outcome;
 }
@@ -109,15 +109,16 @@ static unsigned wait_behind_own_flood(bool shares_queue)
 {
     struct test_daemon *daemon = test_daemon_start(
         "[cpu]\nworkers = 1\n[scheduler]\npatience_ms = 1\n[recorder]\nmode = off\n");
-    struct probe flooder = probe_open(daemon->socket, "flooder", LONG_FLOOD + 1), other = flooder;
+    struct rig *flooder = rig_open_small(daemon, "flooder", LONG_FLOOD + 1);
+    struct rig other = *flooder;
     if (!shares_queue)
-        assert_int_equal(phyd_queue_open(flooder.connection, 1, &other.queue), 0);
+        assert_int_equal(phyd_queue_open(flooder->connection, 1, &other.queue), 0);
 
     freeze_process(daemon->pid);
     for (unsigned i = 0; i < LONG_FLOOD; i++) {
         struct phyd_job job = workload_noise(i + 1, i);
         job.job_class = PHYD_CLASS_URGENT;
-        assert_int_equal(phyd_submit(flooder.queue, &job, 1), 0);
+        rig_send(flooder, job);
     }
     struct phyd_job job = workload_encode(0);
     job.job_class = PHYD_CLASS_BACKGROUND;
@@ -126,14 +127,14 @@ static unsigned wait_behind_own_flood(bool shares_queue)
 
     unsigned ahead = 0;
     if (shares_queue) {
-        while (probe_wait(&flooder).cookie != 0)
+        while (rig_wait(flooder).cookie != 0)
             ahead++;
     } else {
-        uint64_t completed_ns = probe_wait(&other).completed_ns;
+        uint64_t completed_ns = rig_wait(&other).completed_ns;
         for (unsigned i = 0; i < LONG_FLOOD; i++)
-            ahead += probe_wait(&flooder).completed_ns < completed_ns;
+            ahead += rig_wait(flooder).completed_ns < completed_ns;
     }
-    probe_close(&flooder);
+    rig_close(flooder);
     test_daemon_stop(daemon);
     return ahead;
 }

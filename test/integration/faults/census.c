@@ -64,13 +64,12 @@ static int64_t count_threads(pid_t pid)
     return all - before;
 }
 
-static struct census count(pid_t pid, struct probe *observer)
+static struct census count(pid_t pid, struct rig *observer)
 {
-    struct census census = {
-        .of = {[CENSUS_CLIENTS] = (int64_t)probe_client_count(observer),
-               [CENSUS_HARQ_BYTES] = probe_count(observer, "harq", "bytes"),
-               [CENSUS_WEIGHT_BYTES] = probe_count(observer, "weights", "bytes"),
-               [CENSUS_DEVICE_BYTES] = probe_count(observer, "device_bytes", NULL)}};
+    struct census census = {.of = {[CENSUS_CLIENTS] = (int64_t)rig_client_count(observer),
+                                   [CENSUS_HARQ_BYTES] = rig_count(observer, "harq/bytes"),
+                                   [CENSUS_WEIGHT_BYTES] = rig_count(observer, "weights/bytes"),
+                                   [CENSUS_DEVICE_BYTES] = rig_count(observer, "device_bytes")}};
     /* After this, with a full disk too, the daemon has closed its captures and our last status. */
     phyd_daemon_record(observer->connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH);
     census.of[CENSUS_DESCRIPTORS] = open_descriptors(pid);
@@ -82,11 +81,11 @@ static struct census count(pid_t pid, struct probe *observer)
     return census;
 }
 
-struct census census_take(const struct test_daemon *daemon, struct probe *observer,
+struct census census_take(const struct test_daemon *daemon, struct rig *observer,
                           const struct census *bare)
 {
     if (bare) {
-        assert_eventually((int64_t)probe_client_count(observer) == bare->of[CENSUS_CLIENTS]);
+        assert_eventually((int64_t)rig_client_count(observer) == bare->of[CENSUS_CLIENTS]);
         assert_eventually(shared_mappings(daemon->pid) == bare->of[CENSUS_SHARED_MAPPINGS]);
     }
     return count(daemon->pid, observer);
@@ -100,7 +99,7 @@ static bool has_grown(const struct census *before, const struct census *after)
     return false;
 }
 
-struct census census_await(const struct test_daemon *daemon, struct probe *observer,
+struct census census_await(const struct test_daemon *daemon, struct rig *observer,
                            const struct census *usual)
 {
     const useconds_t pause_us = 5000;

@@ -2,7 +2,7 @@
 #ifndef TEST_INTEGRATION_FAULTS_CENSUS_H
 #define TEST_INTEGRATION_FAULTS_CENSUS_H
 
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 /* Stores so small that their first use, which makes them resident, hides little. */
 #define CENSUS_SETTINGS "[recorder]\nmemory_mib = 4\nquota_mib = 4\n"
@@ -28,11 +28,11 @@ struct census {
 
 /* Waits until the daemon has let go of all but the clients and shared mappings of `bare`, and its
  * recorder has written what it could. With no `bare`, nobody may have left yet. */
-struct census census_take(const struct test_daemon *daemon, struct probe *observer,
+struct census census_take(const struct test_daemon *daemon, struct rig *observer,
                           const struct census *bare);
 
 /* Fails the test unless the daemon comes back to `usual`, and returns what it then holds. */
-struct census census_await(const struct test_daemon *daemon, struct probe *observer,
+struct census census_await(const struct test_daemon *daemon, struct rig *observer,
                            const struct census *usual);
 
 void census_print(const struct census *before, const struct census *after);

@@ -2,9 +2,8 @@
 #include "test/integration/faults/course.h"
 
 #include "kernels/awgn/awgn.h"
-#include "test/integration/channel/channel_rig.h"
 #include "test/support/random_jobs.h"
-#include "test/support/signal_rig.h"
+#include "test/support/rig.h"
 
 struct author {
     struct course_plan plan;
@@ -97,7 +96,7 @@ static uint16_t planned_points(struct author *author)
 
 static void add_placed(struct author *author, struct phyd_job job)
 {
-    add(author, signal_place(&author->rig, job));
+    add(author, rig_signal(&author->rig, job));
 }
 
 static void add_fft(struct author *author)

@@ -5,11 +5,12 @@
 #ifndef TEST_INTEGRATION_FAULTS_COURSE_H
 #define TEST_INTEGRATION_FAULTS_COURSE_H
 
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 enum {
     COURSE_MOST_JOBS = 32,
-    COURSE_SMALL_BYTES = 1 << 20, /* an arena for scale 1 */
+    COURSE_DEPTH = 2 * COURSE_MOST_JOBS, /* of a queue, with room for other jobs beside them */
+    COURSE_SMALL_BYTES = 1 << 20,        /* an arena for scale 1 */
     COURSE_LARGEST_SCALE = 8,
     COURSE_LARGEST_BYTES = 32 << 20,
 };
@@ -73,10 +74,6 @@ unsigned course_note(struct course_run *run, const struct phyd_completion *compl
 bool course_collect(struct course_run *run, const struct phyd_completion *completion);
 
 /* A whole run through libphyd. */
-void course_run(struct course_run *run, struct course *course, struct probe *client);
-
-/* A client with room for a course. */
-struct probe course_client(const struct test_daemon *daemon, const char *name,
-                           uint64_t arena_bytes);
+void course_run(struct course_run *run, struct course *course, struct rig *client);
 
 #endif

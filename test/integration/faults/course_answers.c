@@ -8,10 +8,10 @@
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
 #include "proto/kinds.h"
-#include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/course.h"
 #include "test/support/coding.h"
 #include "test/support/recording.h"
+#include "test/support/rig.h"
 
 /* Fresh for each course, so that no answer can depend on earlier work. */
 struct kernels {
@@ -74,7 +74,8 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
     } else if (ldpc_is_decode(job) && job->ldpc.flags & PHYD_LDPC_HARQ) {
         return decode_round(kernels, job, course->after);
     } else if (job_is_long(job)) {
-        return run_long_locally(kernels->emulator, job, course->after);
+        return job_run_alone(&(struct cpu_workspace){.emulator = kernels->emulator}, job,
+                             course->after, UINT64_MAX);
     } else if (job->output.bytes) {
         return job_run_alone(&(struct cpu_workspace){.ldpc = kernels->ldpc}, job, course->after,
                              course->bytes);
@@ -203,27 +204,13 @@ bool course_collect(struct course_run *run, const struct phyd_completion *comple
     return true;
 }
 
-void course_run(struct course_run *run, struct course *course, struct probe *client)
+void course_run(struct course_run *run, struct course *course, struct rig *client)
 {
     assert_in_range(course->bytes, 0, phyd_arena_bytes(client->connection));
     course_begin(run, course, client->arena);
     assert_int_equal(phyd_submit(client->queue, run->jobs, course->count), 0);
     struct phyd_completion done;
     do
-        done = probe_wait(client);
+        done = rig_wait(client);
     while (!course_collect(run, &done));
-}
-
-struct probe course_client(const struct test_daemon *daemon, const char *name, uint64_t arena_bytes)
-{
-    struct probe client = {0};
-    int error = phyd_connect(&(struct phyd_options){.socket = daemon->socket,
-                                                    .name = name,
-                                                    .arena_bytes = arena_bytes,
-                                                    .timeout_ms = TEST_PATIENCE_MS},
-                             &client.connection);
-    if (error || phyd_queue_open(client.connection, 2 * COURSE_MOST_JOBS, &client.queue))
-        fail_msg("%s: %s", name, phyd_error());
-    client.arena = phyd_arena(client.connection);
-    return client;
 }

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "test/integration/faults/child.h"
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
+#include "test/support/child.h"
 
 enum {
     LEAST_ROUNDS = 6,
@@ -49,24 +49,24 @@ static void live_until_killed(void *argument)
     struct victim *victim = argument;
     for (;;) {
         enter(victim, CONNECTING);
-        struct probe client = course_client(stage.daemon, "victim", COURSE_SMALL_BYTES);
+        struct rig *client =
+            rig_connect(stage.daemon->socket, "victim", COURSE_SMALL_BYTES, COURSE_DEPTH);
         struct course_run run;
-        workload_fill(client.arena);
-        course_begin(&run, stage.course, client.arena);
-        assert_int_equal(phyd_submit(client.queue, run.jobs, stage.course->count), 0);
+        workload_fill(client->arena);
+        course_begin(&run, stage.course, client->arena);
+        assert_int_equal(phyd_submit(client->queue, run.jobs, stage.course->count), 0);
         for (unsigned i = 0; i < BACKLOG; i++) {
-            struct phyd_job job = workload_slow_noise(i, UINT64_MAX);
-            assert_int_equal(phyd_submit(client.queue, &job, 1), 0);
+            rig_send(client, workload_slow_noise(i, UINT64_MAX));
         }
 
         enter(victim, WORKING);
         for (unsigned i = 0; i < stage.course->count / 2; i++)
-            probe_wait(&client);
+            rig_wait(client);
         enter(victim, ASKING);
-        probe_client_count(&client);
+        rig_client_count(client);
         enter(victim, CLOSING_ITS_QUEUE);
-        assert_int_equal(phyd_queue_close(client.queue), 0);
-        probe_close(&client);
+        assert_int_equal(phyd_queue_close(client->queue), 0);
+        rig_close(client);
     }
 }
 
@@ -94,13 +94,13 @@ static unsigned kill_a_round(void)
 void clients_are_killed_at_random_moments(void **state)
 {
     (void)state;
-    json_int_t cancelled = stage_count(PHYD_CANCELLED);
+    json_int_t cancelled = rig_count(stage.observer, "jobs/cancelled");
     unsigned rounds = 0, phases = 0;
     while (rounds < LEAST_ROUNDS || phases != (1U << PHASES) - 1 ||
-           stage_count(PHYD_CANCELLED) == cancelled) {
+           rig_count(stage.observer, "jobs/cancelled") == cancelled) {
         assert_in_range(++rounds, 1, MOST_ROUNDS);
         phases |= kill_a_round();
-        assert_eventually(probe_client_count(&stage.observer) == STAGE_RESIDENTS);
+        assert_eventually(rig_client_count(stage.observer) == STAGE_RESIDENTS);
     }
 }
 
@@ -188,8 +188,8 @@ void jobs_are_cancelled_at_random_moments(void **state)
     /* They have left nothing behind that a result depends on, or that stays taken. */
     stage_run_course(&client);
     witness_rest(stage.witness);
-    assert_eventually(probe_count(&stage.observer, "harq", "bytes") == 0);
-    assert_eventually(probe_count(&stage.observer, "weights", "bytes") ==
+    assert_eventually(rig_count(stage.observer, "harq/bytes") == 0);
+    assert_eventually(rig_count(stage.observer, "weights/bytes") ==
                       stage.usual.of[CENSUS_WEIGHT_BYTES]);
     witness_resume(stage.witness);
     raw_client_close(&client);

@@ -3,10 +3,10 @@
 #include <sys/wait.h>
 
 #include "kernels/awgn/awgn.h"
-#include "test/integration/channel/channel_rig.h"
-#include "test/integration/faults/child.h"
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
+#include "test/support/child.h"
+#include "test/support/rig.h"
 
 enum {
     ARENA_BYTES = STAGE_CLIENT_ARENA_MIB << 20,
@@ -87,11 +87,11 @@ void clients_are_killed_amid_long_jobs(void **state)
 {
     (void)state;
     for (unsigned i = 0; i < KILLS; i++) {
-        json_int_t cancelled = stage_count(PHYD_CANCELLED);
+        json_int_t cancelled = rig_count(stage.observer, "jobs/cancelled");
         unsigned delay_us = stage_between(0, 5000);
         int status = child_wait(child_start(start_and_die, &delay_us));
         assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-        assert_eventually(probe_client_count(&stage.observer) == STAGE_RESIDENTS);
-        assert_true(stage_count(PHYD_CANCELLED) > cancelled);
+        assert_eventually(rig_client_count(stage.observer) == STAGE_RESIDENTS);
+        assert_true(rig_count(stage.observer, "jobs/cancelled") > cancelled);
     }
 }

@@ -51,7 +51,7 @@ static void exhaust_clients(unsigned limit, const char *remedy)
     witness_await_course(stage.witness);
 
     close(sockets[--count]);
-    assert_eventually(probe_client_count(&stage.observer) < limit);
+    assert_eventually(rig_client_count(stage.observer) < limit);
     struct raw_client successor = stage_enter(COURSE_MOST_JOBS);
     stage_run_course(&successor);
     raw_client_close(&successor);
@@ -141,9 +141,9 @@ void arenas_are_exhausted(void **state)
     witness_await_course(stage.witness);
 
     /* An arena that only waits to be detached keeps nobody out. */
-    size_t count = probe_client_count(&stage.observer);
+    size_t count = rig_client_count(stage.observer);
     raw_client_close(&clients[0]);
-    assert_eventually(probe_client_count(&stage.observer) < count);
+    assert_eventually(rig_client_count(stage.observer) < count);
     clients[0] = raw_client_open(stage.daemon->socket, most_bytes, COURSE_MOST_JOBS);
     stage_run_course(&clients[0]);
     for (size_t i = 0; i < COUNT_OF(clients); i++)

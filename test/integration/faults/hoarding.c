@@ -63,7 +63,7 @@ void places_for_jobs_are_exhausted(void **state)
 }
 
 struct store {
-    const char *name; /* in the status */
+    const char *used; /* the path of its bytes in the status */
     struct phyd_job (*take)(uint64_t id);
     enum phyd_status status; /* of such a job that finds room */
     struct phyd_job release; /* of id 0 */
@@ -94,8 +94,7 @@ static void exhaust(const struct store *store)
     assert_in_range(bytes[0], store->client_bytes - store->slack_bytes, store->client_bytes);
     assert_true(bytes[HOARDERS - 1] < bytes[0]);
     assert_in_range(all_bytes, store->all_bytes - store->slack_bytes, store->all_bytes);
-    assert_in_range(probe_count(&stage.observer, store->name, "bytes"), all_bytes,
-                    store->all_bytes);
+    assert_in_range(rig_count(stage.observer, store->used), all_bytes, store->all_bytes);
     witness_await_course(stage.witness);
 
     /* The witness's urgent jobs would use up a page that came free. */
@@ -118,7 +117,7 @@ void soft_bits_are_exhausted(void **state)
 {
     (void)state;
     exhaust(&(struct store){
-        .name = "harq",
+        .used = "harq/bytes",
         .take = take_soft_bits,
         .status = PHYD_CRC_FAILED,
         .release = {.kind = PHYD_HARQ_RELEASE},
@@ -144,7 +143,7 @@ void weights_are_exhausted(void **state)
 {
     (void)state;
     exhaust(&(struct store){
-        .name = "weights",
+        .used = "weights/bytes",
         .take = take_weights,
         .status = PHYD_OK,
         .release = {.kind = PHYD_WEIGHTS_RELEASE},

@@ -63,13 +63,13 @@ void clients_pass_sockets_that_linger(void **state)
         assert_int_equal(reply.error, 0);
     }
     close(socket_fd);
-    assert_eventually(probe_client_count(&stage.observer) == STAGE_RESIDENTS);
+    assert_eventually(rig_client_count(stage.observer) == STAGE_RESIDENTS);
 
     /* This one it never receives: it goes with the connection, which the first request ends. */
     socket_fd = raw_connect(stage.daemon->socket);
     pass_after(socket_fd, raw_request(CONTROL_STATUS), lingering_socket(listener_fd));
     raw_await_hang_up(socket_fd);
-    assert_int_equal(probe_client_count(&stage.observer), STAGE_RESIDENTS);
+    assert_int_equal(rig_client_count(stage.observer), STAGE_RESIDENTS);
     close(listener_fd);
 }
 

@@ -127,7 +127,7 @@ static void expect_expulsion(struct raw_client *client)
     raw_await_hang_up(client->socket_fd);
     client->socket_fd = -1;
     raw_client_close(client);
-    assert_int_equal(stage_expelled("bad-ring"), ++stage.bad_rings);
+    assert_int_equal(rig_count(stage.observer, "expelled/bad-ring"), ++stage.bad_rings);
 }
 
 /* Too far ahead or behind, by a little or by a lot. */

@@ -33,19 +33,19 @@ void stage_open(struct test_daemon *daemon)
 {
     stage.daemon = daemon;
     stage.bad_rings = 0;
-    stage.observer = probe_open(daemon->socket, "observer", 1);
+    stage.observer = rig_open_small(daemon, "observer", 1);
     stage.witness = witness_start(daemon, awgn_random(&stage.random));
-    struct census bare = census_take(daemon, &stage.observer, NULL);
+    struct census bare = census_take(daemon, stage.observer, NULL);
     warm_up();
-    stage.usual = census_take(daemon, &stage.observer, &bare);
+    stage.usual = census_take(daemon, stage.observer, &bare);
 }
 
 void stage_close(void)
 {
-    struct census last = census_take(stage.daemon, &stage.observer, NULL);
+    struct census last = census_take(stage.daemon, stage.observer, NULL);
     census_print(&stage.usual, &last);
     print_message("the witness checked %" PRIu64 " jobs\n", witness_stop(stage.witness));
-    probe_close(&stage.observer);
+    rig_close(stage.observer);
 }
 
 int stage_set_up(void **state)
@@ -62,7 +62,7 @@ int stage_tear_down(void **state)
     course_free(stage.course);
     witness_await_course(stage.witness);
     witness_rest(stage.witness);
-    census_await(stage.daemon, &stage.observer, &stage.usual);
+    census_await(stage.daemon, stage.observer, &stage.usual);
     return 0;
 }
 
@@ -109,14 +109,4 @@ void stage_limit_descriptors(rlim_t count)
     assert_return_code(prlimit(stage.daemon->pid, RLIMIT_NOFILE, NULL, &limit), errno);
     limit.rlim_cur = count < limit.rlim_max ? count : limit.rlim_max;
     assert_return_code(prlimit(stage.daemon->pid, RLIMIT_NOFILE, &limit, NULL), errno);
-}
-
-json_int_t stage_count(enum phyd_status status)
-{
-    return probe_count(&stage.observer, "jobs", phyd_status_name(status));
-}
-
-json_int_t stage_expelled(const char *reason)
-{
-    return probe_count(&stage.observer, "expelled", reason);
 }

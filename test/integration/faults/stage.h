@@ -41,7 +41,7 @@ enum {
 extern struct stage {
     struct test_daemon *daemon;
     struct witness *witness;
-    struct probe observer;
+    struct rig *observer;
     struct census usual;
     struct course *course; /* for the misbehaving clients; each test has a new one */
     uint64_t random;
@@ -76,12 +76,6 @@ void stage_submit_backlog(struct raw_queue *queue, unsigned count);
 
 /* Sets the daemon's limit on open files, to no more than it began with. */
 void stage_limit_descriptors(rlim_t count);
-
-/* Completions with that status, of all clients. */
-json_int_t stage_count(enum phyd_status status);
-
-/* Clients that the daemon has disconnected for that reason, such as "bad-ring". */
-json_int_t stage_expelled(const char *reason);
 
 #define assert_refused(reply, code, part)                                                          \
     do {                                                                                           \

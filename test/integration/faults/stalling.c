@@ -55,14 +55,14 @@ void a_client_stops_reading_replies(void **state)
     (void)state;
     struct raw_client client = stage_enter(1);
     struct control_request request = raw_request(CONTROL_STATUS);
-    json_int_t expelled = stage_expelled("not-reading");
+    json_int_t expelled = rig_count(stage.observer, "expelled/not-reading");
     while (send(client.socket_fd, &request, sizeof request, MSG_NOSIGNAL) > 0)
         continue;
     assert_true(errno == EPIPE || errno == ECONNRESET);
     int unread_bytes = 0;
     assert_return_code(ioctl(client.socket_fd, FIONREAD, &unread_bytes), errno);
     assert_true(unread_bytes > (int)sizeof(struct control_reply));
-    assert_int_equal(stage_expelled("not-reading"), expelled + 1);
+    assert_int_equal(rig_count(stage.observer, "expelled/not-reading"), expelled + 1);
     raw_client_close(&client);
 }
 
@@ -129,7 +129,7 @@ void clients_stall_their_hellos(void **state)
 {
     (void)state;
     int silent[SILENT_CONNECTIONS];
-    json_int_t expelled = stage_expelled("no-hello");
+    json_int_t expelled = rig_count(stage.observer, "expelled/no-hello");
     for (unsigned i = 0; i < SILENT_CONNECTIONS; i++)
         silent[i] = raw_connect(stage.daemon->socket);
     struct raw_client newcomer = stage_enter(COURSE_MOST_JOBS);
@@ -139,7 +139,7 @@ void clients_stall_their_hellos(void **state)
     witness_await_course(stage.witness);
     for (unsigned i = 0; i < SILENT_CONNECTIONS; i++)
         raw_await_hang_up(silent[i]);
-    assert_int_equal(stage_expelled("no-hello"), expelled + SILENT_CONNECTIONS);
+    assert_int_equal(rig_count(stage.observer, "expelled/no-hello"), expelled + SILENT_CONNECTIONS);
 
     /* The time limit has passed for it too, and is only for hellos. */
     stage_run_course(&newcomer);

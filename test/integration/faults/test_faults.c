@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "test/integration/faults/knobs.h"
+#include "proto/clock.h"
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
 #include "test/support/recording.h"
@@ -47,7 +47,7 @@ static int run_misbehaviours(void)
         STAGE_TEST(soft_bits_are_exhausted),
         STAGE_TEST(weights_are_exhausted),
     };
-    uint64_t end_ns = phyd_now_ns() + knob_duration_ns();
+    uint64_t end_ns = phyd_now_ns() + test_setting("PHYD_TEST_SECONDS", 0) * NS_PER_SECOND;
     stage_open(test_daemon_start(STAGE_SETTINGS));
     int failures;
     do
@@ -60,30 +60,25 @@ static int run_misbehaviours(void)
 
 /* Disks */
 
-static json_int_t count(const char *key)
-{
-    return probe_count(&stage.observer, "recorder", key);
-}
-
 /* Returns the result of the flush that should write its capture. */
 static int fail_an_urgent_job(void)
 {
     struct phyd_job job = workload_noise(0, 0);
     job.job_class = PHYD_CLASS_URGENT;
-    assert_int_equal(probe_run(&stage.observer, job).status, PHYD_CRC_FAILED);
+    assert_int_equal(rig_call(stage.observer, job).status, PHYD_CRC_FAILED);
     int result =
-        phyd_daemon_record(stage.observer.connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH);
-    probe_run(&stage.observer, (struct phyd_job){.kind = PHYD_HARQ_RELEASE});
+        phyd_daemon_record(stage.observer->connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH);
+    rig_call(stage.observer, (struct phyd_job){.kind = PHYD_HARQ_RELEASE});
     return result;
 }
 
 static void captures_are_lost_to_a_full_disk(void **state)
 {
     (void)state;
-    json_int_t dropped = count("dropped");
+    json_int_t dropped = rig_count(stage.observer, "recorder/dropped");
     assert_int_equal(fail_an_urgent_job(), -ENOSPC);
     assert_contains(phyd_error(), "No space left on device");
-    assert_true(count("dropped") > dropped);
+    assert_true(rig_count(stage.observer, "recorder/dropped") > dropped);
     assert_eventually(log_count(stage.daemon, "No space left on device") > 0);
     witness_await_course(stage.witness);
 
@@ -141,8 +136,7 @@ static void a_disk_fills_and_is_emptied(void **state)
     assert_return_code(unlink(path), errno);
     recording_take(stage.daemon->captures);
     assert_int_equal(fail_an_urgent_job(), 0);
-    assert_rerun(recording_take_one(stage.observer.connection, stage.daemon->captures), "A");
-    recording_take(NULL);
+    assert_rerun(recording_take_one(stage.observer, stage.daemon->captures), "A");
     witness_resume(stage.witness);
 }
 
@@ -169,7 +163,7 @@ static int run_on_a_small_disk(void)
 
 int main(void)
 {
-    stage.random = knob_seed();
+    stage.random = test_seed();
     int failures = run_misbehaviours();
     failures += run_without_io_uring_or_space();
     return failures + run_on_a_small_disk();

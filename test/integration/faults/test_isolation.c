@@ -2,11 +2,10 @@
 #include <errno.h>
 
 #include "kernels/awgn/awgn.h"
-#include "test/integration/channel/channel_rig.h"
 #include "test/integration/faults/course.h"
 #include "test/support/raw_client.h"
 #include "test/support/recording.h"
-#include "test/support/signal_rig.h"
+#include "test/support/rig.h"
 
 enum {
     COURSES = 6,
@@ -35,9 +34,8 @@ static const struct phyd_weights weights = {.id = ID,
                                             .groups = 128,
                                             .group_subcarriers = 2};
 
-static struct test_daemon *phyd;
 static struct rig *other;
-static struct probe reader;
+static struct rig *reader;
 
 static void write_secret(void *memory, size_t bytes, enum secret secret)
 {
@@ -90,7 +88,7 @@ static struct soiling soiling_for_signals(enum secret secret)
                                {.kind = PHYD_WEIGHTS_RELEASE, .weights.id = ID},
                                {.kind = PHYD_FFT, .fft = fft}}};
     for (struct phyd_job *job = soiling.jobs; job < soiling.jobs + soiling.count; job++) {
-        *job = signal_place(other, *job);
+        *job = rig_signal(other, *job);
         write_secret(rig_at(other, job->input), job->input.bytes, secret);
     }
     return soiling;
@@ -120,7 +118,7 @@ static void soil(struct soiling *soiling, enum phyd_class job_class)
     for (struct phyd_job *job = soiling->jobs; job < soiling->jobs + soiling->count; job++) {
         struct phyd_completion done;
         job->job_class = (uint8_t)job_class;
-        rig_submit(other, job, 1, &done);
+        rig_call_all(other, job, 1, &done);
         assert_int_equal(done.status, PHYD_OK);
     }
 }
@@ -133,7 +131,7 @@ static void run_each_job_after_the_other(struct course_run *run, enum secret sec
     for (const struct phyd_job *job = run->jobs; job < run->jobs + run->course->count; job++) {
         struct soiling *soiling = job->kind <= PHYD_HARQ_RELEASE ? &ldpc : &signals;
         soil(job_is_long(job) ? &long_jobs : soiling, job->job_class);
-        struct phyd_completion done = probe_run(&reader, *job);
+        struct phyd_completion done = rig_call(reader, *job);
         course_collect(run, &done);
     }
 }
@@ -145,10 +143,10 @@ static void run_beside_a_twin(struct course_run *run, enum secret secret)
     write_secret(other->arena, course->bytes, secret);
     for (const struct phyd_job *job = run->jobs; job < run->jobs + course->count; job++) {
         assert_int_equal(phyd_submit(other->queue, job, 1), 0);
-        assert_int_equal(phyd_submit(reader.queue, job, 1), 0);
+        assert_int_equal(phyd_submit(reader->queue, job, 1), 0);
     }
     for (unsigned i = 0; i < course->count; i++) {
-        struct phyd_completion done = probe_wait(&reader);
+        struct phyd_completion done = rig_wait(reader);
         course_collect(run, &done);
         assert_int_equal(phyd_wait(other->queue, &done, 1, TEST_PATIENCE_NS), 1);
         assert_in_range(done.status, PHYD_OK, PHYD_INVALID); /* as a wave's receivers are */
@@ -165,13 +163,13 @@ static void compare_secrets(void (*run_course)(struct course_run *run, enum secr
         uint8_t *first = zeroed(course->bytes);
         for (unsigned secret = 0; secret < SECRETS; secret++) {
             struct course_run run;
-            course_begin(&run, course, reader.arena);
+            course_begin(&run, course, reader->arena);
             run_course(&run, secret);
             assert_int_equal(run.collected, course->count);
             if (secret == 0)
-                memcpy(first, reader.arena, course->bytes);
+                memcpy(first, reader->arena, course->bytes);
         }
-        assert_int_equal(first_difference(first, reader.arena, course->bytes), course->bytes);
+        assert_int_equal(first_difference(first, reader->arena, course->bytes), course->bytes);
         free(first);
         course_free(course);
     }
@@ -212,7 +210,7 @@ static void partial_sums_in_the_arena_hold_nothing_of_another(void **state)
         memset(rig_at(rig, scratch), 0, scratch.bytes);
         struct phyd_completion done;
         soil(&theirs, PHYD_CLASS_BACKGROUND);
-        rig_submit(rig, &job, 1, &done);
+        rig_call_all(rig, &job, 1, &done);
         assert_int_equal(done.status, PHYD_OK);
         assert_zeros(rig_at(rig, scratch), scratch.bytes);
     }
@@ -244,7 +242,7 @@ static void soft_bits_are_private_also_once_their_client_has_gone(void **state)
 
     /* The successor has the owner's process, name and place, and then its page. */
     rig_close(owner);
-    assert_eventually(probe_count(&reader, "harq", "bytes") == 0);
+    assert_eventually(rig_count(reader, "harq/bytes") == 0);
     struct rig *successor = rig_open(phyd);
     read_soft_bits(successor, false);
     rig_expect(successor, &release, PHYD_OK);
@@ -254,9 +252,9 @@ static void soft_bits_are_private_also_once_their_client_has_gone(void **state)
 /* The job's completion, and its client's arena, must hold nothing but the refusal. */
 static void expect_no_result(struct phyd_job job, enum phyd_status status, enum phyd_field field)
 {
-    uint64_t bytes = phyd_arena_bytes(reader.connection);
-    memset(reader.arena, 0, bytes);
-    struct phyd_completion done = probe_run(&reader, job);
+    uint64_t bytes = phyd_arena_bytes(reader->connection);
+    memset(reader->arena, 0, bytes);
+    struct phyd_completion done = rig_call(reader, job);
     struct phyd_completion bare = {.cookie = job.cookie,
                                    .status = (uint16_t)status,
                                    .field = (uint16_t)field,
@@ -265,7 +263,7 @@ static void expect_no_result(struct phyd_job job, enum phyd_status status, enum 
                                    .accepted_ns = done.accepted_ns,
                                    .completed_ns = done.completed_ns};
     assert_memory_equal(&done, &bare, sizeof done);
-    assert_zeros(reader.arena, bytes);
+    assert_zeros(reader->arena, bytes);
 }
 
 static void no_weights_are_used_but_those_that_a_client_uploaded_whole(void **state)
@@ -276,16 +274,16 @@ static void no_weights_are_used_but_those_that_a_client_uploaded_whole(void **st
     struct phyd_job upload = theirs.jobs[0], beamform = theirs.jobs[1], release = theirs.jobs[2];
     rig_expect(other, &upload, PHYD_OK);
     expect_no_result(beamform, PHYD_INVALID, PHYD_FIELD_WEIGHTS_ID);
-    assert_int_equal(probe_run(&reader, release).status, PHYD_OK);
+    assert_int_equal(rig_call(reader, release).status, PHYD_OK);
     soil(&(struct soiling){2, {beamform, release}}, PHYD_CLASS_SLOT);
 
     /* This upload gets the memory that was theirs, and never writes it. The job that is submitted
      * with it has taken its version by then. */
     struct phyd_job expired[] = {upload, beamform};
     expired[0].deadline_ns = 1;
-    assert_int_equal(phyd_submit(reader.queue, expired, 2), 0);
-    assert_int_equal(probe_wait(&reader).status, PHYD_EXPIRED);
-    assert_int_equal(probe_wait(&reader).field, PHYD_FIELD_WEIGHTS_ID);
+    assert_int_equal(phyd_submit(reader->queue, expired, 2), 0);
+    assert_int_equal(rig_wait(reader).status, PHYD_EXPIRED);
+    assert_int_equal(rig_wait(reader).field, PHYD_FIELD_WEIGHTS_ID);
     expect_no_result(beamform, PHYD_INVALID, PHYD_FIELD_WEIGHTS_ID);
 
     /* These write only its start. */
@@ -294,10 +292,10 @@ static void no_weights_are_used_but_those_that_a_client_uploaded_whole(void **st
     small[1].weights.ports--;
     small[2].weights.antennas--;
     for (size_t i = 0; i < COUNT_OF(small); i++) {
-        assert_int_equal(probe_run(&reader, small[i]).status, PHYD_OK);
+        assert_int_equal(rig_call(reader, small[i]).status, PHYD_OK);
         expect_no_result(beamform, PHYD_INVALID, PHYD_FIELD_WEIGHTS_ID);
     }
-    assert_int_equal(probe_run(&reader, release).status, PHYD_OK);
+    assert_int_equal(rig_call(reader, release).status, PHYD_OK);
 }
 
 /* Each takes the place in the daemon that a finished job of the other's has just left. */
@@ -333,7 +331,7 @@ static void a_client_cancels_none_of_anothers_jobs(void **state)
         for (unsigned i = 0; i < WAITING_JOBS; i++)
             raw_submit(&owner.queue, &slow);
         assert_eventually(raw_jobs_read(&owner.queue) == owner.queue.submission_ring.tail);
-        assert_int_equal(probe_run(&reader, cancel).cancel.jobs, 0);
+        assert_int_equal(rig_call(reader, cancel).cancel.jobs, 0);
         was_in_time = raw_jobs_answered(&owner.queue) + 1 < owner.queue.submission_ring.tail;
         for (unsigned i = 0; i < WAITING_JOBS; i++)
             assert_int_equal(raw_wait(&owner.queue).status, PHYD_CRC_FAILED);
@@ -383,9 +381,9 @@ int main(void)
     };
     phyd = test_daemon_start(settings);
     other = rig_open(phyd);
-    reader = course_client(phyd, "reader", 2 * COURSE_SMALL_BYTES);
+    reader = rig_connect(phyd->socket, "reader", 2 * COURSE_SMALL_BYTES, COURSE_DEPTH);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    probe_close(&reader);
+    rig_close(reader);
     rig_close(other);
     test_daemon_stop(phyd);
     return failures;

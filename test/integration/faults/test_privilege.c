@@ -6,15 +6,13 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 /* Neither needs an account. Both keep our group, which is the socket's. */
 enum {
     DAEMON_USER = 65533,
     MEMBER = 65532,
 };
-
-static struct test_daemon *phyd;
 
 static void become_the_daemons_user(void)
 {
@@ -24,40 +22,32 @@ static void become_the_daemons_user(void)
 }
 
 /* The daemon takes a connection's user from the moment at which it was made. */
-static struct probe connect_as(uid_t user)
+static struct rig *connect_as(uid_t user)
 {
     assert_return_code(seteuid(user), errno);
-    struct probe client = probe_open(phyd->socket, NULL, 1);
+    struct rig *client = rig_open_small(phyd, NULL, 1);
     assert_return_code(seteuid(0), errno);
     return client;
-}
-
-static void expect_mode(struct probe *client, const char *mode)
-{
-    json_t *status = probe_status(client);
-    assert_string_equal(
-        json_string_value(json_object_get(json_object_get(status, "recorder"), "mode")), mode);
-    json_decref(status);
 }
 
 static void only_root_and_the_daemons_user_change_the_recorder(void **state)
 {
     (void)state;
-    struct probe member = connect_as(MEMBER), own = connect_as(DAEMON_USER), root = connect_as(0);
-    probe_check_service(&member);
+    struct rig *member = connect_as(MEMBER), *own = connect_as(DAEMON_USER), *root = connect_as(0);
+    rig_check_service(member);
     for (unsigned mode = PHYD_RECORD_UNCHANGED; mode <= PHYD_RECORD_ALL; mode++) {
         unsigned flags = mode == PHYD_RECORD_UNCHANGED ? PHYD_RECORD_FLUSH : 0;
-        assert_int_equal(phyd_daemon_record(member.connection, mode, flags), -EPERM);
+        assert_int_equal(phyd_daemon_record(member->connection, mode, flags), -EPERM);
         assert_contains(phyd_error(), "uid 65533, may change or flush the recorder");
-        expect_mode(&member, "urgent");
+        assert_text_at(rig_status(member), "recorder/mode", "urgent");
     }
-    assert_int_equal(phyd_daemon_record(own.connection, PHYD_RECORD_ALL, PHYD_RECORD_FLUSH), 0);
-    expect_mode(&member, "all");
-    assert_int_equal(phyd_daemon_record(root.connection, PHYD_RECORD_OFF, PHYD_RECORD_FLUSH), 0);
-    expect_mode(&member, "off");
-    probe_close(&member);
-    probe_close(&own);
-    probe_close(&root);
+    assert_int_equal(phyd_daemon_record(own->connection, PHYD_RECORD_ALL, PHYD_RECORD_FLUSH), 0);
+    assert_text_at(rig_status(member), "recorder/mode", "all");
+    assert_int_equal(phyd_daemon_record(root->connection, PHYD_RECORD_OFF, PHYD_RECORD_FLUSH), 0);
+    assert_text_at(rig_status(member), "recorder/mode", "off");
+    rig_close(member);
+    rig_close(own);
+    rig_close(root);
 }
 
 static bool another_user_can_run_phyd(void)
@@ -90,7 +80,5 @@ int main(void)
     assert_return_code(chmod(phyd->captures, 0770), errno);
     phyd->before_exec = become_the_daemons_user;
     test_daemon_restart(phyd);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

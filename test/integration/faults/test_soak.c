@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 
 #include "kernels/awgn/awgn.h"
+#include "proto/clock.h"
 #include "test/integration/faults/census.h"
-#include "test/integration/faults/child.h"
 #include "test/integration/faults/course.h"
-#include "test/integration/faults/knobs.h"
+#include "test/support/child.h"
 
 enum {
     CLIENTS = 3,
@@ -49,19 +49,19 @@ static void visit(struct visitor *visitor, enum departure departure)
     struct course_plan plan = {.scale = one_to(visitor, visitor->largest_scale)};
     plan.seed = awgn_random(&visitor->random);
     struct course *course = course_make(plan);
-    struct probe client = course_client(visitor->daemon, "soak", course->bytes);
+    struct rig *client = rig_connect(visitor->daemon->socket, "soak", course->bytes, COURSE_DEPTH);
     struct course_run run;
     for (unsigned runs = one_to(visitor, MOST_RUNS); runs; runs--) {
-        course_run(&run, course, &client);
+        course_run(&run, course, client);
         visitor->tally->jobs += run.collected;
     }
     if (departure == ABANDONS_JOBS) {
-        course_begin(&run, course, client.arena);
-        assert_int_equal(phyd_submit(client.queue, run.jobs, one_to(visitor, course->count)), 0);
+        course_begin(&run, course, client->arena);
+        assert_int_equal(phyd_submit(client->queue, run.jobs, one_to(visitor, course->count)), 0);
     } else if (departure == CLOSES_ITS_QUEUE) {
-        assert_int_equal(phyd_queue_close(client.queue), 0);
+        assert_int_equal(phyd_queue_close(client->queue), 0);
     }
-    probe_close(&client);
+    rig_close(client);
     course_free(course);
     visitor->tally->visits++;
 }
@@ -89,28 +89,28 @@ static void run_period(struct visitor *model, uint64_t period_ns)
 static void nothing_is_wrong_and_nothing_grows(void **state)
 {
     const struct test_daemon *daemon = *state;
-    uint64_t period_ns = knob_duration_ns() / PERIODS;
+    uint64_t period_ns = test_setting("PHYD_TEST_SECONDS", 0) * NS_PER_SECOND / PERIODS;
     struct visitor model = {.daemon = daemon,
                             .tally = child_shared_memory(sizeof *model.tally),
-                            .random = knob_seed(),
+                            .random = test_seed(),
                             .largest_scale = period_ns ? COURSE_LARGEST_SCALE : 2};
-    struct probe observer = probe_open(daemon->socket, "observer", 1);
-    struct census bare = census_take(daemon, &observer, NULL);
+    struct rig *observer = rig_open_small(daemon, "observer", 1);
+    struct census bare = census_take(daemon, observer, NULL);
     run_period(&model, period_ns);
-    struct census usual = census_take(daemon, &observer, &bare), latest;
+    struct census usual = census_take(daemon, observer, &bare), latest;
     assert_int_equal(usual.of[CENSUS_HARQ_BYTES] + usual.of[CENSUS_WEIGHT_BYTES], 0);
 
     for (unsigned period = 1; period < (period_ns ? PERIODS : 2); period++) {
         run_period(&model, period_ns);
-        latest = census_await(daemon, &observer, &usual);
+        latest = census_await(daemon, observer, &usual);
         print_message("%" PRIu64 " jobs checked in %" PRIu64 " visits; %" PRId64 " KiB resident\n",
                       (uint64_t)model.tally->jobs, (uint64_t)model.tally->visits,
                       latest.of[CENSUS_RESIDENT_BYTES] >> 10);
     }
     census_print(&usual, &latest);
-    assert_int_equal(probe_count(&observer, "shadow", "disagreements"), 0);
+    assert_int_equal(rig_count(observer, "shadow/disagreements"), 0);
     munmap(model.tally, sizeof *model.tally);
-    probe_close(&observer);
+    rig_close(observer);
 }
 
 int main(void)

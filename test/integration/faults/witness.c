@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "test/integration/faults/child.h"
 #include "test/integration/faults/course.h"
+#include "test/support/child.h"
 
 #define NAME "witness"
 
@@ -25,27 +25,13 @@ struct witness {
     _Atomic uint64_t courses, jobs;
 };
 
-/* libphyd drops a completion that it does not expect, so only the daemon's count would show it. */
-static void check_count(struct probe *client, uint64_t collected)
-{
-    json_t *status = probe_status(client), *entry;
-    json_int_t completed = -1;
-    size_t i;
-    json_array_foreach(json_object_get(status, "clients"), i, entry)
-    {
-        if (json_integer_value(json_object_get(entry, "pid")) == getpid())
-            completed = json_integer_value(json_object_get(entry, "jobs"));
-    }
-    json_decref(status);
-    assert_int_equal(completed, collected);
-}
-
-static void rest_if_wanted(struct witness *witness, struct probe *client)
+static void rest_if_wanted(struct witness *witness, struct rig *client)
 {
     unsigned rest = witness->wanted_rest;
     if (!rest)
         return;
-    check_count(client, witness->jobs);
+    /* libphyd drops a completion that it does not expect, so only the daemon's count shows it. */
+    assert_int_equal(rig_jobs_of(client, getpid()), witness->jobs);
     witness->present_rest = rest;
     while (witness->wanted_rest == rest)
         usleep(PAUSE_US);
@@ -58,13 +44,14 @@ static void bear_witness(void *argument)
     for (unsigned i = 0; i < COURSES; i++)
         courses[i] = course_make((struct course_plan){
             .seed = witness->seed + i, .scale = 1, .id = (uint8_t)i, .holds_its_room = true});
-    struct probe client = course_client(witness->daemon, NAME, COURSE_SMALL_BYTES);
+    struct rig *client =
+        rig_connect(witness->daemon->socket, NAME, COURSE_SMALL_BYTES, COURSE_DEPTH);
     for (;; usleep(PAUSE_US)) {
         struct course_run run;
-        course_run(&run, courses[witness->courses % COURSES], &client);
+        course_run(&run, courses[witness->courses % COURSES], client);
         witness->jobs += run.collected;
         if (++witness->courses >= COURSES)
-            rest_if_wanted(witness, &client);
+            rest_if_wanted(witness, client);
     }
 }
 

@@ -397,7 +397,7 @@ int main(void)
     /* test_cpu_decode and test_cpu_encode take every code through the sanitizers, in less time. */
     if (SANITIZED)
         cmocka_set_skip_filter("*every_*");
-    rig_start_daemon(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cpu]\nworkers = 3\n");
+    phyd = test_daemon_start(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cpu]\nworkers = 3\n");
     if (test_backend() == PHYD_BACKEND_CUDA)
         return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 

@@ -2,7 +2,6 @@
 #include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/arithmetic_deep.h"
 #include "test/support/check.h"
-#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 enum {
@@ -77,7 +76,7 @@ static void deep_halves_the_lost_msg3s(void **state)
         jobs[i] = rig_decode_noisy(rig, msg3, payload, -6.5);
         jobs[i].job_class = PHYD_CLASS_URGENT;
     }
-    rig_submit(rig, jobs, BLOCKS, done);
+    rig_call_all(rig, jobs, BLOCKS, done);
 
     unsigned fast_losses = 0;
     unsigned losses = 0;
@@ -137,9 +136,8 @@ static void a_limit_of_zero_skips_every_deep_pass(void **state)
         assert_int_equal(done.flags, PHYD_DONE_DEEP_SKIPPED);
         assert_int_equal(done.ldpc.iterations, LDPC_DEFAULT_ITERATIONS);
     }
-    struct probe probe = {.connection = rig->connection};
-    assert_int_equal(probe_count(&probe, "deep", "ran"), 0);
-    assert_int_equal(probe_count(&probe, "deep", "skipped"), 2);
+    assert_int_equal(rig_count(rig, "deep/ran"), 0);
+    assert_int_equal(rig_count(rig, "deep/skipped"), 2);
     rig_close(rig);
     test_daemon_stop(daemon);
 }
@@ -173,6 +171,6 @@ int main(void)
         cmocka_unit_test(a_limit_of_zero_skips_every_deep_pass),
         cmocka_unit_test(slot_work_that_fills_the_harq_memory_leaves_room_for_a_msg3),
     };
-    rig_start_daemon(RIG_UNLIMITED_DEEP);
+    phyd = test_daemon_start(RIG_UNLIMITED_DEEP);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -204,6 +204,6 @@ int main(void)
         RIG_TEST(the_most_recalls),
         RIG_TEST(a_full_batch_and_one_block_more),
     };
-    rig_start_daemon(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP);
+    phyd = test_daemon_start(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -2,7 +2,6 @@
 #include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/work.h"
 #include "test/support/check.h"
-#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 enum {
@@ -56,12 +55,6 @@ static void release(struct rig *rig, uint64_t harq_id)
 {
     rig_expect(rig, &(struct phyd_job){.kind = PHYD_HARQ_RELEASE, .ldpc.harq_id = harq_id},
                PHYD_OK);
-}
-
-static void await_figure(struct rig *rig, const char *name, json_int_t wanted)
-{
-    struct probe probe = {.connection = rig->connection};
-    assert_eventually(probe_count(&probe, "harq", name) == wanted);
 }
 
 static void only_the_new_data_flag_starts_a_block(void **state)
@@ -143,8 +136,8 @@ static void a_retransmission_after_expiry_is_decoded_alone(void **state)
     struct rig *rig = rig_open(daemon);
     new_block(&first, rig, half);
     fails(&first, NEW, 0, COMBINED);
-    await_figure(rig, "expired", 1);
-    await_figure(rig, "bytes", 0);
+    assert_eventually(rig_count(rig, "harq/expired") == 1);
+    assert_eventually(rig_count(rig, "harq/bytes") == 0);
     fails(&first, AGAIN, 2, LOST);
     rig_close(rig);
     test_daemon_stop(daemon);
@@ -206,7 +199,7 @@ static void a_retransmission_too_short_to_decode_alone_is_combined(void **state)
 
 static void two_clients_do_not_share_an_id(void **state)
 {
-    struct rig *other = rig_open_another();
+    struct rig *other = rig_open(phyd);
     other->random = ~other->random;
     new_block(&first, *state, half);
     new_block(&second, other, half);
@@ -240,8 +233,8 @@ static void the_highest_id_with_the_largest_block_and_past_the_quota(void **stat
                                       .layers = 4,
                                       .coded_bits = 1480000,
                                       .harq_id = UINT64_MAX};
-    struct rig *other = rig_open_another();
-    await_figure(other, "entries", 0);
+    struct rig *other = rig_open(phyd);
+    assert_eventually(rig_count(other, "harq/entries") == 0);
     new_block(&first, *state, largest);
     new_block(&second, other, largest);
     first.coding.max_iterations = 1;
@@ -251,15 +244,15 @@ static void the_highest_id_with_the_largest_block_and_past_the_quota(void **stat
     store_largest(&first, 1, PHYD_OUT_OF_RESOURCES);
     store_largest(&second, UINT64_MAX, PHYD_NO_SIGNAL);
     store_largest(&second, 1, PHYD_OUT_OF_RESOURCES);
-    await_figure(other, "bytes", (json_int_t)3 * 187 * LDPC_PAGE_BYTES);
+    assert_eventually(rig_count(other, "harq/bytes") == (json_int_t)3 * 187 * LDPC_PAGE_BYTES);
     release(first.rig, UINT32_MAX);
     store_largest(&second, 1, PHYD_NO_SIGNAL);
 
     first.coding.max_iterations = 0;
     passes(&first, AGAIN, 1, COMBINED);
-    await_figure(first.rig, "entries", 2);
+    assert_eventually(rig_count(first.rig, "harq/entries") == 2);
     rig_close(other);
-    await_figure(first.rig, "bytes", 0);
+    assert_eventually(rig_count(first.rig, "harq/bytes") == 0);
 }
 
 static void blocks_that_passed_are_not_decoded_again(void **state)
@@ -332,7 +325,7 @@ static void jobs_on_one_id_run_in_order_whatever_their_class(void **state)
                                  PHYD_CRC_FAILED};
 
     struct phyd_completion done[COUNT_OF(jobs)];
-    rig_submit(*state, jobs, COUNT_OF(jobs), done);
+    rig_call_all(*state, jobs, COUNT_OF(jobs), done);
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         assert_int_equal(done[i].status, statuses[i]);
         assert_int_equal(done[i].flags, i == 4 ? LOST | PHYD_DONE_DEEP : COMBINED);
@@ -355,6 +348,6 @@ int main(void)
         RIG_TEST(a_round_past_its_deadline_loses_the_state),
         RIG_TEST(jobs_on_one_id_run_in_order_whatever_their_class),
     };
-    rig_start_daemon(RIG_LONG_EXPIRY "memory_mib = 30\nclient_quota_mib = 20\n");
+    phyd = test_daemon_start(RIG_LONG_EXPIRY "memory_mib = 30\nclient_quota_mib = 20\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -173,6 +173,6 @@ int main(void)
         RIG_TEST(uneven_llrs_match_the_model),
         RIG_TEST(the_deep_paths_match_the_model),
     };
-    rig_start_daemon(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cuda]\nwatchdog_ms = 3600000\n");
+    phyd = test_daemon_start(RIG_LONG_EXPIRY RIG_UNLIMITED_DEEP "[cuda]\nwatchdog_ms = 3600000\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -446,6 +446,6 @@ int main(void)
         RIG_TEST(faint_rounds_do_not_spoil_a_good_one),
         RIG_TEST(a_larger_scale_changes_no_result),
     };
-    rig_start_daemon(RIG_LONG_EXPIRY);
+    phyd = test_daemon_start(RIG_LONG_EXPIRY);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -252,6 +252,6 @@ int main(void)
         RIG_TEST(lsb_first_reverses_each_byte),
     };
     read_encode_vectors(vectors);
-    rig_start_daemon(RIG_LONG_EXPIRY);
+    phyd = test_daemon_start(RIG_LONG_EXPIRY);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

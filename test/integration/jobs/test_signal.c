@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "test/support/probe.h"
-#include "test/support/signal_rig.h"
+#include "test/support/rig.h"
+#include "test/support/signal_model.h"
 
 enum {
     LARGE_PRIME = 98299,
@@ -18,7 +18,6 @@ static const unsigned planned[] = {PLANNED};
 /* No configuration here names these. */
 static const unsigned never_planned[] = {7, 640, 1001};
 
-static struct test_daemon *phyd;
 static bool plans_all;
 static bool was_unplanned[PHYD_MAX_FFT_POINTS + 1];
 
@@ -48,7 +47,7 @@ static struct phyd_completion run(struct rig *rig, const struct phyd_job *jobs, 
                                   bool by_formula)
 {
     struct phyd_completion completions[MAX_JOBS];
-    signal_run(rig, jobs, count, by_formula, completions);
+    rig_run_signals(rig, jobs, count, by_formula, completions);
     for (unsigned i = 0; i < count; i++)
         check_backend(&jobs[i], &completions[i]);
     rig_reset(rig);
@@ -89,7 +88,7 @@ static void run_size(struct rig *rig, unsigned points)
 {
     struct phyd_job jobs[6];
     for (unsigned i = 0; i < COUNT_OF(jobs); i++)
-        jobs[i] = signal_place(rig, fft_job(rig, points, points > 8192 ? 1 : 1 + i, i % 2, i / 2));
+        jobs[i] = rig_signal(rig, fft_job(rig, points, points > 8192 ? 1 : 1 + i, i % 2, i / 2));
     run(rig, jobs, COUNT_OF(jobs), false);
 }
 
@@ -114,8 +113,8 @@ static void batches_of_any_length_transform(void **state)
     } batches[] = {{4096, 128}, {4096, 385}, {839, 625}, {98304, 11}, {2, 262145}, {1, 70001}};
     for (size_t i = 0; i < COUNT_OF(batches); i++) {
         struct phyd_job job =
-            signal_place(*state, fft_job(*state, batches[i].points, batches[i].transforms, i % 2,
-                                         PHYD_SCALE_UNITARY));
+            rig_signal(*state, fft_job(*state, batches[i].points, batches[i].transforms, i % 2,
+                                       PHYD_SCALE_UNITARY));
         run(*state, &job, 1, false);
     }
 }
@@ -133,7 +132,7 @@ static struct phyd_job upload_job(struct rig *rig, unsigned ports, unsigned ante
         .groups = (uint16_t)(group ? (skipped + subcarriers + group - 1) / group : 1),
         .group_subcarriers = (uint16_t)group,
         .skipped_subcarriers = (uint16_t)skipped};
-    return signal_place(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD, .weights = weights});
+    return rig_signal(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD, .weights = weights});
 }
 
 static struct phyd_job beamform_job(struct rig *rig, const struct phyd_weights *weights,
@@ -167,8 +166,8 @@ static void every_form_of_weights_precodes_and_combines(void **state)
             upload_job(rig, shapes[s].ports, shapes[s].antennas, shapes[s].subcarriers,
                        groups[i % COUNT_OF(groups)])};
         for (size_t f = 0; f < COUNT_OF(flags); f++)
-            jobs[1 + f] = signal_place(rig, beamform_job(rig, &jobs[0].weights, flags[f],
-                                                         shapes[s].symbols, shapes[s].subcarriers));
+            jobs[1 + f] = rig_signal(rig, beamform_job(rig, &jobs[0].weights, flags[f],
+                                                       shapes[s].symbols, shapes[s].subcarriers));
         run(rig, jobs, COUNT_OF(jobs), false);
     }
 }
@@ -182,7 +181,7 @@ static void run_both_ways(struct rig *rig, struct phyd_ofdm ofdm, bool by_formul
             jobs[count++] = upload_job(rig, ofdm.ports, ofdm.antennas, ofdm.subcarriers, 24);
             ofdm.weights_id = jobs[0].weights.id;
         }
-        jobs[count++] = signal_place(rig, (struct phyd_job){.kind = (uint16_t)kind, .ofdm = ofdm});
+        jobs[count++] = rig_signal(rig, (struct phyd_job){.kind = (uint16_t)kind, .ofdm = ofdm});
         run(rig, jobs, count, by_formula);
         ofdm.window_advance = 0;
     }
@@ -325,7 +324,7 @@ static void random_jobs_of_every_class_run_at_once(void **state)
             unsigned ports = rig_between(rig, 1, PHYD_MAX_PORTS);
             unsigned antennas = rig_between(rig, 1, i ? 10 : 33);
             jobs[i] = i % JOBS_PER_UPLOAD
-                          ? signal_place(rig, random_job(rig, weights, SUBCARRIERS))
+                          ? rig_signal(rig, random_job(rig, weights, SUBCARRIERS))
                           : upload_job(rig, ports, antennas, SUBCARRIERS, ONE_OF(rig, groups));
             jobs[i].job_class = (uint8_t)rig_between(rig, 0, PHYD_CLASS_BACKGROUND);
         }
@@ -348,7 +347,7 @@ static void precoded_symbols_of_4096_points_are_right_in_every_form(void **state
                 jobs[i] = random_ofdm(rig, &jobs[0].weights, PHYD_MAX_SUBCARRIERS, 4096);
             while (jobs[i].kind != PHYD_OFDM_MODULATE || !jobs[i].ofdm.ports);
             jobs[i].job_class = (uint8_t)(i - 1);
-            jobs[i] = signal_place(rig, jobs[i]);
+            jobs[i] = rig_signal(rig, jobs[i]);
         }
         run(rig, jobs, COUNT_OF(jobs), false);
     }
@@ -357,7 +356,7 @@ static void precoded_symbols_of_4096_points_are_right_in_every_form(void **state
 /* Each part at one end of its range. */
 static struct phyd_job place_at_full_scale(struct rig *rig, struct phyd_job job)
 {
-    job = signal_place(rig, job);
+    job = rig_signal(rig, job);
     int16_t *parts = rig_at(rig, job.input);
     for (size_t i = 0; i < job.input.bytes / sizeof *parts; i++)
         parts[i] = parts[i] < 0 ? INT16_MIN : INT16_MAX;
@@ -392,7 +391,7 @@ static void full_scale_input_saturates(void **state)
 
 static struct phyd_job floats_to_shorts(struct rig *rig, unsigned points, unsigned transforms)
 {
-    return signal_place(
+    return rig_signal(
         rig, (struct phyd_job){
                  .kind = PHYD_FFT,
                  .fft = {.input_format = PHYD_CF32, .points = points, .transforms = transforms}});
@@ -451,36 +450,26 @@ static void each_unplanned_size_is_logged_once(void **state)
     assert_int_equal(sizes > 0, test_backend() == PHYD_BACKEND_CUDA);
 }
 
-static int open_rig(void **state)
-{
-    *state = rig_open(phyd);
-    return 0;
-}
-
-#define SIGNAL_TEST(test) cmocka_unit_test_setup_teardown(test, open_rig, rig_teardown)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SIGNAL_TEST(every_nr_size_transforms),
-        SIGNAL_TEST(batches_of_any_length_transform),
-        SIGNAL_TEST(every_form_of_weights_precodes_and_combines),
-        SIGNAL_TEST(every_slot_follows_the_standards_formula),
-        SIGNAL_TEST(every_bandwidth_follows_the_standards_formula),
-        SIGNAL_TEST(whole_slots_of_273_prbs_are_right),
-        SIGNAL_TEST(the_largest_symbols_are_right),
-        SIGNAL_TEST(random_jobs_of_every_class_run_at_once),
-        SIGNAL_TEST(precoded_symbols_of_4096_points_are_right_in_every_form),
-        SIGNAL_TEST(full_scale_input_saturates),
-        SIGNAL_TEST(conversion_rounds_to_even_and_counts_each_clipped_sample_once),
-        SIGNAL_TEST(a_nan_or_an_infinity_spoils_its_own_transform_alone),
-        SIGNAL_TEST(each_unplanned_size_is_logged_once),
+        RIG_TEST(every_nr_size_transforms),
+        RIG_TEST(batches_of_any_length_transform),
+        RIG_TEST(every_form_of_weights_precodes_and_combines),
+        RIG_TEST(every_slot_follows_the_standards_formula),
+        RIG_TEST(every_bandwidth_follows_the_standards_formula),
+        RIG_TEST(whole_slots_of_273_prbs_are_right),
+        RIG_TEST(the_largest_symbols_are_right),
+        RIG_TEST(random_jobs_of_every_class_run_at_once),
+        RIG_TEST(precoded_symbols_of_4096_points_are_right_in_every_form),
+        RIG_TEST(full_scale_input_saturates),
+        RIG_TEST(conversion_rounds_to_even_and_counts_each_clipped_sample_once),
+        RIG_TEST(a_nan_or_an_infinity_spoils_its_own_transform_alone),
+        RIG_TEST(each_unplanned_size_is_logged_once),
     };
     const char *all = getenv("PHYD_TEST_ALL_SIZES");
     plans_all = all && strcmp(all, "1") == 0;
     phyd = test_daemon_start(plans_all ? SIZES_LINE(PLANNED) ", ofdm, prach, transform-precoding\n"
                                        : SIZES_LINE(PLANNED) "\n");
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

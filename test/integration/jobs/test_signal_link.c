@@ -5,7 +5,8 @@
 
 #include "kernels/awgn/awgn.h"
 #include "test/support/check.h"
-#include "test/support/signal_rig.h"
+#include "test/support/rig.h"
+#include "test/support/signal_model.h"
 
 enum {
     LAYERS = 2,
@@ -61,12 +62,12 @@ static void run_on_backend(struct rig *rig, const struct phyd_job *job)
 static void upload_beams(struct rig *rig)
 {
     struct phyd_job job =
-        signal_place(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
-                                            .weights = {.id = WEIGHTS_ID,
-                                                        .ports = LAYERS,
-                                                        .antennas = ANTENNAS,
-                                                        .groups = GROUPS,
-                                                        .group_subcarriers = GROUP_SUBCARRIERS}});
+        rig_signal(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
+                                          .weights = {.id = WEIGHTS_ID,
+                                                      .ports = LAYERS,
+                                                      .antennas = ANTENNAS,
+                                                      .groups = GROUPS,
+                                                      .group_subcarriers = GROUP_SUBCARRIERS}});
     size_t index = 0;
     for (int antenna = 0; antenna < ANTENNAS; antenna++)
         for (int layer = 0; layer < LAYERS; layer++)
@@ -81,7 +82,7 @@ static void upload_beams(struct rig *rig)
 static struct phyd_job map_and_modulate(struct rig *rig, const uint8_t *bits)
 {
     struct phyd_job job =
-        signal_place(rig, (struct phyd_job){.kind = PHYD_OFDM_MODULATE, .ofdm = carrier});
+        rig_signal(rig, (struct phyd_job){.kind = PHYD_OFDM_MODULATE, .ofdm = carrier});
     void *grid = memset(rig_at(rig, job.input), 0, job.input.bytes);
     for (size_t layer = 0; layer < LAYERS; layer++) {
         for (size_t k = 0; k < SUBCARRIERS; k++)
@@ -180,7 +181,7 @@ static struct outcome run_link(struct rig *rig, unsigned longest_delay, uint64_t
     demodulate.ofdm.output_format = PHYD_CF32;
     demodulate.ofdm.window_advance = WINDOW_ADVANCE;
     demodulate.ofdm.carrier_hz = receiver_hz;
-    demodulate = signal_place(rig, demodulate);
+    demodulate = rig_signal(rig, demodulate);
     propagate(rig, rig_at(rig, modulate.output), rig_at(rig, demodulate.input),
               model_output(&modulate).samples / ANTENNAS, longest_delay);
     run_on_backend(rig, &demodulate);
@@ -225,6 +226,6 @@ int main(void)
         RIG_TEST(echoes_far_beyond_the_prefix_break_it),
         RIG_TEST(a_receiver_without_phase_compensation_breaks_it),
     };
-    rig_start_daemon("[fft]\nsizes = 1536\n");
+    phyd = test_daemon_start("[fft]\nsizes = 1536\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -1,6 +1,6 @@
 /* Which weights a job gets, and how long the daemon keeps them. */
-#include "test/support/probe.h"
-#include "test/support/signal_rig.h"
+#include "test/support/rig.h"
+#include "test/support/signal_model.h"
 
 enum {
     PORTS = 8,
@@ -15,22 +15,22 @@ enum {
 /* By subcarrier, with room for as many as `groups`. */
 static struct phyd_job upload(struct rig *rig, uint64_t id, unsigned groups)
 {
-    return signal_place(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
-                                               .weights = {.id = id,
-                                                           .ports = PORTS,
-                                                           .antennas = ANTENNAS,
-                                                           .groups = (uint16_t)groups,
-                                                           .group_subcarriers = 1}});
+    return rig_signal(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
+                                             .weights = {.id = id,
+                                                         .ports = PORTS,
+                                                         .antennas = ANTENNAS,
+                                                         .groups = (uint16_t)groups,
+                                                         .group_subcarriers = 1}});
 }
 
 static struct phyd_job precode(struct rig *rig, uint64_t id, unsigned subcarriers)
 {
-    return signal_place(rig, (struct phyd_job){.kind = PHYD_BEAMFORM,
-                                               .beamform = {.ports = PORTS,
-                                                            .antennas = ANTENNAS,
-                                                            .subcarriers = (uint16_t)subcarriers,
-                                                            .symbols = 2,
-                                                            .weights_id = id}});
+    return rig_signal(rig, (struct phyd_job){.kind = PHYD_BEAMFORM,
+                                             .beamform = {.ports = PORTS,
+                                                          .antennas = ANTENNAS,
+                                                          .subcarriers = (uint16_t)subcarriers,
+                                                          .symbols = 2,
+                                                          .weights_id = id}});
 }
 
 static struct phyd_job release(uint64_t id)
@@ -75,7 +75,7 @@ static struct phyd_job uploaded(struct rig *rig, uint64_t id, unsigned groups)
 
 static json_int_t bytes_in_use(struct rig *rig)
 {
-    return probe_count(&(struct probe){.connection = rig->connection}, "weights", "bytes");
+    return rig_count(rig, "weights/bytes");
 }
 
 static void an_urgent_job_waits_for_the_upload_before_it(void **state)
@@ -85,7 +85,7 @@ static void an_urgent_job_waits_for_the_upload_before_it(void **state)
     jobs[1] = precode(*state, 0, 3 * MIB_GROUPS + 1);
     jobs[1].job_class = PHYD_CLASS_URGENT;
     struct phyd_completion done[2];
-    signal_run(*state, jobs, 2, false, done);
+    rig_run_signals(*state, jobs, 2, false, done);
 }
 
 static void the_uploads_buffer_is_free_after_its_completion(void **state)
@@ -118,7 +118,7 @@ static void arrival_decides_whatever_the_classes_and_deadlines(void **state)
         jobs[i].deadline_ns = far_ns - i;
     }
     rig_expect(rig, &jobs[0], PHYD_OK);
-    rig_submit(rig, jobs + 1, COUNT_OF(jobs) - 1, done + 1);
+    rig_call_all(rig, jobs + 1, COUNT_OF(jobs) - 1, done + 1);
     for (unsigned i = 1; i < COUNT_OF(jobs); i++)
         check_used(rig, &jobs[i], &jobs[i - i % STEP], &done[i]);
     expect_weights(rig, &jobs[COUNT_OF(jobs) - STEP]);
@@ -147,7 +147,7 @@ static void replacing_weights_in_flight_never_tears_them(void **state)
     struct phyd_completion done[JOBS];
     for (unsigned i = 0; i < JOBS + IN_FLIGHT; i++) {
         if (i < JOBS)
-            assert_int_equal(phyd_submit(rig->queue, &jobs[i], 1), 0);
+            rig_send(rig, jobs[i]);
         if (i >= IN_FLIGHT)
             assert_int_equal(phyd_wait(rig->queue, &done[i - IN_FLIGHT], 1, TEST_PATIENCE_NS), 1);
     }
@@ -162,7 +162,7 @@ static void a_release_spares_the_jobs_before_it(void **state)
                               precode(rig, 1, 50), release(1)};
     jobs[2].job_class = PHYD_CLASS_URGENT;
     struct phyd_completion done[COUNT_OF(jobs)];
-    rig_submit(rig, jobs, COUNT_OF(jobs), done);
+    rig_call_all(rig, jobs, COUNT_OF(jobs), done);
     check_used(rig, &jobs[1], &jobs[0], &done[1]);
     check_refused(&done[3]);
     assert_int_equal(done[2].status, PHYD_OK);
@@ -178,7 +178,7 @@ static void an_expired_upload_leaves_no_weights(void **state)
                               precode(rig, 1, 50)};
     jobs[1].deadline_ns = jobs[2].deadline_ns = LONG_AGO_NS;
     struct phyd_completion done[COUNT_OF(jobs)];
-    rig_submit(rig, jobs, COUNT_OF(jobs), done);
+    rig_call_all(rig, jobs, COUNT_OF(jobs), done);
     check_used(rig, &jobs[0], &old, &done[0]);
     assert_int_equal(done[1].status, PHYD_EXPIRED);
     assert_int_equal(done[2].status, PHYD_EXPIRED);
@@ -192,7 +192,7 @@ static void an_expired_upload_does_not_take_a_later_one_with_it(void **state)
     struct phyd_job jobs[] = {upload(*state, 1, 50), upload(*state, 1, 50)};
     jobs[0].deadline_ns = LONG_AGO_NS;
     struct phyd_completion done[COUNT_OF(jobs)];
-    rig_submit(*state, jobs, COUNT_OF(jobs), done);
+    rig_call_all(*state, jobs, COUNT_OF(jobs), done);
     assert_int_equal(done[0].status, PHYD_EXPIRED);
     expect_weights(*state, &jobs[1]);
 }
@@ -231,12 +231,12 @@ static void weights_of_another_shape_are_refused(void **state)
                                      .symbols = 1,
                                      .weights_id = 1,
                                      .points = 128}};
-    expect_refusal(rig, signal_place(rig, job));
+    expect_refusal(rig, rig_signal(rig, job));
 }
 
 static void ids_are_private_to_a_client(void **state)
 {
-    struct rig *other = rig_open_another();
+    struct rig *other = rig_open(phyd);
     other->random++;
     struct phyd_job ours = uploaded(*state, 1, 50);
     expect_refusal(other, precode(other, 1, 50));
@@ -260,7 +260,7 @@ static void the_quota_and_the_memory_both_hold(void **state)
     struct phyd_job job = upload(rig, 3, 1);
     rig_expect(rig, &job, PHYD_OUT_OF_RESOURCES);
 
-    struct rig *other = rig_open_another();
+    struct rig *other = rig_open(phyd);
     job = upload(other, 1, 2 * MIB_GROUPS + 1);
     rig_expect(other, &job, PHYD_OUT_OF_RESOURCES);
     uploaded(other, 1, 2 * MIB_GROUPS);
@@ -274,7 +274,7 @@ static void the_quota_and_the_memory_both_hold(void **state)
 
 static void memory_returns_when_a_client_goes_with_jobs_in_flight(void **state)
 {
-    struct rig *other = rig_open_another();
+    struct rig *other = rig_open(phyd);
     uploaded(other, 9, 50);
     struct phyd_job pair[] = {upload(other, 1, 50), precode(other, 1, 50)};
     pair[1].flags = PHYD_JOB_UNRECORDED; /* its copies in flight share one output */
@@ -312,6 +312,6 @@ int main(void)
         WEIGHTS_TEST(ids_are_private_to_a_client),
         WEIGHTS_TEST(memory_returns_when_a_client_goes_with_jobs_in_flight),
     };
-    rig_start_daemon(CONFIG);
+    phyd = test_daemon_start(CONFIG);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

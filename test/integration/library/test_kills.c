@@ -12,7 +12,6 @@
 #include "kernels/awgn/awgn.h"
 #include "proto/clock.h"
 #include "test/integration/library/chain.h"
-#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 /* Under a sanitizer a daemon takes seconds to start. */
@@ -48,7 +47,6 @@ struct worker {
     _Atomic enum phyd_backend backend;
 };
 
-static struct test_daemon *phyd;
 static struct phyd *connection;
 static struct worker workers[STYLES];
 static _Atomic uint64_t died_ns = 1;
@@ -207,17 +205,11 @@ static void kill_and_restart(unsigned number, bool gently, bool recovers)
     putchar('\n');
 }
 
-static uint64_t setting(const char *name, uint64_t usual)
-{
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 0) : usual;
-}
-
 static void no_kill_hangs_a_client_or_gives_it_a_wrong_result(void **state)
 {
     (void)state;
-    unsigned kills = (unsigned)setting("PHYD_TEST_KILLS", USUAL_KILLS);
-    uint64_t random = setting("PHYD_TEST_SEED", 1);
+    unsigned kills = (unsigned)test_setting("PHYD_TEST_KILLS", USUAL_KILLS);
+    uint64_t random = test_seed();
     printf("%u kills, with seed %" PRIu64 "\n", kills, random);
     unsigned descriptors_before = open_descriptors(getpid());
     start_workers();
@@ -244,7 +236,5 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_kill_hangs_a_client_or_gives_it_a_wrong_result)};
     phyd = test_daemon_start(RIG_LONG_EXPIRY "memory_mib = 64\n");
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

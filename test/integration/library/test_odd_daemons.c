@@ -8,7 +8,7 @@
 #include "proto/clock.h"
 #include "test/integration/library/mock_daemon.h"
 #include "test/integration/library/readable.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 /* For how long a daemon that has hung up is waited for. */
 #define GRACE_NS NS_PER_SECOND
@@ -18,11 +18,9 @@ enum {
     ALL_REPLIES = 2
 };
 
-static char folder[] = "/tmp/phyd-test-XXXXXX";
-static char socket_path[sizeof folder + 16];
 static int listener_fd;
 static unsigned usual_descriptors;
-static struct probe probe;
+static struct rig *rig;
 static struct phyd_completion done;
 
 static int set_up(void **state)
@@ -30,7 +28,7 @@ static int set_up(void **state)
     (void)state;
     usual_descriptors = open_descriptors(getpid());
     struct sockaddr_un address;
-    control_address(socket_path, &address);
+    control_address(phyd->socket, &address);
     listener_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     return bind(listener_fd, (struct sockaddr *)&address, sizeof address) || listen(listener_fd, 0);
 }
@@ -39,7 +37,7 @@ static int tear_down(void **state)
 {
     (void)state;
     close(listener_fd);
-    unlink(socket_path);
+    unlink(phyd->socket);
     assert_int_equal(open_descriptors(getpid()), usual_descriptors);
     assert_int_equal(shared_mappings(getpid()), 0);
     return 0;
@@ -51,16 +49,15 @@ static struct mock_daemon start_mock(enum phyd_backend backend, unsigned replies
     return mock_daemon_start(listener_fd, (struct mock_script){backend, replies, ending});
 }
 
-/* Opens the probe, and leaves it with one job that a daemon took before it hung up. */
+/* Opens the rig, and leaves it with one job that a daemon took before it hung up. */
 static struct mock_daemon lose_a_job(enum phyd_backend backend)
 {
     struct mock_daemon mock = start_mock(backend, ALL_REPLIES, MOCK_HANGS_UP_ON_A_JOB);
-    probe = probe_open(socket_path, NULL, 1);
-    probe.arena[0] = 0;
-    struct phyd_job job = workload_encode(7);
-    assert_int_equal(phyd_submit(probe.queue, &job, 1), 0);
+    rig = rig_open_small(phyd, NULL, 1);
+    rig->arena[0] = 0;
+    rig_send(rig, workload_encode(7));
     mock_daemon_await(&mock);
-    assert_eventually(phyd_connection_state(probe.connection, NULL) == -ENOTCONN);
+    assert_eventually(phyd_connection_state(rig->connection, NULL) == -ENOTCONN);
     return mock;
 }
 
@@ -68,7 +65,7 @@ static void begin_outage(void)
 {
     struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CPU);
     mock_daemon_end(&mock);
-    assert_int_equal(probe_wait(&probe).status, PHYD_DISCONNECTED);
+    assert_int_equal(rig_wait(rig).status, PHYD_DISCONNECTED);
 }
 
 /* A machine so slow that the time of grace runs out proves nothing, and fails nothing. */
@@ -77,11 +74,11 @@ static void a_job_is_held_back_until_its_daemon_has_ended(void **state)
     (void)state;
     uint64_t start_ns = phyd_now_ns();
     struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CPU);
-    int waited = phyd_wait(probe.queue, &done, 1, 20 * NS_PER_MS);
-    bool sleeps = phyd_queue_arm(probe.queue) == 0 && !is_readable(phyd_queue_fd(probe.queue), 0);
+    int waited = phyd_wait(rig->queue, &done, 1, 20 * NS_PER_MS);
+    bool sleeps = phyd_queue_arm(rig->queue) == 0 && !is_readable(phyd_queue_fd(rig->queue), 0);
     bool has_dialled = is_readable(listener_fd, 0);
     /* It watches the process that replied, and not this one, which listens. */
-    int pidfd = probe.queue->rings->link->lifeline.pidfd;
+    int pidfd = rig->queue->rings->link->lifeline.pidfd;
     assert_false(is_readable(pidfd, 0));
     bool in_time = phyd_now_ns() - start_ns < GRACE_NS;
 
@@ -91,11 +88,11 @@ static void a_job_is_held_back_until_its_daemon_has_ended(void **state)
         assert_int_equal(waited, -ETIMEDOUT);
         assert_true(sleeps);
         assert_false(has_dialled);
-        assert_true(is_readable(phyd_queue_fd(probe.queue), TEST_PATIENCE_MS));
-        assert_int_equal(phyd_poll(probe.queue, &done, 1), 1);
+        assert_true(is_readable(phyd_queue_fd(rig->queue), TEST_PATIENCE_MS));
+        assert_int_equal(phyd_poll(rig->queue, &done, 1), 1);
     }
-    assert_int_equal(probe.arena[0], MOCK_LAST_WORD);
-    probe_close(&probe);
+    assert_int_equal(rig->arena[0], MOCK_LAST_WORD);
+    rig_close(rig);
 }
 
 /* The waiter is a child whose parent closes, which is like a reconnector that never gets to run. */
@@ -107,10 +104,10 @@ static void a_daemon_that_never_ends_is_waited_for_only_so_long(void **state)
     pid_t child = fork();
     if (child == 0) {
         alarm(TEST_PATIENCE_MS / 1000);
-        _exit(phyd_wait(probe.queue, &done, 1, -1) != 1 || done.status != PHYD_DISCONNECTED ||
+        _exit(phyd_wait(rig->queue, &done, 1, -1) != 1 || done.status != PHYD_DISCONNECTED ||
               done.cookie != 7);
     }
-    probe_close(&probe);
+    rig_close(rig);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
@@ -123,10 +120,10 @@ static void closing_a_queue_waits_for_the_daemon_likewise(void **state)
     (void)state;
     uint64_t start_ns = phyd_now_ns();
     struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CUDA);
-    assert_int_equal(phyd_queue_close(probe.queue), 0);
+    assert_int_equal(phyd_queue_close(rig->queue), 0);
     assert_true(phyd_now_ns() - start_ns >= GRACE_NS);
     mock_daemon_end(&mock);
-    probe_close(&probe);
+    rig_close(rig);
 }
 
 static void daemons_that_die_during_the_reconnection_do_not_count(void **state)
@@ -138,28 +135,28 @@ static void daemons_that_die_during_the_reconnection_do_not_count(void **state)
         struct mock_daemon mock = start_mock(PHYD_BACKEND_CUDA, replies, MOCK_FALLS_SILENT);
         mock_daemon_await(&mock);
         /* None of these may wait for the reconnector, which waits for the daemon. */
-        assert_int_equal(phyd_connection_state(probe.connection, &generation), -ENOTCONN);
-        assert_int_equal(phyd_connection_wait(probe.connection, 0), -ETIMEDOUT);
-        assert_int_equal(phyd_submit(probe.queue, &(struct phyd_job){0}, 1), -ENOTCONN);
-        assert_int_equal(phyd_wait(probe.queue, &done, 1, -1), -ENOTCONN);
-        assert_eventually(phyd_queue_arm(probe.queue) == 0);
-        assert_int_equal(phyd_daemon_backend(probe.connection), PHYD_BACKEND_CPU);
+        assert_int_equal(phyd_connection_state(rig->connection, &generation), -ENOTCONN);
+        assert_int_equal(phyd_connection_wait(rig->connection, 0), -ETIMEDOUT);
+        assert_int_equal(phyd_submit(rig->queue, &(struct phyd_job){0}, 1), -ENOTCONN);
+        assert_int_equal(phyd_wait(rig->queue, &done, 1, -1), -ENOTCONN);
+        assert_eventually(phyd_queue_arm(rig->queue) == 0);
+        assert_int_equal(phyd_daemon_backend(rig->connection), PHYD_BACKEND_CPU);
         mock_daemon_end(&mock);
     }
 
     struct mock_daemon mock = start_mock(PHYD_BACKEND_CUDA, ALL_REPLIES, MOCK_HANGS_UP_ON_A_JOB);
-    assert_int_equal(phyd_connection_wait(probe.connection, TEST_PATIENCE_NS), 0);
-    assert_int_equal(phyd_connection_state(probe.connection, &generation), 0);
+    assert_int_equal(phyd_connection_wait(rig->connection, TEST_PATIENCE_NS), 0);
+    assert_int_equal(phyd_connection_state(rig->connection, &generation), 0);
     assert_int_equal(generation, 2);
-    assert_int_equal(phyd_daemon_backend(probe.connection), PHYD_BACKEND_CUDA);
-    probe.arena[0] = 0;
-    assert_int_equal(phyd_submit(probe.queue, &(struct phyd_job){0}, 1), 0);
+    assert_int_equal(phyd_daemon_backend(rig->connection), PHYD_BACKEND_CUDA);
+    rig->arena[0] = 0;
+    assert_int_equal(phyd_submit(rig->queue, &(struct phyd_job){0}, 1), 0);
     mock_daemon_end(&mock);
-    assert_int_equal(probe.arena[0], MOCK_LAST_WORD);
-    probe_close(&probe);
+    assert_int_equal(rig->arena[0], MOCK_LAST_WORD);
+    rig_close(rig);
 }
 
-/* The probe's timeout is so long that the test's own would come first, if closing waited. */
+/* The rig's timeout is so long that the test's own would come first, if closing waited. */
 static void closing_does_not_wait_for_a_silent_daemon(void **state)
 {
     (void)state;
@@ -167,7 +164,7 @@ static void closing_does_not_wait_for_a_silent_daemon(void **state)
         begin_outage();
         struct mock_daemon mock = start_mock(PHYD_BACKEND_CPU, replies, MOCK_FALLS_SILENT);
         mock_daemon_await(&mock);
-        probe_close(&probe);
+        rig_close(rig);
         mock_daemon_end(&mock);
     }
 }
@@ -178,12 +175,12 @@ static void closing_does_not_wait_for_a_full_backlog(void **state)
     (void)state;
     struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CPU);
     struct phyd *other;
-    struct phyd_options hasty = {.socket = socket_path, .timeout_ms = 1};
+    struct phyd_options hasty = {.socket = phyd->socket, .timeout_ms = 1};
     assert_int_equal(phyd_connect(&hasty, &other), -ETIMEDOUT);
     mock_daemon_end(&mock);
-    assert_eventually(phyd_connection_wait(probe.connection, 0) == -ETIMEDOUT &&
+    assert_eventually(phyd_connection_wait(rig->connection, 0) == -ETIMEDOUT &&
                       strstr(phyd_error(), "not accepting connections"));
-    probe_close(&probe);
+    rig_close(rig);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -198,10 +195,6 @@ int main(void)
         TEST(closing_does_not_wait_for_a_silent_daemon),
         TEST(closing_does_not_wait_for_a_full_backlog),
     };
-    if (!mkdtemp(folder))
-        return EXIT_FAILURE;
-    snprintf(socket_path, sizeof socket_path, "%s/phyd.sock", folder);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    rmdir(folder);
-    return failures;
+    phyd = test_daemon_prepare(NULL); /* for its socket's path: it is never started */
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -13,7 +13,7 @@
 #include "client/lib/queue.h"
 #include "proto/clock.h"
 #include "test/integration/library/readable.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 enum {
     DEPTH = 16,
@@ -23,8 +23,7 @@ enum {
 
 static const char usual_config[] = "[harq]\nmemory_mib = 64\n[limits]\nclient_queues = 3\n";
 
-static struct test_daemon *phyd;
-static struct probe probe;
+static struct rig *rig;
 static struct phyd_completion done;
 
 static int set_up(void **state)
@@ -32,14 +31,14 @@ static int set_up(void **state)
     (void)state;
     if (!phyd->pid)
         test_daemon_restart(phyd);
-    probe = probe_open(phyd->socket, "survivor", DEPTH);
+    rig = rig_open_small(phyd, "survivor", DEPTH);
     return 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    probe_close(&probe);
+    rig_close(rig);
     assert_int_equal(shared_mappings(getpid()), 0);
     return 0;
 }
@@ -55,7 +54,7 @@ static void restart_as_generation(uint32_t generation)
     if (phyd->pid)
         test_daemon_kill(phyd);
     test_daemon_restart(phyd);
-    assert_eventually(serves_generation(probe.connection, generation));
+    assert_eventually(serves_generation(rig->connection, generation));
 }
 
 static int submit(struct phyd_queue *queue, uint64_t cookie)
@@ -70,20 +69,20 @@ static void jobs_are_disconnected_and_the_loss_reported_though_the_daemon_is_bac
     for (uint32_t generation = 2; generation <= 3; generation++) {
         freeze_process(phyd->pid);
         for (unsigned cookie = 0; cookie < DEPTH; cookie++)
-            assert_int_equal(submit(probe.queue, cookie), 0);
+            assert_int_equal(submit(rig->queue, cookie), 0);
         restart_as_generation(generation);
 
         unsigned cookies = 0;
         for (unsigned i = 0; i < DEPTH; i++) {
-            assert_int_equal(submit(probe.queue, 0), -ENOTCONN);
-            assert_int_equal(phyd_poll(probe.queue, &done, 1), 1);
+            assert_int_equal(submit(rig->queue, 0), -ENOTCONN);
+            assert_int_equal(phyd_poll(rig->queue, &done, 1), 1);
             assert_int_equal(done.status, PHYD_DISCONNECTED);
             cookies |= 1U << done.cookie;
         }
         assert_int_equal(cookies, (1U << DEPTH) - 1);
-        assert_int_equal(phyd_poll(probe.queue, &done, 1), -ENOTCONN);
-        assert_ptr_equal(phyd_arena(probe.connection), probe.arena);
-        probe_check_service(&probe);
+        assert_int_equal(phyd_poll(rig->queue, &done, 1), -ENOTCONN);
+        assert_ptr_equal(phyd_arena(rig->connection), rig->arena);
+        rig_check_service(rig);
     }
     assert_true(log_count(phyd, "survivor") > 0);
 }
@@ -91,11 +90,11 @@ static void jobs_are_disconnected_and_the_loss_reported_though_the_daemon_is_bac
 static void each_idle_queue_reports_each_loss(void **state)
 {
     (void)state;
-    struct probe other = probe;
-    assert_int_equal(phyd_queue_open(probe.connection, 1, &other.queue), 0);
+    struct rig other = *rig;
+    assert_int_equal(phyd_queue_open(rig->connection, 1, &other.queue), 0);
     restart_as_generation(2);
-    assert_int_equal(submit(probe.queue, 0), -ENOTCONN);
-    probe_check_service(&probe);
+    assert_int_equal(submit(rig->queue, 0), -ENOTCONN);
+    rig_check_service(rig);
     /* A caller may drain its queue once a submission has failed. */
     assert_int_equal(submit(other.queue, 0), -ENOTCONN);
     assert_int_equal(phyd_wait(other.queue, &done, 1, TEST_PATIENCE_NS), -ENOTCONN);
@@ -103,63 +102,63 @@ static void each_idle_queue_reports_each_loss(void **state)
     /* It never used the second daemon, but may rely on weights that the other queue left there. */
     restart_as_generation(3);
     assert_int_equal(submit(other.queue, 0), -ENOTCONN);
-    probe_check_service(&other);
+    rig_check_service(&other);
 }
 
 static void the_descriptor_wakes_for_the_loss_and_the_return_and_not_between(void **state)
 {
     (void)state;
-    int fd = phyd_queue_fd(probe.queue);
-    assert_int_equal(phyd_queue_arm(probe.queue), 0);
+    int fd = phyd_queue_fd(rig->queue);
+    assert_int_equal(phyd_queue_arm(rig->queue), 0);
     test_daemon_kill(phyd);
     assert_true(is_readable(fd, TEST_PATIENCE_MS));
-    assert_eventually(phyd_queue_arm(probe.queue) == 1);
+    assert_eventually(phyd_queue_arm(rig->queue) == 1);
     for (unsigned i = 0; i < 3; i++)
-        assert_int_equal(phyd_queue_arm(probe.queue), 1);
-    assert_int_equal(phyd_poll(probe.queue, &done, 1), -ENOTCONN);
-    assert_int_equal(phyd_queue_arm(probe.queue), 1);
+        assert_int_equal(phyd_queue_arm(rig->queue), 1);
+    assert_int_equal(phyd_poll(rig->queue, &done, 1), -ENOTCONN);
+    assert_int_equal(phyd_queue_arm(rig->queue), 1);
 
     unsigned wake_ups = 0;
     do {
-        assert_int_equal(phyd_poll(probe.queue, &done, 1), -ENOTCONN);
-        assert_int_equal(submit(probe.queue, 0), -ENOTCONN);
-        assert_int_equal(phyd_queue_arm(probe.queue), 0);
+        assert_int_equal(phyd_poll(rig->queue, &done, 1), -ENOTCONN);
+        assert_int_equal(submit(rig->queue, 0), -ENOTCONN);
+        assert_int_equal(phyd_queue_arm(rig->queue), 0);
         assert_in_range(wake_ups++, 0, 1);
     } while (is_readable(fd, QUIET_MS));
 
     test_daemon_restart(phyd);
     do
         assert_true(is_readable(fd, TEST_PATIENCE_MS));
-    while (phyd_queue_arm(probe.queue) == 0);
-    assert_int_equal(phyd_poll(probe.queue, &done, 1), 0);
-    assert_int_equal(phyd_queue_fd(probe.queue), fd);
-    assert_eventually(phyd_queue_arm(probe.queue) == 0 && !is_readable(fd, QUIET_MS));
-    assert_int_equal(submit(probe.queue, 0), 0);
+    while (phyd_queue_arm(rig->queue) == 0);
+    assert_int_equal(phyd_poll(rig->queue, &done, 1), 0);
+    assert_int_equal(phyd_queue_fd(rig->queue), fd);
+    assert_eventually(phyd_queue_arm(rig->queue) == 0 && !is_readable(fd, QUIET_MS));
+    assert_int_equal(submit(rig->queue, 0), 0);
     assert_true(is_readable(fd, TEST_PATIENCE_MS));
 }
 
 static void queues_close_at_any_time_and_open_when_the_daemon_is_back(void **state)
 {
     (void)state;
-    struct phyd_queue *queues[MAX_QUEUES] = {probe.queue}, *refused;
+    struct phyd_queue *queues[MAX_QUEUES] = {rig->queue}, *refused;
     for (unsigned i = 1; i < MAX_QUEUES; i++)
-        assert_int_equal(phyd_queue_open(probe.connection, 1, &queues[i]), 0);
+        assert_int_equal(phyd_queue_open(rig->connection, 1, &queues[i]), 0);
     test_daemon_terminate(phyd);
     char *status;
-    assert_int_equal(phyd_daemon_status(probe.connection, &status), -ENOTCONN);
-    assert_int_equal(phyd_queue_open(probe.connection, 1, &refused), -ENOTCONN);
+    assert_int_equal(phyd_daemon_status(rig->connection, &status), -ENOTCONN);
+    assert_int_equal(phyd_queue_open(rig->connection, 1, &refused), -ENOTCONN);
     assert_int_equal(phyd_queue_close(queues[0]), 0);
-    assert_eventually(phyd_connection_wait(probe.connection, NS_PER_MS) == -ETIMEDOUT &&
+    assert_eventually(phyd_connection_wait(rig->connection, NS_PER_MS) == -ETIMEDOUT &&
                       strstr(phyd_error(), "phyd.sock: No such file or directory"));
 
     restart_as_generation(2);
-    assert_int_equal(probe_count(&probe, "pid", NULL), phyd->pid);
+    assert_int_equal(rig_count(rig, "pid"), phyd->pid);
     assert_int_equal(phyd_queue_close(queues[1]), 0);
     for (unsigned open = 1; open < MAX_QUEUES; open++) {
-        assert_int_equal(phyd_queue_open(probe.connection, 1, &probe.queue), 0);
-        probe_check_service(&probe);
+        assert_int_equal(phyd_queue_open(rig->connection, 1, &rig->queue), 0);
+        rig_check_service(rig);
     }
-    assert_int_equal(phyd_queue_open(probe.connection, 1, &refused), -EMFILE);
+    assert_int_equal(phyd_queue_open(rig->connection, 1, &refused), -EMFILE);
 }
 
 static void configure(const char *ini)
@@ -174,32 +173,32 @@ static void a_daemon_that_refuses_is_tried_again_and_its_reason_kept(void **stat
 {
     (void)state;
     struct phyd_queue *surplus;
-    assert_int_equal(phyd_queue_open(probe.connection, 1, &surplus), 0);
+    assert_int_equal(phyd_queue_open(rig->connection, 1, &surplus), 0);
     test_daemon_kill(phyd);
-    assert_int_equal(phyd_wait(probe.queue, &done, 1, TEST_PATIENCE_NS), -ENOTCONN);
+    assert_int_equal(phyd_wait(rig->queue, &done, 1, TEST_PATIENCE_NS), -ENOTCONN);
     configure("[limits]\nclient_queues = 1\n");
     test_daemon_restart(phyd);
     configure(usual_config);
-    assert_eventually(phyd_connection_wait(probe.connection, 0) == -ETIMEDOUT &&
+    assert_eventually(phyd_connection_wait(rig->connection, 0) == -ETIMEDOUT &&
                       strstr(phyd_error(), "[limits] client_queues"));
-    assert_int_equal(submit(probe.queue, 0), -ENOTCONN);
+    assert_int_equal(submit(rig->queue, 0), -ENOTCONN);
 
     assert_int_equal(phyd_queue_close(surplus), 0);
-    assert_int_equal(phyd_connection_wait(probe.connection, TEST_PATIENCE_NS), 0);
-    probe_check_service(&probe);
+    assert_int_equal(phyd_connection_wait(rig->connection, TEST_PATIENCE_NS), 0);
+    rig_check_service(rig);
     test_daemon_kill(phyd);
 }
 
 static void a_client_that_was_expelled_comes_back(void **state)
 {
     (void)state;
-    const struct rings *rings = probe.queue->rings;
+    const struct rings *rings = rig->queue->rings;
     rings->view.memory->submission_ring.tail = UINT32_MAX / 2;
     eventfd_write(rings->doorbell_fd, 1);
-    assert_int_equal(phyd_wait(probe.queue, &done, 1, TEST_PATIENCE_NS), -ENOTCONN);
-    assert_int_equal(phyd_connection_wait(probe.connection, -1), 0);
-    assert_true(serves_generation(probe.connection, 2));
-    probe_check_service(&probe);
+    assert_int_equal(phyd_wait(rig->queue, &done, 1, TEST_PATIENCE_NS), -ENOTCONN);
+    assert_int_equal(phyd_connection_wait(rig->connection, -1), 0);
+    assert_true(serves_generation(rig->connection, 2));
+    rig_check_service(rig);
 }
 
 static struct phyd *connect_from(const char *folder, const char *path)
@@ -240,11 +239,11 @@ static void a_child_may_close_its_copy(void **state)
     (void)state;
     pid_t child = fork();
     if (child == 0) {
-        probe_close(&probe);
+        rig_close(rig);
         _exit(EXIT_SUCCESS);
     }
     expect_success_of(child);
-    probe_check_service(&probe);
+    rig_check_service(rig);
     restart_as_generation(2);
 }
 
@@ -253,13 +252,13 @@ static void a_queue_reports_a_loss_with_no_help_from_the_thread(void **state)
 {
     (void)state;
     freeze_process(phyd->pid);
-    assert_int_equal(submit(probe.queue, 0), 0);
+    assert_int_equal(submit(rig->queue, 0), 0);
     pid_t child = fork();
     if (child == 0) {
         alarm(TEST_PATIENCE_MS / 1000);
-        while (phyd_poll(probe.queue, &done, 1) == 0)
+        while (phyd_poll(rig->queue, &done, 1) == 0)
             usleep(1000);
-        _exit(done.status != PHYD_DISCONNECTED || phyd_poll(probe.queue, &done, 1) != -ENOTCONN);
+        _exit(done.status != PHYD_DISCONNECTED || phyd_poll(rig->queue, &done, 1) != -ENOTCONN);
     }
     test_daemon_kill(phyd);
     expect_success_of(child);
@@ -308,8 +307,8 @@ static uint64_t context_switches(pid_t thread)
 static bool sleeps_through_traffic(pid_t thread)
 {
     uint64_t before = context_switches(thread);
-    probe_check_service(&probe);
-    probe_client_count(&probe);
+    rig_check_service(rig);
+    rig_client_count(rig);
     usleep(QUIET_MS * 1000);
     return context_switches(thread) == before;
 }
@@ -317,11 +316,11 @@ static bool sleeps_through_traffic(pid_t thread)
 static void the_thread_takes_no_signal_priority_or_time(void **state)
 {
     (void)state;
-    probe_close(&probe);
+    rig_close(rig);
     /* Where real-time priority is forbidden, another policy shows what the thread inherits. */
     if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) < 0)
         assert_return_code(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}), errno);
-    probe = probe_open(phyd->socket, NULL, 1);
+    rig = rig_open_small(phyd, NULL, 1);
     assert_return_code(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}), errno);
 
     pid_t thread = 0;
@@ -371,16 +370,16 @@ static void closed_standard_descriptors_stay_closed_through_a_reconnect(void **s
         saved[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         close(fd);
     }
-    struct probe mute = probe_open(phyd->socket, "mute", DEPTH);
+    struct rig *mute = rig_open_small(phyd, "mute", DEPTH);
     bool were_closed = standard_descriptors_are_closed();
-    shutdown(mute.queue->rings->link->fd, SHUT_RDWR);
-    assert_eventually(serves_generation(mute.connection, 2));
+    shutdown(mute->queue->rings->link->fd, SHUT_RDWR);
+    assert_eventually(serves_generation(mute->connection, 2));
     bool are_closed = standard_descriptors_are_closed();
-    assert_int_equal(submit(mute.queue, 0), -ENOTCONN);
-    probe_check_service(&mute);
+    assert_int_equal(submit(mute->queue, 0), -ENOTCONN);
+    rig_check_service(mute);
     /* As another thread may, in the moment before a memfd is moved. */
-    ssize_t written = write(mute.connection->arena_fd, "log", 3);
-    probe_close(&mute);
+    ssize_t written = write(mute->connection->arena_fd, "log", 3);
+    rig_close(mute);
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         dup2(saved[fd], fd);
         close(saved[fd]);
@@ -410,7 +409,5 @@ int main(void)
         TEST(a_queue_reports_a_loss_with_no_help_from_the_thread),
     };
     phyd = test_daemon_start(usual_config);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

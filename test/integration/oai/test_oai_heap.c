@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "test/support/oai_plugin.h"
+#include "test/support/rig.h"
 
 static _Thread_local unsigned allocations;
 
@@ -68,7 +69,6 @@ static void run_slots(bool first)
 static void no_call_allocates(void **state)
 {
     (void)state;
-    struct test_daemon *phyd = test_daemon_start(OAI_DAEMON_CONFIG);
     oai_log_clear();
     oai_configure(phyd->socket, "[plugin]\nthreads = 1\nharq_mib = 1\n");
     for (enum oai_layout layout = 0; layout < OAI_LAYOUTS; layout++) {
@@ -90,7 +90,6 @@ static void no_call_allocates(void **state)
         oai_stop_with(&plugins[layout], 9, 3, 0);
         oai_block_free(&blocks[layout]);
     }
-    test_daemon_stop(phyd);
 }
 
 int main(void)
@@ -100,5 +99,6 @@ int main(void)
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_call_allocates)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    phyd = test_daemon_start(OAI_DAEMON_CONFIG);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "test/support/oai_plugin.h"
+#include "test/support/rig.h"
 
 #define SMALL "threads = 1\nharq_mib = 1\n"
 #define LONGEST_NAME "a-name-of-sixty-three-bytes-which-is-all-that-the-daemon-allows"
@@ -12,8 +13,7 @@
 static const struct phyd_ldpc coding = {
     .tbs = 4032, .coded_bits = 5302, .base_graph = 2, .qm = 2, .layers = 1};
 
-static struct test_daemon *phyd;
-static struct probe probe;
+static struct rig *observer;
 static struct oai_block block;
 static uint64_t seed = 1;
 
@@ -65,7 +65,7 @@ static void it_starts_without_a_daemon_and_finds_one_later(void **state)
     show_daemon();
     assert_eventually(oai_log_count(OAI_LOG_BACK));
     assert_int_equal(decode_half(&plugin, &block, 1), OAI_ACK);
-    assert_int_equal(oai_cell_jobs(&probe, "early"), 2);
+    assert_int_equal(rig_jobs_named(observer, "early"), 2);
     oai_stop_with(&plugin, 1, 1, 0);
     assert_int_equal(oai_log_count(OAI_LOG_AWAY), 1);
 }
@@ -117,7 +117,7 @@ static void the_last_shutdown_lets_go_of_everything(void **state)
     oai_stop(&plugin);
     assert_int_equal(open_descriptors(getpid()), descriptors);
     assert_int_equal(shared_mappings(getpid()), mappings);
-    assert_eventually(probe_client_count(&probe) == 1);
+    assert_eventually(rig_client_count(observer) == 1);
 }
 
 static void shutdown_does_not_wait_for_a_stopped_daemon(void **state)
@@ -136,7 +136,7 @@ static void soft_bits_that_expire_are_made_again(void **state)
     (void)state;
     struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, SMALL);
     assert_int_equal(decode_half(&plugin, &block, 0), OAI_NACK);
-    assert_eventually(probe_count(&probe, "harq", "entries") == 0);
+    assert_eventually(rig_count(observer, "harq/entries") == 0);
     assert_int_equal(decode_half(&plugin, &block, 1), OAI_ACK);
     assert_int_equal(oai_log_count("see its expiry_ms"), 1);
     oai_stop_with(&plugin, 1, 1, 0);
@@ -162,7 +162,7 @@ static void without_the_fallback_blocks_fail_and_their_rounds_count_later(void *
     (void)state;
     struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "fallback = off\n" SMALL);
     struct oai_block good = oai_random_block(&seed, coding);
-    probe_close(&probe);
+    rig_close(observer);
     test_daemon_kill(phyd);
     assert_eventually(oai_log_count("every block fails until it is back"));
     good.passed_count = good.count;
@@ -174,7 +174,7 @@ static void without_the_fallback_blocks_fail_and_their_rounds_count_later(void *
     assert_true(config && fputs(OAI_DAEMON_CONFIG "[fft]\nsizes = none\n", config) >= 0 &&
                 fclose(config) == 0);
     test_daemon_restart(phyd);
-    probe = probe_open(phyd->socket, "probe", 1);
+    observer = rig_open_small(phyd, "probe", 1);
     assert_eventually(oai_log_count(OAI_LOG_BACK));
     assert_int_equal(decode_half(&plugin, &block, 1), OAI_ACK);
     enum oai_verdict verdict = decode_half(&plugin, &good, 0);
@@ -203,7 +203,7 @@ static void the_extremes_of_every_setting_work(void **state)
         oai_block_renew(&block, &seed);
         assert_int_equal(decode_half(&plugin, &block, 0), OAI_NACK);
         assert_int_equal(decode_half(&plugin, &block, 1), OAI_ACK);
-        assert_true(i == 0 || oai_cell_jobs(&probe, LONGEST_NAME) == 2);
+        assert_true(i == 0 || rig_jobs_named(observer, LONGEST_NAME) == 2);
         oai_stop(&plugin);
     }
 }
@@ -227,9 +227,9 @@ int main(void)
     phyd = test_daemon_start(
         "[harq]\nclient_quota_mib = 1\nexpiry_ms = 1\n[limits]\nclient_queues = 4\n");
     snprintf(link_path, sizeof link_path, "%s/link.sock", phyd->folder);
-    probe = probe_open(phyd->socket, "probe", 1);
+    observer = rig_open_small(phyd, "probe", 1);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    probe_close(&probe);
+    rig_close(observer);
     test_daemon_stop(phyd);
     return failures;
 }

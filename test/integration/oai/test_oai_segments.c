@@ -5,6 +5,7 @@
 #include "kernels/awgn/awgn.h"
 #include "test/support/oai_plugin.h"
 #include "test/support/reference.h"
+#include "test/support/rig.h"
 
 enum {
     SEGMENTS = 10, /* a full group of eight, and a part of one */
@@ -35,8 +36,7 @@ struct subject {
     char cell[32];
 };
 
-static struct test_daemon *phyd;
-static struct probe probe;
+static struct rig *observer;
 
 static uint8_t data[SEGMENTS][NR_MAX_BLOCK_BITS / 8];
 static uint8_t codewords[SEGMENTS][CODEWORD_BITS]; /* a bit a byte, punctured columns included */
@@ -182,7 +182,7 @@ static void segments_make_the_round_trip(void **state)
         }
     }
     if (subject->has_daemon)
-        assert_int_equal(oai_cell_jobs(&probe, subject->cell), 2 * SEGMENTS * COUNT_OF(shapes));
+        assert_int_equal(rig_jobs_named(observer, subject->cell), 2 * SEGMENTS * COUNT_OF(shapes));
 }
 
 /* OAI tests the output's CRC whatever the result is, and zeros would pass. */
@@ -333,9 +333,9 @@ int main(void)
         ON(an_earlier_decoders_arguments_are_refused, 2025, false),
     };
     phyd = test_daemon_start(NULL);
-    probe = probe_open(phyd->socket, "probe", 1);
+    observer = rig_open_small(phyd, "probe", 1);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    probe_close(&probe);
+    rig_close(observer);
     test_daemon_stop(phyd);
     return failures;
 }

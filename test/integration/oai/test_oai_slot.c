@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "test/support/oai_plugin.h"
+#include "test/support/rig.h"
 
 enum {
     MANY_BLOCKS = 150
@@ -15,8 +16,7 @@ struct subject {
     uint64_t random;
 };
 
-static struct test_daemon *phyd;
-static struct probe probe;
+static struct rig *observer;
 
 /* Two segments of unequal E, at a rate that needs over three quarters of the LLRs. */
 static const struct phyd_ldpc two_segments = {
@@ -359,10 +359,9 @@ static void the_msg3_rule_makes_a_job_urgent(void **state)
         block.prbs = cases[i / OAI_LAYOUTS].prbs;
         block.mcs = cases[i / OAI_LAYOUTS].mcs;
         block.coding.layers = cases[i / OAI_LAYOUTS].layers;
-        json_int_t before = probe_count(&probe, "deep", "ran");
+        json_int_t before = rig_count(observer, "deep/ran");
         assert_int_equal(decode_half(&subject, &block, 0), OAI_NACK);
-        assert_int_equal(probe_count(&probe, "deep", "ran") - before,
-                         cases[i / OAI_LAYOUTS].urgent);
+        assert_int_equal(rig_count(observer, "deep/ran") - before, cases[i / OAI_LAYOUTS].urgent);
         oai_block_free(&block);
         oai_stop_with(&subject.plugin, 1, 0, 0);
     }
@@ -402,12 +401,12 @@ int main(void)
         cmocka_unit_test(the_msg3_rule_makes_a_job_urgent),
     };
     phyd = test_daemon_start(OAI_DAEMON_CONFIG);
-    probe = probe_open(phyd->socket, "probe", 1);
+    observer = rig_open_small(phyd, "probe", 1);
     read_rows();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     for (unsigned i = 0; i < rows.count; i++)
         oai_block_free(&rows.blocks[i]);
-    probe_close(&probe);
+    rig_close(observer);
     test_daemon_stop(phyd);
     return failures;
 }

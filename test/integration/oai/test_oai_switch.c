@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "test/support/oai_plugin.h"
+#include "test/support/rig.h"
 
 #define RECORDED "ulsim_harq_qam16_6dB"
 
@@ -33,7 +34,6 @@ struct cell {
     int32_t result;
 };
 
-static struct test_daemon *phyd;
 static struct cell cells[OAI_LAYOUTS];
 static unsigned recorded_rounds; /* that it takes undisturbed */
 static unsigned departures, returns;
@@ -113,16 +113,16 @@ static unsigned rounds_waiting(const struct cell *cell)
 /* The daemon's own count must show these slots, and the earlier rounds once if it lacked them. */
 static void run_on_daemon(unsigned slots, bool restores)
 {
-    struct probe probe = probe_open(phyd->socket, "probe", 1);
+    struct rig *observer = rig_open_small(phyd, "probe", 1);
     unsigned wanted[OAI_LAYOUTS];
     for (unsigned c = 0; c < OAI_LAYOUTS; c++)
-        wanted[c] = oai_cell_jobs(&probe, cells[c].name) + slots * BLOCKS +
+        wanted[c] = rig_jobs_named(observer, cells[c].name) + slots * BLOCKS +
                     (restores ? rounds_waiting(&cells[c]) : 0);
     for (unsigned slot = 0; slot < slots; slot++)
         run_slot(true, NULL);
     for (unsigned c = 0; c < OAI_LAYOUTS; c++)
-        assert_int_equal(oai_cell_jobs(&probe, cells[c].name), wanted[c]);
-    probe_close(&probe);
+        assert_int_equal(rig_jobs_named(observer, cells[c].name), wanted[c]);
+    rig_close(observer);
 }
 
 static void run_in_process(unsigned slots)
@@ -304,7 +304,5 @@ int main(void)
     };
     phyd = test_daemon_start(OAI_DAEMON_CONFIG);
     oai_log_clear();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "test/support/oai_plugin.h"
+#include "test/support/rig.h"
 
 enum {
     CALLERS = 6,
@@ -32,7 +33,6 @@ struct caller {
     unsigned faults;
 };
 
-static struct test_daemon *phyd;
 static struct oai_plugin plugin;
 static struct caller callers[CALLERS];
 static _Atomic bool ending, shutting_down;
@@ -196,7 +196,5 @@ int main(void)
     };
     phyd = test_daemon_start(OAI_DAEMON_CONFIG);
     make_transmissions();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -7,8 +7,8 @@
 
 #include "client/offload/offload.h"
 #include "test/support/coding.h"
-#include "test/support/probe.h"
 #include "test/support/reference.h"
+#include "test/support/rig.h"
 
 enum {
     MAX_LLRS = 6000,
@@ -41,7 +41,6 @@ struct cell {
     uint8_t sent[BLOCKS][MAX_DATA_BYTES], received[BLOCKS][MAX_DATA_BYTES];
 };
 
-static struct test_daemon *phyd;
 static struct cell north, south;
 static uint64_t seed = 1;
 
@@ -255,7 +254,5 @@ int main(void)
         cmocka_unit_test(a_later_daemon_that_refuses_is_logged_once),
     };
     phyd = test_daemon_start("[harq]\nexpiry_ms = 600000\n");
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(phyd);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

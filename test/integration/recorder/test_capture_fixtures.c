@@ -75,6 +75,6 @@ int main(void)
         cmocka_unit_test(no_file_goes_unchecked),
     };
     snprintf(folder, sizeof folder, "%s/captures", getenv("PHYD_TEST_DATA"));
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -10,7 +10,6 @@
 
 #include "test/support/recording.h"
 
-static struct test_daemon *phyd;
 static struct rig *rig;
 static struct capture_index the_index;
 
@@ -31,15 +30,9 @@ static int stop(void **state)
 {
     (void)state;
     capture_index_free(&the_index);
-    recording_take(NULL);
     rig_close(rig);
     test_daemon_stop(phyd);
     return 0;
-}
-
-static json_int_t count(const char *key)
-{
-    return status_count(rig->connection, "recorder", key);
 }
 
 static const char *path_of(const char *name)
@@ -81,7 +74,7 @@ static bool is_covered(uint64_t monotonic_ns)
 static void fail_a_msg3(void)
 {
     run_msg3_round(rig, 1, 0, MSG3_NOISE);
-    recording_flush(rig->connection);
+    recording_flush(rig);
 }
 
 static void the_quota_takes_recovered_chains_then_the_oldest(void **state)
@@ -106,13 +99,13 @@ static void the_quota_takes_recovered_chains_then_the_oldest(void **state)
     restart();
 
     for (size_t gone = 0; gone < COUNT_OF(going); gone++) {
-        recording_flush(rig->connection);
+        recording_flush(rig);
         assert_true(exists(going[gone]));
         fail_a_msg3();
         assert_false(exists(going[gone]));
-        assert_int_equal(count("bytes"), 1 << 20);
+        assert_int_equal(rig_count(rig, "recorder/bytes"), 1 << 20);
     }
-    assert_int_equal(count("removed"), COUNT_OF(going));
+    assert_int_equal(rig_count(rig, "recorder/removed"), COUNT_OF(going));
     assert_true(exists(filler));
     assert_false(exists(stale));
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
@@ -153,7 +146,7 @@ static void run_clean_msg3s(unsigned total)
     for (unsigned i = 0; i < BATCH; i++)
         jobs[i] = msg3_round(rig, i, 0, MSG3_CLEAN);
     for (unsigned sent = 0; sent < total; sent += BATCH)
-        rig_submit(rig, jobs, BATCH, done);
+        rig_call_all(rig, jobs, BATCH, done);
 }
 
 static void fail_large_jobs(struct rig *client, unsigned jobs)
@@ -166,7 +159,7 @@ static void fail_large_jobs(struct rig *client, unsigned jobs)
     job.job_class = PHYD_CLASS_URGENT;
     for (unsigned i = 0; i < jobs; i++) {
         rig_expect(client, &job, PHYD_NO_SIGNAL);
-        recording_flush(client->connection);
+        recording_flush(client);
     }
 }
 
@@ -176,7 +169,7 @@ static void run_five_chains(void)
     for (unsigned i = 0; i < 5; i++)
         run_msg3_round(rig, 1, 0, MSG3_NOISE);
     run_msg3_round(rig, 1, 1, MSG3_CLEAN);
-    recording_flush(rig->connection);
+    recording_flush(rig);
 }
 
 static unsigned take_msg3_captures(void)
@@ -200,7 +193,7 @@ static void a_flood_evicts_only_its_own_captures(void **state)
         struct rig *flooder = rig_open_as(phyd, turn ? "flooder" : NULL);
         fail_large_jobs(flooder, turn == 0 || turn > 20 ? 12 : 1);
         rig_close(flooder);
-        assert_in_range(count("bytes"), 800 << 10, 1 << 20);
+        assert_in_range(rig_count(rig, "recorder/bytes"), 800 << 10, 1 << 20);
     }
     run_five_chains();
     assert_int_equal(recording_count(phyd->captures, "-ok.phycap"), 2);
@@ -217,7 +210,7 @@ static void many_small_captures_evict_no_smaller_holders_large_ones(void **state
     for (unsigned i = 0; i < 60; i++)
         run_five_chains();
     assert_int_equal(recording_count(phyd->captures, "-ok.phycap"), 0);
-    json_int_t files = count("files");
+    json_int_t files = rig_count(rig, "recorder/files");
     assert_int_equal(files - take_msg3_captures(), 4);
 }
 
@@ -272,19 +265,20 @@ static void the_folder_is_followed_whatever_is_done_to_it(void **state)
         kill(phyd->pid, SIGCONT);
         /* It notices by itself, and also if a capture comes first. */
         if (i % 2)
-            assert_eventually(count("lost") == (json_int_t)i + 1 && count("bytes") == 0);
+            assert_eventually(rig_count(rig, "recorder/lost") == (json_int_t)i + 1 &&
+                              rig_count(rig, "recorder/bytes") == 0);
         fail_a_msg3();
         assert_int_equal(recording_count(phyd->captures, CAPTURE_SUFFIX), 1);
-        assert_int_equal(count("files"), 1);
-        assert_int_equal(count("bytes"), 4096);
-        assert_int_equal(count("lost"), i + 1);
-        assert_int_equal(count("index_dropped"), i + 1);
-        recording_flush(rig->connection);
+        assert_int_equal(rig_count(rig, "recorder/files"), 1);
+        assert_int_equal(rig_count(rig, "recorder/bytes"), 4096);
+        assert_int_equal(rig_count(rig, "recorder/lost"), i + 1);
+        assert_int_equal(rig_count(rig, "recorder/index_dropped"), i + 1);
+        recording_flush(rig);
         read_index();
         assert_int_equal(the_index.job_count, 1);
         assert_int_equal(the_index.presence_count, 1);
     }
-    assert_int_equal(count("dropped"), 0);
+    assert_int_equal(rig_count(rig, "recorder/dropped"), 0);
     assert_int_equal(log_count(phyd, "was moved, removed or replaced"), 3);
 }
 
@@ -298,7 +292,7 @@ static void a_flood_leaves_a_quiet_cells_jobs_in_the_index(void **state)
     uint64_t quiet_ns = phyd_now_ns();
     for (unsigned i = 0; i < 200; i++) {
         run_clean_msg3s(100);
-        recording_flush(rig->connection);
+        recording_flush(rig);
         /* Half of the flood comes in short connections. */
         if (i >= 100) {
             rig_close(rig);
@@ -321,14 +315,14 @@ static void an_open_chain_outlasts_a_kill(void **state)
     run_msg3_round(rig, 1, 0, MSG3_NOISE);
     assert_eventually(recording_count(phyd->captures, ".open") == 1);
     run_msg3_round(rig, 1, 1, MSG3_CLEAN);
-    assert_rerun(recording_take_one(rig->connection, phyd->captures), "AA");
+    assert_rerun(recording_take_one(rig, phyd->captures), "AA");
     assert_int_equal(recording_count(phyd->captures, ".open"), 0);
 
     run_msg3_round(rig, 1, 0, MSG3_NOISE);
     assert_eventually(recording_count(phyd->captures, ".open") == 1);
     test_daemon_kill(phyd);
     restart();
-    const struct capture *capture = recording_take_one(rig->connection, phyd->captures);
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
     assert_string_equal(capture_end_name(capture->header.end), "killed");
     assert_rerun(capture, "A");
 }
@@ -341,16 +335,16 @@ static void a_write_that_fails_is_counted_and_leaves_nothing(void **state)
     fail_large_msg3s(2);
     assert_int_equal(phyd_daemon_record(rig->connection, 0, PHYD_RECORD_FLUSH), -EFBIG);
     assert_contains(phyd_error(), "not everything could be written: File too large");
-    assert_int_equal(count("dropped"), 1);
+    assert_int_equal(rig_count(rig, "recorder/dropped"), 1);
     assert_int_equal(log_count(phyd, "can't write a capture in"), 1);
     assert_int_equal(recording_count(phyd->captures, ".tmp"), 0);
     fail_large_msg3s(1);
-    assert_rerun(recording_take_one(rig->connection, phyd->captures), "A");
+    assert_rerun(recording_take_one(rig, phyd->captures), "A");
 
     /* The index outgrows the limit too. It goes on in a new file, and admits the gap. */
     run_clean_msg3s(400);
     assert_eventually(phyd_daemon_record(rig->connection, 0, PHYD_RECORD_FLUSH) == 0);
-    assert_true(count("index_dropped") > 0);
+    assert_true(rig_count(rig, "recorder/index_dropped") > 0);
     read_index();
     assert_true(the_index.covered_count > 1);
     assert_int_equal(the_index.presence_count, 1);
@@ -362,7 +356,7 @@ static void without_io_uring_an_idle_chain_is_written_plainly(void **state)
     start("[harq]\nexpiry_ms = 1\n", deny_io_uring);
     run_msg3_round(rig, 1, 0, MSG3_NOISE);
     assert_eventually(recording_count(phyd->captures, CAPTURE_SUFFIX) == 1);
-    const struct capture *capture = recording_take_one(rig->connection, phyd->captures);
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
     assert_int_equal(capture->header.end, CAPTURE_END_TIMEOUT);
     assert_rerun(capture, "A");
     assert_int_equal(log_count(phyd, "io_uring"), 1);
@@ -385,23 +379,23 @@ static void a_hung_disk_holds_up_nothing(void **state)
     if (log_count(phyd, "can't be made to hang"))
         skip();
     unsigned jobs = 0;
-    while (count("dropped") == 0) {
+    while (rig_count(rig, "recorder/dropped") == 0) {
         assert_in_range(++jobs, 1, 1000);
         rig_reset(rig);
         fail_large_msg3s(1);
-        assert_eventually(status_count(rig->connection, "shadow", "checked") == jobs);
+        assert_eventually(rig_count(rig, "shadow/checked") == jobs);
     }
     /* The flood has had its share of the memory, and another client still has one. */
     struct rig *other = rig_open(phyd);
-    json_int_t dropped = count("dropped");
+    json_int_t dropped = rig_count(rig, "recorder/dropped");
     run_msg3_round(other, 1, 0, MSG3_NOISE);
     run_msg3_round(other, 1, 0, MSG3_NOISE);
-    assert_eventually(status_count(rig->connection, "shadow", "checked") == jobs + 2);
-    assert_int_equal(count("dropped"), dropped);
+    assert_eventually(rig_count(rig, "shadow/checked") == jobs + 2);
+    assert_int_equal(rig_count(rig, "recorder/dropped"), dropped);
     rig_close(other);
 
-    assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_FAILURES, 0), 0);
-    assert_int_equal(count("written"), 0);
+    recording_set_mode(rig, PHYD_RECORD_FAILURES);
+    assert_int_equal(rig_count(rig, "recorder/written"), 0);
     test_daemon_terminate(phyd);
     assert_int_equal(log_count(phyd, "the last captures were not on the disk"), 1);
 }
@@ -410,19 +404,19 @@ static void the_index_tells_who_submitted_what_across_a_kill(void **state)
 {
     (void)state;
     start(RIG_LONG_EXPIRY, NULL);
-    struct probe visitor = probe_open(phyd->socket, "visitor", 1);
-    probe_check_service(&visitor);
-    probe_close(&visitor);
-    assert_eventually(probe_client_count(&(struct probe){.connection = rig->connection}) == 1);
+    struct rig *visitor = rig_open_small(phyd, "visitor", 1);
+    rig_check_service(visitor);
+    rig_close(visitor);
+    assert_eventually(rig_client_count(rig) == 1);
     run_msg3_round(rig, 1, 0, MSG3_CLEAN);
     run_msg3_round(rig, 1, 0, MSG3_NOISE);
     run_msg3_round(rig, 1, 1, MSG3_NOISE);
-    uint64_t chain = recording_take_one(rig->connection, phyd->captures)->header.chain;
+    uint64_t chain = recording_take_one(rig, phyd->captures)->header.chain;
 
-    assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_OFF, 0), 0);
+    recording_set_mode(rig, PHYD_RECORD_OFF);
     uint64_t off_ns = phyd_now_ns();
     run_msg3_round(rig, 1, 0, MSG3_CLEAN);
-    assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_URGENT, 0), 0);
+    recording_set_mode(rig, PHYD_RECORD_URGENT);
     /* With no job and no flush. */
     uint64_t idle_ns = phyd_now_ns();
     assert_eventually((read_index(), is_covered(idle_ns)));
@@ -430,7 +424,7 @@ static void the_index_tells_who_submitted_what_across_a_kill(void **state)
     uint64_t dead_ns = phyd_now_ns();
     restart();
     run_msg3_round(rig, 1, 0, MSG3_CLEAN);
-    recording_flush(rig->connection);
+    recording_flush(rig);
 
     read_index();
     assert_int_equal(the_index.damaged, 0);
@@ -473,7 +467,7 @@ static void the_index_stays_bounded_and_remembers_an_old_client(void **state)
     uint64_t connected_ns = phyd_now_ns();
     for (unsigned i = 0; i < 10; i++) {
         run_clean_msg3s(1000);
-        recording_flush(rig->connection);
+        recording_flush(rig);
     }
     read_index();
     assert_in_range(the_index.files, 3, 5);

@@ -9,29 +9,23 @@
 #include "test/support/random_jobs.h"
 #include "test/support/recording.h"
 
-static struct test_daemon *phyd;
 static struct rig *rig;
 
 static const struct capture *take_one(void)
 {
-    return recording_take_one(rig->connection, phyd->captures);
+    return recording_take_one(rig, phyd->captures);
 }
 
 static unsigned take_count(void)
 {
-    recording_flush(rig->connection);
+    recording_flush(rig);
     return recording_take(phyd->captures)->count;
-}
-
-static void set_mode(enum phyd_record_mode mode)
-{
-    assert_int_equal(phyd_daemon_record(rig->connection, mode, 0), 0);
 }
 
 static int reset(void **state)
 {
     (void)state;
-    set_mode(PHYD_RECORD_URGENT);
+    recording_set_mode(rig, PHYD_RECORD_URGENT);
     rig_reset(rig);
     return (int)take_count();
 }
@@ -52,7 +46,7 @@ static void a_failed_msg3_is_captured_whole(void **state)
         jobs[i] = msg3_round(rig, 5, i, MSG3_NOISE);
         jobs[i].cookie = i;
     }
-    rig_submit(rig, jobs, COUNT_OF(jobs), done);
+    rig_call_all(rig, jobs, COUNT_OF(jobs), done);
 
     const struct capture *capture = take_one();
     const struct capture_header *header = &capture->header;
@@ -105,11 +99,11 @@ static void each_mode_takes_its_jobs(void **state)
             run_as(msg3_round(rig, 2, 0, MSG3_NOISE), job_class, PHYD_JOB_UNRECORDED);
         }
         phyctl(0, "record --flush");
-        assert_holds(phyctl_out, phyd->captures);
+        assert_contains(phyctl_out, phyd->captures);
         assert_int_equal(recording_take(phyd->captures)->count, modes[i].captures);
     }
     phyctl(2, "record on");
-    assert_holds(phyctl_err, "there is no mode 'on' (use off, urgent");
+    assert_contains(phyctl_err, "there is no mode 'on' (use off, urgent");
     assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_ALL + 1, 0), -EINVAL);
     assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_OFF, 2), -EINVAL);
 }
@@ -196,7 +190,7 @@ static void an_endless_chain_is_cut(void **state)
     (void)state;
     for (unsigned round = 0; round <= CAPTURE_MAX_ROUNDS; round++)
         run_msg3_round(rig, 1, round, MSG3_NOISE);
-    recording_flush(rig->connection);
+    recording_flush(rig);
     const struct recording *taken = recording_take(phyd->captures);
     assert_int_equal(taken->count, 2);
     assert_int_equal(taken->files[0].capture.header.end, CAPTURE_END_LIMIT);
@@ -225,7 +219,7 @@ static void a_missing_round_shows_and_raises_no_alarm(void **state)
     capture = take_one();
     assert_int_equal(capture->rounds[1].number, 1);
     assert_rerun(capture, "AM");
-    assert_int_equal(status_count(rig->connection, "shadow", "disagreements"), 0);
+    assert_int_equal(rig_count(rig, "shadow/disagreements"), 0);
 }
 
 static void an_expired_round_keeps_its_input(void **state)
@@ -268,13 +262,13 @@ static void a_late_success_is_captured(void **state)
     for (uint64_t allowed_ns = 200000;;) {
         job.deadline_ns = phyd_now_ns() + allowed_ns;
         struct phyd_completion done;
-        rig_submit(rig, &job, 1, &done);
+        rig_call_all(rig, &job, 1, &done);
         if (done.flags & PHYD_DONE_LATE && done.finished_ns > job.deadline_ns)
             break;
         take_count();
         allowed_ns = done.status == PHYD_EXPIRED ? allowed_ns * 3 / 2 : allowed_ns * 2 / 3;
     }
-    recording_flush(rig->connection);
+    recording_flush(rig);
     assert_int_equal(recording_count(phyd->captures, "Z.phycap"), 1);
     expect_end(CAPTURE_END_SUCCESS, "A");
 }
@@ -303,7 +297,7 @@ static void a_large_job_is_copied_beside_its_run(void **state)
 static void encodes_and_code_blocks_rerun_exactly(void **state)
 {
     (void)state;
-    set_mode(PHYD_RECORD_ALL);
+    recording_set_mode(rig, PHYD_RECORD_ALL);
     static const unsigned liftings[] = {7, 384};
     for (size_t i = 0; i < COUNT_OF(liftings); i++) {
         struct phyd_ldpc coding = random_code_block(rig, 1, liftings[i], NR_MAX_ROWS);
@@ -371,10 +365,8 @@ int main(void)
     phyd = test_daemon_start_with(RIG_LONG_EXPIRY
                                   "[ldpc]\ndefault_iterations = 7\n[shadow]\none_in = 0\n",
                                   use_a_strict_umask);
-    phyctl_use_daemon(phyd);
     rig = rig_open(phyd);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     rig_close(rig);
-    recording_take(NULL);
-    return failures + phyctl_stop_daemon(NULL);
+    return failures + rig_stop_daemon(NULL);
 }

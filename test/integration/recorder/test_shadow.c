@@ -8,14 +8,7 @@
 
 #define FAULTY_NAME "bad\x1b[2J\n"
 
-static struct test_daemon *phyd;
 static struct rig *rig;
-
-static json_int_t shadow_count(const char *key)
-{
-    recording_flush(rig->connection);
-    return status_count(rig->connection, "shadow", key);
-}
 
 static void no_alarm_over_a_random_load(void **state)
 {
@@ -32,13 +25,13 @@ static void no_alarm_over_a_random_load(void **state)
         for (unsigned i = 0; i < batch->count; i++)
             batch->jobs[i].job_class = PHYD_CLASS_URGENT;
         struct phyd_completion done[6];
-        rig_submit(rig, batch->jobs, batch->count, done);
+        rig_call_all(rig, batch->jobs, batch->count, done);
         batch->count = 0;
         rig_reset(rig);
     }
     free(batch);
-    assert_int_equal(shadow_count("disagreements"), 0);
-    assert_true(shadow_count("checked") >= 24);
+    assert_int_equal(flushed_count(rig, "shadow/disagreements"), 0);
+    assert_true(flushed_count(rig, "shadow/checked") >= 24);
 
     /* The daemon's check only combines earlier rounds; this decodes them all. */
     const struct recording *taken = recording_take(phyd->captures);
@@ -71,22 +64,22 @@ static void a_scribbling_client_fakes_no_fault(void **state)
 {
     (void)state;
     const unsigned jobs = 50;
-    json_int_t before = shadow_count("checked") + shadow_count("skipped");
-    json_int_t checked_before = shadow_count("checked");
+    json_int_t before = flushed_count(rig, "shadow/checked") + flushed_count(rig, "shadow/skipped");
+    json_int_t checked_before = flushed_count(rig, "shadow/checked");
     struct phyd_job job = msg3_round(rig, 1, 0, MSG3_NOISE);
     struct scribbler scribbler = {.start = rig->arena, .bytes = rig->used};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, scribble, &scribbler), 0);
-    struct probe probe = {.queue = rig->queue};
     for (unsigned i = 0; i < jobs; i++)
-        probe_run(&probe, job);
+        rig_call(rig, job);
     scribbler.stop = true;
     pthread_join(thread, NULL);
     rig_reset(rig);
 
-    assert_int_equal(shadow_count("checked") + shadow_count("skipped"), before + jobs);
-    assert_true(shadow_count("checked") > checked_before);
-    assert_int_equal(shadow_count("disagreements"), 0);
+    assert_int_equal(flushed_count(rig, "shadow/checked") + flushed_count(rig, "shadow/skipped"),
+                     before + jobs);
+    assert_true(flushed_count(rig, "shadow/checked") > checked_before);
+    assert_int_equal(flushed_count(rig, "shadow/disagreements"), 0);
     recording_take(phyd->captures);
 }
 
@@ -99,34 +92,34 @@ static void an_injected_fault_is_found_logged_and_captured(void **state)
         rig_expect(faulty, &job, PHYD_CRC_FAILED);
     }
     run_msg3_round(rig, 1, 0, MSG3_CLEAN);
-    const struct capture *capture = recording_take_one(rig->connection, phyd->captures);
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
     assert_rerun(capture, "DDDD");
     assert_int_equal(capture->header.flags, CAPTURE_FAULT_INJECTED);
     assert_string_equal(capture->header.client, FAULTY_NAME);
     assert_int_equal(capture->rounds[3].shadow, CAPTURE_SHADOW_DIFFERS);
-    assert_int_equal(shadow_count("disagreements"), 4);
+    assert_int_equal(flushed_count(rig, "shadow/disagreements"), 4);
     assert_in_range(log_count(phyd, "accelerator fault: "), 1, 3);
     assert_true(log_count(phyd, "ldpc-decode of \"bad\\u001B[2J\\n\"") > 0);
     assert_true(log_count(phyd, "RNTI 0x4601, slot 700.17: crc-failed against ok") > 0);
     assert_int_equal(log_count(phyd, "\x1b"), 0);
     phyctl(0, "status");
-    assert_holds(phyctl_out, " 4 disagreed\nWARNING  --inject-fault");
+    assert_contains(phyctl_out, " 4 disagreed\nWARNING  --inject-fault");
     assert_null(strchr(phyctl_out, '\x1b'));
 
     /* The mode does not ask for this job, but the sample does. */
     struct phyd_job job = msg3_round(faulty, 1, 0, MSG3_CLEAN);
     job.job_class = PHYD_CLASS_SLOT;
     rig_expect(faulty, &job, PHYD_CRC_FAILED);
-    assert_rerun(recording_take_one(rig->connection, phyd->captures), "D");
+    assert_rerun(recording_take_one(rig, phyd->captures), "D");
 
-    assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_OFF, 0), 0);
+    recording_set_mode(rig, PHYD_RECORD_OFF);
     rig_expect(faulty, &job, PHYD_CRC_FAILED);
-    assert_int_equal(shadow_count("disagreements"), 6);
+    assert_int_equal(flushed_count(rig, "shadow/disagreements"), 6);
     assert_int_equal(recording_take(phyd->captures)->count, 0);
 
     job.flags |= PHYD_JOB_UNRECORDED;
     rig_expect(faulty, &job, PHYD_CRC_FAILED);
-    assert_int_equal(shadow_count("disagreements"), 6);
+    assert_int_equal(flushed_count(rig, "shadow/disagreements"), 6);
     rig_close(faulty);
 }
 
@@ -134,14 +127,14 @@ static void about_one_job_in_n_is_sampled(void **state)
 {
     (void)state;
     struct test_daemon *sampler = test_daemon_start("[shadow]\none_in = 10\n");
-    struct probe probe = probe_open(sampler->socket, NULL, 1);
+    struct rig *client = rig_open_small(sampler, NULL, 1);
     bool has_gap[2 * 10] = {0};
     unsigned gaps = 0;
     json_int_t checked = 0;
     for (unsigned i = 0, since = 1; i < 400; i++, since++) {
-        probe_check_service(&probe);
-        recording_flush(probe.connection);
-        if (probe_count(&probe, "shadow", "checked") > checked) {
+        rig_check_service(client);
+        recording_flush(client);
+        if (rig_count(client, "shadow/checked") > checked) {
             assert_in_range(since, 1, COUNT_OF(has_gap) - 1);
             gaps += !has_gap[since];
             has_gap[since] = true;
@@ -150,8 +143,8 @@ static void about_one_job_in_n_is_sampled(void **state)
         }
     }
     assert_true(gaps >= 5 && checked >= 400 / 19);
-    assert_int_equal(probe_count(&probe, "recorder", "written"), 0);
-    probe_close(&probe);
+    assert_int_equal(rig_count(client, "recorder/written"), 0);
+    rig_close(client);
     test_daemon_stop(sampler);
 }
 
@@ -173,16 +166,16 @@ static void a_flood_of_failures_uses_up_only_its_own_time(void **state)
     for (size_t i = 0; i < COUNT_OF(burst); i++)
         burst[i] = job;
     json_int_t jobs = 0;
-    for (; status_count(cell->connection, "shadow", "skipped") == 0; jobs += COUNT_OF(burst)) {
+    for (; rig_count(cell, "shadow/skipped") == 0; jobs += COUNT_OF(burst)) {
         assert_in_range(jobs, 0, 100000);
-        rig_submit(flooder, burst, COUNT_OF(burst), done);
+        rig_call_all(flooder, burst, COUNT_OF(burst), done);
     }
-    recording_flush(cell->connection);
-    json_int_t checked = status_count(cell->connection, "shadow", "checked");
-    assert_int_equal(checked + status_count(cell->connection, "shadow", "skipped"), jobs);
+    recording_flush(cell);
+    json_int_t checked = rig_count(cell, "shadow/checked");
+    assert_int_equal(checked + rig_count(cell, "shadow/skipped"), jobs);
     run_msg3_round(cell, 1, 0, MSG3_NOISE);
-    recording_flush(cell->connection);
-    assert_int_equal(status_count(cell->connection, "shadow", "checked"), checked + 1);
+    recording_flush(cell);
+    assert_int_equal(rig_count(cell, "shadow/checked"), checked + 1);
     rig_close(flooder);
     rig_close(cell);
     test_daemon_stop(daemon);
@@ -199,10 +192,8 @@ int main(void)
     };
     phyd = test_daemon_start_faulty(RIG_LONG_EXPIRY "[shadow]\none_in = 1\nmax_kib = 65536\n",
                                     FAULTY_NAME);
-    phyctl_use_daemon(phyd);
     rig = rig_open(phyd);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     rig_close(rig);
-    recording_take(NULL);
-    return failures + phyctl_stop_daemon(NULL);
+    return failures + rig_stop_daemon(NULL);
 }

@@ -8,7 +8,7 @@
 #include "test/support/phyctl.h"
 #include "test/support/random_jobs.h"
 #include "test/support/recording.h"
-#include "test/support/signal_rig.h"
+#include "test/support/rig.h"
 
 #define FAULTY_NAME "faulty"
 #define QUIET_PAUSE_NS (300 * NS_PER_MS)
@@ -62,23 +62,16 @@ static const struct sample_case {
     {"demodulation by antenna", {.kind = PHYD_OFDM_DEMODULATE, ARRAY(ofdm, .points = 2048)}},
 };
 
-static struct test_daemon *phyd;
-
-static json_int_t shadow_count(struct rig *rig, const char *key)
-{
-    return status_count(rig->connection, "shadow", key);
-}
-
 static struct phyd_job place(struct rig *rig, struct phyd_job wanted)
 {
     if (job_family_of(&wanted) == FAMILY_SIGNAL) {
-        struct phyd_job upload = signal_place(
+        struct phyd_job upload = rig_signal(
             rig,
             (struct phyd_job){
                 .kind = PHYD_WEIGHTS_UPLOAD,
                 .weights = {.ports = 4, .antennas = 32, .groups = 106, .group_subcarriers = 12}});
-        rig_submit(rig, &upload, 1, &(struct phyd_completion){0});
-        return signal_place(rig, wanted);
+        rig_call_all(rig, &upload, 1, &(struct phyd_completion){0});
+        return rig_signal(rig, wanted);
     }
     uint8_t *payload = random_payload(&rig->random, wanted.ldpc);
     struct phyd_job job = ldpc_is_decode(&wanted) ? rig_decode_clean(rig, wanted.ldpc, payload)
@@ -91,13 +84,13 @@ static struct phyd_job place(struct rig *rig, struct phyd_job wanted)
 static void run(struct rig *rig, const struct phyd_job *job)
 {
     struct phyd_completion done;
-    rig_submit(rig, job, 1, &done);
+    rig_call_all(rig, job, 1, &done);
     assert_true(job_has_result(&done));
 }
 
 static void expect_captures_to_prove_the_fault(struct rig *rig)
 {
-    recording_flush(rig->connection);
+    recording_flush(rig);
     const struct recording *taken = recording_take(phyd->captures);
     const struct capture *smallest = NULL;
     for (unsigned i = 0; i < taken->count; i++) {
@@ -113,19 +106,19 @@ static void expect_captures_to_prove_the_fault(struct rig *rig)
     put_file("alarm.phycap", bytes, capture_file_bytes(smallest));
     free(bytes);
     phyctl(1, "replay --json alarm.phycap");
-    assert_holds(phyctl_out, "\"accelerator-fault\"");
+    assert_contains(phyctl_out, "\"accelerator-fault\"");
 }
 
 /* The faulty cell submits three jobs a second, and the others as many as they can. */
 static void find_the_quiet_cell(const struct sample_case *item, unsigned count, unsigned faulty)
 {
-    struct rig *cells[MOST_CELLS];
+    struct rig *cells[MOST_CELLS] = {0};
     struct phyd_job jobs[MOST_CELLS];
     for (unsigned i = 0; i < count; i++) {
         cells[i] = rig_open_as(phyd, i == faulty ? FAULTY_NAME : "sound");
         jobs[i] = place(cells[i], item->job);
     }
-    json_int_t before = shadow_count(cells[0], "disagreements"), seen = before;
+    json_int_t before = rig_count(cells[0], "shadow/disagreements"), seen = before;
     uint64_t alarm_ns = phyd_now_ns(), longest_ns = 0;
     for (uint64_t quiet_due_ns = 0; seen < before + ALARMS; usleep(100)) {
         for (unsigned i = 0; i < count; i++) {
@@ -134,7 +127,7 @@ static void find_the_quiet_cell(const struct sample_case *item, unsigned count, 
             run(cells[i], &jobs[i]);
             quiet_due_ns = i == faulty ? phyd_now_ns() + QUIET_PAUSE_NS : quiet_due_ns;
         }
-        json_int_t alarms = shadow_count(cells[0], "disagreements");
+        json_int_t alarms = rig_count(cells[0], "shadow/disagreements");
         uint64_t waited_ns = phyd_now_ns() - alarm_ns;
         assert_true(waited_ns < TEST_PATIENCE_NS);
         longest_ns = waited_ns > longest_ns ? waited_ns : longest_ns;
@@ -151,8 +144,7 @@ static void find_the_quiet_cell(const struct sample_case *item, unsigned count, 
 static void a_quiet_cells_fault_is_found_at_every_size(void **state)
 {
     (void)state;
-    const char *wanted = getenv("PHYD_TEST_CELLS");
-    unsigned count = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 2;
+    unsigned count = (unsigned)test_setting("PHYD_TEST_CELLS", 2);
     assert_in_range(count, 1, MOST_CELLS);
     for (unsigned i = 0; i < COUNT_OF(cases); i++)
         find_the_quiet_cell(&cases[i], count, i % count);
@@ -163,14 +155,14 @@ static void cells_that_take_turns_are_both_sampled(void **state)
     (void)state;
     struct rig *cells[] = {rig_open_as(phyd, FAULTY_NAME), rig_open_as(phyd, "sound")};
     struct phyd_job jobs[] = {place(cells[0], cases[0].job), place(cells[1], cases[0].job)};
-    json_int_t alarms = shadow_count(cells[0], "disagreements");
-    json_int_t checked = shadow_count(cells[0], "checked");
+    json_int_t alarms = rig_count(cells[0], "shadow/disagreements");
+    json_int_t checked = rig_count(cells[0], "shadow/checked");
     for (unsigned i = 0; i < 2 * 10000; i++)
         run(cells[i % 2], &jobs[i % 2]);
     expect_captures_to_prove_the_fault(cells[0]);
-    alarms = shadow_count(cells[0], "disagreements") - alarms;
+    alarms = rig_count(cells[0], "shadow/disagreements") - alarms;
     assert_true(alarms >= 5);
-    assert_true(shadow_count(cells[0], "checked") - checked - alarms >= 5);
+    assert_true(rig_count(cells[0], "shadow/checked") - checked - alarms >= 5);
     rig_close(cells[0]);
     rig_close(cells[1]);
 }
@@ -199,10 +191,10 @@ static void pieces_of_sound_jobs_agree(void **state)
         struct phyd_job job = random_large_job(rig, jobs);
         job.job_class = PHYD_CLASS_SLOT;
         run(rig, &job);
-        recording_flush(rig->connection);
+        recording_flush(rig);
         rig_reset(rig);
     }
-    json_int_t skipped = shadow_count(rig, "skipped");
+    json_int_t skipped = rig_count(rig, "shadow/skipped");
     assert_in_range(skipped, 0, jobs / 10);
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
         struct phyd_job job = place(rig, cases[i].job);
@@ -213,13 +205,13 @@ static void pieces_of_sound_jobs_agree(void **state)
         job.job_class = PHYD_CLASS_SLOT;
         for (unsigned repeat = 0; repeat < 4; repeat++, jobs++) {
             run(rig, &job);
-            recording_flush(rig->connection);
+            recording_flush(rig);
         }
         rig_reset(rig);
     }
-    assert_int_equal(shadow_count(rig, "disagreements"), 0);
-    assert_int_equal(shadow_count(rig, "skipped"), skipped);
-    assert_int_equal(shadow_count(rig, "checked") + skipped, jobs);
+    assert_int_equal(rig_count(rig, "shadow/disagreements"), 0);
+    assert_int_equal(rig_count(rig, "shadow/skipped"), skipped);
+    assert_int_equal(rig_count(rig, "shadow/checked") + skipped, jobs);
     rig_close(rig);
     test_daemon_stop(eager);
 }
@@ -232,8 +224,6 @@ int main(void)
         cmocka_unit_test(pieces_of_sound_jobs_agree),
     };
     phyd = test_daemon_start_faulty("[fft]\nsizes = 2048\n", FAULTY_NAME);
-    phyctl_use_daemon(phyd);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    recording_take(NULL);
-    return failures + phyctl_stop_daemon(NULL);
+    return failures + rig_stop_daemon(NULL);
 }

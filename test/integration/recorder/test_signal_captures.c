@@ -14,12 +14,7 @@ enum {
     ARENA_BYTES = 24 << 20,
 };
 
-struct client {
-    struct probe probe;
-    uint64_t used, random;
-};
-
-static struct client client;
+static struct rig *client;
 
 static const struct phyd_job small_jobs[] = {
     {.kind = PHYD_FFT,
@@ -58,30 +53,11 @@ static const struct phyd_job small_jobs[] = {
 
 static const struct phyd_job *const small_modulation = &small_jobs[2];
 
-static struct client open_client(const char *name)
-{
-    struct client opened = {.random = 1};
-    struct phyd_options options = {.socket = phyctl_daemon->socket,
-                                   .name = name,
-                                   .arena_bytes = ARENA_BYTES,
-                                   .timeout_ms = TEST_PATIENCE_MS};
-    if (phyd_connect(&options, &opened.probe.connection) < 0 ||
-        phyd_queue_open(opened.probe.connection, 8, &opened.probe.queue) < 0)
-        fail_msg("%s", phyd_error());
-    opened.probe.arena = phyd_arena(opened.probe.connection);
-    return opened;
-}
-
-static void set_mode(enum phyd_record_mode mode)
-{
-    assert_int_equal(phyd_daemon_record(client.probe.connection, mode, 0), 0);
-}
-
 static int set_up(void **state)
 {
     (void)state;
-    client = open_client("radio");
-    set_mode(PHYD_RECORD_ALL);
+    client = rig_connect(phyd->socket, "radio", ARENA_BYTES, 8);
+    recording_set_mode(client, PHYD_RECORD_ALL);
     return 0;
 }
 
@@ -89,29 +65,28 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    recording_flush(client.probe.connection);
-    assert_int_equal(recording_take(phyctl_daemon->captures)->count, 0);
+    recording_flush(client);
+    assert_int_equal(recording_take(phyd->captures)->count, 0);
     struct phyd_job release = {.kind = PHYD_WEIGHTS_RELEASE, .weights.id = WEIGHTS_ID};
-    assert_int_equal(probe_run(&client.probe, release).status, PHYD_OK);
-    assert_eventually(probe_count(&client.probe, "weights", "bytes") == 0);
-    probe_close(&client.probe);
-    recording_take(NULL);
+    assert_int_equal(rig_call(client, release).status, PHYD_OK);
+    assert_eventually(rig_count(client, "weights/bytes") == 0);
+    rig_close(client);
     return 0;
 }
 
 /* Gives the job its spans, and a random input of int16. */
-static struct phyd_job placed(struct client *owner, struct phyd_job job)
+static struct phyd_job placed(struct rig *owner, struct phyd_job job)
 {
     struct job_spans spans = job_spans_of(&job);
     owner->used = job_spans_pack(&spans, owner->used);
     job_set_spans(&job, &spans);
-    int16_t *input = (int16_t *)(owner->probe.arena + job.input.offset);
+    int16_t *input = (int16_t *)(owner->arena + job.input.offset);
     for (size_t i = 0; i < job.input.bytes / sizeof *input; i++)
         input[i] = (int16_t)((int)(awgn_random(&owner->random) % 16001) - 8000);
     return job;
 }
 
-static struct phyd_job upload_of(struct client *owner, uint8_t ports, uint8_t antennas,
+static struct phyd_job upload_of(struct rig *owner, uint8_t ports, uint8_t antennas,
                                  uint16_t groups)
 {
     return placed(owner, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
@@ -126,12 +101,12 @@ static struct phyd_job upload_of(struct client *owner, uint8_t ports, uint8_t an
 static struct phyd_job run_between_uploads(struct phyd_job job, uint8_t ports, uint8_t antennas,
                                            uint16_t groups, enum phyd_status status)
 {
-    struct phyd_job jobs[3] = {upload_of(&client, ports, antennas, groups)};
-    jobs[1] = placed(&client, job);
-    jobs[2] = upload_of(&client, ports, antennas, groups);
-    assert_int_equal(phyd_submit(client.probe.queue, jobs, COUNT_OF(jobs)), 0);
+    struct phyd_job jobs[3] = {upload_of(client, ports, antennas, groups)};
+    jobs[1] = placed(client, job);
+    jobs[2] = upload_of(client, ports, antennas, groups);
+    assert_int_equal(phyd_submit(client->queue, jobs, COUNT_OF(jobs)), 0);
     for (unsigned i = 0; i < COUNT_OF(jobs); i++) {
-        struct phyd_completion done = probe_wait(&client.probe);
+        struct phyd_completion done = rig_wait(client);
         assert_int_equal(done.status, done.kind == job.kind ? status : PHYD_OK);
     }
     return jobs[0];
@@ -139,7 +114,7 @@ static struct phyd_job run_between_uploads(struct phyd_job job, uint8_t ports, u
 
 static struct capture take_capture(void)
 {
-    return *recording_take_one(client.probe.connection, phyctl_daemon->captures);
+    return *recording_take_one(client, phyd->captures);
 }
 
 static struct capture capture_small(struct phyd_job job, enum phyd_status status)
@@ -178,16 +153,10 @@ static void expect_weights(const struct capture *capture, const struct phyd_job 
 {
     const struct capture_section *sections = capture->rounds[0].sections;
     assert_int_equal(sections[JOB_WEIGHTS].bytes, upload->input.bytes);
-    assert_memory_equal(sections[JOB_WEIGHTS].data, client.probe.arena + upload->input.offset,
+    assert_memory_equal(sections[JOB_WEIGHTS].data, client->arena + upload->input.offset,
                         upload->input.bytes);
     assert_memory_equal(sections[JOB_WEIGHTS_UPLOAD].data, &upload->weights,
                         sizeof upload->weights);
-}
-
-static json_int_t count_of(const char *part, const char *key)
-{
-    recording_flush(client.probe.connection);
-    return status_count(client.probe.connection, part, key);
 }
 
 static void each_kind_is_captured_checked_and_replayed(void **state)
@@ -201,7 +170,7 @@ static void each_kind_is_captured_checked_and_replayed(void **state)
         if (signal_needs_weights(&small_jobs[i], &id))
             expect_weights(&capture, &upload);
         assert_memory_equal(round->sections[JOB_OUTPUT].data,
-                            client.probe.arena + round->job.output.offset, round->job.output.bytes);
+                            client->arena + round->job.output.offset, round->job.output.bytes);
         assert_int_equal(round->shadow, CAPTURE_SHADOW_AGREES);
         assert_int_equal(round->completion.signal.clipped_samples > 0,
                          round->job.kind == PHYD_BEAMFORM);
@@ -227,15 +196,15 @@ static void a_doctored_record_is_a_fault_but_rounding_is_not(void **state)
 
     round->completion.signal.clipped_samples++;
     expect_verdict(&capture, "accelerator-fault");
-    assert_holds(phyctl_out, "count of clipped samples is 1, and must be from 0 to 0");
+    assert_contains(phyctl_out, "count of clipped samples is 1, and must be from 0 to 0");
     round->completion.signal.clipped_samples--;
 
     output[count - 1] += 20;
     assert_int_at(expect_verdict(&capture, "accelerator-fault"), "differing_pieces", 1);
-    assert_holds(phyctl_out, "symbol 2 of antenna 3");
+    assert_contains(phyctl_out, "symbol 2 of antenna 3");
     phyctl(1, "replay a.phycap");
-    assert_holds(phyctl_out, "input      2 ports x 3 symbols x 120 subcarriers, cs16; rms 6");
-    assert_holds(phyctl_out, "the CPU DIFFERS");
+    assert_contains(phyctl_out, "input      2 ports x 3 symbols x 120 subcarriers, cs16; rms 6");
+    assert_contains(phyctl_out, "the CPU DIFFERS");
 
     round->completion.status = PHYD_DEVICE_FAULT;
     round->sections[JOB_OUTPUT] = (struct capture_section){0};
@@ -245,7 +214,7 @@ static void a_doctored_record_is_a_fault_but_rounding_is_not(void **state)
 static void large_data_is_copied_beside_and_a_piece_is_checked(void **state)
 {
     (void)state;
-    json_int_t checked = count_of("shadow", "checked");
+    json_int_t checked = flushed_count(client, "shadow/checked");
     struct phyd_job upload =
         run_between_uploads(small_jobs[1], 2, 4, PHYD_MAX_SUBCARRIERS, PHYD_OK);
     struct capture capture = take_capture();
@@ -263,21 +232,21 @@ static void large_data_is_copied_beside_and_a_piece_is_checked(void **state)
     run_between_uploads(slot, 1, 64, 273, PHYD_OK);
     assert_true(capture_round_has_output(take_capture().rounds));
 
-    json_int_t dropped = count_of("recorder", "rounds_dropped");
-    client.used = 0;
+    json_int_t dropped = flushed_count(client, "recorder/rounds_dropped");
+    client->used = 0;
     slot.beamform.symbols = 26;
     run_between_uploads(slot, 1, 64, 273, PHYD_OK);
     capture = take_capture();
     assert_text_at(expect_verdict(&capture, "decodes"), "comparison", "no-input");
-    assert_int_equal(count_of("recorder", "rounds_dropped"), dropped + 1);
-    assert_int_equal(count_of("shadow", "checked"), checked + 3);
+    assert_int_equal(flushed_count(client, "recorder/rounds_dropped"), dropped + 1);
+    assert_int_equal(flushed_count(client, "shadow/checked"), checked + 3);
 }
 
 static void expect_nothing_of_ldpc_in_the_index(size_t jobs)
 {
     char error[CAPTURE_ERROR_BYTES];
     struct capture_index index;
-    assert_true(capture_index_read(phyctl_daemon->captures, &index, error));
+    assert_true(capture_index_read(phyd->captures, &index, error));
     assert_int_equal(index.job_count, jobs);
     for (size_t i = 0; i < jobs; i++) {
         const struct capture_index_summary *job = &index.jobs[i].summary;
@@ -290,7 +259,7 @@ static void expect_nothing_of_ldpc_in_the_index(size_t jobs)
 static void by_default_only_an_urgent_job_past_its_deadline_is_kept(void **state)
 {
     (void)state;
-    set_mode(PHYD_RECORD_URGENT);
+    recording_set_mode(client, PHYD_RECORD_URGENT);
     struct phyd_job job = *small_modulation;
     job.job_class = PHYD_CLASS_URGENT;
     run_between_uploads(job, 2, 4, 10, PHYD_OK);
@@ -306,33 +275,32 @@ static void by_default_only_an_urgent_job_past_its_deadline_is_kept(void **state
     run_between_uploads(job, 1, 4, 10, PHYD_EXPIRED);
     capture = take_capture();
     expect_verdict(&capture, "late");
-    assert_holds(phyctl_out, "had no weights");
+    assert_contains(phyctl_out, "had no weights");
     expect_nothing_of_ldpc_in_the_index(3);
 }
 
 static void a_job_refused_for_its_weights_is_no_capture(void **state)
 {
     (void)state;
-    assert_int_equal(probe_run(&client.probe, placed(&client, *small_modulation)).status,
-                     PHYD_INVALID);
+    assert_int_equal(rig_call(client, placed(client, *small_modulation)).status, PHYD_INVALID);
     run_between_uploads(*small_modulation, 2, 4, 9, PHYD_INVALID);
 }
 
 static void an_injected_fault_is_found_in_each_kind(void **state)
 {
     (void)state;
-    set_mode(PHYD_RECORD_URGENT);
-    struct client faulty = open_client("faulty");
-    assert_int_equal(probe_run(&faulty.probe, upload_of(&faulty, 2, 4, 10)).status, PHYD_OK);
+    recording_set_mode(client, PHYD_RECORD_URGENT);
+    struct rig *faulty = rig_connect(phyd->socket, "faulty", ARENA_BYTES, 8);
+    assert_int_equal(rig_call(faulty, upload_of(faulty, 2, 4, 10)).status, PHYD_OK);
     for (unsigned i = 0; i < COUNT_OF(small_jobs); i++) {
-        assert_int_equal(probe_run(&faulty.probe, placed(&faulty, small_jobs[i])).status, PHYD_OK);
+        assert_int_equal(rig_call(faulty, placed(faulty, small_jobs[i])).status, PHYD_OK);
         struct capture capture = take_capture();
         assert_int_equal(capture.rounds[0].shadow, CAPTURE_SHADOW_DIFFERS);
         expect_verdict(&capture, "accelerator-fault");
     }
-    probe_close(&faulty.probe);
-    assert_int_equal(count_of("shadow", "disagreements"), COUNT_OF(small_jobs));
-    assert_int_equal(log_count(phyctl_daemon, "disagree on an fft of"), 1);
+    rig_close(faulty);
+    assert_int_equal(flushed_count(client, "shadow/disagreements"), COUNT_OF(small_jobs));
+    assert_int_equal(log_count(phyd, "disagree on an fft of"), 1);
 }
 
 static void expect_array(const char *name, const char *header, struct capture_section section)
@@ -340,7 +308,7 @@ static void expect_array(const char *name, const char *header, struct capture_se
     size_t size;
     char *bytes = get_file(name, &size);
     assert_int_equal(size, 128 + section.bytes);
-    assert_holds(bytes + 10, header);
+    assert_contains(bytes + 10, header);
     assert_memory_equal(bytes + 128, section.data, section.bytes);
     free(bytes);
 }
@@ -360,7 +328,7 @@ static void the_arrays_are_exported(void **state)
                  sections[JOB_OUTPUT]);
     expect_array("x.2.npy", "(4, 2, 10, 2)", sections[JOB_WEIGHTS]);
     phyctl(2, NO_DAEMON "replay --export x.data a.phycap");
-    assert_holds(phyctl_err, "bbdev has no form for the ofdm-modulate job");
+    assert_contains(phyctl_err, "bbdev has no form for the ofdm-modulate job");
 }
 
 #define CLIENT_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -376,7 +344,6 @@ int main(void)
         CLIENT_TEST(an_injected_fault_is_found_in_each_kind),
         CLIENT_TEST(the_arrays_are_exported),
     };
-    phyctl_use_daemon(
-        test_daemon_start_faulty("[fft]\nsizes = 256\n[shadow]\none_in = 1\n", "faulty"));
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start_faulty("[fft]\nsizes = 256\n[shadow]\none_in = 1\n", "faulty");
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -3,7 +3,7 @@
 #ifndef TEST_INTEGRATION_SERVICE_MANAGER_H
 #define TEST_INTEGRATION_SERVICE_MANAGER_H
 
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 #define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -52,10 +52,10 @@ static void auto_serves_degraded_on_the_same_socket_and_pid(void **state)
     struct manager *manager = *state;
     for (const struct failure *each = failures; each < failures + COUNT_OF(failures); each++) {
         spawn_failing(manager, each, "auto");
-        struct probe probe = probe_open(manager->daemon->socket, NULL, 1);
-        assert_int_equal(probe_run(&probe, workload_encode(0)).backend, PHYD_BACKEND_CPU);
-        probe_check_service(&probe);
-        assert_int_equal(probe_count(&probe, "pid", NULL), manager->daemon->pid);
+        struct rig *rig = rig_open_small(manager->daemon, NULL, 1);
+        assert_int_equal(rig_call(rig, workload_encode(0)).backend, PHYD_BACKEND_CPU);
+        rig_check_service(rig);
+        assert_int_equal(rig_count(rig, "pid"), manager->daemon->pid);
         assert_false(has_driver_open(manager->daemon->pid));
 
         const char *ready = manager_await(manager, "READY=1");
@@ -63,7 +63,7 @@ static void auto_serves_degraded_on_the_same_socket_and_pid(void **state)
         assert_contains(ready, each->reason);
         assert_int_equal(log_count(manager->daemon, "WARNING: degraded"), 1);
         assert_int_equal(log_count(manager->daemon, "nothing will be captured"), 0);
-        probe_close(&probe);
+        rig_close(rig);
         test_daemon_terminate(manager->daemon);
     }
 }
@@ -86,9 +86,9 @@ static void settings_from_a_pipe_outlast_a_failed_gpu_and_a_reload(void **state)
 
     assert_false(test_daemon_reload(manager->daemon, NULL));
     assert_int_equal(log_count(manager->daemon, "is a pipe, which can be read only once"), 1);
-    struct probe probe = probe_open(manager->daemon->socket, NULL, 1);
-    assert_int_equal(probe_count(&probe, "harq", "client_quota_bytes"), 5 << 20);
-    probe_close(&probe);
+    struct rig *rig = rig_open_small(manager->daemon, NULL, 1);
+    assert_int_equal(rig_count(rig, "harq/client_quota_bytes"), 5 << 20);
+    rig_close(rig);
     test_daemon_kill(manager->daemon); /* since the mock aborts an exit() */
 }
 

@@ -23,30 +23,28 @@ static void start_holding(struct manager *manager, const char *ini)
 
 /* Returns once `job` is on the backend. An invalid job is answered in the turn that reads it, so
  * the turn that answers the second comes after the one that started `job`. */
-static void submit_and_see_started(struct probe *probe, struct phyd_job job)
+static void submit_and_see_started(struct rig *rig, struct phyd_job job)
 {
-    assert_int_equal(phyd_submit(probe->queue, &job, 1), 0);
+    rig_send(rig, job);
     for (unsigned i = 0; i < 2; i++)
-        assert_int_equal(probe_run(probe, (struct phyd_job){0}).status, PHYD_INVALID);
+        assert_int_equal(rig_call(rig, (struct phyd_job){0}).status, PHYD_INVALID);
 }
 
 /* The first job runs, and the others wait. */
-static struct probe open_with_held_jobs(const struct manager *manager)
+static struct rig *open_with_held_jobs(const struct manager *manager)
 {
-    struct probe probe = probe_open(manager->daemon->socket, NULL, 2 * JOBS);
-    submit_and_see_started(&probe, workload_encode(0));
+    struct rig *rig = rig_open_small(manager->daemon, NULL, 2 * JOBS);
+    submit_and_see_started(rig, workload_encode(0));
     for (unsigned i = 1; i < JOBS; i++) {
-        struct phyd_job job = workload_encode(i);
-        assert_int_equal(phyd_submit(probe.queue, &job, 1), 0);
+        rig_send(rig, workload_encode(i));
     }
-    return probe;
+    return rig;
 }
 
-static void expect_results(struct probe *probe, unsigned count)
+static void expect_results(struct rig *rig, unsigned count)
 {
     for (unsigned i = 0; i < count; i++) {
-        struct phyd_completion done = probe_wait(probe);
-        assert_true(workload_verify(probe->arena, &done));
+        rig_check_next(rig);
     }
 }
 
@@ -73,15 +71,15 @@ static void the_watchdog_is_fed_only_while_jobs_can_move(void **state)
     for (unsigned i = 0; i < 3; i++)
         manager_await(manager, "WATCHDOG=1");
 
-    struct probe probe = open_with_held_jobs(manager);
+    struct rig *rig = open_with_held_jobs(manager);
     assert_eventually(is_unfed_for_a_timeout(manager) &&
                       log_count(manager->daemon, "no progress for 0.05 s, so the watchdog is not"));
 
     manager_signal(manager, MOCK_GPU_RELEASE);
-    expect_results(&probe, JOBS);
+    expect_results(rig, JOBS);
     manager_await(manager, "WATCHDOG=1");
     await_log(manager, "makes progress again");
-    probe_close(&probe);
+    rig_close(rig);
 }
 
 static void a_blocked_log_stops_neither_clients_nor_the_watchdog(void **state)
@@ -98,9 +96,9 @@ static void a_blocked_log_stops_neither_clients_nor_the_watchdog(void **state)
     manager->watchdog_us = WATCHDOG_US;
     manager_start(manager, NULL);
 
-    struct probe probe = probe_open(manager->daemon->socket, NULL, 1);
-    probe_check_service(&probe);
-    probe_close(&probe);
+    struct rig *rig = rig_open_small(manager->daemon, NULL, 1);
+    rig_check_service(rig);
+    rig_close(rig);
     while (manager_poll(manager))
         continue;
     manager_await(manager, "WATCHDOG=1");
@@ -117,51 +115,51 @@ static void a_drain_finishes_submitted_jobs_and_cancels_later_ones(void **state)
 {
     struct manager *manager = *state;
     start_holding(manager, ENDLESS_DRAIN);
-    struct probe probe = open_with_held_jobs(manager);
+    struct rig *rig = open_with_held_jobs(manager);
     manager_signal(manager, SIGTERM);
     await_log(manager, "accepted jobs have 3600000 ms to finish");
     /* The dispatcher hears of it a moment later. */
-    assert_eventually(probe_run(&probe, (struct phyd_job){0}).status == PHYD_CANCELLED);
-    assert_int_equal(probe_run(&probe, workload_encode(JOBS)).status, PHYD_CANCELLED);
+    assert_eventually(rig_call(rig, (struct phyd_job){0}).status == PHYD_CANCELLED);
+    assert_int_equal(rig_call(rig, workload_encode(JOBS)).status, PHYD_CANCELLED);
 
     manager_signal(manager, SIGHUP);
     manager_signal(manager, MOCK_GPU_RELEASE);
-    expect_results(&probe, JOBS);
+    expect_results(rig, JOBS);
     manager_expect_exit(manager, EXIT_SUCCESS, "left after");
     assert_int_equal(log_count(manager->daemon, "cut short"), 0);
     assert_int_equal(log_count(manager->daemon, "reloaded"), 0);
-    probe_close(&probe);
+    rig_close(rig);
 }
 
-static void expect_only_the_running_job_to_finish(struct manager *manager, struct probe *probe,
+static void expect_only_the_running_job_to_finish(struct manager *manager, struct rig *rig,
                                                   const char *logged)
 {
     for (unsigned i = 1; i < JOBS; i++)
-        assert_int_equal(probe_wait(probe).status, PHYD_CANCELLED);
+        assert_int_equal(rig_wait(rig).status, PHYD_CANCELLED);
     manager_signal(manager, MOCK_GPU_RELEASE);
-    expect_results(probe, 1);
+    expect_results(rig, 1);
     manager_expect_exit(manager, EXIT_SUCCESS, logged);
-    probe_close(probe);
+    rig_close(rig);
 }
 
 static void a_drain_ends_at_its_limit(void **state)
 {
     struct manager *manager = *state;
     start_holding(manager, "[daemon]\ndrain_ms = 20\n");
-    struct probe probe = open_with_held_jobs(manager);
+    struct rig *rig = open_with_held_jobs(manager);
     manager_signal(manager, SIGTERM);
-    expect_only_the_running_job_to_finish(manager, &probe, "cut short ([daemon] drain_ms is over)");
+    expect_only_the_running_job_to_finish(manager, rig, "cut short ([daemon] drain_ms is over)");
 }
 
 static void a_second_signal_cuts_the_drain_short(void **state)
 {
     struct manager *manager = *state;
     start_holding(manager, ENDLESS_DRAIN);
-    struct probe probe = open_with_held_jobs(manager);
+    struct rig *rig = open_with_held_jobs(manager);
     manager_signal(manager, SIGTERM);
     manager_await(manager, "STOPPING=1");
     manager_signal(manager, SIGINT);
-    expect_only_the_running_job_to_finish(manager, &probe, "cut short (Interrupt)");
+    expect_only_the_running_job_to_finish(manager, rig, "cut short (Interrupt)");
 }
 
 /* A reload */
@@ -170,18 +168,17 @@ static void a_running_job_is_captured_with_the_iterations_that_it_had(void **sta
 {
     struct manager *manager = *state;
     start_holding(manager, "[ldpc]\ndefault_iterations = 3\n[recorder]\nmode = all\n");
-    struct probe probe = probe_open(manager->daemon->socket, NULL, JOBS);
-    submit_and_see_started(&probe, workload_noise(1, 1));
+    struct rig *rig = rig_open_small(manager->daemon, NULL, JOBS);
+    submit_and_see_started(rig, workload_noise(1, 1));
     assert_true(test_daemon_reload(manager->daemon,
                                    "[ldpc]\ndefault_iterations = 5\n[recorder]\nmode = all\n"));
     manager_signal(manager, MOCK_GPU_RELEASE);
-    assert_int_equal(probe_wait(&probe).ldpc.iterations, 3);
+    assert_int_equal(rig_wait(rig).ldpc.iterations, 3);
 
-    const struct capture *capture = recording_take_one(probe.connection, manager->daemon->captures);
+    const struct capture *capture = recording_take_one(rig, manager->daemon->captures);
     assert_int_equal(capture->rounds[0].default_iterations, 3);
     assert_rerun(capture, "A");
-    recording_take(NULL);
-    probe_close(&probe);
+    rig_close(rig);
 }
 
 int main(int argc, char **argv)

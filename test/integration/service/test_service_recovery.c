@@ -9,7 +9,6 @@
 
 #include "daemon/service/startup.h"
 #include "proto/clock.h"
-#include "test/support/probe.h"
 #include "test/support/rig.h"
 
 #define FATAL_COOKIE UINT64_C(0xdead)
@@ -68,21 +67,20 @@ static void clients_decode_on_the_gpu_again(void **state)
 {
     struct test_daemon *daemon = *state;
     struct rig *bystander = rig_open(daemon);
-    struct probe victim = probe_open(daemon->socket, "victim", 1);
+    struct rig *victim = rig_open_small(daemon, "victim", 1);
     for (unsigned fault = 1; fault <= FAULTS; fault++) {
-        assert_int_equal(phyd_connection_wait(victim.connection, TEST_PATIENCE_NS), 0);
+        assert_int_equal(phyd_connection_wait(victim->connection, TEST_PATIENCE_NS), 0);
         expect_decode_on_gpu(bystander);
 
         uint64_t began_ns = phyd_now_ns();
-        assert_int_equal(probe_run(&victim, workload_encode(FATAL_COOKIE)).status,
-                         PHYD_DEVICE_FAULT);
+        assert_int_equal(rig_call(victim, workload_encode(FATAL_COOKIE)).status, PHYD_DEVICE_FAULT);
         uint64_t answered_ns = phyd_now_ns();
         int status = test_daemon_await_end(daemon);
         uint64_t ended_ns = phyd_now_ns();
         assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
         assert_int_equal(log_count(daemon, "illegal memory access"), 1);
         await_loss(bystander->queue);
-        await_loss(victim.queue);
+        await_loss(victim->queue);
 
         clock_sleep_until(ended_ns + UNIT_RESTART_NS);
         test_daemon_restart(daemon);
@@ -93,7 +91,7 @@ static void clients_decode_on_the_gpu_again(void **state)
                       fault, (answered_ns - began_ns) / NS_PER_MS,
                       (ended_ns - began_ns) / NS_PER_MS, (phyd_now_ns() - began_ns) / NS_PER_MS);
     }
-    probe_close(&victim);
+    rig_close(victim);
     rig_close(bystander);
 }
 

@@ -6,8 +6,7 @@
 #include "proto/settings/settings.h"
 #include "test/support/recording.h"
 
-static struct test_daemon *phyd;
-static struct probe resident;
+static struct rig *resident;
 
 static void reload(const char *ini)
 {
@@ -17,31 +16,23 @@ static void reload(const char *ini)
 static int restore(void **state)
 {
     (void)state;
-    assert_eventually(probe_client_count(&resident) == 1);
+    assert_eventually(rig_client_count(resident) == 1);
     reload(NULL);
-    probe_check_service(&resident);
+    rig_check_service(resident);
     return 0;
-}
-
-static int try_to_connect(uint64_t arena_mib, struct phyd **connection)
-{
-    struct phyd_options options = {.socket = phyd->socket,
-                                   .arena_bytes = arena_mib * BYTES_PER_MIB,
-                                   .timeout_ms = TEST_PATIENCE_MS};
-    return phyd_connect(&options, connection);
 }
 
 static struct phyd *connect_with(uint64_t arena_mib)
 {
     struct phyd *connection;
-    assert_int_equal(try_to_connect(arena_mib, &connection), 0);
+    assert_int_equal(try_connect(NULL, arena_mib * BYTES_PER_MIB, &connection), 0);
     return connection;
 }
 
 static void expect_no_connection(uint64_t arena_mib, int error, const char *remedy)
 {
     struct phyd *connection;
-    assert_int_equal(try_to_connect(arena_mib, &connection), -error);
+    assert_int_equal(try_connect(NULL, arena_mib * BYTES_PER_MIB, &connection), -error);
     assert_contains(phyd_error(), remedy);
     assert_true(log_count(phyd, remedy) > 0);
 }
@@ -59,7 +50,7 @@ static void connections_are_limited_in_all_and_for_a_user(void **state)
     expect_no_connection(0, EUSERS, "(raise [limits] user_clients)");
 
     reload("[limits]\nclients = 1\n");
-    assert_int_equal(probe_client_count(&resident), 3);
+    assert_int_equal(rig_client_count(resident), 3);
     phyd_close(second);
     phyd_close(third);
 }
@@ -74,11 +65,11 @@ static void queues_are_limited_in_all_and_for_a_client(void **state)
     assert_int_equal(phyd_queue_open(other, 1, &second), 0);
     assert_int_equal(phyd_queue_open(other, 1, &surplus), -EMFILE);
     assert_contains(phyd_error(), "(raise [limits] client_queues)");
-    assert_int_equal(phyd_queue_open(resident.connection, 1, &surplus), -ENFILE);
+    assert_int_equal(phyd_queue_open(resident->connection, 1, &surplus), -ENFILE);
     assert_contains(phyd_error(), "limit of 3 queues in all is reached (raise [limits] queues)");
 
     assert_int_equal(phyd_queue_close(first), 0);
-    assert_int_equal(phyd_queue_open(resident.connection, 1, &surplus), 0);
+    assert_int_equal(phyd_queue_open(resident->connection, 1, &surplus), 0);
     assert_int_equal(phyd_queue_close(surplus), 0);
     phyd_close(other);
 }
@@ -93,7 +84,7 @@ static void arenas_are_limited_in_all_and_for_a_client(void **state)
     expect_no_connection(2, ENOSPC, "limit of 6 MiB in all (raise [limits] arena_mib)");
     unsigned mappings = shared_mappings(phyd->pid);
     phyd_close(first);
-    assert_eventually(probe_client_count(&resident) == 1);
+    assert_eventually(rig_client_count(resident) == 1);
 
     struct phyd *successor = connect_with(4);
     assert_int_equal(shared_mappings(phyd->pid), mappings);
@@ -137,7 +128,7 @@ static void a_bad_file_changes_nothing(void **state)
 static void keys_that_need_a_restart_are_named_each_time(void **state)
 {
     (void)state;
-    json_int_t capacity = probe_count(&resident, "harq", "capacity_bytes");
+    json_int_t capacity = rig_count(resident, "harq/capacity_bytes");
     unsigned named = log_count(phyd, "keeps its old value");
     for (unsigned times = 1; times <= 2; times++) {
         reload("[harq]\nmemory_mib = 7\nclient_quota_mib = 5\n[limits]\nclients = 65\n"
@@ -146,60 +137,52 @@ static void keys_that_need_a_restart_are_named_each_time(void **state)
         assert_int_equal(log_count(phyd, "[limits] clients keeps its old value"), times);
     }
     assert_int_equal(log_count(phyd, "keeps its old value") - named, 2 * 3);
-    assert_int_equal(probe_count(&resident, "harq", "capacity_bytes"), capacity);
-    assert_int_equal(probe_count(&resident, "harq", "client_quota_bytes"), 5 * BYTES_PER_MIB);
+    assert_int_equal(rig_count(resident, "harq/capacity_bytes"), capacity);
+    assert_int_equal(rig_count(resident, "harq/client_quota_bytes"), 5 * BYTES_PER_MIB);
 }
 
 static void the_dispatcher_and_the_shadow_check_take_new_settings(void **state)
 {
     (void)state;
-    json_int_t checked = probe_count(&resident, "shadow", "checked");
+    json_int_t checked = rig_count(resident, "shadow/checked");
     reload("[ldpc]\ndefault_iterations = 2\n[shadow]\none_in = 1\n[harq]\nexpiry_ms = 3600000\n");
-    assert_int_equal(probe_run(&resident, workload_noise(0, 1)).ldpc.iterations, 2);
-    assert_eventually(probe_count(&resident, "shadow", "checked") > checked);
-    assert_int_equal(probe_count(&resident, "shadow", "disagreements"), 0);
-    assert_int_equal(probe_count(&resident, "harq", "entries"), 1);
+    assert_int_equal(rig_call(resident, workload_noise(0, 1)).ldpc.iterations, 2);
+    assert_eventually(rig_count(resident, "shadow/checked") > checked);
+    assert_int_equal(rig_count(resident, "shadow/disagreements"), 0);
+    assert_int_equal(rig_count(resident, "harq/entries"), 1);
 
     reload("[harq]\nexpiry_ms = 1\n");
-    assert_eventually(probe_count(&resident, "harq", "entries") == 0);
-    assert_eventually(probe_count(&resident, "recorder", "open_chains") == 0);
-}
-
-static void expect_mode(const char *mode)
-{
-    json_t *status = probe_status(&resident);
-    assert_string_equal(
-        json_string_value(json_object_get(json_object_get(status, "recorder"), "mode")), mode);
-    json_decref(status);
+    assert_eventually(rig_count(resident, "harq/entries") == 0);
+    assert_eventually(rig_count(resident, "recorder/open_chains") == 0);
 }
 
 static void the_recorders_mode_follows_the_latest_change(void **state)
 {
     (void)state;
     reload("[recorder]\nmode = failures\n");
-    expect_mode("failures");
-    assert_int_equal(phyd_daemon_record(resident.connection, PHYD_RECORD_OFF, 0), 0);
+    assert_text_at(rig_status(resident), "recorder/mode", "failures");
+    recording_set_mode(resident, PHYD_RECORD_OFF);
     reload("[recorder]\nmode = failures\n[limits]\nqueues = 9\n");
-    expect_mode("off");
+    assert_text_at(rig_status(resident), "recorder/mode", "off");
     reload(NULL);
-    expect_mode("urgent");
+    assert_text_at(rig_status(resident), "recorder/mode", "urgent");
 }
 
 static void a_lower_capture_quota_removes_captures(void **state)
 {
     (void)state;
     reload("[recorder]\nmode = all\nquota_mib = 512\n");
-    while (probe_count(&resident, "recorder", "bytes") <= (json_int_t)BYTES_PER_MIB) {
+    while (rig_count(resident, "recorder/bytes") <= (json_int_t)BYTES_PER_MIB) {
         for (unsigned i = 0; i < 16; i++) {
             struct phyd_job job = workload_slow_noise(i, i);
             job.ldpc.max_iterations = 1;
-            probe_run(&resident, job);
+            rig_call(resident, job);
         }
-        recording_flush(resident.connection);
+        recording_flush(resident);
     }
     reload("[recorder]\nquota_mib = 1\n");
-    assert_eventually(probe_count(&resident, "recorder", "removed") > 0);
-    assert_in_range(probe_count(&resident, "recorder", "bytes"), 1, BYTES_PER_MIB);
+    assert_eventually(rig_count(resident, "recorder/removed") > 0);
+    assert_in_range(rig_count(resident, "recorder/bytes"), 1, BYTES_PER_MIB);
 }
 
 static void the_last_of_many_signals_reads_the_last_file(void **state)
@@ -209,7 +192,7 @@ static void the_last_of_many_signals_reads_the_last_file(void **state)
         assert_return_code(kill(phyd->pid, SIGHUP), errno);
     test_daemon_configure(phyd, "[ldpc]\ndefault_iterations = 4\n");
     assert_return_code(kill(phyd->pid, SIGHUP), errno);
-    assert_eventually(probe_run(&resident, workload_noise(0, 1)).ldpc.iterations == 4);
+    assert_eventually(rig_call(resident, workload_noise(0, 1)).ldpc.iterations == 4);
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, restore)
@@ -229,10 +212,10 @@ int main(void)
         TEST(the_last_of_many_signals_reads_the_last_file),
     };
     phyd = test_daemon_start("[daemon]\npoll_us = 60000000\n");
-    resident = probe_open(phyd->socket, "resident", 1);
-    probe_check_service(&resident);
+    resident = rig_open_small(phyd, "resident", 1);
+    rig_check_service(resident);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    probe_close(&resident);
+    rig_close(resident);
     test_daemon_stop(phyd);
     return failures;
 }

@@ -97,36 +97,6 @@ void scripted_run(const char *arguments, json_t *status)
     scripted_hang_up();
 }
 
-json_t *parse(const char *text)
-{
-    char *quoted = strdup(text);
-    for (char *quote = quoted; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    json_error_t error;
-    json_t *value = json_loads(quoted, 0, &error);
-    free(quoted);
-    if (!value)
-        fail_msg("%s in %s", error.text, text);
-    return value;
-}
-
-json_t *changed(json_t *status, const char *changes)
-{
-    json_t *members = parse(changes);
-    assert_int_equal(json_object_update_recursive(status, members), 0);
-    json_decref(members);
-    return status;
-}
-
-void assert_members(const json_t *object, const char *members)
-{
-    assert_true(json_is_object(object));
-    json_t *expected = changed(json_deep_copy(object), members);
-    if (!json_equal(object, expected))
-        fail_msg("%s is not in %s", members, json_dumps(object, 0));
-    json_decref(expected);
-}
-
 json_t *old_status(void)
 {
     return parse(

@@ -12,7 +12,7 @@
 #define AWKWARD_NAME "a\"b\\c\nd\033[2J\xe2\x80\xae\xe5\x9f\xba"
 #define AWKWARD_NAME_SHOWN "a\"b\\c\\x0ad\\x1b[2J\\xe2\\x80\\xae\xe5\x9f\xba"
 
-/* cmocka fixtures, for a group that has called phyctl_start_daemon(). */
+/* cmocka fixtures, for a group that has called phyd = test_daemon_start(NULL). */
 int scripted_setup(void **state);
 int scripted_teardown(void **state);
 #define SCRIPTED_TEST(test) cmocka_unit_test_setup_teardown(test, scripted_setup, scripted_teardown)
@@ -31,10 +31,6 @@ void scripted_refuse(const char *reason);
 /* Runs phyctl to its end, with this status, and requires success. */
 void scripted_run(const char *arguments, json_t *status);
 
-/* These are JSON with ' for ". The second adds to a status, or changes it, at any depth. */
-json_t *parse(const char *text);
-json_t *changed(json_t *status, const char *changes);
-
 /* What version 0.1.0 gives: 10 jobs, all of one client. */
 json_t *old_status(void);
 /* The same daemon with today's keys. Its latency buckets end at 10, 100 and 2500 us. */
@@ -43,8 +39,5 @@ json_t *new_status(void);
 /* Adds a client like the first, on the connection of this number, and returns it. */
 json_t *add_client(json_t *status, const char *name, int number);
 json_t *client_at(const json_t *status, size_t index);
-
-/* Requires that `object` has these members, at any depth, among others. */
-void assert_members(const json_t *object, const char *members);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "test/integration/watch/scripted_daemon.h"
 #include "test/integration/watch/text_format.h"
-#include "test/support/probe.h"
 #include "test/support/raw_client.h"
 #include "test/support/rig.h"
 
@@ -22,8 +21,8 @@ static const char *const text_commands[] = {"status", "top --count 1 --interval 
 static int start_afresh(void **state)
 {
     (void)state;
-    test_daemon_terminate(phyctl_daemon);
-    test_daemon_restart(phyctl_daemon);
+    test_daemon_terminate(phyd);
+    test_daemon_restart(phyd);
     return 0;
 }
 
@@ -55,15 +54,15 @@ static void assert_only_latency(const json_t *status, const json_t *part,
 static void jobs_are_counted_by_class_and_client(void **state)
 {
     (void)state;
-    struct probe first = probe_open(phyctl_daemon->socket, "first", 1);
-    struct probe second = probe_open(phyctl_daemon->socket, "second", 1);
+    struct rig *first = rig_open_small(phyd, "first", 1);
+    struct rig *second = rig_open_small(phyd, "second", 1);
     struct phyd_completion urgent =
-        probe_run(&first, in_class(workload_encode(1), PHYD_CLASS_URGENT));
+        rig_call(first, in_class(workload_encode(1), PHYD_CLASS_URGENT));
     struct phyd_completion noise =
-        probe_run(&second, in_class(workload_noise(2, 1), PHYD_CLASS_BACKGROUND));
+        rig_call(second, in_class(workload_noise(2, 1), PHYD_CLASS_BACKGROUND));
     struct phyd_job stale = workload_encode(3);
     stale.deadline_ns = 1;
-    probe_run(&second, stale);
+    rig_call(second, stale);
 
     phyctl(0, "status --json");
     const json_t *status = phyctl_json(0, 1), *classes = json_object_get(status, "classes");
@@ -81,8 +80,8 @@ static void jobs_are_counted_by_class_and_client(void **state)
     assert_true(number_at(json_object_get(status, "latency"), "sum_ns") ==
                 number_at(json_object_get(client_at(status, 0), "latency"), "sum_ns") +
                     number_at(json_object_get(client_at(status, 1), "latency"), "sum_ns"));
-    probe_close(&first);
-    probe_close(&second);
+    rig_close(first);
+    rig_close(second);
 }
 
 static void no_counter_falls_when_a_namesake_leaves(void **state)
@@ -92,19 +91,19 @@ static void no_counter_falls_when_a_namesake_leaves(void **state)
         "phyd_client_jobs_total{client=\"gnb\",connection=\"1\",status=\"ok\"}",
         "phyd_client_jobs_total{client=\"gnb\",connection=\"2\",status=\"ok\"}",
     };
-    struct probe first = probe_open(phyctl_daemon->socket, "gnb", 1);
-    struct probe second = probe_open(phyctl_daemon->socket, "gnb", 1);
-    probe_check_service(&first);
-    probe_check_service(&first);
-    probe_check_service(&second);
+    struct rig *first = rig_open_small(phyd, "gnb", 1);
+    struct rig *second = rig_open_small(phyd, "gnb", 1);
+    rig_check_service(first);
+    rig_check_service(first);
+    rig_check_service(second);
     phyctl(0, "metrics");
     const json_t *samples = read_metrics(phyctl_out);
     assert_int_at(samples, ok[0], 2);
     assert_int_at(samples, ok[1], 1);
     assert_null(strstr(phyctl_out, "client=\"phyctl"));
 
-    probe_close(&first);
-    assert_eventually(probe_client_count(&second) == 1);
+    rig_close(first);
+    assert_eventually(rig_client_count(second) == 1);
     phyctl(0, "metrics");
     samples = read_metrics(phyctl_out);
     assert_null(json_object_get(samples, ok[0]));
@@ -113,30 +112,24 @@ static void no_counter_falls_when_a_namesake_leaves(void **state)
     assert_int_at(samples, "phyd_class_latency_seconds_count{class=\"slot\"}", 3);
     assert_true(json_object_get(samples, "phyd_class_latency_seconds_bucket{class=\"slot\","
                                          "le=\"0.000512\"}") != NULL);
-    probe_close(&second);
-}
-
-static int connect_as(const char *name, uint64_t arena_bytes, struct phyd **connection)
-{
-    struct phyd_options options = {
-        .socket = phyctl_daemon->socket, .name = name, .arena_bytes = arena_bytes};
-    return phyd_connect(&options, connection);
+    rig_close(second);
 }
 
 static void refusals_come_with_their_reasons(void **state)
 {
     (void)state;
     struct phyd *refused;
-    assert_int_equal(connect_as(AWKWARD_NAME, 2 << 20, &refused), -EFBIG);
-    int stranger = raw_connect(phyctl_daemon->socket);
+    assert_int_equal(try_connect(AWKWARD_NAME, 2 << 20, &refused), -EFBIG);
+    int stranger = raw_connect(phyd->socket);
     assert_int_equal(write(stranger, "?", 1), 1);
     raw_await_hang_up(stranger);
 
     for (size_t i = 0; i < COUNT_OF(text_commands); i++) {
         phyctl(0, "%s", text_commands[i]);
-        assert_holds(phyctl_out, "expelled 1 since the start: 1 garbage\n"
-                                 "refused  1 since the start: 1 arena-limit\n");
-        assert_holds(phyctl_out, ", " AWKWARD_NAME_SHOWN "\n           an arena of 2097152 bytes");
+        assert_contains(phyctl_out, "expelled 1 since the start: 1 garbage\n"
+                                    "refused  1 since the start: 1 arena-limit\n");
+        assert_contains(phyctl_out,
+                        ", " AWKWARD_NAME_SHOWN "\n           an arena of 2097152 bytes");
     }
     phyctl(0, "metrics");
     assert_int_at(read_metrics(phyctl_out), "phyd_refusals_total{reason=\"arena-limit\"}", 1);
@@ -147,22 +140,22 @@ static void a_full_daemon_can_be_watched(void **state)
     (void)state;
     struct phyd *clients[MAX_CLIENTS], *watchers[MAX_WATCHERS], *refused;
     for (unsigned i = 0; i < MAX_WATCHERS; i++)
-        assert_int_equal(connect_as("phyctl top", 0, &watchers[i]), 0);
+        assert_int_equal(try_connect("phyctl top", 0, &watchers[i]), 0);
     for (unsigned i = 0; i < MAX_CLIENTS; i++)
-        assert_int_equal(connect_as("gnb", 0, &clients[i]), 0);
-    assert_int_equal(connect_as("phyctl", 0, &refused), -EUSERS);
+        assert_int_equal(try_connect("gnb", 0, &clients[i]), 0);
+    assert_int_equal(try_connect("phyctl", 0, &refused), -EUSERS);
     struct phyd_queue *queue;
     assert_int_equal(phyd_queue_open(watchers[0], 1, &queue), -EMFILE);
 
     for (unsigned i = 0; i < MAX_WATCHERS; i++)
         phyd_close(watchers[i]);
-    assert_eventually(probe_client_count(&(struct probe){.connection = clients[0]}) == MAX_CLIENTS);
-    assert_int_equal(connect_as("phyctl", 1, &refused), -EUSERS);
-    assert_int_equal(connect_as("latecomer", 0, &refused), -EUSERS);
+    assert_eventually(rig_client_count(&(struct rig){.connection = clients[0]}) == MAX_CLIENTS);
+    assert_int_equal(try_connect("phyctl", 1, &refused), -EUSERS);
+    assert_int_equal(try_connect("latecomer", 0, &refused), -EUSERS);
     for (size_t i = 0; i < COUNT_OF(text_commands); i++) {
         phyctl(0, "%s", text_commands[i]);
-        assert_holds(phyctl_out, "clients 4 of 4");
-        assert_holds(phyctl_out, ", latecomer\n           the limit of 4 clients is reached");
+        assert_contains(phyctl_out, "clients 4 of 4");
+        assert_contains(phyctl_out, ", latecomer\n           the limit of 4 clients is reached");
     }
     phyctl(0, "metrics");
     assert_int_at(read_metrics(phyctl_out), "phyd_refusals_total{reason=\"client-limit\"}", 3);
@@ -174,15 +167,15 @@ static void a_refused_reload_shows(void **state)
 {
     (void)state;
     size_t size;
-    const char *name = strrchr(phyctl_daemon->config_path, '/') + 1;
+    const char *name = strrchr(phyd->config_path, '/') + 1;
     char *settings = get_file(name, &size);
-    struct probe probe = probe_open(phyctl_daemon->socket, "gnb", 1);
+    struct rig *rig = rig_open_small(phyd, "gnb", 1);
     put_text(name, "[limits]\nclients = many\n");
-    assert_int_equal(kill(phyctl_daemon->pid, SIGHUP), 0);
-    assert_eventually(probe_count(&probe, "reloads", "refused") == 1);
+    assert_int_equal(kill(phyd->pid, SIGHUP), 0);
+    assert_eventually(rig_count(rig, "reloads/refused") == 1);
     put_text(name, settings);
     free(settings);
-    probe_close(&probe);
+    rig_close(rig);
 
     phyctl(0, "metrics");
     assert_int_at(read_metrics(phyctl_out), "phyd_last_reload_refused{}", 1);
@@ -203,13 +196,13 @@ static void top_outlives_the_daemon(void **state)
     unlink(folder_path("stdout"));
     pid_t top = phyctl_start("top --json --interval 0.02");
     assert_eventually(has_printed("\"up\": true"));
-    test_daemon_kill(phyctl_daemon);
+    test_daemon_kill(phyd);
     assert_eventually(has_printed("\"up\": false"));
-    test_daemon_restart(phyctl_daemon);
+    test_daemon_restart(phyd);
     assert_eventually(has_printed("\"since_start\": true"));
-    struct probe probe = probe_open(phyctl_daemon->socket, "gnb", 1);
+    struct rig *rig = rig_open_small(phyd, "gnb", 1);
     assert_eventually(has_printed("\"name\": \"gnb\""));
-    probe_close(&probe);
+    rig_close(rig);
 
     int result;
     assert_int_equal(kill(top, SIGTERM), 0);
@@ -227,6 +220,6 @@ int main(void)
         cmocka_unit_test_setup(a_full_daemon_can_be_watched, start_afresh),
         cmocka_unit_test(top_outlives_the_daemon),
     };
-    phyctl_use_daemon(test_daemon_start(SETTINGS));
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(SETTINGS);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

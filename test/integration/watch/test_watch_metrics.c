@@ -28,7 +28,8 @@ static void counts_keep_their_values(void **state)
     assert_int_at(samples, "phyd_limit_used{resource=\"queues\"}", 1);
     assert_null(json_object_get(samples, "phyd_limit{resource=\"queues\"}"));
     assert_int_at(samples, "phyd_refusals_total{reason=\"client-limit\"}", 3);
-    assert_holds(phyctl_out, "phyd_late_jobs_total{daemon=\"scripted.sock\"} 9007199254740993\n");
+    assert_contains(phyctl_out,
+                    "phyd_late_jobs_total{daemon=\"scripted.sock\"} 9007199254740993\n");
 }
 
 static void histograms_add_up_in_seconds(void **state)
@@ -100,8 +101,8 @@ static void a_daemon_that_gives_no_status_is_down(void **state)
 {
     (void)state;
     phyctl(3, "PHYD_SOCKET=a\"\xff.sock metrics");
-    assert_holds(phyctl_err, "can't reach phyd");
-    assert_holds(phyctl_out, "{daemon=\"a\\\"\\\\xff.sock\"}");
+    assert_contains(phyctl_err, "can't reach phyd");
+    assert_contains(phyctl_out, "{daemon=\"a\\\"\\\\xff.sock\"}");
     assert_only_down(phyctl_out);
 
     pid_t pid = phyctl_start("metrics " SCRIPTED);
@@ -150,6 +151,6 @@ int main(void)
         SCRIPTED_TEST(a_daemon_that_gives_no_status_is_down),
         SCRIPTED_TEST(the_file_is_replaced_in_one_step),
     };
-    phyctl_use_daemon(test_daemon_prepare(NULL)); /* for its folder: it is never started */
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_prepare(NULL); /* for its folder: it is never started */
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "test/integration/watch/scripted_daemon.h"
-#include "test/support/probe.h"
+#include "test/support/rig.h"
 
 /* Its wait status, or -1 if it isn't installed. */
 static int check_metrics(const char *path)
@@ -26,12 +26,12 @@ static int check_metrics(const char *path)
 static void promtool_accepts_every_kind_of_file(void **state)
 {
     (void)state;
-    struct probe client = probe_open(phyctl_daemon->socket, AWKWARD_NAME, 1);
-    struct probe namesake = probe_open(phyctl_daemon->socket, AWKWARD_NAME, 1);
-    probe_check_service(&client);
+    struct rig *client = rig_open_small(phyd, AWKWARD_NAME, 1);
+    struct rig *namesake = rig_open_small(phyd, AWKWARD_NAME, 1);
+    rig_check_service(client);
     phyctl(0, "metrics -o live.prom");
-    probe_close(&client);
-    probe_close(&namesake);
+    rig_close(client);
+    rig_close(namesake);
     scripted_run("metrics -o old.prom", old_status());
     phyctl(3, "metrics -o down.prom --socket absent.sock --daemon %s", AWKWARD_NAME);
 
@@ -47,6 +47,6 @@ int main(void)
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {SCRIPTED_TEST(promtool_accepts_every_kind_of_file)};
-    phyctl_start_daemon();
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

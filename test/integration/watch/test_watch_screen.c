@@ -141,18 +141,19 @@ static void the_frame_follows_the_size(void **state)
     start_top("xterm", "--interval=3600", NULL);
     scripted_answer(status);
     const char *lines = await_screen(80, 24);
-    assert_holds(lines, "jobs/s   CRC error  late      p50      p99  HARQ MiB     pid  client\n");
-    assert_holds(lines, "  " WIDE WIDE "\xe5\x9f\xba\xe5\x9c\xb0>\n");
+    assert_contains(lines,
+                    "jobs/s   CRC error  late      p50      p99  HARQ MiB     pid  client\n");
+    assert_contains(lines, "  " WIDE WIDE "\xe5\x9f\xba\xe5\x9c\xb0>\n");
     await_text("and 18 more clients");
 
     resize(160, 50);
     lines = await_screen(160, 50);
-    assert_holds(lines, "  arena MiB  queues     pid  client\n");
-    assert_holds(lines, "  " AWKWARD_NAME_SHOWN "\n");
+    assert_contains(lines, "  arena MiB  queues     pid  client\n");
+    assert_contains(lines, "  " AWKWARD_NAME_SHOWN "\n");
     assert_null(strstr(lines, "more client"));
 
     resize(35, 15);
-    assert_holds(await_screen(35, 15), "jobs/s      p99  client\n   0.1   2.5 ms  gnb\n");
+    assert_contains(await_screen(35, 15), "jobs/s      p99  client\n   0.1   2.5 ms  gnb\n");
     resize(1, 2);
     assert_string_equal(await_screen(1, 2), ">\n");
     type("q");
@@ -193,7 +194,7 @@ int main(void)
         SCRIPTED_TEST(a_dumb_terminal_gets_plain_frames),
     };
     setlocale(LC_CTYPE, "C.UTF-8");
-    signal(SIGHUP, SIG_DFL); /* which phyctl inherits, and nohup would have it ignore */
-    phyctl_use_daemon(test_daemon_prepare(NULL)); /* for its folder: it is never started */
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    signal(SIGHUP, SIG_DFL);          /* which phyctl inherits, and nohup would have it ignore */
+    phyd = test_daemon_prepare(NULL); /* for its folder: it is never started */
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

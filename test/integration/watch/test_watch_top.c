@@ -61,14 +61,14 @@ static void a_plain_frame_has_every_column(void **state)
     changed(add_client(after, AWKWARD_NAME, 2),
             "{'results': {'ok': 24691343}, 'latency': {'counts': [0, 0, 1, 1]}}");
     run_one_frame("", new_status(), after);
-    assert_holds(phyctl_out, LATER_REFUSALS);
-    assert_holds(phyctl_out,
-                 "jobs/s   CRC no sig error  late demoted      p50      p99    p99.9  HARQ MiB"
-                 "  arena MiB  queues     pid  client\n"
-                 "   12M     8      4     3     7       0   2.5 ms  >2.5 ms  >2.5 ms       0.5"
-                 "        1.0       1       8  " AWKWARD_NAME_SHOWN "\n"
-                 "   500     7      4     3     5       0    10 us   100 us   2.5 ms       0.5"
-                 "        1.0       1       8  gnb\n");
+    assert_contains(phyctl_out, LATER_REFUSALS);
+    assert_contains(phyctl_out,
+                    "jobs/s   CRC no sig error  late demoted      p50      p99    p99.9  HARQ MiB"
+                    "  arena MiB  queues     pid  client\n"
+                    "   12M     8      4     3     7       0   2.5 ms  >2.5 ms  >2.5 ms       0.5"
+                    "        1.0       1       8  " AWKWARD_NAME_SHOWN "\n"
+                    "   500     7      4     3     5       0    10 us   100 us   2.5 ms       0.5"
+                    "        1.0       1       8  gnb\n");
     assert_null(strchr(phyctl_out, '\033'));
 }
 
@@ -108,7 +108,7 @@ static void a_restart_starts_the_counts_again(void **state)
     assert_members(phyctl_json(1, 4), "{'up': false, 'error': 'phyd refused: it is full'}");
     assert_members(phyctl_json(2, 4),
                    "{'since_start': false, 'interval_seconds': 3.0, 'all': {'jobs': 0}}");
-    assert_holds(text_at(phyctl_json(3, 4), "error"), "not JSON");
+    assert_contains(text_at(phyctl_json(3, 4), "error"), "not JSON");
 }
 
 static json_t *later_old_status(void)
@@ -131,9 +131,9 @@ static void top_shows_what_an_older_daemon_has(void **state)
     assert_members(client_at(frame, 1), "{'jobs': 12}");
 
     run_one_frame("", old_status(), later_old_status());
-    assert_holds(phyctl_out,
-                 "     -      -     -     -       -        -        -        -         -"
-                 "        1.0       1       8  gnb\n");
+    assert_contains(phyctl_out,
+                    "     -      -     -     -       -        -        -        -         -"
+                    "        1.0       1       8  gnb\n");
     assert_null(strstr(phyctl_out, "refused"));
 }
 
@@ -164,12 +164,14 @@ static void status_shows_what_is_wrong(void **state)
     scripted_run("status",
                  changed(later_status(), "{'degraded': 'no\\nGPU', 'expelled': {'garbage': 3},"
                                          " 'reloads': {'refused': 1, 'last_was_refused': true}}"));
-    assert_holds(phyctl_out, "\nDEGRADED no\\x0aGPU\n");
-    assert_holds(phyctl_out, "\nclass    slot: 1010 jobs, 7 late, 0 demoted; p50 10 us, p99 2.5 ms,"
-                             " p99.9 2.5 ms\n");
-    assert_holds(phyctl_out, "\nin use   clients 1 of 4, queues 1, arenas 1 of 8 MiB\n"
-                             "reloads  0 done, 1 refused; the latest was refused (see phyd's log)\n"
-                             "expelled 3 since the start: 3 garbage\n" LATER_REFUSALS);
+    assert_contains(phyctl_out, "\nDEGRADED no\\x0aGPU\n");
+    assert_contains(phyctl_out,
+                    "\nclass    slot: 1010 jobs, 7 late, 0 demoted; p50 10 us, p99 2.5 ms,"
+                    " p99.9 2.5 ms\n");
+    assert_contains(phyctl_out,
+                    "\nin use   clients 1 of 4, queues 1, arenas 1 of 8 MiB\n"
+                    "reloads  0 done, 1 refused; the latest was refused (see phyd's log)\n"
+                    "expelled 3 since the start: 3 garbage\n" LATER_REFUSALS);
 }
 
 int main(void)
@@ -184,6 +186,6 @@ int main(void)
         SCRIPTED_TEST(status_shows_what_is_wrong),
     };
     setenv("TZ", "EET-2", 1);
-    phyctl_use_daemon(test_daemon_prepare(NULL)); /* for its folder: it is never started */
-    return cmocka_run_group_tests(tests, NULL, phyctl_stop_daemon);
+    phyd = test_daemon_prepare(NULL); /* for its folder: it is never started */
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -63,7 +63,8 @@ static void fails_the_jobs_logs_the_cause_and_exits(void **state)
     FILE *log = fdopen(log_pipe[0], "r");
     skip_to_line(log, "ready");
 
-    struct probe probe = probe_open(config.socket, NULL, JOBS);
+    struct rig *rig = rig_connect(config.socket, NULL, WORKLOAD_BYTES, JOBS);
+    workload_fill(rig->arena);
     struct phyd_job jobs[JOBS];
     for (unsigned i = 0; i < JOBS; i++)
         jobs[i] = workload_encode(i);
@@ -71,7 +72,7 @@ static void fails_the_jobs_logs_the_cause_and_exits(void **state)
                                 .input = {0, 32},
                                 .output = {32, 32},
                                 .fft = {.points = 8, .transforms = 1}};
-    assert_int_equal(phyd_submit(probe.queue, jobs, JOBS), 0);
+    assert_int_equal(phyd_submit(rig->queue, jobs, JOBS), 0);
     int status;
     assert_int_equal(waitpid(server, &status, 0), server);
     assert_true(WIFEXITED(status));
@@ -79,10 +80,10 @@ static void fails_the_jobs_logs_the_cause_and_exits(void **state)
     skip_to_line(log, "device fault: the mock was told to break");
 
     for (unsigned i = 0; i < JOBS; i++)
-        assert_int_equal(probe_wait(&probe).status, PHYD_DEVICE_FAULT);
+        assert_int_equal(rig_wait(rig).status, PHYD_DEVICE_FAULT);
     struct phyd_completion completion;
-    assert_int_equal(phyd_wait(probe.queue, &completion, 1, -1), -ENOTCONN);
-    probe_close(&probe);
+    assert_int_equal(phyd_wait(rig->queue, &completion, 1, -1), -ENOTCONN);
+    rig_close(rig);
     fclose(log);
 
     /* Whatever their class: those on the backend, and the one that it had no room for. */
@@ -95,7 +96,6 @@ static void fails_the_jobs_logs_the_cause_and_exits(void **state)
         if (round->job.kind != PHYD_FFT)
             assert_rerun(&taken->files[i].capture, "R");
     }
-    recording_take(NULL);
     remove_index_and_folder(folder);
 }
 

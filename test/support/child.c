@@ -1,4 +1,4 @@
-#include "test/integration/faults/child.h"
+#include "test/support/child.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* Clients in processes of their own. The parent must have no other threads. */
-#ifndef TEST_INTEGRATION_FAULTS_CHILD_H
-#define TEST_INTEGRATION_FAULTS_CHILD_H
+#ifndef TEST_SUPPORT_CHILD_H
+#define TEST_SUPPORT_CHILD_H
 
 #include <stddef.h>
 #include <sys/types.h>

@@ -84,11 +84,10 @@ int command_record(int argc, char **argv)
     parse_arguments(&argp, argc, argv, &request);
 
     /* A flush may wait for a slow disk, for longer than a connection's usual patience. */
-    struct phyd_options options = {.socket = common_options.socket,
-                                   .timeout_ms =
+    struct phyd_options options = {.timeout_ms =
                                        request.flags ? SESSION_PATIENCE_SECONDS * 1000 : 0};
-    struct session session = {0};
-    if (phyd_connect(&options, &session.connection) < 0)
+    struct session session;
+    if (!session_connect(&session, options, 0))
         return no_daemon("%s", phyd_error());
     int status = STATUS_OK;
     if (request.mode != PHYD_RECORD_UNCHANGED || request.flags)

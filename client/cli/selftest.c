@@ -43,20 +43,20 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
         jobs[i].flags |= PHYD_JOB_UNRECORDED;
     }
 
-    int status = session_submit(&test->session, jobs, count);
-    for (unsigned left = count; status == STATUS_OK && left > 0; left--) {
-        struct phyd_completion completion;
-        unsigned collected;
-        status = session_collect(&test->session, &completion, 1, &collected);
-        if (status != STATUS_OK)
-            break;
-        if (completion.cookie - first >= count)
+    struct phyd_completion completions[BATCH];
+    int error = session_run_all(&test->session, jobs, count, completions);
+    if (error)
+        return session_explain(error);
+    for (const struct phyd_completion *done = completions; done < completions + count; done++) {
+        if (shows_daemon_gone(done))
+            return require_result(done);
+        if (done->cookie - first >= count)
             return check_failed("the daemon completed a job that was not submitted");
-        const struct phyd_job *job = &jobs[completion.cookie - first];
-        const char *difference = selftest_check(job, arena, &completion);
+        const struct phyd_job *job = &jobs[done->cookie - first];
+        const char *difference = selftest_check(job, arena, done);
         /* Soft bits or weights that the daemon did accept must not go missing. */
-        test->lacked_room |= completion.status == PHYD_OUT_OF_RESOURCES;
-        if (selftest_was_skipped(job, &completion) &&
+        test->lacked_room |= done->status == PHYD_OUT_OF_RESOURCES;
+        if (selftest_was_skipped(job, done) &&
             (job->cookie < LDPC_SELFTEST_CASES || test->lacked_room))
             test->skipped++;
         else if (difference)
@@ -64,7 +64,7 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
         else
             test->passed++;
     }
-    return status;
+    return STATUS_OK;
 }
 
 static int summarize(const struct selftest *test)

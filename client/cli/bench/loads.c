@@ -1,7 +1,6 @@
 #include "client/cli/bench/loads.h"
 
 #include <complex.h>
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,23 +23,35 @@ enum {
 #define PAUSE_NS (50 * NS_PER_MS)
 #define CONVOLVE_TOLERANCE 1e-4 /* of an output's typical size, which is near 1 */
 
-/* Runs a long job until it ends or the crew does, and adds the share of it that was done. */
-static int run_long_job(struct crew *crew, struct session *session, const struct phyd_job *job,
-                        struct phyd_span progress_span, double *share, bool *is_whole)
+/* A client that runs one long job again and again. */
+struct long_load {
+    struct crew *crew;
+    struct phyd_job job;
+    struct session session;
+    double share;                      /* that is done of the latest job */
+    struct phyd_completion completion; /* with no status if the crew ended before that job */
+};
+
+static int open_load(struct long_load *load, const char *name)
 {
-    struct phyd_progress *progress = (void *)(session->arena + progress_span.offset);
-    *progress = (struct phyd_progress){0};
-    struct phyd_completion done;
-    int count = -ETIMEDOUT;
-    int status = session_submit(session, job, 1);
-    while (status == STATUS_OK && count == -ETIMEDOUT && !crew_is_over(crew, phyd_now_ns()))
-        count = phyd_wait(session->queue, &done, 1, NS_PER_MS);
-    *is_whole = count == 1;
-    uint64_t units = __atomic_load_n(&progress->done, __ATOMIC_ACQUIRE);
-    *share = units ? (double)units / (double)progress->total : 0;
-    if (status != STATUS_OK || count == -ETIMEDOUT)
-        return status;
-    return count == 1 ? require_result(&done) : no_daemon("the daemon stopped (its log says why)");
+    uint64_t arena_bytes = 0;
+    reserve_job(&arena_bytes, &load->job);
+    return session_open_as(&load->session, name, arena_bytes, 1);
+}
+
+static bool note_share(void *context, double share)
+{
+    struct long_load *load = context;
+    load->share = share;
+    return !crew_is_over(load->crew, phyd_now_ns());
+}
+
+/* Runs the job until it ends or the crew does. */
+static int run_once(struct long_load *load)
+{
+    return session_run_watched(&load->session, &load->job,
+                               (struct job_watcher){note_share, load, NS_PER_MS},
+                               &load->completion);
 }
 
 /* A pulse's front moves one cell a step, and halves. */
@@ -52,75 +63,40 @@ static bool has_right_front(const double *response)
     return response[WAVE_DISTANCE] == ldexp(1, -WAVE_DISTANCE);
 }
 
-static struct phyd_job lay_out_wave(uint64_t *arena_bytes)
-{
-    const uint64_t cells = (uint64_t)WAVE_SIDE * WAVE_SIDE;
-    struct phyd_job job = {.kind = PHYD_WAVE,
-                           .job_class = PHYD_CLASS_BACKGROUND,
-                           .wave = {.rows = WAVE_SIDE,
-                                    .columns = WAVE_SIDE,
-                                    .steps = WAVE_STEPS,
-                                    .source_steps = 1,
-                                    .source_cell = {WAVE_SIDE / 2, WAVE_SIDE / 2},
-                                    .receivers = 1}};
-    reserve_job(arena_bytes, &job);
-    job.wave.progress = reserve_span(arena_bytes, sizeof(struct phyd_progress));
-    job.wave.source = reserve_span(arena_bytes, sizeof(double));
-    job.wave.receiver_cells = reserve_span(arena_bytes, sizeof(struct phyd_cell));
-    job.wave.field = reserve_span(arena_bytes, 2 * cells * sizeof(double));
-    return job;
-}
-
 static int run_wave(struct crew *crew, const void *task, void *result)
 {
     (void)task;
-    uint64_t arena_bytes = 0;
-    struct phyd_job job = lay_out_wave(&arena_bytes);
-    struct session session;
-    int status = session_open_as(&session, "bench-wave", arena_bytes, 1);
+    const struct phyd_job job = {.kind = PHYD_WAVE,
+                                 .job_class = PHYD_CLASS_BACKGROUND,
+                                 .wave = {.rows = WAVE_SIDE,
+                                          .columns = WAVE_SIDE,
+                                          .steps = WAVE_STEPS,
+                                          .source_steps = 1,
+                                          .source_cell = {WAVE_SIDE / 2, WAVE_SIDE / 2},
+                                          .receivers = 1}};
+    struct long_load load = {.crew = crew, .job = job};
+    int status = open_load(&load, "bench-wave");
     if (status != STATUS_OK)
         return status;
-    uint8_t *arena = session.arena;
-    memset(arena + job.input.offset, 1, job.input.bytes);
-    *(double *)(arena + job.wave.source.offset) = 1;
-    *(struct phyd_cell *)(arena + job.wave.receiver_cells.offset) =
+    const struct phyd_wave *wave = &load.job.wave;
+    uint8_t *arena = load.session.arena;
+    memset(arena + load.job.input.offset, 1, load.job.input.bytes);
+    *(double *)(arena + wave->source.offset) = 1;
+    *(struct phyd_cell *)(arena + wave->receiver_cells.offset) =
         (struct phyd_cell){WAVE_SIDE / 2, WAVE_SIDE / 2 + WAVE_DISTANCE};
 
     crew_await_start(crew);
-    for (bool is_whole = true; is_whole && status == STATUS_OK;) {
-        double share;
-        status = run_long_job(crew, &session, &job, job.wave.progress, &share, &is_whole);
-        *(double *)result += share * WAVE_STEPS;
-        if (status == STATUS_OK && share * WAVE_STEPS > WAVE_DISTANCE + 1 &&
-            !has_right_front((double *)(arena + job.output.offset)))
+    while (status == STATUS_OK && !crew_is_over(crew, phyd_now_ns())) {
+        status = run_once(&load);
+        *(double *)result += load.share * WAVE_STEPS;
+        if (status == STATUS_OK && load.share * WAVE_STEPS > WAVE_DISTANCE + 1 &&
+            !has_right_front((double *)(arena + load.job.output.offset)))
             status = check_failed("wave: the pulse did not reach the receiver as it must");
-        if (is_whole)
-            memset(arena + job.wave.field.offset, 0, job.wave.field.bytes);
+        if (load.completion.status)
+            memset(arena + wave->field.offset, 0, wave->field.bytes);
     }
-    session_close(&session);
+    session_close(&load.session);
     return status;
-}
-
-static struct phyd_job lay_out_convolve(uint64_t *arena_bytes)
-{
-    struct phyd_job job = {.kind = PHYD_CONVOLVE,
-                           .job_class = PHYD_CLASS_BACKGROUND,
-                           .convolve = {.signal_shape = {1, 1, 1, CONVOLVE_SAMPLES},
-                                        .filter_shape = {1, 1, 1, CONVOLVE_TAPS},
-                                        .gain = 1 / sqrt(CONVOLVE_TAPS),
-                                        .rank = 1,
-                                        .mode = PHYD_CONVOLVE_CAUSAL,
-                                        .signal_type = PHYD_ELEMENT_CF32,
-                                        .filter_type = PHYD_ELEMENT_CF32,
-                                        .output_type = PHYD_ELEMENT_CF32}};
-    struct phyd_sizes sizes;
-    phyd_job_sizes(&job, &sizes);
-    reserve_job(arena_bytes, &job);
-    job.convolve.progress = reserve_span(arena_bytes, sizeof(struct phyd_progress));
-    job.convolve.filter = reserve_span(arena_bytes, sizes.filter_bytes);
-    if (sizes.scratch_bytes)
-        job.convolve.scratch = reserve_span(arena_bytes, sizes.scratch_bytes);
-    return job;
 }
 
 static void fill_with_noise(uint8_t *arena, struct phyd_span span, uint64_t *random)
@@ -147,27 +123,37 @@ static bool is_convolved_at(uint8_t *arena, const struct phyd_job *job, size_t i
 static int run_convolve(struct crew *crew, const void *task, void *result)
 {
     (void)task;
-    uint64_t arena_bytes = 0, random = 1;
-    struct phyd_job job = lay_out_convolve(&arena_bytes);
-    struct session session;
-    int status = session_open_as(&session, "bench-convolve", arena_bytes, 1);
+    const struct phyd_job job = {.kind = PHYD_CONVOLVE,
+                                 .job_class = PHYD_CLASS_BACKGROUND,
+                                 .convolve = {.signal_shape = {1, 1, 1, CONVOLVE_SAMPLES},
+                                              .filter_shape = {1, 1, 1, CONVOLVE_TAPS},
+                                              .gain = 1 / sqrt(CONVOLVE_TAPS),
+                                              .rank = 1,
+                                              .mode = PHYD_CONVOLVE_CAUSAL,
+                                              .signal_type = PHYD_ELEMENT_CF32,
+                                              .filter_type = PHYD_ELEMENT_CF32,
+                                              .output_type = PHYD_ELEMENT_CF32}};
+    struct long_load load = {.crew = crew, .job = job};
+    int status = open_load(&load, "bench-convolve");
     if (status != STATUS_OK)
         return status;
-    fill_with_noise(session.arena, job.input, &random);
-    fill_with_noise(session.arena, job.convolve.filter, &random);
+    uint8_t *arena = load.session.arena;
+    uint64_t random = 1;
+    fill_with_noise(arena, load.job.input, &random);
+    fill_with_noise(arena, load.job.convolve.filter, &random);
 
     crew_await_start(crew);
-    for (bool is_whole = true; is_whole && status == STATUS_OK;) {
-        double share;
-        status = run_long_job(crew, &session, &job, job.convolve.progress, &share, &is_whole);
-        *(double *)result += share * CONVOLVE_SAMPLES;
-        for (size_t i = 0; is_whole && status == STATUS_OK && i < CONVOLVE_CHECKS; i++) {
+    while (status == STATUS_OK && !crew_is_over(crew, phyd_now_ns())) {
+        status = run_once(&load);
+        *(double *)result += load.share * CONVOLVE_SAMPLES;
+        for (size_t i = 0; load.completion.status && status == STATUS_OK && i < CONVOLVE_CHECKS;
+             i++) {
             size_t index = i * (CONVOLVE_SAMPLES - 1) / (CONVOLVE_CHECKS - 1);
-            if (!is_convolved_at(session.arena, &job, index))
+            if (!is_convolved_at(arena, &load.job, index))
                 status = check_failed("convolve: sample %zu is not the direct sum", index);
         }
     }
-    session_close(&session);
+    session_close(&load.session);
     return status;
 }
 

@@ -276,7 +276,7 @@ static int open_run(struct run *run, const struct bench_case *bench_case,
         session_open(&run->session, lay_out_jobs(run), bench_case->in_flight * bench_case->jobs);
     if (status != STATUS_OK)
         return status;
-    run->session.always_poll = true;
+    run->session.waiting = SESSION_POLLS;
     progress_show("%s: making inputs", bench_case->name);
     make_inputs(run);
     struct timed_completion uploaded;

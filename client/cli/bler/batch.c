@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "client/cli/local.h"
-#include "client/cli/session.h"
 #include "proto/clock.h"
 
 enum {
@@ -76,7 +75,7 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
 {
     struct bler_batch *batch = attempt->batch;
     struct bler_slot *slot = &batch->slots[job->cookie];
-    uint8_t *arena = batch->decoder.arena;
+    uint8_t *arena = batch->session.arena;
     if (slot->rounds_sent == round + 1)
         return;
     slot->rounds_sent = round + 1;
@@ -87,14 +86,14 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
         struct phyd_job encode = local_encode_job(&job->ldpc);
         encode.input = slot->payload;
         encode.output = batch->coded;
-        job_run(&batch->decoder.runner, &encode, arena, UINT64_MAX);
+        job_run(&batch->encoder, &encode, arena, UINT64_MAX);
     }
     local_send(job, arena + batch->coded.offset, &channel, arena);
 }
 
 static bool holds_payload(const struct bler_batch *batch, const struct bler_slot *slot)
 {
-    const uint8_t *arena = batch->decoder.arena;
+    const uint8_t *arena = batch->session.arena;
     return memcmp(arena + slot->output.offset, arena + slot->payload.offset, slot->output.bytes) ==
            0;
 }
@@ -102,7 +101,7 @@ static bool holds_payload(const struct bler_batch *batch, const struct bler_slot
 static bool take_result(struct attempt *attempt, unsigned slot,
                         const struct phyd_completion *completion)
 {
-    if (!is_result(completion)) {
+    if (!job_has_result(completion)) {
         *attempt->failure = *completion;
         return false;
     }
@@ -134,9 +133,12 @@ static bool run_round(struct attempt *attempt, unsigned round)
         transmit(attempt, &jobs[count++], round);
         attempt->open &= attempt->open - 1;
     } while (attempt->open);
-    bler_decoder_run(&attempt->batch->decoder, jobs, count, completions);
+    if (session_run_all(&attempt->batch->session, jobs, count, completions) < 0) {
+        attempt->failure->status = PHYD_DISCONNECTED;
+        return false;
+    }
     for (unsigned i = 0; i < count; i++)
-        if (!take_result(attempt, (unsigned)jobs[i].cookie, &completions[jobs[i].cookie]))
+        if (!take_result(attempt, completions[i].cookie % BLER_MAX_SLOTS, &completions[i]))
             return false;
     return true;
 }
@@ -156,7 +158,7 @@ static void start_block(const struct attempt *attempt, unsigned index)
 {
     struct bler_slot *slot = &attempt->batch->slots[index];
     uint64_t random = stream_of(attempt, index, PAYLOAD_STREAM);
-    awgn_random_bytes(&random, attempt->batch->decoder.arena + slot->payload.offset,
+    awgn_random_bytes(&random, attempt->batch->session.arena + slot->payload.offset,
                       slot->payload.bytes);
     slot->rounds_sent = 0;
     attempt->outcomes[index] = (struct bler_outcome){0};

@@ -7,9 +7,14 @@
 
 #include <pthread.h>
 
-#include "client/cli/bler/decoder.h"
 #include "client/cli/coding.h"
+#include "client/cli/session.h"
 #include "kernels/awgn/awgn.h"
+#include "kernels/job/run.h"
+
+enum {
+    BLER_MAX_SLOTS = 64
+};
 
 /* What is simulated. */
 struct bler_link {
@@ -33,11 +38,12 @@ struct bler_slot {
 
 /* One thread's. */
 struct bler_batch {
-    struct bler_decoder decoder;
+    struct session session; /* for the decodes */
+    struct job_runner encoder;
     uint64_t first_harq_id;
     uint32_t harq_generation;
-    pthread_rwlock_t
-        *turn; /* of all threads: held to run jobs, and for writing to run them alone */
+    /* Of all threads: held to run jobs, and for writing to run them alone. */
+    pthread_rwlock_t *turn;
     struct phyd_span coded;
     struct bler_slot slots[BLER_MAX_SLOTS];
 };

@@ -2,7 +2,6 @@ bler_sources = files(
   'batch.c',
   'bler.c',
   'curve.c',
-  'decoder.c',
   'options.c',
   'plot.c',
   'rate.c',

@@ -47,16 +47,25 @@ int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned t
 
     struct phyd_sizes sizes = {0};
     phyd_job_sizes(&link->job, &sizes);
-    while (status == STATUS_OK && run->threads < threads)
-        status = bler_decoder_open(&run->batches[run->threads++].decoder, run->session.connection,
-                                   run->session.arena, bler_batch_size(link), sizes.blocks);
+    /* The processors are needed for noise, or by the daemon. */
+    run->session.waiting = SESSION_SLEEPS;
+    unsigned slots = bler_batch_size(link);
+    while (status == STATUS_OK && run->threads < threads) {
+        struct bler_batch *batch = &run->batches[run->threads++];
+        if (!job_runner_open(&batch->encoder, 0, 0))
+            out_of_memory();
+        status =
+            session_branch(&batch->session, &run->session, slots, (size_t)slots * sizes.blocks);
+    }
     return status;
 }
 
 void bler_run_close(struct bler_run *run)
 {
-    for (unsigned i = 0; i < run->threads; i++)
-        bler_decoder_close(&run->batches[i].decoder);
+    for (unsigned i = 0; i < run->threads; i++) {
+        job_runner_close(&run->batches[i].encoder);
+        session_close(&run->batches[i].session);
+    }
     free(run->batches);
     pthread_rwlock_destroy(&run->turn);
     session_close(&run->session);
@@ -151,9 +160,9 @@ static void work_on_every_thread(struct tally *tally)
 
 static int explain(const struct phyd_completion *failure)
 {
-    if (failure->status == PHYD_DISCONNECTED || failure->status == PHYD_CANCELLED)
+    if (shows_daemon_gone(failure))
         return no_daemon("the daemon stopped, or stopped answering (its log says why)");
-    if (!is_result(failure))
+    if (!job_has_result(failure))
         return require_result(failure);
     if (failure->flags & PHYD_DONE_DEEP_SKIPPED)
         return check_failed("the daemon keeps skipping the deep pass (raise deep_limit_bits under "

@@ -4,8 +4,8 @@
 
 #include "client/cli/channel/commands.h"
 #include "client/cli/channel/elements.h"
-#include "client/cli/channel/long_job.h"
 #include "client/cli/report.h"
+#include "client/cli/session.h"
 #include "client/cli/signal/options.h"
 #include "proto/convolve_layout.h"
 
@@ -178,18 +178,6 @@ static int choose_shapes(struct work *work)
     return STATUS_OK;
 }
 
-static uint64_t lay_out_arena(struct phyd_job *job)
-{
-    uint64_t used = 0;
-    struct phyd_sizes sizes = {0};
-    phyd_job_sizes(job, &sizes);
-    reserve_job(&used, job);
-    job->convolve.filter = reserve_span(&used, sizes.filter_bytes);
-    job->convolve.scratch = reserve_span(&used, sizes.scratch_bytes);
-    job->convolve.progress = reserve_span(&used, sizeof(struct phyd_progress));
-    return used;
-}
-
 static int copy_finite(const struct samples *samples, void *destination)
 {
     samples_copy_numbers(samples, destination);
@@ -216,15 +204,17 @@ static int write_output(const struct work *work, const void *elements)
 static int run(struct work *work)
 {
     struct phyd_job *job = &work->job;
+    uint64_t arena_bytes = 0;
+    reserve_job(&arena_bytes, job);
     struct session session;
-    int status = session_open_either(&session, lay_out_arena(job), 1);
+    int status = session_open_either(&session, arena_bytes, 1);
     if (status != STATUS_OK)
         return status;
     status = copy_finite(&work->signal, session.arena + job->input.offset);
     if (status == STATUS_OK)
         status = copy_finite(&work->filter, session.arena + job->convolve.filter.offset);
     if (status == STATUS_OK)
-        status = long_job_run(&session, job, &work->completion);
+        status = session_run_long(&session, job, &work->completion);
     if (status == STATUS_OK)
         status = write_output(work, session.arena + job->output.offset);
     session_close(&session);

@@ -2,7 +2,6 @@ channel_cli_sources = files(
   'convolve.c',
   'elements.c',
   'floor_plan.c',
-  'long_job.c',
   'response.c',
   'wave.c',
   'wave_options.c',

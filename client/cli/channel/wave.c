@@ -6,12 +6,12 @@
 #include "client/cli/channel/commands.h"
 #include "client/cli/channel/elements.h"
 #include "client/cli/channel/floor_plan.h"
-#include "client/cli/channel/long_job.h"
 #include "client/cli/channel/response.h"
 #include "client/cli/channel/wave_options.h"
 #include "client/cli/options.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
+#include "client/cli/session.h"
 
 #define USUAL_CROSSINGS 10
 /* A response counts as cut off if its last tenth holds this much of its energy. */
@@ -131,10 +131,6 @@ static struct phyd_job lay_out_job(const struct work *work, uint64_t *used)
                                     .source_cell = work->options.source,
                                     .receivers = work->options.receiver_count}};
     reserve_job(used, &job);
-    job.wave.field = reserve_span(used, 2 * sizeof(double) * job.input.bytes);
-    job.wave.source = reserve_span(used, sizeof(double) * PULSE_STEPS);
-    job.wave.receiver_cells = reserve_span(used, sizeof work->options.receivers);
-    job.wave.progress = reserve_span(used, sizeof(struct phyd_progress));
     return job;
 }
 
@@ -174,10 +170,12 @@ static int run(struct work *work)
     uint8_t *arena = session.arena;
     memcpy(arena + job.input.offset, work->plan.mask, job.input.bytes);
     memcpy(arena + job.wave.receiver_cells.offset, work->options.receivers,
-           sizeof work->options.receivers);
-    response_make_pulse((double *)(arena + job.wave.source.offset));
+           job.wave.receiver_cells.bytes);
+    double pulse[PULSE_STEPS];
+    response_make_pulse(pulse);
+    memcpy(arena + job.wave.source.offset, pulse, job.wave.source.bytes);
 
-    status = long_job_run(&session, &job, &work->completion);
+    status = session_run_long(&session, &job, &work->completion);
     if (status == STATUS_OK)
         status = write_outputs(work, (const double *)(arena + job.output.offset),
                                (const double *)(arena + job.wave.field.offset));

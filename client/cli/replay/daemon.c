@@ -3,14 +3,14 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "client/cli/local.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
-#include "client/cli/session.h"
+#include "client/cli/watch/fields.h"
 #include "kernels/ldpc/arithmetic.h"
-#include "proto/clock.h"
 #include "proto/kinds.h"
 
 enum {
@@ -19,114 +19,98 @@ enum {
     LEAST_ARENA_BYTES = 4 << 20,
 };
 
-static bool connect_with(uint64_t arena_bytes, struct phyd **connection)
+/* With no arena there is no queue. */
+static bool connect_with(struct session *session, uint64_t arena_bytes)
 {
-    struct phyd_options options = {.socket = common_options.socket, .arena_bytes = arena_bytes};
-    return !common_options.local && phyd_connect(&options, connection) == 0;
+    return !common_options.local &&
+           session_connect(session, (struct phyd_options){.arena_bytes = arena_bytes},
+                           arena_bytes > 0);
 }
 
 /* NULL if it gives none. */
-static json_t *status_of(struct phyd *connection)
+static json_t *status_of(const struct session *session)
 {
     char *text = NULL;
-    json_t *status = phyd_daemon_status(connection, &text) == 0 ? json_loads(text, 0, NULL) : NULL;
+    bool is_given = phyd_daemon_status(session->connection, &text) == 0;
+    json_t *status = is_given ? json_loads(text, 0, NULL) : NULL;
     free(text);
     return status;
 }
 
-static const char *folder_in(const json_t *status)
-{
-    return json_string_value(json_object_get(json_object_get(status, "recorder"), "directory"));
-}
-
 char *replay_daemon_folder(const char **reason)
 {
-    struct phyd *connection = NULL;
-    if (!connect_with(0, &connection)) {
+    struct session session;
+    if (!connect_with(&session, 0)) {
         *reason = common_options.local ? "--local asks no daemon for its folder" : phyd_error();
         return NULL;
     }
-    json_t *status = status_of(connection);
-    const char *folder = folder_in(status);
-    char *copy = folder && *folder ? strdup(folder) : NULL;
+    json_t *status = status_of(&session);
+    const char *folder = text_at(json_object_get(status, "recorder"), "directory");
+    char *copy = *folder ? strdup(folder) : NULL;
     *reason = "the daemon has no capture folder";
     json_decref(status);
-    phyd_close(connection);
+    session_close(&session);
     return copy;
 }
 
 static bool is_folder(const char *path, struct stat *info)
 {
-    return path && stat(path, info) == 0 && S_ISDIR(info->st_mode);
+    return stat(path, info) == 0 && S_ISDIR(info->st_mode);
 }
 
-static void flush_if_its_own(struct phyd *connection, const struct stat *folder)
+static void flush_if_its_own(const struct session *session, const struct stat *folder)
 {
-    json_t *status = status_of(connection);
-    json_t *open_chains = json_object_get(json_object_get(status, "recorder"), "open_chains");
+    json_t *status = status_of(session);
+    const json_t *recorder = json_object_get(status, "recorder");
     struct stat own;
-    if (is_folder(folder_in(status), &own) && own.st_dev == folder->st_dev &&
+    if (is_folder(text_at(recorder, "directory"), &own) && own.st_dev == folder->st_dev &&
         own.st_ino == folder->st_ino &&
-        phyd_daemon_record(connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH) < 0 &&
-        json_integer_value(open_chains) > 0)
+        phyd_daemon_record(session->connection, PHYD_RECORD_UNCHANGED, PHYD_RECORD_FLUSH) < 0 &&
+        number_at(recorder, "open_chains") > 0)
         complain("warning: the failures of the last few seconds may be missing: %s", phyd_error());
     json_decref(status);
 }
 
 void replay_daemon_flush(char *const *inputs, unsigned count)
 {
-    struct phyd *connection = NULL;
+    struct session session = {0};
     for (unsigned i = 0; i < count; i++) {
         struct stat folder;
         if (!is_folder(inputs[i], &folder))
             continue;
-        if (!connection && !connect_with(0, &connection))
+        if (!session.connection && !connect_with(&session, 0))
             return;
-        flush_if_its_own(connection, &folder);
+        flush_if_its_own(&session, &folder);
     }
-    phyd_close(connection);
-}
-
-void replay_daemon_close(struct replay_daemon *daemon)
-{
-    phyd_close(daemon->connection);
-    daemon->connection = NULL;
-    daemon->queue = NULL;
+    session_close(&session);
 }
 
 static bool give_up(struct replay_daemon *daemon, const char *reason)
 {
-    replay_daemon_close(daemon);
+    session_close(&daemon->session);
     daemon->given_up = reason;
     return false;
-}
-
-static bool has_our_arithmetic(struct phyd *connection)
-{
-    json_t *status = status_of(connection);
-    bool same = json_integer_value(json_object_get(status, "arithmetic_version")) ==
-                LDPC_ARITHMETIC_VERSION;
-    json_decref(status);
-    return same;
 }
 
 static bool make_room(struct replay_daemon *daemon, uint64_t arena_bytes)
 {
     if (daemon->given_up)
         return false;
-    if (daemon->connection && phyd_arena_bytes(daemon->connection) >= arena_bytes)
+    if (daemon->session.connection && daemon->session.arena_bytes >= arena_bytes)
         return true;
-    replay_daemon_close(daemon);
-    if (!connect_with(arena_bytes > LEAST_ARENA_BYTES ? arena_bytes : LEAST_ARENA_BYTES,
-                      &daemon->connection) ||
-        phyd_queue_open(daemon->connection, 1, &daemon->queue) < 0) {
+    session_close(&daemon->session);
+    if (!connect_with(&daemon->session, MAX(arena_bytes, LEAST_ARENA_BYTES))) {
         if (common_options.socket)
             complain("warning: %s", phyd_error());
         return give_up(daemon,
                        common_options.local ? "--local was given" : "none could be reached");
     }
-    return has_our_arithmetic(daemon->connection) ||
-           give_up(daemon, "its arithmetic is of another version");
+    daemon->session.waiting = SESSION_SLEEPS;
+    daemon->session.patience_seconds = PATIENCE_SECONDS;
+    json_t *status = status_of(&daemon->session);
+    bool has_our_arithmetic = number_at(status, "arithmetic_version") == LDPC_ARITHMETIC_VERSION;
+    json_decref(status);
+    return has_our_arithmetic || give_up(daemon, "its arithmetic is of another version");
 }
 
 static uint64_t packed_bytes(const struct capture *capture)
@@ -168,12 +152,11 @@ static struct capture_round lay_out(const struct capture_round *original, uint8_
 /* Returns NULL, or why the round has no result. */
 static const char *run_round(struct replay_daemon *daemon, struct capture_round *round)
 {
-    if (phyd_submit(daemon->queue, &round->job, 1) < 0 ||
-        phyd_wait(daemon->queue, &round->completion, 1, PATIENCE_SECONDS * NS_PER_SECOND) < 0) {
+    if (session_run_all(&daemon->session, &round->job, 1, &round->completion) < 0) {
         give_up(daemon, "it stopped answering");
         return daemon->given_up;
     }
-    if (is_result(&round->completion))
+    if (job_has_result(&round->completion))
         return NULL;
     switch (round->completion.status) {
     case PHYD_INVALID:
@@ -206,7 +189,7 @@ static const char *run_chain(struct replay_daemon *daemon, const struct capture 
             continue;
         origins[today->round_count] = i;
         struct capture_round *round = &today->rounds[today->round_count++];
-        *round = lay_out(&original->rounds[i], phyd_arena(daemon->connection), &used);
+        *round = lay_out(&original->rounds[i], daemon->session.arena, &used);
         if (job_family_of(&round->job) == FAMILY_LDPC)
             choose_harq(&round->job.ldpc, &original->rounds[i], !previous);
 
@@ -237,11 +220,6 @@ static struct daemon_check compare(const struct capture *today,
 
 /* Jobs on complex samples */
 
-static uint64_t signal_arena_bytes(const struct capture *capture)
-{
-    return packed_bytes(capture) + capture->rounds[0].sections[JOB_WEIGHTS].bytes;
-}
-
 /* Under one id for all captures, so that each replaces the weights of the one before. */
 static const char *upload_weights(struct replay_daemon *daemon, const struct capture_round *round,
                                   uint64_t offset)
@@ -252,7 +230,7 @@ static const char *upload_weights(struct replay_daemon *daemon, const struct cap
                                            .input = {offset, values.bytes},
                                            .weights = capture_round_upload(round)}};
     upload.job.weights.id = 0;
-    memcpy((uint8_t *)phyd_arena(daemon->connection) + offset, values.data, values.bytes);
+    memcpy(daemon->session.arena + offset, values.data, values.bytes);
     const char *problem = run_round(daemon, &upload);
     return upload.completion.status == PHYD_OUT_OF_RESOURCES ? "it had no room for the weights"
                                                              : problem;
@@ -264,11 +242,11 @@ static struct daemon_check check_signal(struct replay_daemon *daemon,
     const struct capture_round *original = &item->capture.rounds[0];
     if (!capture_round_can_run(original))
         return (struct daemon_check){.reason = "the capture lacks the input or the weights"};
-    if (!make_room(daemon, signal_arena_bytes(&item->capture)))
+    if (!make_room(daemon, packed_bytes(&item->capture) + original->sections[JOB_WEIGHTS].bytes))
         return (struct daemon_check){.reason = daemon->given_up};
 
     uint64_t used = 0;
-    struct capture_round today = lay_out(original, phyd_arena(daemon->connection), &used);
+    struct capture_round today = lay_out(original, daemon->session.arena, &used);
     today.sections[JOB_WEIGHTS_UPLOAD] = original->sections[JOB_WEIGHTS_UPLOAD];
     today.sections[JOB_WEIGHTS] = original->sections[JOB_WEIGHTS];
     if (today.job.kind != PHYD_FFT)
@@ -301,6 +279,6 @@ struct daemon_check replay_daemon_check(struct replay_daemon *daemon,
     if (problem)
         return (struct daemon_check){.reason = problem};
     struct daemon_check check = compare(&today, origins);
-    check.backend = phyd_daemon_backend(daemon->connection);
+    check.backend = phyd_daemon_backend(daemon->session.connection);
     return check;
 }

@@ -3,22 +3,18 @@
 #ifndef CLIENT_CLI_REPLAY_DAEMON_H
 #define CLIENT_CLI_REPLAY_DAEMON_H
 
-#include <phyd/phyd.h>
-
 #include "client/cli/replay/case.h"
+#include "client/cli/session.h"
 
 /* Start from {0}. It connects when first used. */
 struct replay_daemon {
-    struct phyd *connection;
-    struct phyd_queue *queue;
+    struct session session;
     const char *given_up; /* why it is no longer asked; or NULL */
 };
 
 /* Runs the case's rounds there, unrecorded and in the background class. */
 struct daemon_check replay_daemon_check(struct replay_daemon *daemon,
                                         const struct replay_case *item);
-
-void replay_daemon_close(struct replay_daemon *daemon);
 
 /* The running daemon's capture folder, for the caller to free; or NULL, with the reason. */
 char *replay_daemon_folder(const char **reason);

@@ -390,7 +390,7 @@ int command_replay(int argc, char **argv)
     export_free(&replay.export);
     pcap_free(&replay.pcap);
     session_close(&replay.session);
-    replay_daemon_close(&replay.daemon);
+    session_close(&replay.daemon.session);
     replay_inputs_free(&replay.inputs);
     free(replay.daemon_folder);
     return status;

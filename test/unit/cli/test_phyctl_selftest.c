@@ -12,14 +12,11 @@
 #include "test/support/check.h"
 
 static uint64_t spoiled_case;
-static uint64_t session_bytes;
-static const struct phyd_job *next_job;
 
 int session_open(struct session *session, uint64_t arena_bytes, unsigned depth)
 {
     (void)depth;
-    *session = (struct session){.arena = zeroed(arena_bytes)};
-    session_bytes = arena_bytes;
+    *session = (struct session){.arena = zeroed(arena_bytes), .arena_bytes = arena_bytes};
     return STATUS_OK;
 }
 
@@ -34,14 +31,6 @@ const char *session_backend(const struct session *session)
     return "mock";
 }
 
-int session_submit(struct session *session, const struct phyd_job *jobs, unsigned count)
-{
-    (void)session;
-    (void)count;
-    next_job = jobs;
-    return STATUS_OK;
-}
-
 static struct phyd_completion copy_answer(const struct phyd_job *job, uint8_t *arena)
 {
     uint8_t *output = arena + job->output.offset;
@@ -51,27 +40,43 @@ static struct phyd_completion copy_answer(const struct phyd_job *job, uint8_t *a
                                     .status = fails ? PHYD_CRC_FAILED : PHYD_OK};
 }
 
-int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
-                    unsigned *count)
+static struct phyd_completion run_job(struct session *session, const struct phyd_job *job)
 {
-    (void)capacity;
-    const struct phyd_job *job = next_job++;
+    struct phyd_completion completion;
     if (job->cookie < LDPC_SELFTEST_CASES) {
         struct ldpc_cpu *cpu = ldpc_cpu_create(ISA_FASTEST);
         assert_non_null(cpu);
-        completions[0] =
-            job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, session->arena, session_bytes);
+        completion = job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, session->arena,
+                                   session->arena_bytes);
         ldpc_cpu_destroy(cpu);
     } else {
-        completions[0] = copy_answer(job, session->arena);
+        completion = copy_answer(job, session->arena);
     }
     if (job->cookie == spoiled_case && job->cookie == SELFTEST_SECOND_ROUND)
-        completions[0] = (struct phyd_completion){
+        completion = (struct phyd_completion){
             .cookie = job->cookie, .status = PHYD_CRC_FAILED, .flags = PHYD_DONE_HARQ_LOST};
     else if (job->cookie == spoiled_case)
         session->arena[job->output.offset] ^= 0x80;
-    *count = 1;
-    return STATUS_OK;
+    return completion;
+}
+
+int session_run_all(struct session *session, const struct phyd_job *jobs, unsigned count,
+                    struct phyd_completion *completions)
+{
+    for (unsigned i = 0; i < count; i++)
+        completions[i] = run_job(session, &jobs[i]);
+    return 0;
+}
+
+/* No job here ends without a result. */
+int session_explain(int error)
+{
+    return error;
+}
+
+int require_result(const struct phyd_completion *completion)
+{
+    return completion->status;
 }
 
 /* `option` may be NULL. */

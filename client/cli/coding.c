@@ -4,67 +4,45 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/options.h"
 #include "client/cli/report.h"
 
-#define OPTION(index, name, value, help)                                                           \
-    [index] = {name, FIRST_LONG_OPTION + (index), value, 0, help, (index) + 1}
+const char *const effort_names[] = {[PHYD_EFFORT_FAST] = "fast", [PHYD_EFFORT_DEEP] = "deep"};
 
-static const struct argp_option options[CODING_OPTIONS + 1] = {
-    OPTION(CODING_TBS, "tbs", "BITS", "Transport block size, without its CRC"),
-    OPTION(CODING_BG, "bg", "1|2", "LDPC base graph"),
-    OPTION(CODING_QM, "qm", "Q", "Bits a symbol: 1, 2, 4, 6, 8 or 10"),
-    OPTION(CODING_LAYERS, "layers", "L", "Layers, 1 to 4"),
-    OPTION(CODING_CODED_BITS, "coded-bits", "G", "Coded bits in one transmission"),
-    OPTION(CODING_NREF, "nref", "BITS", "Limited buffer, N_ref (default: the full buffer)"),
-    OPTION(CODING_RNTI, "rnti", "X",
-           "With --nid: the coded bits are scrambled for this RNTI (decimal, or hexadecimal as "
-           "0x4601)"),
-    OPTION(CODING_NID, "nid", "N", "With --rnti: the scrambling identity, 0 to 1023"),
-    OPTION(CODING_RV, "rv", "R", "Redundancy version, 0 to 3"),
+static const struct {
+    const char *name, *value, *help;
+    enum phyd_field field;
+} options[CODING_OPTIONS] = {
+    [CODING_TBS] = {"tbs", "BITS", "Transport block size, without its CRC", PHYD_FIELD_TBS},
+    [CODING_BG] = {"bg", "1|2", "LDPC base graph", PHYD_FIELD_BASE_GRAPH},
+    [CODING_QM] = {"qm", "Q", "Bits a symbol: 1, 2, 4, 6, 8 or 10", PHYD_FIELD_QM},
+    [CODING_LAYERS] = {"layers", "L", "Layers, 1 to 4", PHYD_FIELD_LAYERS},
+    [CODING_CODED_BITS] = {"coded-bits", "G", "Coded bits in one transmission",
+                           PHYD_FIELD_CODED_BITS},
+    [CODING_NREF] = {"nref", "BITS", "Limited buffer, N_ref (default: the full buffer)",
+                     PHYD_FIELD_NREF},
+    [CODING_RNTI] =
+        {"rnti", "X",
+         "With --nid: the coded bits are scrambled for this RNTI (decimal, or hexadecimal as "
+         "0x4601)",
+         PHYD_FIELD_NONE},
+    [CODING_NID] = {"nid", "N", "With --rnti: the scrambling identity, 0 to 1023", PHYD_FIELD_NONE},
+    [CODING_RV] = {"rv", "R", "Redundancy version, 0 to 3", PHYD_FIELD_NONE},
 };
 
-static const enum phyd_field fields[CODING_OPTIONS] = {
-    [CODING_TBS] = PHYD_FIELD_TBS,
-    [CODING_BG] = PHYD_FIELD_BASE_GRAPH,
-    [CODING_QM] = PHYD_FIELD_QM,
-    [CODING_LAYERS] = PHYD_FIELD_LAYERS,
-    [CODING_CODED_BITS] = PHYD_FIELD_CODED_BITS,
-    [CODING_NREF] = PHYD_FIELD_NREF,
-};
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static void read_rv_option(const struct option_row *row, const char *text)
 {
-    struct coding *coding = state->input;
-    if (key < FIRST_LONG_OPTION || key >= FIRST_LONG_OPTION + CODING_OPTIONS)
-        return ARGP_ERR_UNKNOWN;
-    int option = key - FIRST_LONG_OPTION;
-    if (option == CODING_RV && coding->given[option])
+    if (*(const char **)row->target)
         exit(bad_input("--rv is given twice (list the rounds in one, as in --rv 0,2,3,1)"));
-    coding->given[option] = text;
-    return 0;
+    read_text_option(row, text);
 }
 
-const struct argp coding_argp = {.options = options, .parser = parse_option};
-
-error_t parse_block_argument(struct block_arguments *arguments, int key, const char *text,
-                             struct argp_state *state)
+void coding_add_options(struct coding *coding)
 {
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->coding;
-        return 0;
-    case 'o':
-        arguments->output = text;
-        return 0;
-    case ARGP_KEY_ARGS:
-        arguments->inputs = state->argv + state->next;
-        arguments->input_count = (unsigned)(state->argc - state->next);
-        state->next = state->argc;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    for (int i = 0; i < CODING_OPTIONS; i++)
+        options_add((struct option_row[]){
+            {options[i].name, options[i].value, options[i].help, .group = i + 1,
+             TO_CALL(i == CODING_RV ? read_rv_option : read_text_option, coding->given[i])},
+            {0}});
 }
 
 static int require_options(const struct coding *coding)
@@ -75,7 +53,7 @@ static int require_options(const struct coding *coding)
         bool optional = option == CODING_NREF || option == CODING_RNTI || option == CODING_NID;
         if (!optional && !coding->given[option])
             length += (size_t)snprintf(missing + length, sizeof missing - length, " --%s %s",
-                                       options[option].name, options[option].arg);
+                                       options[option].name, options[option].value);
     }
     if (length > 0)
         return bad_input("the coding is incomplete: add%s", missing);
@@ -110,7 +88,7 @@ static const char *rule_of(enum coding_option option)
     case CODING_NREF:
         return "must be a number of bits, or 0 for the full buffer";
     default:
-        return phyd_field_rule(fields[option]);
+        return phyd_field_rule(options[option].field);
     }
 }
 
@@ -123,7 +101,7 @@ static int refuse_option(const struct coding *coding, enum coding_option option)
 static int refuse_field(const struct coding *coding, enum phyd_field field)
 {
     for (int option = 0; option < CODING_OPTIONS; option++)
-        if (fields[option] == field && coding->given[option])
+        if (options[option].field == field && coding->given[option])
             return refuse_option(coding, option);
     return bad_input("this coding is impossible: %s %s", phyd_field_name(field),
                      phyd_field_rule(field));
@@ -169,18 +147,4 @@ int coding_apply(struct coding *coding, struct phyd_job *job)
     struct phyd_sizes sizes;
     enum phyd_field field = phyd_job_sizes(job, &sizes);
     return field == PHYD_FIELD_NONE ? STATUS_OK : refuse_field(coding, field);
-}
-
-enum phyd_effort coding_effort(const char *text)
-{
-    if (strcmp(text, "fast") == 0)
-        return PHYD_EFFORT_FAST;
-    if (strcmp(text, "deep") == 0)
-        return PHYD_EFFORT_DEEP;
-    exit(bad_input("--effort is '%s', but must be fast or deep", text));
-}
-
-uint8_t coding_iterations(const char *text)
-{
-    return (uint8_t)option_number("iterations", text, 1, PHYD_MAX_ITERATIONS);
 }

@@ -2,8 +2,9 @@
 #ifndef CLIENT_CLI_CODING_H
 #define CLIENT_CLI_CODING_H
 
-#include <argp.h>
 #include <phyd/job.h>
+
+#include "client/cli/options.h"
 
 #define CODING_USAGE "--tbs BITS --bg 1|2 --qm Q --layers L --coded-bits G"
 
@@ -32,28 +33,21 @@ struct coding {
     uint8_t rv[MAX_ROUNDS];
 };
 
-/* A child parser whose input is a struct coding. It only fills `given`. */
-extern const struct argp coding_argp;
+/* Adds its options to the command's, each in a group of its own. They only fill `given`. */
+void coding_add_options(struct coding *coding);
 
 /* Start from {0}. */
 struct block_arguments {
     struct coding coding;
-    char **inputs;
-    unsigned input_count;
+    struct arguments inputs;
     const char *output;
 };
-
-/* Does the part of a command's parser that concerns -o, the files, and its first child, which must
- * be coding_argp. */
-error_t parse_block_argument(struct block_arguments *arguments, int key, const char *text,
-                             struct argp_state *state);
 
 /* Reads what was given into the rounds and into `job`, whose kind and other fields are set.
  * Complains of what is missing or impossible, and returns an enum exit_status. */
 int coding_apply(struct coding *coding, struct phyd_job *job);
 
-/* The values of --effort and --iterations. A bad one ends the program. */
-enum phyd_effort coding_effort(const char *text);
-uint8_t coding_iterations(const char *text);
+/* By enum phyd_effort. */
+extern const char *const effort_names[PHYD_EFFORT_DEEP + 1];
 
 #endif

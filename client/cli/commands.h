@@ -5,6 +5,7 @@
 int command_beamform(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_bler(int argc, char **argv);
+int command_convolve(int argc, char **argv);
 int command_decode(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_encode(int argc, char **argv);
@@ -16,5 +17,6 @@ int command_replay(int argc, char **argv);
 int command_selftest(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_top(int argc, char **argv);
+int command_wave(int argc, char **argv);
 
 #endif

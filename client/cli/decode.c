@@ -6,58 +6,26 @@
 #include "client/cli/output.h"
 #include "client/cli/report.h"
 
-enum {
-    OPTION_EFFORT = FIRST_LONG_OPTION,
-    OPTION_ITERATIONS,
-};
-
 struct request {
     struct block_arguments arguments;
     struct phyd_job job;
     struct llr_rounds rounds;
 };
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct request *request = state->input;
-    switch (key) {
-    case OPTION_EFFORT:
-        request->job.ldpc.effort = coding_effort(text);
-        return 0;
-    case OPTION_ITERATIONS:
-        request->job.ldpc.max_iterations = coding_iterations(text);
-        return 0;
-    default:
-        return parse_block_argument(&request->arguments, key, text, state);
-    }
-}
-
-static const struct argp argp = {
-    .options =
-        (const struct argp_option[]){
-            {"effort", OPTION_EFFORT, "fast|deep", 0,
-             "fast (the default) is layered min-sum; deep adds a box-plus pass for the code blocks "
-             "that it fails",
-             CODING_OPTIONS + 1},
-            {"iterations", OPTION_ITERATIONS, "N", 0,
-             "The fast pass's limit, 1 to 50 (default: the daemon's)", 0},
-            {"output", 'o', "PAYLOAD", 0, "The file for the payload, written only if it passes", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = CODING_USAGE " --rv R[,R...] LLRS... -o PAYLOAD",
-    .doc = "Decode one transport block. Several files are its HARQ rounds, with one "
-           "redundancy version each; decoding stops at the round that passes.\v"
-           "Each file holds --coded-bits LLRs in the order received, positive for bit 0:\n"
-           "  .i8, .i16   raw integers, little-endian\n"
-           "  .npy        a NumPy array of signed integers or floats, or one for all\n"
-           "              rounds with a row for each\n"
-           "  any other   text: numbers between spaces, commas, semicolons or lines\n"
-           "Values that are not 16-bit integers are scaled by one factor for all rounds.\n\n"
-           "Example:\n"
-           "  phyctl decode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
-           "      --rv 0,2 first.i16 second.i16 -o msg3.payload",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
+static const struct command_help help = {
+    .usage = CODING_USAGE " --rv R[,R...] LLRS... -o PAYLOAD",
+    .text = "Decode one transport block. Several files are its HARQ rounds, with one "
+            "redundancy version each; decoding stops at the round that passes.\v"
+            "Each file holds --coded-bits LLRs in the order received, positive for bit 0:\n"
+            "  .i8, .i16   raw integers, little-endian\n"
+            "  .npy        a NumPy array of signed integers or floats, or one for all\n"
+            "              rounds with a row for each\n"
+            "  any other   text: numbers between spaces, commas, semicolons or lines\n"
+            "Values that are not 16-bit integers are scaled by one factor for all rounds.\n\n"
+            "Example:\n"
+            "  phyctl decode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
+            "      --rv 0,2 first.i16 second.i16 -o msg3.payload",
+    .has_local = true,
 };
 
 static void report_round(const struct request *request, unsigned round,
@@ -85,11 +53,8 @@ static int write_payload(const struct request *request, const uint8_t *arena)
     const struct phyd_job *job = &request->job;
     int status =
         output_write(request->arguments.output, arena + job->output.offset, job->output.bytes);
-    if (status == STATUS_OK && !common_options.json) {
-        printf("wrote %u bits to ", job->ldpc.tbs);
-        print_text(request->arguments.output);
-        putchar('\n');
-    }
+    if (status == STATUS_OK && !common_options.json)
+        print_line("wrote %u bits to %s", job->ldpc.tbs, request->arguments.output);
     return status;
 }
 
@@ -133,14 +98,24 @@ static int decode(struct request *request)
 int command_decode(int argc, char **argv)
 {
     struct request request = {.job = {.kind = PHYD_LDPC_DECODE, .ldpc.llr_format = PHYD_LLR_I16}};
-    parse_arguments(&argp, argc, argv, &request);
-
     struct block_arguments *arguments = &request.arguments;
+    coding_add_options(&arguments->coding);
+    options_add((struct option_row[]){
+        {"effort", "fast|deep",
+         "fast (the default) is layered min-sum; deep adds a box-plus pass for the code blocks "
+         "that it fails",
+         TO_CHOICE(request.job.ldpc.effort, effort_names), .group = CODING_OPTIONS + 1},
+        {"iterations", "N", "The fast pass's limit, 1 to 50 (default: the daemon's)",
+         TO_NUMBER(request.job.ldpc.max_iterations, 1, PHYD_MAX_ITERATIONS)},
+        {"output", "PAYLOAD", "The file for the payload, written only if it passes",
+         TO_TEXT(arguments->output), .letter = 'o'},
+        {0}});
+    arguments->inputs = options_parse(&help, argc, argv);
     int status = coding_apply(&arguments->coding, &request.job);
     if (status == STATUS_OK)
         status = llr_rounds_check(arguments);
     if (status == STATUS_OK)
-        status = output_add_inputs(arguments->inputs, arguments->input_count);
+        status = output_add_inputs(arguments->inputs);
     if (status == STATUS_OK)
         status = output_check_bits(arguments->output, request.job.ldpc.tbs / 8);
     if (status == STATUS_OK)

@@ -12,7 +12,6 @@ enum {
     ROUNDS = 4,
     RNTI = 0x4601,
     CELL_ID = 1,
-    OPTION_FAILING_MSG3 = FIRST_LONG_OPTION,
 };
 
 static const uint8_t rv_sequence[ROUNDS] = {0, 2, 3, 1};
@@ -171,33 +170,21 @@ static int show_scenes(void)
     return status;
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    (void)text;
-    if (key != OPTION_FAILING_MSG3)
-        return ARGP_ERR_UNKNOWN;
-    *(bool *)state->input = true;
-    return 0;
-}
-
-static const struct argp argp = {
-    .options =
-        (const struct argp_option[]){
-            {"failing-msg3", OPTION_FAILING_MSG3, NULL, 0,
-             "Instead, send a good Msg3 that fails all four rounds, for phyctl replay to explain. "
-             "The daemon must run with --inject-fault " DEMO_FAULT_CLIENT,
-             0},
-            {0},
-        },
-    .parser = parse_option,
-    .doc = "Decode two scrambled, noisy blocks on the daemon and verify their payloads: a Msg3 too "
-           "weak for one HARQ round, and a full 100 MHz slot.",
-    .children = (const struct argp_child[]){{.argp = &common_argp}, {0}},
+static const struct command_help help = {
+    .text =
+        "Decode two scrambled, noisy blocks on the daemon and verify their payloads: a Msg3 too "
+        "weak for one HARQ round, and a full 100 MHz slot.",
 };
 
 int command_demo(int argc, char **argv)
 {
     bool failing_msg3 = false;
-    parse_arguments(&argp, argc, argv, &failing_msg3);
+    options_add((struct option_row[]){
+        {"failing-msg3", NULL,
+         "Instead, send a good Msg3 that fails all four rounds, for phyctl replay to explain. "
+         "The daemon must run with --inject-fault " DEMO_FAULT_CLIENT,
+         TO_FLAG(failing_msg3)},
+        {0}});
+    options_parse(&help, argc, argv);
     return failing_msg3 ? demo_fault() : show_scenes();
 }

@@ -11,27 +11,16 @@
 #include "client/cli/report.h"
 #include "proto/portable.h"
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    return parse_block_argument(state->input, key, text, state);
-}
-
-static const struct argp argp = {
-    .options =
-        (const struct argp_option[]){
-            {"output", 'o', "BITS", 0, "The file for the coded bits", CODING_OPTIONS + 1},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = CODING_USAGE " --rv R PAYLOAD -o BITS",
-    .doc =
+static const struct command_help help = {
+    .usage = CODING_USAGE " --rv R PAYLOAD -o BITS",
+    .text =
         "Encode one transport block (TS 38.212 CRC, segmentation, LDPC and rate "
         "matching).\v"
         "PAYLOAD holds exactly --tbs bits. Both files are packed, most significant bit first.\n\n"
         "Example:\n"
         "  phyctl encode --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
         "      --rv 0 msg3.payload -o msg3.bits",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
+    .has_local = true,
 };
 
 static int check_files(const struct block_arguments *arguments, uint32_t coded_bits)
@@ -39,9 +28,9 @@ static int check_files(const struct block_arguments *arguments, uint32_t coded_b
     if (arguments->coding.rounds != 1)
         return bad_input("--rv is %s, but encode makes one redundancy version at a time",
                          arguments->coding.given[CODING_RV]);
-    if (arguments->input_count != 1)
-        return bad_input("encode takes one payload file, but got %u", arguments->input_count);
-    int status = output_add_inputs(arguments->inputs, 1);
+    if (arguments->inputs.count != 1)
+        return bad_input("encode takes one payload file, but got %u", arguments->inputs.count);
+    int status = output_add_inputs(arguments->inputs);
     return status == STATUS_OK ? output_check_bits(arguments->output, divide_up(coded_bits, 8))
                                : status;
 }
@@ -69,9 +58,7 @@ static void report(const struct block_arguments *arguments, const struct phyd_jo
     }
     printf("rv %u: ", job->ldpc.rv);
     outcome_print(done);
-    printf("wrote %u coded bits to ", job->ldpc.coded_bits);
-    print_text(arguments->output);
-    putchar('\n');
+    print_line("wrote %u coded bits to %s", job->ldpc.coded_bits, arguments->output);
 }
 
 static int encode(const struct block_arguments *arguments, const struct phyd_job *job,
@@ -97,7 +84,12 @@ static int encode(const struct block_arguments *arguments, const struct phyd_job
 int command_encode(int argc, char **argv)
 {
     struct block_arguments arguments = {0};
-    parse_arguments(&argp, argc, argv, &arguments);
+    coding_add_options(&arguments.coding);
+    options_add((struct option_row[]){{"output", "BITS", "The file for the coded bits",
+                                       TO_TEXT(arguments.output), .letter = 'o',
+                                       .group = CODING_OPTIONS + 1},
+                                      {0}});
+    arguments.inputs = options_parse(&help, argc, argv);
 
     struct phyd_job job = {.kind = PHYD_LDPC_ENCODE};
     int status = coding_apply(&arguments.coding, &job);
@@ -109,7 +101,7 @@ int command_encode(int argc, char **argv)
     uint64_t arena_bytes = 0;
     reserve_job(&arena_bytes, &job);
     struct file payload;
-    status = read_payload(arguments.inputs[0], &job, &payload);
+    status = read_payload(arguments.inputs.at[0], &job, &payload);
     if (status == STATUS_OK)
         status = encode(&arguments, &job, arena_bytes, &payload);
     free(payload.bytes);

@@ -85,15 +85,17 @@ bool has_extension(const char *path, const char *extension)
     return length >= ending && strcasecmp(path + length - ending, extension) == 0;
 }
 
-void memory_file_open(struct memory_file *file)
+FILE *memory_file_open(struct memory_file *file)
 {
     file->stream = open_memstream(&file->bytes, &file->size);
     if (!file->stream)
         out_of_memory();
+    return file->stream;
 }
 
-void memory_file_close(struct memory_file *file)
+char *memory_file_close(struct memory_file *file)
 {
     if (ferror(file->stream) || fclose(file->stream) != 0)
         out_of_memory();
+    return file->bytes;
 }

@@ -42,7 +42,8 @@ struct memory_file {
     size_t size;
 };
 
-void memory_file_open(struct memory_file *file);
-void memory_file_close(struct memory_file *file);
+/* These return `stream` and `bytes`, which a zero byte follows. */
+FILE *memory_file_open(struct memory_file *file);
+char *memory_file_close(struct memory_file *file);
 
 #endif

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/channel/commands.h"
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"

@@ -55,7 +55,7 @@ static error_t parse_local(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-const struct argp local_argp = {
+static const struct argp local_argp = {
     .options =
         (const struct argp_option[]){
             {"local", OPTION_LOCAL, NULL, 0, "Run in this process, even if there is a daemon", -1},
@@ -101,8 +101,126 @@ void parse_arguments(const struct argp *argp, int argc, char **argv, void *input
         exit(STATUS_BAD_INPUT);
 }
 
-void parse_no_arguments(const char *help, int argc, char **argv)
+/* Values */
+
+/* Integers are little-endian, so the field's bytes are the value's first. */
+static void store(const struct option_row *row, uint64_t value)
 {
-    const struct argp_child children[] = {{.argp = &common_argp}, {0}};
-    parse_arguments(&(struct argp){.doc = help, .children = children}, argc, argv, NULL);
+    memcpy(row->target, &value, row->target_bytes);
+}
+
+void read_text_option(const struct option_row *row, const char *text)
+{
+    *(const char **)row->target = text;
+}
+
+void read_real_option(const struct option_row *row, const char *text)
+{
+    *(double *)row->target = option_real(row->name, text, row->least, row->most);
+}
+
+void read_bits_option(const struct option_row *row, const char *text)
+{
+    (void)text;
+    uint64_t bits = 0;
+    memcpy(&bits, row->target, row->target_bytes);
+    store(row, bits | row->bits);
+}
+
+void read_number_option(const struct option_row *row, const char *text)
+{
+    store(row, option_number(row->name, text, (uint32_t)row->least, (uint32_t)row->most));
+}
+
+void read_choice_option(const struct option_row *row, const char *text)
+{
+    char list[128] = "", *end = list;
+    for (size_t value = 0; value < row->choice_count; value++) {
+        if (!row->choices[value])
+            continue;
+        if (strcmp(text, row->choices[value]) == 0) {
+            store(row, value);
+            return;
+        }
+        if (end != list)
+            end = stpcpy(end, value + 1 < row->choice_count ? ", " : " or ");
+        end = stpcpy(end, row->choices[value]);
+    }
+    exit(bad_input("--%s is '%s', but must be %s", row->name, text, list));
+}
+
+/* The command's options */
+
+static struct known_option {
+    struct option_row row;
+    int key;
+    bool is_given;
+} * known;
+static size_t known_count;
+static struct arguments arguments;
+
+void options_add(const struct option_row *rows)
+{
+    for (; rows->help; rows++) {
+        int key = rows->letter ? rows->letter : FIRST_LONG_OPTION + (int)known_count;
+        known = grow_array(known, known_count, sizeof *known);
+        known[known_count++] = (struct known_option){.row = *rows, .key = rows->read ? key : 0};
+    }
+}
+
+static error_t parse_known(int key, char *text, struct argp_state *state)
+{
+    const struct command_help *help = state->input;
+    if (key == ARGP_KEY_ARG) {
+        if (!help->usage)
+            return ARGP_ERR_UNKNOWN;
+        arguments.at = grow_array(arguments.at, arguments.count, sizeof text);
+        arguments.at[arguments.count++] = text;
+        return 0;
+    }
+    for (size_t i = 0; i < known_count; i++) {
+        if (known[i].key == key) {
+            known[i].is_given = true;
+            known[i].row.read(&known[i].row, text);
+            return 0;
+        }
+    }
+    return ARGP_ERR_UNKNOWN;
+}
+
+struct arguments options_parse(const struct command_help *help, int argc, char **argv)
+{
+    struct argp_option *options = allocate(known_count + 1, sizeof *options);
+    for (size_t i = 0; i < known_count; i++) {
+        const struct option_row *row = &known[i].row;
+        int flags = row->name && !row->read ? OPTION_DOC | OPTION_NO_USAGE : 0;
+        options[i] =
+            (struct argp_option){row->name, known[i].key, row->value, flags, row->help, row->group};
+    }
+    const struct argp_child children[] = {{.argp = help->has_local ? &local_argp : &common_argp},
+                                          {0}};
+    const struct argp argp = {.options = options,
+                              .parser = parse_known,
+                              .args_doc = help->usage,
+                              .doc = help->text,
+                              .children = children};
+    parse_arguments(&argp, argc, argv, (void *)help);
+    free(options);
+    return arguments;
+}
+
+bool option_is_given(const char *name)
+{
+    for (size_t i = 0; i < known_count; i++)
+        if (known[i].is_given && strcmp(known[i].row.name, name) == 0)
+            return true;
+    return false;
+}
+
+unsigned options_given(void)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < known_count; i++)
+        count += known[i].is_given;
+    return count;
 }

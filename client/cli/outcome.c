@@ -10,13 +10,11 @@ json_t *outcome_json(const struct timed_completion *done)
                   phyd_backend_name(completion->backend), "latency_us",
                   microseconds(done->latency_ns), "blocks", completion->ldpc.blocks);
     if (completion->kind == PHYD_LDPC_DECODE)
-        json_object_update_new(object,
-                               json_pack("{s:i, s:i, s:b, s:b, s:b}", "blocks_passed",
-                                         completion->ldpc.blocks_passed, "iterations",
-                                         completion->ldpc.iterations, "harq_lost",
-                                         completion->flags & PHYD_DONE_HARQ_LOST, "deep_ran",
-                                         completion->flags & PHYD_DONE_DEEP, "deep_skipped",
-                                         completion->flags & PHYD_DONE_DEEP_SKIPPED));
+        json_add(object, "{s:i, s:i, s:b, s:b, s:b}", "blocks_passed",
+                 completion->ldpc.blocks_passed, "iterations", completion->ldpc.iterations,
+                 "harq_lost", completion->flags & PHYD_DONE_HARQ_LOST, "deep_ran",
+                 completion->flags & PHYD_DONE_DEEP, "deep_skipped",
+                 completion->flags & PHYD_DONE_DEEP_SKIPPED);
     return object;
 }
 

@@ -34,9 +34,7 @@ static size_t known_count;
 
 static void remember(struct known_file file, const char *path)
 {
-    file.path = strdup(path);
-    if (!file.path)
-        out_of_memory();
+    file.path = new_text("%s", path);
     known = grow_array(known, known_count, sizeof *known);
     known[known_count++] = file;
 }
@@ -90,11 +88,11 @@ int output_add_input(const char *path)
     return STATUS_OK;
 }
 
-int output_add_inputs(char *const *paths, unsigned count)
+int output_add_inputs(struct arguments paths)
 {
     int status = STATUS_OK;
-    for (unsigned i = 0; status == STATUS_OK && i < count; i++)
-        status = output_add_input(paths[i]);
+    for (unsigned i = 0; status == STATUS_OK && i < paths.count; i++)
+        status = output_add_input(paths.at[i]);
     return status;
 }
 

@@ -8,11 +8,12 @@
 #include <stdint.h>
 
 #include "client/cli/file_kind.h"
+#include "client/cli/options.h"
 
 /* Tells of files that the command reads; NULL is passed over, and "-" is standard input. Refuses
  * one that standard output goes to. */
 int output_add_input(const char *path);
-int output_add_inputs(char *const *paths, unsigned count);
+int output_add_inputs(struct arguments paths);
 
 /* To be called once for each output, after the named inputs are added and before any work. Refuses
  * one that is missing or plainly can't be written; that is an input, another output or a standard

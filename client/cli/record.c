@@ -7,13 +7,11 @@
 #include "client/cli/report.h"
 #include "client/cli/status.h"
 
-enum {
-    OPTION_FLUSH = FIRST_LONG_OPTION
-};
-
-struct request {
-    enum phyd_record_mode mode;
-    unsigned flags;
+static const struct command_help help = {
+    .usage = "[off|urgent|failures|all]",
+    .text = "Show the flight recorder, or set what it captures until the daemon ends: nothing, "
+            "urgent jobs that fail or are late, all jobs that do, or all jobs.\v"
+            "A change or a flush needs root or the daemon's user.",
 };
 
 static enum phyd_record_mode mode_named(const char *name)
@@ -28,21 +26,9 @@ static enum phyd_record_mode mode_named(const char *name)
     exit(bad_input("there is no mode '%s' (use off, urgent, failures or all)", name));
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static int change(struct session *session, enum phyd_record_mode mode, unsigned flags)
 {
-    struct request *request = state->input;
-    if (key == OPTION_FLUSH)
-        request->flags |= PHYD_RECORD_FLUSH;
-    else if (key == ARGP_KEY_ARG && state->arg_num == 0)
-        request->mode = mode_named(text);
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static int change(struct session *session, const struct request *request)
-{
-    int error = phyd_daemon_record(session->connection, request->mode, request->flags);
+    int error = phyd_daemon_record(session->connection, mode, flags);
     if (error == -ENOTCONN)
         return no_daemon("%s", phyd_error());
     return error ? check_failed("%s", phyd_error()) : STATUS_OK;
@@ -67,31 +53,25 @@ static int show(struct session *session)
 
 int command_record(int argc, char **argv)
 {
-    const struct argp argp = {
-        .options = (const struct argp_option[]){{"flush", OPTION_FLUSH, NULL, 0,
-                                                 "Close open HARQ chains, and wait until their "
-                                                 "captures and the index are on the disk",
-                                                 0},
-                                                {0}},
-        .parser = parse_option,
-        .args_doc = "[off|urgent|failures|all]",
-        .doc = "Show the flight recorder, or set what it captures until the daemon ends: nothing, "
-               "urgent jobs that fail or are late, all jobs that do, or all jobs.\v"
-               "A change or a flush needs root or the daemon's user.",
-        .children = (const struct argp_child[]){{.argp = &common_argp}, {0}},
-    };
-    struct request request = {PHYD_RECORD_UNCHANGED, 0};
-    parse_arguments(&argp, argc, argv, &request);
+    unsigned flags = 0;
+    options_add((struct option_row[]){
+        {"flush", NULL,
+         "Close open HARQ chains, and wait until their captures and the index are on the disk",
+         TO_BITS(flags, PHYD_RECORD_FLUSH)},
+        {0}});
+    struct arguments modes = options_parse(&help, argc, argv);
+    enum phyd_record_mode mode = modes.count ? mode_named(modes.at[0]) : PHYD_RECORD_UNCHANGED;
+    if (modes.count > 1)
+        return bad_input("there are two modes, %s and %s: give one", modes.at[0], modes.at[1]);
 
     /* A flush may wait for a slow disk, for longer than a connection's usual patience. */
-    struct phyd_options options = {.timeout_ms =
-                                       request.flags ? SESSION_PATIENCE_SECONDS * 1000 : 0};
+    struct phyd_options options = {.timeout_ms = flags ? SESSION_PATIENCE_SECONDS * 1000 : 0};
     struct session session;
     if (!session_connect(&session, options, 0))
         return no_daemon("%s", phyd_error());
     int status = STATUS_OK;
-    if (request.mode != PHYD_RECORD_UNCHANGED || request.flags)
-        status = change(&session, &request);
+    if (mode != PHYD_RECORD_UNCHANGED || flags)
+        status = change(&session, mode, flags);
     if (status == STATUS_OK)
         status = show(&session);
     session_close(&session);

@@ -1,6 +1,7 @@
 #include "client/cli/report.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -57,6 +58,39 @@ void print_text(const char *text)
     char *escaped = escape_text(text);
     fputs(escaped, stdout);
     free(escaped);
+}
+
+__attribute__((format(printf, 1, 0))) static char *text_from(const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *new_text(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_from(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *line = text_from(format, arguments);
+    va_end(arguments);
+    print_text(line);
+    putchar('\n');
+    free(line);
+}
+
+json_t *json_finite(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
 }
 
 json_t *json_text(const char *text)

@@ -26,11 +26,22 @@ const char *last_complaint(void);
 
 /* Prints text from outside, with \xNN for each byte that a terminal would not just show. */
 void print_text(const char *text);
-/* The same as a string, for the caller to free. */
+/* The same for a whole line that holds such text. The format has no newline. */
+__attribute__((format(printf, 1, 2))) void print_line(const char *format, ...);
+/* The escaped text as a string, for the caller to free. */
 char *escape_text(const char *text);
 
 /* A JSON string of text from outside. If that isn't UTF-8, of its escaped form. */
 json_t *json_text(const char *text);
+
+/* null for a number that JSON can't hold. */
+json_t *json_finite(double value);
+
+/* Adds to the object the members of another, which is given as to json_pack(). */
+#define json_add(object, ...) json_object_update_new(object, json_pack(__VA_ARGS__))
+
+/* A string for the caller to free, or the end of the program. */
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *new_text(const char *format, ...);
 
 /* Two lower-case digits a byte, for the caller to free. */
 char *hex_text(const uint8_t *bytes, size_t count);

@@ -87,11 +87,13 @@ static int summarize(const struct selftest *test)
 
 int command_selftest(int argc, char **argv)
 {
-    parse_no_arguments(
-        "Send known answers through the running daemon: an encode and a noisy "
-        "decode for each lifting size of both LDPC base graphs, a few decodes that need the deep "
-        "pass, a transport block with and without HARQ, and FFT, beamforming and OFDM jobs.",
-        argc, argv);
+    static const struct command_help help = {
+        .text =
+            "Send known answers through the running daemon: an encode and a noisy "
+            "decode for each lifting size of both LDPC base graphs, a few decodes that need the "
+            "deep "
+            "pass, a transport block with and without HARQ, and FFT, beamforming and OFDM jobs."};
+    options_parse(&help, argc, argv);
 
     struct selftest test = {0};
     int status = session_open(&test.session, (uint64_t)BATCH * SELFTEST_CASE_BYTES, BATCH);

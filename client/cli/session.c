@@ -49,11 +49,9 @@ static int open_local(struct session *session, uint64_t arena_bytes, const char 
     *session = (struct session){.runner = new_runner(NR_MAX_BLOCKS, LOCAL_WEIGHT_BYTES),
                                 .arena = allocate(arena_bytes, 1),
                                 .arena_bytes = arena_bytes};
-    if (common_options.json)
-        return STATUS_OK;
-    printf("Running in this process (cpu)%s", reason ? ", as there is no daemon to use: " : "");
-    print_text(reason ? reason : ".");
-    putchar('\n');
+    if (!common_options.json)
+        print_line("Running in this process (cpu)%s%s",
+                   reason ? ", as there is no daemon to use: " : "", reason ? reason : ".");
     return STATUS_OK;
 }
 

@@ -14,11 +14,8 @@ static void print_daemon(const json_t *status)
 {
     summary_print_daemon(stdout, status);
     putchar('\n');
-    printf("backend  ");
-    print_text(text_at(status, "backend"));
-    printf(" (");
-    print_text(text_at(status, "device"));
-    printf("), %.0f MiB reserved\n", mib_at(status, "device_bytes"));
+    print_line("backend  %s (%s), %.0f MiB reserved", text_at(status, "backend"),
+               text_at(status, "device"), mib_at(status, "device_bytes"));
 }
 
 static void print_jobs(const json_t *status)
@@ -42,12 +39,10 @@ static void print_class(const char *name, const json_t *activity)
     long long jobs = number_at(activity, "jobs");
     if (jobs == 0)
         return;
-    printf("class    ");
-    print_text(name);
-    printf(": %lld job%s, %lld late, %lld demoted; p50 %s, p99 %s, p99.9 %s\n", jobs,
-           plural((uint64_t)jobs), number_at(activity, "late"), number_at(activity, "demoted"),
-           activity_latency(activity, "p50").text, activity_latency(activity, "p99").text,
-           activity_latency(activity, "p99_9").text);
+    print_line("class    %s: %lld job%s, %lld late, %lld demoted; p50 %s, p99 %s, p99.9 %s", name,
+               jobs, plural((uint64_t)jobs), number_at(activity, "late"),
+               number_at(activity, "demoted"), activity_latency(activity, "p50").text,
+               activity_latency(activity, "p99").text, activity_latency(activity, "p99_9").text);
 }
 
 static void print_classes(const json_t *status)
@@ -85,25 +80,21 @@ static void print_clients(const json_t *clients)
     printf("\n%8s  %6s  %9s  %12s  %s\n", "pid", "queues", "arena MiB", "jobs", "client");
     for (size_t i = 0; i < json_array_size(clients); i++) {
         const json_t *client = json_array_get(clients, i);
-        printf("%8lld  %6lld  %9.1f  %12lld  ", number_at(client, "pid"),
-               number_at(client, "queues"), mib_at(client, "arena_bytes"),
-               number_at(client, "jobs"));
-        print_text(text_at(client, "name"));
-        putchar('\n');
+        print_line("%8lld  %6lld  %9.1f  %12lld  %s", number_at(client, "pid"),
+                   number_at(client, "queues"), mib_at(client, "arena_bytes"),
+                   number_at(client, "jobs"), text_at(client, "name"));
     }
 }
 
 static void print_captures(const json_t *recorder)
 {
-    printf("recorder mode ");
-    print_text(text_at(recorder, "mode"));
-    if (!*text_at(recorder, "directory")) {
-        printf(", but with no folder (see phyd's log)\n");
+    const char *mode = text_at(recorder, "mode"), *folder = text_at(recorder, "directory");
+    if (!*folder) {
+        print_line("recorder mode %s, but with no folder (see phyd's log)", mode);
         return;
     }
-    printf(", in ");
-    print_text(text_at(recorder, "directory"));
-    printf("\ncaptures %lld written, %lld open, %lld removed; %lld kept in %.1f of %.0f MiB\n",
+    print_line("recorder mode %s, in %s", mode, folder);
+    printf("captures %lld written, %lld open, %lld removed; %lld kept in %.1f of %.0f MiB\n",
            number_at(recorder, "written"), number_at(recorder, "open_chains"),
            number_at(recorder, "removed"), number_at(recorder, "files"), mib_at(recorder, "bytes"),
            mib_at(recorder, "quota_bytes"));
@@ -119,11 +110,9 @@ static void print_shadow(const json_t *shadow)
 {
     printf("shadow   %lld checked, %lld skipped, %lld disagreed\n", number_at(shadow, "checked"),
            number_at(shadow, "skipped"), number_at(shadow, "disagreements"));
-    if (json_is_string(json_object_get(shadow, "injected_fault"))) {
-        printf("WARNING  --inject-fault makes results wrong for the client ");
-        print_text(text_at(shadow, "injected_fault"));
-        putchar('\n');
-    }
+    if (json_is_string(json_object_get(shadow, "injected_fault")))
+        print_line("WARNING  --inject-fault makes results wrong for the client %s",
+                   text_at(shadow, "injected_fault"));
 }
 
 void status_print_recorder(const json_t *daemon)
@@ -184,11 +173,11 @@ static void show(json_t *status)
 
 int command_status(int argc, char **argv)
 {
-    parse_no_arguments(
-        "Show the daemon's backend, its jobs by result and by class since it started, "
-        "its HARQ and weights memory, its recorder, its limits, whom it refused and "
-        "why, and its clients, this phyctl among them.",
-        argc, argv);
+    static const struct command_help help = {
+        .text = "Show the daemon's backend, its jobs by result and by class since it started, "
+                "its HARQ and weights memory, its recorder, its limits, whom it refused and "
+                "why, and its clients, this phyctl among them."};
+    options_parse(&help, argc, argv);
 
     json_t *daemon;
     int status = status_fetch_once(&daemon);

@@ -1,26 +1,24 @@
+#include <errno.h>
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/cli/bench/cells.h"
 #include "client/cli/bench/latency.h"
-#include "client/cli/bench/launch.h"
+#include "client/cli/bench/liftings.h"
 #include "client/cli/bench/run.h"
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
 #include "proto/clock.h"
 
-enum {
-    OPTION_SECONDS = FIRST_LONG_OPTION,
-    OPTION_COUNT,
-    OPTION_KERNEL,
-    OPTION_LIFTING,
-};
+#define KERNEL_PROGRAM "phyctl-kernel-bench"
 
 enum {
     MAX_SECONDS = 24 * 60 * 60,
-    FIXED_OPTIONS = 6, /* the entries of --help before the cases */
 };
 
 static const char *const stage_names[BENCH_STAGES] = {"queue", "launch", "device", "completion"};
@@ -34,68 +32,43 @@ struct request {
     struct cells_request cells;
 };
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->cells;
-        return 0;
-    case OPTION_SECONDS:
-        request->limit.duration_ns =
-            (uint64_t)(option_real("seconds", text, 0.001, MAX_SECONDS) * (double)NS_PER_SECOND);
-        return 0;
-    case OPTION_COUNT:
-        request->limit.submits = option_number("count", text, 1, UINT32_MAX);
-        return 0;
-    case OPTION_KERNEL:
-        request->kernel = true;
-        return 0;
-    case OPTION_LIFTING:
-        request->liftings = text;
-        return 0;
-    case ARGP_KEY_ARG:
-        request->chosen[bench_case_named(text) - bench_cases] = true;
-        request->any_chosen = true;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
+static const struct command_help help = {
+    .usage = "[CASE...]\n--kernel [--lifting ZC,...|all]\n--cells N|most [--beside LOAD]",
+    .text = "Measure the daemon as a polling client sees it, on random inputs, checking every "
+            "output. This loads the daemon: don't run it beside a live cell.\v"
+            "Latency runs from before a submit until its last completion is in hand. Gbit/s "
+            "counts right payload bits, or the bits of samples in and out, over the time that a "
+            "job was in flight. Decodes have "
+            "HARQ on, and int8 LLRs unless stated. Samples are int16.",
+};
 
 static struct request parse_request(int argc, char **argv)
 {
-    struct argp_option options[FIXED_OPTIONS + BENCH_CASES + 1] = {
-        {.doc = "Options:", .group = -1},
-        {"seconds", OPTION_SECONDS, "S", 0, "Measure each case this long (default: 1)", -1},
-        {"count", OPTION_COUNT, "N", 0, "Stop each case after N submits instead", -1},
-        {"kernel", OPTION_KERNEL, NULL, 0, "Time the CUDA decoder alone, with no daemon", -1},
-        {"lifting", OPTION_LIFTING, "ZC,...|all", 0,
-         "With --kernel: lifting sizes from 32 up, or all from 64 up (default: 384)", -1},
-        {.doc = "Cases (default: all, but as stated):", .group = 1},
-    };
-    for (size_t i = 0; i < BENCH_CASES; i++)
-        options[FIXED_OPTIONS + i] = (struct argp_option){.name = bench_cases[i].name,
-                                                          .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                                          .doc = bench_cases[i].summary};
-    const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "[CASE...]\n--kernel [--lifting ZC,...|all]\n--cells N|most [--beside LOAD]",
-        .doc = "Measure the daemon as a polling client sees it, on random inputs, checking every "
-               "output. This loads the daemon: don't run it beside a live cell.\v"
-               "Latency runs from before a submit until its last completion is in hand. Gbit/s "
-               "counts right payload bits, or the bits of samples in and out, over the time that a "
-               "job was in flight. Decodes have "
-               "HARQ on, and int8 LLRs unless stated. Samples are int16.",
-        .children =
-            (const struct argp_child[]){
-                {.argp = &cells_argp, .header = "Several cells at once:", .group = 2},
-                {.argp = &common_argp},
-                {0}},
-    };
     struct request request = {0};
-    parse_arguments(&argp, argc, argv, &request);
+    double seconds = 0;
+    options_add((struct option_row[]){
+        {.help = "Options:", .group = -1},
+        {"seconds", "S", "Measure each case this long (default: 1)",
+         TO_REAL(seconds, 0.001, MAX_SECONDS)},
+        {"count", "N", "Stop each case after N submits instead",
+         TO_NUMBER(request.limit.submits, 1, UINT32_MAX)},
+        {"kernel", NULL, "Time the CUDA decoder alone, with no daemon", TO_FLAG(request.kernel)},
+        {"lifting", "ZC,...|all",
+         "With --kernel: lifting sizes from 32 up, or all from 64 up (default: 384)",
+         TO_TEXT(request.liftings)},
+        {.help = "Cases (default: all, but as stated):", .group = 1},
+        {0}});
+    for (size_t i = 0; i < BENCH_CASES; i++)
+        options_add(
+            (struct option_row[]){{bench_cases[i].name, .help = bench_cases[i].summary}, {0}});
+    cells_add_options(&request.cells);
+    struct arguments names = options_parse(&help, argc, argv);
+    for (unsigned i = 0; i < names.count; i++)
+        request.chosen[bench_case_named(names.at[i]) - bench_cases] = true;
+    request.any_chosen = names.count > 0;
+    request.limit.duration_ns = (uint64_t)(seconds * (double)NS_PER_SECOND);
+    cells_finish_options(&request.cells);
+
     bool has_limit = request.limit.duration_ns || request.limit.submits;
     if (request.liftings && !request.kernel)
         exit(bad_input("--lifting goes with --kernel: add that"));
@@ -150,10 +123,9 @@ static void report_json(const struct bench_case *bench_case, const struct bench_
         json_pack("{s:s, s:s, s:o, s:I}", "case", bench_case->name, "backend", result->backend,
                   "esn0_db", has_signal ? json_real(bench_case->esn0_db) : json_null(), "submits",
                   (json_int_t)latency->count);
-    json_object_update_new(object,
-                           json_pack("{s:o, s:o, s:f, s:f}", "latency_us", latency_json(latency),
-                                     "stage_p50_us", stages, "gbit_per_s", gbit_per_second(result),
-                                     "mean_iterations", mean_iterations(result)));
+    json_add(object, "{s:o, s:o, s:f, s:f}", "latency_us", latency_json(latency), "stage_p50_us",
+             stages, "gbit_per_s", gbit_per_second(result), "mean_iterations",
+             mean_iterations(result));
     json_object_update_new(object, counts_json(result));
     if (bench_case->load)
         json_object_set_new(object, "load", counts_json(load));
@@ -259,11 +231,33 @@ static int run_cases(const struct request *request)
     return worst;
 }
 
+/* Becomes the program that kernel_bench.c builds, so that phyctl itself needs no CUDA. */
+static int launch_kernel_bench(const char *liftings)
+{
+    /* Bad usage is refused alike with and without CUDA. */
+    liftings_parse(liftings);
+
+    char self[PATH_MAX];
+    char path[PATH_MAX + sizeof KERNEL_PROGRAM];
+    if (!realpath("/proc/self/exe", self))
+        return bad_input("can't find the folder of phyctl, which holds " KERNEL_PROGRAM
+                         ": %s (is /proc mounted?)",
+                         strerror(errno));
+    snprintf(path, sizeof path, "%s/" KERNEL_PROGRAM, dirname(self));
+    if (common_options.json)
+        execl(path, path, "--json", liftings, (char *)NULL);
+    else
+        execl(path, path, liftings, (char *)NULL);
+    return bad_input("--kernel needs %s, which can't be run: %s (it is built only with CUDA, and "
+                     "belongs beside phyctl)",
+                     path, strerror(errno));
+}
+
 int command_bench(int argc, char **argv)
 {
     struct request request = parse_request(argc, argv);
     if (request.kernel)
-        return bench_launch_kernel(request.liftings ? request.liftings : "384");
+        return launch_kernel_bench(request.liftings ? request.liftings : "384");
     if (request.cells.count)
         return cells_bench(&request.cells, request.limit.duration_ns);
     return run_cases(&request);

@@ -11,15 +11,6 @@
 #include "proto/clock.h"
 
 enum {
-    OPTION_CELLS = FIRST_LONG_OPTION,
-    OPTION_BESIDE,
-    OPTION_SLOT_US,
-    OPTION_STAGGERED,
-    OPTION_WRITE_INPUTS,
-    OPTION_NO_EVICT,
-};
-
-enum {
     MAX_CELLS = CREW_MAX_MEMBERS - 2,
     MOST_SEARCHED_CELLS = 60, /* within the daemon's default limit of clients */
     DEFAULT_SLOT_US = 500,
@@ -27,63 +18,51 @@ enum {
     SLOTS_PER_OVERSLEEP = 100,
 };
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static void read_count(const struct option_row *row, const char *text)
 {
-    struct cells_request *request = state->input;
-    switch (key) {
-    case OPTION_CELLS:
-        request->finds_most = strcmp(text, "most") == 0;
-        request->count =
-            request->finds_most ? MOST_SEARCHED_CELLS : option_number("cells", text, 1, MAX_CELLS);
-        return 0;
-    case OPTION_BESIDE:
-        request->load = load_named(text);
-        return 0;
-    case OPTION_SLOT_US:
-        request->slot_ns = option_number("slot-us", text, 10, 1000000) * NS_PER_US;
-        return 0;
-    case OPTION_STAGGERED:
-        request->is_staggered = true;
-        return 0;
-    case OPTION_WRITE_INPUTS:
-        request->habits.writes_inputs = true;
-        return 0;
-    case OPTION_NO_EVICT:
-        request->habits.keeps_cached = true;
-        return 0;
-    case ARGP_KEY_END:
-        if (!request->count && (request->load || request->slot_ns || request->is_staggered ||
-                                request->habits.writes_inputs || request->habits.keeps_cached))
-            exit(bad_input("--beside, --no-evict, --slot-us, --staggered and --write-inputs go "
-                           "with --cells: add that"));
-        if (!request->slot_ns)
-            request->slot_ns = DEFAULT_SLOT_US * NS_PER_US;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    struct cells_request *request = row->target;
+    request->finds_most = strcmp(text, "most") == 0;
+    request->count =
+        request->finds_most ? MOST_SEARCHED_CELLS : option_number("cells", text, 1, MAX_CELLS);
 }
 
-const struct argp cells_argp = {
-    .options =
-        (const struct argp_option[]){
-            {"cells", OPTION_CELLS, "N|most", 0,
-             "Run N cells of 100 MHz and a stream of Msg3s, each a process; or find the most that "
-             "miss at most 1 deadline in 10,000",
-             0},
-            {"beside", OPTION_BESIDE, "LOAD", 0,
-             "Meanwhile: wave, convolve, or arena (a client of 256 MiB comes and goes)", 0},
-            {"slot-us", OPTION_SLOT_US, "US", 0, "The cells' period and deadline (default: 500)",
-             0},
-            {"staggered", OPTION_STAGGERED, NULL, 0,
-             "Spread the cells' starts evenly over the slot (default: all start together)", 0},
-            {"write-inputs", OPTION_WRITE_INPUTS, NULL, 0,
-             "Each cell writes its inputs anew for every slot (default: once)", 0},
-            {"no-evict", OPTION_NO_EVICT, NULL, 0,
-             "Leave buffers in the cells' caches (default: call phyd_evict on them)", 0},
-            {0}},
-    .parser = parse_option,
-};
+static void read_load(const struct option_row *row, const char *text)
+{
+    *(const struct load **)row->target = load_named(text);
+}
+
+void cells_add_options(struct cells_request *request)
+{
+    options_add((struct option_row[]){
+        {.help = "Several cells at once:", .group = 2},
+        {"cells", "N|most",
+         "Run N cells of 100 MHz and a stream of Msg3s, each a process; or find the most that "
+         "miss at most 1 deadline in 10,000",
+         TO_CALL(read_count, *request)},
+        {"beside", "LOAD",
+         "Meanwhile: wave, convolve, or arena (a client of 256 MiB comes and goes)",
+         TO_CALL(read_load, request->load)},
+        {"slot-us", "US", "The cells' period and deadline (default: 500)",
+         TO_NUMBER(request->slot_us, 10, 1000000)},
+        {"staggered", NULL,
+         "Spread the cells' starts evenly over the slot (default: all start together)",
+         TO_FLAG(request->is_staggered)},
+        {"write-inputs", NULL, "Each cell writes its inputs anew for every slot (default: once)",
+         TO_FLAG(request->habits.writes_inputs)},
+        {"no-evict", NULL, "Leave buffers in the cells' caches (default: call phyd_evict on them)",
+         TO_FLAG(request->habits.keeps_cached)},
+        {0}});
+}
+
+void cells_finish_options(struct cells_request *request)
+{
+    if (!request->count && (request->load || request->slot_us || request->is_staggered ||
+                            request->habits.writes_inputs || request->habits.keeps_cached))
+        exit(bad_input("--beside, --no-evict, --slot-us, --staggered and --write-inputs go "
+                       "with --cells: add that"));
+    if (!request->slot_us)
+        request->slot_us = DEFAULT_SLOT_US;
+}
 
 struct bench {
     const struct cells_request *request;
@@ -121,7 +100,7 @@ static int measure(const struct bench *bench, struct trial *trial)
     for (unsigned i = 0; i < count; i++) {
         struct cell cell = {.traffic = bench->cell, .habits = bench->request->habits};
         if (bench->request->is_staggered)
-            cell.offset_ns = bench->request->slot_ns * i / count;
+            cell.offset_ns = bench->request->slot_us * NS_PER_US * i / count;
         cells[i] =
             crew_add(crew, CREW_SLEEPS, traffic_send_slots, &cell, sizeof(struct traffic_result));
     }
@@ -166,14 +145,13 @@ static json_t *traffic_json(const struct traffic_result *result)
 static void report_json(const struct bench *bench, const struct trial *trial)
 {
     const struct load *load = bench->request->load;
-    json_t *object = json_pack("{s:s, s:s, s:i, s:f, s:b, s:b, s:b, s:b, s:o, s:o, s:o}", "case",
-                               "cells", "backend", phyd_backend_name(trial->cells.backend), "cells",
-                               (int)trial->count, "slot_us", microseconds(bench->request->slot_ns),
-                               "staggered", bench->request->is_staggered, "writes_inputs",
-                               bench->request->habits.writes_inputs, "evicts",
-                               !bench->request->habits.keeps_cached, "holds", holds(&trial->cells),
-                               "submit_lag_us", latency_json(&trial->cells.submit_lag_ns), "slot",
-                               traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
+    json_t *object = json_pack(
+        "{s:s, s:s, s:i, s:f, s:b, s:b, s:b, s:b, s:o, s:o, s:o}", "case", "cells", "backend",
+        phyd_backend_name(trial->cells.backend), "cells", (int)trial->count, "slot_us",
+        (double)bench->request->slot_us, "staggered", bench->request->is_staggered, "writes_inputs",
+        bench->request->habits.writes_inputs, "evicts", !bench->request->habits.keeps_cached,
+        "holds", holds(&trial->cells), "submit_lag_us", latency_json(&trial->cells.submit_lag_ns),
+        "slot", traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
     if (load)
         json_object_set_new(object, "beside",
                             json_pack("{s:s, s:s, s:f}", "load", load->name, "unit", load->unit,
@@ -281,8 +259,8 @@ int cells_bench(const struct cells_request *request, uint64_t duration_ns)
 
     struct bench bench = {.request = request,
                           .duration_ns = duration_ns,
-                          .cell = traffic_of_cell(request->slot_ns),
-                          .msg3s = traffic_of_msg3s(request->slot_ns)};
+                          .cell = traffic_of_cell(request->slot_us * NS_PER_US),
+                          .msg3s = traffic_of_msg3s(request->slot_us * NS_PER_US)};
     bool has_held;
     status = request->finds_most ? find_most(&bench, request->count)
                                  : run_trial(&bench, request->count, &has_held);

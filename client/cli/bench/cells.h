@@ -2,7 +2,6 @@
 #ifndef CLIENT_CLI_BENCH_CELLS_H
 #define CLIENT_CLI_BENCH_CELLS_H
 
-#include <argp.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,12 +13,13 @@ struct cells_request {
     bool finds_most; /* up to `count` */
     bool is_staggered;
     struct cell_habits habits;
-    uint64_t slot_ns;
+    uint32_t slot_us;
     const struct load *load; /* or NULL */
 };
 
-/* Its input is a struct cells_request. */
-extern const struct argp cells_argp;
+/* Adds its options to the command's. Once they are read, the second checks and completes them. */
+void cells_add_options(struct cells_request *request);
+void cells_finish_options(struct cells_request *request);
 
 /* Returns an enum exit_status. A missed deadline is a figure, and no failure. */
 int cells_bench(const struct cells_request *request, uint64_t duration_ns);

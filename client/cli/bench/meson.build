@@ -4,7 +4,6 @@ bench_sources = files(
   'cells.c',
   'crew.c',
   'histogram.c',
-  'launch.c',
   'liftings.c',
   'loads.c',
   'run.c',

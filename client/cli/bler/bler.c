@@ -47,12 +47,12 @@ static void write_label(char *label, const struct bler_request *request,
                         const struct bler_link *link)
 {
     const struct phyd_ldpc *ldpc = &link->job.ldpc;
-    append(label, "%s", bler_effort_name(ldpc->effort));
+    append(label, "%s", effort_names[ldpc->effort]);
     if (ldpc->max_iterations)
         append(label, ", %u %siteration%s", ldpc->max_iterations,
                ldpc->effort == PHYD_EFFORT_DEEP ? "fast " : "", plural(ldpc->max_iterations));
     if (request->has_llr_options)
-        append(label, ", %s at %g", bler_format_name(ldpc->llr_format), link->magnitude);
+        append(label, ", %s at %g", bler_format_names[ldpc->llr_format], link->magnitude);
 }
 
 static void print_heading(const struct bler_curve *curve)
@@ -98,17 +98,14 @@ static void report_json(const struct bler_run *run, const struct bler_curve *cur
     const struct bler_link *link = &run->link;
     const struct phyd_ldpc *ldpc = &link->job.ldpc;
     json_t *object = coding_json(link);
-    json_object_update_new(
-        object, json_pack("{s:I, s:I, s:b, s:s, s:f, s:I}", "fading",
-                          (json_int_t)link->channel.fade_symbols, "wrong_llrs",
-                          (json_int_t)link->channel.wrong_llrs, "noise_only", link->channel.silent,
-                          "llr", bler_format_name(ldpc->llr_format), "magnitude", link->magnitude,
-                          "seed", (json_int_t)link->channel.random));
-    json_object_update_new(object, json_pack("{s:s, s:i, s:s, s:b}", "effort",
-                                             bler_effort_name(ldpc->effort), "max_iterations",
-                                             ldpc->max_iterations, "backend",
-                                             session_backend(&run->session), "daemon",
-                                             run->session.connection != NULL));
+    json_add(object, "{s:I, s:I, s:b, s:s, s:f, s:I}", "fading",
+             (json_int_t)link->channel.fade_symbols, "wrong_llrs",
+             (json_int_t)link->channel.wrong_llrs, "noise_only", link->channel.silent, "llr",
+             bler_format_names[ldpc->llr_format], "magnitude", link->magnitude, "seed",
+             (json_int_t)link->channel.random);
+    json_add(object, "{s:s, s:i, s:s, s:b}", "effort", effort_names[ldpc->effort], "max_iterations",
+             ldpc->max_iterations, "backend", session_backend(&run->session), "daemon",
+             run->session.connection != NULL);
     json_object_update_new(object, bler_curve_json(curve));
     print_json(object);
 }
@@ -121,7 +118,7 @@ static int follow_sweep(const struct bler_request *request, struct bler_run *run
     while (status == STATUS_OK && curve->count < sweep.count) {
         struct bler_point *point = &curve->points[curve->count];
         status = bler_run_point(run, sweep.esn0_db[curve->count++], request->limit,
-                                bler_effort_name(run->link.job.ldpc.effort), point);
+                                effort_names[run->link.job.ldpc.effort], point);
         if (status == STATUS_OK && !common_options.json)
             print_row(point);
         if (status == STATUS_OK && bler_rate(point) < request->down_to)
@@ -171,10 +168,10 @@ int command_bler(int argc, char **argv)
 
     const struct block_arguments *arguments = &request.arguments;
     struct bler_curves *curves = allocate(1, sizeof *curves);
-    if (arguments->input_count == 0)
+    if (arguments->inputs.count == 0)
         status = measure(&request, curves);
-    for (unsigned i = 0; status == STATUS_OK && i < arguments->input_count; i++)
-        status = bler_curves_read(curves, arguments->inputs[i]);
+    for (unsigned i = 0; status == STATUS_OK && i < arguments->inputs.count; i++)
+        status = bler_curves_read(curves, arguments->inputs.at[i]);
     if (status == STATUS_OK && arguments->output)
         status = bler_plot(curves, arguments->output);
     free(curves);

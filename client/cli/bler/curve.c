@@ -17,18 +17,16 @@ static json_t *point_json(const struct bler_point *point)
     json_t *object = json_pack("{s:f, s:I, s:I, s:I}", "esn0_db", point->esn0_db, "blocks",
                                (json_int_t)point->blocks, "errors", (json_int_t)point->errors,
                                "false_passes", (json_int_t)point->false_passes);
-    json_object_update_new(
-        object, json_pack("{s:f, s:f, s:f, s:f, s:f}", "rate", bler_rate(point), "rate_low",
-                          interval.low, "rate_high", interval.high, "mean_rounds",
-                          (double)point->rounds / (double)point->blocks, "mean_iterations",
-                          (double)point->iterations / (double)point->rounds));
+    json_add(object, "{s:f, s:f, s:f, s:f, s:f}", "rate", bler_rate(point), "rate_low",
+             interval.low, "rate_high", interval.high, "mean_rounds",
+             (double)point->rounds / (double)point->blocks, "mean_iterations",
+             (double)point->iterations / (double)point->rounds);
     return object;
 }
 
 static json_t *crossing_json(const struct bler_curve *curve, double rate)
 {
-    double esn0_db = bler_crossing(curve->points, curve->count, rate);
-    return isnan(esn0_db) ? json_null() : json_real(esn0_db);
+    return json_finite(bler_crossing(curve->points, curve->count, rate));
 }
 
 json_t *bler_curve_json(const struct bler_curve *curve)

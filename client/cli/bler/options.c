@@ -9,22 +9,6 @@
 #include "client/cli/report.h"
 
 enum {
-    OPTION_ESN0 = FIRST_LONG_OPTION,
-    OPTION_FADING,
-    OPTION_WRONG_LLRS,
-    OPTION_NOISE_ONLY,
-    OPTION_LLR,
-    OPTION_MAGNITUDE,
-    OPTION_SEED,
-    OPTION_EFFORT,
-    OPTION_ITERATIONS,
-    OPTION_ERRORS,
-    OPTION_BLOCKS,
-    OPTION_DOWN_TO,
-    OPTION_THREADS,
-};
-
-enum {
     DEFAULT_ERRORS = 100,
     DEFAULT_BLOCKS = 100000,
     DEFAULT_I8_MAGNITUDE = 32,
@@ -33,18 +17,16 @@ enum {
 
 static const double default_down_to = 0.01;
 
-const char *bler_effort_name(enum phyd_effort effort)
+const char *const bler_format_names[] = {[PHYD_LLR_I8] = "i8", [PHYD_LLR_I16] = "i16"};
+
+static void read_sweep(const struct option_row *row, const char *text)
 {
-    return effort == PHYD_EFFORT_DEEP ? "deep" : "fast";
+    bler_sweep_parse(row->target, text);
 }
 
-const char *bler_format_name(enum phyd_llr_format format)
+static void read_efforts(const struct option_row *row, const char *text)
 {
-    return format == PHYD_LLR_I8 ? "i8" : "i16";
-}
-
-static void parse_efforts(struct bler_request *request, const char *text)
-{
+    struct bler_request *request = row->target;
     bool both = strcmp(text, "fast,deep") == 0 || strcmp(text, "deep,fast") == 0;
     if (!both && strcmp(text, "fast") != 0 && strcmp(text, "deep") != 0)
         exit(bad_input("--effort is '%s', but must be fast, deep or fast,deep", text));
@@ -53,115 +35,61 @@ static void parse_efforts(struct bler_request *request, const char *text)
     request->efforts[1] = text[0] == 'f' ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST;
 }
 
-static enum phyd_llr_format format_named(const char *text)
-{
-    for (enum phyd_llr_format format = PHYD_LLR_I8; format <= PHYD_LLR_I16; format++)
-        if (strcmp(text, bler_format_name(format)) == 0)
-            return format;
-    exit(bad_input("--llr is '%s', but must be i8 or i16", text));
-}
-
-static bool parse_measuring_option(struct bler_request *request, int key, const char *text)
+static void add_options(struct bler_request *request)
 {
     struct bler_link *link = &request->link;
-    switch (key) {
-    case OPTION_ESN0:
-        bler_sweep_parse(&request->sweep, text);
-        return true;
-    case OPTION_FADING:
-        link->channel.fade_symbols = option_number("fading", text, 1, PHYD_MAX_CODED_BITS);
-        return true;
-    case OPTION_WRONG_LLRS:
-        link->channel.wrong_llrs = option_number("wrong-llrs", text, 0, PHYD_MAX_CODED_BITS);
-        return true;
-    case OPTION_NOISE_ONLY:
-        link->channel.silent = true;
-        return true;
-    case OPTION_LLR:
-        link->job.ldpc.llr_format = format_named(text);
-        request->has_llr_options = true;
-        return true;
-    case OPTION_MAGNITUDE:
-        link->magnitude = option_real("magnitude", text, 0.1, INT16_MAX);
-        request->has_llr_options = true;
-        return true;
-    case OPTION_SEED:
-        link->channel.random = option_number("seed", text, 0, UINT32_MAX);
-        return true;
-    case OPTION_EFFORT:
-        parse_efforts(request, text);
-        return true;
-    case OPTION_ITERATIONS:
-        link->job.ldpc.max_iterations =
-            (uint8_t)option_number("iterations", text, 1, PHYD_MAX_ITERATIONS);
-        return true;
-    case OPTION_ERRORS:
-        request->limit.errors = option_number("errors", text, 1, UINT32_MAX);
-        return true;
-    case OPTION_BLOCKS:
-        request->limit.blocks = option_number("blocks", text, 1, UINT32_MAX);
-        return true;
-    case OPTION_DOWN_TO:
-        request->down_to = option_real("down-to", text, 1e-9, 1);
-        return true;
-    case OPTION_THREADS:
-        request->threads = option_number("threads", text, 1, BLER_MAX_THREADS);
-        return true;
-    default:
-        return false;
-    }
+    coding_add_options(&request->arguments.coding);
+    options_add((struct option_row[]){
+        {.help = "The channel:", .group = CODING_OPTIONS + 1},
+        {"esn0", "DB,...",
+         "Rising values, and ranges as FIRST:STEP:LAST (default: find the curve and follow it)",
+         TO_CALL(read_sweep, request->sweep)},
+        {"fading", "SYMBOLS",
+         "Rayleigh block fading, with a new gain after this many symbols and in each round",
+         TO_NUMBER(link->channel.fade_symbols, 1, PHYD_MAX_CODED_BITS)},
+        {"wrong-llrs", "N",
+         "In each round, give this many LLRs the wrong sign and the format's largest magnitude",
+         TO_NUMBER(link->channel.wrong_llrs, 0, PHYD_MAX_CODED_BITS)},
+        {"noise-only", NULL, "Send nothing, and count the blocks that pass",
+         TO_FLAG(link->channel.silent)},
+        {"llr", "i8|i16", "The format of the LLRs (default: i16)",
+         TO_CHOICE(link->job.ldpc.llr_format, bler_format_names)},
+        {"magnitude", "M", "Their mean magnitude (default: 256, or 32 for i8)",
+         TO_REAL(link->magnitude, 0.1, INT16_MAX)},
+        {"seed", "N", "Of the payloads and the noise (default: 1)",
+         TO_NUMBER(link->channel.random, 0, UINT32_MAX)},
+        {.help = "The decoder:"},
+        {"effort", "fast|deep", "Or fast,deep for a curve of each (default: fast)",
+         TO_CALL(read_efforts, *request)},
+        {"iterations", "N", "The fast pass's limit, 1 to 50 (default: the daemon's)",
+         TO_NUMBER(link->job.ldpc.max_iterations, 1, PHYD_MAX_ITERATIONS)},
+        {.help = "The run:"},
+        {"errors", "N", "End a point at this many errors (default: 100)",
+         TO_NUMBER(request->limit.errors, 1, UINT32_MAX)},
+        {"blocks", "N", "End a point at this many blocks (default: 100000)",
+         TO_NUMBER(request->limit.blocks, 1, UINT32_MAX)},
+        {"down-to", "RATE",
+         "End a curve with its first point below this (default: 0.01, or none with --esn0)",
+         TO_REAL(request->down_to, 1e-9, 1)},
+        {"threads", "N", "1 to 64 (default: one a processor, up to 16)",
+         TO_NUMBER(request->threads, 1, BLER_MAX_THREADS)},
+        {"output", "SVG", "Draw the curves in this file", TO_TEXT(request->arguments.output),
+         .letter = 'o'},
+        {0}});
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct bler_request *request = state->input;
-    if (!parse_measuring_option(request, key, text))
-        return parse_block_argument(&request->arguments, key, text, state);
-    request->has_measuring_options = true;
-    return 0;
-}
-
-static const struct argp_option options[] = {
-    {.doc = "The channel:", .group = CODING_OPTIONS + 1},
-    {"esn0", OPTION_ESN0, "DB,...", 0,
-     "Rising values, and ranges as FIRST:STEP:LAST (default: find the curve and follow it)", 0},
-    {"fading", OPTION_FADING, "SYMBOLS", 0,
-     "Rayleigh block fading, with a new gain after this many symbols and in each round", 0},
-    {"wrong-llrs", OPTION_WRONG_LLRS, "N", 0,
-     "In each round, give this many LLRs the wrong sign and the format's largest magnitude", 0},
-    {"noise-only", OPTION_NOISE_ONLY, NULL, 0, "Send nothing, and count the blocks that pass", 0},
-    {"llr", OPTION_LLR, "i8|i16", 0, "The format of the LLRs (default: i16)", 0},
-    {"magnitude", OPTION_MAGNITUDE, "M", 0, "Their mean magnitude (default: 256, or 32 for i8)", 0},
-    {"seed", OPTION_SEED, "N", 0, "Of the payloads and the noise (default: 1)", 0},
-    {.doc = "The decoder:"},
-    {"effort", OPTION_EFFORT, "fast|deep", 0, "Or fast,deep for a curve of each (default: fast)",
-     0},
-    {"iterations", OPTION_ITERATIONS, "N", 0,
-     "The fast pass's limit, 1 to 50 (default: the daemon's)", 0},
-    {.doc = "The run:"},
-    {"errors", OPTION_ERRORS, "N", 0, "End a point at this many errors (default: 100)", 0},
-    {"blocks", OPTION_BLOCKS, "N", 0, "End a point at this many blocks (default: 100000)", 0},
-    {"down-to", OPTION_DOWN_TO, "RATE", 0,
-     "End a curve with its first point below this (default: 0.01, or none with --esn0)", 0},
-    {"threads", OPTION_THREADS, "N", 0, "1 to 64 (default: one a processor, up to 16)", 0},
-    {"output", 'o', "SVG", 0, "Draw the curves in this file", 0},
-    {0},
-};
-
-static const struct argp argp = {
-    .options = options,
-    .parser = parse_option,
-    .args_doc = CODING_USAGE " [--rv R[,R...]] [-o SVG]\nJSON_FILE... -o SVG",
-    .doc = "Measure the error rate of transport blocks against Es/N0, with 95% intervals. Or draw "
-           "what earlier runs printed with --json, in one panel a code.\v"
-           "Several redundancy versions are HARQ rounds. A wrong payload that passes is an error, "
-           "and is also counted apart. The same seed gives the same counts on any backend and "
-           "with any number of threads. Blocks are decoded on the daemon if one can be reached, "
-           "and otherwise, unless --socket is given, in this process.\n\n"
-           "Example:\n"
-           "  phyctl bler --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
-           "      --effort fast,deep -o msg3.svg",
-    .children = (const struct argp_child[]){{.argp = &coding_argp}, {.argp = &local_argp}, {0}},
+static const struct command_help help = {
+    .usage = CODING_USAGE " [--rv R[,R...]] [-o SVG]\nJSON_FILE... -o SVG",
+    .text = "Measure the error rate of transport blocks against Es/N0, with 95% intervals. Or draw "
+            "what earlier runs printed with --json, in one panel a code.\v"
+            "Several redundancy versions are HARQ rounds. A wrong payload that passes is an error, "
+            "and is also counted apart. The same seed gives the same counts on any backend and "
+            "with any number of threads. Blocks are decoded on the daemon if one can be reached, "
+            "and otherwise, unless --socket is given, in this process.\n\n"
+            "Example:\n"
+            "  phyctl bler --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
+            "      --effort fast,deep -o msg3.svg",
+    .has_local = true,
 };
 
 static void fill_defaults(struct bler_request *request)
@@ -201,15 +129,13 @@ static int finish_measuring(struct bler_request *request)
 static int check_plotting(const struct bler_request *request)
 {
     const struct block_arguments *arguments = &request->arguments;
-    bool measures = request->has_measuring_options;
-    for (int i = 0; i < CODING_OPTIONS; i++)
-        measures |= arguments->coding.given[i] != NULL;
-    if (measures)
+    if (options_given() > option_is_given("output"))
         return bad_input("'%s' is taken as a file of curves to draw, which goes with no option but "
                          "-o (to measure, leave it out; lists have commas and no spaces)",
-                         arguments->inputs[0]);
+                         arguments->inputs.at[0]);
     if (!arguments->output)
-        return bad_input("add -o SVG, the file to draw the curves of %s in", arguments->inputs[0]);
+        return bad_input("add -o SVG, the file to draw the curves of %s in",
+                         arguments->inputs.at[0]);
     return STATUS_OK;
 }
 
@@ -224,12 +150,14 @@ int bler_parse(int argc, char **argv, struct bler_request *request)
                                      .efforts = {PHYD_EFFORT_FAST},
                                      .effort_count = 1,
                                      .threads = local_threads()};
-    parse_arguments(&argp, argc, argv, request);
+    add_options(request);
+    request->arguments.inputs = options_parse(&help, argc, argv);
+    request->has_llr_options = option_is_given("llr") || option_is_given("magnitude");
 
     const struct block_arguments *arguments = &request->arguments;
-    int status = arguments->input_count > 0 ? check_plotting(request) : finish_measuring(request);
+    int status = arguments->inputs.count > 0 ? check_plotting(request) : finish_measuring(request);
     if (status == STATUS_OK)
-        status = output_add_inputs(arguments->inputs, arguments->input_count);
+        status = output_add_inputs(arguments->inputs);
     if (status == STATUS_OK && arguments->output)
         status = output_check("-o", arguments->output, FILE_PLOT);
     return status;

@@ -19,13 +19,12 @@ struct bler_request {
     unsigned effort_count;
     unsigned threads;
     bool has_llr_options;
-    bool has_measuring_options;
 };
 
 /* Complains, and returns an enum exit_status or ends the program with one. */
 int bler_parse(int argc, char **argv, struct bler_request *request);
 
-const char *bler_effort_name(enum phyd_effort effort);
-const char *bler_format_name(enum phyd_llr_format format);
+/* By enum phyd_llr_format. */
+extern const char *const bler_format_names[PHYD_LLR_I16 + 1];
 
 #endif

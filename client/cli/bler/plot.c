@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/file.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "proto/nr/code.h"
@@ -254,11 +255,8 @@ static void survey(struct plot *plot)
 /* The drawing without its root element, whose size follows from it. The caller frees it. */
 static char *draw(struct plot *plot, int *width, int *height)
 {
-    char *body = NULL;
-    size_t size;
-    plot->svg = open_memstream(&body, &size);
-    if (!plot->svg)
-        out_of_memory();
+    struct memory_file body;
+    plot->svg = memory_file_open(&body);
 
     int panels = (int)plot->titles.count;
     int rows = 1 + (panels - 1) / MAX_COLUMNS;
@@ -270,9 +268,7 @@ static char *draw(struct plot *plot, int *width, int *height)
                    i / columns * panel_height + TITLE_MARGIN);
     *width = columns * panel_width + MARGIN;
     *height = draw_legend(plot, rows * panel_height, *width) + MARGIN;
-    if (fclose(plot->svg) != 0)
-        out_of_memory();
-    return body;
+    return memory_file_close(&body);
 }
 
 int bler_plot(const struct bler_curves *curves, const char *path)
@@ -282,16 +278,12 @@ int bler_plot(const struct bler_curves *curves, const char *path)
     survey(&plot);
     char *body = draw(&plot, &width, &height);
 
-    char *document;
-    int size = asprintf(&document,
-                        "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
-                        "viewBox='0 0 %d %d' font-family='sans-serif' font-size='%d'>\n"
-                        "<title>Block error rate against Es/N0</title>\n"
-                        "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
-                        width, height, width, height, FONT_SIZE, body);
-    if (size < 0)
-        out_of_memory();
-    int status = output_write(path, document, (size_t)size);
+    char *document = new_text("<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
+                              "viewBox='0 0 %d %d' font-family='sans-serif' font-size='%d'>\n"
+                              "<title>Block error rate against Es/N0</title>\n"
+                              "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
+                              width, height, width, height, FONT_SIZE, body);
+    int status = output_write(path, document, strlen(document));
     free(document);
     free(body);
     return status;

@@ -2,77 +2,29 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "client/cli/channel/commands.h"
 #include "client/cli/channel/elements.h"
+#include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/signal/options.h"
 #include "proto/convolve_layout.h"
 
-enum {
-    OPTION_EXPAND = FIRST_LONG_OPTION,
-    OPTION_CAUSAL,
-    OPTION_RANK,
-    OPTION_TYPE,
-};
-
-struct request {
-    struct signal_options options; /* its input is the signal */
-    char *filter;
-    enum phyd_convolve_mode mode;
-    unsigned rank; /* or 0 */
-    bool has_type;
-    enum phyd_element type;
-};
-
 struct work {
-    const struct request *request;
+    struct signal_options options; /* its input is the signal */
     struct samples signal, filter;
     struct shape output_shape;
     struct phyd_job job;
     struct phyd_completion completion;
 };
 
-static void set_mode(struct request *request, enum phyd_convolve_mode mode)
+static void read_type(const struct option_row *row, const char *text)
 {
-    if (request->mode != PHYD_CONVOLVE_SAME && request->mode != mode)
-        exit(bad_input("--expand and --causal contradict each other: leave one out"));
-    request->mode = mode;
-}
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->options;
-        return 0;
-    case OPTION_EXPAND:
-    case OPTION_CAUSAL:
-        set_mode(request, key == OPTION_EXPAND ? PHYD_CONVOLVE_FULL : PHYD_CONVOLVE_CAUSAL);
-        return 0;
-    case OPTION_RANK:
-        request->rank = option_number("rank", text, 1, PHYD_MAX_CONVOLVE_RANK);
-        return 0;
-    case OPTION_TYPE:
-        request->has_type = element_named(text, &request->type);
-        if (!request->has_type)
-            exit(bad_input("--type is '%s', but must be int8 to int64, uint8 to uint64, float32, "
-                           "float64, complex64 or complex128",
-                           text));
-        return 0;
-    case ARGP_KEY_ARG:
-        if (!request->options.input)
-            return ARGP_ERR_UNKNOWN;
-        if (request->filter)
-            exit(bad_input("%s is a third input: give a signal and a filter (the output goes after "
-                           "-o)",
-                           text));
-        request->filter = text;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    enum phyd_element type;
+    if (!element_named(text, &type))
+        exit(bad_input("--type is '%s', but must be int8 to int64, uint8 to uint64, float32, "
+                       "float64, complex64 or complex128",
+                       text));
+    ((struct phyd_convolve *)row->target)->output_type = type;
 }
 
 static int open_array(const struct samples_source *source, struct samples *samples,
@@ -91,16 +43,15 @@ static int open_array(const struct samples_source *source, struct samples *sampl
 
 static int open_inputs(struct work *work)
 {
-    const struct signal_options *options = &work->request->options;
+    const struct signal_options *options = &work->options;
     struct phyd_convolve *convolve = &work->job.convolve;
     struct samples_source signal = {.path = options->input,
                                     .shape = options->shape,
                                     .shape_option = "--shape",
                                     .pairing = options->pairing,
                                     .most_rank = PHYD_CONVOLVE_AXES};
-    struct samples_source filter = {.path = work->request->filter,
-                                    .pairing = options->pairing,
-                                    .most_rank = PHYD_CONVOLVE_AXES};
+    struct samples_source filter = {
+        .path = options->filter, .pairing = options->pairing, .most_rank = PHYD_CONVOLVE_AXES};
     int status = open_array(&signal, &work->signal, convolve->signal_shape);
     if (status == STATUS_OK)
         status = open_array(&filter, &work->filter, convolve->filter_shape);
@@ -124,8 +75,7 @@ static enum phyd_element usual_type(enum phyd_element signal, bool is_complex)
 
 static int choose_output_type(struct work *work)
 {
-    const struct request *request = work->request;
-    const char *path = request->options.output;
+    const char *path = work->options.output;
     enum phyd_sample_format format;
     int status = samples_output_format(path, &format);
     if (status != STATUS_OK)
@@ -134,12 +84,12 @@ static int choose_output_type(struct work *work)
     bool is_complex = !work->signal.is_real || !work->filter.is_real;
     enum phyd_element type = usual_type(work->job.convolve.signal_type, is_complex);
     if (!has_extension(path, ".npy")) {
-        if (request->has_type || !is_complex)
+        if (option_is_given("type") || !is_complex)
             return bad_input("%s is for raw I and Q, but %s (name it .npy)", path,
                              is_complex ? "--type is given" : "the signal and the filter are real");
         type = format == PHYD_CS16 ? PHYD_ELEMENT_CS16 : PHYD_ELEMENT_CF32;
-    } else if (request->has_type) {
-        type = request->type;
+    } else if (option_is_given("type")) {
+        type = work->job.convolve.output_type;
         if ((element_numbers(type) == 2) != is_complex)
             return bad_input("--type is %s, but the result is %s", element_name(type),
                              is_complex ? "complex (use complex64 or complex128)" : "real");
@@ -159,7 +109,8 @@ static int choose_shapes(struct work *work)
 {
     struct phyd_convolve *convolve = &work->job.convolve;
     unsigned signal_axes = work->signal.shape.rank, filter_axes = work->filter.shape.rank;
-    convolve->rank = work->request->rank ? work->request->rank : MIN(signal_axes, filter_axes);
+    if (convolve->rank == 0)
+        convolve->rank = MIN(signal_axes, filter_axes);
     if (convolve->rank > PHYD_MAX_CONVOLVE_RANK)
         return wrong_shape(&work->filter, "at most 3 axes can be convolved (say how many, with "
                                           "--rank)");
@@ -198,7 +149,7 @@ static int write_output(const struct work *work, const void *elements)
         return bad_input("the result for %s overflows %s (scale the inputs down, or give a wider "
                          "--type)",
                          work->signal.path, element_name(type));
-    return elements_write(work->request->options.output, type, &work->output_shape, elements);
+    return elements_write(work->options.output, type, &work->output_shape, elements);
 }
 
 static int run(struct work *work)
@@ -226,7 +177,7 @@ static void warn_of_column(const struct work *work, const struct samples *sample
                            const char *items)
 {
     uint64_t count = shape_count(&samples->shape);
-    if (!work->request->rank && work->job.convolve.rank == 1 && count > 1 &&
+    if (!option_is_given("rank") && work->job.convolve.rank == 1 && count > 1 &&
         shape_from_end(&samples->shape, 0) == 1)
         complain("warning: %s has shape %s, which is %" PRIu64
                  " %s of length 1 (if it is one, save it flat, and else add --rank 1)",
@@ -235,7 +186,7 @@ static void warn_of_column(const struct work *work, const struct samples *sample
 
 static void report(const struct work *work)
 {
-    const char *path = work->request->options.output;
+    const char *path = work->options.output;
     const char *type = element_name(work->job.convolve.output_type);
     uint64_t clipped = work->completion.signal.clipped_samples;
     if (common_options.json) {
@@ -246,11 +197,9 @@ static void report(const struct work *work)
             work->job.convolve.rank, "backend", phyd_backend_name(work->completion.backend),
             "clipped_samples", (json_int_t)clipped));
     } else {
-        printf("Wrote ");
-        print_text(path);
-        printf(": %s of %s, from %s and %s at rank %u\n", shape_text(&work->output_shape).text,
-               type, shape_text(&work->signal.shape).text, shape_text(&work->filter.shape).text,
-               work->job.convolve.rank);
+        print_line("Wrote %s: %s of %s, from %s and %s at rank %u", path,
+                   shape_text(&work->output_shape).text, type, shape_text(&work->signal.shape).text,
+                   shape_text(&work->filter.shape).text, work->job.convolve.rank);
     }
     warn_of_column(work, &work->signal, "signals");
     warn_of_column(work, &work->filter, "filters");
@@ -260,17 +209,43 @@ static void report(const struct work *work)
                  clipped, shape_count(&work->output_shape), type);
 }
 
-static int convolve(const struct request *request)
+static const struct command_help help = {
+    .usage = "SIGNAL FILTER -o OUT",
+    .text = "Convolve signals of S samples with filters of K taps. Axes that are not convolved "
+            "are a batch, and broadcast as in NumPy.\v"
+            "Files are .npy, or raw little-endian I and Q as int16 (.cs16) or float32 (.cf32). "
+            "With no daemon, and no --socket, the work is done in this process.",
+    .has_local = true,
+};
+
+static void read_options(struct work *work, int argc, char **argv)
 {
-    if (!request->filter)
-        return bad_input("the filter is missing: name it after the signal");
-    struct work work = {
-        .request = request,
-        .job = {.kind = PHYD_CONVOLVE,
-                .job_class = PHYD_CLASS_BACKGROUND,
-                .convolve = {.mode = request->mode, .gain = request->options.gain}}};
-    int status =
-        samples_output_check(request->options.output, request->options.input, request->filter);
+    struct phyd_convolve *convolve = &work->job.convolve;
+    options_add((struct option_row[]){
+        {"expand", NULL, "Keep the full result, of S + K - 1 (default: S, from its middle)",
+         TO_BITS(convolve->mode, PHYD_CONVOLVE_FULL)},
+        {"causal", NULL, "Keep its first S, as a channel delivers them",
+         TO_BITS(convolve->mode, PHYD_CONVOLVE_CAUSAL)},
+        {"rank", "N",
+         "Convolve the last 1 to 3 axes (default: as many as the filter has, or the signal "
+         "if that has fewer)",
+         TO_NUMBER(convolve->rank, 1, PHYD_MAX_CONVOLVE_RANK)},
+        {"type", "DTYPE", "Of a .npy output, as NumPy names it (default: the signal's)",
+         TO_CALL(read_type, *convolve)},
+        {0}});
+    work->options = signal_options_parse(&help, SIGNAL_WITH_FILTER, argc, argv);
+    convolve->gain = work->options.gain;
+    if (option_is_given("expand") && option_is_given("causal"))
+        exit(bad_input("--expand and --causal contradict each other: leave one out"));
+    if (!work->options.filter)
+        exit(bad_input("the filter is missing: name it after the signal"));
+}
+
+int command_convolve(int argc, char **argv)
+{
+    struct work work = {.job = {.kind = PHYD_CONVOLVE, .job_class = PHYD_CLASS_BACKGROUND}};
+    read_options(&work, argc, argv);
+    int status = samples_output_check(work.options.output, work.options.input, work.options.filter);
     if (status == STATUS_OK)
         status = open_inputs(&work);
     if (status == STATUS_OK)
@@ -284,35 +259,4 @@ static int convolve(const struct request *request)
     samples_close(&work.signal);
     samples_close(&work.filter);
     return status;
-}
-
-int command_convolve(int argc, char **argv)
-{
-    const struct argp argp = {
-        .options =
-            (const struct argp_option[]){
-                {"expand", OPTION_EXPAND, NULL, 0,
-                 "Keep the full result, of S + K - 1 (default: S, from its middle)", 0},
-                {"causal", OPTION_CAUSAL, NULL, 0, "Keep its first S, as a channel delivers them",
-                 0},
-                {"rank", OPTION_RANK, "N", 0,
-                 "Convolve the last 1 to 3 axes (default: as many as the filter has, or the signal "
-                 "if that has fewer)",
-                 0},
-                {"type", OPTION_TYPE, "DTYPE", 0,
-                 "Of a .npy output, as NumPy names it (default: the signal's)", 0},
-                {0},
-            },
-        .parser = parse_option,
-        .args_doc = "SIGNAL FILTER -o OUT",
-        .doc = "Convolve signals of S samples with filters of K taps. Axes that are not convolved "
-               "are a batch, and broadcast as in NumPy.\v"
-               "Files are .npy, or raw little-endian I and Q as int16 (.cs16) or float32 (.cf32). "
-               "With no daemon, and no --socket, the work is done in this process.",
-        .children =
-            (const struct argp_child[]){{.argp = &signal_files_argp}, {.argp = &local_argp}, {0}},
-    };
-    struct request request = {0};
-    parse_arguments(&argp, argc, argv, &request);
-    return convolve(&request);
 }

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/cli/channel/commands.h"
 #include "client/cli/channel/elements.h"
 #include "client/cli/channel/floor_plan.h"
 #include "client/cli/channel/response.h"
 #include "client/cli/channel/wave_options.h"
+#include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
@@ -217,11 +217,10 @@ static void report(const struct work *work)
                              "sample_rate_hz", rate_hz, "delay_samples", delay, "highest_hz",
                              highest_hz, "scale", work->responses.scale));
     } else {
-        printf("Wrote ");
-        print_text(options->output);
-        printf(": %s of %s at %.9g Hz, from %u steps; sample %d is time zero, and the band ends at "
-               "%.4g Hz\n",
-               shape_text(&shape).text, type, rate_hz, work->sampling.steps, delay, highest_hz);
+        print_line("Wrote %s: %s of %s at %.9g Hz, from %u steps; sample %d is time zero, and the "
+                   "band ends at %.4g Hz",
+                   options->output, shape_text(&shape).text, type, rate_hz, work->sampling.steps,
+                   delay, highest_hz);
     }
     for (uint32_t receiver = 0; receiver < options->receiver_count; receiver++)
         warn_of_response(work, receiver);

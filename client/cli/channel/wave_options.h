@@ -7,7 +7,7 @@
 
 /* A number that was not given, and has no default, is 0. */
 struct wave_options {
-    char *plan, *output, *field;
+    const char *plan, *output, *field;
     double cell_metres, speed, loss;
     double seconds;
     uint32_t steps;

@@ -24,11 +24,9 @@ int export_check(const struct export *export)
 int export_piece(struct export *export, unsigned pieces, struct memory_file *file)
 {
     const char *dot = strrchr(export->path, '.');
-    char *path;
-    if ((pieces == 1 ? asprintf(&path, "%s", export->path)
-                     : asprintf(&path, "%.*s.%zu%s", (int)(dot - export->path), export->path,
-                                export->piece_count, dot)) < 0)
-        out_of_memory();
+    char *path = pieces == 1 ? new_text("%s", export->path)
+                             : new_text("%.*s.%zu%s", (int)(dot - export->path), export->path,
+                                        export->piece_count, dot);
     memory_file_close(file);
     export->pieces = grow_array(export->pieces, export->piece_count, sizeof *export->pieces);
     export->pieces[export->piece_count++] = (struct output_file){path, file->bytes, file->size};

@@ -7,9 +7,7 @@
 
 static int write_array(struct export *export, unsigned pieces, const struct signal_array *array)
 {
-    struct shape shape = {.rank = array->rank};
-    for (unsigned i = 0; i < array->rank; i++)
-        shape.lengths[i] = array->sizes[i];
+    struct shape shape = array->shape;
     if (array->format == PHYD_CS16)
         shape.lengths[shape.rank++] = 2;
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/file.h"
 #include "client/cli/report.h"
 
 struct cell {
@@ -48,10 +49,8 @@ static bool belongs_to(const struct cell *cell, const struct gnb_run *run, int64
 
 static char *name_of(const struct gnb_run *run, const struct gnb_attempt *attempt)
 {
-    char *name;
-    FILE *text = open_memstream(&name, &(size_t){0});
-    if (!text)
-        out_of_memory();
+    struct memory_file name;
+    FILE *text = memory_file_open(&name);
     fputs(run->source, text);
     if (run->pid)
         fprintf(text, "[%u]", run->pid);
@@ -60,9 +59,7 @@ static char *name_of(const struct gnb_run *run, const struct gnb_attempt *attemp
     if (attempt->cell_id != GNB_ABSENT)
         fprintf(text, "%s%s %" PRId64, ftell(text) > 0 ? ", " : "",
                 attempt->stack == GNB_OCUDU ? "PCI" : "Cell ID", attempt->cell_id);
-    if (fclose(text) != 0)
-        out_of_memory();
-    return name;
+    return memory_file_close(&name);
 }
 
 void gnb_log_find_cells(struct gnb_log *log)

@@ -118,9 +118,7 @@ static void add_rounds(struct log_evidence *evidence, const struct capture *capt
                        const char *path)
 {
     struct stat folder = folder_of(path);
-    char *kept = strdup(path);
-    if (!kept)
-        out_of_memory();
+    char *kept = new_text("%s", path);
     evidence->paths = grow_array(evidence->paths, evidence->path_count, sizeof kept);
     evidence->paths[evidence->path_count++] = kept;
     add_fault(evidence, capture, kept);

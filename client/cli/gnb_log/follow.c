@@ -444,8 +444,3 @@ struct gnb_follower *gnb_follower_new(struct gnb_log *log, size_t run)
     follower->heading = follower->unclaimed_slot = gnb_event_of(GNB_EVENT_HEADING);
     return follower;
 }
-
-void gnb_follower_free(struct gnb_follower *follower)
-{
-    free(follower);
-}

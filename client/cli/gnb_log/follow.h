@@ -6,11 +6,8 @@
 
 struct gnb_follower;
 
-/* It adds the attempts to the log, as those of this run. */
+/* It adds the attempts to the log, as those of this run. The caller frees it with free(). */
 struct gnb_follower *gnb_follower_new(struct gnb_log *log, size_t run);
-
-/* NULL is allowed. */
-void gnb_follower_free(struct gnb_follower *follower);
 
 /* For an event of random access or of the uplink, in the log's latest line. */
 void gnb_follow(struct gnb_follower *follower, const struct gnb_event *event, enum gnb_stack stack,

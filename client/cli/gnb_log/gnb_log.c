@@ -67,7 +67,7 @@ static struct gnb_run *start_run(struct reader *reader, struct source *source, c
                                                  .dtx_threshold_db = NAN,
                                                  .first_line = log->lines,
                                                  .last_line = log->lines};
-    gnb_follower_free(source->follower);
+    free(source->follower);
     *source = (struct source){.run = log->run_count,
                               .follower = gnb_follower_new(log, log->run_count),
                               .first_attempt = log->attempt_count,
@@ -301,7 +301,7 @@ bool gnb_log_read(FILE *stream, struct gnb_log *log)
     struct reader reader = {.log = log};
     bool is_whole = gnb_log_each_line(stream, take_line, &reader);
     for (unsigned i = 0; i < reader.source_count; i++)
-        gnb_follower_free(reader.sources[i].follower);
+        free(reader.sources[i].follower);
 
     /* OCUDU's PHY logs no end to a Msg3, and its scheduler may log nothing. */
     for (size_t i = 0; i < log->attempt_count; i++) {

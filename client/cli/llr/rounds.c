@@ -8,18 +8,18 @@
 
 static bool is_matrix(const struct block_arguments *arguments)
 {
-    return arguments->coding.rounds > 1 && arguments->input_count == 1 &&
-           has_extension(arguments->inputs[0], ".npy");
+    return arguments->coding.rounds > 1 && arguments->inputs.count == 1 &&
+           has_extension(arguments->inputs.at[0], ".npy");
 }
 
 int llr_rounds_check(const struct block_arguments *arguments)
 {
     unsigned rounds = arguments->coding.rounds;
-    if (arguments->input_count == rounds || is_matrix(arguments))
+    if (arguments->inputs.count == rounds || is_matrix(arguments))
         return STATUS_OK;
     return bad_input("--rv lists %u round%s, but the number of LLR files is %u (give one "
                      "redundancy version for each file, as in --rv 0,2 first.i16 second.i16)",
-                     rounds, plural(rounds), arguments->input_count);
+                     rounds, plural(rounds), arguments->inputs.count);
 }
 
 int llr_rounds_read(struct llr_rounds *rounds, const struct block_arguments *arguments,
@@ -31,10 +31,10 @@ int llr_rounds_read(struct llr_rounds *rounds, const struct block_arguments *arg
                                   .llrs = allocate((size_t)count * total, sizeof(double))};
     int status = STATUS_OK;
     if (is_matrix(arguments))
-        status = llr_read_rows(arguments->inputs[0], total, count, rounds->llrs);
+        status = llr_read_rows(arguments->inputs.at[0], total, count, rounds->llrs);
     else
         for (size_t round = 0; status == STATUS_OK && round < total; round++)
-            status = llr_read(arguments->inputs[round], count, rounds->llrs + round * count);
+            status = llr_read(arguments->inputs.at[round], count, rounds->llrs + round * count);
     if (status == STATUS_OK)
         rounds->exponent = quantize_exponent(rounds->llrs, count, total);
     return status;
@@ -42,7 +42,7 @@ int llr_rounds_read(struct llr_rounds *rounds, const struct block_arguments *arg
 
 const char *llr_rounds_path(const struct llr_rounds *rounds, unsigned round)
 {
-    return rounds->arguments->inputs[is_matrix(rounds->arguments) ? 0 : round];
+    return rounds->arguments->inputs.at[is_matrix(rounds->arguments) ? 0 : round];
 }
 
 void llr_rounds_quantize(const struct llr_rounds *rounds, unsigned round, int16_t *result)

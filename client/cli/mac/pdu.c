@@ -5,6 +5,7 @@
 
 #include "client/cli/mac/pdu_kinds.h"
 #include "client/cli/report.h"
+#include "client/cli/watch/fields.h"
 
 /* The first byte of a subheader, TS 38.321 6.1.2. */
 enum {
@@ -25,15 +26,10 @@ static void set_number(json_t *subpdu, const char *key, size_t value)
     json_object_set_new(subpdu, key, json_integer((json_int_t)value));
 }
 
-static size_t number_at(const json_t *subpdu, const char *key)
-{
-    return (size_t)json_integer_value(json_object_get(subpdu, key));
-}
-
 static bool refuse(json_t *subpdu, const char *why)
 {
     json_object_set_new(subpdu, "error",
-                        json_sprintf("not an uplink MAC PDU: the subPDU at byte %zu %s",
+                        json_sprintf("not an uplink MAC PDU: the subPDU at byte %lld %s",
                                      number_at(subpdu, "offset"), why));
     return false;
 }
@@ -80,10 +76,11 @@ static bool check_subheader(struct reader *reader, uint8_t first, const struct m
                             json_t *subpdu)
 {
     if (kind->bytes == MAC_SIZE_UNKNOWN) {
-        json_object_set_new(subpdu, "error",
-                            json_sprintf("perhaps not an uplink MAC PDU: the subPDU at byte %zu is "
-                                         "a control element whose size is not known",
-                                         number_at(subpdu, "offset")));
+        json_object_set_new(
+            subpdu, "error",
+            json_sprintf("perhaps not an uplink MAC PDU: the subPDU at byte %lld is "
+                         "a control element whose size is not known",
+                         number_at(subpdu, "offset")));
         return false;
     }
     if (first & SUBHEADER_F && kind->bytes != MAC_SIZE_IN_L)
@@ -165,16 +162,12 @@ static void print_fields(json_t *fields)
 
 static void print_subpdu(const json_t *subpdu)
 {
-    const json_t *elcid = json_object_get(subpdu, "elcid");
-    const json_t *bytes = json_object_get(subpdu, "bytes");
-
-    printf("%sLCID %2d", json_object_get(subpdu, "lx") ? "LX " : "",
-           (int)json_integer_value(json_object_get(subpdu, "lcid")));
-    if (elcid)
-        printf(", eLCID %d", (int)json_integer_value(elcid));
-    printf("  %s", json_string_value(json_object_get(subpdu, "name")));
-    if (bytes)
-        printf(", %d byte%s", (int)json_integer_value(bytes), plural(json_integer_value(bytes)));
+    printf("%sLCID %2lld", json_object_get(subpdu, "lx") ? "LX " : "", number_at(subpdu, "lcid"));
+    if (json_object_get(subpdu, "elcid"))
+        printf(", eLCID %lld", number_at(subpdu, "elcid"));
+    printf("  %s", text_at(subpdu, "name"));
+    if (json_object_get(subpdu, "bytes"))
+        printf(", %lld byte%s", number_at(subpdu, "bytes"), plural(number_at(subpdu, "bytes")));
     print_fields(json_object_get(subpdu, "fields"));
     putchar('\n');
 }

@@ -1,7 +1,9 @@
 #include "client/cli/replay/coding.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "client/cli/file.h"
 #include "client/cli/report.h"
 
 static void add_round(struct chain_coding *coding, struct phyd_ldpc round)
@@ -38,7 +40,7 @@ struct chain_coding chain_coding_corrected(const struct replay_case *item)
 
 static const char *effort_name(const struct phyd_ldpc *ldpc)
 {
-    return ldpc->effort == PHYD_EFFORT_DEEP ? "deep" : "fast";
+    return effort_names[ldpc->effort == PHYD_EFFORT_DEEP ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST];
 }
 
 static void print_flags(FILE *stream, const struct phyd_ldpc *ldpc, const char *rvs)
@@ -66,19 +68,16 @@ static void print_entries(FILE *stream, const struct phyd_ldpc *ldpc, const char
         fprintf(stream, ", iter_max %u, effort %s", ldpc->max_iterations, effort_name(ldpc));
 }
 
-const char *chain_coding_text(const struct chain_coding *coding, char text[CHAIN_CODING_BYTES])
+char *chain_coding_text(const struct chain_coding *coding)
 {
     char rvs[2 * CAPTURE_MAX_ROUNDS] = "";
     for (size_t i = 0; i < coding->rounds; i++) {
         rvs[2 * i] = (char)('0' + coding->rv[i]);
         rvs[2 * i + 1] = i + 1 < coding->rounds ? ',' : '\0';
     }
-    FILE *stream = fmemopen(text, CHAIN_CODING_BYTES, "w");
-    if (!stream)
-        out_of_memory();
-    (coding->first.tbs ? print_flags : print_entries)(stream, &coding->first, rvs);
-    fclose(stream);
-    return text;
+    struct memory_file text;
+    (coding->first.tbs ? print_flags : print_entries)(memory_file_open(&text), &coding->first, rvs);
+    return memory_file_close(&text);
 }
 
 static json_t *form_json(const struct phyd_ldpc *ldpc)
@@ -89,9 +88,8 @@ static json_t *form_json(const struct phyd_ldpc *ldpc)
     json_t *form = json_pack("{s:i, s:i, s:I}", "tbs", (int)ldpc->tbs, "layers", ldpc->layers,
                              "nref", (json_int_t)ldpc->nref);
     if (ldpc->flags & PHYD_LDPC_SCRAMBLED)
-        json_object_update_new(form, json_pack("{s:i, s:i}", "rnti",
-                                               (int)seed_rnti(ldpc->scrambling_seed), "nid",
-                                               (int)seed_nid(ldpc->scrambling_seed)));
+        json_add(form, "{s:i, s:i}", "rnti", (int)seed_rnti(ldpc->scrambling_seed), "nid",
+                 (int)seed_nid(ldpc->scrambling_seed));
     return form;
 }
 
@@ -102,14 +100,14 @@ json_t *chain_coding_json(const struct chain_coding *coding)
     for (unsigned i = 0; i < coding->rounds; i++)
         json_array_append_new(rvs, json_integer(coding->rv[i]));
     json_t *object = form_json(ldpc);
-    json_object_update_new(object,
-                           json_pack("{s:i, s:i, s:i, s:o}", "bg", ldpc->base_graph, "qm", ldpc->qm,
-                                     "coded_bits", (int)ldpc->coded_bits, "rv", rvs));
+    json_add(object, "{s:i, s:i, s:i, s:o}", "bg", ldpc->base_graph, "qm", ldpc->qm, "coded_bits",
+             (int)ldpc->coded_bits, "rv", rvs);
     if (ldpc->max_iterations)
-        json_object_update_new(object, json_pack("{s:s, s:i}", "effort", effort_name(ldpc),
-                                                 "iterations", ldpc->max_iterations));
-    char text[CHAIN_CODING_BYTES];
+        json_add(object, "{s:s, s:i}", "effort", effort_name(ldpc), "iterations",
+                 ldpc->max_iterations);
+    char *text = chain_coding_text(coding);
     if (ldpc->tbs)
-        json_object_set_new(object, "flags", json_string(chain_coding_text(coding, text)));
+        json_add(object, "{s:s}", "flags", text);
+    free(text);
     return object;
 }

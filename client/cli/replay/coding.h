@@ -6,10 +6,6 @@
 
 #include "client/cli/replay/case.h"
 
-enum {
-    CHAIN_CODING_BYTES = 256
-};
-
 struct chain_coding {
     struct phyd_ldpc first; /* a transport block if it has a tbs */
     unsigned rounds;
@@ -23,8 +19,8 @@ struct chain_coding chain_coding_used(const struct capture *capture, bool with_i
  * nothing was found, or nothing changed. */
 struct chain_coding chain_coding_corrected(const struct replay_case *item);
 
-/* As phyctl's flags, or for a code block in the words of a bbdev file. */
-const char *chain_coding_text(const struct chain_coding *coding, char text[CHAIN_CODING_BYTES]);
+/* As phyctl's flags, or for a code block in the words of a bbdev file. The caller frees it. */
+char *chain_coding_text(const struct chain_coding *coding);
 json_t *chain_coding_json(const struct chain_coding *coding);
 
 /* The two parts of a scrambling seed: TS 38.211 6.3.1.1. */

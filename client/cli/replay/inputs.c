@@ -28,9 +28,7 @@ static bool is_filtered_out(const char *path, const struct replay_filter *filter
 static void append(struct replay_inputs *inputs, struct replay_input input, const char *path)
 {
     inputs->items = grow_array(inputs->items, inputs->count, sizeof input);
-    input.path = strdup(path);
-    if (!input.path)
-        out_of_memory();
+    input.path = new_text("%s", path);
     inputs->items[inputs->count++] = input;
 }
 
@@ -77,9 +75,7 @@ static void add_folder(struct replay_inputs *inputs, const char *folder,
 
     const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++) {
-        char *path;
-        if (asprintf(&path, "%s%s%s", folder, separator, entries[i]->d_name) < 0)
-            out_of_memory();
+        char *path = new_text("%s%s%s", folder, separator, entries[i]->d_name);
         add_file(inputs, path, true, filter);
         free(path);
         free(entries[i]);

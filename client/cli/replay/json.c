@@ -17,7 +17,7 @@ enum {
 
 static json_t *decibels(double value)
 {
-    return isfinite(value) ? json_real(round(value * 100) / 100) : json_null();
+    return json_finite(round(value * 100) / 100);
 }
 
 static json_t *snr_json(const struct diagnosis_snr *snr)
@@ -44,9 +44,8 @@ static json_t *round_report_json(const struct diagnosis_round_report *report)
     for (unsigned i = 0; i < report->fast_iterations + report->deep_iterations; i++)
         json_array_append_new(unsatisfied, json_integer(report->unsatisfied[i]));
     json_t *object = snr_json(&report->snr);
-    json_object_update_new(object, json_pack("{s:o, s:o, s:b, s:b}", "llrs", llrs_json(report),
-                                             "unsatisfied_checks", unsatisfied, "inverted",
-                                             report->inverted, "left_out", report->left_out));
+    json_add(object, "{s:o, s:o, s:b, s:b}", "llrs", llrs_json(report), "unsatisfied_checks",
+             unsatisfied, "inverted", report->inverted, "left_out", report->left_out);
     return object;
 }
 
@@ -83,19 +82,16 @@ static json_t *record_json(const struct capture_round *round, const struct rerun
 {
     unsigned flags = round->completion.flags;
     json_t *recorded = result_json(&round->completion);
-    json_object_update_new(recorded,
-                           json_pack("{s:b, s:b, s:b, s:b}", "late", replay_round_is_late(round),
-                                     "harq_lost", flags & PHYD_DONE_HARQ_LOST, "deep_ran",
-                                     flags & PHYD_DONE_DEEP, "deep_skipped",
-                                     flags & PHYD_DONE_DEEP_SKIPPED));
+    json_add(recorded, "{s:b, s:b, s:b, s:b}", "late", replay_round_is_late(round), "harq_lost",
+             flags & PHYD_DONE_HARQ_LOST, "deep_ran", flags & PHYD_DONE_DEEP, "deep_skipped",
+             flags & PHYD_DONE_DEEP_SKIPPED);
     char moment[MOMENT_BYTES];
     json_t *object =
         json_pack("{s:s, s:o, s:s, s:o}", "time", moment_text(round->accepted.wall_ns, moment),
                   "recorded", recorded, "comparison", replay_comparison_name(rerun->comparison),
                   "differences", differences_json(rerun->differences));
     if (round->job.flags & PHYD_JOB_HAS_SLOT)
-        json_object_update_new(
-            object, json_pack("{s:i, s:i}", "frame", round->job.frame, "slot", round->job.slot));
+        json_add(object, "{s:i, s:i}", "frame", round->job.frame, "slot", round->job.slot);
     return object;
 }
 
@@ -196,10 +192,9 @@ json_t *replay_findings_json(const struct replay_case *item)
 static json_t *diagnosis_json(const struct diagnosis *diagnosis)
 {
     json_t *object = snr_json(&diagnosis->snr);
-    json_object_update_new(object, json_pack("{s:o, s:I, s:i}", "needed_esn0_db",
-                                             decibels(diagnosis->needed_db), "hypotheses",
-                                             (json_int_t)diagnosis->hypotheses, "core_checks",
-                                             (int)diagnosis->core_checks));
+    json_add(object, "{s:o, s:I, s:i}", "needed_esn0_db", decibels(diagnosis->needed_db),
+             "hypotheses", (json_int_t)diagnosis->hypotheses, "core_checks",
+             (int)diagnosis->core_checks);
     return object;
 }
 
@@ -228,9 +223,8 @@ json_t *replay_json(const struct replay_case *item)
         json_array_append_new(rounds, round_json(item, i));
     struct chain_coding used = chain_coding_used(&item->capture, false);
     bool decodes = ldpc_is_decode(&replay_last_round(&item->capture)->job);
-    json_object_update_new(object,
-                           json_pack("{s:s, s:o, s:o, s:o}", "job", decodes ? "decode" : "encode",
-                                     "coding", chain_coding_json(&used), "daemon_rerun",
-                                     daemon_json(&item->daemon), "rounds", rounds));
+    json_add(object, "{s:s, s:o, s:o, s:o}", "job", decodes ? "decode" : "encode", "coding",
+             chain_coding_json(&used), "daemon_rerun", daemon_json(&item->daemon), "rounds",
+             rounds);
     return object;
 }

@@ -11,12 +11,13 @@
 #include "client/cli/replay/log_conclusion.h"
 #include "client/cli/replay/log_report.h"
 #include "client/cli/replay/log_words.h"
+#include "client/cli/replay/report.h"
 #include "client/cli/replay/verdict_count.h"
 #include "client/cli/report.h"
 
 /* A failing cell's log has thousands of like attempts. */
 enum {
-    TOLD_ALIKE = 3,   /* of each cause in a cell */
+    TOLD_ALIKE = 3,   /* of each cause in a cell; one more capture shows its verdict and payload */
     BRIEF_LINES = 30, /* for the others, in all */
 };
 
@@ -26,7 +27,6 @@ enum {
 struct cell {
     struct log_tally tally;
     size_t first_attempt, last_attempt;
-    size_t like_last_capture; /* how many attempts had the cause of its latest capture */
 };
 
 struct listing {
@@ -96,18 +96,15 @@ static void point_to_captures(const struct replay_log_request *request)
 /* One attempt */
 
 /* NULL if it can't be replayed. */
-static json_t *replay_capture(struct listing *listing, const struct log_case *item, bool aloud)
+static struct replay_case *replay_capture(struct listing *listing, const char *path,
+                                          const struct replay_witness *witness)
 {
     const struct replay_log_request *request = listing->request;
-    struct replay_witness witness = log_witness_of(item);
-    const char *path = log_case_capture(item);
-    json_t *report = request->replay_capture(request->context, path, &witness, aloud);
+    struct replay_case *replayed = request->replay_capture(request->context, path, witness);
     for (size_t i = 0; i < listing->evidence.fault_count; i++)
         listing->evidence.faults[i].is_told |= listing->evidence.faults[i].capture == path;
-    json_decref(witness.evidence);
-    json_decref(witness.advice);
-    listing->evidence.refused += !report;
-    return report;
+    listing->evidence.refused += !replayed;
+    return replayed;
 }
 
 static void count_verdict(struct listing *listing, const json_t *report)
@@ -159,41 +156,37 @@ static void print_json_of(const struct listing *listing, const struct log_case *
     print_json(object);
 }
 
-/* A capture's report is printed before its verdict is known here, so one is taken to be like the
- * cell's last. If it is not, it is told from its JSON. */
 static void list_attempt(struct listing *listing, const struct log_case *item)
 {
     struct cell *cell = &listing->cells[item->attempt->cell];
-    bool has_capture = log_case_capture(item);
-    bool aloud = has_capture && !common_options.json && cell->like_last_capture <= TOLD_ALIKE;
+    const char *capture = log_case_capture(item);
     json_t *notes = log_notes_of(item, listing->request->since_ns);
-    if (aloud) {
-        end_brief_lines(listing);
-        log_print_attempt(item, notes, listing->said);
-    }
-    json_t *replayed = has_capture ? replay_capture(listing, item, aloud) : NULL;
-    json_t *report = replayed ? replayed : log_report_of(item);
+    struct replay_witness witness = capture ? log_witness_of(item) : (struct replay_witness){0};
+    struct replay_case *replayed = capture ? replay_capture(listing, capture, &witness) : NULL;
+    json_t *report = replayed ? replay_json(replayed) : log_report_of(item);
     log_name_cause(item, report);
     count_verdict(listing, report);
     size_t alike = log_tally_add(&cell->tally, item, report);
-    if (has_capture)
-        cell->like_last_capture = alike;
     if (item->attempt == &listing->log->attempts[cell->last_attempt])
         tally_faults(listing, cell);
 
     if (common_options.json) {
         print_json_of(listing, item, notes, report);
-    } else if (aloud || alike <= TOLD_ALIKE) {
+    } else if (alike <= (replayed ? TOLD_ALIKE + 1 : TOLD_ALIKE)) {
         end_brief_lines(listing);
-        if (!aloud)
-            log_print_attempt(item, notes, listing->said);
-        if (!aloud || !replayed)
+        log_print_attempt(item, notes, listing->said);
+        if (replayed)
+            (alike <= TOLD_ALIKE ? replay_print : replay_print_briefly)(replayed);
+        else
             log_print_report(report, listing->said);
         putchar('\n');
     } else if (++listing->brief <= BRIEF_LINES) {
         log_print_briefly(item, report);
         listing->is_after_brief = true;
     }
+    replay_case_free(replayed);
+    json_decref(witness.evidence);
+    json_decref(witness.advice);
     json_decref(report);
     json_decref(notes);
 }

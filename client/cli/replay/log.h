@@ -3,11 +3,7 @@
 #ifndef CLIENT_CLI_REPLAY_LOG_H
 #define CLIENT_CLI_REPLAY_LOG_H
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "client/cli/replay/witness.h"
+#include "client/cli/replay/case.h"
 
 struct replay_log_request {
     const char *path;     /* of the log; "-" is standard input */
@@ -16,11 +12,10 @@ struct replay_log_request {
     const char *client;   /* --client; NULL for any */
     uint64_t since_ns;    /* --since, in nanoseconds since 1970; 0 for no limit */
 
-    /* Replays the capture of an attempt, and prints its report if `aloud`. Either way
-     * returns the new object that --json has for that capture, with "verdict", and does not print
-     * it. Returns NULL after complaining of a capture that it can't replay. */
-    json_t *(*replay_capture)(void *context, const char *path, const struct replay_witness *witness,
-                              bool aloud);
+    /* Replays the capture of an attempt, and prints nothing. Returns the judged case, for the
+     * caller to free; or NULL after complaining of a capture that it can't replay. */
+    struct replay_case *(*replay_capture)(void *context, const char *path,
+                                          const struct replay_witness *witness);
     void *context;
 };
 

@@ -1,7 +1,9 @@
 #include "client/cli/replay/log_air.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "client/cli/file.h"
 #include "client/cli/replay/findings.h"
 #include "client/cli/report.h"
 
@@ -284,10 +286,8 @@ static void tell_measures(const struct gnb_attempt *attempt, json_t *evidence)
         [GNB_TIMING_US] = {"timing error (t_align)", "us"},
         [GNB_FREQUENCY_HZ] = {"frequency error (cfo)", "Hz"},
     };
-    char text[512] = "";
-    FILE *stream = fmemopen(text, sizeof text - 1, "w");
-    if (!stream)
-        out_of_memory();
+    struct memory_file text;
+    FILE *stream = memory_file_open(&text);
     for (unsigned i = 0; i < GNB_MEASURES; i++) {
         struct gnb_range range = attempt->measured[i];
         if (isnan(range.low))
@@ -297,9 +297,9 @@ static void tell_measures(const struct gnb_attempt *attempt, json_t *evidence)
             fprintf(stream, " to %.1f", range.high);
         fprintf(stream, " %s", names[i][1]);
     }
-    fclose(stream);
     add_sentence(evidence, "The gNB logged %u round%s with crc=KO%s.", attempt->measured_rounds,
-                 plural(attempt->measured_rounds), text);
+                 plural(attempt->measured_rounds), memory_file_close(&text));
+    free(text.bytes);
 }
 
 /* An estimate from noise is large too, but has either sign and any size. */

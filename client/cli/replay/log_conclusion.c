@@ -8,6 +8,7 @@
 #include "client/cli/replay/findings.h"
 #include "client/cli/replay/log_air.h"
 #include "client/cli/report.h"
+#include "client/cli/watch/fields.h"
 
 enum {
     STRAY_DETECTIONS = 3, /* and one more for each success */
@@ -58,12 +59,6 @@ struct log_group {
     bool may_be_absent; /* Msg3 is `not-demodulated` only if the DTX threshold is in force */
     enum weight weight;
 };
-
-static const char *text_at(const json_t *report, const char *key)
-{
-    const char *text = json_string_value(json_object_get(report, key));
-    return text ? text : "";
-}
 
 static bool agree_on(const json_t *a, const json_t *b, const char *key)
 {

@@ -6,6 +6,7 @@
 #include "client/cli/moment.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
+#include "client/cli/watch/fields.h"
 
 /* The time of an attempt's first line, in the log's own terms; NULL if it has none. */
 static const char *time_text(struct gnb_time time, char text[MOMENT_BYTES])
@@ -23,22 +24,17 @@ static const char *time_text(struct gnb_time time, char text[MOMENT_BYTES])
 
 /* JSON */
 
-static json_t *real_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *preamble_json(const struct log_case *item)
 {
     const struct gnb_preamble *preamble = &item->attempt->preamble;
     if (preamble->index == GNB_ABSENT)
         return json_null();
-    return json_pack(
-        "{s:i, s:o, s:o, s:o, s:o, s:o}", "index", preamble->index, "energy_db",
-        real_or_null(preamble->energy_db), "noise_db", real_or_null(preamble->noise_db),
-        "threshold_db", real_or_null(preamble->threshold_db), "margin_db",
-        real_or_null(round(item->prach->margin_db * 10) / 10),
-        item->attempt->stack == GNB_OAI ? "delay" : "delay_us", real_or_null(preamble->delay));
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "index", preamble->index, "energy_db",
+                     json_finite(preamble->energy_db), "noise_db", json_finite(preamble->noise_db),
+                     "threshold_db", json_finite(preamble->threshold_db), "margin_db",
+                     json_finite(round(item->prach->margin_db * 10) / 10),
+                     item->attempt->stack == GNB_OAI ? "delay" : "delay_us",
+                     json_finite(preamble->delay));
 }
 
 static json_t *slot_json(unsigned frame, unsigned slot)
@@ -89,10 +85,9 @@ json_t *log_attempt_json(const struct log_case *item, json_t *notes)
                                gnb_outcome_name(attempt->outcome), "msg3_slots", slots, "join",
                                join_name(join), "candidates", candidates, "candidate_count",
                                (json_int_t)join->candidate_count, "log_notes", notes, "verdict");
-    json_object_update_new(
-        object, json_pack("{s:o?, s:o, s:o?}", "cell", *item->cell ? json_text(item->cell) : NULL,
-                          "preamble", preamble_json(item), "msg3_prbs",
-                          attempt->prbs == GNB_ABSENT ? NULL : json_integer(attempt->prbs)));
+    json_add(object, "{s:o?, s:o, s:o?}", "cell", *item->cell ? json_text(item->cell) : NULL,
+             "preamble", preamble_json(item), "msg3_prbs",
+             attempt->prbs == GNB_ABSENT ? NULL : json_integer(attempt->prbs));
     char text[MOMENT_BYTES];
     struct gnb_time time = attempt->first;
     if (time.clock == GNB_CLOCK_MONOTONIC)
@@ -104,8 +99,6 @@ json_t *log_attempt_json(const struct log_case *item, json_t *notes)
 }
 
 /* Text, in the columns of a capture's report */
-
-#define LABEL "  %-11s"
 
 static void print_heading(const struct log_case *item)
 {
@@ -149,11 +142,8 @@ static void print_join(const struct log_case *item)
     bool joined = join->finding == LOG_JOINED;
     for (size_t i = 0; i < listed_count(join); i++) {
         print_chain(joined ? "joined to" : "candidate", join->candidates[i]);
-        if (!joined && join->candidates[i]->capture) {
-            printf(LABEL, "");
-            print_text(join->candidates[i]->capture);
-            putchar('\n');
-        }
+        if (!joined && join->candidates[i]->capture)
+            print_line(LABEL "%s", "", join->candidates[i]->capture);
     }
     if (join->candidate_count > listed_count(join))
         printf(LABEL "and %zu more\n", "", join->candidate_count - listed_count(join));
@@ -161,26 +151,6 @@ static void print_join(const struct log_case *item)
         printf(LABEL "Only %u of the %u rounds were found%s.\n", "", join->rounds_found,
                item->attempt->rounds,
                item->outage ? "" : "; OAI skips those below pusch_dtx_threshold");
-}
-
-/* `said` may be NULL. */
-static void print_sentences(const char *label, const json_t *sentences, json_t *said)
-{
-    for (size_t i = 0; i < json_array_size(sentences); i++) {
-        const char *text = json_string_value(json_array_get(sentences, i));
-        if (json_object_get(said, text))
-            continue;
-        json_object_set_new(said, text, json_true());
-        replay_print_sentence(label, text);
-        label = "";
-    }
-}
-
-static void print_value(const char *label, const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    if (text)
-        replay_print_sentence(label, text);
 }
 
 void log_print_attempt(const struct log_case *item, const json_t *notes, json_t *said)
@@ -194,16 +164,14 @@ void log_print_attempt(const struct log_case *item, const json_t *notes, json_t 
         printf("%d.%d%s", attempt->msg3[i].frame, attempt->msg3[i].slot,
                i + 1 < attempt->rounds ? ", " : "\n");
     print_join(item);
-    print_sentences("note", notes, said);
+    replay_print_sentences("note", notes, said);
 }
 
 void log_print_report(const json_t *report, json_t *said)
 {
-    print_value("capture", report, "file");
-    print_value("VERDICT", report, "verdict");
-    print_sentences("evidence", json_object_get(report, "evidence"), said);
-    print_value("payload", report, "payload");
-    print_sentences("next", json_object_get(report, "advice"), said);
+    replay_print_sentence("VERDICT", text_at(report, "verdict"));
+    replay_print_sentences("evidence", json_object_get(report, "evidence"), said);
+    replay_print_sentences("next", json_object_get(report, "advice"), said);
 }
 
 void log_print_briefly(const struct log_case *item, const json_t *report)
@@ -215,15 +183,12 @@ void log_print_briefly(const struct log_case *item, const json_t *report)
 
 void log_print_conclusion(const json_t *conclusion, const char *cell)
 {
-    printf("\nCONCLUSION%s", *cell ? " for " : "");
-    print_text(cell);
     putchar('\n');
-    print_value("summary", conclusion, "summary");
-    const json_t *example = json_object_get(conclusion, "example");
-    if (json_is_integer(example))
-        printf(LABEL "%s, as in attempt %" JSON_INTEGER_FORMAT "\n", "cause",
-               json_string_value(json_object_get(conclusion, "cause")),
-               json_integer_value(example));
-    print_sentences("evidence", json_object_get(conclusion, "evidence"), NULL);
-    print_sentences("next", json_object_get(conclusion, "advice"), NULL);
+    print_line("CONCLUSION%s%s", *cell ? " for " : "", cell);
+    replay_print_sentence("summary", text_at(conclusion, "summary"));
+    if (json_is_integer(json_object_get(conclusion, "example")))
+        printf(LABEL "%s, as in attempt %lld\n", "cause", text_at(conclusion, "cause"),
+               number_at(conclusion, "example"));
+    replay_print_sentences("evidence", json_object_get(conclusion, "evidence"), NULL);
+    replay_print_sentences("next", json_object_get(conclusion, "advice"), NULL);
 }

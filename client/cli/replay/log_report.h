@@ -15,7 +15,7 @@ json_t *log_attempt_json(const struct log_case *item, json_t *notes);
 /* What the log and the join show. */
 void log_print_attempt(const struct log_case *item, const json_t *notes, json_t *said);
 
-/* The report's file, verdict, evidence, payload and advice. */
+/* The verdict, evidence and advice for an attempt that has no capture. */
 void log_print_report(const json_t *report, json_t *said);
 
 /* One line. */

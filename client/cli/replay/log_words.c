@@ -221,11 +221,9 @@ json_t *log_report_of(const struct log_case *item)
     json_t *report = json_pack("{s:s*, s:o, s:o}", "cause", words.cause, "evidence", words.evidence,
                                "advice", words.advice);
     if (item->join->finding != LOG_NO_MSG3)
-        json_object_update_new(report,
-                               json_pack("{s:s, s:s, s:s*, s:n}", "result",
-                                         words.verdict == DIAGNOSIS_DECODES ? "pass" : "fail",
-                                         "verdict", diagnosis_verdict_name(words.verdict), "reason",
-                                         words.reason, "payload"));
+        json_add(report, "{s:s, s:s, s:s*, s:n}", "result",
+                 words.verdict == DIAGNOSIS_DECODES ? "pass" : "fail", "verdict",
+                 diagnosis_verdict_name(words.verdict), "reason", words.reason, "payload");
     return report;
 }
 

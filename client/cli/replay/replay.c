@@ -17,12 +17,6 @@
 #include "client/cli/replay/window.h"
 #include "client/cli/report.h"
 
-enum {
-    /* A failing cell's log has hundreds of like attempts; this many of each verdict are told in
-     * full. */
-    FULL_REPORTS = 3
-};
-
 struct replay {
     struct replay_options options;
     char *daemon_folder; /* the input, if none was named */
@@ -78,28 +72,27 @@ static bool prepare_export(struct replay *replay, const struct replay_case *item
     return !replay->options.export || export_case(&replay->export, item) == STATUS_OK;
 }
 
-/* Takes an examined case to its end, and frees it. Prints its report if `aloud`, and
- * returns its JSON object. */
-static json_t *conclude(struct replay *replay, struct replay_case *item, bool aloud)
+/* Gives an examined case its verdict, by asking the daemon too, and counts it. */
+static void judge(struct replay *replay, struct replay_case *item)
 {
     item->daemon = replay_daemon_check(&replay->daemon, item);
     if (item->daemon.outcome != DAEMON_SKIPPED)
         replay->rerun_backend = item->daemon.backend;
-    unsigned alike = ++replay->verdicts.of[replay_verdict(item)];
-    json_t *object = replay_json(item);
-    if (aloud)
-        (replay->options.log && alike > FULL_REPORTS ? replay_print_briefly : replay_print)(item);
-    if (replay->options.export)
-        export_and_tell(replay, object);
+    replay->verdicts.of[replay_verdict(item)]++;
     if (replay->options.pcap)
         add_to_pcap(&replay->pcap, item);
-    replay_case_free(item);
-    return object;
 }
 
-static void conclude_and_print(struct replay *replay, struct replay_case *item)
+/* Takes an examined case to its end, and frees it. */
+static void conclude(struct replay *replay, struct replay_case *item)
 {
-    json_t *object = conclude(replay, item, !common_options.json);
+    judge(replay, item);
+    json_t *object = replay_json(item);
+    if (!common_options.json)
+        replay_print(item);
+    if (replay->options.export)
+        export_and_tell(replay, object);
+    replay_case_free(item);
     if (common_options.json) {
         print_json(object);
         return;
@@ -125,13 +118,13 @@ static void count_refusal(struct replay *replay, const char *path)
 static void drain(struct replay *replay)
 {
     for (struct replay_case *item; (item = replay_window_pop(&replay->window));)
-        conclude_and_print(replay, item);
+        conclude(replay, item);
 }
 
 static void start_capture(struct replay *replay, const struct replay_input *input)
 {
     while (replay_window_is_full(&replay->window))
-        conclude_and_print(replay, replay_window_pop(&replay->window));
+        conclude(replay, replay_window_pop(&replay->window));
     char error[CAPTURE_ERROR_BYTES];
     struct replay_case *item = replay_case_of_capture(input->path, error);
     if (item && !prepare_export(replay, item)) {
@@ -254,16 +247,16 @@ static int replay_llr_files(struct replay *replay)
     if (item && prepare_export(replay, item)) {
         item->search = options->search;
         replay_examine(item);
-        conclude_and_print(replay, item);
+        conclude(replay, item);
     } else {
         replay_case_free(item);
-        count_refusal(replay, options->arguments.inputs[0]);
+        count_refusal(replay, options->arguments.inputs.at[0]);
     }
     return STATUS_OK;
 }
 
-static json_t *replay_attempt(void *context, const char *path, const struct replay_witness *witness,
-                              bool aloud)
+static struct replay_case *replay_attempt(void *context, const char *path,
+                                          const struct replay_witness *witness)
 {
     struct replay *replay = context;
     char error[CAPTURE_ERROR_BYTES];
@@ -281,15 +274,16 @@ static json_t *replay_attempt(void *context, const char *path, const struct repl
         item->search.rnti = witness->rnti;
     }
     replay_examine(item);
-    return conclude(replay, item, aloud);
+    judge(replay, item);
+    return item;
 }
 
 static int replay_gnb_log(struct replay *replay)
 {
     const struct replay_options *options = &replay->options;
     return replay_log(&(struct replay_log_request){.path = options->log,
-                                                   .inputs = options->arguments.inputs,
-                                                   .input_count = options->arguments.input_count,
+                                                   .inputs = options->arguments.inputs.at,
+                                                   .input_count = options->arguments.inputs.count,
                                                    .client = options->filter.client,
                                                    .since_ns = options->filter.since_ns,
                                                    .replay_capture = replay_attempt,
@@ -302,18 +296,17 @@ static int find_inputs(struct replay *replay)
 {
     struct block_arguments *arguments = &replay->options.arguments;
     const char *reason = NULL;
-    if (arguments->input_count == 0 && (replay->daemon_folder = replay_daemon_folder(&reason))) {
-        arguments->inputs = &replay->daemon_folder;
-        arguments->input_count = 1;
+    if (arguments->inputs.count == 0 && (replay->daemon_folder = replay_daemon_folder(&reason))) {
+        arguments->inputs = (struct arguments){&replay->daemon_folder, 1};
     }
-    if (arguments->input_count == 0 && !replay->options.log)
+    if (arguments->inputs.count == 0 && !replay->options.log)
         return bad_input("there is nothing to replay: name captures, bbdev files or folders of "
                          "them (%s)",
                          reason);
     if (!replay->options.log && !replay->options.has_coding)
-        replay_daemon_flush(arguments->inputs, arguments->input_count);
-    for (unsigned i = 0; !replay->options.has_coding && i < arguments->input_count; i++)
-        replay_inputs_add(&replay->inputs, arguments->inputs[i], &replay->options.filter);
+        replay_daemon_flush(arguments->inputs.at, arguments->inputs.count);
+    for (unsigned i = 0; !replay->options.has_coding && i < arguments->inputs.count; i++)
+        replay_inputs_add(&replay->inputs, arguments->inputs.at[i], &replay->options.filter);
     int status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < replay->inputs.count; i++)
         status = output_add_input(replay->inputs.items[i].path);
@@ -324,7 +317,7 @@ static int find_inputs(struct replay *replay)
 static int check_outputs(const struct replay *replay)
 {
     const struct replay_options *options = &replay->options;
-    int status = output_add_inputs(options->arguments.inputs, options->arguments.input_count);
+    int status = output_add_inputs(options->arguments.inputs);
     if (status == STATUS_OK)
         status = output_add_input(options->log);
     if (status == STATUS_OK && options->export)
@@ -339,11 +332,8 @@ static int finish_pcap(struct replay *replay)
     unsigned blocks = replay->pcap.blocks;
     pcap_start(&replay->pcap);
     int status = output_write(replay->options.pcap, replay->pcap.bytes, replay->pcap.size);
-    if (status == STATUS_OK && !common_options.json) {
-        printf("wrote %u payload%s to ", blocks, plural(blocks));
-        print_text(replay->options.pcap);
-        putchar('\n');
-    }
+    if (status == STATUS_OK && !common_options.json)
+        print_line("wrote %u payload%s to %s", blocks, plural(blocks), replay->options.pcap);
     return status;
 }
 

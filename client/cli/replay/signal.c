@@ -92,23 +92,14 @@ void replay_signal_explain(const struct replay_case *item, json_t *sentences)
 
 /* JSON */
 
-static json_t *finite_json(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *array_json(const struct signal_array *array)
 {
-    json_t *shape = json_array();
-    for (unsigned i = 0; i < array->rank; i++)
-        json_array_append_new(shape, json_integer(array->sizes[i]));
-    json_t *object =
-        json_pack("{s:s, s:o}", "format", signal_format_name(array->format), "shape", shape);
+    json_t *object = json_pack("{s:s, s:o}", "format", signal_format_name(array->format), "shape",
+                               shape_json(&array->shape));
     if (array->section.data) {
         struct levels levels = levels_of(array);
-        json_object_update_new(object,
-                               json_pack("{s:f, s:f, s:I}", "rms", levels.rms, "peak", levels.peak,
-                                         "not_finite", (json_int_t)levels.not_finite));
+        json_add(object, "{s:f, s:f, s:I}", "rms", levels.rms, "peak", levels.peak, "not_finite",
+                 (json_int_t)levels.not_finite);
     }
     return object;
 }
@@ -122,13 +113,11 @@ static void add_comparison(json_t *object, const struct signal_comparison *found
         json_array_append_new(differences, json_string("output"));
     if (found->clipped_differs)
         json_array_append_new(differences, json_string("clipped samples"));
-    json_object_update_new(object,
-                           json_pack("{s:o, s:o, s:o, s:I, s:I, s:I}", "differences", differences,
-                                     "largest_difference", finite_json(found->largest_difference),
-                                     "tolerance_used", finite_json(found->tolerance_used), "pieces",
-                                     (json_int_t)found->pieces, "differing_pieces",
-                                     (json_int_t)found->differing_pieces, "uncompared_pieces",
-                                     (json_int_t)found->uncompared_pieces));
+    json_add(object, "{s:o, s:o, s:o, s:I, s:I, s:I}", "differences", differences,
+             "largest_difference", json_finite(found->largest_difference), "tolerance_used",
+             json_finite(found->tolerance_used), "pieces", (json_int_t)found->pieces,
+             "differing_pieces", (json_int_t)found->differing_pieces, "uncompared_pieces",
+             (json_int_t)found->uncompared_pieces);
 }
 
 static json_t *round_json(const struct replay_case *item)
@@ -143,8 +132,7 @@ static json_t *round_json(const struct replay_case *item)
                                (json_int_t)done->signal.clipped_samples, "comparison",
                                replay_comparison_name(item->rerun[0].comparison));
     if (round->job.flags & PHYD_JOB_HAS_SLOT)
-        json_object_update_new(
-            object, json_pack("{s:i, s:i}", "frame", round->job.frame, "slot", round->job.slot));
+        json_add(object, "{s:i, s:i}", "frame", round->job.frame, "slot", round->job.slot);
     add_comparison(object, &item->rerun[0].signal);
     return object;
 }
@@ -152,8 +140,7 @@ static json_t *round_json(const struct replay_case *item)
 void replay_signal_json(const struct replay_case *item, json_t *object)
 {
     const struct capture_round *round = &item->capture.rounds[0];
-    json_object_update_new(object, json_pack("{s:o, s:n}", "parameters",
-                                             replay_signal_parameters(&round->job), "weights"));
+    json_add(object, "{s:o, s:n}", "parameters", replay_signal_parameters(&round->job), "weights");
     struct signal_array arrays[SIGNAL_ARRAYS];
     for (unsigned i = 0, count = replay_signal_arrays(round, arrays); i < count; i++) {
         json_t *array = array_json(&arrays[i]);
@@ -188,9 +175,9 @@ static void write_settings(FILE *stream, json_t *settings)
 
 static void write_array(FILE *stream, const struct signal_array *array)
 {
-    for (unsigned i = 0; i < array->rank; i++)
-        fprintf(stream, "%s%u %s%s", i ? " x " : "", array->sizes[i], array->dimensions[i],
-                plural(array->sizes[i]));
+    for (unsigned i = 0; i < array->shape.rank; i++)
+        fprintf(stream, "%s%" PRIu64 " %s%s", i ? " x " : "", array->shape.lengths[i],
+                array->dimensions[i], plural(array->shape.lengths[i]));
     fprintf(stream, ", %s", signal_format_name(array->format));
     if (!array->section.data)
         return;
@@ -218,35 +205,28 @@ static void write_result(FILE *stream, const struct replay_case *item)
                 found->tolerance_used);
 }
 
-/* Closes `line`, and keeps what was written to it. */
-static void end_line(json_t *lines, const char *label, struct memory_file *line)
+static void print_wrapped(const char *label, struct memory_file *line)
 {
-    memory_file_close(line);
-    json_object_set_new(lines, label, json_string(line->bytes));
+    replay_print_sentence(label, memory_file_close(line));
     free(line->bytes);
 }
 
-json_t *replay_signal_lines(const struct replay_case *item)
+void replay_signal_print(const struct replay_case *item)
 {
     const struct capture_round *round = &item->capture.rounds[0];
-    json_t *lines = json_object();
     struct memory_file line;
-    memory_file_open(&line);
-    write_settings(line.stream, replay_signal_parameters(&round->job));
-    end_line(lines, "settings", &line);
+    write_settings(memory_file_open(&line), replay_signal_parameters(&round->job));
+    print_wrapped("settings", &line);
 
     struct signal_array arrays[SIGNAL_ARRAYS];
     for (unsigned i = 0, count = replay_signal_arrays(round, arrays); i < count; i++) {
-        memory_file_open(&line);
-        write_array(line.stream, &arrays[i]);
-        if (i == SIGNAL_WEIGHTS && arrays[i].sizes[2] > 1) {
+        write_array(memory_file_open(&line), &arrays[i]);
+        if (i == SIGNAL_WEIGHTS && arrays[i].shape.lengths[2] > 1) {
             fputs("; ", line.stream);
             write_settings(line.stream, replay_signal_weights(round));
         }
-        end_line(lines, arrays[i].name, &line);
+        print_wrapped(arrays[i].name, &line);
     }
-    memory_file_open(&line);
-    write_result(line.stream, item);
-    end_line(lines, "result", &line);
-    return lines;
+    write_result(memory_file_open(&line), item);
+    print_wrapped("result", &line);
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "client/cli/replay/case.h"
+#include "client/cli/signal/shape.h"
 
 /* Of any kind: "decode", "ofdm-modulate". */
 const char *replay_job_name(const struct phyd_job *job);
@@ -15,8 +16,8 @@ void replay_signal_explain(const struct replay_case *item, json_t *sentences);
 /* Adds the job's own keys to an object that has the common ones. */
 void replay_signal_json(const struct replay_case *item, json_t *object);
 
-/* The same for people: a new object of labels and their lines. */
-json_t *replay_signal_lines(const struct replay_case *item);
+/* The same for people. */
+void replay_signal_print(const struct replay_case *item);
 
 /* The parameters of the job, and of weights that are there, under their names in <phyd/signal.h>.
  */
@@ -28,8 +29,7 @@ struct signal_array {
     const char *name;
     struct capture_section section; /* with no data if the capture lacks it */
     unsigned format;
-    unsigned rank;
-    unsigned sizes[3];
+    struct shape shape;
     const char *dimensions[3];
 };
 

@@ -1,5 +1,6 @@
 /* What a captured job on complex samples was asked to do. */
 #include "client/cli/replay/signal.h"
+#include "client/cli/signal/options.h"
 #include "proto/kinds.h"
 #include "proto/ldpc_layout.h"
 
@@ -17,11 +18,8 @@ static json_t *gain_json(float gain)
 
 static json_t *fft_json(const struct phyd_fft *fft)
 {
-    static const char *const scalings[] = {[PHYD_SCALE_INVERSE] = "inverse",
-                                           [PHYD_SCALE_UNITARY] = "unitary",
-                                           [PHYD_SCALE_NONE] = "none"};
     return json_pack("{s:i, s:b, s:s, s:o}", "points", (int)fft->points, "inverse",
-                     fft->flags & PHYD_FFT_INVERSE, "scaling", scalings[fft->scaling], "gain",
+                     fft->flags & PHYD_FFT_INVERSE, "scaling", scaling_names[fft->scaling], "gain",
                      gain_json(fft->gain));
 }
 
@@ -60,18 +58,16 @@ json_t *replay_signal_weights(const struct capture_round *round)
 static struct signal_array side_of(const struct signal_layout *layout, bool is_output)
 {
     if (layout->kind == PHYD_FFT)
-        return (struct signal_array){.rank = 2,
-                                     .sizes = {layout->rows, layout->points},
+        return (struct signal_array){.shape = {2, {layout->rows, layout->points}},
                                      .dimensions = {"transform", "point"}};
     unsigned streams = is_output ? layout->outputs : layout->inputs;
     unsigned samples = is_output ? layout->output_samples : layout->input_samples;
     bool faces_radio = is_output != layout->combines;
     if (faces_radio && layout->points)
-        return (struct signal_array){
-            .rank = 2, .sizes = {streams, samples}, .dimensions = {"antenna", "sample"}};
+        return (struct signal_array){.shape = {2, {streams, samples}},
+                                     .dimensions = {"antenna", "sample"}};
     return (struct signal_array){
-        .rank = 3,
-        .sizes = {streams, layout->rows, layout->subcarriers},
+        .shape = {3, {streams, layout->rows, layout->subcarriers}},
         .dimensions = {faces_radio || !layout->weighted ? "antenna" : "port", "symbol",
                        "subcarrier"}};
 }
@@ -95,8 +91,7 @@ unsigned replay_signal_arrays(const struct capture_round *round,
         (struct signal_array){.name = "weights",
                               .section = round->sections[JOB_WEIGHTS],
                               .format = upload.format,
-                              .rank = 3,
-                              .sizes = {upload.antennas, upload.ports, upload.groups},
+                              .shape = {3, {upload.antennas, upload.ports, upload.groups}},
                               .dimensions = {"antenna", "port", "group"}};
     return SIGNAL_ARRAYS;
 }

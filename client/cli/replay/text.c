@@ -20,59 +20,52 @@ enum {
     TRACE_TAIL = 2,
 };
 
-static void print_label(const char *label)
-{
-    printf("  %-*s", MARGIN - 2, label);
-}
-
-static void print_wrapped(const char *label, const char *text)
-{
-    for (; *text; label = "") {
-        size_t length = strlen(text);
-        if (length > WIDTH - MARGIN) {
-            const char *space = memrchr(text, ' ', WIDTH - MARGIN + 1);
-            length = space ? (size_t)(space - text) : strcspn(text, " ");
-        }
-        print_label(label);
-        printf("%.*s\n", (int)length, text);
-        text += length + (text[length] == ' ');
-    }
-}
-
 void replay_print_sentence(const char *label, const char *text)
 {
     char *escaped = escape_text(text);
-    print_wrapped(label, escaped);
+    for (const char *rest = escaped; *rest; label = "") {
+        size_t length = strlen(rest);
+        if (length > WIDTH - MARGIN) {
+            const char *space = memrchr(rest, ' ', WIDTH - MARGIN + 1);
+            length = space ? (size_t)(space - rest) : strcspn(rest, " ");
+        }
+        printf(LABEL "%.*s\n", label, (int)length, rest);
+        rest += length + (rest[length] == ' ');
+    }
     free(escaped);
 }
 
-static void print_sentences(const char *label, const json_t *sentences)
+void replay_print_sentences(const char *label, const json_t *sentences, json_t *said)
 {
-    for (size_t i = 0; i < json_array_size(sentences); i++)
-        print_wrapped(i == 0 ? label : "", json_string_value(json_array_get(sentences, i)));
+    for (size_t i = 0; i < json_array_size(sentences); i++) {
+        const char *text = json_string_value(json_array_get(sentences, i));
+        if (json_object_get(said, text))
+            continue;
+        json_object_set_new(said, text, json_true());
+        replay_print_sentence(label, text);
+        label = "";
+    }
 }
 
 static void print_coding(const char *label, const struct chain_coding *coding)
 {
-    char text[CHAIN_CODING_BYTES];
-    print_label(label);
-    puts(chain_coding_text(coding, text));
+    char *text = chain_coding_text(coding);
+    printf(LABEL "%s\n", label, text);
+    free(text);
 }
 
 static void print_origin(const struct capture *capture)
 {
     const struct phyd_job *job = &replay_last_round(capture)->job;
     char moment[MOMENT_BYTES];
-    print_label("client");
+    printf(LABEL, "client");
     print_text(capture->header.client);
     if (job->flags & PHYD_JOB_HAS_RNTI)
         printf(", RNTI 0x%04x", job->rnti);
     printf(", at %s\n", moment_text(capture->rounds[0].accepted.wall_ns, moment));
-    print_label("job");
-    printf("%s%s on %s (", job->job_class == PHYD_CLASS_URGENT ? "urgent " : "",
-           replay_job_name(job), phyd_backend_name(capture->header.backend));
-    print_text(capture->header.device);
-    printf(")\n");
+    print_line(LABEL "%s%s on %s (%s)", "job", job->job_class == PHYD_CLASS_URGENT ? "urgent " : "",
+               replay_job_name(job), phyd_backend_name(capture->header.backend),
+               capture->header.device);
 }
 
 static void print_result(const struct phyd_completion *done)
@@ -136,8 +129,7 @@ static void print_trace(const uint16_t *unsatisfied, unsigned count)
 
 static void print_llrs(const struct diagnosis_round_report *report, unsigned core_checks)
 {
-    print_label("");
-    printf("LLRs ");
+    printf(LABEL "LLRs ", "");
     print_histogram(report);
     printf(", mean |%.1f|, %.0f%% zero", report->mean_magnitude, 100 * report->zero_share);
     if (report->saturated_share > 0)
@@ -147,8 +139,7 @@ static void print_llrs(const struct diagnosis_round_report *report, unsigned cor
     putchar('\n');
     if (report->fast_iterations == 0)
         return;
-    print_label("");
-    printf("unsatisfied checks of %u:", core_checks);
+    printf(LABEL "unsatisfied checks of %u:", "", core_checks);
     print_trace(report->unsatisfied, report->fast_iterations);
     if (report->deep_iterations > 0)
         printf("; deep:");
@@ -177,8 +168,7 @@ static void print_round(const struct replay_case *item, unsigned number,
 static void print_signal(const struct diagnosis *diagnosis)
 {
     const struct diagnosis_snr *snr = &diagnosis->snr;
-    print_label("signal");
-    printf("Es/N0 ");
+    printf(LABEL "Es/N0 ", "signal");
     print_snr(snr);
     if (snr->source != DIAGNOSIS_SNR_NONE && isfinite(snr->low_db) && isfinite(snr->high_db))
         printf(" (%.1f to %.1f)", snr->low_db, snr->high_db);
@@ -190,15 +180,14 @@ static void print_signal(const struct diagnosis *diagnosis)
 
 static void print_search(const struct diagnosis *diagnosis)
 {
-    print_label("search");
-    printf("%" PRIu64 " hypotheses, %u put to the decoder%s\n", diagnosis->hypotheses,
-           diagnosis->decodes,
+    printf(LABEL "%" PRIu64 " hypotheses, %u put to the decoder%s\n", "search",
+           diagnosis->hypotheses, diagnosis->decodes,
            diagnosis->explained ? "; the re-encoded bits of one explain the LLRs" : "");
 }
 
 static void print_daemon(const struct daemon_check *check)
 {
-    print_label("daemon");
+    printf(LABEL, "daemon");
     if (check->outcome == DAEMON_SKIPPED)
         printf("not rerun there: %s\n", check->reason);
     else
@@ -211,7 +200,7 @@ static void print_payload(const json_t *findings)
     const char *digits = json_string_value(json_object_get(findings, "payload"));
     if (!digits)
         return;
-    print_label("payload");
+    printf(LABEL, "payload");
     if (strlen(digits) <= MAX_PAYLOAD_DIGITS)
         puts(digits);
     else
@@ -224,13 +213,13 @@ static void print_payload(const json_t *findings)
 void replay_print_findings(const struct replay_case *item)
 {
     json_t *findings = replay_findings_json(item);
-    print_wrapped("VERDICT", diagnosis_verdict_name(replay_verdict(item)));
-    print_sentences("evidence", json_object_get(findings, "evidence"));
+    replay_print_sentence("VERDICT", diagnosis_verdict_name(replay_verdict(item)));
+    replay_print_sentences("evidence", json_object_get(findings, "evidence"), NULL);
     struct chain_coding corrected = chain_coding_corrected(item);
     if (corrected.rounds)
         print_coding("corrected", &corrected);
     print_payload(findings);
-    print_sentences("next", json_object_get(findings, "advice"));
+    replay_print_sentences("next", json_object_get(findings, "advice"), NULL);
     json_decref(findings);
 }
 
@@ -242,23 +231,11 @@ static void print_chain(const struct replay_case *item)
         print_round(item, i, &used.first);
 }
 
-static void print_signal_job(const struct replay_case *item)
-{
-    json_t *lines = replay_signal_lines(item), *text;
-    const char *label;
-    json_object_foreach(lines, label, text)
-    {
-        print_wrapped(label, json_string_value(text));
-    }
-    json_decref(lines);
-}
-
 /* For a kind of which replay knows only its row. */
 static void print_plain_job(const struct replay_case *item)
 {
     const struct capture_round *round = replay_last_round(&item->capture);
-    print_label("result");
-    printf("%s; rerun on the CPU: %s\n", phyd_status_name(round->completion.status),
+    printf(LABEL "%s; rerun on the CPU: %s\n", "result", phyd_status_name(round->completion.status),
            replay_comparison_name(item->rerun[item->capture.round_count - 1].comparison));
 }
 
@@ -273,7 +250,7 @@ void replay_print(const struct replay_case *item)
     if (capture_family(&item->capture) == FAMILY_LDPC)
         print_chain(item);
     else
-        (capture_is_signal(&item->capture) ? print_signal_job : print_plain_job)(item);
+        (capture_is_signal(&item->capture) ? replay_signal_print : print_plain_job)(item);
     if (item->diagnosed)
         print_signal(&item->diagnosis);
     if (item->diagnosed && item->diagnosis.verdict != DIAGNOSIS_DECODES)
@@ -286,10 +263,8 @@ void replay_print(const struct replay_case *item)
 void replay_print_briefly(const struct replay_case *item)
 {
     json_t *findings = replay_findings_json(item);
-    print_label("capture");
-    print_text(item->path);
-    putchar('\n');
-    print_wrapped("VERDICT", diagnosis_verdict_name(replay_verdict(item)));
+    print_line(LABEL "%s", "capture", item->path);
+    replay_print_sentence("VERDICT", diagnosis_verdict_name(replay_verdict(item)));
     print_payload(findings);
     json_decref(findings);
 }
@@ -297,12 +272,11 @@ void replay_print_briefly(const struct replay_case *item)
 void replay_print_export(const json_t *files, const json_t *notes)
 {
     size_t count = json_array_size(files);
-    print_label("exported");
-    print_text(json_string_value(json_array_get(files, 0)));
-    if (count > 1) {
-        printf(" to ");
-        print_text(json_string_value(json_array_get(files, count - 1)));
-    }
-    putchar('\n');
-    print_sentences("", notes);
+    const char *first = json_string_value(json_array_get(files, 0));
+    if (count > 1)
+        print_line(LABEL "%s to %s", "exported", first,
+                   json_string_value(json_array_get(files, count - 1)));
+    else
+        print_line(LABEL "%s", "exported", first);
+    replay_print_sentences("", notes, NULL);
 }

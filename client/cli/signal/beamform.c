@@ -5,33 +5,8 @@
 #include "client/cli/signal/run.h"
 
 enum {
-    OPTION_COMBINE = FIRST_LONG_OPTION
-};
-
-enum {
     GRID_RANK = 3
 };
-
-struct request {
-    struct signal_options options;
-    struct phyd_job job;
-};
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    (void)text;
-    struct request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = state->child_inputs[1] = &request->options;
-        return 0;
-    case OPTION_COMBINE:
-        request->job.beamform.flags |= PHYD_BEAMFORM_COMBINE;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
 
 static int plan(struct signal_work *work)
 {
@@ -71,27 +46,20 @@ static struct phyd_job job_from(const struct signal_work *work, uint64_t row)
 
 int command_beamform(int argc, char **argv)
 {
-    const struct argp argp = {
-        .options =
-            (const struct argp_option[]){
-                {"combine", OPTION_COMBINE, NULL, 0, "From antennas to ports", 0},
-                {0},
-            },
-        .parser = parse_option,
-        .args_doc = "--weights FILE IN -o OUT",
-        .doc = "Precode a grid of shape (ports, symbols, subcarriers) onto antennas, or combine "
-               "one of shape (antennas, symbols, subcarriers) into ports.\v"
-               "Precoding is y[a] = sum of W[a][p] x[p] over p, and combining is y[p] = sum of "
-               "W[a][p] x[a] over a. " SIGNAL_FILES_HELP,
-        .children = (const struct argp_child[]){{.argp = &signal_files_argp},
-                                                {.argp = &signal_weights_argp},
-                                                {.argp = &local_argp},
-                                                {0}},
+    static const struct command_help help = {
+        .usage = "--weights FILE IN -o OUT",
+        .text = "Precode a grid of shape (ports, symbols, subcarriers) onto antennas, or combine "
+                "one of shape (antennas, symbols, subcarriers) into ports.\v"
+                "Precoding is y[a] = sum of W[a][p] x[p] over p, and combining is y[p] = sum of "
+                "W[a][p] x[a] over a. " SIGNAL_FILES_HELP,
+        .has_local = true,
     };
-    struct request request = {.job.kind = PHYD_BEAMFORM};
-    parse_arguments(&argp, argc, argv, &request);
-    if (!request.options.weights)
+    struct phyd_job job = {.kind = PHYD_BEAMFORM};
+    options_add((struct option_row[]){{"combine", NULL, "From antennas to ports",
+                                       TO_BITS(job.beamform.flags, PHYD_BEAMFORM_COMBINE)},
+                                      {0}});
+    struct signal_options options = signal_options_parse(&help, SIGNAL_WITH_WEIGHTS, argc, argv);
+    if (!options.weights)
         return bad_input("the weights are missing: add --weights FILE");
-    return signal_run(&(struct signal_command){GRID_RANK, plan, job_from}, &request.options,
-                      &request.job);
+    return signal_run(&(struct signal_command){GRID_RANK, plan, job_from}, &options, &job);
 }

@@ -6,45 +6,6 @@
 #include "client/cli/report.h"
 #include "client/cli/signal/run.h"
 
-enum {
-    OPTION_INVERSE = FIRST_LONG_OPTION,
-    OPTION_SCALING,
-};
-
-struct request {
-    struct signal_options options;
-    struct phyd_job job;
-};
-
-static uint8_t scaling_named(const char *name)
-{
-    static const char *const names[] = {[PHYD_SCALE_INVERSE] = "inverse",
-                                        [PHYD_SCALE_UNITARY] = "unitary",
-                                        [PHYD_SCALE_NONE] = "none"};
-    for (size_t scaling = 0; scaling < sizeof names / sizeof names[0]; scaling++)
-        if (strcmp(name, names[scaling]) == 0)
-            return (uint8_t)scaling;
-    exit(bad_input("--scaling is '%s', but must be inverse, unitary or none", name));
-}
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct request *request = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->options;
-        return 0;
-    case OPTION_INVERSE:
-        request->job.fft.flags |= PHYD_FFT_INVERSE;
-        return 0;
-    case OPTION_SCALING:
-        request->job.fft.scaling = scaling_named(text);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
 static int plan(struct signal_work *work)
 {
     const struct shape *shape = &work->input.shape;
@@ -76,24 +37,19 @@ static struct phyd_job job_from(const struct signal_work *work, uint64_t row)
 
 int command_fft(int argc, char **argv)
 {
-    const struct argp argp = {
-        .options =
-            (const struct argp_option[]){
-                {"inverse", OPTION_INVERSE, NULL, 0, "Do the inverse transform", 0},
-                {"scaling", OPTION_SCALING, "NAME", 0,
-                 "inverse: 1/N on the inverse alone, as in NumPy (default); unitary: 1/sqrt(N) "
-                 "both ways; none",
-                 0},
-                {0},
-            },
-        .parser = parse_option,
-        .args_doc = "IN -o OUT",
-        .doc = "Transform an array along its last axis, in single precision.\v" SIGNAL_FILES_HELP,
-        .children =
-            (const struct argp_child[]){{.argp = &signal_files_argp}, {.argp = &local_argp}, {0}},
+    static const struct command_help help = {
+        .usage = "IN -o OUT",
+        .text = "Transform an array along its last axis, in single precision.\v" SIGNAL_FILES_HELP,
+        .has_local = true,
     };
-    struct request request = {.job.kind = PHYD_FFT};
-    parse_arguments(&argp, argc, argv, &request);
-    return signal_run(&(struct signal_command){SHAPE_MAX_RANK, plan, job_from}, &request.options,
-                      &request.job);
+    struct phyd_job job = {.kind = PHYD_FFT};
+    options_add((struct option_row[]){
+        {"inverse", NULL, "Do the inverse transform", TO_BITS(job.fft.flags, PHYD_FFT_INVERSE)},
+        {"scaling", "NAME",
+         "inverse: 1/N on the inverse alone, as in NumPy (default); unitary: 1/sqrt(N) "
+         "both ways; none",
+         TO_CHOICE(job.fft.scaling, scaling_names)},
+        {0}});
+    struct signal_options options = signal_options_parse(&help, SIGNAL_NO_EXTRA, argc, argv);
+    return signal_run(&(struct signal_command){SHAPE_MAX_RANK, plan, job_from}, &options, &job);
 }

@@ -9,105 +9,56 @@
 #include "proto/signal_layout.h"
 
 enum {
-    OPTION_DEMODULATE = FIRST_LONG_OPTION,
-    OPTION_NUMEROLOGY,
-    OPTION_SUBCARRIERS,
-    OPTION_POINTS,
-    OPTION_SLOT,
-    OPTION_FIRST_SYMBOL,
-    OPTION_EXTENDED_PREFIX,
-    OPTION_CARRIER_HZ,
-    OPTION_SUBCARRIER_OFFSET,
-    OPTION_WINDOW_ADVANCE,
-};
-
-enum {
     GRID_RANK = 3,
     SIGNAL_RANK = 2,
     LEAST_POINTS = 128,
     MOST_OCCUPANCY_PERCENT = 85,
     MAX_NUMEROLOGY = 3,
+    MAX_WINDOW_ADVANCE = PHYD_MAX_OFDM_POINTS / 4,
     FRAME_SUBFRAMES = 10,
 };
 
-struct request {
-    struct signal_options options;
-    struct phyd_job job;
-    bool has_numerology;
-};
-
-static int16_t option_offset(const char *text)
+static void read_offset(const struct option_row *row, const char *text)
 {
     uint32_t size;
     if (!parse_unsigned(text + (*text == '-'), &size) || size > PHYD_MAX_OFDM_POINTS / 2)
         exit(bad_input("--subcarrier-offset is '%s', but must be a whole number from -%d to %d",
                        text, PHYD_MAX_OFDM_POINTS / 2, PHYD_MAX_OFDM_POINTS / 2));
-    return (int16_t)(*text == '-' ? -(int)size : (int)size);
+    *(int16_t *)row->target = (int16_t)(*text == '-' ? -(int)size : (int)size);
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static void read_carrier(const struct option_row *row, const char *text)
 {
-    struct request *request = state->input;
-    struct phyd_ofdm *ofdm = &request->job.ofdm;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = state->child_inputs[1] = &request->options;
-        return 0;
-    case OPTION_DEMODULATE:
-        request->job.kind = PHYD_OFDM_DEMODULATE;
-        return 0;
-    case OPTION_NUMEROLOGY:
-        ofdm->numerology = (uint8_t)option_number("numerology", text, 0, MAX_NUMEROLOGY);
-        request->has_numerology = true;
-        return 0;
-    case OPTION_SUBCARRIERS:
-        ofdm->subcarriers = (uint16_t)option_number("subcarriers", text, 2, PHYD_MAX_SUBCARRIERS);
-        return 0;
-    case OPTION_POINTS:
-        ofdm->points = (uint16_t)option_number("points", text, LEAST_POINTS, PHYD_MAX_OFDM_POINTS);
-        return 0;
-    case OPTION_SLOT:
-        ofdm->slot =
-            (uint8_t)option_number("slot", text, 0, (FRAME_SUBFRAMES << MAX_NUMEROLOGY) - 1);
-        return 0;
-    case OPTION_FIRST_SYMBOL:
-        ofdm->first_symbol = (uint8_t)option_number("first-symbol", text, 0, NR_SLOT_SYMBOLS - 1);
-        return 0;
-    case OPTION_EXTENDED_PREFIX:
-        ofdm->flags |= PHYD_OFDM_EXTENDED_PREFIX;
-        return 0;
-    case OPTION_CARRIER_HZ:
-        ofdm->carrier_hz = (uint64_t)llround(option_real("carrier-hz", text, 0, 1e12));
-        return 0;
-    case OPTION_SUBCARRIER_OFFSET:
-        ofdm->subcarrier_offset = option_offset(text);
-        return 0;
-    case OPTION_WINDOW_ADVANCE:
-        ofdm->window_advance =
-            (uint16_t)option_number("window-advance", text, 0, PHYD_MAX_OFDM_POINTS / 4);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    *(uint64_t *)row->target = (uint64_t)llround(option_real(row->name, text, 0, 1e12));
 }
 
-static const struct argp_option options[] = {
-    {"demodulate", OPTION_DEMODULATE, NULL, 0, "From a signal to a grid", 0},
-    {"numerology", OPTION_NUMEROLOGY, "MU", 0, "0 to 3, for subcarriers of 15 to 120 kHz", 0},
-    {"subcarriers", OPTION_SUBCARRIERS, "N", 0, "Of the grid, 12 a PRB; needed to demodulate", 0},
-    {"points", OPTION_POINTS, "N", 0,
-     "Of the transform (default: the least power of two that the subcarriers fill to at most 85%)",
-     0},
-    {"slot", OPTION_SLOT, "N", 0, "The slot in the frame at which the file starts (default: 0)", 0},
-    {"first-symbol", OPTION_FIRST_SYMBOL, "N", 0, "The symbol in that slot (default: 0)", 0},
-    {"extended-prefix", OPTION_EXTENDED_PREFIX, NULL, 0, "12 symbols a slot, at numerology 2", 0},
-    {"carrier-hz", OPTION_CARRIER_HZ, "F0", 0, "Compensate the phase, as TS 38.211 5.4 has it", 0},
-    {"subcarrier-offset", OPTION_SUBCARRIER_OFFSET, "K0", 0,
-     "Move the grid up by this many subcarriers (default: 0)", 0},
-    {"window-advance", OPTION_WINDOW_ADVANCE, "N", 0,
-     "Demodulate from this many samples before each prefix ends (default: 0)", 0},
-    {0},
-};
+static void add_options(struct phyd_ofdm *ofdm, bool *demodulates)
+{
+    options_add((struct option_row[]){
+        {"demodulate", NULL, "From a signal to a grid", TO_FLAG(*demodulates)},
+        {"numerology", "MU", "0 to 3, for subcarriers of 15 to 120 kHz",
+         TO_NUMBER(ofdm->numerology, 0, MAX_NUMEROLOGY)},
+        {"subcarriers", "N", "Of the grid, 12 a PRB; needed to demodulate",
+         TO_NUMBER(ofdm->subcarriers, 2, PHYD_MAX_SUBCARRIERS)},
+        {"points", "N",
+         "Of the transform (default: the least power of two that the subcarriers fill to at most "
+         "85%)",
+         TO_NUMBER(ofdm->points, LEAST_POINTS, PHYD_MAX_OFDM_POINTS)},
+        {"slot", "N", "The slot in the frame at which the file starts (default: 0)",
+         TO_NUMBER(ofdm->slot, 0, (FRAME_SUBFRAMES << MAX_NUMEROLOGY) - 1)},
+        {"first-symbol", "N", "The symbol in that slot (default: 0)",
+         TO_NUMBER(ofdm->first_symbol, 0, NR_SLOT_SYMBOLS - 1)},
+        {"extended-prefix", NULL, "12 symbols a slot, at numerology 2",
+         TO_BITS(ofdm->flags, PHYD_OFDM_EXTENDED_PREFIX)},
+        {"carrier-hz", "F0", "Compensate the phase, as TS 38.211 5.4 has it",
+         TO_CALL(read_carrier, ofdm->carrier_hz)},
+        {"subcarrier-offset", "K0", "Move the grid up by this many subcarriers (default: 0)",
+         TO_CALL(read_offset, ofdm->subcarrier_offset)},
+        {"window-advance", "N",
+         "Demodulate from this many samples before each prefix ends (default: 0)",
+         TO_NUMBER(ofdm->window_advance, 0, MAX_WINDOW_ADVANCE)},
+        {0}});
+}
 
 static struct phyd_job job_from(const struct signal_work *work, uint64_t row)
 {
@@ -262,29 +213,26 @@ int command_ofdm(int argc, char **argv)
 {
     static const struct signal_command modulation = {GRID_RANK, plan_modulation, job_from};
     static const struct signal_command demodulation = {SIGNAL_RANK, plan_demodulation, job_from};
-    const struct argp argp = {
-        .options = options,
-        .parser = parse_option,
-        .args_doc = "--numerology MU GRID -o SIGNAL\n"
-                    "--demodulate --numerology MU --subcarriers N SIGNAL -o GRID",
-        .doc = "Modulate a grid of shape (ports, symbols, subcarriers) into a signal of shape "
-               "(antennas, samples) as in TS 38.211 5.3.1, or demodulate one.\v"
-               "The symbols may run over any number of slots. Both directions scale by "
-               "1/sqrt(points). With weights, the ports are precoded first or the antennas are "
-               "combined last; without, each port is an antenna. " SIGNAL_FILES_HELP,
-        .children = (const struct argp_child[]){{.argp = &signal_files_argp},
-                                                {.argp = &signal_weights_argp},
-                                                {.argp = &local_argp},
-                                                {0}},
+    static const struct command_help help = {
+        .usage = "--numerology MU GRID -o SIGNAL\n"
+                 "--demodulate --numerology MU --subcarriers N SIGNAL -o GRID",
+        .text = "Modulate a grid of shape (ports, symbols, subcarriers) into a signal of shape "
+                "(antennas, samples) as in TS 38.211 5.3.1, or demodulate one.\v"
+                "The symbols may run over any number of slots. Both directions scale by "
+                "1/sqrt(points). With weights, the ports are precoded first or the antennas are "
+                "combined last; without, each port is an antenna. " SIGNAL_FILES_HELP,
+        .has_local = true,
     };
-    struct request request = {.job.kind = PHYD_OFDM_MODULATE};
-    parse_arguments(&argp, argc, argv, &request);
-    bool demodulates = request.job.kind == PHYD_OFDM_DEMODULATE;
-    if (!request.has_numerology)
+    struct phyd_job job = {0};
+    bool demodulates = false;
+    add_options(&job.ofdm, &demodulates);
+    struct signal_options options = signal_options_parse(&help, SIGNAL_WITH_WEIGHTS, argc, argv);
+    job.kind = demodulates ? PHYD_OFDM_DEMODULATE : PHYD_OFDM_MODULATE;
+    if (!option_is_given("numerology"))
         return bad_input("the numerology is missing: add --numerology, which is 0 to 3 for "
                          "subcarriers of 15, 30, 60 and 120 kHz");
-    if (demodulates && request.job.ofdm.subcarriers == 0)
+    if (demodulates && job.ofdm.subcarriers == 0)
         return bad_input(
             "the grid's width is missing: add --subcarriers, which is 12 for each PRB");
-    return signal_run(demodulates ? &demodulation : &modulation, &request.options, &request.job);
+    return signal_run(demodulates ? &demodulation : &modulation, &options, &job);
 }

@@ -5,16 +5,8 @@
 
 #include "client/cli/report.h"
 
-enum {
-    OPTION_SHAPE = FIRST_LONG_OPTION,
-    OPTION_IQ,
-    OPTION_REAL,
-    OPTION_GAIN,
-    OPTION_WEIGHTS_SHAPE,
-    OPTION_GROUP_SUBCARRIERS,
-    OPTION_SKIPPED_SUBCARRIERS,
-    OPTION_CONJUGATE,
-};
+const char *const scaling_names[] = {
+    [PHYD_SCALE_INVERSE] = "inverse", [PHYD_SCALE_UNITARY] = "unitary", [PHYD_SCALE_NONE] = "none"};
 
 /* The length to be inferred becomes 0. */
 static bool parse_shape(char *text, struct shape *shape)
@@ -33,120 +25,76 @@ static bool parse_shape(char *text, struct shape *shape)
     return !text && inferred <= 1;
 }
 
-static struct shape option_shape(const char *name, const char *text)
+static void read_shape(const struct option_row *row, const char *text)
 {
-    struct shape shape;
-    char *copy = strdup(text);
-    if (!copy)
-        out_of_memory();
-    bool is_shape = parse_shape(copy, &shape);
+    char *copy = new_text("%s", text);
+    bool is_shape = parse_shape(copy, row->target);
     free(copy);
     if (!is_shape)
         exit(bad_input("--%s is '%s', but must be lengths with commas between, of which one may be "
                        "-1, as in 4,-1,3276",
-                       name, text));
-    return shape;
+                       row->name, text));
 }
 
-static void set_pairing(struct signal_options *options, enum pairing pairing)
+static void add_file_options(struct signal_options *options)
 {
-    if (options->pairing != PAIRING_UNSTATED && options->pairing != pairing)
+    options_add((struct option_row[]){
+        {"output", "FILE", "Write the result here, in the format of its extension",
+         TO_TEXT(options->output), .letter = 'o'},
+        {"shape", "N,...", "The input's shape, which a raw file lacks; one length may be -1",
+         TO_CALL(read_shape, options->shape)},
+        {"iq", NULL, "In a real .npy array, a last axis of 2 is I and Q",
+         TO_BITS(options->pairing, PAIRING_IQ)},
+        {"real", NULL, "Such an axis is like any other", TO_BITS(options->pairing, PAIRING_REAL)},
+        {"gain", "X", "Multiply the result by this (default: 1)",
+         TO_REAL(options->gain, 1e-20, 1e20)},
+        {0}});
+}
+
+static void add_weight_options(struct signal_options *options)
+{
+    options_add((struct option_row[]){
+        {"weights", "FILE",
+         "Of shape (antennas, ports) or (antennas, ports, groups); int16 I and Q are Q15",
+         TO_TEXT(options->weights), .letter = 'w'},
+        {"weights-shape", "N,...", "As --shape, for the weights",
+         TO_CALL(read_shape, options->weights_shape)},
+        {"group-subcarriers", "N",
+         "The subcarriers of each group, where the shapes leave that open",
+         TO_NUMBER(options->group_subcarriers, 1, PHYD_MAX_SUBCARRIERS)},
+        {"skipped-subcarriers", "N", "The first group is shorter by this many (default: 0)",
+         TO_NUMBER(options->skipped_subcarriers, 0, PHYD_MAX_SUBCARRIERS - 1)},
+        {"conjugate", NULL, "Use the weights' complex conjugates", TO_FLAG(options->conjugate)},
+        {0}});
+}
+
+struct signal_options signal_options_parse(const struct command_help *help, enum signal_extra extra,
+                                           int argc, char **argv)
+{
+    struct signal_options options = {0};
+    add_file_options(&options);
+    if (extra == SIGNAL_WITH_WEIGHTS)
+        add_weight_options(&options);
+    struct arguments inputs = options_parse(help, argc, argv);
+
+    if (option_is_given("iq") && option_is_given("real"))
         exit(bad_input("--iq and --real contradict each other: leave one out"));
-    options->pairing = pairing;
-}
-
-static error_t parse_files_option(int key, char *text, struct argp_state *state)
-{
-    struct signal_options *options = state->input;
-    switch (key) {
-    case 'o':
-        options->output = text;
-        return 0;
-    case OPTION_SHAPE:
-        options->shape = option_shape("shape", text);
-        return 0;
-    case OPTION_IQ:
-    case OPTION_REAL:
-        set_pairing(options, key == OPTION_IQ ? PAIRING_IQ : PAIRING_REAL);
-        return 0;
-    case OPTION_GAIN:
-        options->gain = option_real("gain", text, 1e-20, 1e20);
-        return 0;
-    case ARGP_KEY_ARG:
-        if (options->input)
-            exit(bad_input("there are two inputs, %s and %s: give one (the output goes after -o)",
-                           options->input, text));
-        options->input = text;
-        return 0;
-    case ARGP_KEY_NO_ARGS:
+    if (inputs.count == 0)
         exit(bad_input("the input is missing: name a .npy, .cs16 or .cf32 file"));
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    if (inputs.count > 1 && extra != SIGNAL_WITH_FILTER)
+        exit(bad_input("there are two inputs, %s and %s: give one (the output goes after -o)",
+                       inputs.at[0], inputs.at[1]));
+    if (inputs.count > 2)
+        exit(bad_input("%s is a third input: give a signal and a filter (the output goes after -o)",
+                       inputs.at[2]));
+    if (!options.weights &&
+        (options.weights_shape.rank || options.group_subcarriers || options.conjugate))
+        exit(bad_input("the weights are missing: add --weights FILE"));
+    if (options.skipped_subcarriers && options.skipped_subcarriers >= options.group_subcarriers)
+        exit(bad_input("--skipped-subcarriers is %u, so it needs a --group-subcarriers of more "
+                       "than that",
+                       options.skipped_subcarriers));
+    options.input = inputs.at[0];
+    options.filter = inputs.count > 1 ? inputs.at[1] : NULL;
+    return options;
 }
-
-const struct argp signal_files_argp = {
-    .options =
-        (const struct argp_option[]){
-            {"output", 'o', "FILE", 0, "Write the result here, in the format of its extension", 0},
-            {"shape", OPTION_SHAPE, "N,...", 0,
-             "The input's shape, which a raw file lacks; one length may be -1", 0},
-            {"iq", OPTION_IQ, NULL, 0, "In a real .npy array, a last axis of 2 is I and Q", 0},
-            {"real", OPTION_REAL, NULL, 0, "Such an axis is like any other", 0},
-            {"gain", OPTION_GAIN, "X", 0, "Multiply the result by this (default: 1)", 0},
-            {0},
-        },
-    .parser = parse_files_option,
-};
-
-static error_t parse_weights_option(int key, char *text, struct argp_state *state)
-{
-    struct signal_options *options = state->input;
-    switch (key) {
-    case 'w':
-        options->weights = text;
-        return 0;
-    case OPTION_WEIGHTS_SHAPE:
-        options->weights_shape = option_shape("weights-shape", text);
-        return 0;
-    case OPTION_GROUP_SUBCARRIERS:
-        options->group_subcarriers =
-            option_number("group-subcarriers", text, 1, PHYD_MAX_SUBCARRIERS);
-        return 0;
-    case OPTION_SKIPPED_SUBCARRIERS:
-        options->skipped_subcarriers =
-            option_number("skipped-subcarriers", text, 0, PHYD_MAX_SUBCARRIERS - 1);
-        return 0;
-    case OPTION_CONJUGATE:
-        options->conjugate = true;
-        return 0;
-    case ARGP_KEY_END:
-        if (!options->weights &&
-            (options->weights_shape.rank || options->group_subcarriers || options->conjugate))
-            exit(bad_input("the weights are missing: add --weights FILE"));
-        if (options->skipped_subcarriers &&
-            options->skipped_subcarriers >= options->group_subcarriers)
-            exit(bad_input("--skipped-subcarriers is %u, so it needs a --group-subcarriers of more "
-                           "than that",
-                           options->skipped_subcarriers));
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-const struct argp signal_weights_argp = {
-    .options =
-        (const struct argp_option[]){
-            {"weights", 'w', "FILE", 0,
-             "Of shape (antennas, ports) or (antennas, ports, groups); int16 I and Q are Q15", 0},
-            {"weights-shape", OPTION_WEIGHTS_SHAPE, "N,...", 0, "As --shape, for the weights", 0},
-            {"group-subcarriers", OPTION_GROUP_SUBCARRIERS, "N", 0,
-             "The subcarriers of each group, where the shapes leave that open", 0},
-            {"skipped-subcarriers", OPTION_SKIPPED_SUBCARRIERS, "N", 0,
-             "The first group is shorter by this many (default: 0)", 0},
-            {"conjugate", OPTION_CONJUGATE, NULL, 0, "Use the weights' complex conjugates", 0},
-            {0},
-        },
-    .parser = parse_weights_option,
-};

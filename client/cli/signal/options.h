@@ -1,26 +1,37 @@
-/* The options that phyctl fft, beamform and ofdm share. A bad one ends the program. */
+/* The options that phyctl fft, beamform, ofdm and convolve share. A bad one ends the program. */
 #ifndef CLIENT_CLI_SIGNAL_OPTIONS_H
 #define CLIENT_CLI_SIGNAL_OPTIONS_H
 
 #include "client/cli/options.h"
 #include "client/cli/signal/samples.h"
 
-/* Start from {0}. */
 struct signal_options {
-    char *input, *output;
+    const char *input, *output;
+    const char *filter; /* convolve's second input; NULL for none */
     struct shape shape;
     enum pairing pairing;
     double gain; /* 0 for one */
 
-    char *weights; /* NULL for none */
+    const char *weights; /* NULL for none */
     struct shape weights_shape;
     unsigned group_subcarriers; /* 0 to infer it */
     unsigned skipped_subcarriers;
     bool conjugate;
 };
 
-/* Children of a command's parser. Both take the same struct signal_options as their input. */
-extern const struct argp signal_files_argp, signal_weights_argp;
+/* What a command takes beside its input. */
+enum signal_extra {
+    SIGNAL_NO_EXTRA,
+    SIGNAL_WITH_WEIGHTS,
+    SIGNAL_WITH_FILTER,
+};
+
+/* Adds these options to the command's own, and reads them all. */
+struct signal_options signal_options_parse(const struct command_help *help, enum signal_extra extra,
+                                           int argc, char **argv);
+
+/* By enum phyd_scaling. */
+extern const char *const scaling_names[PHYD_SCALE_NONE + 1];
 
 #define SIGNAL_FILES_HELP                                                                          \
     "Files are .npy, or raw little-endian I and Q as int16 (.cs16) or float32 (.cf32). A .npy "    \

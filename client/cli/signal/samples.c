@@ -230,9 +230,10 @@ void samples_complain_of_shape(const struct samples *samples, const char *format
     complain("%s has shape %s, but %s", samples->path, shape_text(&samples->shape).text, expected);
 }
 
-int samples_output_check(const char *path, char *input, char *second_input)
+int samples_output_check(const char *path, const char *input, const char *second_input)
 {
-    int status = output_add_inputs((char *[]){input, second_input}, 2);
+    int status =
+        output_add_inputs((struct arguments){(char *[]){(char *)input, (char *)second_input}, 2});
     bool is_npy = path && has_extension(path, ".npy");
     return status == STATUS_OK ? output_check("-o", path, is_npy ? FILE_NPY : FILE_SAMPLES)
                                : status;

@@ -60,7 +60,7 @@ struct samples_output {
 };
 
 /* As output_check(), for a command with one or two inputs. */
-int samples_output_check(const char *path, char *input, char *second_input);
+int samples_output_check(const char *path, const char *input, const char *second_input);
 
 /* By the extension. A NumPy file is complex64. */
 int samples_output_format(const char *path, enum phyd_sample_format *format);

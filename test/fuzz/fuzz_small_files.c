@@ -176,9 +176,7 @@ static bool read_pdu(struct fuzz_input input)
     bool whole = check_tiling(subpdus, input.size);
     fuzz_listen();
     mac_pdu_print(subpdus, 2);
-    size_t lines = 0;
-    for (const char *at = fuzz_stop_listening().out; *at; at++)
-        lines += *at == '\n';
+    size_t lines = occurrences(fuzz_stop_listening().out, "\n");
     assert_int_equal(lines, whole ? json_array_size(subpdus) : 1);
     json_decref(subpdus);
     return whole;

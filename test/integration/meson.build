@@ -6,8 +6,8 @@ integration_dep = declare_dependency(
   link_with: static_library('integration_support',
     'cli/log_scene.c',
     'faults/census.c', 'faults/course.c', 'faults/course_answers.c',
-    'service/manager.c', 'service/mock_phyd.c', '../unit/daemon/mock_backend.c',
-    'watch/scripted_daemon.c', 'watch/text_format.c',
+    'service/manager.c', 'service/mock_gpu.c', '../unit/daemon/mock_backend.c',
+    'watch/statuses.c', 'watch/text_format.c',
     dependencies: [test_support_dep,
       daemon_dep.partial_dependency(compile_args: true, includes: true)]),
   dependencies: test_support_dep)
@@ -98,7 +98,7 @@ integration_tests = {
   'library': {
     'kills': {'threaded': true, 'sources': 'library/chain.c', 'gpu_timeout': 600},
     'local': {'cpu_only': true, 'dependencies': libphyd_local_dep},
-    'odd_daemons': {'cpu_only': true, 'threaded': true, 'sources': 'library/mock_daemon.c'},
+    'odd_daemons': {'cpu_only': true, 'threaded': true},
     'restarts': {'gpu_timeout': 600},
   },
   'service': {

@@ -35,4 +35,12 @@ static inline size_t first_difference(const uint8_t *a, const uint8_t *b, size_t
     return at;
 }
 
+static inline unsigned occurrences(const char *text, const char *part)
+{
+    unsigned count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
 #endif

@@ -223,6 +223,8 @@ void test_daemon_await_ready(struct test_daemon *daemon)
 
 void test_daemon_restart(struct test_daemon *daemon)
 {
+    if (daemon->pid)
+        test_daemon_terminate(daemon);
     test_daemon_spawn(daemon);
     test_daemon_await_ready(daemon);
 }
@@ -262,29 +264,25 @@ struct test_daemon *test_daemon_prepare(const char *ini)
     return daemon;
 }
 
-static struct test_daemon *start(const char *ini, void (*before_exec)(void),
-                                 const char *faulty_client)
-{
-    struct test_daemon *daemon = test_daemon_prepare(ini);
-    daemon->before_exec = before_exec;
-    daemon->faulty_client = faulty_client;
-    test_daemon_restart(daemon);
-    return daemon;
-}
-
 struct test_daemon *test_daemon_start(const char *ini)
 {
-    return start(ini, NULL, NULL);
+    return test_daemon_start_with(ini, NULL);
 }
 
 struct test_daemon *test_daemon_start_with(const char *ini, void (*before_exec)(void))
 {
-    return start(ini, before_exec, NULL);
+    struct test_daemon *daemon = test_daemon_prepare(ini);
+    daemon->before_exec = before_exec;
+    test_daemon_restart(daemon);
+    return daemon;
 }
 
 struct test_daemon *test_daemon_start_faulty(const char *ini, const char *client)
 {
-    return start(ini, NULL, client);
+    struct test_daemon *daemon = test_daemon_prepare(ini);
+    daemon->faulty_client = client;
+    test_daemon_restart(daemon);
+    return daemon;
 }
 
 static void send_signal(const struct test_daemon *daemon, int signal_number)

@@ -77,7 +77,8 @@ void test_daemon_terminate(struct test_daemon *daemon);
 /* Sends SIGKILL and waits for the end. The folder stays, with the stale socket in it. */
 void test_daemon_kill(struct test_daemon *daemon);
 
-/* After either of those: a new process on the same socket, with an empty log. */
+/* Terminates the daemon if it is running. Then starts a new process on the same socket, with an
+ * empty log. */
 void test_daemon_restart(struct test_daemon *daemon);
 
 /* Terminates the daemon if it is running, removes its folder and frees it. */

@@ -3,6 +3,7 @@ test_support_sources = files(
   'coding.c',
   'daemon.c',
   'exact.c',
+  'fake_daemon.c',
   'json.c',
   'made_capture.c',
   'oai_block.c',

@@ -51,10 +51,8 @@ void oai_log_clear(void)
 
 unsigned oai_log_count(const char *part)
 {
-    unsigned count = 0;
     pthread_mutex_lock(&recorded.lock);
-    for (const char *rest = recorded.text; (rest = strstr(rest, part)); rest++)
-        count++;
+    unsigned count = occurrences(recorded.text, part);
     pthread_mutex_unlock(&recorded.lock);
     return count;
 }
@@ -212,8 +210,7 @@ void oai_expect_stop(void (*action)(void *), void *argument, const char *advice)
         action(argument);
         _exit(EXIT_SUCCESS);
     }
-    int status = 0;
-    waitpid(child, &status, 0);
+    int status = child_wait(child);
     char text[2048] = "";
     assert_return_code(pread(output, text, sizeof text - 1, 0), errno);
     close(output);

@@ -89,8 +89,7 @@ pid_t phyctl_start(const char *format, ...)
 
 void phyctl_finish(pid_t pid, int status)
 {
-    int result;
-    assert_int_equal(waitpid(pid, &result, 0), pid);
+    int result = child_wait(pid);
     size_t size;
     free(phyctl_out);
     free(phyctl_err);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,9 +10,7 @@
 unsigned log_count(const struct test_daemon *daemon, const char *part)
 {
     char *log = test_daemon_log(daemon);
-    unsigned count = 0;
-    for (const char *rest = log; (rest = strstr(rest, part)); rest++)
-        count++;
+    unsigned count = occurrences(log, part);
     free(log);
     return count;
 }
@@ -36,7 +35,7 @@ static unsigned long sum_lines(pid_t pid, const char *pattern,
         FILE *file = fopen(files.gl_pathv[i], "re");
         if (!file)
             continue; /* a thread that has just ended */
-        for (char line[1024]; fgets(line, sizeof line, file);)
+        for (char line[PATH_MAX + 128]; fgets(line, sizeof line, file);)
             sum += measure(line, argument);
         fclose(file);
     }
@@ -57,20 +56,32 @@ static unsigned long mentions(const char *line, const char *part)
     return strstr(line, part) != NULL;
 }
 
-unsigned shared_mappings(pid_t pid)
+unsigned proc_count(pid_t pid, const char *pattern, const char *part)
 {
-    return (unsigned)(sum_lines(pid, "maps", mentions, "memfd:phyd-") +
-                      sum_lines(pid, "maps", mentions, "[io_uring]"));
+    return (unsigned)sum_lines(pid, pattern, mentions, part);
 }
 
-static unsigned long number_after(const char *line, const char *key)
+unsigned shared_mappings(pid_t pid)
 {
-    return strncmp(line, key, strlen(key)) == 0 ? strtoul(line + strlen(key), NULL, 10) : 0;
+    return proc_count(pid, "maps", "memfd:phyd-") + proc_count(pid, "maps", "[io_uring]");
+}
+
+uint64_t proc_status(pid_t pid, const char *key, int base)
+{
+    char path[64], line[256] = "";
+    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    while (fgets(line, sizeof line, file) && strncmp(line, key, strlen(key)) != 0)
+        continue;
+    fclose(file);
+    assert_contains(line, key);
+    return strtoull(line + strlen(key), NULL, base);
 }
 
 int64_t resident_bytes(pid_t pid)
 {
-    unsigned long kib = sum_lines(pid, "status", number_after, "VmRSS:");
+    uint64_t kib = proc_status(pid, "VmRSS:", 10);
     assert_true(kib > 0);
     return (int64_t)kib * 1024;
 }
@@ -109,17 +120,12 @@ static unsigned long id_if_named(const char *line, const char *name)
 
 pid_t thread_named(pid_t pid, const char *name)
 {
-    assert_int_equal(sum_lines(pid, "task/*/stat", mentions, name), 1);
+    assert_int_equal(proc_count(pid, "task/*/stat", name), 1);
     return (pid_t)sum_lines(pid, "task/*/stat", id_if_named, name);
-}
-
-bool has_locked_memory(pid_t pid)
-{
-    return sum_lines(pid, "status", number_after, "VmLck:") > 0;
 }
 
 unsigned long thread_ticks(pid_t pid, const char *name)
 {
-    assert_true(sum_lines(pid, "task/*/stat", mentions, name) > 0);
+    assert_true(proc_count(pid, "task/*/stat", name) > 0);
     return sum_lines(pid, "task/*/stat", ticks_if_named, name);
 }

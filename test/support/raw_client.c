@@ -1,6 +1,7 @@
 #include "test/support/raw_client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -9,6 +10,15 @@
 #include "proto/clock.h"
 #include "test/support/check.h"
 #include "test/support/daemon.h"
+
+int raw_bind(int type, const char *socket_path)
+{
+    struct sockaddr_un address;
+    assert_true(control_address(socket_path, &address));
+    int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+    assert_return_code(bind(fd, (struct sockaddr *)&address, sizeof address), errno);
+    return fd;
+}
 
 int raw_connect(const char *socket_path)
 {
@@ -42,14 +52,20 @@ void raw_await_hang_up(int socket_fd)
     close(socket_fd);
 }
 
+struct control_reply raw_receive(int socket_fd, struct control_fds *fds)
+{
+    struct control_reply reply;
+    raw_await_readable(socket_fd);
+    assert_int_equal(control_receive(socket_fd, &reply, sizeof reply, fds), sizeof reply);
+    return reply;
+}
+
 struct control_reply raw_exchange(int socket_fd, const struct control_request *request,
                                   struct control_fds *fds)
 {
     assert_int_equal(control_send(socket_fd, request, sizeof *request, fds), 0);
     control_close_fds(fds);
-    raw_await_readable(socket_fd);
-    struct control_reply reply;
-    assert_int_equal(control_receive(socket_fd, &reply, sizeof reply, fds), sizeof reply);
+    struct control_reply reply = raw_receive(socket_fd, fds);
     assert_int_equal(reply.header.serial, request->header.serial);
     return reply;
 }
@@ -60,6 +76,28 @@ struct control_reply raw_hello(int socket_fd, int arena_fd, uint64_t arena_bytes
     struct control_fds fds = {.count = arena_fd >= 0, .fds = {arena_fd}};
     request.arena_bytes = arena_bytes;
     return raw_exchange(socket_fd, &request, &fds);
+}
+
+int raw_greet(const char *socket_path)
+{
+    int socket_fd = raw_connect(socket_path);
+    assert_int_equal(raw_hello(socket_fd, -1, 0).error, 0);
+    return socket_fd;
+}
+
+void raw_expect_refused_hello(const char *socket_path, int arena_fd, uint64_t arena_bytes,
+                              int error, const char *reason)
+{
+    int socket_fd = raw_connect(socket_path);
+    assert_refused(raw_hello(socket_fd, arena_fd, arena_bytes), error, reason);
+    raw_await_hang_up(socket_fd);
+}
+
+int raw_memfd(unsigned flags, uint64_t bytes, int seals)
+{
+    int fd = memfd_create("phyd-arena", MFD_CLOEXEC | MFD_ALLOW_SEALING | flags);
+    assert_true(fd < 0 || (ftruncate(fd, (off_t)bytes) == 0 && fcntl(fd, F_ADD_SEALS, seals) == 0));
+    return fd;
 }
 
 struct control_reply raw_queue_open(int socket_fd, unsigned depth, struct raw_queue *queue)
@@ -166,4 +204,20 @@ struct phyd_completion raw_wait(struct raw_queue *queue)
         raw_await_readable(queue->fds.fds[CONTROL_FD_WAKE]);
         assert_true(read(queue->fds.fds[CONTROL_FD_WAKE], &signals, sizeof signals) > 0);
     }
+}
+
+struct phyd_completion raw_call(struct raw_client *client, struct phyd_job job)
+{
+    raw_submit(&client->queue, &job);
+    return raw_wait(&client->queue);
+}
+
+void raw_jam(int fd)
+{
+    eventfd_t signals;
+    assert_return_code(fcntl(fd, F_SETFL, O_NONBLOCK), errno);
+    eventfd_read(fd, &signals);
+    assert_return_code(eventfd_write(fd, UINT64_MAX - 1), errno);
+    assert_int_equal(eventfd_write(fd, 1), -1);
+    assert_return_code(fcntl(fd, F_SETFL, 0), errno);
 }

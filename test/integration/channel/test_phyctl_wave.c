@@ -311,8 +311,7 @@ static void interrupt_run(const char *environment)
     read_until(terminal, "wave [");
     assert_int_equal(kill(pid, SIGINT), 0);
 
-    int result;
-    assert_int_equal(waitpid(pid, &result, 0), pid);
+    int result = child_wait(pid);
     assert_true(WIFSIGNALED(result) && WTERMSIG(result) == SIGINT);
     assert_int_equal(unlink(folder_path("stderr")), 0);
     close(terminal);

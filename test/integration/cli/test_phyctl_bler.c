@@ -24,14 +24,6 @@ static const json_t *only_point(const char *options)
     return point_at(phyctl_json(0, 1), 0);
 }
 
-static unsigned occurrences(const char *text, const char *part)
-{
-    unsigned count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}
-
 static void reconfigure(const char *ini)
 {
     test_daemon_stop(phyd);

@@ -10,7 +10,6 @@ enum {
 
 static void restart_with_fault(const char *client)
 {
-    test_daemon_terminate(phyd);
     phyd->faulty_client = client;
     test_daemon_restart(phyd);
 }

@@ -425,10 +425,7 @@ static void thousands_of_attempts_make_a_short_report(void **state)
     put_failures(2000, 2000, RETRY_MS, STRONG_DB);
     close_cell();
     phyctl(1, "replay --log gnb.log .");
-    unsigned lines = 0;
-    for (const char *at = phyctl_out; (at = strchr(at, '\n')); at++)
-        lines++;
-    assert_in_range(lines, 20, 100);
+    assert_in_range(occurrences(phyctl_out, "\n"), 20, 100);
     assert_contains(phyctl_out, "1967 more like these");
     assert_contains(strstr(phyctl_out, "CONCLUSION"), "dtx-threshold, as in attempt 1\n");
 }

@@ -274,8 +274,7 @@ static void a_death_while_writing_leaves_nothing(void **state)
         pid_t pid = fork();
         if (pid == 0)
             kill_at_fsync(commands[i]);
-        int result;
-        assert_int_equal(waitpid(pid, &result, 0), pid);
+        int result = child_wait(pid);
         if (WEXITSTATUS(result) == TEST_SKIPPED)
             skip();
         assert_int_equal(result, 0);

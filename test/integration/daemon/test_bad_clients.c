@@ -5,10 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "proto/hash.h"
 #include "test/support/raw_client.h"
@@ -44,7 +42,8 @@ static void start(void (*before_exec)(void))
     rig_close(warm_up);
     assert_eventually(has_only_the_bystander());
     /* Once this is refused, the daemon has closed the last status that it sent. */
-    assert_int_equal(phyd_queue_open(bystander->connection, 0, &warm_up->queue), -EINVAL);
+    assert_int_equal(phyd_queue_open(bystander->connection, 0, &(struct phyd_queue *){NULL}),
+                     -EINVAL);
     usual_descriptors = open_descriptors(phyd->pid);
 }
 
@@ -65,23 +64,16 @@ static int nothing_is_left(void **state)
     return 0;
 }
 
-/* Keeps its queue full, and says so on `ready_fd` once it has soft bits in the daemon. */
-static _Noreturn void be_a_victim(int ready_fd)
+/* Keeps its queue full, and sets a flag once it has soft bits in the daemon. */
+static void be_a_victim(void *has_soft_bits)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    struct phyd *connection;
-    struct phyd_queue *queue;
-    struct phyd_options options = {phyd->socket, "victim", WORKLOAD_BYTES, TEST_PATIENCE_MS, {0}};
-    if (phyd_connect(&options, &connection) < 0 || phyd_queue_open(connection, DEPTH, &queue) < 0)
-        _exit(EXIT_FAILURE);
-    workload_fill(phyd_arena(connection));
+    struct rig *rig = rig_open_small(phyd, "victim", DEPTH);
     for (uint64_t cookie = 0;; cookie++) {
         struct phyd_job job = workload_slow_noise(cookie, cookie % 3);
-        struct phyd_completion done;
-        if (phyd_submit(queue, &job, 1) == -EAGAIN &&
-            (phyd_wait(queue, &done, 1, -1) != 1 || done.status != PHYD_CRC_FAILED ||
-             write(ready_fd, "", 1) != 1))
-            _exit(EXIT_FAILURE);
+        if (phyd_submit(rig->queue, &job, 1) == -EAGAIN) {
+            assert_int_equal(rig_wait(rig).status, PHYD_CRC_FAILED);
+            *(volatile bool *)has_soft_bits = true;
+        }
     }
 }
 
@@ -89,49 +81,26 @@ static _Noreturn void be_a_victim(int ready_fd)
 static void a_client_killed_mid_job_leaks_nothing(void **state)
 {
     (void)state;
+    bool *has_soft_bits = child_shared_memory(KILLS * sizeof(bool));
     for (unsigned round = 0; round < KILLS; round++) {
-        int ready[2];
-        assert_return_code(pipe(ready), errno);
-        pid_t victim = fork();
-        assert_return_code(victim, errno);
-        if (victim == 0)
-            be_a_victim(ready[1]);
-        close(ready[1]);
-        assert_int_equal(read(ready[0], &(char){0}, 1), 1);
+        pid_t victim = child_start(be_a_victim, &has_soft_bits[round]);
+        assert_eventually(has_soft_bits[round]);
 
-        for (unsigned i = 0; i < DEPTH; i++) {
+        for (unsigned i = 0; i < DEPTH; i++)
             rig_send(bystander, workload_encode(round * DEPTH + i));
-        }
         kill(victim, SIGKILL);
-        int status;
-        assert_int_equal(waitpid(victim, &status, 0), victim);
-        assert_true(WIFSIGNALED(status));
-        close(ready[0]);
-        for (unsigned i = 0; i < DEPTH; i++) {
+        assert_int_equal(child_wait(victim), SIGKILL);
+        for (unsigned i = 0; i < DEPTH; i++)
             rig_check_next(bystander);
-        }
     }
+    munmap(has_soft_bits, KILLS * sizeof(bool));
 }
 
-static struct control_reply say_hello(int socket_fd, int arena_fd, uint64_t arena_bytes)
+static struct raw_client open_raw_client(void)
 {
-    struct control_request hello = raw_request(CONTROL_HELLO);
-    hello.arena_bytes = arena_bytes;
-    return raw_exchange(socket_fd, &hello, &(struct control_fds){arena_fd >= 0, {arena_fd}});
-}
-
-static int open_raw_queue(struct raw_queue *queue)
-{
-    int socket_fd = raw_connect(phyd->socket);
-    int arena_fd = control_sealed_memfd("phyd-arena", WORKLOAD_BYTES);
-    assert_int_equal(say_hello(socket_fd, arena_fd, WORKLOAD_BYTES).error, 0);
-    struct control_request request = raw_request(CONTROL_OPEN_QUEUE);
-    request.depth = DEPTH;
-    struct control_fds fds = {0};
-    assert_int_equal(raw_exchange(socket_fd, &request, &fds).error, 0);
-    raw_queue_map(queue, &fds, DEPTH);
-    assert_int_equal(ftruncate(fds.fds[CONTROL_FD_MEMORY], 0), -1);
-    return socket_fd;
+    struct raw_client client = raw_client_open(phyd->socket, WORKLOAD_BYTES, DEPTH);
+    assert_int_equal(ftruncate(client.queue.fds.fds[CONTROL_FD_MEMORY], 0), -1);
+    return client;
 }
 
 static void a_client_that_leaves_during_its_hello_leaks_nothing(void **state)
@@ -157,21 +126,19 @@ static void scribbled_indices_end_the_connection(void **state)
 {
     (void)state;
     for (unsigned scribble_head = 0; scribble_head < 2; scribble_head++) {
-        struct raw_queue queue;
-        int socket_fd = open_raw_queue(&queue);
+        struct raw_client client = open_raw_client();
         struct phyd_job job = workload_encode(0);
         /* The daemon looks at the head only when the ring seems full. */
-        for (unsigned i = 0; i < QUEUE_MIN_CAPACITY; i++) {
-            raw_submit(&queue, &job);
-            raw_wait(&queue);
-        }
+        for (unsigned i = 0; i < QUEUE_MIN_CAPACITY; i++)
+            raw_call(&client, job);
         if (scribble_head)
-            queue.completion_ring.shared->head = 0x12345678;
+            client.queue.completion_ring.shared->head = 0x12345678;
         else
-            queue.submission_ring.tail = 0x12345678;
-        raw_submit(&queue, &job);
-        raw_await_hang_up(socket_fd);
-        raw_queue_unmap(&queue);
+            client.queue.submission_ring.tail = 0x12345678;
+        raw_submit(&client.queue, &job);
+        raw_await_hang_up(client.socket_fd);
+        client.socket_fd = -1;
+        raw_client_close(&client);
     }
     assert_int_equal(log_count(phyd, "impossible ring index"), 2);
 }
@@ -180,75 +147,48 @@ static void scribbled_indices_end_the_connection(void **state)
 static void scribbled_jobs_each_get_a_completion(void **state)
 {
     (void)state;
-    struct raw_queue queue;
-    int socket_fd = open_raw_queue(&queue);
+    struct raw_client client = open_raw_client();
     for (unsigned i = 0; i < 4 * sizeof(struct phyd_job); i++) {
         struct phyd_job job = i & 2 ? workload_encode(i) : workload_noise(i, i);
         for (unsigned byte = 0; byte < sizeof job; byte++)
             if (i & 1 || byte == i / 4)
                 ((uint8_t *)&job)[byte] = (uint8_t)hash_pair(i, byte);
-        raw_submit(&queue, &job);
-        struct phyd_completion done = raw_wait(&queue);
+        struct phyd_completion done = raw_call(&client, job);
         assert_int_equal(done.cookie, job.cookie);
         assert_in_range(done.status, PHYD_OK, PHYD_EXPIRED);
         assert_int_equal(done.field, phyd_job_check(&job, WORKLOAD_BYTES));
     }
-    close(socket_fd);
-    raw_queue_unmap(&queue);
-}
-
-static void fill_eventfd(int fd)
-{
-    eventfd_t count;
-    fcntl(fd, F_SETFL, O_NONBLOCK);
-    eventfd_read(fd, &count);
-    assert_return_code(eventfd_write(fd, UINT64_MAX - 1), errno);
-    fcntl(fd, F_SETFL, 0);
+    raw_client_close(&client);
 }
 
 /* It asks for more wake-ups than a socket holds, and reads none. */
 static void full_and_blocking_descriptors_stop_nobody(void **state)
 {
     (void)state;
-    struct raw_queue queue;
-    int socket_fd = open_raw_queue(&queue);
-    int wake_fd = queue.fds.fds[CONTROL_FD_WAKE], doorbell_fd = queue.fds.fds[CONTROL_FD_DOORBELL];
+    struct raw_client client = open_raw_client();
+    int wake_fd = client.queue.fds.fds[CONTROL_FD_WAKE];
+    int doorbell_fd = client.queue.fds.fds[CONTROL_FD_DOORBELL];
     struct stat wake;
     assert_return_code(fstat(wake_fd, &wake), errno);
     if (!S_ISSOCK(wake.st_mode))
-        fill_eventfd(wake_fd);
+        raw_jam(wake_fd);
     fcntl(wake_fd, F_SETFL, 0);
     fcntl(doorbell_fd, F_SETFL, 0);
 
     for (unsigned i = 0; i < 400; i++) {
-        ring_announce_sleep(&queue.completion_ring);
-        raw_submit(&queue, &(struct phyd_job){.kind = PHYD_HARQ_RELEASE});
+        ring_announce_sleep(&client.queue.completion_ring);
+        raw_submit(&client.queue, &(struct phyd_job){.kind = PHYD_HARQ_RELEASE});
         struct phyd_completion done;
-        assert_eventually(raw_poll(&queue, &done));
+        assert_eventually(raw_poll(&client.queue, &done));
     }
-    fill_eventfd(doorbell_fd);
+    raw_jam(doorbell_fd);
     rig_check_service(bystander);
-    close(socket_fd);
-    raw_queue_unmap(&queue);
+    raw_client_close(&client);
 }
 
 static void expect_bad_arena(int fd, uint64_t bytes, const char *reason)
 {
-    int socket_fd = raw_connect(phyd->socket);
-    struct control_reply reply = say_hello(socket_fd, fd, bytes);
-    assert_int_not_equal(reply.error, 0);
-    assert_contains(reply.reason, reason);
-    raw_await_hang_up(socket_fd);
-}
-
-static int memfd_with(unsigned flags, off_t bytes, int seals)
-{
-    int fd = memfd_create("phyd-arena", MFD_ALLOW_SEALING | flags);
-    if (fd >= 0) {
-        assert_return_code(ftruncate(fd, bytes), errno);
-        assert_return_code(fcntl(fd, F_ADD_SEALS, seals), errno);
-    }
-    return fd;
+    raw_expect_refused_hello(phyd->socket, fd, bytes, EINVAL, reason);
 }
 
 static void an_arena_that_could_fault_is_refused(void **state)
@@ -256,15 +196,16 @@ static void an_arena_that_could_fault_is_refused(void **state)
     (void)state;
     const int sealed = F_SEAL_SHRINK | F_SEAL_GROW;
     const off_t bytes = WORKLOAD_BYTES;
-    expect_bad_arena(memfd_with(0, bytes, 0), bytes, "is not sealed");
-    expect_bad_arena(memfd_with(0, bytes, F_SEAL_GROW), bytes, "is not sealed");
-    expect_bad_arena(memfd_with(0, bytes, sealed), 2 * bytes, "not of the size");
-    expect_bad_arena(memfd_with(0, 100, sealed), 100, "whole number of pages");
-    expect_bad_arena(memfd_with(0, bytes, sealed | F_SEAL_WRITE), bytes, "can't attach");
+    expect_bad_arena(raw_memfd(0, bytes, 0), bytes, "is not sealed");
+    expect_bad_arena(raw_memfd(0, bytes, F_SEAL_GROW), bytes, "is not sealed");
+    expect_bad_arena(raw_memfd(0, bytes, sealed), 2 * bytes, "not of the size");
+    expect_bad_arena(raw_memfd(0, 100, sealed), 100, "whole number of pages");
+    raw_expect_refused_hello(phyd->socket, raw_memfd(0, bytes, sealed | F_SEAL_WRITE), bytes, EPERM,
+                             "can't attach");
     expect_bad_arena(eventfd(0, 0), bytes, "is not a memfd");
     expect_bad_arena(open(phyd->config_path, O_RDWR), bytes, "the arena is not");
     expect_bad_arena(-1, bytes, "did not arrive");
-    int huge_fd = memfd_with(MFD_HUGETLB, HUGE_PAGE_BYTES, sealed);
+    int huge_fd = raw_memfd(MFD_HUGETLB, HUGE_PAGE_BYTES, sealed);
     if (huge_fd >= 0)
         expect_bad_arena(huge_fd, HUGE_PAGE_BYTES, "MFD_HUGETLB");
 }
@@ -273,9 +214,7 @@ static void expect_refusal(int socket_fd, struct control_request request, int er
                            const char *reason)
 {
     struct control_fds surplus = {2, {eventfd(0, 0), eventfd(0, 0)}};
-    struct control_reply reply = raw_exchange(socket_fd, &request, &surplus);
-    assert_int_equal(reply.error, error);
-    assert_contains(reply.reason, reason);
+    assert_refused(raw_exchange(socket_fd, &request, &surplus), error, reason);
 }
 
 static void a_bad_first_message_ends_the_connection(void **state)
@@ -300,8 +239,7 @@ static void a_bad_first_message_ends_the_connection(void **state)
 static void a_bad_request_is_refused(void **state)
 {
     (void)state;
-    int socket_fd = raw_connect(phyd->socket);
-    assert_int_equal(say_hello(socket_fd, -1, 0).error, 0);
+    int socket_fd = raw_greet(phyd->socket);
     expect_refusal(socket_fd, raw_request(CONTROL_HELLO), EPROTO, "only once");
     expect_refusal(socket_fd, raw_request(CONTROL_CLOSE_QUEUE), ENOENT, "no queue 0");
     expect_refusal(socket_fd, raw_request(CONTROL_RECORD + 1), EOPNOTSUPP, "no request of type");
@@ -314,8 +252,7 @@ static void a_bad_request_is_refused(void **state)
 static void a_client_that_reads_no_replies_is_dropped(void **state)
 {
     (void)state;
-    int socket_fd = raw_connect(phyd->socket);
-    assert_int_equal(say_hello(socket_fd, -1, 0).error, 0);
+    int socket_fd = raw_greet(phyd->socket);
     struct control_request request = raw_request(CONTROL_STATUS);
     while (send(socket_fd, &request, sizeof request, MSG_NOSIGNAL) > 0)
         continue;

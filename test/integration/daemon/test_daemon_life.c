@@ -49,8 +49,7 @@ static int run(const char *name, const char *const arguments[])
             kill(pid, SIGINT);
     }
     close(ends[0]);
-    int status;
-    assert_int_equal(waitpid(pid, &status, 0), pid);
+    int status = child_wait(pid);
     assert_true(WIFEXITED(status));
     return WEXITSTATUS(status);
 }
@@ -302,9 +301,8 @@ static void with_no_drain_sigterm_cancels_what_has_not_started(void **state)
     assert_true(test_daemon_reload(phyd, "[daemon]\ndrain_ms = 0\n"));
     const unsigned count = 4096;
     struct rig *rig = rig_open_small(phyd, NULL, count);
-    for (unsigned i = 0; i < count; i++) {
+    for (unsigned i = 0; i < count; i++)
         rig_send(rig, workload_slow_noise(i, 1));
-    }
     assert_int_equal(rig_wait(rig).status, PHYD_CRC_FAILED);
     test_daemon_terminate(phyd);
     assert_int_equal(access(phyd->socket, F_OK), -1);

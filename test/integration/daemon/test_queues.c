@@ -6,7 +6,6 @@
 
 #include "kernels/ldpc/arithmetic.h"
 #include "proto/clock.h"
-#include "test/integration/library/readable.h"
 #include "test/support/rig.h"
 
 enum {

@@ -88,7 +88,7 @@ static void locks_memory_without_filling_it(void **state)
     }
     struct test_daemon *daemon = start(last_allowed_cpu(), "lock_memory = on\n", NULL);
     bool was_denied = log_count(daemon, "can't lock memory") > 0;
-    assert_true(was_denied != has_locked_memory(daemon->pid));
+    assert_true(was_denied != (proc_status(daemon->pid, "VmLck:", 10) > 0));
     assert_true(resident_bytes(daemon->pid) < 128 << 20);
     test_daemon_stop(daemon);
 }

@@ -1,8 +1,6 @@
 #include "test/integration/faults/census.h"
 
-#include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 
 static const struct {
@@ -28,44 +26,20 @@ static unsigned compared_items(void)
     return SANITIZED || getenv("PHYD_TEST_WRAPPER") ? CENSUS_MAPPINGS : CENSUS_ITEMS;
 }
 
-struct lines {
-    int64_t count;
-    int64_t number; /* that follows the start, in the last of them */
-};
-
-/* Those that begin with `start`, in the process's files that match `pattern`. */
-static struct lines find_lines(pid_t pid, const char *pattern, const char *start)
-{
-    char line[PATH_MAX + 128];
-    glob_t paths;
-    struct lines found = {0};
-    snprintf(line, sizeof line, "/proc/%d/%s", (int)pid, pattern);
-    assert_int_equal(glob(line, GLOB_NOSORT, NULL, &paths), 0);
-    for (char **path = paths.gl_pathv; *path; path++) {
-        FILE *file = fopen(*path, "re");
-        while (file && fgets(line, sizeof line, file))
-            if (strncmp(line, start, strlen(start)) == 0)
-                found = (struct lines){found.count + 1, strtoll(line + strlen(start), NULL, 10)};
-        if (file)
-            fclose(file);
-    }
-    globfree(&paths);
-    return found;
-}
-
 /* The kernel starts and ends io_uring's workers, "iou-wrk-PID", as it sees fit. */
 static int64_t count_threads(pid_t pid)
 {
     int64_t before, all;
     do {
-        before = find_lines(pid, "task/*/comm", "iou-").count;
-        all = find_lines(pid, "task/*/comm", "").count;
-    } while (find_lines(pid, "task/*/comm", "iou-").count != before);
+        before = proc_count(pid, "task/*/comm", "iou-");
+        all = proc_count(pid, "task/*/comm", "");
+    } while (proc_count(pid, "task/*/comm", "iou-") != before);
     return all - before;
 }
 
-static struct census count(pid_t pid, struct rig *observer)
+static struct census count(struct rig *observer)
 {
+    pid_t pid = phyd->pid;
     struct census census = {.of = {[CENSUS_CLIENTS] = (int64_t)rig_client_count(observer),
                                    [CENSUS_HARQ_BYTES] = rig_count(observer, "harq/bytes"),
                                    [CENSUS_WEIGHT_BYTES] = rig_count(observer, "weights/bytes"),
@@ -75,20 +49,19 @@ static struct census count(pid_t pid, struct rig *observer)
     census.of[CENSUS_DESCRIPTORS] = open_descriptors(pid);
     census.of[CENSUS_THREADS] = count_threads(pid);
     census.of[CENSUS_SHARED_MAPPINGS] = shared_mappings(pid);
-    census.of[CENSUS_MAPPINGS] = find_lines(pid, "maps", "").count;
-    census.of[CENSUS_ALLOCATED_BYTES] = find_lines(pid, "status", "VmData:").number * 1024;
+    census.of[CENSUS_MAPPINGS] = proc_count(pid, "maps", "");
+    census.of[CENSUS_ALLOCATED_BYTES] = (int64_t)proc_status(pid, "VmData:", 10) * 1024;
     census.of[CENSUS_RESIDENT_BYTES] = resident_bytes(pid);
     return census;
 }
 
-struct census census_take(const struct test_daemon *daemon, struct rig *observer,
-                          const struct census *bare)
+struct census census_take(struct rig *observer, const struct census *bare)
 {
     if (bare) {
         assert_eventually((int64_t)rig_client_count(observer) == bare->of[CENSUS_CLIENTS]);
-        assert_eventually(shared_mappings(daemon->pid) == bare->of[CENSUS_SHARED_MAPPINGS]);
+        assert_eventually(shared_mappings(phyd->pid) == bare->of[CENSUS_SHARED_MAPPINGS]);
     }
-    return count(daemon->pid, observer);
+    return count(observer);
 }
 
 static bool has_grown(const struct census *before, const struct census *after)
@@ -99,13 +72,12 @@ static bool has_grown(const struct census *before, const struct census *after)
     return false;
 }
 
-struct census census_await(const struct test_daemon *daemon, struct rig *observer,
-                           const struct census *usual)
+struct census census_await(struct rig *observer, const struct census *usual)
 {
     const useconds_t pause_us = 5000;
     uint64_t give_up_ns = phyd_now_ns() + TEST_PATIENCE_NS;
     for (;; usleep(pause_us)) {
-        struct census now = count(daemon->pid, observer);
+        struct census now = count(observer);
         if (!has_grown(usual, &now))
             return now;
         if (phyd_now_ns() > give_up_ns) {

@@ -1,4 +1,4 @@
-/* What a daemon holds while it has no job, for comparing two such moments. */
+/* What the daemon `phyd` holds while it has no job, for comparing two such moments. */
 #ifndef TEST_INTEGRATION_FAULTS_CENSUS_H
 #define TEST_INTEGRATION_FAULTS_CENSUS_H
 
@@ -28,12 +28,10 @@ struct census {
 
 /* Waits until the daemon has let go of all but the clients and shared mappings of `bare`, and its
  * recorder has written what it could. With no `bare`, nobody may have left yet. */
-struct census census_take(const struct test_daemon *daemon, struct rig *observer,
-                          const struct census *bare);
+struct census census_take(struct rig *observer, const struct census *bare);
 
 /* Fails the test unless the daemon comes back to `usual`, and returns what it then holds. */
-struct census census_await(const struct test_daemon *daemon, struct rig *observer,
-                           const struct census *usual);
+struct census census_await(struct rig *observer, const struct census *usual);
 
 void census_print(const struct census *before, const struct census *after);
 

@@ -49,15 +49,13 @@ static void live_until_killed(void *argument)
     struct victim *victim = argument;
     for (;;) {
         enter(victim, CONNECTING);
-        struct rig *client =
-            rig_connect(stage.daemon->socket, "victim", COURSE_SMALL_BYTES, COURSE_DEPTH);
+        struct rig *client = rig_connect(phyd->socket, "victim", COURSE_SMALL_BYTES, COURSE_DEPTH);
         struct course_run run;
         workload_fill(client->arena);
         course_begin(&run, stage.course, client->arena);
         assert_int_equal(phyd_submit(client->queue, run.jobs, stage.course->count), 0);
-        for (unsigned i = 0; i < BACKLOG; i++) {
+        for (unsigned i = 0; i < BACKLOG; i++)
             rig_send(client, workload_slow_noise(i, UINT64_MAX));
-        }
 
         enter(victim, WORKING);
         for (unsigned i = 0; i < stage.course->count / 2; i++)
@@ -128,7 +126,7 @@ void clients_leave_without_their_replies(void **state)
         stage_submit_backlog(&client.queue, BACKLOG);
         if (type == CONTROL_HELLO) {
             close(client.socket_fd);
-            client.socket_fd = raw_connect(stage.daemon->socket);
+            client.socket_fd = raw_connect(phyd->socket);
             request.arena_bytes = client.arena_bytes;
             fds = (struct control_fds){1, {dup(client.arena_fd)}};
         } else if (type == CONTROL_OPEN_QUEUE) {

@@ -37,7 +37,7 @@ static void start(struct long_jobs *long_jobs)
                                            .signal_type = PHYD_ELEMENT_I8,
                                            .filter_type = PHYD_ELEMENT_I8,
                                            .output_type = PHYD_ELEMENT_I8};
-    long_jobs->client = raw_client_open(stage.daemon->socket, ARENA_BYTES, COURSE_MOST_JOBS);
+    long_jobs->client = raw_client_open(phyd->socket, ARENA_BYTES, COURSE_MOST_JOBS);
     long_jobs->rig = (struct rig){.arena = long_jobs->client.arena, .random = stage.random};
     long_jobs->jobs[0] = rig_wave(&long_jobs->rig, wave);
     long_jobs->jobs[1] = rig_convolve(&long_jobs->rig, convolve);

@@ -11,10 +11,8 @@ enum {
 
 static void expect_refused_hello(uint64_t arena_bytes, int error, const char *remedy)
 {
-    int socket_fd = raw_connect(stage.daemon->socket);
     int arena_fd = arena_bytes ? control_sealed_memfd("phyd-arena", arena_bytes) : -1;
-    assert_refused(raw_hello(socket_fd, arena_fd, arena_bytes), error, remedy);
-    raw_await_hang_up(socket_fd);
+    raw_expect_refused_hello(phyd->socket, arena_fd, arena_bytes, error, remedy);
 }
 
 /* Anyone can take the name, and with it one of the places that are kept for phyctl. */
@@ -25,7 +23,7 @@ static void exhaust_watchers(const char *remedy)
     struct raw_queue queue;
     strcpy(hello.name, "phyctl");
     for (unsigned i = 0; i <= WATCHERS; i++) {
-        sockets[i] = raw_connect(stage.daemon->socket);
+        sockets[i] = raw_connect(phyd->socket);
         struct control_reply reply = raw_exchange(sockets[i], &hello, &(struct control_fds){0});
         if (i < WATCHERS)
             assert_refused(raw_queue_open(sockets[i], 1, &queue), EMFILE, "may only watch");
@@ -42,10 +40,8 @@ static void exhaust_clients(unsigned limit, const char *remedy)
 {
     int sockets[STAGE_CLIENTS];
     unsigned count = limit - STAGE_RESIDENTS;
-    for (unsigned i = 0; i < count; i++) {
-        sockets[i] = raw_connect(stage.daemon->socket);
-        assert_int_equal(raw_hello(sockets[i], -1, 0).error, 0);
-    }
+    for (unsigned i = 0; i < count; i++)
+        sockets[i] = raw_greet(phyd->socket);
     expect_refused_hello(0, EUSERS, remedy);
     exhaust_watchers(remedy);
     witness_await_course(stage.witness);
@@ -106,10 +102,8 @@ void all_queues_are_exhausted(void **state)
     (void)state;
     int sockets[STAGE_QUEUES / STAGE_CLIENT_QUEUES];
     struct raw_queue queues[STAGE_QUEUES - STAGE_RESIDENTS], spare;
-    for (size_t i = 0; i < COUNT_OF(sockets); i++) {
-        sockets[i] = raw_connect(stage.daemon->socket);
-        assert_int_equal(raw_hello(sockets[i], -1, 0).error, 0);
-    }
+    for (size_t i = 0; i < COUNT_OF(sockets); i++)
+        sockets[i] = raw_greet(phyd->socket);
     for (size_t i = 0; i < COUNT_OF(queues); i++)
         assert_int_equal(raw_queue_open(sockets[i / STAGE_CLIENT_QUEUES], 1, &queues[i]).error, 0);
     int last_fd = sockets[COUNT_OF(sockets) - 1];
@@ -135,7 +129,7 @@ void arenas_are_exhausted(void **state)
     struct raw_client clients[STAGE_ARENA_MIB / STAGE_CLIENT_ARENA_MIB];
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
         uint64_t taken = i + 1 < COUNT_OF(clients) ? 0 : COURSE_SMALL_BYTES + WORKLOAD_BYTES;
-        clients[i] = raw_client_open(stage.daemon->socket, most_bytes - taken, COURSE_MOST_JOBS);
+        clients[i] = raw_client_open(phyd->socket, most_bytes - taken, COURSE_MOST_JOBS);
     }
     expect_refused_hello(page_bytes, ENOSPC, "raise [limits] arena_mib");
     witness_await_course(stage.witness);
@@ -144,7 +138,7 @@ void arenas_are_exhausted(void **state)
     size_t count = rig_client_count(stage.observer);
     raw_client_close(&clients[0]);
     assert_eventually(rig_client_count(stage.observer) < count);
-    clients[0] = raw_client_open(stage.daemon->socket, most_bytes, COURSE_MOST_JOBS);
+    clients[0] = raw_client_open(phyd->socket, most_bytes, COURSE_MOST_JOBS);
     stage_run_course(&clients[0]);
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         raw_client_close(&clients[i]);
@@ -156,7 +150,7 @@ void descriptors_are_exhausted(void **state)
     (void)state;
     struct raw_client client = stage_enter(COURSE_MOST_JOBS);
     struct raw_queue queue;
-    rlim_t limit = open_descriptors(stage.daemon->pid) / 2;
+    rlim_t limit = open_descriptors(phyd->pid) / 2;
     stage_limit_descriptors(limit);
     assert_refused(raw_queue_open(client.socket_fd, 1, &queue), EMFILE, "Too many open files");
     stage_run_course(&client);

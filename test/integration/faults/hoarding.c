@@ -9,25 +9,19 @@ enum {
     UPLOAD_BYTES = 64 << 10,
 };
 
-static struct phyd_completion run(struct raw_client *client, struct phyd_job job)
-{
-    raw_submit(&client->queue, &job);
-    return raw_wait(&client->queue);
-}
-
 void jobs_are_too_large(void **state)
 {
     (void)state;
     const uint64_t most_bytes = STAGE_JOB_MIB * MIB;
-    struct raw_client client = raw_client_open(stage.daemon->socket, 2 * most_bytes, 1);
+    struct raw_client client = raw_client_open(phyd->socket, 2 * most_bytes, 1);
     struct phyd_job job = {.kind = PHYD_FFT,
                            .input = {0, most_bytes},
                            .output = {most_bytes, most_bytes},
                            .fft.points = 128};
     job.fft.transforms = (uint32_t)(most_bytes / 2 / (job.fft.points * sizeof(int16_t[2])));
-    assert_int_equal(run(&client, job).status, PHYD_OK);
+    assert_int_equal(raw_call(&client, job).status, PHYD_OK);
     job.fft.transforms++;
-    struct phyd_completion done = run(&client, job);
+    struct phyd_completion done = raw_call(&client, job);
     assert_int_equal(done.status, PHYD_INVALID);
     assert_int_equal(done.field, PHYD_FIELD_SIZE);
     raw_client_close(&client);
@@ -76,7 +70,7 @@ static int64_t hoard(struct raw_client *client, const struct store *store)
 {
     int64_t jobs = 0;
     enum phyd_status status;
-    while ((status = run(client, store->take((uint64_t)jobs)).status) == store->status)
+    while ((status = raw_call(client, store->take((uint64_t)jobs)).status) == store->status)
         assert_in_range(++jobs * store->job_bytes, 0, store->client_bytes);
     assert_int_equal(status, PHYD_OUT_OF_RESOURCES);
     return jobs * store->job_bytes;
@@ -99,8 +93,9 @@ static void exhaust(const struct store *store)
 
     /* The witness's urgent jobs would use up a page that came free. */
     witness_rest(stage.witness);
-    assert_int_equal(run(&clients[0], store->release).status, PHYD_OK);
-    assert_int_equal(run(&clients[HOARDERS - 1], store->take(UINT64_MAX)).status, store->status);
+    assert_int_equal(raw_call(&clients[0], store->release).status, PHYD_OK);
+    assert_int_equal(raw_call(&clients[HOARDERS - 1], store->take(UINT64_MAX)).status,
+                     store->status);
     witness_resume(stage.witness);
     for (unsigned i = 0; i < HOARDERS; i++)
         raw_client_close(&clients[i]);

@@ -34,8 +34,7 @@ static void expect_invalid_span(struct raw_client *client, struct phyd_job *job,
     };
     for (size_t i = 0; usual.bytes && i < COUNT_OF(lies); i++) {
         *span = lies[i];
-        raw_submit(&client->queue, job);
-        struct phyd_completion done = raw_wait(&client->queue);
+        struct phyd_completion done = raw_call(client, *job);
         assert_int_equal(done.status, PHYD_INVALID);
         assert_string_equal(phyd_field_name(done.field), phyd_field_name(field));
     }
@@ -78,21 +77,6 @@ void offsets_overflow(void **state)
 
 /* Descriptors */
 
-static void expect_refused_arena(int fd, uint64_t bytes, int error, const char *reason)
-{
-    int socket_fd = raw_connect(stage.daemon->socket);
-    assert_refused(raw_hello(socket_fd, fd, bytes), error, reason);
-    raw_await_hang_up(socket_fd);
-}
-
-/* -1 if the system has none of that sort. */
-static int memfd_of(unsigned flags, uint64_t bytes, int seals)
-{
-    int fd = memfd_create("phyd-arena", MFD_CLOEXEC | MFD_ALLOW_SEALING | flags);
-    assert_true(fd < 0 || (ftruncate(fd, (off_t)bytes) == 0 && fcntl(fd, F_ADD_SEALS, seals) == 0));
-    return fd;
-}
-
 static int reopened(int fd, int flags)
 {
     char path[32];
@@ -121,15 +105,15 @@ static void offer_bad_memfds(void)
         {bytes, bytes, SIZE_SEALS | F_SEAL_FUTURE_WRITE, EPERM, "can't attach"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        expect_refused_arena(memfd_of(0, cases[i].size, cases[i].seals), cases[i].claimed,
-                             cases[i].error, cases[i].reason);
-    expect_refused_arena(reopened(memfd_of(0, bytes, SIZE_SEALS), O_RDONLY), bytes, EACCES,
-                         "can't attach");
-    expect_refused_arena(reopened(memfd_of(0, bytes, SIZE_SEALS), O_PATH), bytes, EINVAL,
-                         "is not a memfd");
-    int huge_fd = memfd_of(MFD_HUGETLB, HUGE_PAGE_BYTES, SIZE_SEALS);
+        raw_expect_refused_hello(phyd->socket, raw_memfd(0, cases[i].size, cases[i].seals),
+                                 cases[i].claimed, cases[i].error, cases[i].reason);
+    raw_expect_refused_hello(phyd->socket, reopened(raw_memfd(0, bytes, SIZE_SEALS), O_RDONLY),
+                             bytes, EACCES, "can't attach");
+    raw_expect_refused_hello(phyd->socket, reopened(raw_memfd(0, bytes, SIZE_SEALS), O_PATH), bytes,
+                             EINVAL, "is not a memfd");
+    int huge_fd = raw_memfd(MFD_HUGETLB, HUGE_PAGE_BYTES, SIZE_SEALS);
     if (huge_fd >= 0)
-        expect_refused_arena(huge_fd, HUGE_PAGE_BYTES, EINVAL, "MFD_HUGETLB");
+        raw_expect_refused_hello(phyd->socket, huge_fd, HUGE_PAGE_BYTES, EINVAL, "MFD_HUGETLB");
 }
 
 void arenas_are_unsealed_or_wrong(void **state)
@@ -139,15 +123,16 @@ void arenas_are_unsealed_or_wrong(void **state)
     int pipe_fds[2];
     assert_return_code(pipe2(pipe_fds, O_CLOEXEC), errno);
     const int others[] = {pipe_fds[0], pipe_fds[1], eventfd(0, EFD_CLOEXEC),
-                          open(stage.daemon->folder, O_RDONLY | O_CLOEXEC),
-                          open(stage.daemon->config_path, O_RDWR | O_CLOEXEC)};
+                          open(phyd->folder, O_RDONLY | O_CLOEXEC),
+                          open(phyd->config_path, O_RDWR | O_CLOEXEC)};
     /* A file in a tmpfs has seals, though not ours. */
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        expect_refused_arena(others[i], WORKLOAD_BYTES, EINVAL, "the arena is not");
-    expect_refused_arena(-1, WORKLOAD_BYTES, EINVAL, "did not arrive");
+        raw_expect_refused_hello(phyd->socket, others[i], WORKLOAD_BYTES, EINVAL,
+                                 "the arena is not");
+    raw_expect_refused_hello(phyd->socket, -1, WORKLOAD_BYTES, EINVAL, "did not arrive");
 
     /* The connection itself, which the daemon must not keep open. */
-    int socket_fd = raw_connect(stage.daemon->socket);
+    int socket_fd = raw_connect(phyd->socket);
     assert_refused(raw_hello(socket_fd, dup(socket_fd), WORKLOAD_BYTES), EINVAL, "is not a memfd");
     raw_await_hang_up(socket_fd);
 }
@@ -159,7 +144,7 @@ static struct control_reply ask(int socket_fd, struct control_request request)
 {
     struct control_fds fds = {0};
     while (fds.count < CONTROL_MAX_FDS)
-        fds.fds[fds.count++] = memfd_of(0, WORKLOAD_BYTES, SIZE_SEALS);
+        fds.fds[fds.count++] = raw_memfd(0, WORKLOAD_BYTES, SIZE_SEALS);
     struct control_reply reply = raw_exchange(socket_fd, &request, &fds);
     control_close_fds(&fds);
     return reply;
@@ -170,23 +155,21 @@ static struct control_reply ask_with_length(int socket_fd, struct control_reques
                                             size_t bytes)
 {
     struct control_request padded[4] = {request};
-    struct control_reply reply;
     assert_int_equal(control_send(socket_fd, padded, bytes, NULL), 0);
-    raw_await_readable(socket_fd);
-    assert_int_equal(recv(socket_fd, &reply, sizeof reply, 0), sizeof reply);
+    struct control_reply reply = raw_receive(socket_fd, &(struct control_fds){0});
     assert_int_equal(reply.header.serial, request.header.serial);
     return reply;
 }
 
 static void begin_badly(void)
 {
-    int socket_fd = raw_connect(stage.daemon->socket);
+    int socket_fd = raw_connect(phyd->socket);
     assert_refused(ask(socket_fd, raw_request(CONTROL_STATUS)), EPROTO, "a hello must come first");
     raw_await_hang_up(socket_fd);
 
     struct control_request hello = raw_request(CONTROL_HELLO);
     hello.arena_bytes = WORKLOAD_BYTES;
-    socket_fd = raw_connect(stage.daemon->socket);
+    socket_fd = raw_connect(phyd->socket);
     assert_refused(ask(socket_fd, hello), EINVAL, "exactly one descriptor");
     raw_await_hang_up(socket_fd);
 
@@ -195,7 +178,7 @@ static void begin_badly(void)
     const struct iovec strangers[] = {{&hello, sizeof hello.header - 1},
                                       {(void *)text, sizeof text}};
     for (size_t i = 0; i < COUNT_OF(strangers); i++) {
-        socket_fd = raw_connect(stage.daemon->socket);
+        socket_fd = raw_connect(phyd->socket);
         assert_int_equal(control_send(socket_fd, strangers[i].iov_base, strangers[i].iov_len, NULL),
                          0);
         raw_await_readable(socket_fd);
@@ -236,7 +219,7 @@ void clients_speak_older_and_newer_versions(void **state)
         hello.header.version = versions[i / COUNT_OF(lengths)];
         char reason[64];
         snprintf(reason, sizeof reason, "the client speaks protocol %u,", hello.header.version);
-        int socket_fd = raw_connect(stage.daemon->socket);
+        int socket_fd = raw_connect(phyd->socket);
         struct control_reply reply =
             ask_with_length(socket_fd, hello, lengths[i % COUNT_OF(lengths)]);
         assert_refused(reply, EPROTONOSUPPORT, reason);

@@ -36,11 +36,11 @@ static void pass_after(int socket_fd, struct control_request first, int fd)
 {
     struct control_request status = raw_request(CONTROL_STATUS);
     struct control_fds fds = {1, {fd}};
-    freeze_process(stage.daemon->pid);
+    freeze_process(phyd->pid);
     int errors = control_send(socket_fd, &first, sizeof first, NULL) |
                  control_send(socket_fd, &status, sizeof status, &fds);
     control_close_fds(&fds);
-    kill(stage.daemon->pid, SIGCONT);
+    kill(phyd->pid, SIGCONT);
     assert_int_equal(errors, 0);
 }
 
@@ -54,19 +54,18 @@ void clients_pass_sockets_that_linger(void **state)
         skip(); /* there is no loopback interface */
 
     /* The daemon receives this one, and closes it after its reply. */
-    int socket_fd = raw_connect(stage.daemon->socket);
+    int socket_fd = raw_connect(phyd->socket);
     pass_after(socket_fd, raw_request(CONTROL_HELLO), lingering_socket(listener_fd));
     for (unsigned replies = 0; replies < 2; replies++) {
-        struct control_reply reply;
-        raw_await_readable(socket_fd);
-        assert_int_equal(recv(socket_fd, &reply, sizeof reply, 0), sizeof reply);
-        assert_int_equal(reply.error, 0);
+        struct control_fds fds;
+        assert_int_equal(raw_receive(socket_fd, &fds).error, 0);
+        control_close_fds(&fds);
     }
     close(socket_fd);
     assert_eventually(rig_client_count(stage.observer) == STAGE_RESIDENTS);
 
     /* This one it never receives: it goes with the connection, which the first request ends. */
-    socket_fd = raw_connect(stage.daemon->socket);
+    socket_fd = raw_connect(phyd->socket);
     pass_after(socket_fd, raw_request(CONTROL_STATUS), lingering_socket(listener_fd));
     raw_await_hang_up(socket_fd);
     assert_int_equal(rig_client_count(stage.observer), STAGE_RESIDENTS);
@@ -80,11 +79,10 @@ void a_client_holds_descriptors_in_unread_replies(void **state)
     struct raw_client client = stage_enter(COURSE_MOST_JOBS);
     struct control_request status = raw_request(CONTROL_STATUS);
     struct raw_queue queue;
-    int hoarder_fd = raw_connect(stage.daemon->socket);
-    assert_int_equal(raw_hello(hoarder_fd, -1, 0).error, 0);
+    int hoarder_fd = raw_greet(phyd->socket);
     while (send(hoarder_fd, &status, sizeof status, MSG_NOSIGNAL) > 0)
         continue;
-    stage_limit_descriptors(open_descriptors(stage.daemon->pid) + SPARE_DESCRIPTORS);
+    stage_limit_descriptors(open_descriptors(phyd->pid) + SPARE_DESCRIPTORS);
 
     /* Others get no descriptors meanwhile, but lose nothing that they have. */
     assert_refused(raw_exchange(client.socket_fd, &status, &(struct control_fds){0}), ETOOMANYREFS,

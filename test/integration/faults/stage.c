@@ -29,20 +29,19 @@ static void warm_up(void)
     course_free(stage.course);
 }
 
-void stage_open(struct test_daemon *daemon)
+void stage_open(void)
 {
-    stage.daemon = daemon;
     stage.bad_rings = 0;
-    stage.observer = rig_open_small(daemon, "observer", 1);
-    stage.witness = witness_start(daemon, awgn_random(&stage.random));
-    struct census bare = census_take(daemon, stage.observer, NULL);
+    stage.observer = rig_open_small(phyd, "observer", 1);
+    stage.witness = witness_start(awgn_random(&stage.random));
+    struct census bare = census_take(stage.observer, NULL);
     warm_up();
-    stage.usual = census_take(daemon, stage.observer, &bare);
+    stage.usual = census_take(stage.observer, &bare);
 }
 
 void stage_close(void)
 {
-    struct census last = census_take(stage.daemon, stage.observer, NULL);
+    struct census last = census_take(stage.observer, NULL);
     census_print(&stage.usual, &last);
     print_message("the witness checked %" PRIu64 " jobs\n", witness_stop(stage.witness));
     rig_close(stage.observer);
@@ -62,7 +61,7 @@ int stage_tear_down(void **state)
     course_free(stage.course);
     witness_await_course(stage.witness);
     witness_rest(stage.witness);
-    census_await(stage.daemon, stage.observer, &stage.usual);
+    census_await(stage.observer, &stage.usual);
     return 0;
 }
 
@@ -73,7 +72,7 @@ unsigned stage_between(unsigned low, unsigned high)
 
 struct raw_client stage_enter(unsigned depth)
 {
-    struct raw_client client = raw_client_open(stage.daemon->socket, COURSE_SMALL_BYTES, depth);
+    struct raw_client client = raw_client_open(phyd->socket, COURSE_SMALL_BYTES, depth);
     assert_in_range(stage.course->bytes, 0, client.arena_bytes);
     workload_fill(client.arena);
     return client;
@@ -106,7 +105,7 @@ void stage_submit_backlog(struct raw_queue *queue, unsigned count)
 void stage_limit_descriptors(rlim_t count)
 {
     struct rlimit limit;
-    assert_return_code(prlimit(stage.daemon->pid, RLIMIT_NOFILE, NULL, &limit), errno);
+    assert_return_code(prlimit(phyd->pid, RLIMIT_NOFILE, NULL, &limit), errno);
     limit.rlim_cur = count < limit.rlim_max ? count : limit.rlim_max;
-    assert_return_code(prlimit(stage.daemon->pid, RLIMIT_NOFILE, &limit, NULL), errno);
+    assert_return_code(prlimit(phyd->pid, RLIMIT_NOFILE, &limit, NULL), errno);
 }

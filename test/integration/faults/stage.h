@@ -39,7 +39,6 @@ enum {
 #define MIB (INT64_C(1) << 20)
 
 extern struct stage {
-    struct test_daemon *daemon;
     struct witness *witness;
     struct rig *observer;
     struct census usual;
@@ -48,8 +47,8 @@ extern struct stage {
     unsigned bad_rings; /* clients that have written an impossible index */
 } stage;
 
-/* The daemon has STAGE_SETTINGS, and stays the caller's. */
-void stage_open(struct test_daemon *daemon);
+/* The caller has started `phyd`, with STAGE_SETTINGS, and stops it afterwards. */
+void stage_open(void);
 void stage_close(void);
 
 /* The witness works from a test's start. At its end it must have been served again, and the daemon
@@ -76,12 +75,5 @@ void stage_submit_backlog(struct raw_queue *queue, unsigned count);
 
 /* Sets the daemon's limit on open files, to no more than it began with. */
 void stage_limit_descriptors(rlim_t count);
-
-#define assert_refused(reply, code, part)                                                          \
-    do {                                                                                           \
-        struct control_reply refusal = (reply);                                                    \
-        assert_contains(refusal.reason, part);                                                     \
-        assert_int_equal(refusal.error, code);                                                     \
-    } while (0)
 
 #endif

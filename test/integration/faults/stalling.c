@@ -66,17 +66,6 @@ void a_client_stops_reading_replies(void **state)
     raw_client_close(&client);
 }
 
-/* The daemon shares the description, and with it the flag. A write of its own would now hang. */
-static void jam(int fd)
-{
-    eventfd_t signals;
-    assert_return_code(fcntl(fd, F_SETFL, O_NONBLOCK), errno);
-    eventfd_read(fd, &signals);
-    assert_return_code(eventfd_write(fd, UINT64_MAX - 1), errno);
-    assert_int_equal(eventfd_write(fd, 1), -1);
-    assert_return_code(fcntl(fd, F_SETFL, 0), errno);
-}
-
 /* The daemon lowers the flag just before it signals. */
 static void ask_for_a_wake_up(struct raw_queue *queue)
 {
@@ -105,18 +94,18 @@ void a_client_fills_its_eventfds(void **state)
     struct raw_queue *queue = &client.queue;
     struct stat wake;
     assert_return_code(fstat(queue->fds.fds[CONTROL_FD_WAKE], &wake), errno);
-    assert_int_equal(S_ISSOCK(wake.st_mode), log_count(stage.daemon, "io_uring is unavailable"));
+    assert_int_equal(S_ISSOCK(wake.st_mode), log_count(phyd, "io_uring is unavailable"));
     if (S_ISSOCK(wake.st_mode))
         fill_socket(queue);
     else
-        jam(queue->fds.fds[CONTROL_FD_WAKE]);
+        raw_jam(queue->fds.fds[CONTROL_FD_WAKE]);
     for (unsigned i = 0; i < 3; i++)
         ask_for_a_wake_up(queue);
     witness_await_course(stage.witness);
 
     /* A read of the daemon's would hang on an empty doorbell. */
     eventfd_t rings;
-    jam(queue->fds.fds[CONTROL_FD_DOORBELL]);
+    raw_jam(queue->fds.fds[CONTROL_FD_DOORBELL]);
     witness_await_course(stage.witness);
     assert_return_code(eventfd_read(queue->fds.fds[CONTROL_FD_DOORBELL], &rings), errno);
     assert_int_equal(rings, UINT64_MAX - 1);
@@ -131,7 +120,7 @@ void clients_stall_their_hellos(void **state)
     int silent[SILENT_CONNECTIONS];
     json_int_t expelled = rig_count(stage.observer, "expelled/no-hello");
     for (unsigned i = 0; i < SILENT_CONNECTIONS; i++)
-        silent[i] = raw_connect(stage.daemon->socket);
+        silent[i] = raw_connect(phyd->socket);
     struct raw_client newcomer = stage_enter(COURSE_MOST_JOBS);
     /* Connections are accepted in order, so by now the oldest has had to make way. */
     assert_int_equal(poll(&(struct pollfd){.fd = silent[0], .events = POLLRDHUP}, 1, 0), 1);

@@ -48,13 +48,14 @@ static int run_misbehaviours(void)
         STAGE_TEST(weights_are_exhausted),
     };
     uint64_t end_ns = phyd_now_ns() + test_setting("PHYD_TEST_SECONDS", 0) * NS_PER_SECOND;
-    stage_open(test_daemon_start(STAGE_SETTINGS));
+    phyd = test_daemon_start(STAGE_SETTINGS);
+    stage_open();
     int failures;
     do
         failures = cmocka_run_group_tests(misbehaviours, NULL, NULL);
     while (!failures && phyd_now_ns() < end_ns);
     stage_close();
-    test_daemon_stop(stage.daemon);
+    test_daemon_stop(phyd);
     return failures;
 }
 
@@ -79,12 +80,12 @@ static void captures_are_lost_to_a_full_disk(void **state)
     assert_int_equal(fail_an_urgent_job(), -ENOSPC);
     assert_contains(phyd_error(), "No space left on device");
     assert_true(rig_count(stage.observer, "recorder/dropped") > dropped);
-    assert_eventually(log_count(stage.daemon, "No space left on device") > 0);
+    assert_eventually(log_count(phyd, "No space left on device") > 0);
     witness_await_course(stage.witness);
 
     witness_rest(stage.witness);
     assert_int_equal(fail_an_urgent_job(), -ENOSPC);
-    assert_int_equal(recording_count(stage.daemon->captures, ".tmp"), 0);
+    assert_int_equal(recording_count(phyd->captures, ".tmp"), 0);
     witness_resume(stage.witness);
 }
 
@@ -108,18 +109,19 @@ static int run_without_io_uring_or_space(void)
         STAGE_TEST(a_users_clients_are_exhausted),
         STAGE_TEST(captures_are_lost_to_a_full_disk),
     };
-    stage_open(test_daemon_start_with(STAGE_SETTINGS STAGE_USER_LIMIT, confine));
-    assert_int_equal(log_count(stage.daemon, "io_uring is unavailable"), 1);
+    phyd = test_daemon_start_with(STAGE_SETTINGS STAGE_USER_LIMIT, confine);
+    stage_open();
+    assert_int_equal(log_count(phyd, "io_uring is unavailable"), 1);
     int failures = cmocka_run_group_tests(without_io_uring_or_space, NULL, NULL);
     stage_close();
-    test_daemon_stop(stage.daemon);
+    test_daemon_stop(phyd);
     return failures;
 }
 
 static void a_disk_fills_and_is_emptied(void **state)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/ballast", stage.daemon->captures);
+    snprintf(path, sizeof path, "%s/ballast", phyd->captures);
     FILE *ballast = fopen(path, "we");
     assert_non_null(ballast);
     witness_rest(stage.witness);
@@ -134,9 +136,9 @@ static void a_disk_fills_and_is_emptied(void **state)
     witness_rest(stage.witness);
     fail_an_urgent_job();
     assert_return_code(unlink(path), errno);
-    recording_take(stage.daemon->captures);
+    recording_take(phyd->captures);
     assert_int_equal(fail_an_urgent_job(), 0);
-    assert_rerun(recording_take_one(stage.observer, stage.daemon->captures), "A");
+    assert_rerun(recording_take_one(stage.observer, phyd->captures), "A");
     witness_resume(stage.witness);
 }
 
@@ -148,16 +150,16 @@ static int run_on_a_small_disk(void)
         perror("skipped the test of a real full disk, which needs to mount one");
         return 0;
     }
-    struct test_daemon *daemon = test_daemon_start(STAGE_SETTINGS);
-    test_daemon_terminate(daemon);
-    assert_return_code(mount("tmpfs", daemon->captures, "tmpfs", 0, "size=1m,mode=750"), errno);
-    test_daemon_restart(daemon);
-    stage_open(daemon);
+    phyd = test_daemon_start(STAGE_SETTINGS);
+    test_daemon_terminate(phyd);
+    assert_return_code(mount("tmpfs", phyd->captures, "tmpfs", 0, "size=1m,mode=750"), errno);
+    test_daemon_restart(phyd);
+    stage_open();
     int failures = cmocka_run_group_tests(on_a_small_disk, NULL, NULL);
     stage_close();
-    test_daemon_terminate(daemon);
-    assert_return_code(umount(daemon->captures), errno);
-    test_daemon_stop(daemon);
+    test_daemon_terminate(phyd);
+    assert_return_code(umount(phyd->captures), errno);
+    test_daemon_stop(phyd);
     return failures;
 }
 

@@ -349,10 +349,8 @@ static void queues_are_private_and_new_ones_are_empty(void **state)
     closing.queue = owner.queue.id;
     assert_int_equal(raw_exchange(stranger.socket_fd, &closing, &none).error, ENOENT);
 
-    struct phyd_job job = workload_encode(1);
     workload_fill(owner.arena);
-    raw_submit(&owner.queue, &job);
-    struct phyd_completion done = raw_wait(&owner.queue);
+    struct phyd_completion done = raw_call(&owner, workload_encode(1));
     assert_true(workload_verify(owner.arena, &done));
     assert_int_equal(raw_exchange(owner.socket_fd, &closing, &none).error, 0);
     raw_client_close(&owner);

@@ -31,7 +31,6 @@ struct tally {
 };
 
 struct visitor {
-    const struct test_daemon *daemon;
     struct tally *tally;
     uint64_t random;
     unsigned largest_scale;
@@ -49,7 +48,7 @@ static void visit(struct visitor *visitor, enum departure departure)
     struct course_plan plan = {.scale = one_to(visitor, visitor->largest_scale)};
     plan.seed = awgn_random(&visitor->random);
     struct course *course = course_make(plan);
-    struct rig *client = rig_connect(visitor->daemon->socket, "soak", course->bytes, COURSE_DEPTH);
+    struct rig *client = rig_connect(phyd->socket, "soak", course->bytes, COURSE_DEPTH);
     struct course_run run;
     for (unsigned runs = one_to(visitor, MOST_RUNS); runs; runs--) {
         course_run(&run, course, client);
@@ -88,21 +87,20 @@ static void run_period(struct visitor *model, uint64_t period_ns)
 
 static void nothing_is_wrong_and_nothing_grows(void **state)
 {
-    const struct test_daemon *daemon = *state;
+    (void)state;
     uint64_t period_ns = test_setting("PHYD_TEST_SECONDS", 0) * NS_PER_SECOND / PERIODS;
-    struct visitor model = {.daemon = daemon,
-                            .tally = child_shared_memory(sizeof *model.tally),
+    struct visitor model = {.tally = child_shared_memory(sizeof *model.tally),
                             .random = test_seed(),
                             .largest_scale = period_ns ? COURSE_LARGEST_SCALE : 2};
-    struct rig *observer = rig_open_small(daemon, "observer", 1);
-    struct census bare = census_take(daemon, observer, NULL);
+    struct rig *observer = rig_open_small(phyd, "observer", 1);
+    struct census bare = census_take(observer, NULL);
     run_period(&model, period_ns);
-    struct census usual = census_take(daemon, observer, &bare), latest;
+    struct census usual = census_take(observer, &bare), latest;
     assert_int_equal(usual.of[CENSUS_HARQ_BYTES] + usual.of[CENSUS_WEIGHT_BYTES], 0);
 
     for (unsigned period = 1; period < (period_ns ? PERIODS : 2); period++) {
         run_period(&model, period_ns);
-        latest = census_await(daemon, observer, &usual);
+        latest = census_await(observer, &usual);
         print_message("%" PRIu64 " jobs checked in %" PRIu64 " visits; %" PRId64 " KiB resident\n",
                       (uint64_t)model.tally->jobs, (uint64_t)model.tally->visits,
                       latest.of[CENSUS_RESIDENT_BYTES] >> 10);
@@ -115,12 +113,7 @@ static void nothing_is_wrong_and_nothing_grows(void **state)
 
 int main(void)
 {
-    struct test_daemon *daemon =
-        test_daemon_start(COURSE_SETTINGS CENSUS_SETTINGS "[cpu]\nworkers = 2\n");
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(nothing_is_wrong_and_nothing_grows, daemon),
-    };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(daemon);
-    return failures;
+    phyd = test_daemon_start(COURSE_SETTINGS CENSUS_SETTINGS "[cpu]\nworkers = 2\n");
+    const struct CMUnitTest tests[] = {cmocka_unit_test(nothing_is_wrong_and_nothing_grows)};
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

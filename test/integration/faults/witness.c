@@ -17,7 +17,6 @@ enum {
 
 /* Shared. Rests are numbered, so that an old one is never taken for the one that is asked for. */
 struct witness {
-    const struct test_daemon *daemon;
     uint64_t seed;
     pid_t pid;
     unsigned rests;
@@ -44,8 +43,7 @@ static void bear_witness(void *argument)
     for (unsigned i = 0; i < COURSES; i++)
         courses[i] = course_make((struct course_plan){
             .seed = witness->seed + i, .scale = 1, .id = (uint8_t)i, .holds_its_room = true});
-    struct rig *client =
-        rig_connect(witness->daemon->socket, NAME, COURSE_SMALL_BYTES, COURSE_DEPTH);
+    struct rig *client = rig_connect(phyd->socket, NAME, COURSE_SMALL_BYTES, COURSE_DEPTH);
     for (;; usleep(PAUSE_US)) {
         struct course_run run;
         course_run(&run, courses[witness->courses % COURSES], client);
@@ -62,10 +60,9 @@ static bool is_alive(const struct witness *witness)
     return true;
 }
 
-struct witness *witness_start(const struct test_daemon *daemon, uint64_t seed)
+struct witness *witness_start(uint64_t seed)
 {
     struct witness *witness = child_shared_memory(sizeof *witness);
-    witness->daemon = daemon;
     witness->seed = seed;
     witness->pid = child_start(bear_witness, witness);
     witness_rest(witness);

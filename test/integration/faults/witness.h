@@ -3,12 +3,12 @@
 #ifndef TEST_INTEGRATION_FAULTS_WITNESS_H
 #define TEST_INTEGRATION_FAULTS_WITNESS_H
 
-#include "test/support/daemon.h"
+#include "test/support/rig.h"
 
 struct witness;
 
 /* Returns once it has run each of its courses, and rests. */
-struct witness *witness_start(const struct test_daemon *daemon, uint64_t seed);
+struct witness *witness_start(uint64_t seed);
 
 /* Waits until it has begun and checked another course. Each of these fails the test if it has died.
  */

@@ -6,8 +6,7 @@
 
 #include "client/lib/queue.h"
 #include "proto/clock.h"
-#include "test/integration/library/mock_daemon.h"
-#include "test/integration/library/readable.h"
+#include "test/support/fake_daemon.h"
 #include "test/support/rig.h"
 
 /* For how long a daemon that has hung up is waited for. */
@@ -18,53 +17,39 @@ enum {
     ALL_REPLIES = 2
 };
 
-static int listener_fd;
 static unsigned usual_descriptors;
 static struct rig *rig;
 static struct phyd_completion done;
 
 static int set_up(void **state)
 {
-    (void)state;
     usual_descriptors = open_descriptors(getpid());
-    struct sockaddr_un address;
-    control_address(phyd->socket, &address);
-    listener_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    return bind(listener_fd, (struct sockaddr *)&address, sizeof address) || listen(listener_fd, 0);
+    return fake_setup(state) || listen(fake_listener_fd, 0);
 }
 
 static int tear_down(void **state)
 {
-    (void)state;
-    close(listener_fd);
-    unlink(phyd->socket);
+    fake_teardown(state);
     assert_int_equal(open_descriptors(getpid()), usual_descriptors);
     assert_int_equal(shared_mappings(getpid()), 0);
     return 0;
 }
 
-static struct mock_daemon start_mock(enum phyd_backend backend, unsigned replies,
-                                     enum mock_ending ending)
-{
-    return mock_daemon_start(listener_fd, (struct mock_script){backend, replies, ending});
-}
-
 /* Opens the rig, and leaves it with one job that a daemon took before it hung up. */
-static struct mock_daemon lose_a_job(enum phyd_backend backend)
+static void lose_a_job(enum phyd_backend backend)
 {
-    struct mock_daemon mock = start_mock(backend, ALL_REPLIES, MOCK_HANGS_UP_ON_A_JOB);
-    rig = rig_open_small(phyd, NULL, 1);
+    fake_start(backend, ALL_REPLIES, FAKE_HANGS_UP_ON_A_JOB);
+    rig = rig_connect(folder_path(FAKE_SOCKET), NULL, WORKLOAD_BYTES, 1);
     rig->arena[0] = 0;
     rig_send(rig, workload_encode(7));
-    mock_daemon_await(&mock);
+    fake_await_ending();
     assert_eventually(phyd_connection_state(rig->connection, NULL) == -ENOTCONN);
-    return mock;
 }
 
 static void begin_outage(void)
 {
-    struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CPU);
-    mock_daemon_end(&mock);
+    lose_a_job(PHYD_BACKEND_CPU);
+    fake_end();
     assert_int_equal(rig_wait(rig).status, PHYD_DISCONNECTED);
 }
 
@@ -73,16 +58,16 @@ static void a_job_is_held_back_until_its_daemon_has_ended(void **state)
 {
     (void)state;
     uint64_t start_ns = phyd_now_ns();
-    struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CPU);
+    lose_a_job(PHYD_BACKEND_CPU);
     int waited = phyd_wait(rig->queue, &done, 1, 20 * NS_PER_MS);
     bool sleeps = phyd_queue_arm(rig->queue) == 0 && !is_readable(phyd_queue_fd(rig->queue), 0);
-    bool has_dialled = is_readable(listener_fd, 0);
+    bool has_dialled = is_readable(fake_listener_fd, 0);
     /* It watches the process that replied, and not this one, which listens. */
     int pidfd = rig->queue->rings->link->lifeline.pidfd;
     assert_false(is_readable(pidfd, 0));
     bool in_time = phyd_now_ns() - start_ns < GRACE_NS;
 
-    mock_daemon_end(&mock);
+    fake_end();
     assert_true(is_readable(pidfd, 0));
     if (in_time) {
         assert_int_equal(waited, -ETIMEDOUT);
@@ -91,7 +76,7 @@ static void a_job_is_held_back_until_its_daemon_has_ended(void **state)
         assert_true(is_readable(phyd_queue_fd(rig->queue), TEST_PATIENCE_MS));
         assert_int_equal(phyd_poll(rig->queue, &done, 1), 1);
     }
-    assert_int_equal(rig->arena[0], MOCK_LAST_WORD);
+    assert_int_equal(rig->arena[0], FAKE_LAST_WORD);
     rig_close(rig);
 }
 
@@ -100,7 +85,7 @@ static void a_daemon_that_never_ends_is_waited_for_only_so_long(void **state)
 {
     (void)state;
     uint64_t start_ns = phyd_now_ns();
-    struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CUDA);
+    lose_a_job(PHYD_BACKEND_CUDA);
     pid_t child = fork();
     if (child == 0) {
         alarm(TEST_PATIENCE_MS / 1000);
@@ -108,21 +93,19 @@ static void a_daemon_that_never_ends_is_waited_for_only_so_long(void **state)
               done.cookie != 7);
     }
     rig_close(rig);
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+    assert_int_equal(child_wait(child), 0);
     assert_true(phyd_now_ns() - start_ns >= GRACE_NS);
-    mock_daemon_end(&mock);
+    fake_end();
 }
 
 static void closing_a_queue_waits_for_the_daemon_likewise(void **state)
 {
     (void)state;
     uint64_t start_ns = phyd_now_ns();
-    struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CUDA);
+    lose_a_job(PHYD_BACKEND_CUDA);
     assert_int_equal(phyd_queue_close(rig->queue), 0);
     assert_true(phyd_now_ns() - start_ns >= GRACE_NS);
-    mock_daemon_end(&mock);
+    fake_end();
     rig_close(rig);
 }
 
@@ -132,8 +115,8 @@ static void daemons_that_die_during_the_reconnection_do_not_count(void **state)
     begin_outage();
     uint32_t generation;
     for (unsigned replies = 0; replies < ALL_REPLIES; replies++) {
-        struct mock_daemon mock = start_mock(PHYD_BACKEND_CUDA, replies, MOCK_FALLS_SILENT);
-        mock_daemon_await(&mock);
+        fake_start(PHYD_BACKEND_CUDA, replies, FAKE_FALLS_SILENT);
+        fake_await_ending();
         /* None of these may wait for the reconnector, which waits for the daemon. */
         assert_int_equal(phyd_connection_state(rig->connection, &generation), -ENOTCONN);
         assert_int_equal(phyd_connection_wait(rig->connection, 0), -ETIMEDOUT);
@@ -141,18 +124,18 @@ static void daemons_that_die_during_the_reconnection_do_not_count(void **state)
         assert_int_equal(phyd_wait(rig->queue, &done, 1, -1), -ENOTCONN);
         assert_eventually(phyd_queue_arm(rig->queue) == 0);
         assert_int_equal(phyd_daemon_backend(rig->connection), PHYD_BACKEND_CPU);
-        mock_daemon_end(&mock);
+        fake_end();
     }
 
-    struct mock_daemon mock = start_mock(PHYD_BACKEND_CUDA, ALL_REPLIES, MOCK_HANGS_UP_ON_A_JOB);
+    fake_start(PHYD_BACKEND_CUDA, ALL_REPLIES, FAKE_HANGS_UP_ON_A_JOB);
     assert_int_equal(phyd_connection_wait(rig->connection, TEST_PATIENCE_NS), 0);
     assert_int_equal(phyd_connection_state(rig->connection, &generation), 0);
     assert_int_equal(generation, 2);
     assert_int_equal(phyd_daemon_backend(rig->connection), PHYD_BACKEND_CUDA);
     rig->arena[0] = 0;
     assert_int_equal(phyd_submit(rig->queue, &(struct phyd_job){0}, 1), 0);
-    mock_daemon_end(&mock);
-    assert_int_equal(rig->arena[0], MOCK_LAST_WORD);
+    fake_end();
+    assert_int_equal(rig->arena[0], FAKE_LAST_WORD);
     rig_close(rig);
 }
 
@@ -162,10 +145,10 @@ static void closing_does_not_wait_for_a_silent_daemon(void **state)
     (void)state;
     for (unsigned replies = 0; replies < ALL_REPLIES; replies++) {
         begin_outage();
-        struct mock_daemon mock = start_mock(PHYD_BACKEND_CPU, replies, MOCK_FALLS_SILENT);
-        mock_daemon_await(&mock);
+        fake_start(PHYD_BACKEND_CPU, replies, FAKE_FALLS_SILENT);
+        fake_await_ending();
         rig_close(rig);
-        mock_daemon_end(&mock);
+        fake_end();
     }
 }
 
@@ -173,11 +156,11 @@ static void closing_does_not_wait_for_a_silent_daemon(void **state)
 static void closing_does_not_wait_for_a_full_backlog(void **state)
 {
     (void)state;
-    struct mock_daemon mock = lose_a_job(PHYD_BACKEND_CPU);
+    lose_a_job(PHYD_BACKEND_CPU);
     struct phyd *other;
-    struct phyd_options hasty = {.socket = phyd->socket, .timeout_ms = 1};
+    struct phyd_options hasty = {.socket = folder_path(FAKE_SOCKET), .timeout_ms = 1};
     assert_int_equal(phyd_connect(&hasty, &other), -ETIMEDOUT);
-    mock_daemon_end(&mock);
+    fake_end();
     assert_eventually(phyd_connection_wait(rig->connection, 0) == -ETIMEDOUT &&
                       strstr(phyd_error(), "not accepting connections"));
     rig_close(rig);
@@ -195,6 +178,6 @@ int main(void)
         TEST(closing_does_not_wait_for_a_silent_daemon),
         TEST(closing_does_not_wait_for_a_full_backlog),
     };
-    phyd = test_daemon_prepare(NULL); /* for its socket's path: it is never started */
+    phyd = test_daemon_prepare(NULL); /* for its folder: it is never started */
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -1,19 +1,18 @@
 /* What a client of libphyd sees when its daemon restarts. */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "client/lib/queue.h"
 #include "proto/clock.h"
-#include "test/integration/library/readable.h"
 #include "test/support/rig.h"
+
+#define RECONNECTOR "(phyd-reconnect)"
 
 enum {
     DEPTH = 16,
@@ -161,14 +160,6 @@ static void queues_close_at_any_time_and_open_when_the_daemon_is_back(void **sta
     assert_int_equal(phyd_queue_open(rig->connection, 1, &refused), -EMFILE);
 }
 
-static void configure(const char *ini)
-{
-    FILE *file = fopen(phyd->config_path, "we");
-    assert_non_null(file);
-    fprintf(file, "%s[fft]\nsizes = none\n", ini);
-    assert_int_equal(fclose(file), 0);
-}
-
 static void a_daemon_that_refuses_is_tried_again_and_its_reason_kept(void **state)
 {
     (void)state;
@@ -176,9 +167,9 @@ static void a_daemon_that_refuses_is_tried_again_and_its_reason_kept(void **stat
     assert_int_equal(phyd_queue_open(rig->connection, 1, &surplus), 0);
     test_daemon_kill(phyd);
     assert_int_equal(phyd_wait(rig->queue, &done, 1, TEST_PATIENCE_NS), -ENOTCONN);
-    configure("[limits]\nclient_queues = 1\n");
+    test_daemon_configure(phyd, "[limits]\nclient_queues = 1\n");
     test_daemon_restart(phyd);
-    configure(usual_config);
+    test_daemon_configure(phyd, usual_config);
     assert_eventually(phyd_connection_wait(rig->connection, 0) == -ETIMEDOUT &&
                       strstr(phyd_error(), "[limits] client_queues"));
     assert_int_equal(submit(rig->queue, 0), -ENOTCONN);
@@ -227,13 +218,6 @@ static void a_relative_path_keeps_its_meaning(void **state)
     phyd_close(far);
 }
 
-static void expect_success_of(pid_t child)
-{
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-}
-
 static void a_child_may_close_its_copy(void **state)
 {
     (void)state;
@@ -242,7 +226,7 @@ static void a_child_may_close_its_copy(void **state)
         rig_close(rig);
         _exit(EXIT_SUCCESS);
     }
-    expect_success_of(child);
+    assert_int_equal(child_wait(child), 0);
     rig_check_service(rig);
     restart_as_generation(2);
 }
@@ -261,47 +245,13 @@ static void a_queue_reports_a_loss_with_no_help_from_the_thread(void **state)
         _exit(done.status != PHYD_DISCONNECTED || phyd_poll(rig->queue, &done, 1) != -ENOTCONN);
     }
     test_daemon_kill(phyd);
-    expect_success_of(child);
-}
-
-/* Returns how many there are. */
-static unsigned find_reconnectors(pid_t *last)
-{
-    glob_t files;
-    assert_int_equal(glob("/proc/self/task/*/comm", 0, NULL, &files), 0);
-    unsigned count = 0;
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        char name[32];
-        FILE *file = fopen(files.gl_pathv[i], "re");
-        if (!file)
-            continue;
-        if (fgets(name, sizeof name, file) && strcmp(name, "phyd-reconnect\n") == 0) {
-            *last = (pid_t)strtol(files.gl_pathv[i] + strlen("/proc/self/task/"), NULL, 10);
-            count++;
-        }
-        fclose(file);
-    }
-    globfree(&files);
-    return count;
-}
-
-static uint64_t thread_status(pid_t thread, const char *key, int base)
-{
-    char path[64], line[256];
-    snprintf(path, sizeof path, "/proc/self/task/%d/status", (int)thread);
-    FILE *file = fopen(path, "re");
-    assert_non_null(file);
-    while (fgets(line, sizeof line, file) && strncmp(line, key, strlen(key)) != 0)
-        continue;
-    fclose(file);
-    assert_contains(line, key);
-    return strtoull(line + strlen(key), NULL, base);
+    assert_int_equal(child_wait(child), 0);
 }
 
 static uint64_t context_switches(pid_t thread)
 {
-    return thread_status(thread, "voluntary_ctxt_switches:", 10) +
-           thread_status(thread, "nonvoluntary_ctxt_switches:", 10);
+    return proc_status(thread, "voluntary_ctxt_switches:", 10) +
+           proc_status(thread, "nonvoluntary_ctxt_switches:", 10);
 }
 
 static bool sleeps_through_traffic(pid_t thread)
@@ -323,12 +273,12 @@ static void the_thread_takes_no_signal_priority_or_time(void **state)
     rig = rig_open_small(phyd, NULL, 1);
     assert_return_code(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}), errno);
 
-    pid_t thread = 0;
-    assert_eventually(find_reconnectors(&thread) == 1);
+    assert_eventually(proc_count(getpid(), "task/*/stat", RECONNECTOR) == 1);
+    pid_t thread = thread_named(getpid(), RECONNECTOR);
     assert_int_equal(sched_getscheduler(thread), SCHED_OTHER);
     assert_eventually(sleeps_through_traffic(thread));
     const uint64_t usual = 1 << (SIGINT - 1) | 1 << (SIGTERM - 1) | 1 << (SIGALRM - 1);
-    assert_int_equal(thread_status(thread, "SigBlk:", 16) & usual, usual);
+    assert_int_equal(proc_status(thread, "SigBlk:", 16) & usual, usual);
 }
 
 static void a_flag_turns_it_off(void **state)
@@ -344,7 +294,7 @@ static void a_flag_turns_it_off(void **state)
     assert_int_equal(phyd_connect(&options, &mortal), 0);
     assert_int_equal(phyd_queue_open(mortal, 1, &queue), 0);
     assert_int_equal(phyd_connection_wait(mortal, 0), 0);
-    assert_eventually(find_reconnectors(&(pid_t){0}) == 1);
+    assert_eventually(proc_count(getpid(), "task/*/stat", RECONNECTOR) == 1);
 
     restart_as_generation(2);
     for (unsigned i = 0; i < 3; i++) {

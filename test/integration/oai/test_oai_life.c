@@ -170,9 +170,7 @@ static void without_the_fallback_blocks_fail_and_their_rounds_count_later(void *
     assert_int_equal(decode_half(&plugin, &block, 0), OAI_NACK);
     assert_int_equal(oai_encode(&plugin, &block, 1), -1);
 
-    FILE *config = fopen(phyd->config_path, "we");
-    assert_true(config && fputs(OAI_DAEMON_CONFIG "[fft]\nsizes = none\n", config) >= 0 &&
-                fclose(config) == 0);
+    test_daemon_configure(phyd, OAI_DAEMON_CONFIG);
     test_daemon_restart(phyd);
     observer = rig_open_small(phyd, "probe", 1);
     assert_eventually(oai_log_count(OAI_LOG_BACK));

@@ -229,12 +229,10 @@ static void a_later_daemon_that_refuses_is_logged_once(void **state)
 {
     (void)state;
     start(&north, 2, PATIENT_US);
-    test_daemon_terminate(phyd);
     test_daemon_configure(phyd, "[limits]\nclient_queues = 1\n");
     test_daemon_restart(phyd);
     assert_eventually(north.refusals);
     decode(&north, 0);
-    test_daemon_terminate(phyd);
     test_daemon_configure(phyd, NULL);
     test_daemon_restart(phyd);
     assert_eventually(north.returns == 1);

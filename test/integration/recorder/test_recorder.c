@@ -130,8 +130,7 @@ static void another_user_can_look_but_not_switch(void **state)
     pid_t child = fork();
     if (child == 0)
         try_as_a_member_of_the_group();
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
+    int status = child_wait(child);
     if (WEXITSTATUS(status) == TEST_SKIPPED)
         skip(); /* only root can become another user */
     assert_int_equal(status, 0);

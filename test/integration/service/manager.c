@@ -16,15 +16,6 @@ enum {
 static struct manager the_manager;
 static char notify_path[CONTROL_PATH_BYTES];
 
-static int bound_socket(int type, const char *path)
-{
-    struct sockaddr_un address;
-    assert_true(control_address(path, &address));
-    int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-    assert_return_code(bind(fd, (struct sockaddr *)&address, sizeof address), errno);
-    return fd;
-}
-
 static void hand_over(void)
 {
     const struct manager *manager = &the_manager;
@@ -47,12 +38,11 @@ static void hand_over(void)
 
 int manager_setup(void **state)
 {
-    struct test_daemon *daemon = test_daemon_prepare(NULL);
-    daemon->before_exec = hand_over;
-    snprintf(notify_path, sizeof notify_path, "%s/notify", daemon->folder);
-    the_manager = (struct manager){.daemon = daemon,
-                                   .notify_fd = bound_socket(SOCK_DGRAM, notify_path),
-                                   .passed_fd = bound_socket(SOCK_SEQPACKET, daemon->socket),
+    phyd = test_daemon_prepare(NULL);
+    phyd->before_exec = hand_over;
+    snprintf(notify_path, sizeof notify_path, "%s/notify", phyd->folder);
+    the_manager = (struct manager){.notify_fd = raw_bind(SOCK_DGRAM, notify_path),
+                                   .passed_fd = raw_bind(SOCK_SEQPACKET, phyd->socket),
                                    .passed_count = "1",
                                    .stderr_fd = -1};
     assert_return_code(listen(the_manager.passed_fd, SOMAXCONN), errno);
@@ -65,7 +55,7 @@ int manager_teardown(void **state)
     struct manager *manager = *state;
     close(manager->notify_fd); /* first, since a full one would block the daemon */
     close(manager->passed_fd);
-    test_daemon_stop(manager->daemon);
+    test_daemon_stop(phyd);
     return 0;
 }
 
@@ -73,10 +63,10 @@ void manager_spawn(struct manager *manager, const char *const *options)
 {
     while (manager_poll(manager))
         continue;
-    manager->daemon->options = options;
-    test_daemon_spawn(manager->daemon);
-    manager->daemon->options = NULL;
-    manager->daemon->pid = manager->daemon->child;
+    phyd->options = options;
+    test_daemon_spawn(phyd);
+    phyd->options = NULL;
+    phyd->pid = phyd->child;
 }
 
 const char *manager_start(struct manager *manager, const char *const *options)
@@ -105,16 +95,16 @@ const char *manager_await(struct manager *manager, const char *part)
     }
 }
 
-void manager_signal(const struct manager *manager, int signal_number)
+void manager_signal(int signal_number)
 {
-    assert_true(manager->daemon->pid > 0);
-    assert_return_code(kill(manager->daemon->pid, signal_number), errno);
+    assert_true(phyd->pid > 0);
+    assert_return_code(kill(phyd->pid, signal_number), errno);
 }
 
-void manager_expect_exit(struct manager *manager, int exit_status, const char *logged)
+void manager_expect_exit(int exit_status, const char *logged)
 {
-    assert_int_equal(test_daemon_await_end(manager->daemon), W_EXITCODE(exit_status, 0));
-    char *log = test_daemon_log(manager->daemon);
+    assert_int_equal(test_daemon_await_end(phyd), W_EXITCODE(exit_status, 0));
+    char *log = test_daemon_log(phyd);
     assert_contains(log, logged);
     free(log);
 }

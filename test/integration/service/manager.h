@@ -1,5 +1,5 @@
-/* Plays systemd's part for one daemon: holds its socket, and hears its notifications. Failures fail
- * the test. */
+/* Plays systemd's part for the daemon `phyd`: holds its socket, and hears its notifications.
+ * Failures fail the test. */
 #ifndef TEST_INTEGRATION_SERVICE_MANAGER_H
 #define TEST_INTEGRATION_SERVICE_MANAGER_H
 
@@ -8,7 +8,6 @@
 #define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct manager {
-    struct test_daemon *daemon;
     int notify_fd;
     /* A test may change these before manager_spawn(). */
     int passed_fd;            /* listens on the daemon's socket; -1 to pass none */
@@ -30,9 +29,9 @@ const char *manager_start(struct manager *manager, const char *const *options);
 const char *manager_poll(struct manager *manager);
 const char *manager_await(struct manager *manager, const char *part);
 
-void manager_signal(const struct manager *manager, int signal_number);
+void manager_signal(int signal_number);
 
 /* Waits for the daemon to exit, and requires this status, and this text in its log. */
-void manager_expect_exit(struct manager *manager, int exit_status, const char *logged);
+void manager_expect_exit(int exit_status, const char *logged);
 
 #endif

@@ -8,7 +8,7 @@
 #include "daemon/exit_status.h"
 #include "daemon/service/gpu_presence.h"
 #include "test/integration/service/manager.h"
-#include "test/integration/service/mock_phyd.h"
+#include "test/integration/service/mock_gpu.h"
 
 static const struct failure {
     enum mock_gpu gpu;
@@ -26,8 +26,8 @@ static const struct failure {
 static void spawn_failing(struct manager *manager, const struct failure *failure,
                           const char *backend)
 {
-    test_daemon_configure(manager->daemon, failure->hangs ? "[cuda]\nstart_timeout_ms = 100" : "");
-    mock_phyd_use(manager->daemon, failure->gpu);
+    test_daemon_configure(phyd, failure->hangs ? "[cuda]\nstart_timeout_ms = 100" : "");
+    mock_gpu_use(failure->gpu);
     manager_spawn(manager, OPTIONS("--backend", backend, "--"));
 }
 
@@ -52,19 +52,19 @@ static void auto_serves_degraded_on_the_same_socket_and_pid(void **state)
     struct manager *manager = *state;
     for (const struct failure *each = failures; each < failures + COUNT_OF(failures); each++) {
         spawn_failing(manager, each, "auto");
-        struct rig *rig = rig_open_small(manager->daemon, NULL, 1);
+        struct rig *rig = rig_open_small(phyd, NULL, 1);
         assert_int_equal(rig_call(rig, workload_encode(0)).backend, PHYD_BACKEND_CPU);
         rig_check_service(rig);
-        assert_int_equal(rig_count(rig, "pid"), manager->daemon->pid);
-        assert_false(has_driver_open(manager->daemon->pid));
+        assert_int_equal(rig_count(rig, "pid"), phyd->pid);
+        assert_false(has_driver_open(phyd->pid));
 
         const char *ready = manager_await(manager, "READY=1");
         assert_contains(ready, "STATUS=Degraded: serving on cpu");
         assert_contains(ready, each->reason);
-        assert_int_equal(log_count(manager->daemon, "WARNING: degraded"), 1);
-        assert_int_equal(log_count(manager->daemon, "nothing will be captured"), 0);
+        assert_int_equal(log_count(phyd, "WARNING: degraded"), 1);
+        assert_int_equal(log_count(phyd, "nothing will be captured"), 0);
         rig_close(rig);
-        test_daemon_terminate(manager->daemon);
+        test_daemon_terminate(phyd);
     }
 }
 
@@ -79,17 +79,17 @@ static void settings_from_a_pipe_outlast_a_failed_gpu_and_a_reload(void **state)
     close(ends[1]);
     char path[sizeof "/dev/fd/-2147483648"];
     snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
-    mock_phyd_use(manager->daemon, MOCK_GPU_UNOPENABLE);
+    mock_gpu_use(MOCK_GPU_UNOPENABLE);
     assert_contains(manager_start(manager, OPTIONS("--backend", "auto", "--config", path)),
                     "STATUS=Degraded: serving on cpu");
     close(ends[0]);
 
-    assert_false(test_daemon_reload(manager->daemon, NULL));
-    assert_int_equal(log_count(manager->daemon, "is a pipe, which can be read only once"), 1);
-    struct rig *rig = rig_open_small(manager->daemon, NULL, 1);
+    assert_false(test_daemon_reload(phyd, NULL));
+    assert_int_equal(log_count(phyd, "is a pipe, which can be read only once"), 1);
+    struct rig *rig = rig_open_small(phyd, NULL, 1);
     assert_int_equal(rig_count(rig, "harq/client_quota_bytes"), 5 << 20);
     rig_close(rig);
-    test_daemon_kill(manager->daemon); /* since the mock aborts an exit() */
+    test_daemon_kill(phyd); /* since the mock aborts an exit() */
 }
 
 static void cuda_exits_and_is_never_ready(void **state)
@@ -97,7 +97,7 @@ static void cuda_exits_and_is_never_ready(void **state)
     struct manager *manager = *state;
     for (const struct failure *each = failures; each < failures + COUNT_OF(failures); each++) {
         spawn_failing(manager, each, "cuda");
-        manager_expect_exit(manager, each->exit_status, each->reason);
+        manager_expect_exit(each->exit_status, each->reason);
         assert_contains(manager_await(manager, "STATUS="), "EXTEND_TIMEOUT_USEC=");
         assert_null(manager_poll(manager));
     }
@@ -106,20 +106,20 @@ static void cuda_exits_and_is_never_ready(void **state)
 static void a_machine_with_no_gpu_is_not_degraded(void **state)
 {
     struct manager *manager = *state;
-    mock_phyd_use(manager->daemon, MOCK_GPU_ABSENT);
+    mock_gpu_use(MOCK_GPU_ABSENT);
     assert_contains(manager_start(manager, OPTIONS("--backend", "auto")), "STATUS=Serving on cpu");
-    assert_int_equal(log_count(manager->daemon, "backend auto takes cpu"), 1);
-    assert_int_equal(log_count(manager->daemon, "degraded"), 0);
+    assert_int_equal(log_count(phyd, "backend auto takes cpu"), 1);
+    assert_int_equal(log_count(phyd, "degraded"), 0);
 }
 
 static void auto_takes_the_working_gpu_that_is_named(void **state)
 {
     struct manager *manager = *state;
-    test_daemon_configure(manager->daemon, "[cuda]\ndevice = 1\n");
-    mock_phyd_use(manager->daemon, MOCK_GPU_HOLDS_JOBS);
+    test_daemon_configure(phyd, "[cuda]\ndevice = 1\n");
+    mock_gpu_use(MOCK_GPU_HOLDS_JOBS);
     assert_contains(manager_start(manager, OPTIONS("--backend", "auto", "--device", "3")),
                     "STATUS=Serving on cuda (mock 3)");
-    assert_true(has_driver_open(manager->daemon->pid));
+    assert_true(has_driver_open(phyd->pid));
 }
 
 static void write_attribute(const char *folder, const char *device, const char *name,
@@ -137,7 +137,8 @@ static void write_attribute(const char *folder, const char *device, const char *
 
 static void only_a_display_controller_of_nvidia_is_a_gpu(void **state)
 {
-    const char *folder = ((struct manager *)*state)->daemon->folder;
+    (void)state;
+    const char *folder = phyd->folder;
     static const struct {
         const char *address, *vendor, *class;
     } devices[] = {
@@ -158,7 +159,7 @@ static void only_a_display_controller_of_nvidia_is_a_gpu(void **state)
 int main(int argc, char **argv)
 {
     if (argc > 1)
-        return mock_phyd_main(argc, argv);
+        return mock_gpu_main(argc, argv);
     const struct CMUnitTest tests[] = {
         MANAGED_TEST(auto_serves_degraded_on_the_same_socket_and_pid),
         MANAGED_TEST(settings_from_a_pipe_outlast_a_failed_gpu_and_a_reload),

@@ -32,10 +32,8 @@ int sd_journal_sendv(const struct iovec *iov, int n)
 
 static unsigned count_in_journal(const char *part)
 {
-    unsigned count = 0;
     pthread_mutex_lock(&journal_lock);
-    for (const char *rest = journal; (rest = strstr(rest, part)); rest++)
-        count++;
+    unsigned count = occurrences(journal, part);
     pthread_mutex_unlock(&journal_lock);
     return count;
 }

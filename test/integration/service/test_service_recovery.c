@@ -65,9 +65,9 @@ static void await_loss(struct phyd_queue *queue)
 
 static void clients_decode_on_the_gpu_again(void **state)
 {
-    struct test_daemon *daemon = *state;
-    struct rig *bystander = rig_open(daemon);
-    struct rig *victim = rig_open_small(daemon, "victim", 1);
+    (void)state;
+    struct rig *bystander = rig_open(phyd);
+    struct rig *victim = rig_open_small(phyd, "victim", 1);
     for (unsigned fault = 1; fault <= FAULTS; fault++) {
         assert_int_equal(phyd_connection_wait(victim->connection, TEST_PATIENCE_NS), 0);
         expect_decode_on_gpu(bystander);
@@ -75,15 +75,15 @@ static void clients_decode_on_the_gpu_again(void **state)
         uint64_t began_ns = phyd_now_ns();
         assert_int_equal(rig_call(victim, workload_encode(FATAL_COOKIE)).status, PHYD_DEVICE_FAULT);
         uint64_t answered_ns = phyd_now_ns();
-        int status = test_daemon_await_end(daemon);
+        int status = test_daemon_await_end(phyd);
         uint64_t ended_ns = phyd_now_ns();
         assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
-        assert_int_equal(log_count(daemon, "illegal memory access"), 1);
+        assert_int_equal(log_count(phyd, "illegal memory access"), 1);
         await_loss(bystander->queue);
         await_loss(victim->queue);
 
         clock_sleep_until(ended_ns + UNIT_RESTART_NS);
-        test_daemon_restart(daemon);
+        test_daemon_restart(phyd);
         assert_int_equal(phyd_connection_wait(bystander->connection, TEST_PATIENCE_NS), 0);
         expect_decode_on_gpu(bystander);
         print_message("fault %u: answered after %" PRIu64 " ms, ended after %" PRIu64
@@ -103,12 +103,9 @@ int main(int argc, char **argv)
         return test_lacks_gpu("PHYD_TEST_BACKEND is not cuda");
     static char own_path[PATH_MAX];
     /* The default sizes, since planning them is a part of every start. */
-    struct test_daemon *daemon = test_daemon_prepare("[fft]\nsizes = ofdm, prach\n");
-    daemon->program = realpath("/proc/self/exe", own_path);
-    test_daemon_restart(daemon);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(clients_decode_on_the_gpu_again, daemon)};
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    test_daemon_stop(daemon);
-    return failures;
+    phyd = test_daemon_prepare("[fft]\nsizes = ofdm, prach\n");
+    phyd->program = realpath("/proc/self/exe", own_path);
+    test_daemon_restart(phyd);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(clients_decode_on_the_gpu_again)};
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -10,9 +10,9 @@
 #include "test/integration/service/manager.h"
 #include "test/support/raw_client.h"
 
-static int connect_and_greet(const struct manager *manager)
+static int connect_and_greet(void)
 {
-    int fd = raw_connect(manager->daemon->socket);
+    int fd = raw_connect(phyd->socket);
     struct control_request hello = raw_request(CONTROL_HELLO);
     assert_int_equal(control_send(fd, &hello, sizeof hello, NULL), 0);
     return fd;
@@ -20,11 +20,7 @@ static int connect_and_greet(const struct manager *manager)
 
 static void expect_welcome(int fd)
 {
-    struct control_reply reply;
-    struct control_fds fds;
-    raw_await_readable(fd);
-    assert_int_equal(control_receive(fd, &reply, sizeof reply, &fds), sizeof reply);
-    assert_int_equal(reply.error, 0);
+    assert_int_equal(raw_receive(fd, &(struct control_fds){0}).error, 0);
     close(fd);
 }
 
@@ -32,28 +28,24 @@ static void clients_wait_on_the_passed_socket_for_each_daemon(void **state)
 {
     struct manager *manager = *state;
     for (unsigned run = 0; run < 2; run++) {
-        int early_fd = connect_and_greet(manager);
+        int early_fd = connect_and_greet();
         const char *ready = manager_start(manager, OPTIONS("--socket", "/nonexistent/0.sock"));
         assert_contains(ready, "\nSTATUS=Serving on cpu (");
-        assert_int_equal(log_count(manager->daemon, "passed its self-test"), 1);
-        assert_int_equal(log_count(manager->daemon, manager->daemon->socket), 1);
+        assert_int_equal(log_count(phyd, "passed its self-test"), 1);
+        assert_int_equal(log_count(phyd, phyd->socket), 1);
         expect_welcome(early_fd);
 
-        manager_signal(manager, SIGTERM);
+        manager_signal(SIGTERM);
         manager_await(manager, "STOPPING=1");
-        manager_expect_exit(manager, EXIT_SUCCESS, "stopping (Terminated)");
+        manager_expect_exit(EXIT_SUCCESS, "stopping (Terminated)");
     }
 }
 
 static void replace_passed_socket(struct manager *manager, int type, bool listens)
 {
     close(manager->passed_fd);
-    manager->passed_fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-    struct sockaddr_un address;
-    control_address(manager->daemon->socket, &address);
-    unlink(manager->daemon->socket);
-    assert_return_code(bind(manager->passed_fd, (struct sockaddr *)&address, sizeof address),
-                       errno);
+    unlink(phyd->socket);
+    manager->passed_fd = raw_bind(type, phyd->socket);
     assert_true(!listens || listen(manager->passed_fd, 1) == 0);
 }
 
@@ -74,9 +66,9 @@ static void an_unsuitable_passed_socket_is_explained(void **state)
         replace_passed_socket(manager, cases[i].type, cases[i].listens);
         manager->passed_count = cases[i].count;
         manager_spawn(manager, NULL);
-        manager_expect_exit(manager, EXIT_FAILURE, cases[i].message);
+        manager_expect_exit(EXIT_FAILURE, cases[i].message);
         assert_null(manager_poll(manager));
-        assert_return_code(access(manager->daemon->socket, F_OK), errno);
+        assert_return_code(access(phyd->socket, F_OK), errno);
     }
 }
 
@@ -87,7 +79,7 @@ static void a_reload_is_announced_with_its_time_and_outcome(void **state)
     const char *const files[] = {"[limits]\nclients = many\n", "[limits]\nclients = 3\n"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         uint64_t before_us = clock_now_ns() / NS_PER_US;
-        bool taken = test_daemon_reload(manager->daemon, files[i]);
+        bool taken = test_daemon_reload(phyd, files[i]);
         assert_int_equal(taken, i == 1);
         static const char start[] = "RELOADING=1\nMONOTONIC_USEC=";
         uint64_t us = strtoull(manager_await(manager, start) + strlen(start), NULL, 10);
@@ -102,7 +94,7 @@ static void a_signal_during_start_up_waits_for_the_server(void **state)
     struct manager *manager = *state;
     manager_spawn(manager, NULL);
     manager_await(manager, "STATUS=Testing the cpu backend");
-    manager_signal(manager, SIGHUP);
+    manager_signal(SIGHUP);
     manager_await(manager, "RELOADING=1");
     manager_await(manager, "READY=1");
 }
@@ -120,25 +112,25 @@ static void what_a_client_repeats_is_logged_only_so_often(void **state)
     manager_start(manager, NULL);
     const unsigned connections = 3 * CLIENT_LOG_BURST;
     for (unsigned i = 0; i < connections; i++)
-        expect_welcome(connect_and_greet(manager));
-    test_daemon_terminate(manager->daemon);
-    assert_int_equal(log_count(manager->daemon, "connected, with"), CLIENT_LOG_BURST);
-    assert_int_equal(log_count(manager->daemon, "200 more messages of the kind 'connected'"), 1);
+        expect_welcome(connect_and_greet());
+    test_daemon_terminate(phyd);
+    assert_int_equal(log_count(phyd, "connected, with"), CLIENT_LOG_BURST);
+    assert_int_equal(log_count(phyd, "200 more messages of the kind 'connected'"), 1);
 }
 
 static void check_config_only_reads_the_settings(void **state)
 {
     struct manager *manager = *state;
     manager_spawn(manager, OPTIONS("--check-config", "--instance-config", "/nonexistent/0.conf"));
-    manager_expect_exit(manager, EXIT_SUCCESS, "the settings are valid");
-    assert_int_equal(access(manager->daemon->captures, F_OK), -1);
+    manager_expect_exit(EXIT_SUCCESS, "the settings are valid");
+    assert_int_equal(access(phyd->captures, F_OK), -1);
     assert_null(manager_poll(manager));
 
     manager_spawn(manager, OPTIONS("--check-config", "--device", "a100"));
-    manager_expect_exit(manager, EXIT_USAGE, "--device is 'a100', but must be a whole number");
-    test_daemon_configure(manager->daemon, "\n[limits]\njob_mib = 0\n");
+    manager_expect_exit(EXIT_USAGE, "--device is 'a100', but must be a whole number");
+    test_daemon_configure(phyd, "\n[limits]\njob_mib = 0\n");
     manager_spawn(manager, OPTIONS("--check-config"));
-    manager_expect_exit(manager, EXIT_USAGE, "phyd.conf:3: job_mib is '0', but must be none or");
+    manager_expect_exit(EXIT_USAGE, "phyd.conf:3: job_mib is '0', but must be none or");
 }
 
 int main(void)

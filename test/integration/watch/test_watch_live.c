@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "test/integration/watch/scripted_daemon.h"
+#include "test/integration/watch/statuses.h"
 #include "test/integration/watch/text_format.h"
 #include "test/support/raw_client.h"
 #include "test/support/rig.h"
@@ -21,7 +21,6 @@ static const char *const text_commands[] = {"status", "top --count 1 --interval 
 static int start_afresh(void **state)
 {
     (void)state;
-    test_daemon_terminate(phyd);
     test_daemon_restart(phyd);
     return 0;
 }
@@ -166,15 +165,10 @@ static void a_full_daemon_can_be_watched(void **state)
 static void a_refused_reload_shows(void **state)
 {
     (void)state;
-    size_t size;
-    const char *name = strrchr(phyd->config_path, '/') + 1;
-    char *settings = get_file(name, &size);
     struct rig *rig = rig_open_small(phyd, "gnb", 1);
-    put_text(name, "[limits]\nclients = many\n");
-    assert_int_equal(kill(phyd->pid, SIGHUP), 0);
+    assert_false(test_daemon_reload(phyd, "[limits]\nclients = many\n"));
     assert_eventually(rig_count(rig, "reloads/refused") == 1);
-    put_text(name, settings);
-    free(settings);
+    test_daemon_configure(phyd, SETTINGS);
     rig_close(rig);
 
     phyctl(0, "metrics");
@@ -204,10 +198,8 @@ static void top_outlives_the_daemon(void **state)
     assert_eventually(has_printed("\"name\": \"gnb\""));
     rig_close(rig);
 
-    int result;
     assert_int_equal(kill(top, SIGTERM), 0);
-    assert_int_equal(waitpid(top, &result, 0), top);
-    assert_int_equal(result, W_EXITCODE(0, SIGTERM));
+    assert_int_equal(child_wait(top), W_EXITCODE(0, SIGTERM));
 }
 
 int main(void)

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "test/integration/watch/scripted_daemon.h"
+#include "test/integration/watch/statuses.h"
 #include "test/integration/watch/text_format.h"
 
 #define GNB "client=\"gnb\",connection=\"1\""
@@ -12,8 +12,9 @@
 static void counts_keep_their_values(void **state)
 {
     (void)state;
-    scripted_run("metrics", changed(new_status(), "{'late': 9007199254740993, 'degraded': 'no GPU',"
-                                                  " 'refused': {'client-limit': 3}}"));
+    fake_run_phyctl("metrics",
+                    changed(new_status(), "{'late': 9007199254740993, 'degraded': 'no GPU',"
+                                          " 'refused': {'client-limit': 3}}"));
     const json_t *samples = read_metrics(phyctl_out);
     assert_int_at(samples, "phyd_up{}", 1);
     assert_int_at(samples, "phyd_degraded{}", 1);
@@ -28,8 +29,7 @@ static void counts_keep_their_values(void **state)
     assert_int_at(samples, "phyd_limit_used{resource=\"queues\"}", 1);
     assert_null(json_object_get(samples, "phyd_limit{resource=\"queues\"}"));
     assert_int_at(samples, "phyd_refusals_total{reason=\"client-limit\"}", 3);
-    assert_contains(phyctl_out,
-                    "phyd_late_jobs_total{daemon=\"scripted.sock\"} 9007199254740993\n");
+    assert_contains(phyctl_out, "phyd_late_jobs_total{daemon=\"fake.sock\"} 9007199254740993\n");
 }
 
 static void histograms_add_up_in_seconds(void **state)
@@ -37,7 +37,7 @@ static void histograms_add_up_in_seconds(void **state)
     (void)state;
     json_t *status = changed(new_status(), "{'latency_bounds_ns': [10000, 15000, 20000, 2500000]}");
     changed(client_at(status, 0), "{'latency': {'counts': [1, 1, 0, 1, 4], 'sum_ns': 2500000000}}");
-    scripted_run("metrics", status);
+    fake_run_phyctl("metrics", status);
     const json_t *samples = read_metrics(phyctl_out);
     assert_int_at(samples, "phyd_client_latency_seconds_bucket{" GNB ",le=\"1e-05\"}", 1);
     assert_int_at(samples, "phyd_client_latency_seconds_bucket{" GNB ",le=\"2e-05\"}", 2);
@@ -56,7 +56,7 @@ static void a_name_is_one_label_in_any_locale(void **state)
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         json_t *status = new_status();
         add_client(status, AWKWARD_NAME, 2);
-        scripted_run(commands[i], status);
+        fake_run_phyctl(commands[i], status);
         assert_int_at(read_metrics(phyctl_out),
                       "phyd_client_queues{client=\"a\\\"b\\\\c\\\\x0ad\\\\x1b[2J"
                       "\\\\xe2\\\\x80\\\\xae\xe5\x9f\xba\",connection=\"2\"}",
@@ -69,7 +69,7 @@ static void an_older_daemon_gives_fewer_series(void **state)
     (void)state;
     json_t *status = old_status();
     add_client(status, "gnb", 2);
-    scripted_run("metrics", status);
+    fake_run_phyctl("metrics", status);
     const json_t *samples = read_metrics(phyctl_out);
     assert_int_at(samples, "phyd_jobs_total{status=\"ok\"}", 9);
     assert_int_at(samples, "phyd_harq_bytes{}", 524288);
@@ -81,9 +81,9 @@ static void an_older_daemon_gives_fewer_series(void **state)
 static void json_has_the_same_samples(void **state)
 {
     (void)state;
-    scripted_run("metrics", new_status());
+    fake_run_phyctl("metrics", new_status());
     unsigned count = (unsigned)json_object_size(read_metrics(phyctl_out));
-    scripted_run("metrics --json --daemon gpu0", new_status());
+    fake_run_phyctl("metrics --json --daemon gpu0", new_status());
     assert_members(phyctl_json(0, count),
                    "{'name': 'phyd_up', 'labels': {'daemon': 'gpu0'}, 'value': 1}");
     assert_members(phyctl_json(count - 1, count),
@@ -105,8 +105,8 @@ static void a_daemon_that_gives_no_status_is_down(void **state)
     assert_contains(phyctl_out, "{daemon=\"a\\\"\\\\xff.sock\"}");
     assert_only_down(phyctl_out);
 
-    pid_t pid = phyctl_start("metrics " SCRIPTED);
-    scripted_answer_text("{");
+    pid_t pid = phyctl_start("metrics --socket " FAKE_SOCKET);
+    fake_answer_text("{");
     phyctl_finish(pid, 1);
     assert_only_down(phyctl_out);
 }
@@ -115,7 +115,7 @@ static void the_file_is_replaced_in_one_step(void **state)
 {
     (void)state;
     umask(022);
-    scripted_run("metrics -o phyd.prom", new_status());
+    fake_run_phyctl("metrics -o phyd.prom", new_status());
     assert_string_equal(phyctl_out, "");
     size_t size;
     char *first = get_file("phyd.prom", &size), *seen = zeroed(size + 1);
@@ -143,13 +143,13 @@ static void the_file_is_replaced_in_one_step(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRIPTED_TEST(counts_keep_their_values),
-        SCRIPTED_TEST(histograms_add_up_in_seconds),
-        SCRIPTED_TEST(a_name_is_one_label_in_any_locale),
-        SCRIPTED_TEST(an_older_daemon_gives_fewer_series),
-        SCRIPTED_TEST(json_has_the_same_samples),
-        SCRIPTED_TEST(a_daemon_that_gives_no_status_is_down),
-        SCRIPTED_TEST(the_file_is_replaced_in_one_step),
+        FAKE_TEST(counts_keep_their_values),
+        FAKE_TEST(histograms_add_up_in_seconds),
+        FAKE_TEST(a_name_is_one_label_in_any_locale),
+        FAKE_TEST(an_older_daemon_gives_fewer_series),
+        FAKE_TEST(json_has_the_same_samples),
+        FAKE_TEST(a_daemon_that_gives_no_status_is_down),
+        FAKE_TEST(the_file_is_replaced_in_one_step),
     };
     phyd = test_daemon_prepare(NULL); /* for its folder: it is never started */
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "test/integration/watch/scripted_daemon.h"
+#include "test/integration/watch/statuses.h"
 #include "test/support/rig.h"
 
 /* Its wait status, or -1 if it isn't installed. */
@@ -32,7 +32,7 @@ static void promtool_accepts_every_kind_of_file(void **state)
     phyctl(0, "metrics -o live.prom");
     rig_close(client);
     rig_close(namesake);
-    scripted_run("metrics -o old.prom", old_status());
+    fake_run_phyctl("metrics -o old.prom", old_status());
     phyctl(3, "metrics -o down.prom --socket absent.sock --daemon %s", AWKWARD_NAME);
 
     static const char *const files[] = {"live.prom", "old.prom", "down.prom"};
@@ -46,7 +46,7 @@ int main(void)
         puts("promtool is not installed (it is in the package prometheus)");
         return TEST_SKIPPED;
     }
-    const struct CMUnitTest tests[] = {SCRIPTED_TEST(promtool_accepts_every_kind_of_file)};
+    const struct CMUnitTest tests[] = {FAKE_TEST(promtool_accepts_every_kind_of_file)};
     phyd = test_daemon_start(NULL);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "test/integration/watch/scripted_daemon.h"
+#include "test/integration/watch/statuses.h"
 #include "test/support/raw_client.h"
 
 #define ENTERED "\033[?1049h"
@@ -37,7 +37,7 @@ static void start_top(const char *type, char *interval, char *count)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         setenv("TERM", type, 1);
         setenv("LC_ALL", "C.UTF-8", 1);
-        setenv("PHYD_SOCKET", folder_path("scripted.sock"), 1);
+        setenv("PHYD_SOCKET", folder_path(FAKE_SOCKET), 1);
         close(terminal.master);
         if (setsid() > 0 && ioctl(terminal.slave, TIOCSCTTY, 0) == 0 &&
             dup2(terminal.slave, STDIN_FILENO) >= 0 && dup2(terminal.slave, STDOUT_FILENO) >= 0)
@@ -70,16 +70,14 @@ static void type(const char *keys)
 /* Requires the terminal's modes to be as they were. */
 static void finish(int wait_status)
 {
-    int result;
-    assert_int_equal(waitpid(terminal.pid, &result, 0), terminal.pid);
-    assert_int_equal(result, wait_status);
+    assert_int_equal(child_wait(terminal.pid), wait_status);
     struct termios modes;
     assert_int_equal(tcgetattr(terminal.slave, &modes), 0);
     assert_int_equal(modes.c_lflag, terminal.modes.c_lflag);
     assert_memory_equal(modes.c_cc, terminal.modes.c_cc, sizeof modes.c_cc);
     close(terminal.master);
     close(terminal.slave);
-    scripted_hang_up();
+    fake_hang_up();
 }
 
 static void every_way_out_restores_the_terminal(void **state)
@@ -91,10 +89,10 @@ static void every_way_out_restores_the_terminal(void **state)
     } ways[] = {{"xq", 0}, {"\003", 0}, {"", SIGTERM}, {"", SIGHUP}};
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         start_top("xterm", "--interval=0.01", NULL);
-        scripted_answer(new_status());
+        fake_answer(new_status());
         await_text(ENTERED);
         /* It is left waiting for an answer. */
-        scripted_await_request();
+        fake_await_request();
         type(ways[i].keys);
         assert_int_equal(kill(terminal.pid, ways[i].signal_number), 0);
         await_text(RESTORED);
@@ -139,7 +137,7 @@ static void the_frame_follows_the_size(void **state)
     for (int number = 4; number <= 30; number++)
         add_client(status, "idle", number);
     start_top("xterm", "--interval=3600", NULL);
-    scripted_answer(status);
+    fake_answer(status);
     const char *lines = await_screen(80, 24);
     assert_contains(lines,
                     "jobs/s   CRC error  late      p50      p99  HARQ MiB     pid  client\n");
@@ -164,11 +162,11 @@ static void the_last_frame_of_a_count_stays(void **state)
 {
     (void)state;
     start_top("xterm", "--interval=0.01", "--count=2");
-    scripted_answer(new_status());
-    scripted_hang_up();
-    scripted_refuse("it is full");
+    fake_answer(new_status());
+    fake_hang_up();
+    fake_refuse("it is full");
     await_text("DOWN");
-    scripted_answer(new_status());
+    fake_answer(new_status());
     await_text(RESTORED);
     await_text("  gnb\r\n");
     finish(0);
@@ -178,8 +176,8 @@ static void a_dumb_terminal_gets_plain_frames(void **state)
 {
     (void)state;
     start_top("dumb", "--interval=0.01", "--count=1");
-    scripted_answer(new_status());
-    scripted_answer(new_status());
+    fake_answer(new_status());
+    fake_answer(new_status());
     await_text("  gnb\r\n");
     assert_null(strchr(terminal.output, '\033'));
     finish(0);
@@ -188,10 +186,10 @@ static void a_dumb_terminal_gets_plain_frames(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRIPTED_TEST(every_way_out_restores_the_terminal),
-        SCRIPTED_TEST(the_frame_follows_the_size),
-        SCRIPTED_TEST(the_last_frame_of_a_count_stays),
-        SCRIPTED_TEST(a_dumb_terminal_gets_plain_frames),
+        FAKE_TEST(every_way_out_restores_the_terminal),
+        FAKE_TEST(the_frame_follows_the_size),
+        FAKE_TEST(the_last_frame_of_a_count_stays),
+        FAKE_TEST(a_dumb_terminal_gets_plain_frames),
     };
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGHUP, SIG_DFL);          /* which phyctl inherits, and nohup would have it ignore */

@@ -1,7 +1,7 @@
 /* phyctl top off a terminal, and phyctl status, on statuses that the test makes up. */
-#include "test/integration/watch/scripted_daemon.h"
+#include "test/integration/watch/statuses.h"
 
-#define TOP "top --interval 0.01 " SCRIPTED
+#define TOP "top --interval 0.01 --socket " FAKE_SOCKET
 
 /* Two seconds and 1000 jobs after new_status(). Each percentile is the last job of its bucket, and
  * one job is past them all. */
@@ -27,10 +27,10 @@ static json_t *later_status(void)
 static void run_one_frame(const char *options, json_t *before, json_t *after)
 {
     pid_t pid = phyctl_start(TOP " --count 1 %s", options);
-    scripted_answer(before);
-    scripted_answer(after);
+    fake_answer(before);
+    fake_answer(after);
     phyctl_finish(pid, 0);
-    scripted_hang_up();
+    fake_hang_up();
 }
 
 static void a_frame_covers_its_interval_alone(void **state)
@@ -92,15 +92,15 @@ static void a_restart_starts_the_counts_again(void **state)
 {
     (void)state;
     pid_t pid = phyctl_start(TOP " --count 4 --json");
-    scripted_answer(new_status());
+    fake_answer(new_status());
     /* The successor has the same pid, and higher counts. */
-    scripted_hang_up();
-    scripted_answer(changed(later_status(), "{'started_ns': 6}"));
-    scripted_hang_up();
-    scripted_refuse("it is full");
+    fake_hang_up();
+    fake_answer(changed(later_status(), "{'started_ns': 6}"));
+    fake_hang_up();
+    fake_refuse("it is full");
     /* The same daemon after a gap. */
-    scripted_answer(changed(later_status(), "{'started_ns': 6, 'uptime_ns': 105000000000}"));
-    scripted_answer_text("[");
+    fake_answer(changed(later_status(), "{'started_ns': 6, 'uptime_ns': 105000000000}"));
+    fake_answer_text("[");
     phyctl_finish(pid, 3);
 
     assert_members(phyctl_json(0, 4),
@@ -140,7 +140,7 @@ static void top_shows_what_an_older_daemon_has(void **state)
 static void status_of_an_older_daemon_has_only_its_lines(void **state)
 {
     (void)state;
-    scripted_run("status", old_status());
+    fake_run_phyctl("status", old_status());
     assert_string_equal(phyctl_out,
                         "daemon   phyd 0.1.0, pid 7, up 0:01:40\n"
                         "backend  cpu (avx2), 1 MiB reserved\n"
@@ -161,9 +161,9 @@ static void status_of_an_older_daemon_has_only_its_lines(void **state)
 static void status_shows_what_is_wrong(void **state)
 {
     (void)state;
-    scripted_run("status",
-                 changed(later_status(), "{'degraded': 'no\\nGPU', 'expelled': {'garbage': 3},"
-                                         " 'reloads': {'refused': 1, 'last_was_refused': true}}"));
+    fake_run_phyctl("status", changed(later_status(),
+                                      "{'degraded': 'no\\nGPU', 'expelled': {'garbage': 3},"
+                                      " 'reloads': {'refused': 1, 'last_was_refused': true}}"));
     assert_contains(phyctl_out, "\nDEGRADED no\\x0aGPU\n");
     assert_contains(phyctl_out,
                     "\nclass    slot: 1010 jobs, 7 late, 0 demoted; p50 10 us, p99 2.5 ms,"
@@ -177,13 +177,13 @@ static void status_shows_what_is_wrong(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRIPTED_TEST(a_frame_covers_its_interval_alone),
-        SCRIPTED_TEST(a_plain_frame_has_every_column),
-        SCRIPTED_TEST(namesakes_keep_their_own_counts),
-        SCRIPTED_TEST(a_restart_starts_the_counts_again),
-        SCRIPTED_TEST(top_shows_what_an_older_daemon_has),
-        SCRIPTED_TEST(status_of_an_older_daemon_has_only_its_lines),
-        SCRIPTED_TEST(status_shows_what_is_wrong),
+        FAKE_TEST(a_frame_covers_its_interval_alone),
+        FAKE_TEST(a_plain_frame_has_every_column),
+        FAKE_TEST(namesakes_keep_their_own_counts),
+        FAKE_TEST(a_restart_starts_the_counts_again),
+        FAKE_TEST(top_shows_what_an_older_daemon_has),
+        FAKE_TEST(status_of_an_older_daemon_has_only_its_lines),
+        FAKE_TEST(status_shows_what_is_wrong),
     };
     setenv("TZ", "EET-2", 1);
     phyd = test_daemon_prepare(NULL); /* for its folder: it is never started */

@@ -1,10 +1,10 @@
-/* The whole daemon with a mock for its GPU. A test program becomes that by executing itself. */
-#ifndef TEST_INTEGRATION_SERVICE_MOCK_PHYD_H
-#define TEST_INTEGRATION_SERVICE_MOCK_PHYD_H
+/* The real daemon with a mock for its GPU. A test program becomes that by executing itself. */
+#ifndef TEST_INTEGRATION_SERVICE_MOCK_GPU_H
+#define TEST_INTEGRATION_SERVICE_MOCK_GPU_H
 
 #include <signal.h>
 
-#include "test/support/daemon.h"
+#include "test/support/rig.h"
 
 /* Those that fail abort the daemon if it closes them, or calls exit(). */
 enum mock_gpu {
@@ -23,10 +23,10 @@ enum mock_gpu {
 /* A file that each mock leaves open, without O_CLOEXEC. */
 #define MOCK_GPU_DRIVER_FILE "mock-driver"
 
-/* For the daemon's next start. */
-void mock_phyd_use(struct test_daemon *daemon, enum mock_gpu gpu);
+/* For the next start of `phyd`. */
+void mock_gpu_use(enum mock_gpu gpu);
 
 /* For main(), when the test program has arguments. */
-int mock_phyd_main(int argc, char **argv);
+int mock_gpu_main(int argc, char **argv);
 
 #endif

@@ -1,4 +1,4 @@
-#include "test/integration/service/mock_phyd.h"
+#include "test/integration/service/mock_gpu.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -16,10 +16,10 @@ static struct mock_backend mock;
 static struct backend_ops ops;
 static const struct backend_ops *usual_ops;
 
-void mock_phyd_use(struct test_daemon *daemon, enum mock_gpu gpu)
+void mock_gpu_use(enum mock_gpu gpu)
 {
     static char own_path[PATH_MAX];
-    daemon->program = realpath("/proc/self/exe", own_path);
+    phyd->program = realpath("/proc/self/exe", own_path);
     setenv(VARIABLE, (char[]){(char)('0' + gpu), '\0'}, true);
 }
 
@@ -104,7 +104,7 @@ static struct backend *open_mock(const struct backend_options *options,
     return behaviour == MOCK_GPU_UNOPENABLE ? NULL : backend;
 }
 
-int mock_phyd_main(int argc, char **argv)
+int mock_gpu_main(int argc, char **argv)
 {
     const char *digit = getenv(VARIABLE);
     if (!digit) {

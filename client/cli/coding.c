@@ -148,3 +148,11 @@ int coding_apply(struct coding *coding, struct phyd_job *job)
     enum phyd_field field = phyd_job_sizes(job, &sizes);
     return field == PHYD_FIELD_NONE ? STATUS_OK : refuse_field(coding, field);
 }
+
+struct phyd_job coding_round_job(const struct coding *coding, struct phyd_job job, unsigned round)
+{
+    job.ldpc.rv = coding->rv[round];
+    if (coding->rounds > 1)
+        job.ldpc.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+    return job;
+}

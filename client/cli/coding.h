@@ -47,6 +47,9 @@ struct block_arguments {
  * Complains of what is missing or impossible, and returns an enum exit_status. */
 int coding_apply(struct coding *coding, struct phyd_job *job);
 
+/* The decode of one round: with its redundancy version, and with HARQ if there are several. */
+struct phyd_job coding_round_job(const struct coding *coding, struct phyd_job job, unsigned round);
+
 /* By enum phyd_effort. */
 extern const char *const effort_names[PHYD_EFFORT_DEEP + 1];
 

@@ -36,8 +36,7 @@ static void report_round(const struct request *request, unsigned round,
     if (common_options.json) {
         json_t *object = json_pack("{s:i, s:i, s:o, s:i}", "round", (int)round, "rv", (int)rv,
                                    "file", json_text(path), "scale_log2", request->rounds.exponent);
-        json_object_update_new(object, outcome_json(done));
-        print_json(object);
+        outcome_print_json(object, done);
         return;
     }
     if (round == 0 && request->rounds.exponent != 0)
@@ -62,17 +61,12 @@ static int decode_rounds(const struct request *request, struct session *session)
 {
     unsigned rounds = request->arguments.coding.rounds;
     for (unsigned round = 0; round < rounds; round++) {
-        struct phyd_job job = request->job;
-        job.ldpc.rv = request->arguments.coding.rv[round];
-        if (rounds > 1)
-            job.ldpc.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+        struct phyd_job job = coding_round_job(&request->arguments.coding, request->job, round);
         llr_rounds_quantize(&request->rounds, round,
                             (int16_t *)(session->arena + job.input.offset));
 
         struct timed_completion done;
-        int status = session_run(session, &job, &done);
-        if (status != STATUS_OK)
-            return status;
+        exit_unless_ok(session_run(session, &job, &done));
         report_round(request, round, &done);
         if (done.completion.status == PHYD_OK)
             return write_payload(request, session->arena);
@@ -81,18 +75,6 @@ static int decode_rounds(const struct request *request, struct session *session)
                         "signal was good, check the coding, the scrambling, and that positive "
                         "LLRs mean bit 0)",
                         rounds, plural(rounds), request->arguments.output);
-}
-
-static int decode(struct request *request)
-{
-    uint64_t arena_bytes = 0;
-    reserve_job(&arena_bytes, &request->job);
-    struct session session;
-    int status = session_open(&session, arena_bytes, 1);
-    if (status == STATUS_OK)
-        status = decode_rounds(request, &session);
-    session_close(&session);
-    return status;
 }
 
 int command_decode(int argc, char **argv)
@@ -111,17 +93,18 @@ int command_decode(int argc, char **argv)
          TO_TEXT(arguments->output), .letter = 'o'},
         {0}});
     arguments->inputs = options_parse(&help, argc, argv);
-    int status = coding_apply(&arguments->coding, &request.job);
-    if (status == STATUS_OK)
-        status = llr_rounds_check(arguments);
-    if (status == STATUS_OK)
-        status = output_add_inputs(arguments->inputs);
-    if (status == STATUS_OK)
-        status = output_check_bits(arguments->output, request.job.ldpc.tbs / 8);
-    if (status == STATUS_OK)
-        status = llr_rounds_read(&request.rounds, arguments, request.job.ldpc.coded_bits);
-    if (status == STATUS_OK)
-        status = decode(&request);
+    exit_unless_ok(coding_apply(&arguments->coding, &request.job));
+    exit_unless_ok(llr_rounds_check(arguments));
+    exit_unless_ok(output_add_inputs(arguments->inputs));
+    exit_unless_ok(output_check_bits(arguments->output, request.job.ldpc.tbs / 8));
+    exit_unless_ok(llr_rounds_read(&request.rounds, arguments, request.job.ldpc.coded_bits));
+
+    uint64_t arena_bytes = 0;
+    reserve_job(&arena_bytes, &request.job);
+    struct session session;
+    exit_unless_ok(session_open(&session, arena_bytes, 1));
+    int status = decode_rounds(&request, &session);
+    session_close(&session);
     llr_rounds_free(&request.rounds);
     return status;
 }

@@ -2,11 +2,12 @@
 #include <string.h>
 
 #include "client/cli/commands.h"
-#include "client/cli/demo_fault.h"
 #include "client/cli/local.h"
 #include "client/cli/options.h"
 #include "client/cli/outcome.h"
 #include "client/cli/report.h"
+
+#define FAULTY_CLIENT "demo-gnb"
 
 enum {
     ROUNDS = 4,
@@ -50,58 +51,43 @@ enum {
 };
 
 struct block {
-    const struct scene *scene;
+    const struct scene *scene; /* NULL for the Msg3 that fails */
     struct phyd_job jobs[ROUNDS];
     struct timed_completion done[ROUNDS];
-    unsigned rounds_run;
-    bool verified;
+    unsigned rounds, rounds_run;
+    bool passed, verified;
 };
 
-static int plan(struct block *block, uint64_t harq_id, uint64_t *arena_bytes)
+/* `job` is what its rounds have in common. */
+static void plan(struct block *block, struct phyd_job job, unsigned rounds, uint64_t *arena_bytes)
 {
-    const struct scene *scene = block->scene;
-    for (unsigned round = 0; round < scene->rounds; round++) {
-        struct phyd_job *job = &block->jobs[round];
-        *job = (struct phyd_job){.kind = PHYD_LDPC_DECODE,
-                                 .job_class = scene->job_class,
-                                 .ldpc = {.flags = PHYD_LDPC_SCRAMBLED | PHYD_LDPC_HARQ |
-                                                   (round == 0 ? PHYD_LDPC_NEW_DATA : 0),
-                                          .scrambling_seed = phyd_nr_scrambling_seed(RNTI, CELL_ID),
-                                          .harq_id = harq_id,
-                                          .rv = rv_sequence[round]}};
-        if (phyd_nr_grant_coding(&scene->grant, &job->ldpc) < 0)
-            return check_failed("the grant of the %s was refused", scene->name);
-        reserve_job(arena_bytes, job);
+    job.kind = PHYD_LDPC_DECODE;
+    block->rounds = rounds;
+    for (unsigned round = 0; round < rounds; round++) {
+        block->jobs[round] = job;
+        block->jobs[round].ldpc.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+        block->jobs[round].ldpc.rv = rv_sequence[round];
+        reserve_job(arena_bytes, &block->jobs[round]);
     }
-    return STATUS_OK;
 }
 
 /* Every round is made first and reported afterwards, so that the jobs follow each other closely. */
-static int run(struct block *block, struct session *session)
+static void run(struct block *block, const uint8_t *payload, struct awgn awgn,
+                struct session *session)
 {
-    struct awgn channel = block->scene->channel;
-    size_t payload_bytes = block->jobs[0].output.bytes;
-    uint8_t *payload = allocate(payload_bytes, 1);
-    awgn_random_bytes(&channel.random, payload, payload_bytes);
-    for (unsigned round = 0; round < block->scene->rounds; round++)
-        local_transmit(&block->jobs[round], payload, &channel, session->arena);
-
-    int status = STATUS_OK;
-    for (unsigned round = 0; round < block->scene->rounds; round++) {
-        const struct phyd_job *job = &block->jobs[round];
-        status = session_run(session, job, &block->done[round]);
-        if (status != STATUS_OK)
-            break;
-        block->rounds_run++;
-        if (block->done[round].completion.status == PHYD_OK) {
-            block->verified =
-                memcmp(session->arena + job->output.offset, payload, payload_bytes) == 0;
-            break;
-        }
+    for (unsigned round = 0; round < block->rounds; round++)
+        local_transmit(&block->jobs[round], payload, &awgn, session->arena);
+    while (!block->passed && block->rounds_run < block->rounds) {
+        const struct phyd_job *job = &block->jobs[block->rounds_run];
+        struct timed_completion *done = &block->done[block->rounds_run++];
+        exit_unless_ok(session_run(session, job, done));
+        block->passed = done->completion.status == PHYD_OK;
+        block->verified = block->passed && memcmp(session->arena + job->output.offset, payload,
+                                                  job->output.bytes) == 0;
     }
-    free(payload);
-    return status;
 }
+
+/* Blocks that decode */
 
 static void report_json(const struct block *block)
 {
@@ -111,8 +97,7 @@ static void report_json(const struct block *block)
                                    "tbs", (int)ldpc->tbs, "coded_bits", (int)ldpc->coded_bits,
                                    "round", (int)round, "rv", ldpc->rv, "verified",
                                    block->verified && round + 1 == block->rounds_run);
-        json_object_update_new(object, outcome_json(&block->done[round]));
-        print_json(object);
+        outcome_print_json(object, &block->done[round]);
     }
 }
 
@@ -139,9 +124,11 @@ static void print_block(const struct block *block)
 
 static int show(struct block *block, struct session *session)
 {
-    int status = run(block, session);
-    if (status != STATUS_OK)
-        return status;
+    struct awgn awgn = block->scene->channel;
+    uint8_t *payload = allocate(block->jobs[0].output.bytes, 1);
+    awgn_random_bytes(&awgn.random, payload, block->jobs[0].output.bytes);
+    run(block, payload, awgn, session);
+    free(payload);
     (common_options.json ? report_json : print_block)(block);
     if (!block->verified)
         return check_failed("the %s did not give the payload that was sent (run phyctl selftest)",
@@ -152,22 +139,89 @@ static int show(struct block *block, struct session *session)
 static int show_scenes(void)
 {
     struct block blocks[SCENES] = {0};
-    struct session session = {0};
     uint64_t arena_bytes = 0;
-    int status = STATUS_OK;
-    for (size_t i = 0; status == STATUS_OK && i < SCENES; i++) {
+    for (size_t i = 0; i < SCENES; i++) {
+        struct phyd_job job = {.job_class = scenes[i].job_class,
+                               .ldpc = {.flags = PHYD_LDPC_SCRAMBLED,
+                                        .scrambling_seed = phyd_nr_scrambling_seed(RNTI, CELL_ID),
+                                        .harq_id = i}};
+        if (phyd_nr_grant_coding(&scenes[i].grant, &job.ldpc) < 0)
+            return check_failed("the grant of the %s was refused", scenes[i].name);
         blocks[i].scene = &scenes[i];
-        status = plan(&blocks[i], i, &arena_bytes);
+        plan(&blocks[i], job, scenes[i].rounds, &arena_bytes);
     }
-    if (status == STATUS_OK)
-        status = session_open(&session, arena_bytes, 1);
-    if (status == STATUS_OK && !common_options.json)
+    struct session session;
+    exit_unless_ok(session_open(&session, arena_bytes, 1));
+    if (!common_options.json)
         printf("phyd is decoding on the %s. Times are from submit to completion.\n",
                phyd_daemon_backend(session.connection) == PHYD_BACKEND_CUDA ? "GPU" : "CPU");
-    for (size_t i = 0; status == STATUS_OK && i < SCENES; i++)
-        status = show(&blocks[i], &session);
+    for (size_t i = 0; i < SCENES; i++)
+        exit_unless_ok(show(&blocks[i], &session));
     session_close(&session);
-    return status;
+    return STATUS_OK;
+}
+
+/* A good Msg3 that a faulty decoder fails in all four rounds */
+
+/* A MAC PDU (TS 38.321 6.1.2): LCID 52 and its 48-bit CCCH message, then LCID 63, padding. The
+ * message is an RRCSetupRequest with a random identity and the cause mo-Signalling. */
+static const uint8_t msg3_payload[36] = {0x34, 0x17, 0x4b, 0x2e, 0x91, 0xc8, 0xa6, 0x3f};
+
+/* As OAI's gNB hands over a Msg3: descrambled, in int16, for 8 iterations. */
+static const struct phyd_job oai_msg3 = {.job_class = PHYD_CLASS_URGENT,
+                                         .flags = PHYD_JOB_HAS_RNTI | PHYD_JOB_HAS_SLOT,
+                                         .rnti = 0x43f7,
+                                         .frame = 256,
+                                         .slot = 17,
+                                         .ldpc = {.tbs = 8 * sizeof msg3_payload,
+                                                  .coded_bits = 1920,
+                                                  .base_graph = 2,
+                                                  .qm = 2,
+                                                  .layers = 1,
+                                                  .llr_format = PHYD_LLR_I16,
+                                                  .max_iterations = 8}};
+
+static void report_failed_round(const struct block *block, unsigned round, const char *sent)
+{
+    const struct phyd_job *job = &block->jobs[round];
+    if (common_options.json) {
+        json_t *object = json_pack("{s:s, s:i, s:i, s:s}", "case", "failing-msg3", "round",
+                                   (int)round, "rv", job->ldpc.rv, "sent", sent);
+        outcome_print_json(object, &block->done[round]);
+        return;
+    }
+    printf("  slot %u.%u, rv %u: ", job->frame, job->slot, job->ldpc.rv);
+    outcome_print(&block->done[round]);
+}
+
+static int show_fault(void)
+{
+    struct block block = {0};
+    uint64_t arena_bytes = 0;
+    plan(&block, oai_msg3, ROUNDS, &arena_bytes);
+    for (unsigned round = 0; round < ROUNDS; round++)
+        block.jobs[round].frame += round;
+    struct awgn awgn = {.random = 1, .esn0_db = 6, .qm = 2};
+    awgn_set_magnitude(&awgn, 12);
+
+    struct session session;
+    exit_unless_ok(session_open_as(&session, FAULTY_CLIENT, arena_bytes, 1));
+    if (!common_options.json)
+        printf("A good Msg3 (RNTI 0x%04x, Es/N0 %g dB) meets a decoder with an injected fault\n",
+               oai_msg3.rnti, awgn.esn0_db);
+    run(&block, msg3_payload, awgn, &session);
+    session_close(&session);
+
+    char *sent = hex_text(msg3_payload, sizeof msg3_payload);
+    for (unsigned round = 0; round < block.rounds_run; round++)
+        report_failed_round(&block, round, sent);
+    if (!block.passed && !common_options.json)
+        printf("  Random access failed. The payload sent: %s\n", sent);
+    free(sent);
+    if (block.passed)
+        return check_failed("the Msg3 decoded, so the daemon has no fault to explain (start it "
+                            "with --inject-fault " FAULTY_CLIENT ")");
+    return STATUS_OK;
 }
 
 static const struct command_help help = {
@@ -182,9 +236,9 @@ int command_demo(int argc, char **argv)
     options_add((struct option_row[]){
         {"failing-msg3", NULL,
          "Instead, send a good Msg3 that fails all four rounds, for phyctl replay to explain. "
-         "The daemon must run with --inject-fault " DEMO_FAULT_CLIENT,
+         "The daemon must run with --inject-fault " FAULTY_CLIENT,
          TO_FLAG(failing_msg3)},
         {0}});
     options_parse(&help, argc, argv);
-    return failing_msg3 ? demo_fault() : show_scenes();
+    return failing_msg3 ? show_fault() : show_scenes();
 }

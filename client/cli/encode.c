@@ -23,16 +23,15 @@ static const struct command_help help = {
     .has_local = true,
 };
 
-static int check_files(const struct block_arguments *arguments, uint32_t coded_bits)
+static void check_files(const struct block_arguments *arguments, uint32_t coded_bits)
 {
     if (arguments->coding.rounds != 1)
-        return bad_input("--rv is %s, but encode makes one redundancy version at a time",
-                         arguments->coding.given[CODING_RV]);
+        exit(bad_input("--rv is %s, but encode makes one redundancy version at a time",
+                       arguments->coding.given[CODING_RV]));
     if (arguments->inputs.count != 1)
-        return bad_input("encode takes one payload file, but got %u", arguments->inputs.count);
-    int status = output_add_inputs(arguments->inputs);
-    return status == STATUS_OK ? output_check_bits(arguments->output, divide_up(coded_bits, 8))
-                               : status;
+        exit(bad_input("encode takes one payload file, but got %u", arguments->inputs.count));
+    exit_unless_ok(output_add_inputs(arguments->inputs));
+    exit_unless_ok(output_check_bits(arguments->output, divide_up(coded_bits, 8)));
 }
 
 static int read_payload(const char *path, const struct phyd_job *job, struct file *payload)
@@ -52,33 +51,12 @@ static void report(const struct block_arguments *arguments, const struct phyd_jo
     if (common_options.json) {
         json_t *object = json_pack("{s:o, s:i, s:i}", "output", json_text(arguments->output),
                                    "coded_bits", (int)job->ldpc.coded_bits, "rv", job->ldpc.rv);
-        json_object_update_new(object, outcome_json(done));
-        print_json(object);
+        outcome_print_json(object, done);
         return;
     }
     printf("rv %u: ", job->ldpc.rv);
     outcome_print(done);
     print_line("wrote %u coded bits to %s", job->ldpc.coded_bits, arguments->output);
-}
-
-static int encode(const struct block_arguments *arguments, const struct phyd_job *job,
-                  uint64_t arena_bytes, const struct file *payload)
-{
-    struct session session;
-    int status = session_open(&session, arena_bytes, 1);
-    if (status != STATUS_OK)
-        return status;
-
-    struct timed_completion done;
-    memcpy(session.arena + job->input.offset, payload->bytes, payload->size);
-    status = session_run(&session, job, &done);
-    if (status == STATUS_OK)
-        status =
-            output_write(arguments->output, session.arena + job->output.offset, job->output.bytes);
-    if (status == STATUS_OK)
-        report(arguments, job, &done);
-    session_close(&session);
-    return status;
 }
 
 int command_encode(int argc, char **argv)
@@ -92,18 +70,22 @@ int command_encode(int argc, char **argv)
     arguments.inputs = options_parse(&help, argc, argv);
 
     struct phyd_job job = {.kind = PHYD_LDPC_ENCODE};
-    int status = coding_apply(&arguments.coding, &job);
-    if (status == STATUS_OK)
-        status = check_files(&arguments, job.ldpc.coded_bits);
-    if (status != STATUS_OK)
-        return status;
-
+    exit_unless_ok(coding_apply(&arguments.coding, &job));
+    check_files(&arguments, job.ldpc.coded_bits);
     uint64_t arena_bytes = 0;
     reserve_job(&arena_bytes, &job);
     struct file payload;
-    status = read_payload(arguments.inputs.at[0], &job, &payload);
-    if (status == STATUS_OK)
-        status = encode(&arguments, &job, arena_bytes, &payload);
+    exit_unless_ok(read_payload(arguments.inputs.at[0], &job, &payload));
+
+    struct session session;
+    struct timed_completion done;
+    exit_unless_ok(session_open(&session, arena_bytes, 1));
+    memcpy(session.arena + job.input.offset, payload.bytes, payload.size);
+    exit_unless_ok(session_run(&session, &job, &done));
+    exit_unless_ok(
+        output_write(arguments.output, session.arena + job.output.offset, job.output.bytes));
+    report(&arguments, &job, &done);
+    session_close(&session);
     free(payload.bytes);
-    return status;
+    return STATUS_OK;
 }

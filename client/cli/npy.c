@@ -198,15 +198,24 @@ double npy_number(const struct npy *array, size_t index)
     return value;
 }
 
-void npy_print_header(FILE *stream, const char *type, const struct shape *shape)
+struct array_file array_file_new(const char *type, const struct shape *shape, size_t element_bytes)
 {
     const int start = LENGTH_AT + 2;
     char header[NPY_MAX_HEADER_BYTES];
-    int used =
-        snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': False, 'shape': %s}",
-                 type, shape_text(shape).text);
-    int length = ((start + used) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - start;
-    fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xff, length >> 8, length - 1, header);
+    int data_at = 0;
+    if (type) {
+        char *dictionary = new_text("{'descr': '%s', 'fortran_order': False, 'shape': %s}", type,
+                                    shape_text(shape).text);
+        int length =
+            ((start + (int)strlen(dictionary)) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - start;
+        data_at = snprintf(header, sizeof header, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xff,
+                           length >> 8, length - 1, dictionary);
+        free(dictionary);
+    }
+    struct array_file file = {.size = data_at + shape_count(shape) * element_bytes};
+    file.bytes = allocate(file.size, 1);
+    file.values = mempcpy(file.bytes, header, data_at);
+    return file;
 }
 
 /* NumPy ends its dictionary with a comma. */

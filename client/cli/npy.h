@@ -49,10 +49,16 @@ int npy_check_length(const struct npy *array);
 const uint8_t *npy_number_bytes(const struct npy *array, uint64_t index);
 double npy_number(const struct npy *array, size_t index);
 
-/* All that comes before the elements of an array in C order: a multiple of 64 bytes. */
-void npy_print_header(FILE *stream, const char *type, const struct shape *shape);
+/* An output file's content, for the caller to fill in at `values`, write and free. */
+struct array_file {
+    uint8_t *bytes, *values;
+    size_t size;
+};
 
-/* Of a file with the magic: whether its header is in the style of npy_print_header(). */
+/* In C order. `type` is as in struct npy, or NULL for a raw file, which has no header. */
+struct array_file array_file_new(const char *type, const struct shape *shape, size_t element_bytes);
+
+/* Of a file with the magic: whether its header is in the style of array_file_new(). */
 bool npy_has_own_header(const struct file *start);
 
 #endif

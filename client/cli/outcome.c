@@ -2,20 +2,19 @@
 
 #include "client/cli/report.h"
 
-json_t *outcome_json(const struct timed_completion *done)
+void outcome_print_json(json_t *object, const struct timed_completion *done)
 {
     const struct phyd_completion *completion = &done->completion;
-    json_t *object =
-        json_pack("{s:s, s:s, s:f, s:i}", "status", phyd_status_name(completion->status), "backend",
-                  phyd_backend_name(completion->backend), "latency_us",
-                  microseconds(done->latency_ns), "blocks", completion->ldpc.blocks);
+    json_add(object, "{s:s, s:s, s:f, s:i}", "status", phyd_status_name(completion->status),
+             "backend", phyd_backend_name(completion->backend), "latency_us",
+             microseconds(done->latency_ns), "blocks", completion->ldpc.blocks);
     if (completion->kind == PHYD_LDPC_DECODE)
         json_add(object, "{s:i, s:i, s:b, s:b, s:b}", "blocks_passed",
                  completion->ldpc.blocks_passed, "iterations", completion->ldpc.iterations,
                  "harq_lost", completion->flags & PHYD_DONE_HARQ_LOST, "deep_ran",
                  completion->flags & PHYD_DONE_DEEP, "deep_skipped",
                  completion->flags & PHYD_DONE_DEEP_SKIPPED);
-    return object;
+    print_json(object);
 }
 
 void outcome_print(const struct timed_completion *done)

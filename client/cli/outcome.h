@@ -6,8 +6,8 @@
 
 #include "client/cli/session.h"
 
-/* For the caller to add its own keys to. */
-json_t *outcome_json(const struct timed_completion *done);
+/* Prints the result's keys after those of the caller's object, and releases that. */
+void outcome_print_json(json_t *object, const struct timed_completion *done);
 
 /* Ends the line that the caller began: "ok, 3 iterations, 24 us on cuda". */
 void outcome_print(const struct timed_completion *done);

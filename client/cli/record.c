@@ -34,23 +34,6 @@ static int change(struct session *session, enum phyd_record_mode mode, unsigned 
     return error ? check_failed("%s", phyd_error()) : STATUS_OK;
 }
 
-static int show(struct session *session)
-{
-    json_t *daemon;
-    int status = status_fetch(session, &daemon);
-    if (status != STATUS_OK)
-        return status;
-    json_t *recorder = json_object_get(daemon, "recorder");
-    if (!recorder)
-        status = check_failed("this daemon has no recorder (restart it from this release)");
-    else if (common_options.json)
-        print_json(json_incref(recorder));
-    else
-        status_print_recorder(daemon);
-    json_decref(daemon);
-    return status;
-}
-
 int command_record(int argc, char **argv)
 {
     unsigned flags = 0;
@@ -69,11 +52,16 @@ int command_record(int argc, char **argv)
     struct session session;
     if (!session_connect(&session, options, 0))
         return no_daemon("%s", phyd_error());
-    int status = STATUS_OK;
     if (mode != PHYD_RECORD_UNCHANGED || flags)
-        status = change(&session, mode, flags);
-    if (status == STATUS_OK)
-        status = show(&session);
+        exit_unless_ok(change(&session, mode, flags));
+
+    json_t *daemon;
+    exit_unless_ok(status_fetch(&session, &daemon));
+    if (common_options.json)
+        print_json(json_incref(json_object_get(daemon, "recorder")));
+    else
+        status_print_recorder(daemon);
+    json_decref(daemon);
     session_close(&session);
-    return status;
+    return STATUS_OK;
 }

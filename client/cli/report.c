@@ -135,6 +135,12 @@ int finish_output(int status)
     return status;
 }
 
+void exit_unless_ok(int status)
+{
+    if (status != STATUS_OK)
+        exit(finish_output(status));
+}
+
 void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);

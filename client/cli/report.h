@@ -52,6 +52,9 @@ void print_json(json_t *object);
 /* The program's exit status: this one, unless standard output could not be written. */
 int finish_output(int status);
 
+/* For a step without which a command can't go on: unless it succeeded, ends the program. */
+void exit_unless_ok(int status);
+
 _Noreturn void out_of_memory(void);
 
 /* Zeroed memory, or the end of the program. */

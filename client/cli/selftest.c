@@ -96,11 +96,10 @@ int command_selftest(int argc, char **argv)
     options_parse(&help, argc, argv);
 
     struct selftest test = {0};
-    int status = session_open(&test.session, (uint64_t)BATCH * SELFTEST_CASE_BYTES, BATCH);
-    for (unsigned first = 0; status == STATUS_OK && first < SELFTEST_CASES; first += BATCH)
-        status = run_batch(&test, first, min_unsigned(BATCH, SELFTEST_CASES - first));
-    if (status == STATUS_OK)
-        status = summarize(&test);
+    exit_unless_ok(session_open(&test.session, (uint64_t)BATCH * SELFTEST_CASE_BYTES, BATCH));
+    for (unsigned first = 0; first < SELFTEST_CASES; first += BATCH)
+        exit_unless_ok(run_batch(&test, first, min_unsigned(BATCH, SELFTEST_CASES - first)));
+    int status = summarize(&test);
     session_close(&test.session);
     return status;
 }

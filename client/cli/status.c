@@ -66,13 +66,16 @@ static void print_deep(const json_t *deep)
 static void print_signal(const json_t *status)
 {
     const json_t *weights = json_object_get(status, "weights");
-    if (!weights)
-        return;
     printf("weights  %.1f of %.0f MiB in use, %.0f MiB a client\n", mib_at(weights, "bytes"),
            mib_at(weights, "capacity_bytes"), mib_at(weights, "client_quota_bytes"));
+    /* The daemon has one count for every job that a GPU left to the CPU. */
     long long unplanned = number_at(status, "unplanned");
-    printf("FFT      %lld job%s of an unplanned size%s\n", unplanned, plural((uint64_t)unplanned),
-           unplanned ? " (phyd's log names the sizes)" : "");
+    if (unplanned == 0)
+        printf("FFT      0 jobs of an unplanned size\n");
+    else
+        printf("on CPU   %lld job%s: FFTs of an unplanned size (phyd's log names the sizes), or "
+               "convolve and wave jobs too large for the GPU\n",
+               unplanned, plural((uint64_t)unplanned));
 }
 
 static void print_clients(const json_t *clients)
@@ -117,15 +120,8 @@ static void print_shadow(const json_t *shadow)
 
 void status_print_recorder(const json_t *daemon)
 {
-    if (!json_object_get(daemon, "recorder"))
-        return;
     print_captures(json_object_get(daemon, "recorder"));
     print_shadow(json_object_get(daemon, "shadow"));
-}
-
-uint64_t status_count(const json_t *daemon, const char *part, const char *key)
-{
-    return (uint64_t)number_at(json_object_get(daemon, part), key);
 }
 
 int status_fetch(struct session *session, json_t **daemon)

@@ -11,9 +11,6 @@
 int status_fetch(struct session *session, json_t **daemon);
 int status_fetch_once(json_t **daemon);
 
-/* 0 if the daemon's version lacks it. */
-uint64_t status_count(const json_t *daemon, const char *part, const char *key);
-
 /* And the shadow check. */
 void status_print_recorder(const json_t *daemon);
 

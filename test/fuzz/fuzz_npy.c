@@ -42,7 +42,7 @@ static void seed_arrays(void)
 /* What phyctl writes, it must read back. */
 static void check_round_trip(const struct shape *shape, const void *values)
 {
-    struct samples_output output;
+    struct array_file output;
     size_t bytes = shape_count(shape) * sample_bytes(PHYD_CF32);
     assert_int_equal(samples_output_create("again.npy", shape, PHYD_CF32, &output), STATUS_OK);
     memcpy(output.values, values, bytes);

@@ -252,9 +252,7 @@ int cells_bench(const struct cells_request *request, uint64_t duration_ns)
 {
     /* So that a missing daemon is reported once, and not by every process. */
     struct session session;
-    int status = session_open(&session, 0, 0);
-    if (status != STATUS_OK)
-        return status;
+    exit_unless_ok(session_open(&session, 0, 0));
     session_close(&session);
 
     struct bench bench = {.request = request,
@@ -262,8 +260,8 @@ int cells_bench(const struct cells_request *request, uint64_t duration_ns)
                           .cell = traffic_of_cell(request->slot_us * NS_PER_US),
                           .msg3s = traffic_of_msg3s(request->slot_us * NS_PER_US)};
     bool has_held;
-    status = request->finds_most ? find_most(&bench, request->count)
-                                 : run_trial(&bench, request->count, &has_held);
+    int status = request->finds_most ? find_most(&bench, request->count)
+                                     : run_trial(&bench, request->count, &has_held);
     traffic_destroy(bench.cell);
     traffic_destroy(bench.msg3s);
     return status;

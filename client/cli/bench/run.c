@@ -12,6 +12,7 @@
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/status.h"
+#include "client/cli/watch/fields.h"
 #include "proto/clock.h"
 #include "proto/kinds.h"
 #include "proto/signal_layout.h"
@@ -322,7 +323,8 @@ static int measure_under_load(struct run *run, struct bench_limit limit, struct 
 
 static uint64_t rise(const json_t *before, const json_t *after, const char *part, const char *key)
 {
-    return status_count(after, part, key) - status_count(before, part, key);
+    return (uint64_t)(number_at(json_object_get(after, part), key) -
+                      number_at(json_object_get(before, part), key));
 }
 
 static int measure_while_recording(struct run *run, struct bench_limit limit, struct run *load)

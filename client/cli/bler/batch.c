@@ -58,13 +58,11 @@ static uint64_t stream_of(const struct attempt *attempt, unsigned slot, unsigned
 static struct phyd_job job_of(const struct attempt *attempt, unsigned slot, unsigned round)
 {
     const struct bler_batch *batch = attempt->batch;
-    struct phyd_job job = attempt->link->job;
+    struct phyd_job job = coding_round_job(&attempt->link->coding, attempt->link->job, round);
     job.cookie = slot;
     job.input = batch->slots[slot].llrs;
     job.output = batch->slots[slot].output;
-    job.ldpc.rv = attempt->link->coding.rv[round];
-    if (attempt->link->coding.rounds > 1) {
-        job.ldpc.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+    if (job.ldpc.flags & PHYD_LDPC_HARQ) {
         job.ldpc.harq_id = batch->first_harq_id + slot;
         job.ldpc.harq_generation = batch->harq_generation;
     }

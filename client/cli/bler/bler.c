@@ -110,33 +110,31 @@ static void report_json(const struct bler_run *run, const struct bler_curve *cur
     print_json(object);
 }
 
-static int follow_sweep(const struct bler_request *request, struct bler_run *run,
-                        struct bler_curve *curve)
+static void follow_sweep(const struct bler_request *request, struct bler_run *run,
+                         struct bler_curve *curve)
 {
     struct bler_sweep sweep = request->sweep;
-    int status = sweep.count > 0 ? STATUS_OK : bler_sweep_find(&sweep, run);
-    while (status == STATUS_OK && curve->count < sweep.count) {
+    if (sweep.count == 0)
+        bler_sweep_find(&sweep, run);
+    while (curve->count < sweep.count) {
         struct bler_point *point = &curve->points[curve->count];
-        status = bler_run_point(run, sweep.esn0_db[curve->count++], request->limit,
-                                effort_names[run->link.job.ldpc.effort], point);
-        if (status == STATUS_OK && !common_options.json)
+        *point = bler_run_point(run, sweep.esn0_db[curve->count++], request->limit,
+                                effort_names[run->link.job.ldpc.effort]);
+        if (!common_options.json)
             print_row(point);
-        if (status == STATUS_OK && bler_rate(point) < request->down_to)
+        if (bler_rate(point) < request->down_to)
             break;
     }
-    return status;
 }
 
-static int measure_curve(const struct bler_request *request, struct bler_run *run,
-                         struct bler_curve *curve)
+static void measure_curve(const struct bler_request *request, struct bler_run *run,
+                          struct bler_curve *curve)
 {
     write_title(curve->title, &run->link);
     write_label(curve->label, request, &run->link);
     if (!common_options.json)
         print_heading(curve);
-    int status = follow_sweep(request, run, curve);
-    if (status != STATUS_OK)
-        return status;
+    follow_sweep(request, run, curve);
 
     if (common_options.json) {
         report_json(run, curve);
@@ -144,36 +142,31 @@ static int measure_curve(const struct bler_request *request, struct bler_run *ru
         print_crossing(curve, 10);
         print_crossing(curve, 1);
     }
-    return STATUS_OK;
 }
 
-static int measure(const struct bler_request *request, struct bler_curves *curves)
+static void measure(const struct bler_request *request, struct bler_curves *curves)
 {
     struct bler_run run = {0};
-    int status = bler_run_open(&run, &request->link, request->threads);
-    for (unsigned i = 0; status == STATUS_OK && i < request->effort_count; i++) {
+    bler_run_open(&run, &request->link, request->threads);
+    for (unsigned i = 0; i < request->effort_count; i++) {
         run.link.job.ldpc.effort = request->efforts[i];
-        status = measure_curve(request, &run, &curves->at[curves->count++]);
+        measure_curve(request, &run, &curves->at[curves->count++]);
     }
     bler_run_close(&run);
-    return status;
 }
 
 int command_bler(int argc, char **argv)
 {
     struct bler_request request;
-    int status = bler_parse(argc, argv, &request);
-    if (status != STATUS_OK)
-        return status;
+    bler_parse(argc, argv, &request);
 
     const struct block_arguments *arguments = &request.arguments;
     struct bler_curves *curves = allocate(1, sizeof *curves);
     if (arguments->inputs.count == 0)
-        status = measure(&request, curves);
-    for (unsigned i = 0; status == STATUS_OK && i < arguments->inputs.count; i++)
-        status = bler_curves_read(curves, arguments->inputs.at[i]);
-    if (status == STATUS_OK && arguments->output)
-        status = bler_plot(curves, arguments->output);
+        measure(&request, curves);
+    for (unsigned i = 0; i < arguments->inputs.count; i++)
+        exit_unless_ok(bler_curves_read(curves, arguments->inputs.at[i]));
+    int status = arguments->output ? bler_plot(curves, arguments->output) : STATUS_OK;
     free(curves);
     return status;
 }

@@ -139,7 +139,7 @@ static int check_plotting(const struct bler_request *request)
     return STATUS_OK;
 }
 
-int bler_parse(int argc, char **argv, struct bler_request *request)
+void bler_parse(int argc, char **argv, struct bler_request *request)
 {
     *request = (struct bler_request){.link = {.job = {.kind = PHYD_LDPC_DECODE,
                                                       .flags = PHYD_JOB_UNRECORDED,
@@ -155,10 +155,9 @@ int bler_parse(int argc, char **argv, struct bler_request *request)
     request->has_llr_options = option_is_given("llr") || option_is_given("magnitude");
 
     const struct block_arguments *arguments = &request->arguments;
-    int status = arguments->inputs.count > 0 ? check_plotting(request) : finish_measuring(request);
-    if (status == STATUS_OK)
-        status = output_add_inputs(arguments->inputs);
-    if (status == STATUS_OK && arguments->output)
-        status = output_check("-o", arguments->output, FILE_PLOT);
-    return status;
+    exit_unless_ok(arguments->inputs.count > 0 ? check_plotting(request)
+                                               : finish_measuring(request));
+    exit_unless_ok(output_add_inputs(arguments->inputs));
+    if (arguments->output)
+        exit_unless_ok(output_check("-o", arguments->output, FILE_PLOT));
 }

@@ -21,8 +21,8 @@ struct bler_request {
     bool has_llr_options;
 };
 
-/* Complains, and returns an enum exit_status or ends the program with one. */
-int bler_parse(int argc, char **argv, struct bler_request *request);
+/* A bad one ends the program. */
+void bler_parse(int argc, char **argv, struct bler_request *request);
 
 /* By enum phyd_llr_format. */
 extern const char *const bler_format_names[PHYD_LLR_I16 + 1];

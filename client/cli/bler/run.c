@@ -32,7 +32,7 @@ struct tally {
     struct bler_outcome outcomes[WINDOW_BATCHES][BLER_MAX_SLOTS];
 };
 
-int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads)
+void bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads)
 {
     run->link = *link;
     pthread_rwlock_init(&run->turn, NULL);
@@ -43,21 +43,20 @@ int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned t
         run->batches[i].turn = &run->turn;
         bler_batch_lay_out(&run->batches[i], link, &arena_bytes);
     }
-    int status = session_open_either(&run->session, arena_bytes, 0);
+    exit_unless_ok(session_open_either(&run->session, arena_bytes, 0));
 
     struct phyd_sizes sizes = {0};
     phyd_job_sizes(&link->job, &sizes);
     /* The processors are needed for noise, or by the daemon. */
     run->session.waiting = SESSION_SLEEPS;
     unsigned slots = bler_batch_size(link);
-    while (status == STATUS_OK && run->threads < threads) {
+    while (run->threads < threads) {
         struct bler_batch *batch = &run->batches[run->threads++];
         if (!job_runner_open(&batch->encoder, 0, 0))
             out_of_memory();
-        status =
-            session_branch(&batch->session, &run->session, slots, (size_t)slots * sizes.blocks);
+        exit_unless_ok(
+            session_branch(&batch->session, &run->session, slots, (size_t)slots * sizes.blocks));
     }
-    return status;
 }
 
 void bler_run_close(struct bler_run *run)
@@ -171,8 +170,8 @@ static int explain(const struct phyd_completion *failure)
                         "[harq] in its configuration, or use --local)");
 }
 
-int bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit,
-                   const char *activity, struct bler_point *point)
+struct bler_point bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit,
+                                 const char *activity)
 {
     run->link.channel.esn0_db = esn0_db;
     awgn_set_magnitude(&run->link.channel, run->link.magnitude);
@@ -188,6 +187,7 @@ int bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit
     progress_clear();
     pthread_cond_destroy(&tally.moved);
     pthread_mutex_destroy(&tally.lock);
-    *point = tally.point;
-    return tally.failure.status ? explain(&tally.failure) : STATUS_OK;
+    if (tally.failure.status)
+        exit_unless_ok(explain(&tally.failure));
+    return tally.point;
 }

@@ -1,5 +1,4 @@
-/* Measures one point at a time, on several threads. Functions complain and return an enum
- * exit_status. */
+/* Measures one point at a time, on several threads. A failure ends the program. */
 #ifndef CLIENT_CLI_BLER_RUN_H
 #define CLIENT_CLI_BLER_RUN_H
 
@@ -26,12 +25,11 @@ struct bler_run {
     pthread_rwlock_t turn;
 };
 
-/* Close the run whatever this returns. */
-int bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads);
+void bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned threads);
 void bler_run_close(struct bler_run *run);
 
 /* `activity` starts the progress line. */
-int bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit,
-                   const char *activity, struct bler_point *point);
+struct bler_point bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit,
+                                 const char *activity);
 
 #endif

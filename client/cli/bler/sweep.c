@@ -76,22 +76,20 @@ void bler_sweep_parse(struct bler_sweep *sweep, const char *text)
     }
 }
 
-/* Raises *level, by bisection, to the last at which a point still reaches the limit's errors. */
-static int search(struct bler_run *run, struct bler_limit limit, int *level)
+/* From `level` up, by bisection, the last at which a point still reaches the limit's errors. */
+static int search(struct bler_run *run, struct bler_limit limit, int level)
 {
-    for (int clear = SEARCH_TO; clear - *level > SEARCH_PRECISION;) {
-        int middle = (*level + clear) / 2;
-        struct bler_point point;
-        int status = bler_run_point(run, (double)middle / PER_DB, limit, "searching at", &point);
-        if (status != STATUS_OK)
-            return status;
-        *(point.errors == limit.errors ? level : &clear) = middle;
+    for (int clear = SEARCH_TO; clear - level > SEARCH_PRECISION;) {
+        int middle = (level + clear) / 2;
+        struct bler_point point =
+            bler_run_point(run, (double)middle / PER_DB, limit, "searching at");
+        *(point.errors == limit.errors ? &level : &clear) = middle;
     }
-    if (*level >= SEARCH_TO - SEARCH_PRECISION)
-        return check_failed("blocks fail even at %d dB (send more coded bits, start with --rv 0 or "
-                            "raise --magnitude; or measure it anyway with --esn0)",
-                            SEARCH_TO / PER_DB);
-    return STATUS_OK;
+    if (level >= SEARCH_TO - SEARCH_PRECISION)
+        exit(check_failed("blocks fail even at %d dB (send more coded bits, start with --rv 0 or "
+                          "raise --magnitude; or measure it anyway with --esn0)",
+                          SEARCH_TO / PER_DB));
+    return level;
 }
 
 static int round_step(int waterfall)
@@ -103,17 +101,13 @@ static int round_step(int waterfall)
     return FINEST_STEP;
 }
 
-int bler_sweep_find(struct bler_sweep *sweep, struct bler_run *run)
+void bler_sweep_find(struct bler_sweep *sweep, struct bler_run *run)
 {
-    int top = SEARCH_FROM;
-    int status = search(run, nine_in_ten, &top);
-    int foot = top;
-    if (status == STATUS_OK)
-        status = search(run, one_in_ten, &foot);
+    int top = search(run, nine_in_ten, SEARCH_FROM);
+    int foot = search(run, one_in_ten, top);
 
     int step = round_step(foot - top);
     int level = top - (top - SEARCH_FROM) % step;
     for (sweep->count = 0; sweep->count < BLER_MAX_POINTS && level <= SEARCH_TO; level += step)
         sweep->esn0_db[sweep->count++] = (double)level / PER_DB;
-    return status;
 }

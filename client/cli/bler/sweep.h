@@ -14,7 +14,7 @@ struct bler_sweep {
 void bler_sweep_parse(struct bler_sweep *sweep, const char *text);
 
 /* From where about nine blocks in ten fail, upwards in round steps that suit the curve's slope.
- * Complains, and returns an enum exit_status. */
-int bler_sweep_find(struct bler_sweep *sweep, struct bler_run *run);
+ * Ends the program if blocks fail at every level. */
+void bler_sweep_find(struct bler_sweep *sweep, struct bler_run *run);
 
 #endif

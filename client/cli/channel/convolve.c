@@ -27,12 +27,8 @@ static void read_type(const struct option_row *row, const char *text)
     ((struct phyd_convolve *)row->target)->output_type = type;
 }
 
-static int open_array(const struct samples_source *source, struct samples *samples,
-                      uint32_t shape[PHYD_CONVOLVE_AXES])
+static int take_shape(const struct samples *samples, uint32_t shape[PHYD_CONVOLVE_AXES])
 {
-    int status = samples_open(source, samples);
-    if (status != STATUS_OK)
-        return status;
     if (samples->shape.rank > PHYD_CONVOLVE_AXES)
         return wrong_shape(samples, "it may have at most %d axes (merge some of the batch's)",
                            PHYD_CONVOLVE_AXES);
@@ -45,18 +41,12 @@ static int open_inputs(struct work *work)
 {
     const struct signal_options *options = &work->options;
     struct phyd_convolve *convolve = &work->job.convolve;
-    struct samples_source signal = {.path = options->input,
-                                    .shape = options->shape,
-                                    .shape_option = "--shape",
-                                    .pairing = options->pairing,
-                                    .most_rank = PHYD_CONVOLVE_AXES};
     struct samples_source filter = {
         .path = options->filter, .pairing = options->pairing, .most_rank = PHYD_CONVOLVE_AXES};
-    int status = open_array(&signal, &work->signal, convolve->signal_shape);
-    if (status == STATUS_OK)
-        status = open_array(&filter, &work->filter, convolve->filter_shape);
-    if (status != STATUS_OK)
-        return status;
+    signal_open_input(options, PHYD_CONVOLVE_AXES, &work->signal);
+    exit_unless_ok(take_shape(&work->signal, convolve->signal_shape));
+    exit_unless_ok(samples_open(&filter, &work->filter));
+    exit_unless_ok(take_shape(&work->filter, convolve->filter_shape));
     if (options->pairing == PAIRING_IQ && work->signal.is_real && work->filter.is_real)
         return wrong_shape(&work->signal, "--iq needs a last axis of 2");
     convolve->signal_type = element_of(&work->signal);
@@ -76,10 +66,6 @@ static enum phyd_element usual_type(enum phyd_element signal, bool is_complex)
 static int choose_output_type(struct work *work)
 {
     const char *path = work->options.output;
-    enum phyd_sample_format format;
-    int status = samples_output_format(path, &format);
-    if (status != STATUS_OK)
-        return status;
 
     bool is_complex = !work->signal.is_real || !work->filter.is_real;
     enum phyd_element type = usual_type(work->job.convolve.signal_type, is_complex);
@@ -87,7 +73,7 @@ static int choose_output_type(struct work *work)
         if (option_is_given("type") || !is_complex)
             return bad_input("%s is for raw I and Q, but %s (name it .npy)", path,
                              is_complex ? "--type is given" : "the signal and the filter are real");
-        type = format == PHYD_CS16 ? PHYD_ELEMENT_CS16 : PHYD_ELEMENT_CF32;
+        type = samples_format_of(path) == PHYD_CS16 ? PHYD_ELEMENT_CS16 : PHYD_ELEMENT_CF32;
     } else if (option_is_given("type")) {
         type = work->job.convolve.output_type;
         if ((element_numbers(type) == 2) != is_complex)
@@ -152,24 +138,18 @@ static int write_output(const struct work *work, const void *elements)
     return elements_write(work->options.output, type, &work->output_shape, elements);
 }
 
-static int run(struct work *work)
+static void run(struct work *work)
 {
     struct phyd_job *job = &work->job;
     uint64_t arena_bytes = 0;
     reserve_job(&arena_bytes, job);
     struct session session;
-    int status = session_open_either(&session, arena_bytes, 1);
-    if (status != STATUS_OK)
-        return status;
-    status = copy_finite(&work->signal, session.arena + job->input.offset);
-    if (status == STATUS_OK)
-        status = copy_finite(&work->filter, session.arena + job->convolve.filter.offset);
-    if (status == STATUS_OK)
-        status = session_run_long(&session, job, &work->completion);
-    if (status == STATUS_OK)
-        status = write_output(work, session.arena + job->output.offset);
+    exit_unless_ok(session_open_either(&session, arena_bytes, 1));
+    exit_unless_ok(copy_finite(&work->signal, session.arena + job->input.offset));
+    exit_unless_ok(copy_finite(&work->filter, session.arena + job->convolve.filter.offset));
+    exit_unless_ok(session_run_long(&session, job, &work->completion));
+    exit_unless_ok(write_output(work, session.arena + job->output.offset));
     session_close(&session);
-    return status;
 }
 
 /* As MATLAB and Octave keep a vector. */
@@ -245,18 +225,13 @@ int command_convolve(int argc, char **argv)
 {
     struct work work = {.job = {.kind = PHYD_CONVOLVE, .job_class = PHYD_CLASS_BACKGROUND}};
     read_options(&work, argc, argv);
-    int status = samples_output_check(work.options.output, work.options.input, work.options.filter);
-    if (status == STATUS_OK)
-        status = open_inputs(&work);
-    if (status == STATUS_OK)
-        status = choose_output_type(&work);
-    if (status == STATUS_OK)
-        status = choose_shapes(&work);
-    if (status == STATUS_OK)
-        status = run(&work);
-    if (status == STATUS_OK)
-        report(&work);
+    signal_check_output(&work.options);
+    exit_unless_ok(open_inputs(&work));
+    exit_unless_ok(choose_output_type(&work));
+    exit_unless_ok(choose_shapes(&work));
+    run(&work);
+    report(&work);
     samples_close(&work.signal);
     samples_close(&work.filter);
-    return status;
+    return STATUS_OK;
 }

@@ -77,11 +77,8 @@ int elements_write(const char *path, enum phyd_element type, const struct shape 
     if (!has_extension(path, ".npy"))
         return output_write(path, elements, bytes);
 
-    struct memory_file file;
-    memory_file_open(&file);
-    npy_print_header(file.stream, types[type].code, shape);
-    fwrite(elements, 1, bytes, file.stream);
-    memory_file_close(&file);
+    struct array_file file = array_file_new(types[type].code, shape, element_bytes(type));
+    memcpy(file.values, elements, bytes);
     int status = output_write(path, file.bytes, file.size);
     free(file.bytes);
     return status;

@@ -126,8 +126,7 @@ int floor_plan_read_walls(struct floor_plan *plan)
 void floor_plan_close(struct floor_plan *plan)
 {
     png_image_free(&plan->image);
-    if (plan->stream)
-        fclose(plan->stream);
+    fclose(plan->stream);
     free(plan->mask);
 }
 

@@ -21,7 +21,6 @@ int floor_plan_open(const char *path, struct floor_plan *plan);
 /* A pixel is a wall if it is darker than middle grey, and not mostly transparent. */
 int floor_plan_read_walls(struct floor_plan *plan);
 
-/* Also for one that is all zero, or that failed to open. */
 void floor_plan_close(struct floor_plan *plan);
 
 /* Walls are black, and the field goes from blue through white to red. */

@@ -27,16 +27,13 @@ struct work {
 
 static int check_outputs(const struct wave_options *options)
 {
-    int status = output_add_input(options->plan);
-    if (status == STATUS_OK)
-        status = output_check("-o", options->output, FILE_NPY);
-    if (status == STATUS_OK && !has_extension(options->output, ".npy"))
+    exit_unless_ok(output_add_input(options->plan));
+    exit_unless_ok(output_check("-o", options->output, FILE_NPY));
+    if (!has_extension(options->output, ".npy"))
         return bad_input("the output %s must end in .npy", options->output);
-    if (status == STATUS_OK && options->field && !has_extension(options->field, ".png"))
+    if (options->field && !has_extension(options->field, ".png"))
         return bad_input("--field %s must end in .png", options->field);
-    if (status == STATUS_OK && options->field)
-        status = output_check("--field", options->field, FILE_FIELD);
-    return status;
+    return options->field ? output_check("--field", options->field, FILE_FIELD) : STATUS_OK;
 }
 
 static int check_cell(const struct work *work, const char *option, struct phyd_cell cell)
@@ -50,14 +47,6 @@ static int check_cell(const struct work *work, const char *option, struct phyd_c
                          "the top left corner)",
                          option, cell.column, cell.row, work->options.plan);
     return STATUS_OK;
-}
-
-static int check_cells(const struct work *work)
-{
-    int status = check_cell(work, "--source", work->options.source);
-    for (unsigned i = 0; status == STATUS_OK && i < work->options.receiver_count; i++)
-        status = check_cell(work, "--receiver", work->options.receivers[i]);
-    return status;
 }
 
 static double grid_limit_hz(const struct wave_options *options)
@@ -147,26 +136,23 @@ static enum phyd_element output_type(const struct responses *responses)
     return responses->sample_numbers == 2 ? PHYD_ELEMENT_CF64 : PHYD_ELEMENT_F64;
 }
 
-static int write_outputs(struct work *work, const double *traces, const double *field)
+static void write_outputs(struct work *work, const double *traces, const double *field)
 {
     const struct wave_options *options = &work->options;
     work->responses = responses_from(&work->sampling, traces, options->receiver_count);
     struct shape shape = output_shape(&work->responses);
-    int status = elements_write(options->output, output_type(&work->responses), &shape,
-                                work->responses.numbers);
-    if (status == STATUS_OK && options->field)
-        status = floor_plan_write_field(options->field, &work->plan, field);
-    return status;
+    exit_unless_ok(elements_write(options->output, output_type(&work->responses), &shape,
+                                  work->responses.numbers));
+    if (options->field)
+        exit_unless_ok(floor_plan_write_field(options->field, &work->plan, field));
 }
 
-static int run(struct work *work)
+static void run(struct work *work)
 {
     uint64_t arena_bytes = 0;
     struct phyd_job job = lay_out_job(work, &arena_bytes);
     struct session session;
-    int status = session_open_either(&session, arena_bytes, 1);
-    if (status != STATUS_OK)
-        return status;
+    exit_unless_ok(session_open_either(&session, arena_bytes, 1));
     uint8_t *arena = session.arena;
     memcpy(arena + job.input.offset, work->plan.mask, job.input.bytes);
     memcpy(arena + job.wave.receiver_cells.offset, work->options.receivers,
@@ -175,12 +161,10 @@ static int run(struct work *work)
     response_make_pulse(pulse);
     memcpy(arena + job.wave.source.offset, pulse, job.wave.source.bytes);
 
-    status = session_run_long(&session, &job, &work->completion);
-    if (status == STATUS_OK)
-        status = write_outputs(work, (const double *)(arena + job.output.offset),
-                               (const double *)(arena + job.wave.field.offset));
+    exit_unless_ok(session_run_long(&session, &job, &work->completion));
+    write_outputs(work, (const double *)(arena + job.output.offset),
+                  (const double *)(arena + job.wave.field.offset));
     session_close(&session);
-    return status;
 }
 
 static void warn_of_response(const struct work *work, uint32_t receiver)
@@ -229,22 +213,17 @@ static void report(const struct work *work)
 int command_wave(int argc, char **argv)
 {
     struct work work = {.options = wave_options_parse(argc, argv)};
-    int status = check_outputs(&work.options);
-    if (status == STATUS_OK)
-        status = check_band(&work.options);
-    if (status == STATUS_OK)
-        status = floor_plan_open(work.options.plan, &work.plan);
-    if (status == STATUS_OK)
-        status = choose_sampling(&work);
-    if (status == STATUS_OK)
-        status = floor_plan_read_walls(&work.plan);
-    if (status == STATUS_OK)
-        status = check_cells(&work);
-    if (status == STATUS_OK)
-        status = run(&work);
-    if (status == STATUS_OK)
-        report(&work);
+    exit_unless_ok(check_outputs(&work.options));
+    exit_unless_ok(check_band(&work.options));
+    exit_unless_ok(floor_plan_open(work.options.plan, &work.plan));
+    exit_unless_ok(choose_sampling(&work));
+    exit_unless_ok(floor_plan_read_walls(&work.plan));
+    exit_unless_ok(check_cell(&work, "--source", work.options.source));
+    for (unsigned i = 0; i < work.options.receiver_count; i++)
+        exit_unless_ok(check_cell(&work, "--receiver", work.options.receivers[i]));
+    run(&work);
+    report(&work);
     free(work.responses.numbers);
     floor_plan_close(&work.plan);
-    return status;
+    return STATUS_OK;
 }

@@ -297,9 +297,9 @@ int export_bbdev(struct export *export, const struct export_rounds *rounds)
     int status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < layout.blocks; i++) {
         struct memory_file file;
-        memory_file_open(&file);
-        print_block(file.stream, &conversion, i);
-        status = export_piece(export, layout.blocks, &file);
+        print_block(memory_file_open(&file), &conversion, i);
+        memory_file_close(&file);
+        status = export_piece(export, layout.blocks, file.bytes, file.size);
     }
     for (unsigned i = 0; i < rounds->count; i++)
         free(conversion.sequences[i]);

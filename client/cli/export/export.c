@@ -21,15 +21,14 @@ int export_check(const struct export *export)
     return check_path(export, export->path);
 }
 
-int export_piece(struct export *export, unsigned pieces, struct memory_file *file)
+int export_piece(struct export *export, unsigned pieces, void *bytes, size_t size)
 {
     const char *dot = strrchr(export->path, '.');
     char *path = pieces == 1 ? new_text("%s", export->path)
                              : new_text("%.*s.%zu%s", (int)(dot - export->path), export->path,
                                         export->piece_count, dot);
-    memory_file_close(file);
     export->pieces = grow_array(export->pieces, export->piece_count, sizeof *export->pieces);
-    export->pieces[export->piece_count++] = (struct output_file){path, file->bytes, file->size};
+    export->pieces[export->piece_count++] = (struct output_file){path, bytes, size};
     json_array_append_new(export->files, json_text(path));
     return pieces == 1 ? STATUS_OK : check_path(export, path);
 }

@@ -38,8 +38,8 @@ int export_bbdev(struct export *export, const struct export_rounds *rounds);
 /* The input, output and weights of a job on complex samples, as NumPy arrays. */
 int export_signal(struct export *export, const struct replay_case *item);
 
-/* Closes the file and takes it over as the next piece. Its path is the export's if there is to be
- * one piece, and else NAME.PIECE.EXTENSION. */
-int export_piece(struct export *export, unsigned pieces, struct memory_file *file);
+/* Takes the bytes over as the next piece. Its path is the export's if there is to be one piece, and
+ * else NAME.PIECE.EXTENSION. */
+int export_piece(struct export *export, unsigned pieces, void *bytes, size_t size);
 
 #endif

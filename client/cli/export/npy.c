@@ -1,5 +1,6 @@
 /* LLRs exactly as the decoder got them, in version 1 of NumPy's format. */
 #include <stdio.h>
+#include <string.h>
 
 #include "client/cli/export/export.h"
 #include "client/cli/npy.h"
@@ -13,13 +14,13 @@ static int write_array(struct export *export, unsigned pieces,
     const struct phyd_ldpc *ldpc = &rounds[0]->job.ldpc;
     struct shape shape = count == 1 ? (struct shape){1, {ldpc->coded_bits}}
                                     : (struct shape){2, {count, ldpc->coded_bits}};
-    struct memory_file file;
-    memory_file_open(&file);
-    npy_print_header(file.stream, ldpc->llr_format == PHYD_LLR_I16 ? "<i2" : "|i1", &shape);
+    bool is_wide = ldpc->llr_format == PHYD_LLR_I16;
+    struct array_file file = array_file_new(is_wide ? "<i2" : "|i1", &shape, is_wide ? 2 : 1);
+    uint8_t *row = file.values;
     for (unsigned i = 0; i < count; i++)
-        fwrite(rounds[i]->sections[JOB_INPUT].data, 1, rounds[i]->sections[JOB_INPUT].bytes,
-               file.stream);
-    return export_piece(export, pieces, &file);
+        row =
+            mempcpy(row, rounds[i]->sections[JOB_INPUT].data, rounds[i]->sections[JOB_INPUT].bytes);
+    return export_piece(export, pieces, file.bytes, file.size);
 }
 
 int export_npy(struct export *export, const struct export_rounds *rounds)

@@ -1,21 +1,21 @@
 /* NumPy has no complex int16, so such an array gets a last dimension of I and Q. */
-#include "client/cli/replay/signal.h"
+#include <string.h>
+
 #include "client/cli/export/export.h"
 #include "client/cli/npy.h"
 #include "client/cli/replay/findings.h"
+#include "client/cli/replay/signal.h"
 #include "client/cli/report.h"
 
 static int write_array(struct export *export, unsigned pieces, const struct signal_array *array)
 {
     struct shape shape = array->shape;
-    if (array->format == PHYD_CS16)
+    bool is_pairs = array->format == PHYD_CS16;
+    if (is_pairs)
         shape.lengths[shape.rank++] = 2;
-
-    struct memory_file file;
-    memory_file_open(&file);
-    npy_print_header(file.stream, array->format == PHYD_CS16 ? "<i2" : "<c8", &shape);
-    fwrite(array->section.data, 1, array->section.bytes, file.stream);
-    return export_piece(export, pieces, &file);
+    struct array_file file = array_file_new(is_pairs ? "<i2" : "<c8", &shape, is_pairs ? 2 : 8);
+    memcpy(file.values, array->section.data, array->section.bytes);
+    return export_piece(export, pieces, file.bytes, file.size);
 }
 
 int export_signal(struct export *export, const struct replay_case *item)

@@ -103,10 +103,8 @@ struct replay_case *replay_case_of_llrs(const struct llr_rounds *llrs, const str
     item->storage = allocate(coding->rounds, round_bytes);
     item->storage_bytes = coding->rounds * round_bytes;
     for (unsigned i = 0; i < coding->rounds; i++) {
-        struct capture_round *round = add_round(item, job);
-        round->job.ldpc.rv = coding->rv[i];
-        if (coding->rounds > 1)
-            round->job.ldpc.flags |= PHYD_LDPC_HARQ | (i == 0 ? PHYD_LDPC_NEW_DATA : 0);
+        struct phyd_job round_job = coding_round_job(coding, *job, i);
+        struct capture_round *round = add_round(item, &round_job);
         int16_t *input = (int16_t *)item->storage + (size_t)i * llrs->count;
         llr_rounds_quantize(llrs, i, input);
         round->sections[JOB_INPUT] = (struct capture_section){(uint8_t *)input, round_bytes};

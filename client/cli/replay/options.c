@@ -101,7 +101,7 @@ static int settle_captures(struct replay_options *options)
     return STATUS_OK;
 }
 
-int replay_options_parse(int argc, char **argv, struct replay_options *options)
+void replay_options_parse(int argc, char **argv, struct replay_options *options)
 {
     *options =
         (struct replay_options){.job = {.kind = PHYD_LDPC_DECODE, .ldpc.llr_format = PHYD_LLR_I16}};
@@ -110,5 +110,5 @@ int replay_options_parse(int argc, char **argv, struct replay_options *options)
     options->search.has_rnti = option_is_given("hint-rnti");
     options->search.has_nid = option_is_given("hint-nid");
     options->has_coding = has_coding(&options->arguments.coding);
-    return options->has_coding ? settle_llr_files(options) : settle_captures(options);
+    exit_unless_ok(options->has_coding ? settle_llr_files(options) : settle_captures(options));
 }

@@ -19,7 +19,7 @@ struct replay_options {
     const char *log, *pcap, *export; /* paths; or NULL */
 };
 
-/* Complains, and returns an enum exit_status. */
-int replay_options_parse(int argc, char **argv, struct replay_options *options);
+/* A bad one ends the program. */
+void replay_options_parse(int argc, char **argv, struct replay_options *options);
 
 #endif

@@ -292,7 +292,7 @@ static int replay_gnb_log(struct replay *replay)
 
 /* The command */
 
-static int find_inputs(struct replay *replay)
+static void find_inputs(struct replay *replay)
 {
     struct block_arguments *arguments = &replay->options.arguments;
     const char *reason = NULL;
@@ -300,31 +300,27 @@ static int find_inputs(struct replay *replay)
         arguments->inputs = (struct arguments){&replay->daemon_folder, 1};
     }
     if (arguments->inputs.count == 0 && !replay->options.log)
-        return bad_input("there is nothing to replay: name captures, bbdev files or folders of "
-                         "them (%s)",
-                         reason);
+        exit(bad_input(
+            "there is nothing to replay: name captures, bbdev files or folders of them (%s)",
+            reason));
     if (!replay->options.log && !replay->options.has_coding)
         replay_daemon_flush(arguments->inputs.at, arguments->inputs.count);
     for (unsigned i = 0; !replay->options.has_coding && i < arguments->inputs.count; i++)
         replay_inputs_add(&replay->inputs, arguments->inputs.at[i], &replay->options.filter);
-    int status = STATUS_OK;
-    for (unsigned i = 0; status == STATUS_OK && i < replay->inputs.count; i++)
-        status = output_add_input(replay->inputs.items[i].path);
-    return status;
+    for (unsigned i = 0; i < replay->inputs.count; i++)
+        exit_unless_ok(output_add_input(replay->inputs.items[i].path));
 }
 
 /* Before the daemon is flushed. What a folder holds is safe by its kind. */
-static int check_outputs(const struct replay *replay)
+static void check_outputs(const struct replay *replay)
 {
     const struct replay_options *options = &replay->options;
-    int status = output_add_inputs(options->arguments.inputs);
-    if (status == STATUS_OK)
-        status = output_add_input(options->log);
-    if (status == STATUS_OK && options->export)
-        status = export_check(&replay->export);
-    if (status == STATUS_OK && options->pcap)
-        status = output_check("--pcap", options->pcap, FILE_PCAP);
-    return status;
+    exit_unless_ok(output_add_inputs(options->arguments.inputs));
+    exit_unless_ok(output_add_input(options->log));
+    if (options->export)
+        exit_unless_ok(export_check(&replay->export));
+    if (options->pcap)
+        exit_unless_ok(output_check("--pcap", options->pcap, FILE_PCAP));
 }
 
 static int finish_pcap(struct replay *replay)
@@ -368,14 +364,11 @@ static int run(struct replay *replay)
 int command_replay(int argc, char **argv)
 {
     struct replay replay = {0};
-    int status = replay_options_parse(argc, argv, &replay.options);
+    replay_options_parse(argc, argv, &replay.options);
     replay.export.path = replay.options.export;
-    if (status == STATUS_OK)
-        status = check_outputs(&replay);
-    if (status == STATUS_OK)
-        status = find_inputs(&replay);
-    if (status == STATUS_OK)
-        status = run(&replay);
+    check_outputs(&replay);
+    find_inputs(&replay);
+    int status = run(&replay);
 
     export_free(&replay.export);
     pcap_free(&replay.pcap);

@@ -138,11 +138,11 @@ static int complete_job(struct signal_work *work, uint64_t streams)
     ofdm->symbols = 1;
     if (ofdm->points == 0)
         ofdm->points = default_points(ofdm->subcarriers);
-    signal_add_detail(work, "points", ofdm->points);
+    work->points = ofdm->points;
 
-    int status = check_parameters(&work->job);
-    if (status != STATUS_OK || !has_weights)
-        return status;
+    exit_unless_ok(check_parameters(&work->job));
+    if (!has_weights)
+        return STATUS_OK;
     return signal_take_weights(work, work->job.kind == PHYD_OFDM_DEMODULATE, streams,
                                ofdm->subcarriers);
 }
@@ -168,9 +168,7 @@ static int plan_modulation(struct signal_work *work)
     if (ofdm->subcarriers && ofdm->subcarriers != subcarriers)
         return wrong_shape(&work->input, "--subcarriers makes its last axis %u", ofdm->subcarriers);
     ofdm->subcarriers = (uint16_t)subcarriers;
-    int status = complete_job(work, streams);
-    if (status != STATUS_OK)
-        return status;
+    exit_unless_ok(complete_job(work, streams));
 
     work->rows = shape_from_end(shape, 1);
     struct shape *output = &work->output_shape;
@@ -189,9 +187,7 @@ static int plan_demodulation(struct signal_work *work)
                            "a signal must be (antennas, samples) or (samples,), with up to %d "
                            "antennas",
                            PHYD_MAX_ANTENNAS);
-    int status = complete_job(work, antennas);
-    if (status != STATUS_OK)
-        return status;
+    exit_unless_ok(complete_job(work, antennas));
 
     struct extent whole = extent_within(*work, (struct extent){UINT64_MAX, samples});
     if (whole.samples != samples)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/output.h"
 #include "client/cli/report.h"
 
 const char *const scaling_names[] = {
@@ -97,4 +98,25 @@ struct signal_options signal_options_parse(const struct command_help *help, enum
     options.input = inputs.at[0];
     options.filter = inputs.count > 1 ? inputs.at[1] : NULL;
     return options;
+}
+
+void signal_check_output(const struct signal_options *options)
+{
+    const char *path = options->output;
+    exit_unless_ok(output_add_input(options->input));
+    exit_unless_ok(output_add_input(options->filter ? options->filter : options->weights));
+    exit_unless_ok(
+        output_check("-o", path, path && has_extension(path, ".npy") ? FILE_NPY : FILE_SAMPLES));
+    exit_unless_ok(samples_check_name(path, "output"));
+}
+
+void signal_open_input(const struct signal_options *options, unsigned most_rank,
+                       struct samples *input)
+{
+    struct samples_source source = {.path = options->input,
+                                    .shape = options->shape,
+                                    .shape_option = "--shape",
+                                    .pairing = options->pairing,
+                                    .most_rank = most_rank};
+    exit_unless_ok(samples_open(&source, input));
 }

@@ -1,4 +1,5 @@
-/* The options that phyctl fft, beamform, ofdm and convolve share. A bad one ends the program. */
+/* The options that phyctl fft, beamform, ofdm and convolve share. A bad one, or a bad file, ends
+ * the program. */
 #ifndef CLIENT_CLI_SIGNAL_OPTIONS_H
 #define CLIENT_CLI_SIGNAL_OPTIONS_H
 
@@ -29,6 +30,13 @@ enum signal_extra {
 /* Adds these options to the command's own, and reads them all. */
 struct signal_options signal_options_parse(const struct command_help *help, enum signal_extra extra,
                                            int argc, char **argv);
+
+/* Refuses an output as output_check() does, and one whose extension names no format. */
+void signal_check_output(const struct signal_options *options);
+
+/* `most_rank` is as in struct samples_source. */
+void signal_open_input(const struct signal_options *options, unsigned most_rank,
+                       struct samples *input);
 
 /* By enum phyd_scaling. */
 extern const char *const scaling_names[PHYD_SCALE_NONE + 1];

@@ -18,12 +18,12 @@ struct signal_work {
     struct samples input, weights;
     struct phyd_weights upload; /* zero without weights */
     enum phyd_sample_format output_format;
-    json_t *details;
 
     /* Set by the command. */
     struct phyd_job job; /* what all the jobs have in common */
     uint64_t rows;
     struct shape output_shape;
+    unsigned points; /* of OFDM, for the report; else 0 */
 };
 
 struct signal_command {
@@ -42,8 +42,5 @@ int signal_run(const struct signal_command *command, const struct signal_options
  */
 int signal_take_weights(struct signal_work *work, bool combines, uint64_t streams,
                         unsigned subcarriers);
-
-/* For plan(): something that it worked out, for the report. */
-void signal_add_detail(struct signal_work *work, const char *name, uint64_t value);
 
 #endif

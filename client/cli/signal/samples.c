@@ -13,12 +13,12 @@
 
 #define RAW_EXTENSIONS ".cs16 or .cf32"
 
-static enum phyd_sample_format format_of(const char *path)
+enum phyd_sample_format samples_format_of(const char *path)
 {
     return has_extension(path, ".cs16") ? PHYD_CS16 : PHYD_CF32;
 }
 
-static int check_name(const char *path, const char *role)
+int samples_check_name(const char *path, const char *role)
 {
     if (has_extension(path, ".cs16") || has_extension(path, ".cf32") || has_extension(path, ".npy"))
         return STATUS_OK;
@@ -31,7 +31,7 @@ static int check_name(const char *path, const char *role)
 static int vet_name(const struct file *start)
 {
     int status = foreign_refuse(start);
-    return status == STATUS_OK ? check_name(start->path, "input") : status;
+    return status == STATUS_OK ? samples_check_name(start->path, "input") : status;
 }
 
 static int load(struct samples *samples, size_t limit, file_vetter *vet)
@@ -147,7 +147,7 @@ static int reshape(const struct samples_source *source, struct samples *samples)
 
 int samples_open(const struct samples_source *source, struct samples *samples)
 {
-    *samples = (struct samples){.path = source->path, .format = format_of(source->path)};
+    *samples = (struct samples){.path = source->path, .format = samples_format_of(source->path)};
     int status =
         has_extension(source->path, ".npy") ? open_npy(source, samples) : open_raw(samples);
     if (status != STATUS_OK)
@@ -230,38 +230,15 @@ void samples_complain_of_shape(const struct samples *samples, const char *format
     complain("%s has shape %s, but %s", samples->path, shape_text(&samples->shape).text, expected);
 }
 
-int samples_output_check(const char *path, const char *input, const char *second_input)
-{
-    int status =
-        output_add_inputs((struct arguments){(char *[]){(char *)input, (char *)second_input}, 2});
-    bool is_npy = path && has_extension(path, ".npy");
-    return status == STATUS_OK ? output_check("-o", path, is_npy ? FILE_NPY : FILE_SAMPLES)
-                               : status;
-}
-
-int samples_output_format(const char *path, enum phyd_sample_format *format)
-{
-    *format = format_of(path);
-    return check_name(path, "output");
-}
-
 int samples_output_create(const char *path, const struct shape *shape,
-                          enum phyd_sample_format format, struct samples_output *output)
+                          enum phyd_sample_format format, struct array_file *output)
 {
     if (shape_count(shape) > MAX_FILE_SAMPLES)
         return bad_input(
             "%s would have shape %s, which is more than the limit of %d samples (split "
             "the input)",
             path, shape_text(shape).text, MAX_FILE_SAMPLES);
-    struct memory_file header;
-    memory_file_open(&header);
-    if (has_extension(path, ".npy"))
-        npy_print_header(header.stream, "<c8", shape);
-    memory_file_close(&header);
-
-    output->size = header.size + shape_count(shape) * sample_bytes(format);
-    output->bytes = allocate(output->size, 1);
-    output->values = mempcpy(output->bytes, header.bytes, header.size);
-    free(header.bytes);
+    *output =
+        array_file_new(has_extension(path, ".npy") ? "<c8" : NULL, shape, sample_bytes(format));
     return STATUS_OK;
 }

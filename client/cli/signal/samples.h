@@ -53,18 +53,11 @@ __attribute__((format(printf, 2, 3))) void samples_complain_of_shape(const struc
                                                                      const char *format, ...);
 #define wrong_shape(...) (samples_complain_of_shape(__VA_ARGS__), STATUS_BAD_INPUT)
 
-/* A file's content, for the caller to fill in at `values`, write and free. */
-struct samples_output {
-    uint8_t *bytes, *values;
-    size_t size;
-};
+/* By the extension. A NumPy output is complex64. `role` is "input" or "output". */
+enum phyd_sample_format samples_format_of(const char *path);
+int samples_check_name(const char *path, const char *role);
 
-/* As output_check(), for a command with one or two inputs. */
-int samples_output_check(const char *path, const char *input, const char *second_input);
-
-/* By the extension. A NumPy file is complex64. */
-int samples_output_format(const char *path, enum phyd_sample_format *format);
 int samples_output_create(const char *path, const struct shape *shape,
-                          enum phyd_sample_format format, struct samples_output *output);
+                          enum phyd_sample_format format, struct array_file *output);
 
 #endif

@@ -11,15 +11,13 @@ enum {
 int signal_weights_open(const struct signal_options *options, struct samples *weights,
                         struct phyd_weights *upload)
 {
-    int status = samples_open(&(struct samples_source){.path = options->weights,
-                                                       .shape = options->weights_shape,
-                                                       .shape_option = "--weights-shape",
-                                                       .pairing = options->pairing,
-                                                       .most_rank = 3,
-                                                       .real_rank = 2},
-                              weights);
-    if (status != STATUS_OK)
-        return status;
+    struct samples_source source = {.path = options->weights,
+                                    .shape = options->weights_shape,
+                                    .shape_option = "--weights-shape",
+                                    .pairing = options->pairing,
+                                    .most_rank = 3,
+                                    .real_rank = 2};
+    exit_unless_ok(samples_open(&source, weights));
     const struct shape *shape = &weights->shape;
     uint64_t groups = shape->rank == 3 ? shape->lengths[2] : 1;
     if (shape->rank < 2 || shape->rank > 3 || shape->lengths[0] > PHYD_MAX_ANTENNAS ||

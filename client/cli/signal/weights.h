@@ -4,7 +4,7 @@
 
 #include "client/cli/signal/options.h"
 
-/* Sets all of `upload` but its groups' size. Call samples_close() either way. */
+/* Sets all of `upload` but its groups' size. */
 int signal_weights_open(const struct signal_options *options, struct samples *weights,
                         struct phyd_weights *upload);
 

@@ -40,6 +40,9 @@ json_t *json_finite(double value);
 /* Adds to the object the members of another, which is given as to json_pack(). */
 #define json_add(object, ...) json_object_update_new(object, json_pack(__VA_ARGS__))
 
+/* Appends a formatted string to a JSON array. */
+#define add_sentence(sentences, ...) json_array_append_new(sentences, json_sprintf(__VA_ARGS__))
+
 /* A string for the caller to free, or the end of the program. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *new_text(const char *format, ...);
 

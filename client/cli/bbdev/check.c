@@ -49,14 +49,11 @@ static void compare_status(const struct bbdev_vector *vector,
                            const struct phyd_completion *completion, json_t *differences)
 {
     if ((completion->status != PHYD_OK) != vector->expects_failure)
-        json_array_append_new(differences,
-                              json_sprintf("status is %s, expected %s",
-                                           phyd_status_name(completion->status),
-                                           vector->expects_failure ? "a failure" : "ok"));
+        add_sentence(differences, "status is %s, expected %s", phyd_status_name(completion->status),
+                     vector->expects_failure ? "a failure" : "ok");
     if (vector->iteration_bound && completion->ldpc.iterations > vector->iteration_bound)
-        json_array_append_new(differences,
-                              json_sprintf("%u iterations, expected at most %u",
-                                           completion->ldpc.iterations, vector->iteration_bound));
+        add_sentence(differences, "%u iterations, expected at most %u", completion->ldpc.iterations,
+                     vector->iteration_bound);
 }
 
 static void compare_output(const struct bbdev_vector *vector, const uint8_t *output,
@@ -71,9 +68,8 @@ static void compare_output(const struct bbdev_vector *vector, const uint8_t *out
         }
     }
     if (wrong > 0)
-        json_array_append_new(differences,
-                              json_sprintf("output0 differs in %u of %u bits, first at bit %u",
-                                           wrong, vector->output_bits, first));
+        add_sentence(differences, "output0 differs in %u of %u bits, first at bit %u", wrong,
+                     vector->output_bits, first);
 }
 
 /* A file's sums saturate at 8 bits, at -127 or at -128 as the device likes; ours do not. */
@@ -99,9 +95,8 @@ static void compare_harq_output(const struct bbdev_vector *vector, const int16_t
         }
     }
     if (wrong > 0)
-        json_array_append_new(
-            differences, json_sprintf("harq_output0 differs in %u soft bit%s, first at byte %u",
-                                      wrong, plural(wrong), first));
+        add_sentence(differences, "harq_output0 differs in %u soft bit%s, first at byte %u", wrong,
+                     plural(wrong), first);
 }
 
 json_t *bbdev_differences(const struct bbdev_vector *vector, const struct phyd_job *job,

@@ -117,7 +117,7 @@ static void report_json(const struct bench_case *bench_case, const struct bench_
     for (int stage = 0; stage < BENCH_STAGES; stage++)
         json_object_set_new(stages, stage_names[stage],
                             json_real(percentile_us(&result->stage_ns[stage], P50)));
-    bool has_signal = bench_case->job(0).kind == PHYD_LDPC_DECODE && !bench_case->noise_only;
+    bool has_signal = bench_case->job.kind == PHYD_LDPC_DECODE && !bench_case->noise_only;
 
     json_t *object =
         json_pack("{s:s, s:s, s:o, s:I}", "case", bench_case->name, "backend", result->backend,

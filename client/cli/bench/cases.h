@@ -13,10 +13,10 @@ enum {
 struct bench_case {
     const char *name;
     const char *summary;
-    struct phyd_job (*job)(unsigned index); /* of those in one submit; without spans */
-    unsigned jobs;                          /* in one submit */
-    unsigned in_flight;                     /* submits */
-    unsigned sets;                          /* of inputs, used in turn; more than in_flight */
+    struct phyd_job job; /* for bench_case_job() to complete */
+    unsigned jobs;       /* in one submit */
+    unsigned in_flight;  /* submits */
+    unsigned sets;       /* of inputs, used in turn; more than in_flight */
     double esn0_db;
     double llr_scale;   /* units per natural-log LLR */
     bool noise_only;    /* nothing is sent, and every job is due a deep pass */
@@ -25,8 +25,8 @@ struct bench_case {
      * it is named. */
     bool is_recorded;
     bool is_for_gpu; /* with the cpu backend it is slow, and runs only when it is named */
-    const struct bench_case
-        *load; /* optional: runs meanwhile, from another thread and connection */
+    /* Optional: runs meanwhile, from another thread and connection. */
+    const struct bench_case *load;
 };
 
 static inline bool bench_case_records(const struct bench_case *bench_case)
@@ -35,6 +35,9 @@ static inline bool bench_case_records(const struct bench_case *bench_case)
 }
 
 extern const struct bench_case bench_cases[BENCH_CASES];
+
+/* One of the jobs in a submit, without spans. */
+struct phyd_job bench_case_job(const struct bench_case *bench_case, unsigned index);
 
 /* Ends the program if there is none. */
 const struct bench_case *bench_case_named(const char *name);

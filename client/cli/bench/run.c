@@ -51,7 +51,7 @@ static uint64_t lay_out_jobs(struct run *run)
 {
     uint64_t arena_bytes = 0;
     for (unsigned i = 0; i < run->job_count; i++) {
-        run->jobs[i] = run->bench_case->job(i % run->bench_case->jobs);
+        run->jobs[i] = bench_case_job(run->bench_case, i % run->bench_case->jobs);
         run->jobs[i].cookie = i;
         if (run->bench_case->noise_only && !run->bench_case->is_recorded)
             run->jobs[i].flags |= PHYD_JOB_UNRECORDED;

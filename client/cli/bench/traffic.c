@@ -71,7 +71,7 @@ struct traffic *traffic_of_cell(uint64_t slot_ns)
         .prbs = 273, .rate_x2048 = 1843, .symbols = 14, .dmrs_res = 12, .qm = 6, .layers = 2};
     struct phyd_job set[] = {
         {.kind = PHYD_LDPC_DECODE, .ldpc.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA},
-        bench_case_named("slot-encode")->job(0),
+        bench_case_named("slot-encode")->job,
     };
     phyd_nr_grant_coding(&uplink, &set[0].ldpc);
     return create(slot_ns, set, sizeof set / sizeof *set, CELL_SETS,
@@ -81,8 +81,7 @@ struct traffic *traffic_of_cell(uint64_t slot_ns)
 struct traffic *traffic_of_msg3s(uint64_t slot_ns)
 {
     const struct bench_case *msg3 = bench_case_named("msg3");
-    struct phyd_job job = msg3->job(0);
-    return create(slot_ns, &job, 1, MAX_JOBS,
+    return create(slot_ns, &msg3->job, 1, MAX_JOBS,
                   (struct awgn){.random = 1, .esn0_db = msg3->esn0_db, .scale = msg3->llr_scale});
 }
 

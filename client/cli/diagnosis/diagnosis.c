@@ -10,6 +10,7 @@
 #include "client/cli/diagnosis/statistics.h"
 #include "client/cli/diagnosis/trial.h"
 #include "client/cli/diagnosis/verdict.h"
+#include "client/cli/local.h"
 
 enum {
     /* With this much evidence from the checks, the scrambling is right. */
@@ -246,8 +247,8 @@ static void report_finding(struct inquiry *inquiry, unsigned present)
         report_corrections(inquiry, present);
 
     result->evidence_bits = finding->evidence_bits;
-    result->payload = finding->whole ? inquiry_allocate(inquiry, finding->payload_bytes) : NULL;
-    if (result->payload) {
+    if (finding->whole) {
+        result->payload = allocate(finding->payload_bytes, 1);
         result->payload_bytes = finding->payload_bytes;
         memcpy(result->payload, finding->payload, finding->payload_bytes);
     }
@@ -283,18 +284,11 @@ static void inquire(struct inquiry *inquiry)
         result->decoded_after = 0;
 }
 
-static void destroy(struct inquiry *inquiry)
-{
-    ldpc_cpu_destroy(inquiry->cpu);
-    free(inquiry->llrs);
-    free(inquiry);
-}
-
 static struct inquiry *create(const struct diagnosis_input *input, struct diagnosis *result)
 {
     struct inquiry *inquiry = aligned_alloc(_Alignof(struct inquiry), sizeof *inquiry);
     if (!inquiry)
-        return NULL;
+        out_of_memory();
     memset(inquiry, 0, sizeof *inquiry);
     inquiry->input = input;
     inquiry->result = result;
@@ -306,12 +300,8 @@ static struct inquiry *create(const struct diagnosis_input *input, struct diagno
     for (unsigned round = 0; round < input->round_count; round++)
         if (input->rounds[round].llrs)
             longest = max_unsigned(longest, input->rounds[round].coding.coded_bits);
-    inquiry->cpu = ldpc_cpu_create(ISA_FASTEST);
-    inquiry->llrs = malloc(2 * longest * sizeof *inquiry->llrs);
-    if (!inquiry->cpu || !inquiry->llrs) {
-        destroy(inquiry);
-        return NULL;
-    }
+    inquiry->cpu = local_cpu();
+    inquiry->llrs = allocate(2 * longest, sizeof *inquiry->llrs);
     inquiry->selected = inquiry->llrs + longest;
     return inquiry;
 }
@@ -322,14 +312,11 @@ int diagnose(const struct diagnosis_input *input, struct diagnosis *result)
         return -EINVAL;
     *result = (struct diagnosis){0};
     struct inquiry *inquiry = create(input, result);
-    if (!inquiry)
-        return -ENOMEM;
     inquire(inquiry);
-    bool out_of_memory = inquiry->out_of_memory;
-    destroy(inquiry);
-    if (out_of_memory)
-        diagnosis_release(result);
-    return out_of_memory ? -ENOMEM : 0;
+    ldpc_cpu_destroy(inquiry->cpu);
+    free(inquiry->llrs);
+    free(inquiry);
+    return 0;
 }
 
 void diagnosis_release(struct diagnosis *result)

@@ -231,8 +231,8 @@ struct diagnosis {
     size_t payload_bytes;
 };
 
-/* Returns 0; -ENOMEM; or -EINVAL if no round has LLRs, a coding is invalid, or the rounds have
- * different codes. Threads may call it at once. After 0, call diagnosis_release(). */
+/* Returns 0; or -EINVAL if no round has LLRs, a coding is invalid, or the rounds have different
+ * codes. Threads may call it at once. After 0, call diagnosis_release(). */
 int diagnose(const struct diagnosis_input *input, struct diagnosis *result);
 
 /* Frees the payload. */

@@ -6,6 +6,7 @@
 
 #include "client/cli/diagnosis/capacity.h"
 #include "client/cli/diagnosis/diagnosis.h"
+#include "client/cli/report.h"
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/cpu.h"
 #include "kernels/ldpc/cpu/scrambling.h"
@@ -70,7 +71,6 @@ struct inquiry {
     bool some_block_passes;  /* with the bits taken to be sent as given */
     bool has_suspect;        /* some other seed is likelier than noise, but short of proof */
     bool holds_in_parts;     /* the finding is as given, and only parts of the slot bear it out */
-    bool out_of_memory;
 
     struct finding *finding; /* if result->explained */
     struct finding *spare;
@@ -121,14 +121,6 @@ static inline unsigned round_from(unsigned rounds, unsigned round)
 static inline const struct phyd_ldpc *coding_of(const struct hypothesis *hypothesis)
 {
     return &hypothesis->codings[first_round(hypothesis->rounds)];
-}
-
-/* Zeroed; or NULL, and the diagnosis will fail. */
-static inline void *inquiry_allocate(struct inquiry *inquiry, size_t bytes)
-{
-    void *memory = calloc(1, bytes);
-    inquiry->out_of_memory |= !memory;
-    return memory;
 }
 
 #endif

@@ -149,9 +149,7 @@ static void add_buffer_strengths(struct inquiry *inquiry, const struct hypothesi
  * hypothesis's own, or else the largest. */
 static double fit_buffer(struct inquiry *inquiry, struct hypothesis *hypothesis, unsigned rounds)
 {
-    double *strengths = inquiry_allocate(inquiry, (NR_MAX_BUFFER_BITS + 1) * sizeof *strengths);
-    if (!strengths)
-        return 0;
+    double *strengths = allocate(NR_MAX_BUFFER_BITS + 1, sizeof *strengths);
     ROUNDS_FOREACH (round, rounds)
         add_buffer_strengths(inquiry, hypothesis, round, strengths);
 

@@ -199,9 +199,9 @@ static void try_rounds(struct inquiry *inquiry, unsigned rounds, round_scorer *s
 static struct diagnosis_pattern find_pattern(struct inquiry *inquiry, unsigned rounds,
                                              round_scorer *score)
 {
-    struct grid *grid = rounds ? inquiry_allocate(inquiry, sizeof *grid) : NULL;
-    if (!grid)
+    if (!rounds)
         return (struct diagnosis_pattern){0};
+    struct grid *grid = allocate(1, sizeof *grid);
     const struct phyd_ldpc *codings = inquiry->given.codings,
                            *first = &codings[first_round(rounds)];
     unsigned alike = 0;

@@ -50,7 +50,7 @@ static bool try_family(struct seed_search *search, uint32_t base, uint32_t free_
     struct shortlist keys = {.items = search->key_items,
                              .capacity = min_unsigned(allowance.about_hypotheses, MAX_KEYS)};
     inquiry->result->hypotheses += UINT64_C(1) << __builtin_popcount(free_bits);
-    seed_ranking(inquiry, &search->equations, (struct key_family){base & ~free_bits, free_bits},
+    seed_ranking(&search->equations, (struct key_family){base & ~free_bits, free_bits},
                  inquiry->input->depth == DIAGNOSIS_QUICK ? quickly_neglected : 0, &keys);
     for (unsigned i = 0; i < keys.count && search_may_go_on(inquiry, &allowance); i++)
         if (try_key(inquiry, &allowance, keys.items[i].value))
@@ -84,9 +84,7 @@ bool search_scrambling(struct inquiry *inquiry)
     if (is_scrambled(given) ? try_seed(inquiry, NULL, false, 0) : try_key(inquiry, NULL, named))
         return true;
 
-    struct seed_search *search = inquiry_allocate(inquiry, sizeof *search);
-    if (!search)
-        return false;
+    struct seed_search *search = allocate(1, sizeof *search);
     search->inquiry = inquiry;
     search->equations =
         (struct shortlist){.items = search->equation_items, .capacity = SEED_EQUATIONS};

@@ -228,9 +228,7 @@ static void correlate(struct inquiry *inquiry, unsigned round, unsigned shortest
 /* A round that goes all the way round the buffer repeats itself, at a lag of the buffer's slots. */
 static void list_lags(struct inquiry *inquiry, unsigned shortest, struct shortlist *likeliest)
 {
-    struct lag *lags = inquiry_allocate(inquiry, MAX_LAG * sizeof *lags);
-    if (!lags)
-        return;
+    struct lag *lags = allocate(MAX_LAG, sizeof *lags);
     ROUNDS_FOREACH (round, inquiry->given.rounds)
         correlate(inquiry, round, shortest, lags);
     for (unsigned lag = shortest; lag < MAX_LAG && lags[lag].products; lag++)

@@ -40,7 +40,7 @@ struct key_family {
 /* Lists the family's likeliest keys, sorted. If `neglected` is not 0, it passes over parts of a
  * large family that hold the right key with that probability, and over all once a key stands out.
  */
-void seed_ranking(struct inquiry *inquiry, const struct shortlist *equations,
-                  struct key_family family, float neglected, struct shortlist *keys);
+void seed_ranking(const struct shortlist *equations, struct key_family family, float neglected,
+                  struct shortlist *keys);
 
 #endif

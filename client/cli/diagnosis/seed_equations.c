@@ -183,10 +183,7 @@ void seed_equations(struct inquiry *inquiry, struct shortlist *equations)
 {
     struct nr_code code = reading_code(&inquiry->given);
     size_t bits = NR_PUNCTURED_COLUMNS * code.lifting + nr_full_buffer_bits(&code);
-    struct builder *builder =
-        inquiry_allocate(inquiry, sizeof *builder + bits * sizeof(struct terms));
-    if (!builder)
-        return;
+    struct builder *builder = allocate(1, sizeof *builder + bits * sizeof(struct terms));
     builder->equations = equations;
 
     ROUNDS_FOREACH (round, inquiry->given.rounds)

@@ -215,12 +215,10 @@ static void score_guess(struct ranking *ranking, uint32_t guess, struct shortlis
     }
 }
 
-void seed_ranking(struct inquiry *inquiry, const struct shortlist *equations,
-                  struct key_family family, float neglected, struct shortlist *keys)
+void seed_ranking(const struct shortlist *equations, struct key_family family, float neglected,
+                  struct shortlist *keys)
 {
-    struct ranking *ranking = inquiry_allocate(inquiry, sizeof *ranking);
-    if (!ranking)
-        return;
+    struct ranking *ranking = allocate(1, sizeof *ranking);
     for (unsigned bits = 0; bits < MAX_GUESSES; bits++)
         ranking->parities[bits] = is_odd(bits) ? -1 : 1;
     for (unsigned row = 0; row < LANES; row++)

@@ -137,10 +137,8 @@ struct blind_estimate snr_from_checks(struct inquiry *inquiry)
 {
     unsigned rounds = inquiry->given.rounds;
     struct blind_estimate estimate = {.snr = snr_unseen(-INFINITY)};
-    struct block_samples *block = inquiry_allocate(
-        inquiry, sizeof *block + sizeof(struct sample) * SAMPLE_LLRS * count_rounds(rounds));
-    if (!block)
-        return estimate;
+    struct block_samples *block =
+        allocate(1, sizeof *block + sizeof(struct sample) * SAMPLE_LLRS * count_rounds(rounds));
 
     double largest = 0;
     ROUNDS_FOREACH (round, rounds)

@@ -121,9 +121,7 @@ static double raise_until_decoded(struct inquiry *inquiry, struct reception *rec
 
 double snr_needed_db(struct inquiry *inquiry, const struct hypothesis *hypothesis)
 {
-    struct reception *reception = inquiry_allocate(inquiry, sizeof *reception);
-    if (!reception)
-        return INFINITY;
+    struct reception *reception = allocate(1, sizeof *reception);
     reception->capacity = &inquiry->capacity;
     ROUNDS_FOREACH (round, hypothesis->rounds)
         reception->blocks[reception->count++] = reading_task(inquiry, hypothesis, round, 0).block;

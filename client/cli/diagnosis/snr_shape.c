@@ -261,9 +261,7 @@ static struct blind_estimate estimate(struct inquiry *inquiry, struct shape *sha
 struct blind_estimate snr_from_shape(struct inquiry *inquiry, unsigned round)
 {
     struct blind_estimate result = {.snr = snr_unseen(INFINITY)};
-    struct shape *shape = inquiry_allocate(inquiry, sizeof *shape);
-    if (!shape)
-        return result;
+    struct shape *shape = allocate(1, sizeof *shape);
     unsigned qm = inquiry->input->rounds[round].coding.qm;
     shape->points = 1U << capacity_levels(qm);
     count_level(inquiry, round, capacity_levels(qm) - 1, shape, &shape->weakest);

@@ -2,5 +2,4 @@ export_sources = files(
   'bbdev.c',
   'export.c',
   'npy.c',
-  'signal.c',
 )

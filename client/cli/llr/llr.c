@@ -1,8 +1,11 @@
 #include "client/cli/llr/llr.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "client/cli/foreign.h"
+#include "client/cli/npy.h"
 #include "client/cli/report.h"
 #include "proto/portable.h"
 
@@ -22,12 +25,12 @@ int llr_load(const char *path, uint32_t count, unsigned llr_bytes, file_vetter *
     return status;
 }
 
-void llr_complain_of_count(const char *path, uint64_t found, uint32_t count, const char *remedy)
+int llr_refuse_count(const char *path, uint64_t found, uint32_t count, const char *remedy)
 {
     if (!*remedy && found > count && found % count == 0)
         remedy = " (if these are several HARQ rounds, give each its own file)";
-    complain("%s holds %" PRIu64 " LLR%s, but --coded-bits is %u%s", path, found, plural(found),
-             count, remedy);
+    return bad_input("%s holds %" PRIu64 " LLR%s, but --coded-bits is %u%s", path, found,
+                     plural(found), count, remedy);
 }
 
 /* Hard bits and unsigned bytes would both decode, as the all-zero block, and pass every CRC. */
@@ -52,12 +55,42 @@ static int check_signs(const char *path, uint32_t count, const double *llrs)
     return STATUS_OK;
 }
 
+static int refuse_raw_size(const struct file *file, unsigned width, uint32_t count)
+{
+    const char *remedy = "";
+    if (width == 2 && file->size == count)
+        remedy = " (if these are 8-bit, name the file .i8)";
+    else if (width == 1 && file->size == 2 * (uint64_t)count)
+        remedy = " (if these are 16-bit, name the file .i16)";
+
+    if (file->size % width != 0)
+        return bad_input("%s holds %" PRIu64
+                         " bytes, an odd number, but must hold %u 16-bit LLRs%s",
+                         file->path, file->size, count, remedy);
+    return llr_refuse_count(file->path, file->size / width, count, remedy);
+}
+
+/* Bare little-endian integers of `width` bytes are an array without its header. */
+static int read_raw(const char *path, unsigned width, uint32_t count, double *llrs)
+{
+    struct file file;
+    size_t size = (size_t)count * width;
+    int status = file_read_vetted(path, size, foreign_refuse, &file);
+    if (status == STATUS_OK && (!file.bytes || file.size != size))
+        status = refuse_raw_size(&file, width, count);
+    const struct npy array = {.kind = NPY_SIGNED, .number_bytes = width, .data = file.bytes};
+    for (size_t i = 0; status == STATUS_OK && i < count; i++)
+        llrs[i] = npy_number(&array, i);
+    free(file.bytes);
+    return status;
+}
+
 static int read_by_extension(const char *path, uint32_t count, double *llrs)
 {
     if (has_extension(path, ".i8"))
-        return llr_read_raw(path, sizeof(int8_t), count, llrs);
+        return read_raw(path, sizeof(int8_t), count, llrs);
     if (has_extension(path, ".i16"))
-        return llr_read_raw(path, sizeof(int16_t), count, llrs);
+        return read_raw(path, sizeof(int16_t), count, llrs);
     if (has_extension(path, ".npy"))
         return llr_read_npy(path, 1, count, llrs);
     return llr_read_text(path, count, llrs);

@@ -10,8 +10,7 @@ int llr_read(const char *path, uint32_t count, double *llrs);
 /* The same for a NumPy matrix that has `rows` of them. */
 int llr_read_rows(const char *path, unsigned rows, uint32_t count, double *llrs);
 
-/* `width` is 1 or 2 bytes. */
-int llr_read_raw(const char *path, unsigned width, uint32_t count, double *llrs);
+/* For those two. */
 int llr_read_npy(const char *path, unsigned rows, uint32_t count, double *llrs);
 int llr_read_text(const char *path, uint32_t count, double *llrs);
 
@@ -20,6 +19,6 @@ int llr_load(const char *path, uint32_t count, unsigned llr_bytes, file_vetter *
              struct file *file);
 
 /* For the readers: `remedy` is empty, or starts with a space. */
-void llr_complain_of_count(const char *path, uint64_t found, uint32_t count, const char *remedy);
+int llr_refuse_count(const char *path, uint64_t found, uint32_t count, const char *remedy);
 
 #endif

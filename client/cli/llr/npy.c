@@ -44,10 +44,8 @@ static int check_shape(const struct npy *array, unsigned rows, uint32_t count)
         return bad_input("--rv lists %u rounds, but %s is not a matrix of shape (%u, %u) (give a "
                          "row, or a file, for each round)",
                          rows, array->path, rows, count);
-    if (rows == 1 && found != count) {
-        llr_complain_of_count(array->path, found, count, "");
-        return STATUS_BAD_INPUT;
-    }
+    if (rows == 1 && found != count)
+        return llr_refuse_count(array->path, found, count, "");
     return npy_check_length(array);
 }
 

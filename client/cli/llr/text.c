@@ -103,8 +103,7 @@ static int read_lines(struct reader *reader, char *text, double *llrs)
     }
     if (reader->found == reader->count)
         return STATUS_OK;
-    llr_complain_of_count(reader->path, reader->found, reader->count, count_remedy(reader));
-    return STATUS_BAD_INPUT;
+    return llr_refuse_count(reader->path, reader->found, reader->count, count_remedy(reader));
 }
 
 /* Octave's text of one vector of doubles has only comments beside the numbers. */

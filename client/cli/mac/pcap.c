@@ -29,54 +29,40 @@ enum {
     RNTI_TYPE_C = 5,
 };
 
-static void put_bytes(struct pcap *pcap, const void *bytes, size_t size)
-{
-    if (size > pcap->capacity - pcap->size) {
-        pcap->capacity = 2 * (pcap->size + size);
-        uint8_t *larger = realloc(pcap->bytes, pcap->capacity);
-        if (!larger)
-            out_of_memory();
-        pcap->bytes = larger;
-    }
-    memcpy(pcap->bytes + pcap->size, bytes, size);
-    pcap->size += size;
-}
-
-static void put_number(struct pcap *pcap, unsigned bytes, uint64_t value)
+static void put_number(FILE *stream, unsigned bytes, uint64_t value)
 {
     while (bytes-- > 0)
-        put_bytes(pcap, &(uint8_t){value >> 8 * bytes}, 1);
+        fputc((uint8_t)(value >> 8 * bytes), stream);
 }
 
 void pcap_start(struct pcap *pcap)
 {
-    if (pcap->size > 0)
-        return;
-    put_number(pcap, 4, MAGIC_FOR_NANOSECONDS);
-    put_number(pcap, 2, 2); /* version 2.4 */
-    put_number(pcap, 2, 4);
-    put_number(pcap, 8, 0); /* reserved */
-    put_number(pcap, 4, MOST_PACKET_BYTES);
-    put_number(pcap, 4, LINKTYPE_WIRESHARK_UPPER_PDU);
+    FILE *stream = memory_file_open(&pcap->file);
+    put_number(stream, 4, MAGIC_FOR_NANOSECONDS);
+    put_number(stream, 2, 2); /* version 2.4 */
+    put_number(stream, 2, 4);
+    put_number(stream, 8, 0); /* reserved */
+    put_number(stream, 4, MOST_PACKET_BYTES);
+    put_number(stream, 4, LINKTYPE_WIRESHARK_UPPER_PDU);
 }
 
-static void put_string(struct pcap *pcap, const char *text)
+static void put_string(FILE *stream, const char *text)
 {
-    put_bytes(pcap, text, strlen(text) + 1);
+    fwrite(text, 1, strlen(text) + 1, stream);
 }
 
-static void put_upper_pdu_tags(struct pcap *packet)
+static void put_upper_pdu_tags(FILE *packet)
 {
     static const char dissector[8] = "dct2000"; /* padded to a multiple of four */
     put_number(packet, 2, UPPER_TAG_DISSECTOR);
     put_number(packet, 2, sizeof dissector);
-    put_bytes(packet, dissector, sizeof dissector);
+    fwrite(dissector, 1, sizeof dissector, packet);
     put_number(packet, 2, UPPER_TAG_END);
     put_number(packet, 2, 0);
 }
 
 /* Wireshark's Source column shows the first two fields as "context.port", here "frame.slot". */
-static void put_dct2000_header(struct pcap *packet, const struct pcap_block *block)
+static void put_dct2000_header(FILE *packet, const struct pcap_block *block)
 {
     char context[16] = "unknown";
     if (block->has_slot)
@@ -90,39 +76,31 @@ static void put_dct2000_header(struct pcap *packet, const struct pcap_block *blo
     put_number(packet, 2, 0);      /* a direction and an encapsulation, unused in a comment */
 }
 
-static void put_comment(struct pcap *packet, const struct pcap_block *block)
+static void put_comment(FILE *packet, const struct pcap_block *block)
 {
-    char text[128];
-    int length = snprintf(
-        text, sizeof text,
-        "L1_App: NRMAC PDU: direction=%d rntiType=%d rnti=%u ueid=0 SN=%u  SFN=%u length=%zu $",
-        DIRECTION_UPLINK, RNTI_TYPE_C, block->rnti, block->has_slot ? block->slot : 0,
-        block->has_slot ? block->frame : 0, block->size);
-    put_bytes(packet, text, (size_t)length);
+    fprintf(packet,
+            "L1_App: NRMAC PDU: direction=%d rntiType=%d rnti=%u ueid=0 SN=%u  SFN=%u length=%zu $",
+            DIRECTION_UPLINK, RNTI_TYPE_C, block->rnti, block->has_slot ? block->slot : 0,
+            block->has_slot ? block->frame : 0, block->size);
     for (size_t i = 0; i < block->size; i++)
-        put_bytes(packet, text, (size_t)snprintf(text, sizeof text, "%02x", block->payload[i]));
+        fprintf(packet, "%02x", block->payload[i]);
 }
 
 void pcap_add(struct pcap *pcap, const struct pcap_block *block)
 {
-    struct pcap packet = {0};
-    put_upper_pdu_tags(&packet);
-    put_dct2000_header(&packet, block);
-    put_comment(&packet, block);
+    struct memory_file packet;
+    put_upper_pdu_tags(memory_file_open(&packet));
+    put_dct2000_header(packet.stream, block);
+    put_comment(packet.stream, block);
+    memory_file_close(&packet);
+
     size_t kept = packet.size < MOST_PACKET_BYTES ? packet.size : MOST_PACKET_BYTES;
-
-    pcap_start(pcap);
-    put_number(pcap, 4, block->realtime_ns / NS_PER_SECOND);
-    put_number(pcap, 4, block->realtime_ns % NS_PER_SECOND);
-    put_number(pcap, 4, kept);
-    put_number(pcap, 4, packet.size);
-    put_bytes(pcap, packet.bytes, kept);
+    FILE *stream = pcap->file.stream;
+    put_number(stream, 4, block->realtime_ns / NS_PER_SECOND);
+    put_number(stream, 4, block->realtime_ns % NS_PER_SECOND);
+    put_number(stream, 4, kept);
+    put_number(stream, 4, packet.size);
+    fwrite(packet.bytes, 1, kept, stream);
     pcap->blocks++;
-    pcap_free(&packet);
-}
-
-void pcap_free(struct pcap *pcap)
-{
-    free(pcap->bytes);
-    *pcap = (struct pcap){0};
+    free(packet.bytes);
 }

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "client/cli/file.h"
+
 struct pcap_block {
     const uint8_t *payload;
     size_t size;
@@ -16,18 +18,15 @@ struct pcap_block {
     uint16_t frame, slot;
 };
 
-/* The file, in memory. All zeros is an empty one. */
+/* The file, in memory. */
 struct pcap {
-    uint8_t *bytes;
-    size_t size, capacity;
+    struct memory_file file;
     unsigned blocks;
 };
 
-/* Gives it its header unless it has one, as even a file with no blocks must. */
+/* Gives it its header. To end it, call memory_file_close() and free the bytes. */
 void pcap_start(struct pcap *pcap);
 
 void pcap_add(struct pcap *pcap, const struct pcap_block *block);
-
-void pcap_free(struct pcap *pcap);
 
 #endif

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "client/cli/replay/case.h"
+#include "client/cli/report.h"
 
 /* What the verdict rests on, and then whatever else bears on the failure. */
 json_t *replay_evidence(const struct replay_case *item);
@@ -29,7 +30,5 @@ struct rounds_phrase name_rounds(unsigned set);
 
 /* "0", "0 or 3": `set` has a bit for each rv. */
 struct rounds_phrase name_rvs(unsigned set);
-
-#define add_sentence(sentences, ...) json_array_append_new(sentences, json_sprintf(__VA_ARGS__))
 
 #endif

@@ -75,11 +75,8 @@ static void diagnose_case(struct replay_case *item)
             (struct diagnosis_round){.coding = replay_effective_coding(&capture->rounds[i]),
                                      .llrs = capture->rounds[i].sections[JOB_INPUT].data};
 
-    /* The one other error is that no round has its LLRs. */
-    int error = diagnose(&input, &item->diagnosis);
-    if (error == -ENOMEM)
-        out_of_memory();
-    item->diagnosed = error == 0;
+    /* It fails only if no round has its LLRs. */
+    item->diagnosed = diagnose(&input, &item->diagnosis) == 0;
 }
 
 void replay_examine(struct replay_case *item)

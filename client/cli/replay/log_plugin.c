@@ -67,11 +67,6 @@ void log_advise_on_slowness(json_t *advice)
     add_sentence(advice, "%s", outages[GNB_OUTAGE_SLOW].advice);
 }
 
-bool log_rule_missed(const struct log_case *item)
-{
-    return gnb_rule_missed(item->run, item->attempt);
-}
-
 void log_tell_rule(const struct log_case *item, struct log_words *words)
 {
     int prbs = item->attempt->prbs;

@@ -10,10 +10,7 @@ void log_tell_outage(const struct log_case *item, struct log_words *words);
 /* For a result that came after its deadline. */
 void log_advise_on_slowness(json_t *advice);
 
-/* Whether the log shows that the plugin's Msg3 rule did not select this Msg3. */
-bool log_rule_missed(const struct log_case *item);
-
-/* Then, its evidence and advice. */
+/* For a Msg3 that the plugin's rule missed: its evidence and advice. */
 void log_tell_rule(const struct log_case *item, struct log_words *words);
 
 /* The ways in which the plugin may have kept a Msg3 from the index, that the log leaves open. */

@@ -122,7 +122,7 @@ static void tell_received(const struct log_case *item, struct log_words *words)
     if (item->outage) {
         words->cause = "outage";
         log_tell_outage(item, words);
-    } else if (log_rule_missed(item)) {
+    } else if (gnb_rule_missed(item->run, item->attempt)) {
         words->cause = "msg3-rule";
         log_tell_rule(item, words);
     } else if (join->finding == LOG_OTHER_RUN) {
@@ -153,7 +153,7 @@ static void tell_failed(const struct log_case *item, struct log_words *words)
         if (!has_no_job && join->candidates[0]->capture)
             add_sentence(words->advice, "The rounds that reached the daemon were captured, and "
                                         "phyctl replay without --log judges them.");
-    } else if (has_no_job && log_rule_missed(item)) {
+    } else if (has_no_job && gnb_rule_missed(item->run, item->attempt)) {
         words->verdict = DIAGNOSIS_NOT_SUBMITTED;
         log_tell_rule(item, words);
         add_sentence(words->evidence, "That explains why there is no capture, and not why Msg3 "
@@ -313,7 +313,7 @@ static void note_plugin(json_t *notes, const struct log_case *item)
     struct log_words words = log_words_new();
     if (item->outage)
         log_tell_outage(item, &words);
-    else if (log_rule_missed(item))
+    else if (gnb_rule_missed(item->run, item->attempt))
         log_tell_rule(item, &words);
     json_array_append(notes, json_array_get(words.evidence, 0));
     json_array_append(notes, json_array_get(words.advice, 0));

@@ -326,8 +326,8 @@ static void check_outputs(const struct replay *replay)
 static int finish_pcap(struct replay *replay)
 {
     unsigned blocks = replay->pcap.blocks;
-    pcap_start(&replay->pcap);
-    int status = output_write(replay->options.pcap, replay->pcap.bytes, replay->pcap.size);
+    int status =
+        output_write(replay->options.pcap, replay->pcap.file.bytes, replay->pcap.file.size);
     if (status == STATUS_OK && !common_options.json)
         print_line("wrote %u payload%s to %s", blocks, plural(blocks), replay->options.pcap);
     return status;
@@ -347,6 +347,7 @@ static int run(struct replay *replay)
 {
     int status;
     bool ran;
+    pcap_start(&replay->pcap);
     if (replay->options.log) {
         status = replay_gnb_log(replay);
         ran = status != STATUS_BAD_INPUT || replay->pcap.blocks > 0;
@@ -356,6 +357,7 @@ static int run(struct replay *replay)
         if (status == STATUS_OK)
             status = status_of_counts(replay);
     }
+    memory_file_close(&replay->pcap.file);
     if (ran && replay->options.pcap && finish_pcap(replay) != STATUS_OK)
         return STATUS_BAD_INPUT;
     return status;
@@ -371,7 +373,7 @@ int command_replay(int argc, char **argv)
     int status = run(&replay);
 
     export_free(&replay.export);
-    pcap_free(&replay.pcap);
+    free(replay.pcap.file.bytes);
     session_close(&replay.session);
     session_close(&replay.daemon.session);
     replay_inputs_free(&replay.inputs);

@@ -138,7 +138,7 @@ static char *dissect(struct pcap *pcap)
     snprintf(path, sizeof path, "%s/msg3.pcap", folder);
     FILE *file = fopen(path, "wb");
     assert_non_null(file);
-    assert_int_equal(fwrite(pcap->bytes, pcap->size, 1, file), 1);
+    assert_int_equal(fwrite(pcap->file.bytes, pcap->file.size, 1, file), 1);
     assert_int_equal(fclose(file), 0);
 
     snprintf(command, sizeof command, "WIRESHARK_CONFIG_DIR=%s tshark -n -V -r %s 2>/dev/null",
@@ -160,14 +160,16 @@ static void wireshark_reads_the_pcap_as_we_do(void **state)
     (void)state;
     static struct pdu pdus[RANDOM_PDUS];
     struct pcap pcap = {0};
+    pcap_start(&pcap);
     uint64_t random = 2;
     for (unsigned i = 0; i < RANDOM_PDUS; i++) {
         make_random_pdu(&pdus[i], &random);
         struct pcap_block block = block_of(&pdus[i], i);
         pcap_add(&pcap, &block);
     }
+    memory_file_close(&pcap.file);
     char *text = dissect(&pcap);
-    pcap_free(&pcap);
+    free(pcap.file.bytes);
 
     char *dissection = text;
     for (unsigned i = 0; i < RANDOM_PDUS; i++) {

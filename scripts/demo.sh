@@ -4,7 +4,7 @@
 : "${build_dir:?}"
 
 readonly PHYD=daemon/phyd PHYCTL=client/cli/phyctl
-readonly FAULTY_CLIENT=demo-gnb # as in client/cli/demo_fault.h
+readonly FAULTY_CLIENT=demo-gnb # as in client/cli/demo.c
 readonly DAEMON_START_SECONDS=60 DAEMON_STOP_SECONDS=10
 
 demo_dir=

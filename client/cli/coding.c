@@ -2,7 +2,6 @@
 
 #include <phyd/nr.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "client/cli/report.h"
 

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "client/cli/coding.h"
 #include "client/cli/commands.h"
 #include "client/cli/llr/rounds.h"
@@ -105,6 +107,6 @@ int command_decode(int argc, char **argv)
     exit_unless_ok(session_open(&session, arena_bytes, 1));
     int status = decode_rounds(&request, &session);
     session_close(&session);
-    llr_rounds_free(&request.rounds);
+    free(request.rounds.llrs);
     return status;
 }

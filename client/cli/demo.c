@@ -22,7 +22,7 @@ struct scene {
     const char *title;
     struct phyd_nr_grant grant;
     enum phyd_class job_class;
-    struct awgn channel;
+    struct awgn awgn;
     unsigned rounds;
 };
 
@@ -34,7 +34,7 @@ static const struct scene scenes[] = {
      .grant =
          {.prbs = 2, .rate_x2048 = 2 * 120, .symbols = 14, .dmrs_res = 36, .qm = 2, .layers = 1},
      .job_class = PHYD_CLASS_URGENT,
-     .channel = {.random = 586, .esn0_db = -9, .scale = 16, .qm = 2},
+     .awgn = {.random = 586, .esn0_db = -9, .scale = 16, .qm = 2},
      .rounds = ROUNDS},
     /* 2 dB above where 1% of such slots fail. */
     {.name = "slot",
@@ -42,7 +42,7 @@ static const struct scene scenes[] = {
      .grant =
          {.prbs = 273, .rate_x2048 = 2 * 948, .symbols = 14, .dmrs_res = 12, .qm = 8, .layers = 4},
      .job_class = PHYD_CLASS_SLOT,
-     .channel = {.random = 1, .esn0_db = 28, .scale = 4, .qm = 8},
+     .awgn = {.random = 1, .esn0_db = 28, .scale = 4, .qm = 8},
      .rounds = 1},
 };
 
@@ -110,7 +110,7 @@ static void print_block(const struct block *block)
         printf("QPSK");
     else
         printf("%uQAM on %u layers", 1U << ldpc->qm, ldpc->layers);
-    printf(", Es/N0 %g dB\n", scene->channel.esn0_db);
+    printf(", Es/N0 %g dB\n", scene->awgn.esn0_db);
 
     for (unsigned round = 0; round < block->rounds_run; round++) {
         printf("  round %u, rv %u: ", round, rv_sequence[round]);
@@ -124,7 +124,7 @@ static void print_block(const struct block *block)
 
 static int show(struct block *block, struct session *session)
 {
-    struct awgn awgn = block->scene->channel;
+    struct awgn awgn = block->scene->awgn;
     uint8_t *payload = allocate(block->jobs[0].output.bytes, 1);
     awgn_random_bytes(&awgn.random, payload, block->jobs[0].output.bytes);
     run(block, payload, awgn, session);

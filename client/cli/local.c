@@ -69,33 +69,32 @@ uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload)
     return memmove(arena, arena + job.output.offset, job.output.bytes);
 }
 
-void local_send(const struct phyd_job *job, const uint8_t *bits, struct awgn *channel,
-                uint8_t *arena)
+void local_send(const struct phyd_job *job, const uint8_t *bits, struct awgn *awgn, uint8_t *arena)
 {
     void *llrs = arena + job->input.offset;
     if (job->ldpc.llr_format == PHYD_LLR_I16)
-        awgn_send_i16(channel, bits, job->ldpc.coded_bits, llrs);
+        awgn_send_i16(awgn, bits, job->ldpc.coded_bits, llrs);
     else
-        awgn_send_i8(channel, bits, job->ldpc.coded_bits, llrs);
+        awgn_send_i8(awgn, bits, job->ldpc.coded_bits, llrs);
 }
 
-void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct awgn *channel,
+void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct awgn *awgn,
                     uint8_t *arena)
 {
     uint8_t *bits = local_encode(&job->ldpc, payload);
-    local_send(job, bits, channel, arena);
+    local_send(job, bits, awgn, arena);
     free(bits);
 }
 
-uint8_t *local_fill_random(const struct phyd_job *job, struct awgn *channel, uint8_t *arena)
+uint8_t *local_fill_random(const struct phyd_job *job, struct awgn *awgn, uint8_t *arena)
 {
     if (job->kind == PHYD_LDPC_ENCODE) {
-        awgn_random_bytes(&channel->random, arena + job->input.offset, job->input.bytes);
+        awgn_random_bytes(&awgn->random, arena + job->input.offset, job->input.bytes);
         return local_encode(&job->ldpc, arena + job->input.offset);
     }
     uint8_t *payload = allocate(job->output.bytes, 1);
-    awgn_random_bytes(&channel->random, payload, job->output.bytes);
-    channel->qm = job->ldpc.qm;
-    local_transmit(job, payload, channel, arena);
+    awgn_random_bytes(&awgn->random, payload, job->output.bytes);
+    awgn->qm = job->ldpc.qm;
+    local_transmit(job, payload, awgn, arena);
     return payload;
 }

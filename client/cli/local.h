@@ -29,14 +29,13 @@ struct phyd_job local_encode_job(const struct phyd_ldpc *ldpc);
 /* The coded bits of such a job, for the caller to free. */
 uint8_t *local_encode(const struct phyd_ldpc *ldpc, const uint8_t *payload);
 
-/* Fill the decode job's input with its coded bits, or its payload, as sent through the channel. */
-void local_send(const struct phyd_job *job, const uint8_t *bits, struct awgn *channel,
-                uint8_t *arena);
-void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct awgn *channel,
+/* Fill the decode job's input with its coded bits, or its payload, as sent through the noise. */
+void local_send(const struct phyd_job *job, const uint8_t *bits, struct awgn *awgn, uint8_t *arena);
+void local_transmit(const struct phyd_job *job, const uint8_t *payload, struct awgn *awgn,
                     uint8_t *arena);
 
 /* Fills an encode's or a decode's input from a random payload. Returns the right output, for the
  * caller to free. */
-uint8_t *local_fill_random(const struct phyd_job *job, struct awgn *channel, uint8_t *arena);
+uint8_t *local_fill_random(const struct phyd_job *job, struct awgn *awgn, uint8_t *arena);
 
 #endif

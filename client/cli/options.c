@@ -8,7 +8,6 @@
 enum {
     OPTION_SOCKET = FIRST_LONG_OPTION,
     OPTION_JSON,
-    OPTION_LOCAL,
 };
 
 struct common_options common_options;
@@ -42,27 +41,6 @@ const struct argp common_argp = {
             {0},
         },
     .parser = parse_common,
-};
-
-static error_t parse_local(int key, char *text, struct argp_state *state)
-{
-    (void)text, (void)state;
-    if (key == ARGP_KEY_END && common_options.local && common_options.socket)
-        exit(bad_input("--local uses no daemon: leave out it or --socket"));
-    if (key != OPTION_LOCAL)
-        return ARGP_ERR_UNKNOWN;
-    common_options.local = true;
-    return 0;
-}
-
-static const struct argp local_argp = {
-    .options =
-        (const struct argp_option[]){
-            {"local", OPTION_LOCAL, NULL, 0, "Run in this process, even if there is a daemon", -1},
-            {0},
-        },
-    .parser = parse_local,
-    .children = (const struct argp_child[]){{.argp = &common_argp}, {0}},
 };
 
 bool parse_unsigned(const char *text, uint32_t *value)
@@ -190,6 +168,11 @@ static error_t parse_known(int key, char *text, struct argp_state *state)
 
 struct arguments options_parse(const struct command_help *help, int argc, char **argv)
 {
+    if (help->has_local)
+        options_add(
+            (struct option_row[]){{"local", NULL, "Run in this process, even if there is a daemon",
+                                   TO_FLAG(common_options.local), .group = -1},
+                                  {0}});
     struct argp_option *options = allocate(known_count + 1, sizeof *options);
     for (size_t i = 0; i < known_count; i++) {
         const struct option_row *row = &known[i].row;
@@ -197,8 +180,7 @@ struct arguments options_parse(const struct command_help *help, int argc, char *
         options[i] =
             (struct argp_option){row->name, known[i].key, row->value, flags, row->help, row->group};
     }
-    const struct argp_child children[] = {{.argp = help->has_local ? &local_argp : &common_argp},
-                                          {0}};
+    const struct argp_child children[] = {{.argp = &common_argp}, {0}};
     const struct argp argp = {.options = options,
                               .parser = parse_known,
                               .args_doc = help->usage,
@@ -206,6 +188,8 @@ struct arguments options_parse(const struct command_help *help, int argc, char *
                               .children = children};
     parse_arguments(&argp, argc, argv, (void *)help);
     free(options);
+    if (common_options.local && common_options.socket)
+        exit(bad_input("--local uses no daemon: leave out it or --socket"));
     return arguments;
 }
 

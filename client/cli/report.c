@@ -118,6 +118,23 @@ _Noreturn void out_of_memory(void)
     exit(STATUS_FAILED);
 }
 
+void write_json_members(FILE *stream, json_t *object)
+{
+    const char *key, *separator = "";
+    json_t *value;
+    json_object_foreach(object, key, value)
+    {
+        if (json_is_false(value))
+            continue;
+        fprintf(stream, "%s%s", separator, key);
+        if (json_is_number(value))
+            fprintf(stream, json_is_real(value) ? " %g" : " %.0f", json_number_value(value));
+        else if (json_is_string(value))
+            fprintf(stream, " %s", json_string_value(value));
+        separator = ", ";
+    }
+}
+
 void print_json(json_t *object)
 {
     if (!object)

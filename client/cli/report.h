@@ -49,6 +49,9 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) char *new_text(const char
 /* Two lower-case digits a byte, for the caller to free. */
 char *hex_text(const uint8_t *bytes, size_t count);
 
+/* For people: "key value, key value". A boolean is named only if it is true. */
+void write_json_members(FILE *stream, json_t *object);
+
 /* Prints the object on one line, and releases it. */
 void print_json(json_t *object);
 

@@ -194,18 +194,11 @@ int session_submit(struct session *session, const struct phyd_job *jobs, unsigne
     return session_explain(phyd_submit(session->queue, jobs, count));
 }
 
-int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
-                    unsigned *count)
+int session_collect(struct session *session, bool wait, struct phyd_completion *completions,
+                    unsigned capacity, unsigned *count)
 {
-    int result = await(session, completions, capacity);
-    *count = result < 0 ? 0 : (unsigned)result;
-    return session_explain(result);
-}
-
-int session_poll(struct session *session, struct phyd_completion *completions, unsigned capacity,
-                 unsigned *count)
-{
-    int result = phyd_poll(session->queue, completions, capacity);
+    int result = wait ? await(session, completions, capacity)
+                      : phyd_poll(session->queue, completions, capacity);
     *count = result < 0 ? 0 : (unsigned)result;
     return session_explain(result);
 }

@@ -81,13 +81,11 @@ int session_run_watched(struct session *session, const struct phyd_job *job,
 int session_run_long(struct session *session, const struct phyd_job *job,
                      struct phyd_completion *completion);
 
-/* For a benchmark that keeps jobs in flight on the daemon. session_collect() waits for at least one
- * completion, and session_poll() takes those that have come. */
+/* For a benchmark that keeps jobs in flight on the daemon. session_collect() takes the completions
+ * that have come; with `wait`, at least one. */
 int session_submit(struct session *session, const struct phyd_job *jobs, unsigned count);
-int session_collect(struct session *session, struct phyd_completion *completions, unsigned capacity,
-                    unsigned *count);
-int session_poll(struct session *session, struct phyd_completion *completions, unsigned capacity,
-                 unsigned *count);
+int session_collect(struct session *session, bool wait, struct phyd_completion *completions,
+                    unsigned capacity, unsigned *count);
 
 static inline bool shows_daemon_gone(const struct phyd_completion *completion)
 {

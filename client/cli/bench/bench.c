@@ -13,6 +13,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
+#include "client/cli/watch/fields.h"
 #include "proto/clock.h"
 
 #define KERNEL_PROGRAM "phyctl-kernel-bench"
@@ -100,15 +101,6 @@ static json_t *counts_json(const struct bench_result *result)
                      "deep_skipped", (json_int_t)result->deep_skipped);
 }
 
-static json_t *recorder_json(const struct bench_result *result)
-{
-    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "written", (json_int_t)result->captures_written,
-                     "dropped", (json_int_t)result->captures_dropped, "rounds_dropped",
-                     (json_int_t)result->rounds_dropped, "shadow_checked",
-                     (json_int_t)result->shadow_checked, "shadow_skipped",
-                     (json_int_t)result->shadow_skipped);
-}
-
 static void report_json(const struct bench_case *bench_case, const struct bench_result *result,
                         const struct bench_result *load)
 {
@@ -129,8 +121,8 @@ static void report_json(const struct bench_case *bench_case, const struct bench_
     json_object_update_new(object, counts_json(result));
     if (bench_case->load)
         json_object_set_new(object, "load", counts_json(load));
-    if (bench_case_records(bench_case))
-        json_object_set_new(object, "recorder", recorder_json(result));
+    if (result->recorder)
+        json_object_set(object, "recorder", result->recorder);
     print_json(object);
 }
 
@@ -166,11 +158,13 @@ static void print_row(const struct bench_case *bench_case, const struct bench_re
         print_deep_passes("", result);
     if (bench_case->load)
         print_deep_passes("beside ", load);
-    if (bench_case_records(bench_case))
-        printf("  meanwhile %" PRIu64 " captures were written, %" PRIu64 " captures and %" PRIu64
-               " rounds dropped; the shadow check ran %" PRIu64 " jobs and skipped %" PRIu64 "\n",
-               result->captures_written, result->captures_dropped, result->rounds_dropped,
-               result->shadow_checked, result->shadow_skipped);
+    const json_t *rises = result->recorder;
+    if (rises)
+        printf("  meanwhile %lld captures were written, %lld captures and %lld rounds dropped; the "
+               "shadow check ran %lld jobs and skipped %lld\n",
+               number_at(rises, "written"), number_at(rises, "dropped"),
+               number_at(rises, "rounds_dropped"), number_at(rises, "shadow_checked"),
+               number_at(rises, "shadow_skipped"));
     fflush(stdout);
 }
 
@@ -203,7 +197,7 @@ static int judge(const struct bench_case *bench_case, const struct bench_result 
 
 static bool runs_by_default(const struct bench_case *bench_case, const char *backend)
 {
-    return !bench_case_records(bench_case) &&
+    return !(bench_case->load && bench_case->load->is_recorded) &&
            !(bench_case->is_for_gpu && strcmp(backend, phyd_backend_name(PHYD_BACKEND_CPU)) == 0);
 }
 
@@ -225,6 +219,7 @@ static int run_cases(const struct request *request)
             status = judge(&bench_cases[i], result, load);
         }
         worst = status > worst ? status : worst;
+        json_decref(result->recorder);
         free(load);
         free(result);
     }
@@ -258,7 +253,8 @@ int command_bench(int argc, char **argv)
     struct request request = parse_request(argc, argv);
     if (request.kernel)
         return launch_kernel_bench(request.liftings ? request.liftings : "384");
-    if (request.cells.count)
-        return cells_bench(&request.cells, request.limit.duration_ns);
-    return run_cases(&request);
+    if (!request.cells.count)
+        return run_cases(&request);
+    cells_bench(&request.cells, request.limit.duration_ns);
+    return STATUS_OK;
 }

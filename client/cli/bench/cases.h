@@ -29,11 +29,6 @@ struct bench_case {
     const struct bench_case *load;
 };
 
-static inline bool bench_case_records(const struct bench_case *bench_case)
-{
-    return bench_case->load && bench_case->load->is_recorded;
-}
-
 extern const struct bench_case bench_cases[BENCH_CASES];
 
 /* One of the jobs in a submit, without spans. */

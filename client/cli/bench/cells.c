@@ -91,7 +91,7 @@ static void add_result(struct traffic_result *sum, const struct traffic_result *
     histogram_merge(&sum->submit_lag_ns, &part->submit_lag_ns);
 }
 
-static int measure(const struct bench *bench, struct trial *trial)
+static void measure(const struct bench *bench, struct trial *trial)
 {
     const struct load *load = bench->request->load;
     struct crew *crew = crew_create();
@@ -111,14 +111,13 @@ static int measure(const struct bench *bench, struct trial *trial)
 
     char activity[32];
     snprintf(activity, sizeof activity, "%u cell%s", count, plural(count));
-    int status = crew_run(crew, bench->duration_ns, activity);
+    exit_unless_ok(crew_run(crew, bench->duration_ns, activity));
     for (unsigned i = 0; i < count; i++)
         add_result(&trial->cells, cells[i]);
     add_result(&trial->msg3s, msg3s);
     if (load_done)
         trial->load_per_second = *load_done * (double)NS_PER_SECOND / (double)bench->duration_ns;
     crew_destroy(crew);
-    return status;
 }
 
 /* Else the daemon never saw the whole load. */
@@ -208,47 +207,41 @@ static int judge(const struct trial *trial)
     return STATUS_OK;
 }
 
-static int run_trial(struct bench *bench, unsigned count, bool *has_held)
+/* Returns whether so many cells hold. */
+static bool run_trial(struct bench *bench, unsigned count)
 {
     struct trial *trial = allocate(1, sizeof *trial);
     trial->count = count;
-    int status = measure(bench, trial);
-    if (status == STATUS_OK) {
-        if (common_options.json)
-            report_json(bench, trial);
-        else
-            print_row(bench, trial);
-        fflush(stdout);
-        status = judge(trial);
-    }
-    *has_held = holds(&trial->cells);
+    measure(bench, trial);
+    if (common_options.json)
+        report_json(bench, trial);
+    else
+        print_row(bench, trial);
+    fflush(stdout);
+    exit_unless_ok(judge(trial));
+    bool has_held = holds(&trial->cells);
     free(trial);
-    return status;
+    return has_held;
 }
 
 /* Doubles the count until one fails, then halves the gap. */
-static int find_most(struct bench *bench, unsigned limit)
+static void find_most(struct bench *bench, unsigned limit)
 {
     unsigned most = 0, too_many = limit + 1;
     while (most + 1 < too_many) {
         unsigned count = most ? 2 * most : 1;
         if (count >= too_many)
             count = (most + too_many) / 2;
-        bool has_held;
-        int status = run_trial(bench, count, &has_held);
-        if (status != STATUS_OK)
-            return status;
-        *(has_held ? &most : &too_many) = count;
+        *(run_trial(bench, count) ? &most : &too_many) = count;
     }
     if (common_options.json)
         print_json(json_pack("{s:s, s:i}", "case", "most-cells", "cells", (int)most));
     else
         printf("The most cells that hold: %u%s\n", most,
                most == limit ? ", and no more were tried" : "");
-    return STATUS_OK;
 }
 
-int cells_bench(const struct cells_request *request, uint64_t duration_ns)
+void cells_bench(const struct cells_request *request, uint64_t duration_ns)
 {
     /* So that a missing daemon is reported once, and not by every process. */
     struct session session;
@@ -259,10 +252,10 @@ int cells_bench(const struct cells_request *request, uint64_t duration_ns)
                           .duration_ns = duration_ns,
                           .cell = traffic_of_cell(request->slot_us * NS_PER_US),
                           .msg3s = traffic_of_msg3s(request->slot_us * NS_PER_US)};
-    bool has_held;
-    int status = request->finds_most ? find_most(&bench, request->count)
-                                     : run_trial(&bench, request->count, &has_held);
+    if (request->finds_most)
+        find_most(&bench, request->count);
+    else
+        run_trial(&bench, request->count);
     traffic_destroy(bench.cell);
     traffic_destroy(bench.msg3s);
-    return status;
 }

@@ -21,7 +21,7 @@ struct cells_request {
 void cells_add_options(struct cells_request *request);
 void cells_finish_options(struct cells_request *request);
 
-/* Returns an enum exit_status. A missed deadline is a figure, and no failure. */
-int cells_bench(const struct cells_request *request, uint64_t duration_ns);
+/* A failure ends the program. A missed deadline is a figure, and no failure. */
+void cells_bench(const struct cells_request *request, uint64_t duration_ns);
 
 #endif

@@ -78,6 +78,7 @@ const void *crew_add(struct crew *crew, enum crew_habit habit, crew_work *work, 
 {
     void *result = share(result_bytes);
     pid_t parent = getpid();
+    fflush(stdout); /* or a member that fails would print what is buffered again */
     pid_t pid = fork();
     if (pid < 0)
         exit(check_failed("can't start a client process: %s", strerror(errno)));
@@ -86,7 +87,10 @@ const void *crew_add(struct crew *crew, enum crew_habit habit, crew_work *work, 
         /* Else the kernel may end each sleep 50 us late. */
         prctl(PR_SET_TIMERSLACK, 1);
         take_processors(habit);
-        _exit(getppid() == parent ? work(crew, task, result) : STATUS_FAILED);
+        if (getppid() != parent)
+            _exit(STATUS_FAILED);
+        work(crew, task, result);
+        _exit(STATUS_OK);
     }
     crew->members[crew->count++] = (struct member){pid, result, result_bytes};
     return result;

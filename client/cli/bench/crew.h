@@ -12,9 +12,9 @@ enum {
 
 struct crew;
 
-/* Returns an enum exit_status. `result` is zeroed, and is all that the parent sees of its memory.
- */
-typedef int crew_work(struct crew *crew, const void *task, void *result);
+/* A failure ends the member's process. `result` is zeroed, and is all that the parent sees of its
+ * memory. */
+typedef void crew_work(struct crew *crew, const void *task, void *result);
 
 struct crew *crew_create(void);
 void crew_destroy(struct crew *crew);

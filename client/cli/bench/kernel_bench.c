@@ -71,10 +71,10 @@ static void upload_llrs(struct bench *bench, const struct ldpc_block *block, dou
 {
     static uint8_t coded[NR_MAX_BUFFER_BITS / 8];
     size_t block_bytes = block->coded_bits;
-    struct awgn channel = {.random = 1, .esn0_db = esn0_db, .scale = 4, .qm = block->qm};
+    struct awgn awgn = {.random = 1, .esn0_db = esn0_db, .scale = 4, .qm = block->qm};
 
     for (size_t word = 0; word < CODEWORDS; word++) {
-        awgn_random_bytes(&channel.random, bench->sent[word], DATA_BYTES);
+        awgn_random_bytes(&awgn.random, bench->sent[word], DATA_BYTES);
         struct ldpc_encode_task task = {
             .block = *block,
             .input = bench->sent[word],
@@ -83,7 +83,7 @@ static void upload_llrs(struct bench *bench, const struct ldpc_block *block, dou
         struct ldpc_result result = ldpc_cpu_encode(bench->cpu, &task);
         if (block->coded_bits % 8)
             coded[block->coded_bits / 8] = result.edges[1];
-        awgn_send_i8(&channel, coded, block->coded_bits, bench->llrs + word * block_bytes);
+        awgn_send_i8(&awgn, coded, block->coded_bits, bench->llrs + word * block_bytes);
     }
     for (size_t i = CODEWORDS; i < BLOCKS; i++)
         memcpy(bench->llrs + i * block_bytes, bench->llrs + i % CODEWORDS * block_bytes,

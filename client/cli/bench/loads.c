@@ -32,11 +32,11 @@ struct long_load {
     struct phyd_completion completion; /* with no status if the crew ended before that job */
 };
 
-static int open_load(struct long_load *load, const char *name)
+static void open_load(struct long_load *load, const char *name)
 {
     uint64_t arena_bytes = 0;
     reserve_job(&arena_bytes, &load->job);
-    return session_open_as(&load->session, name, arena_bytes, 1);
+    exit_unless_ok(session_open_as(&load->session, name, arena_bytes, 1));
 }
 
 static bool note_share(void *context, double share)
@@ -47,11 +47,10 @@ static bool note_share(void *context, double share)
 }
 
 /* Runs the job until it ends or the crew does. */
-static int run_once(struct long_load *load)
+static void run_once(struct long_load *load)
 {
-    return session_run_watched(&load->session, &load->job,
-                               (struct job_watcher){note_share, load, NS_PER_MS},
-                               &load->completion);
+    struct job_watcher watcher = {note_share, load, NS_PER_MS};
+    exit_unless_ok(session_run_watched(&load->session, &load->job, watcher, &load->completion));
 }
 
 /* A pulse's front moves one cell a step, and halves. */
@@ -63,7 +62,7 @@ static bool has_right_front(const double *response)
     return response[WAVE_DISTANCE] == ldexp(1, -WAVE_DISTANCE);
 }
 
-static int run_wave(struct crew *crew, const void *task, void *result)
+static void run_wave(struct crew *crew, const void *task, void *result)
 {
     (void)task;
     const struct phyd_job job = {.kind = PHYD_WAVE,
@@ -75,9 +74,7 @@ static int run_wave(struct crew *crew, const void *task, void *result)
                                           .source_cell = {WAVE_SIDE / 2, WAVE_SIDE / 2},
                                           .receivers = 1}};
     struct long_load load = {.crew = crew, .job = job};
-    int status = open_load(&load, "bench-wave");
-    if (status != STATUS_OK)
-        return status;
+    open_load(&load, "bench-wave");
     const struct phyd_wave *wave = &load.job.wave;
     uint8_t *arena = load.session.arena;
     memset(arena + load.job.input.offset, 1, load.job.input.bytes);
@@ -86,17 +83,16 @@ static int run_wave(struct crew *crew, const void *task, void *result)
         (struct phyd_cell){WAVE_SIDE / 2, WAVE_SIDE / 2 + WAVE_DISTANCE};
 
     crew_await_start(crew);
-    while (status == STATUS_OK && !crew_is_over(crew, phyd_now_ns())) {
-        status = run_once(&load);
+    while (!crew_is_over(crew, phyd_now_ns())) {
+        run_once(&load);
         *(double *)result += load.share * WAVE_STEPS;
-        if (status == STATUS_OK && load.share * WAVE_STEPS > WAVE_DISTANCE + 1 &&
+        if (load.share * WAVE_STEPS > WAVE_DISTANCE + 1 &&
             !has_right_front((double *)(arena + load.job.output.offset)))
-            status = check_failed("wave: the pulse did not reach the receiver as it must");
+            exit(check_failed("wave: the pulse did not reach the receiver as it must"));
         if (load.completion.status)
             memset(arena + wave->field.offset, 0, wave->field.bytes);
     }
     session_close(&load.session);
-    return status;
 }
 
 static void fill_with_noise(uint8_t *arena, struct phyd_span span, uint64_t *random)
@@ -120,7 +116,7 @@ static bool is_convolved_at(uint8_t *arena, const struct phyd_job *job, size_t i
     return is_right;
 }
 
-static int run_convolve(struct crew *crew, const void *task, void *result)
+static void run_convolve(struct crew *crew, const void *task, void *result)
 {
     (void)task;
     const struct phyd_job job = {.kind = PHYD_CONVOLVE,
@@ -134,43 +130,36 @@ static int run_convolve(struct crew *crew, const void *task, void *result)
                                               .filter_type = PHYD_ELEMENT_CF32,
                                               .output_type = PHYD_ELEMENT_CF32}};
     struct long_load load = {.crew = crew, .job = job};
-    int status = open_load(&load, "bench-convolve");
-    if (status != STATUS_OK)
-        return status;
+    open_load(&load, "bench-convolve");
     uint8_t *arena = load.session.arena;
     uint64_t random = 1;
     fill_with_noise(arena, load.job.input, &random);
     fill_with_noise(arena, load.job.convolve.filter, &random);
 
     crew_await_start(crew);
-    while (status == STATUS_OK && !crew_is_over(crew, phyd_now_ns())) {
-        status = run_once(&load);
+    while (!crew_is_over(crew, phyd_now_ns())) {
+        run_once(&load);
         *(double *)result += load.share * CONVOLVE_SAMPLES;
-        for (size_t i = 0; load.completion.status && status == STATUS_OK && i < CONVOLVE_CHECKS;
-             i++) {
+        for (size_t i = 0; load.completion.status && i < CONVOLVE_CHECKS; i++) {
             size_t index = i * (CONVOLVE_SAMPLES - 1) / (CONVOLVE_CHECKS - 1);
             if (!is_convolved_at(arena, &load.job, index))
-                status = check_failed("convolve: sample %zu is not the direct sum", index);
+                exit(check_failed("convolve: sample %zu is not the direct sum", index));
         }
     }
     session_close(&load.session);
-    return status;
 }
 
-static int run_visits(struct crew *crew, const void *task, void *result)
+static void run_visits(struct crew *crew, const void *task, void *result)
 {
     (void)task;
     crew_await_start(crew);
     while (!crew_is_over(crew, phyd_now_ns())) {
         struct session session;
-        int status = session_open_as(&session, "bench-visitor", VISITOR_ARENA_BYTES, 1);
-        if (status != STATUS_OK)
-            return status;
+        exit_unless_ok(session_open_as(&session, "bench-visitor", VISITOR_ARENA_BYTES, 1));
         session_close(&session);
         ++*(double *)result;
         clock_sleep_until(phyd_now_ns() + PAUSE_NS);
     }
-    return STATUS_OK;
 }
 
 const struct load *load_named(const char *name)

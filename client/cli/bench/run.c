@@ -26,7 +26,7 @@ struct set {
     uint64_t submitted_ns;
     uint64_t uses; /* that have finished */
     unsigned unfinished;
-    unsigned lane; /* no two sets in flight share one; it picks their HARQ ids */
+    unsigned harq_group; /* no two sets in flight share one; it picks their HARQ ids */
 };
 
 struct run {
@@ -40,7 +40,7 @@ struct run {
     unsigned job_count;
     unsigned latest_set;
     unsigned in_flight;
-    uint32_t busy_lanes;
+    uint32_t busy_groups;
     uint32_t generation;
     uint64_t busy_since_ns;
     atomic_bool is_told_to_stop;
@@ -68,19 +68,19 @@ static uint64_t lay_out_jobs(struct run *run)
 static void make_inputs(struct run *run)
 {
     uint8_t *arena = run->session.arena;
-    struct awgn channel = {.random = 1,
-                           .esn0_db = run->bench_case->esn0_db,
-                           .scale = run->bench_case->llr_scale,
-                           .silent = run->bench_case->noise_only};
+    struct awgn awgn = {.random = 1,
+                        .esn0_db = run->bench_case->esn0_db,
+                        .scale = run->bench_case->llr_scale,
+                        .silent = run->bench_case->noise_only};
     if (run->upload.kind)
-        bench_signal_fill(&run->upload, arena, &channel.random);
+        bench_signal_fill(&run->upload, arena, &awgn.random);
     for (unsigned i = 0; i < run->job_count; i++) {
         const struct phyd_job *job = &run->jobs[i];
         if (job_family_of(job) == FAMILY_SIGNAL) {
-            bench_signal_fill(job, arena, &channel.random);
+            bench_signal_fill(job, arena, &awgn.random);
             run->expected[i] = bench_signal_expect(job, &run->upload, arena);
         } else {
-            run->expected[i] = local_fill_random(job, &channel, arena);
+            run->expected[i] = local_fill_random(job, &awgn, arena);
         }
     }
 }
@@ -124,11 +124,11 @@ static int submit_set(struct run *run)
     struct phyd_job *jobs = &run->jobs[index * count];
 
     set->unfinished = count;
-    set->lane = (unsigned)__builtin_ctz(~run->busy_lanes);
-    run->busy_lanes |= 1U << set->lane;
+    set->harq_group = (unsigned)__builtin_ctz(~run->busy_groups);
+    run->busy_groups |= 1U << set->harq_group;
     run->generation++;
     for (unsigned i = 0; i < count; i++)
-        prepare_job(run, &jobs[i], set->lane * count + i);
+        prepare_job(run, &jobs[i], set->harq_group * count + i);
 
     set->submitted_ns = phyd_now_ns();
     if (run->in_flight++ == 0)
@@ -177,7 +177,7 @@ static void finish_set(struct run *run, struct set *set, const struct phyd_compl
                                                     ? marks_ns[stage + 1] - marks_ns[stage]
                                                     : 0);
     set->uses++;
-    run->busy_lanes &= ~(1U << set->lane);
+    run->busy_groups &= ~(1U << set->harq_group);
     if (--run->in_flight == 0)
         result->busy_ns += now_ns - run->busy_since_ns;
 }
@@ -186,7 +186,7 @@ static int collect(struct run *run)
 {
     struct phyd_completion completions[MAX_COLLECTED];
     unsigned count = 0;
-    int status = session_collect(&run->session, completions, MAX_COLLECTED, &count);
+    int status = session_collect(&run->session, true, completions, MAX_COLLECTED, &count);
     uint64_t now_ns = phyd_now_ns();
     for (unsigned i = 0; i < count; i++) {
         const struct phyd_completion *completion = &completions[i];
@@ -321,10 +321,10 @@ static int measure_under_load(struct run *run, struct bench_limit limit, struct 
     return status != STATUS_OK ? status : load->status;
 }
 
-static uint64_t rise(const json_t *before, const json_t *after, const char *part, const char *key)
+static json_int_t rise(const json_t *before, const json_t *after, const char *part, const char *key)
 {
-    return (uint64_t)(number_at(json_object_get(after, part), key) -
-                      number_at(json_object_get(before, part), key));
+    return number_at(json_object_get(after, part), key) -
+           number_at(json_object_get(before, part), key);
 }
 
 static int measure_while_recording(struct run *run, struct bench_limit limit, struct run *load)
@@ -335,12 +335,12 @@ static int measure_while_recording(struct run *run, struct bench_limit limit, st
         status = measure_under_load(run, limit, load);
     if (status == STATUS_OK)
         status = status_fetch(&run->session, &after);
-    struct bench_result *result = run->result;
-    result->captures_written = rise(before, after, "recorder", "written");
-    result->captures_dropped = rise(before, after, "recorder", "dropped");
-    result->rounds_dropped = rise(before, after, "recorder", "rounds_dropped");
-    result->shadow_checked = rise(before, after, "shadow", "checked");
-    result->shadow_skipped = rise(before, after, "shadow", "skipped");
+    run->result->recorder = json_pack("{s:I, s:I, s:I, s:I, s:I}", "written",
+                                      rise(before, after, "recorder", "written"), "dropped",
+                                      rise(before, after, "recorder", "dropped"), "rounds_dropped",
+                                      rise(before, after, "recorder", "rounds_dropped"),
+                                      "shadow_checked", rise(before, after, "shadow", "checked"),
+                                      "shadow_skipped", rise(before, after, "shadow", "skipped"));
     json_decref(before);
     json_decref(after);
     return status;

@@ -2,6 +2,8 @@
 #ifndef CLIENT_CLI_BENCH_RUN_H
 #define CLIENT_CLI_BENCH_RUN_H
 
+#include <jansson.h>
+
 #include "client/cli/bench/cases.h"
 #include "client/cli/bench/histogram.h"
 
@@ -33,8 +35,9 @@ struct bench_result {
     uint64_t false_passes;  /* of noise alone */
     uint64_t deep_ran, deep_skipped;
     uint64_t unplanned;
-    /* If the load is recorded: how far the daemon's counts rose meanwhile. */
-    uint64_t captures_written, captures_dropped, rounds_dropped, shadow_checked, shadow_skipped;
+    /* If the load is recorded: how far the daemon's counts rose meanwhile. The caller releases it.
+     */
+    json_t *recorder;
 };
 
 /* Returns an enum exit_status, which is not about the outputs: those are counted. `load_result` is

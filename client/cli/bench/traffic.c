@@ -40,15 +40,15 @@ struct sender {
     unsigned in_flight;
 };
 
-static void fill(struct traffic *traffic, const struct phyd_job *job, struct awgn *channel)
+static void fill(struct traffic *traffic, const struct phyd_job *job, struct awgn *awgn)
 {
-    uint8_t *expected = local_fill_random(job, channel, traffic->arena);
+    uint8_t *expected = local_fill_random(job, awgn, traffic->arena);
     memcpy(traffic->arena + job->output.offset, expected, job->output.bytes);
     free(expected);
 }
 
 static struct traffic *create(uint64_t slot_ns, const struct phyd_job *set, unsigned set_jobs,
-                              unsigned sets, struct awgn channel)
+                              unsigned sets, struct awgn awgn)
 {
     struct traffic *traffic = allocate(1, sizeof *traffic);
     *traffic = (struct traffic){.slot_ns = slot_ns, .sets = sets, .set_jobs = set_jobs};
@@ -61,7 +61,7 @@ static struct traffic *create(uint64_t slot_ns, const struct phyd_job *set, unsi
     }
     traffic->arena = allocate(traffic->arena_bytes, 1);
     for (unsigned i = 0; i < sets * set_jobs; i++)
-        fill(traffic, &traffic->jobs[i], &channel);
+        fill(traffic, &traffic->jobs[i], &awgn);
     return traffic;
 }
 
@@ -96,22 +96,19 @@ static void poison(struct sender *sender, const struct phyd_job *job)
     memset(sender->session.arena + job->output.offset, BENCH_POISON, job->output.bytes);
 }
 
-static int open_sender(struct sender *sender, const char *name)
+static void open_sender(struct sender *sender, const char *name)
 {
     const struct traffic *traffic = sender->traffic;
     unsigned jobs = traffic->sets * traffic->set_jobs;
-    int status = session_open_as(&sender->session, name, traffic->arena_bytes, jobs);
-    if (status != STATUS_OK)
-        return status;
+    exit_unless_ok(session_open_as(&sender->session, name, traffic->arena_bytes, jobs));
     memcpy(sender->session.arena, traffic->arena, traffic->arena_bytes);
     for (unsigned i = 0; i < jobs; i++)
         poison(sender, &traffic->jobs[i]);
     sender->result->backend = phyd_daemon_backend(sender->session.connection);
-    return STATUS_OK;
 }
 
-static int check(struct sender *sender, const struct phyd_completion *completion,
-                 const struct phyd_job *answered, uint64_t latency_ns)
+static void check(struct sender *sender, const struct phyd_completion *completion,
+                  const struct phyd_job *answered, uint64_t latency_ns)
 {
     struct traffic_result *result = sender->result;
     const struct phyd_job *job = &sender->traffic->jobs[completion->cookie];
@@ -119,7 +116,7 @@ static int check(struct sender *sender, const struct phyd_completion *completion
     if (completion->status == PHYD_EXPIRED) {
         result->missed++;
         poison(sender, job); /* or its old answer would come round again */
-        return STATUS_OK;
+        return;
     }
     result->missed += (completion->flags & PHYD_DONE_LATE) != 0;
     histogram_add(&result->latency_ns, latency_ns);
@@ -128,7 +125,7 @@ static int check(struct sender *sender, const struct phyd_completion *completion
     else if (memcmp(sender->session.arena + job->output.offset,
                     sender->traffic->arena + answered->output.offset, job->output.bytes) != 0)
         result->wrong_outputs++;
-    return require_result(completion);
+    exit_unless_ok(require_result(completion));
 }
 
 static void let_go(const struct sender *sender, struct phyd_span span)
@@ -159,14 +156,14 @@ static void write_inputs(const struct sender *sender, unsigned set)
 
 /* A gNB only reads its outputs, so they are not poisoned. Instead each use of a set has the inputs
  * of another, and so a different answer. */
-static int submit_slot(struct sender *sender, unsigned set)
+static void submit_slot(struct sender *sender, unsigned set)
 {
     const struct traffic *traffic = sender->traffic;
     unsigned count = traffic->set_jobs;
     sender->result->jobs += count;
     if (sender->sets[set].unfinished) {
         sender->result->missed += count;
-        return STATUS_OK;
+        return;
     }
     struct phyd_job jobs[MAX_CELL_JOBS];
     uint64_t deadline_ns = phyd_now_ns() + traffic->slot_ns;
@@ -179,42 +176,37 @@ static int submit_slot(struct sender *sender, unsigned set)
     sender->sets[set].unfinished = count;
     sender->sets[set].input_set = input_set;
     sender->in_flight += count;
-    return session_submit(&sender->session, jobs, count);
+    exit_unless_ok(session_submit(&sender->session, jobs, count));
 }
 
 /* Takes the completions that have come; with `wait`, at least one. */
-static int collect_slots(struct sender *sender, bool wait)
+static void collect_slots(struct sender *sender, bool wait)
 {
     struct phyd_completion completions[MAX_CELL_JOBS];
     unsigned count = 0, set_jobs = sender->traffic->set_jobs;
-    int status = (wait ? session_collect : session_poll)(&sender->session, completions,
-                                                         MAX_CELL_JOBS, &count);
-    for (const struct phyd_completion *done = completions;
-         done < completions + count && status == STATUS_OK; done++) {
+    exit_unless_ok(session_collect(&sender->session, wait, completions, MAX_CELL_JOBS, &count));
+    for (const struct phyd_completion *done = completions; done < completions + count; done++) {
         unsigned set = done->cookie / set_jobs;
         const struct phyd_job *answered =
             &sender->traffic
                  ->jobs[sender->sets[set].input_set * set_jobs + done->cookie % set_jobs];
         sender->sets[set].unfinished--;
         sender->in_flight--;
-        status = check(sender, done, answered, done->completed_ns - done->submitted_ns);
+        check(sender, done, answered, done->completed_ns - done->submitted_ns);
         let_go(sender, sender->traffic->jobs[done->cookie].output);
     }
-    return status;
 }
 
-int traffic_send_slots(struct crew *crew, const void *task, void *result)
+void traffic_send_slots(struct crew *crew, const void *task, void *result)
 {
     const struct cell *cell = task;
     struct sender sender = {.traffic = cell->traffic, .result = result, .habits = cell->habits};
     uint64_t slot_ns = sender.traffic->slot_ns;
     for (unsigned set = 0; set < CELL_SETS; set++)
         sender.sets[set].input_set = set;
-    int status = open_sender(&sender, "bench-cell");
-    if (status != STATUS_OK)
-        return status;
-    for (uint64_t due_ns = crew_await_start(crew) + cell->offset_ns;
-         status == STATUS_OK && !crew_is_over(crew, due_ns); due_ns += slot_ns) {
+    open_sender(&sender, "bench-cell");
+    for (uint64_t due_ns = crew_await_start(crew) + cell->offset_ns; !crew_is_over(crew, due_ns);
+         due_ns += slot_ns) {
         clock_sleep_until(due_ns);
         unsigned set = sender.result->slots++ % CELL_SETS;
         if (phyd_now_ns() >= due_ns + slot_ns) {
@@ -224,32 +216,27 @@ int traffic_send_slots(struct crew *crew, const void *task, void *result)
         /* Unless it is needed, checking comes after the submits of all cells on this processor.
          * Else it would spread them over the slot, which is a lighter load. */
         if (sender.sets[set].unfinished)
-            status = collect_slots(&sender, false);
-        if (status == STATUS_OK)
-            status = submit_slot(&sender, set);
+            collect_slots(&sender, false);
+        submit_slot(&sender, set);
         histogram_add(&sender.result->submit_lag_ns, phyd_now_ns() - due_ns);
         sched_yield();
-        if (status == STATUS_OK)
-            status = collect_slots(&sender, false);
+        collect_slots(&sender, false);
         if (sender.habits.writes_inputs)
             write_inputs(&sender, (set + 1) % CELL_SETS);
     }
-    while (status == STATUS_OK && sender.in_flight)
-        status = collect_slots(&sender, true);
+    while (sender.in_flight)
+        collect_slots(&sender, true);
     session_close(&sender.session);
-    return status;
 }
 
-int traffic_send_msg3s(struct crew *crew, const void *task, void *result)
+void traffic_send_msg3s(struct crew *crew, const void *task, void *result)
 {
     struct sender sender = {.traffic = task, .result = result};
     const struct traffic *traffic = task;
-    int status = open_sender(&sender, "bench-msg3");
-    if (status != STATUS_OK)
-        return status;
+    open_sender(&sender, "bench-msg3");
     uint64_t random = 1;
-    for (uint64_t due_ns = crew_await_start(crew);
-         status == STATUS_OK && !crew_is_over(crew, due_ns); due_ns += traffic->slot_ns) {
+    for (uint64_t due_ns = crew_await_start(crew); !crew_is_over(crew, due_ns);
+         due_ns += traffic->slot_ns) {
         sender.result->slots++;
         if (phyd_now_ns() >= due_ns + traffic->slot_ns) {
             sender.result->overslept_slots++;
@@ -258,11 +245,9 @@ int traffic_send_msg3s(struct crew *crew, const void *task, void *result)
         clock_sleep_until(due_ns + awgn_random(&random) % traffic->slot_ns);
         struct timed_completion done;
         const struct phyd_job *job = &traffic->jobs[sender.result->jobs++ % traffic->sets];
-        status = session_run(&sender.session, job, &done);
-        if (status == STATUS_OK)
-            status = check(&sender, &done.completion, job, done.latency_ns);
+        exit_unless_ok(session_run(&sender.session, job, &done));
+        check(&sender, &done.completion, job, done.latency_ns);
         poison(&sender, job);
     }
     session_close(&sender.session);
-    return status;
 }

@@ -49,7 +49,7 @@ void bler_batch_lay_out(struct bler_batch *batch, const struct bler_link *link, 
  * nearby ones would give overlapping sequences. */
 static uint64_t stream_of(const struct attempt *attempt, unsigned slot, unsigned stream)
 {
-    uint64_t state = attempt->link->channel.random;
+    uint64_t state = attempt->link->awgn.random;
     state = awgn_random(&state) + attempt->first_block + slot;
     state = awgn_random(&state) + stream;
     return awgn_random(&state);
@@ -78,15 +78,15 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
         return;
     slot->rounds_sent = round + 1;
 
-    struct awgn channel = attempt->link->channel;
-    channel.random = stream_of(attempt, (unsigned)job->cookie, round);
-    if (!channel.silent) {
+    struct awgn awgn = attempt->link->awgn;
+    awgn.random = stream_of(attempt, (unsigned)job->cookie, round);
+    if (!awgn.silent) {
         struct phyd_job encode = local_encode_job(&job->ldpc);
         encode.input = slot->payload;
         encode.output = batch->coded;
         job_run(&batch->encoder, &encode, arena, UINT64_MAX);
     }
-    local_send(job, arena + batch->coded.offset, &channel, arena);
+    local_send(job, arena + batch->coded.offset, &awgn, arena);
 }
 
 static bool holds_payload(const struct bler_batch *batch, const struct bler_slot *slot)
@@ -114,8 +114,8 @@ static bool take_result(struct attempt *attempt, unsigned slot,
     outcome->rounds++;
     outcome->iterations += completion->ldpc.iterations;
     outcome->passed = completion->status == PHYD_OK;
-    outcome->right = outcome->passed && !attempt->link->channel.silent &&
-                     holds_payload(batch, &batch->slots[slot]);
+    outcome->right =
+        outcome->passed && !attempt->link->awgn.silent && holds_payload(batch, &batch->slots[slot]);
     if (!outcome->passed)
         attempt->open |= UINT64_C(1) << slot;
     return true;

@@ -20,7 +20,7 @@ enum {
 struct bler_link {
     struct phyd_job job; /* a valid decode, without spans or HARQ */
     struct coding coding;
-    struct awgn channel; /* its `random` is the seed */
+    struct awgn awgn; /* its `random` is the seed */
     double magnitude;
 };
 

@@ -34,12 +34,11 @@ static void write_title(char *title, const struct bler_link *link)
         append(title, ", Nref %u", ldpc->nref);
     if (link->coding.rounds > 1 || link->coding.rv[0] != 0)
         append(title, ", rv %s", link->coding.given[CODING_RV]);
-    if (link->channel.fade_symbols)
-        append(title, ", fades of %u", link->channel.fade_symbols);
-    if (link->channel.wrong_llrs)
-        append(title, ", %u wrong LLR%s", link->channel.wrong_llrs,
-               plural(link->channel.wrong_llrs));
-    if (link->channel.silent)
+    if (link->awgn.fade_symbols)
+        append(title, ", fades of %u", link->awgn.fade_symbols);
+    if (link->awgn.wrong_llrs)
+        append(title, ", %u wrong LLR%s", link->awgn.wrong_llrs, plural(link->awgn.wrong_llrs));
+    if (link->awgn.silent)
         append(title, ", noise only");
 }
 
@@ -99,10 +98,9 @@ static void report_json(const struct bler_run *run, const struct bler_curve *cur
     const struct phyd_ldpc *ldpc = &link->job.ldpc;
     json_t *object = coding_json(link);
     json_add(object, "{s:I, s:I, s:b, s:s, s:f, s:I}", "fading",
-             (json_int_t)link->channel.fade_symbols, "wrong_llrs",
-             (json_int_t)link->channel.wrong_llrs, "noise_only", link->channel.silent, "llr",
-             bler_format_names[ldpc->llr_format], "magnitude", link->magnitude, "seed",
-             (json_int_t)link->channel.random);
+             (json_int_t)link->awgn.fade_symbols, "wrong_llrs", (json_int_t)link->awgn.wrong_llrs,
+             "noise_only", link->awgn.silent, "llr", bler_format_names[ldpc->llr_format],
+             "magnitude", link->magnitude, "seed", (json_int_t)link->awgn.random);
     json_add(object, "{s:s, s:i, s:s, s:b}", "effort", effort_names[ldpc->effort], "max_iterations",
              ldpc->max_iterations, "backend", session_backend(&run->session), "daemon",
              run->session.connection != NULL);
@@ -138,7 +136,7 @@ static void measure_curve(const struct bler_request *request, struct bler_run *r
 
     if (common_options.json) {
         report_json(run, curve);
-    } else if (!run->link.channel.silent) {
+    } else if (!run->link.awgn.silent) {
         print_crossing(curve, 10);
         print_crossing(curve, 1);
     }

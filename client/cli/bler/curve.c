@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "client/cli/file.h"
 #include "client/cli/report.h"
@@ -24,19 +23,16 @@ static json_t *point_json(const struct bler_point *point)
     return object;
 }
 
-static json_t *crossing_json(const struct bler_curve *curve, double rate)
-{
-    return json_finite(bler_crossing(curve->points, curve->count, rate));
-}
-
 json_t *bler_curve_json(const struct bler_curve *curve)
 {
     json_t *points = json_array();
     for (unsigned i = 0; i < curve->count; i++)
         json_array_append_new(points, point_json(&curve->points[i]));
-    return json_pack("{s:s, s:s, s:o, s:o, s:o}", "title", curve->title, "label", curve->label,
-                     "esn0_db_at_10_percent", crossing_json(curve, 0.1), "esn0_db_at_1_percent",
-                     crossing_json(curve, 0.01), "points", points);
+    return json_pack(
+        "{s:s, s:s, s:o, s:o, s:o}", "title", curve->title, "label", curve->label,
+        "esn0_db_at_10_percent", json_finite(bler_crossing(curve->points, curve->count, 0.1)),
+        "esn0_db_at_1_percent", json_finite(bler_crossing(curve->points, curve->count, 0.01)),
+        "points", points);
 }
 
 /* These two return what is wrong, or NULL. */

@@ -46,18 +46,18 @@ static void add_options(struct bler_request *request)
          TO_CALL(read_sweep, request->sweep)},
         {"fading", "SYMBOLS",
          "Rayleigh block fading, with a new gain after this many symbols and in each round",
-         TO_NUMBER(link->channel.fade_symbols, 1, PHYD_MAX_CODED_BITS)},
+         TO_NUMBER(link->awgn.fade_symbols, 1, PHYD_MAX_CODED_BITS)},
         {"wrong-llrs", "N",
          "In each round, give this many LLRs the wrong sign and the format's largest magnitude",
-         TO_NUMBER(link->channel.wrong_llrs, 0, PHYD_MAX_CODED_BITS)},
+         TO_NUMBER(link->awgn.wrong_llrs, 0, PHYD_MAX_CODED_BITS)},
         {"noise-only", NULL, "Send nothing, and count the blocks that pass",
-         TO_FLAG(link->channel.silent)},
+         TO_FLAG(link->awgn.silent)},
         {"llr", "i8|i16", "The format of the LLRs (default: i16)",
          TO_CHOICE(link->job.ldpc.llr_format, bler_format_names)},
         {"magnitude", "M", "Their mean magnitude (default: 256, or 32 for i8)",
          TO_REAL(link->magnitude, 0.1, INT16_MAX)},
         {"seed", "N", "Of the payloads and the noise (default: 1)",
-         TO_NUMBER(link->channel.random, 0, UINT32_MAX)},
+         TO_NUMBER(link->awgn.random, 0, UINT32_MAX)},
         {.help = "The decoder:"},
         {"effort", "fast|deep", "Or fast,deep for a curve of each (default: fast)",
          TO_CALL(read_efforts, *request)},
@@ -99,8 +99,8 @@ static void fill_defaults(struct bler_request *request)
         link->magnitude =
             link->job.ldpc.llr_format == PHYD_LLR_I8 ? DEFAULT_I8_MAGNITUDE : DEFAULT_I16_MAGNITUDE;
     if (request->limit.errors == 0)
-        request->limit.errors = link->channel.silent ? UINT64_MAX : DEFAULT_ERRORS;
-    if (request->sweep.count == 0 && link->channel.silent)
+        request->limit.errors = link->awgn.silent ? UINT64_MAX : DEFAULT_ERRORS;
+    if (request->sweep.count == 0 && link->awgn.silent)
         request->sweep = (struct bler_sweep){.count = 1, .esn0_db = {0}};
     if (request->sweep.count == 0 && request->down_to == 0)
         request->down_to = default_down_to;
@@ -109,19 +109,19 @@ static void fill_defaults(struct bler_request *request)
 static int finish_measuring(struct bler_request *request)
 {
     struct bler_link *link = &request->link;
-    if (link->channel.silent && request->arguments.output)
+    if (link->awgn.silent && request->arguments.output)
         return bad_input("--noise-only gives a count and no curve: leave out -o");
-    if (link->channel.silent && link->channel.wrong_llrs)
+    if (link->awgn.silent && link->awgn.wrong_llrs)
         return bad_input("--noise-only sends no bits, so no LLR is wrong: leave out --wrong-llrs");
 
     link->coding = request->arguments.coding;
     if (!link->coding.given[CODING_RV])
         link->coding.given[CODING_RV] = "0";
     int status = coding_apply(&link->coding, &link->job);
-    if (status == STATUS_OK && link->channel.wrong_llrs > link->job.ldpc.coded_bits)
-        return bad_input("--wrong-llrs is %u, but a round has only %u LLRs",
-                         link->channel.wrong_llrs, link->job.ldpc.coded_bits);
-    link->channel.qm = link->job.ldpc.qm;
+    if (status == STATUS_OK && link->awgn.wrong_llrs > link->job.ldpc.coded_bits)
+        return bad_input("--wrong-llrs is %u, but a round has only %u LLRs", link->awgn.wrong_llrs,
+                         link->job.ldpc.coded_bits);
+    link->awgn.qm = link->job.ldpc.qm;
     fill_defaults(request);
     return status;
 }
@@ -129,7 +129,7 @@ static int finish_measuring(struct bler_request *request)
 static int check_plotting(const struct bler_request *request)
 {
     const struct block_arguments *arguments = &request->arguments;
-    if (options_given() > option_is_given("output"))
+    if (options_given() > (unsigned)option_is_given("output") + common_options.local)
         return bad_input("'%s' is taken as a file of curves to draw, which goes with no option but "
                          "-o (to measure, leave it out; lists have commas and no spaces)",
                          arguments->inputs.at[0]);
@@ -145,7 +145,7 @@ void bler_parse(int argc, char **argv, struct bler_request *request)
                                                       .flags = PHYD_JOB_UNRECORDED,
                                                       .job_class = PHYD_CLASS_BACKGROUND,
                                                       .ldpc = {.llr_format = PHYD_LLR_I16}},
-                                              .channel = {.random = 1}},
+                                              .awgn = {.random = 1}},
                                      .limit = {.blocks = DEFAULT_BLOCKS},
                                      .efforts = {PHYD_EFFORT_FAST},
                                      .effort_count = 1,

@@ -80,7 +80,7 @@ static void count_block(struct tally *tally, const struct bler_outcome *outcome)
 {
     struct bler_point *point = &tally->point;
     point->blocks++;
-    point->errors += tally->run->link.channel.silent ? outcome->passed : !outcome->right;
+    point->errors += tally->run->link.awgn.silent ? outcome->passed : !outcome->right;
     point->false_passes += outcome->passed && !outcome->right;
     point->rounds += outcome->rounds;
     point->iterations += outcome->iterations;
@@ -173,8 +173,8 @@ static int explain(const struct phyd_completion *failure)
 struct bler_point bler_run_point(struct bler_run *run, double esn0_db, struct bler_limit limit,
                                  const char *activity)
 {
-    run->link.channel.esn0_db = esn0_db;
-    awgn_set_magnitude(&run->link.channel, run->link.magnitude);
+    run->link.awgn.esn0_db = esn0_db;
+    awgn_set_magnitude(&run->link.awgn, run->link.magnitude);
     struct tally tally = {.run = run,
                           .limit = limit,
                           .activity = activity,

@@ -1,4 +1,6 @@
-#include "client/cli/diagnosis/sign.h"
+/* A block decodes with its LLRs negated. Is that the demapper's sign? A timing or frequency error
+ * can also turn QPSK half round, in most of a slot. */
+#include "client/cli/diagnosis/verdict.h"
 
 #include <math.h>
 

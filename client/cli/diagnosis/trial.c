@@ -17,7 +17,7 @@ enum {
      */
     ACCEPTED_AS_GIVEN_BITS = 16,
 
-    WORK_LANES = 16,
+    EDGES_A_VECTOR = 16,
     DEEP_WORK_FACTOR = 2,
     LLRS_A_UNIT_OF_WORK = 4,
 };
@@ -66,7 +66,7 @@ unsigned trial_blocks(const struct hypothesis *hypothesis)
 uint64_t trial_iteration_work(const struct nr_code *code, unsigned soft_count)
 {
     uint64_t edges = ldpc_graph_of(code->base_graph)->row_start[nr_rows_reached(code, soft_count)];
-    return edges * divide_up(code->lifting, WORK_LANES);
+    return edges * divide_up(code->lifting, EDGES_A_VECTOR);
 }
 
 /* The task that adds a round to inquiry->soft. */

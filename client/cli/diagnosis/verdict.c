@@ -1,7 +1,6 @@
 #include "client/cli/diagnosis/verdict.h"
 
 #include "client/cli/diagnosis/pattern.h"
-#include "client/cli/diagnosis/sign.h"
 #include "client/cli/diagnosis/trial.h"
 
 /* The blind estimates of noise reach this together about once in a hundred. */

@@ -1,4 +1,4 @@
-/* From the evidence to a verdict. Both set result->verdict and result->snr. */
+/* From the evidence to a verdict. The first two set result->verdict and result->snr. */
 #ifndef CLIENT_CLI_DIAGNOSIS_VERDICT_H
 #define CLIENT_CLI_DIAGNOSIS_VERDICT_H
 
@@ -9,5 +9,8 @@ void verdict_of_finding(struct inquiry *inquiry);
 
 /* When no hypothesis was accepted. */
 void verdict_of_signal(struct inquiry *inquiry, const struct blind_estimate *checks);
+
+/* For a block that decodes with its LLRs negated, once the result has its SNR and its pattern. */
+enum diagnosis_verdict sign_verdict(struct inquiry *inquiry);
 
 #endif

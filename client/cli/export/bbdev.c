@@ -9,7 +9,6 @@
 #include "client/cli/export/export.h"
 #include "client/cli/file.h"
 #include "client/cli/local.h"
-#include "client/cli/replay/findings.h"
 #include "client/cli/report.h"
 #include "kernels/ldpc/work.h"
 

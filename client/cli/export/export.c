@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "client/cli/file.h"
-#include "client/cli/replay/findings.h"
 #include "client/cli/report.h"
 #include "proto/ldpc_layout.h"
 

@@ -4,7 +4,6 @@
 
 #include <jansson.h>
 
-#include "client/cli/file.h"
 #include "client/cli/output.h"
 #include "client/cli/replay/case.h"
 

@@ -1,10 +1,9 @@
 /* LLRs exactly as the decoder got them, or a job's complex samples, as NumPy arrays. */
-#include <stdio.h>
 #include <string.h>
 
 #include "client/cli/export/export.h"
 #include "client/cli/npy.h"
-#include "client/cli/replay/findings.h"
+#include "client/cli/replay/signal.h"
 #include "client/cli/report.h"
 
 /* One round is a vector, and several are the rows of a matrix. */
@@ -48,14 +47,6 @@ int export_npy(struct export *export, const struct export_rounds *rounds)
 }
 
 /* NumPy has no complex int16, so such an array gets a last dimension of I and Q. */
-#include <string.h>
-
-#include "client/cli/export/export.h"
-#include "client/cli/npy.h"
-#include "client/cli/replay/findings.h"
-#include "client/cli/replay/signal.h"
-#include "client/cli/report.h"
-
 static int write_samples(struct export *export, unsigned pieces, const struct signal_array *array)
 {
     struct shape shape = array->shape;

@@ -1,5 +1,6 @@
+/* The wordings of each program that writes to a gNB's log. */
 /* A pattern goes on past its last number where it can, so that a cut line can't shorten one. */
-#include "client/cli/gnb_log/dialects.h"
+#include "client/cli/gnb_log/event.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/gnb_log/dialects.h"
-
 enum {
     RNTI_DIGITS = 4,
     MOST_DIGITS = 4,

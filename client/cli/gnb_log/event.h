@@ -80,6 +80,10 @@ struct gnb_dialect {
     const char *const *heading; /* the details of a GNB_EVENT_HEADING that each message has */
 };
 
+/* Those of dialects.c, up to one that is {0}; and the one for lines that have no tag. */
+extern const struct gnb_dialect gnb_dialects[];
+extern const struct gnb_dialect gnb_untagged;
+
 /* The first tag in the text, and its dialect; or NULL. */
 char *gnb_find_tag(char *text, const struct gnb_dialect **dialect);
 

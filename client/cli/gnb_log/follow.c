@@ -3,7 +3,6 @@
 #include "client/cli/gnb_log/follow.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/gnb_log/preambles.h"

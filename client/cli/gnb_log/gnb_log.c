@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "client/cli/gnb_log/cells.h"
-#include "client/cli/gnb_log/dialects.h"
 #include "client/cli/gnb_log/follow.h"
 #include "client/cli/gnb_log/lines.h"
 #include "client/cli/gnb_log/prefix.h"

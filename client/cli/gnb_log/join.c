@@ -233,10 +233,8 @@ static void weigh_candidate(void *context, const struct log_chain *chain, struct
     if (match.grade > choice->best.grade) {
         *choice = (struct choice){.join = join, .best = match};
         join->candidate_count = 0;
-        join->all_passed = true;
     }
     choice->contested |= claim->attempts > 1;
-    join->all_passed &= log_job_passed_in_time(log_chain_last(chain));
     if (join->candidate_count < LOG_JOIN_LISTED)
         join->candidates[join->candidate_count] = chain;
     join->candidate_count++;

@@ -37,7 +37,6 @@ struct log_join {
     /* JOINED, AMBIGUOUS and MISMATCH: the first few candidates. */
     const struct log_chain *candidates[LOG_JOIN_LISTED];
     size_t candidate_count;
-    bool all_passed;
     /* JOINED */
     unsigned rounds_found;
     bool by_rnti, contradicts_log;

@@ -10,8 +10,7 @@ int llr_read(const char *path, uint32_t count, double *llrs);
 /* The same for a NumPy matrix that has `rows` of them. */
 int llr_read_rows(const char *path, unsigned rows, uint32_t count, double *llrs);
 
-/* For those two. */
-int llr_read_npy(const char *path, unsigned rows, uint32_t count, double *llrs);
+/* The reader of text, which does not look at the signs. */
 int llr_read_text(const char *path, uint32_t count, double *llrs);
 
 /* For the readers: loads a file unless it is too large for `count` LLRs of `llr_bytes` each. */

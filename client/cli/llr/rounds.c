@@ -1,7 +1,5 @@
 #include "client/cli/llr/rounds.h"
 
-#include <stdlib.h>
-
 #include "client/cli/llr/llr.h"
 #include "client/cli/llr/quantize.h"
 #include "client/cli/report.h"
@@ -58,10 +56,4 @@ void llr_rounds_quantize(const struct llr_rounds *rounds, unsigned round, int16_
     if (loss.zeroed > count / 10)
         complain("warning: %s: %u of %u LLRs rounded to zero (are all rounds on one scale?)", path,
                  loss.zeroed, count);
-}
-
-void llr_rounds_free(struct llr_rounds *rounds)
-{
-    free(rounds->llrs);
-    rounds->llrs = NULL;
 }

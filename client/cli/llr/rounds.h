@@ -4,11 +4,10 @@
 
 #include "client/cli/coding.h"
 
-/* Start from {0}. */
 struct llr_rounds {
     const struct block_arguments *arguments;
     uint32_t count; /* in each round */
-    double *llrs;   /* of every round, one after the other */
+    double *llrs;   /* of every round, one after the other; the caller frees it */
     int exponent;   /* the power of two that they are multiplied by */
 };
 
@@ -22,7 +21,5 @@ const char *llr_rounds_path(const struct llr_rounds *rounds, unsigned round);
 
 /* Warns if much is lost. */
 void llr_rounds_quantize(const struct llr_rounds *rounds, unsigned round, int16_t *result);
-
-void llr_rounds_free(struct llr_rounds *rounds);
 
 #endif

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/report.h"
 #include "proto/clock.h"
 
 #define MAGIC_FOR_NANOSECONDS UINT32_C(0xa1b23c4d)

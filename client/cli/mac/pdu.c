@@ -146,20 +146,6 @@ json_t *mac_pdu_describe(const uint8_t *pdu, size_t size)
     return subpdus;
 }
 
-static void print_fields(json_t *fields)
-{
-    const char *separator = ": ";
-    for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at)) {
-        const json_t *value = json_object_iter_value(at);
-        printf("%s%s ", separator, json_object_iter_key(at));
-        if (json_is_string(value))
-            fputs(json_string_value(value), stdout);
-        else
-            printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        separator = ", ";
-    }
-}
-
 static void print_subpdu(const json_t *subpdu)
 {
     printf("%sLCID %2lld", json_object_get(subpdu, "lx") ? "LX " : "", number_at(subpdu, "lcid"));
@@ -168,7 +154,9 @@ static void print_subpdu(const json_t *subpdu)
     printf("  %s", text_at(subpdu, "name"));
     if (json_object_get(subpdu, "bytes"))
         printf(", %lld byte%s", number_at(subpdu, "bytes"), plural(number_at(subpdu, "bytes")));
-    print_fields(json_object_get(subpdu, "fields"));
+    if (json_object_get(subpdu, "fields"))
+        printf(": ");
+    write_json_members(stdout, json_object_get(subpdu, "fields"));
     putchar('\n');
 }
 

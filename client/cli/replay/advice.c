@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "client/cli/replay/findings.h"
+#include "client/cli/report.h"
 
 static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
     [DIAGNOSIS_ACCELERATOR_FAULT] =

@@ -4,6 +4,7 @@
 
 #include "client/cli/replay/coding.h"
 #include "client/cli/replay/findings.h"
+#include "client/cli/report.h"
 
 static void explain_seed(const struct replay_case *item, json_t *sentences)
 {

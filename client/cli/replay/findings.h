@@ -6,7 +6,6 @@
 #include <jansson.h>
 
 #include "client/cli/replay/case.h"
-#include "client/cli/report.h"
 
 /* What the verdict rests on, and then whatever else bears on the failure. */
 json_t *replay_evidence(const struct replay_case *item);

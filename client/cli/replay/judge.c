@@ -1,9 +1,7 @@
 /* From a case's rounds to its verdict. */
-#include <errno.h>
 
 #include "client/cli/local.h"
 #include "client/cli/replay/case.h"
-#include "client/cli/report.h"
 #include "proto/ldpc_layout.h"
 
 _Static_assert((int)CAPTURE_MAX_ROUNDS <= (int)DIAGNOSIS_MAX_ROUNDS, "a diagnosis takes any chain");

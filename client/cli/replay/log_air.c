@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "client/cli/file.h"
-#include "client/cli/replay/findings.h"
 #include "client/cli/report.h"
 
 /* Of OAI's pusch_dtx_threshold. Noise alone passes a low one. */

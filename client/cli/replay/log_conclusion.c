@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "client/cli/moment.h"
-#include "client/cli/replay/findings.h"
 #include "client/cli/replay/log_air.h"
 #include "client/cli/report.h"
 #include "client/cli/watch/fields.h"

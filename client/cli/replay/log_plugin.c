@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client/cli/replay/findings.h"
+#include "client/cli/report.h"
 
 enum {
     DEFAULT_RULE_PRBS = 8

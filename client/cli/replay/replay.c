@@ -162,18 +162,18 @@ static int refuse(const struct replay_input *input)
                      input->path);
 }
 
-static int run_input(struct replay *replay, const struct replay_input *input)
+static void run_input(struct replay *replay, const struct replay_input *input)
 {
     if (input->kind == REPLAY_CAPTURE) {
         start_capture(replay, input);
-        return STATUS_OK;
+        return;
     }
     drain(replay);
     int status = input->kind == REPLAY_BBDEV ? run_vector(replay, input->path) : refuse(input);
-    if (status != STATUS_BAD_INPUT)
-        return status;
-    count_refusal(replay, input->path);
-    return STATUS_OK;
+    if (status == STATUS_BAD_INPUT)
+        count_refusal(replay, input->path);
+    else
+        exit_unless_ok(status);
 }
 
 static void print_summary_json(const struct replay *replay)
@@ -223,15 +223,14 @@ static int replay_files(struct replay *replay)
         return bad_input("--export takes one capture, or the LLR files of one block, and not %s",
                          inputs->count > 1 ? "several inputs" : inputs->items[0].path);
 
-    int status = STATUS_OK;
     if (replay_inputs_have(inputs, REPLAY_BBDEV))
-        status = session_open_either(&replay->session, BBDEV_ARENA_BYTES, 1);
-    for (unsigned i = 0; status == STATUS_OK && i < inputs->count; i++)
-        status = run_input(replay, &inputs->items[i]);
+        exit_unless_ok(session_open_either(&replay->session, BBDEV_ARENA_BYTES, 1));
+    for (unsigned i = 0; i < inputs->count; i++)
+        run_input(replay, &inputs->items[i]);
     drain(replay);
-    if (status == STATUS_OK && !is_one_capture)
+    if (!is_one_capture)
         (common_options.json ? print_summary_json : print_summary)(replay);
-    return status;
+    return STATUS_OK;
 }
 
 /* LLR files, and a gNB's log */
@@ -243,7 +242,7 @@ static int replay_llr_files(struct replay *replay)
     int status = llr_rounds_read(&llrs, &options->arguments, options->job.ldpc.coded_bits);
     struct replay_case *item =
         status == STATUS_OK ? replay_case_of_llrs(&llrs, &options->job) : NULL;
-    llr_rounds_free(&llrs);
+    free(llrs.llrs);
     if (item && prepare_export(replay, item)) {
         item->search = options->search;
         replay_examine(item);
@@ -352,10 +351,9 @@ static int run(struct replay *replay)
         status = replay_gnb_log(replay);
         ran = status != STATUS_BAD_INPUT || replay->pcap.blocks > 0;
     } else {
-        status = (replay->options.has_coding ? replay_llr_files : replay_files)(replay);
-        ran = status == STATUS_OK && (replay->refused == 0 || replay->pcap.blocks > 0);
-        if (status == STATUS_OK)
-            status = status_of_counts(replay);
+        exit_unless_ok((replay->options.has_coding ? replay_llr_files : replay_files)(replay));
+        status = status_of_counts(replay);
+        ran = replay->refused == 0 || replay->pcap.blocks > 0;
     }
     memory_file_close(&replay->pcap.file);
     if (ran && replay->options.pcap && finish_pcap(replay) != STATUS_OK)

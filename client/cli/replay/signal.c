@@ -5,7 +5,6 @@
 
 #include "client/cli/file.h"
 #include "client/cli/moment.h"
-#include "client/cli/replay/findings.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
 
@@ -154,22 +153,10 @@ void replay_signal_json(const struct replay_case *item, json_t *object)
 
 /* Text */
 
-/* Takes the object. A flag is named only if it is set. */
+/* Takes the object. */
 static void write_settings(FILE *stream, json_t *settings)
 {
-    const char *key, *separator = "";
-    json_t *value;
-    json_object_foreach(settings, key, value)
-    {
-        if (json_is_false(value))
-            continue;
-        fprintf(stream, "%s%s", separator, key);
-        if (json_is_number(value))
-            fprintf(stream, json_is_real(value) ? " %g" : " %.0f", json_number_value(value));
-        else if (json_is_string(value))
-            fprintf(stream, " %s", json_string_value(value));
-        separator = ", ";
-    }
+    write_json_members(stream, settings);
     json_decref(settings);
 }
 

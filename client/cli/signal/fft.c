@@ -1,5 +1,3 @@
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "client/cli/commands.h"

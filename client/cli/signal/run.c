@@ -1,11 +1,11 @@
 #include "client/cli/signal/run.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "client/cli/channel/elements.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
@@ -82,14 +82,13 @@ static void scatter(struct run *run, const struct signal_layout *layout)
 /* The inputs are finite, so a result that is not has overflowed. */
 static int check_finite(const struct run *run, const struct signal_layout *layout)
 {
-    if (layout->output_format != PHYD_CF32)
-        return STATUS_OK;
-    const float *numbers = (const float *)(run->session.arena + run->output_span.offset);
-    for (size_t i = 0; i < (size_t)2 * layout->outputs * layout->output_samples; i++)
-        if (!isfinite(numbers[i]))
-            return bad_input("the result for %s overflows single precision, which ends at 3.4e38 "
-                             "(scale the input down, or lower --gain)",
-                             run->work->input.path);
+    const void *samples = run->session.arena + run->output_span.offset;
+    uint64_t count = (uint64_t)layout->outputs * layout->output_samples;
+    if (layout->output_format == PHYD_CF32 &&
+        elements_first_not_finite(PHYD_ELEMENT_CF32, samples, count) < count)
+        return bad_input("the result for %s overflows single precision, which ends at 3.4e38 "
+                         "(scale the input down, or lower --gain)",
+                         run->work->input.path);
     return STATUS_OK;
 }
 

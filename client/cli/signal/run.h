@@ -3,8 +3,6 @@
 #ifndef CLIENT_CLI_SIGNAL_RUN_H
 #define CLIENT_CLI_SIGNAL_RUN_H
 
-#include <jansson.h>
-
 #include "client/cli/signal/options.h"
 
 enum {

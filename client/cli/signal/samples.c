@@ -2,12 +2,10 @@
 
 #include <float.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/foreign.h"
-#include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "kernels/signal/sample.h"
 
@@ -218,16 +216,6 @@ void samples_copy_numbers(const struct samples *samples, void *destination)
     } else {
         memcpy(destination, array->data, count * size);
     }
-}
-
-void samples_complain_of_shape(const struct samples *samples, const char *format, ...)
-{
-    char expected[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(expected, sizeof expected, format, arguments);
-    va_end(arguments);
-    complain("%s has shape %s, but %s", samples->path, shape_text(&samples->shape).text, expected);
 }
 
 int samples_output_create(const char *path, const struct shape *shape,

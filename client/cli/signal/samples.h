@@ -6,6 +6,7 @@
 #include <phyd/job.h>
 
 #include "client/cli/npy.h"
+#include "client/cli/report.h"
 
 enum {
     MAX_FILE_SAMPLES = PHYD_MAX_FFT_SAMPLES
@@ -48,10 +49,10 @@ int samples_copy(const struct samples *samples, uint64_t first, uint64_t count, 
 bool samples_become_doubles(const struct samples *samples);
 void samples_copy_numbers(const struct samples *samples, void *destination);
 
-/* Says that the shape is not the one that the rest of the arguments describe. */
-__attribute__((format(printf, 2, 3))) void samples_complain_of_shape(const struct samples *samples,
-                                                                     const char *format, ...);
-#define wrong_shape(...) (samples_complain_of_shape(__VA_ARGS__), STATUS_BAD_INPUT)
+/* As bad_input(): says that the shape is not the one that the literal format describes. */
+#define wrong_shape(samples, format, ...)                                                          \
+    bad_input("%s has shape %s, but " format, (samples)->path, shape_text(&(samples)->shape).text, \
+              ##__VA_ARGS__)
 
 /* By the extension. A NumPy output is complex64. `role` is "input" or "output". */
 enum phyd_sample_format samples_format_of(const char *path);

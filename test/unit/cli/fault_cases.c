@@ -30,7 +30,7 @@ struct draw {
     const struct code *code;
     uint64_t *random;
     struct phyd_ldpc taken[DIAGNOSIS_MAX_ROUNDS];
-    struct awgn channel;
+    struct awgn awgn;
     double magnitude; /* the LLRs' mean */
 };
 
@@ -77,11 +77,11 @@ static void plan(struct draw *draw)
 static void set_channel(struct draw *draw, double margin_db)
 {
     draw->made->snr_db = draw->made->threshold_db + margin_db;
-    draw->channel.random = awgn_random(draw->random);
-    draw->channel.esn0_db = draw->made->snr_db;
-    draw->channel.qm = draw->made->sent[0].qm;
+    draw->awgn.random = awgn_random(draw->random);
+    draw->awgn.esn0_db = draw->made->snr_db;
+    draw->awgn.qm = draw->made->sent[0].qm;
     /* Rounding at this scale is slight, and send() brings it to the magnitude wanted. */
-    draw->channel.scale = fmin(exp2(8 - draw->made->snr_db / 3), 400);
+    draw->awgn.scale = fmin(exp2(8 - draw->made->snr_db / 3), 400);
 }
 
 static double mean_magnitude(const struct diagnosis_round *round)
@@ -96,7 +96,7 @@ static void send_round(struct draw *draw, unsigned round, const uint8_t *payload
 {
     struct phyd_ldpc wide = draw->taken[round];
     wide.llr_format = PHYD_LLR_I16;
-    add_round(&draw->made->input, &draw->channel, payload, draw->made->sent[round], wide);
+    add_round(&draw->made->input, &draw->awgn, payload, draw->made->sent[round], wide);
     struct diagnosis_round *added = &draw->made->input.rounds[round];
     bool narrow = draw->taken[round].llr_format == PHYD_LLR_I8;
     scale_round(added, gain * draw->magnitude / mean_magnitude(added),
@@ -146,14 +146,14 @@ static bool only_parameters_stop_it(const struct draw *draw)
 
 static bool make_decodes(struct draw *draw)
 {
-    draw->channel.fade_symbols = draw->made->variant % 4 == 3 ? 24 : 0;
+    draw->awgn.fade_symbols = draw->made->variant % 4 == 3 ? 24 : 0;
     send(draw, below(draw, 2) ? between(draw, -0.5, 1.5) : workable_db(draw));
     return rounds_decode(&draw->made->input);
 }
 
 static bool make_no_signal(struct draw *draw)
 {
-    draw->channel.silent = true;
+    draw->awgn.silent = true;
     send(draw, between(draw, -6, 3));
     for (unsigned round = 0; round < draw->code->rounds; round++)
         if (draw->made->variant % 5 == 0 || (draw->made->variant % 5 == 1 && round == 1))
@@ -163,7 +163,7 @@ static bool make_no_signal(struct draw *draw)
 
 static bool make_too_weak(struct draw *draw)
 {
-    draw->channel.fade_symbols = draw->made->variant % 4 == 3 ? 24 : 0;
+    draw->awgn.fade_symbols = draw->made->variant % 4 == 3 ? 24 : 0;
     send(draw, between(draw, -6, -1));
     return fails_with_any_effort(draw);
 }
@@ -304,10 +304,10 @@ static bool make_stale(struct draw *draw)
     made->payload = random_payload(draw->random, made->sent[0]);
 
     uint8_t *stale = random_payload(draw->random, made->sent[0]);
-    draw->channel.silent = made->variant % 4 == 3;
+    draw->awgn.silent = made->variant % 4 == 3;
     send_round(draw, 0, stale, between(draw, 1, 4));
     free(stale);
-    draw->channel.silent = false;
+    draw->awgn.silent = false;
     for (unsigned round = 1; round < rounds; round++)
         send_round(draw, round, made->payload, 1);
 

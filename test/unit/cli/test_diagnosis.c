@@ -23,7 +23,7 @@ static const struct phyd_ldpc msg3 = {.tbs = 56,
 
 static struct diagnosis_input input;
 static struct diagnosis result;
-static struct awgn channel;
+static struct awgn awgn;
 static uint8_t payload[PHYD_MAX_TBS / 8];
 
 static int start_afresh(void **state)
@@ -32,8 +32,8 @@ static int start_afresh(void **state)
     free_rounds(&input);
     diagnosis_release(&result);
     input.depth = DIAGNOSIS_QUICK;
-    channel = (struct awgn){.random = 1, .esn0_db = 3, .scale = 20, .qm = 2};
-    awgn_random_bytes(&channel.random, payload, sizeof payload);
+    awgn = (struct awgn){.random = 1, .esn0_db = 3, .scale = 20, .qm = 2};
+    awgn_random_bytes(&awgn.random, payload, sizeof payload);
     return 0;
 }
 
@@ -59,7 +59,7 @@ static struct phyd_ldpc with_rv(struct phyd_ldpc coding, unsigned rv)
 
 static void send(struct phyd_ldpc coding)
 {
-    add_round(&input, &channel, payload, coding, coding);
+    add_round(&input, &awgn, payload, coding, coding);
 }
 
 static void load_oai(const struct oai_vector *vector)
@@ -170,7 +170,7 @@ static void names_the_seed_as_far_as_it_can_be_known(void **state)
     struct phyd_ldpc sent = msg3;
     sent.flags = PHYD_LDPC_SCRAMBLED;
     sent.scrambling_seed = phyd_nr_scrambling_seed(RNTI, NID);
-    add_round(&input, &channel, payload, sent, msg3);
+    add_round(&input, &awgn, payload, sent, msg3);
     expect_payload(DIAGNOSIS_WRONG_SCRAMBLING, msg3.tbs);
     assert_int_equal(result.scrambling.fault, DIAGNOSIS_SCRAMBLING_NOT_UNDONE);
     assert_true(result.scrambling.rnti == RNTI && result.scrambling.nid == NID);
@@ -210,18 +210,18 @@ static void tells_a_size_from_its_padded_twin(void **state)
     sent.coded_bits = 576;
     struct phyd_ldpc taken = sent;
     taken.tbs = 128;
-    channel.esn0_db = 8;
+    awgn.esn0_db = 8;
     for (unsigned rv = 0; rv < 3; rv++)
-        add_round(&input, &channel, payload, with_rv(sent, rv), with_rv(taken, rv));
+        add_round(&input, &awgn, payload, with_rv(sent, rv), with_rv(taken, rv));
     expect_payload(DIAGNOSIS_WRONG_SIZE, sent.tbs);
 }
 
 static void returns_the_later_of_two_blocks(void **state)
 {
     (void)state;
-    channel.scale = 200;
-    add_round(&input, &channel, payload + 100, msg3, msg3);
-    channel.scale = 20;
+    awgn.scale = 200;
+    add_round(&input, &awgn, payload + 100, msg3, msg3);
+    awgn.scale = 20;
     send(with_rv(msg3, 2));
     assert_true(rounds_decode(&input));
     expect_payload(DIAGNOSIS_STALE_HARQ, msg3.tbs);
@@ -233,14 +233,14 @@ static void returns_the_later_of_two_blocks(void **state)
 static void combines_sixteen_unlike_rounds(void **state)
 {
     (void)state;
-    channel.esn0_db = -14;
+    awgn.esn0_db = -14;
     for (unsigned round = 0; round < DIAGNOSIS_MAX_ROUNDS; round++) {
         struct phyd_ldpc coding = with_rv(msg3, round % 4);
         coding.coded_bits += 96 * (round % 3);
         coding.llr_format = round % 2 ? PHYD_LLR_I8 : PHYD_LLR_I16;
         coding.gain = round % 2 ? 8 * PHYD_GAIN_ONE : 0;
-        channel.scale = round % 2 ? 20 : 160;
-        add_round(&input, &channel, payload, coding, with_rv(coding, (round + 1) % 4));
+        awgn.scale = round % 2 ? 20 : 160;
+        add_round(&input, &awgn, payload, coding, with_rv(coding, (round + 1) % 4));
     }
     free((void *)input.rounds[0].llrs);
     input.rounds[0].llrs = NULL;
@@ -256,15 +256,15 @@ static void diagnoses_the_largest_block(void **state)
     (void)state;
     struct phyd_ldpc coding = {
         .tbs = 1277992, .coded_bits = 1572480, .base_graph = 1, .qm = 2, .layers = 4};
-    channel.esn0_db = 9;
-    channel.scale = 4;
+    awgn.esn0_db = 9;
+    awgn.scale = 4;
     send(coding);
     input.rounds[0].coding.rv = 3;
     expect_payload(DIAGNOSIS_WRONG_RV, coding.tbs);
 
     /* Interference on one block is no fault that is known. */
     input.rounds[0].coding.rv = 0;
-    awgn_random_bytes(&channel.random, (uint8_t *)input.rounds[0].llrs + 500000, 2000);
+    awgn_random_bytes(&awgn.random, (uint8_t *)input.rounds[0].llrs + 500000, 2000);
     expect(DIAGNOSIS_UNDETERMINED);
     assert_true(result.blocks == 152 && result.blocks_passed == 151 && result.traced_block == 48);
 }
@@ -279,14 +279,14 @@ static void diagnoses_a_code_block_and_its_soft_bits(void **state)
                                .lifting = 40,
                                .filler_bits = 16};
     const size_t payload_bits = 400 - 16 - 24;
-    channel.scale = 5;
+    awgn.scale = 5;
     send(coding);
     input.rounds[0].coding.filler_bits = 32;
     expect_payload(DIAGNOSIS_WRONG_SIZE, payload_bits);
     assert_int_equal(result.rounds[0].corrected.filler_bits, 16);
 
     int16_t stale[1200];
-    awgn_random_bytes(&channel.random, (uint8_t *)stale, sizeof stale);
+    awgn_random_bytes(&awgn.random, (uint8_t *)stale, sizeof stale);
     input.rounds[0].coding = coding;
     input.soft_in = stale;
     input.soft_in_count = COUNT_OF(stale);
@@ -299,7 +299,7 @@ static void rejects_noise_that_the_receiver_passes(void **state)
 {
     (void)state;
     struct phyd_ldpc coding = {.coded_bits = 100, .base_graph = 2, .qm = 2, .lifting = 2};
-    channel.silent = true;
+    awgn.silent = true;
     for (unsigned lucky = 0; lucky < 3; free_rounds(&input)) {
         send(coding);
         if (!rounds_decode(&input))
@@ -321,11 +321,11 @@ static void a_pass_after_a_round_of_noise_is_no_luck(void **state)
     unsigned passes = 0;
     for (unsigned seed = 0; seed < (SANITIZED ? 2 : 30); seed++) {
         start_afresh(state);
-        channel = (struct awgn){.random = seed, .esn0_db = 0, .qm = 2, .silent = true};
-        awgn_set_magnitude(&channel, 30);
+        awgn = (struct awgn){.random = seed, .esn0_db = 0, .qm = 2, .silent = true};
+        awgn_set_magnitude(&awgn, 30);
         send(with_rv(coding, 2));
-        channel = (struct awgn){.random = channel.random, .esn0_db = 24, .qm = 6};
-        awgn_set_magnitude(&channel, 1000);
+        awgn = (struct awgn){.random = awgn.random, .esn0_db = 24, .qm = 6};
+        awgn_set_magnitude(&awgn, 1000);
         send(coding);
         if (!rounds_decode(&input))
             continue;
@@ -345,7 +345,7 @@ static void half_a_slot_inverted_proves_no_other_seed(void **state)
     for (unsigned seed = 0; seed < (SANITIZED ? 1 : 3); seed++) {
         start_afresh(state);
         input.depth = DIAGNOSIS_THOROUGH;
-        channel = (struct awgn){.random = seed, .esn0_db = 3, .scale = 20, .qm = 2};
+        awgn = (struct awgn){.random = seed, .esn0_db = 3, .scale = 20, .qm = 2};
         for (unsigned round = 0; round < 4; round++) {
             send(with_rv(coding, round));
             for (unsigned i = 0; i < coding.coded_bits / 2; i++)
@@ -362,8 +362,8 @@ static void coarse_noise_shows_no_pattern(void **state)
 {
     for (unsigned number = 0; number < (SANITIZED ? 2 : 12); number++) {
         start_afresh(state);
-        channel = (struct awgn){.random = number, .qm = 2, .silent = true};
-        awgn_set_magnitude(&channel, 1000);
+        awgn = (struct awgn){.random = number, .qm = 2, .silent = true};
+        awgn_set_magnitude(&awgn, 1000);
         struct phyd_ldpc coding = msg3;
         coding.coded_bits = number % 4 == 3 ? 72000 : 1920;
         for (unsigned round = 0; round < (number % 4 == 3 ? 1 : 4); round++) {
@@ -385,13 +385,13 @@ static void padding_under_a_wrong_size_is_no_payload_of_zeros(void **state)
     unsigned passes = 0;
     for (unsigned seed = 0; seed < (SANITIZED ? 1 : 12); seed++) {
         start_afresh(state);
-        channel = (struct awgn){.random = seed, .esn0_db = 15, .scale = 1, .qm = 2};
+        awgn = (struct awgn){.random = seed, .esn0_db = 15, .scale = 1, .qm = 2};
         memset(payload, 0, sizeof payload);
-        awgn_random_bytes(&channel.random, payload, 7);
+        awgn_random_bytes(&awgn.random, payload, 7);
         sent = taken;
         sent.tbs = 768;
         for (unsigned round = 0; round < 4; round++)
-            add_round(&input, &channel, payload, with_rv(sent, round), with_rv(taken, round));
+            add_round(&input, &awgn, payload, with_rv(sent, round), with_rv(taken, round));
         passes += rounds_decode(&input);
         expect_payload(DIAGNOSIS_WRONG_SIZE, sent.tbs);
     }
@@ -402,8 +402,8 @@ static void noise_after_a_pass_changes_nothing(void **state)
 {
     (void)state;
     send(msg3);
-    channel.silent = true;
-    channel.scale *= 20;
+    awgn.silent = true;
+    awgn.scale *= 20;
     send(with_rv(msg3, 0));
     assert_false(rounds_decode(&input));
     expect_payload(DIAGNOSIS_DECODES, msg3.tbs);
@@ -415,7 +415,7 @@ static void knows_rounds_that_can_never_decode(void **state)
     (void)state;
     struct phyd_ldpc coding = with_rv(msg3, 1);
     coding.coded_bits = 144;
-    channel.esn0_db = 20;
+    awgn.esn0_db = 20;
     send(coding);
     expect(DIAGNOSIS_UNDETERMINED);
     assert_true(isinf(result.needed_db));
@@ -424,8 +424,8 @@ static void knows_rounds_that_can_never_decode(void **state)
 static void sums_past_16_bits_are_not_clipped(void **state)
 {
     (void)state;
-    channel.esn0_db = -11.5;
-    channel.scale = 4000;
+    awgn.esn0_db = -11.5;
+    awgn.scale = 4000;
     unsigned decoded = 0;
     for (unsigned tries = 0; tries < 20; tries++) {
         free_rounds(&input);
@@ -444,9 +444,9 @@ static void sums_past_16_bits_are_not_clipped(void **state)
 static void large_wrong_llrs_prove_no_other_coding(void **state)
 {
     (void)state;
-    channel.esn0_db = 10;
-    channel.scale = 12;
-    channel.wrong_llrs = 45;
+    awgn.esn0_db = 10;
+    awgn.scale = 12;
+    awgn.wrong_llrs = 45;
     for (unsigned tries = 0; tries < 8; tries++) {
         free_rounds(&input);
         send(msg3);
@@ -469,7 +469,7 @@ static void reports_each_round(void **state)
     for (uint32_t i = 0; i < 700; i++)
         llrs[i] = pattern[i % COUNT_OF(pattern)];
     input.rounds[input.round_count++] = (struct diagnosis_round){coding, llrs};
-    channel.esn0_db = 10;
+    awgn.esn0_db = 10;
     coding.llr_format = PHYD_LLR_I16;
     send(with_rv(coding, 2));
     expect_payload(DIAGNOSIS_DECODES, msg3.tbs);

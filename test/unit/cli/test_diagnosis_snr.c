@@ -20,14 +20,14 @@ static struct phyd_ldpc coding_with(unsigned tbs, unsigned base_graph, unsigned 
 }
 
 /* With `garbled`, the signs are lost, so that only the magnitudes can tell the SNR. */
-static struct diagnosis diagnose_one(struct phyd_ldpc coding, struct awgn channel, double magnitude,
+static struct diagnosis diagnose_one(struct phyd_ldpc coding, struct awgn awgn, double magnitude,
                                      bool garbled)
 {
     struct diagnosis_input input = {.depth = DIAGNOSIS_QUICK};
     uint8_t *payload = random_payload(&random_state, coding);
-    channel.random = awgn_random(&random_state);
-    awgn_set_magnitude(&channel, magnitude);
-    add_round(&input, &channel, payload, coding, coding);
+    awgn.random = awgn_random(&random_state);
+    awgn_set_magnitude(&awgn, magnitude);
+    add_round(&input, &awgn, payload, coding, coding);
     void *llrs = (void *)input.rounds[0].llrs;
     for (uint32_t i = 0; garbled && i < coding.coded_bits; i++)
         if (awgn_random(&random_state) & 1)
@@ -61,11 +61,11 @@ static void needs_what_the_decoder_was_measured_to(void **state)
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         struct phyd_ldpc coding =
             coding_with(points[i].tbs, points[i].base_graph, points[i].qm, points[i].coded_bits);
-        struct awgn channel = {.esn0_db = points[i].db + 1, .qm = points[i].qm};
-        struct diagnosis result = diagnose_one(coding, channel, 500, false);
+        struct awgn awgn = {.esn0_db = points[i].db + 1, .qm = points[i].qm};
+        struct diagnosis result = diagnose_one(coding, awgn, 500, false);
         assert_near(result.needed_db, points[i].db, 0.3);
         assert_int_equal(result.snr.source, DIAGNOSIS_SNR_PAYLOAD);
-        assert_near(result.snr.db, channel.esn0_db, points[i].tbs < 100 ? 2 : 0.6);
+        assert_near(result.snr.db, awgn.esn0_db, points[i].tbs < 100 ? 2 : 0.6);
     }
 }
 
@@ -80,8 +80,8 @@ static void reads_every_modulation_from_its_magnitudes(void **state)
 
     for (size_t i = 0; i < COUNT_OF(points); i += SANITIZED ? 5 : 1) {
         struct phyd_ldpc coding = coding_with(1032, 2, points[i].qm, 4800);
-        struct awgn channel = {.esn0_db = points[i].db, .qm = points[i].qm};
-        struct diagnosis result = diagnose_one(coding, channel, points[i].magnitude, true);
+        struct awgn awgn = {.esn0_db = points[i].db, .qm = points[i].qm};
+        struct diagnosis result = diagnose_one(coding, awgn, points[i].magnitude, true);
         assert_int_equal(result.verdict, DIAGNOSIS_UNDETERMINED);
         assert_int_equal(result.snr.source, DIAGNOSIS_SNR_SHAPE);
         assert_true(result.snr.low_db < points[i].db && points[i].db < result.snr.high_db);
@@ -92,21 +92,21 @@ static void reads_every_modulation_from_its_magnitudes(void **state)
 static void hears_a_faint_signal_in_the_checks(void **state)
 {
     (void)state;
-    struct awgn channel = {.esn0_db = -20, .qm = 2};
-    struct diagnosis result = diagnose_one(coding_with(240, 2, 2, 32000), channel, 100, false);
+    struct awgn awgn = {.esn0_db = -20, .qm = 2};
+    struct diagnosis result = diagnose_one(coding_with(240, 2, 2, 32000), awgn, 100, false);
     assert_int_equal(result.verdict, DIAGNOSIS_TOO_WEAK);
     assert_int_equal(result.snr.source, DIAGNOSIS_SNR_CHECKS);
-    assert_near(result.snr.db, channel.esn0_db, 1.5);
+    assert_near(result.snr.db, awgn.esn0_db, 1.5);
 }
 
 static void takes_no_fading_signal_for_noise(void **state)
 {
     (void)state;
-    struct awgn channel = {.esn0_db = 12, .qm = 2, .fade_symbols = 4};
-    struct diagnosis result = diagnose_one(coding_with(288, 2, 2, 1920), channel, 300, true);
+    struct awgn awgn = {.esn0_db = 12, .qm = 2, .fade_symbols = 4};
+    struct diagnosis result = diagnose_one(coding_with(288, 2, 2, 1920), awgn, 300, true);
     assert_int_equal(result.verdict, DIAGNOSIS_UNDETERMINED);
-    channel.silent = true;
-    result = diagnose_one(coding_with(288, 2, 2, 1920), channel, 300, true);
+    awgn.silent = true;
+    result = diagnose_one(coding_with(288, 2, 2, 1920), awgn, 300, true);
     assert_int_equal(result.verdict, DIAGNOSIS_NO_SIGNAL);
 }
 

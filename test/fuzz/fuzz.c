@@ -2,11 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "client/cli/report.h"
+#include "test/support/daemon.h"
+#include "test/support/json.h"
 
 /* The folder. Each input is a file, so a disk would set the pace. */
 
@@ -22,16 +23,10 @@ static void remove_files(void)
             unlinkat(dirfd(folder), entry->d_name, 0);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info, (void)type, (void)place;
-    return remove(path);
-}
-
 static void remove_folder(void)
 {
     closedir(folder);
-    nftw(folder_path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    remove_tree(folder_path);
 }
 
 void fuzz_start(void)
@@ -149,14 +144,8 @@ bool fuzz_was_accepted(int status, const char *name)
 
 unsigned assert_json_lines(const char *text)
 {
-    unsigned count = 0;
-    for (; *text; count++) {
-        size_t length = strcspn(text, "\n");
-        json_t *object = json_loadb(text, length, JSON_REJECT_DUPLICATES, NULL);
-        if (!json_is_object(object) || text[length] != '\n')
-            fail_msg("\"%.*s\" is not a line with a JSON object", (int)length, text);
-        json_decref(object);
-        text += length + 1;
-    }
-    return count;
+    json_t *objects = parse_lines(text);
+    size_t count = json_array_size(objects);
+    json_decref(objects);
+    return (unsigned)count;
 }

@@ -7,6 +7,7 @@
 #include "proto/kinds.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/seed_jobs.h"
+#include "test/support/coding.h"
 #include "test/support/made_capture.h"
 
 enum {
@@ -67,7 +68,7 @@ static void seed_capture(const struct capture *capture)
 
 static void seed_chain(double esn0_db, unsigned rounds)
 {
-    struct phyd_ldpc coding = {.tbs = 24, .coded_bits = 96, .base_graph = 2, .qm = 2, .layers = 1};
+    struct phyd_ldpc coding = qpsk_block(24, 2, 96);
     struct awgn channel = {.random = 1, .esn0_db = esn0_db, .scale = 8, .qm = 2};
     struct made_capture *made = made_capture_send(coding, rounds, &channel);
     seed_capture(&made->capture);

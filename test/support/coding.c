@@ -11,6 +11,27 @@
 #include "test/support/check.h"
 #include "test/support/reference.h"
 
+const struct phyd_ldpc msg3_coding = {
+    .tbs = 56, .coded_bits = 864, .base_graph = 2, .qm = 2, .layers = 1};
+
+struct phyd_ldpc qpsk_block(uint32_t tbs, unsigned base_graph, uint32_t coded_bits)
+{
+    return (struct phyd_ldpc){.tbs = tbs,
+                              .coded_bits = coded_bits,
+                              .base_graph = (uint8_t)base_graph,
+                              .qm = 2,
+                              .layers = 1};
+}
+
+struct phyd_ldpc harq_round(struct phyd_ldpc coding, unsigned round)
+{
+    static const uint8_t versions[] = {0, 2, 3, 1};
+    coding.flags &= ~(uint32_t)PHYD_LDPC_NEW_DATA;
+    coding.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
+    coding.rv = versions[round % COUNT_OF(versions)];
+    return coding;
+}
+
 struct phyd_job encode_job_for(struct phyd_ldpc coding)
 {
     return (struct phyd_job){
@@ -111,6 +132,17 @@ void set_llr(const struct phyd_ldpc *coding, void *llrs, uint32_t index, int val
         ((int8_t *)llrs)[index] = (int8_t)value;
 }
 
+void write_noisy_llrs(struct phyd_ldpc coding, const uint8_t *input, struct awgn *channel,
+                      void *llrs)
+{
+    uint8_t *codeword = encode_locally(coding, input);
+    if (coding.llr_format == PHYD_LLR_I16)
+        awgn_send_i16(channel, codeword, coding.coded_bits, llrs);
+    else
+        awgn_send_i8(channel, codeword, coding.coded_bits, llrs);
+    free(codeword);
+}
+
 void write_clean_llrs(const struct phyd_ldpc *coding, const uint8_t *codeword, void *llrs)
 {
     for (uint32_t i = 0; i < coding->coded_bits; i++)
@@ -139,12 +171,44 @@ const char *describe_job(const struct phyd_job *job, char text[DESCRIPTION_BYTES
     return text;
 }
 
-void run_passes(struct ldpc_work *work, struct ldpc_cpu *cpu, struct phyd_completion *completion)
+void soft_bits_start(struct soft_bits *soft, unsigned blocks)
+{
+    soft_bits_end(soft);
+    soft->pages = aligned_alloc(64, (size_t)blocks * LDPC_PAGE_BYTES);
+    assert_non_null(soft->pages);
+    for (size_t i = 0; i < blocks; i++)
+        soft->blocks[i] = (struct ldpc_kept_block){.page = soft->pages + i * LDPC_PAGE_BYTES};
+}
+
+void soft_bits_end(struct soft_bits *soft)
+{
+    free(soft->pages);
+    soft->pages = NULL;
+}
+
+struct phyd_completion run_passes(struct ldpc_work *work, struct ldpc_cpu *cpu)
 {
     for (unsigned part = 0; part < work->layout.blocks; part++)
         ldpc_work_run_part(work, part, cpu);
     unsigned deep_parts = ldpc_work_deep_bits(work) ? ldpc_work_begin_deep(work) : 0;
     for (unsigned part = 0; part < deep_parts; part++)
         ldpc_work_run_part(work, part, cpu);
-    ldpc_work_finish(work, completion);
+    struct phyd_completion done = {0};
+    ldpc_work_finish(work, &done);
+    return done;
+}
+
+struct phyd_completion run_round(struct ldpc_work *work, struct ldpc_cpu *cpu,
+                                 struct soft_bits *soft)
+{
+    bool new_data = work->job->ldpc.flags & PHYD_LDPC_NEW_DATA;
+    bool is_lost = !new_data && !soft->pages;
+    if (new_data || is_lost)
+        soft_bits_start(soft, work->layout.blocks);
+    work->kept = soft->blocks;
+    struct phyd_completion done = run_passes(work, cpu);
+    done.flags |= is_lost ? PHYD_DONE_HARQ_LOST : 0;
+    if (done.status == PHYD_OK)
+        soft_bits_end(soft);
+    return done;
 }

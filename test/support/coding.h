@@ -5,12 +5,21 @@
 
 #include <phyd/job.h>
 
+#include "kernels/awgn/awgn.h"
 #include "kernels/job/run.h"
 
 enum {
     CLEAN_LLR = 50,
     DESCRIPTION_BYTES = 512,
 };
+
+/* 56 bits in 864. */
+extern const struct phyd_ldpc msg3_coding;
+
+/* A transport block of QPSK on one layer. */
+struct phyd_ldpc qpsk_block(uint32_t tbs, unsigned base_graph, uint32_t coded_bits);
+/* The coding as a HARQ round. Round 0 has new data, and they go through rv 0, 2, 3, 1. */
+struct phyd_ldpc harq_round(struct phyd_ldpc coding, unsigned round);
 
 /* With no spans. The first leaves out the parameters that only a decode has. */
 struct phyd_job encode_job_for(struct phyd_ldpc coding);
@@ -20,9 +29,21 @@ struct phyd_job decode_job_for(struct phyd_ldpc coding);
 struct phyd_sizes sizes_of(const struct phyd_job *job);
 struct ldpc_layout layout_of(struct phyd_ldpc coding);
 
-/* All passes of a decode whose soft bits the test keeps itself, so that the reference for HARQ
- * shares nothing with the stores that it judges. */
-void run_passes(struct ldpc_work *work, struct ldpc_cpu *cpu, struct phyd_completion *completion);
+/* Soft bits that the test keeps itself, so that the reference for HARQ shares nothing with the
+ * stores that it judges. */
+struct soft_bits {
+    uint8_t *pages; /* NULL while there are none */
+    struct ldpc_kept_block blocks[NR_MAX_BLOCKS];
+};
+
+void soft_bits_start(struct soft_bits *soft, unsigned blocks);
+void soft_bits_end(struct soft_bits *soft);
+
+/* Both run all passes of a job. The second is for a HARQ round, and starts and ends its soft bits
+ * as a daemon does. */
+struct phyd_completion run_passes(struct ldpc_work *work, struct ldpc_cpu *cpu);
+struct phyd_completion run_round(struct ldpc_work *work, struct ldpc_cpu *cpu,
+                                 struct soft_bits *soft);
 
 /* These return memory that the caller frees. */
 
@@ -35,6 +56,9 @@ uint8_t *encode_locally(struct phyd_ldpc coding, const uint8_t *input);
 
 int llr_at(const struct phyd_ldpc *coding, const void *llrs, uint32_t index);
 void set_llr(const struct phyd_ldpc *coding, void *llrs, uint32_t index, int value);
+/* Encodes `input`, and writes the LLRs that the channel leaves, in the coding's format. */
+void write_noisy_llrs(struct phyd_ldpc coding, const uint8_t *input, struct awgn *channel,
+                      void *llrs);
 /* Plus or minus CLEAN_LLR. */
 void write_clean_llrs(const struct phyd_ldpc *coding, const uint8_t *codeword, void *llrs);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,9 +28,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static void remove_folder(const struct test_daemon *daemon)
+void remove_tree(const char *folder)
 {
-    nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 static _Noreturn void leave(const struct test_daemon *daemon, int exit_status)
@@ -40,7 +41,7 @@ static _Noreturn void leave(const struct test_daemon *daemon, int exit_status)
         char *log = test_daemon_log(daemon);
         fputs(log, stderr);
         free(log);
-        remove_folder(daemon);
+        remove_tree(daemon->folder);
     }
     /* Not exit(): a leak checker would replace the status over what the caller still holds. */
     fflush(NULL);
@@ -96,6 +97,18 @@ int test_lacks_gpu(const char *why)
 {
     fprintf(stderr, "this test needs a GPU: %s\n", why);
     return requires_gpu() ? EXIT_FAILURE : TEST_SKIPPED;
+}
+
+const char *test_shared_folder(const char *name, const char *contents)
+{
+    static char folder[PATH_MAX];
+    const char *shared = getenv("PHYD_TEST_SHARED");
+    snprintf(folder, sizeof folder, "%s/%s", shared ? shared : "", name);
+    if (!shared || access(folder, R_OK) != 0) {
+        printf("skipped: %s are not in $PHYD_TEST_SHARED/%s\n", contents, name);
+        leave(NULL, TEST_SKIPPED);
+    }
+    return folder;
 }
 
 char *test_program(const char *name)
@@ -208,7 +221,7 @@ void test_daemon_spawn(struct test_daemon *daemon)
     free(program);
 }
 
-void test_daemon_await_ready(struct test_daemon *daemon)
+static void await_ready(struct test_daemon *daemon)
 {
     uint64_t deadline_ns = clock_now_ns() + TEST_PATIENCE_NS;
     while (!(daemon->pid = ready_pid(daemon))) {
@@ -226,7 +239,7 @@ void test_daemon_restart(struct test_daemon *daemon)
     if (daemon->pid)
         test_daemon_terminate(daemon);
     test_daemon_spawn(daemon);
-    test_daemon_await_ready(daemon);
+    await_ready(daemon);
 }
 
 static bool write_config(FILE *file, const char *ini)
@@ -346,6 +359,6 @@ void test_daemon_stop(struct test_daemon *daemon)
 {
     if (daemon->pid)
         test_daemon_terminate(daemon);
-    remove_folder(daemon);
+    remove_tree(daemon->folder);
     free(daemon);
 }

@@ -42,6 +42,12 @@ uint64_t test_seed(void);
 /* Prints why, and returns the exit status: skipped, unless PHYD_TEST_REQUIRE_GPU is 1. */
 int test_lacks_gpu(const char *why);
 
+/* A folder of PHYD_TEST_SHARED, which is no part of the repository. If it is missing, this names
+ * its `contents` and exits with TEST_SKIPPED. */
+const char *test_shared_folder(const char *name, const char *contents);
+
+void remove_tree(const char *folder);
+
 /* The path of a program in PHYD_TEST_BIN. The caller frees it. */
 char *test_program(const char *name);
 
@@ -56,11 +62,11 @@ struct test_daemon *test_daemon_start_with(const char *ini, void (*before_exec)(
 /* The same, with --inject-fault. */
 struct test_daemon *test_daemon_start_faulty(const char *ini, const char *client);
 
-/* The steps of a start, for a test that acts between them. The first makes only the folder and the
- * configuration, and the last also sets `pid`. */
+/* For a test that acts before the start. The first makes only the folder and the configuration. The
+ * second starts the process, but does not wait for it or set `pid`, as test_daemon_restart() does.
+ */
 struct test_daemon *test_daemon_prepare(const char *ini);
 void test_daemon_spawn(struct test_daemon *daemon);
-void test_daemon_await_ready(struct test_daemon *daemon);
 
 /* Writes the configuration anew. */
 void test_daemon_configure(const struct test_daemon *daemon, const char *ini);

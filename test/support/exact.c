@@ -11,12 +11,6 @@ enum {
     MAX_REPORTS = 12
 };
 
-/* The model's HARQ state for one id. */
-struct chain {
-    uint8_t *pages; /* NULL when there is none */
-    struct ldpc_kept_block kept[NR_MAX_BLOCKS];
-};
-
 struct outcome {
     uint8_t *arena;
     struct phyd_completion completions[RIG_DEPTH];
@@ -41,33 +35,6 @@ void exact_add(struct exact_batch *batch, struct phyd_job job)
     batch->jobs[at] = job;
 }
 
-static void end_chain(struct chain *chain)
-{
-    free(chain->pages);
-    chain->pages = NULL;
-}
-
-static void start_chain(struct chain *chain, unsigned blocks)
-{
-    end_chain(chain);
-    chain->pages = aligned_alloc(64, (size_t)blocks * LDPC_PAGE_BYTES);
-    assert_non_null(chain->pages);
-    for (unsigned block = 0; block < blocks; block++)
-        chain->kept[block] =
-            (struct ldpc_kept_block){.page = chain->pages + (size_t)block * LDPC_PAGE_BYTES};
-}
-
-/* Returns the completion's flags. */
-static uint8_t join_chain(struct chain *chain, struct ldpc_work *work)
-{
-    bool new_data = work->job->ldpc.flags & PHYD_LDPC_NEW_DATA;
-    work->kept = chain->kept;
-    if (chain->pages && !new_data)
-        return 0;
-    start_chain(chain, work->layout.blocks);
-    return new_data ? 0 : PHYD_DONE_HARQ_LOST;
-}
-
 static void count_block(struct exact_tally *tally, const struct ldpc_work *work, unsigned block)
 {
     const struct nr_code *code = &work->layout.code;
@@ -87,29 +54,26 @@ static void count_block(struct exact_tally *tally, const struct ldpc_work *work,
 static void run_model(struct exact_batch *batch, struct outcome *outcome)
 {
     struct ldpc_cpu *model = ldpc_cpu_create(ISA_MODEL);
-    struct chain *chains = zeroed(EXACT_HARQ_IDS * sizeof *chains);
+    struct soft_bits *chains = zeroed(EXACT_HARQ_IDS * sizeof *chains);
     for (unsigned i = 0; i < batch->count; i++) {
         const struct phyd_job *job = &batch->jobs[i];
-        struct phyd_completion *done = &outcome->completions[i];
         struct ldpc_work work;
         assert_string_equal(phyd_field_name(phyd_job_check(job, batch->rig->used)), "none");
         ldpc_work_init(&work, job, outcome->arena, LDPC_DEFAULT_ITERATIONS);
-        struct chain borrowed = {0};
-        if (uses_harq(job)) {
-            done->flags = join_chain(&chains[job->ldpc.harq_id], &work);
-        } else if (work.wants_deep) {
-            start_chain(&borrowed, work.layout.blocks);
-            work.borrowed = borrowed.kept;
+        struct soft_bits borrowed = {0};
+        if (!uses_harq(job) && work.wants_deep) {
+            soft_bits_start(&borrowed, work.layout.blocks);
+            work.borrowed = borrowed.blocks;
         }
-        run_passes(&work, model, done);
+        outcome->completions[i] = uses_harq(job)
+                                      ? run_round(&work, model, &chains[job->ldpc.harq_id])
+                                      : run_passes(&work, model);
         for (unsigned block = 0; ldpc_work_decodes(&work) && block < work.layout.blocks; block++)
             count_block(&batch->tally, &work, block);
-        end_chain(&borrowed);
-        if (uses_harq(job) && done->status == PHYD_OK)
-            end_chain(&chains[job->ldpc.harq_id]);
+        soft_bits_end(&borrowed);
     }
     for (unsigned id = 0; id < EXACT_HARQ_IDS; id++)
-        end_chain(&chains[id]);
+        soft_bits_end(&chains[id]);
     free(chains);
     ldpc_cpu_destroy(model);
 }

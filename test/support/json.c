@@ -1,5 +1,7 @@
 #include "test/support/json.h"
 
+#include "test/support/probe.h"
+
 json_t *value_at(const json_t *root, const char *path)
 {
     for (;;) {
@@ -32,6 +34,27 @@ size_t length_at(const json_t *root, const char *path)
     if (!json_is_array(value_at(root, path)))
         fail_msg("no array %s in %s", path, json_dumps(root, 0));
     return json_array_size(value_at(root, path));
+}
+
+void assert_mentions(const json_t *root, const char *path, const char *part)
+{
+    char *text = json_dumps(value_at(root, path), JSON_ENCODE_ANY);
+    assert_non_null(text);
+    assert_contains(text, part);
+    free(text);
+}
+
+json_t *parse_lines(const char *text)
+{
+    json_t *objects = json_array();
+    for (const char *start = text, *end; *start; start = end + 1) {
+        end = strchrnul(start, '\n');
+        json_t *object = json_loadb(start, (size_t)(end - start), JSON_REJECT_DUPLICATES, NULL);
+        if (!json_is_object(object) || !*end)
+            fail_msg("not one JSON object a line:\n%s", text);
+        json_array_append_new(objects, object);
+    }
+    return objects;
 }
 
 json_t *parse(const char *text)

@@ -43,20 +43,23 @@ static void *add_round(struct made_capture *made, struct phyd_job job)
 struct made_capture *made_capture_send(struct phyd_ldpc coding, unsigned rounds,
                                        struct awgn *channel)
 {
-    static const uint8_t rv_sequence[] = {0, 2, 3, 1};
     struct made_capture *made = begin(coding, &channel->random);
     coding.llr_format = PHYD_LLR_I16;
     for (unsigned i = 0; i < rounds; i++) {
-        coding.rv = rv_sequence[i % COUNT_OF(rv_sequence)];
-        struct phyd_job job = decode_job_for(coding);
+        struct phyd_job job = decode_job_for(harq_round(coding, i));
         job.job_class = PHYD_CLASS_URGENT;
-        job.ldpc.flags |= PHYD_LDPC_HARQ | (i == 0 ? PHYD_LDPC_NEW_DATA : 0);
-        uint8_t *codeword = encode_locally(coding, made->payload);
-        awgn_send_i16(channel, codeword, coding.coded_bits, add_round(made, job));
-        free(codeword);
+        write_noisy_llrs(job.ldpc, made->payload, channel, add_round(made, job));
     }
     made_capture_rerun(made);
     return made;
+}
+
+struct made_capture *made_capture_noisy(struct phyd_ldpc coding, unsigned rounds, uint64_t seed,
+                                        double esn0_db, double magnitude)
+{
+    struct awgn channel = {.random = seed, .esn0_db = esn0_db, .qm = coding.qm};
+    awgn_set_magnitude(&channel, magnitude);
+    return made_capture_send(coding, rounds, &channel);
 }
 
 struct made_capture *made_capture_encode(struct phyd_ldpc coding, uint64_t *random)
@@ -96,13 +99,19 @@ uint8_t *made_capture_data(const struct capture_round *round, enum job_span_role
     return (uint8_t *)round->sections[role].data;
 }
 
-void made_capture_put(const struct made_capture *made, const char *name)
+void put_capture(const struct capture *capture, const char *name)
 {
-    size_t size = capture_file_bytes(&made->capture);
+    size_t size = capture_file_bytes(capture);
     void *bytes = zeroed(size);
-    capture_serialise(&made->capture, bytes);
+    capture_serialise(capture, bytes);
     put_file(name, bytes, size);
     free(bytes);
+}
+
+void put_and_free(struct made_capture *made, const char *name)
+{
+    put_capture(&made->capture, name);
+    made_capture_free(made);
 }
 
 void made_capture_free(struct made_capture *made)

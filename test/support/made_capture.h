@@ -22,6 +22,10 @@ struct made_capture {
 struct made_capture *made_capture_send(struct phyd_ldpc coding, unsigned rounds,
                                        struct awgn *channel);
 
+/* The same through a new channel, whose LLRs have this magnitude. */
+struct made_capture *made_capture_noisy(struct phyd_ldpc coding, unsigned rounds, uint64_t seed,
+                                        double esn0_db, double magnitude);
+
 /* The encode of a random block. */
 struct made_capture *made_capture_encode(struct phyd_ldpc coding, uint64_t *random);
 
@@ -34,8 +38,9 @@ void made_capture_abort(struct capture_round *round, enum phyd_status status);
 /* A section of the made capture, to change. */
 uint8_t *made_capture_data(const struct capture_round *round, enum job_span_role role);
 
-/* Writes the file into phyctl's folder. */
-void made_capture_put(const struct made_capture *made, const char *name);
+/* These write the file into phyctl's folder. The second also frees the capture. */
+void put_capture(const struct capture *capture, const char *name);
+void put_and_free(struct made_capture *made, const char *name);
 
 void made_capture_free(struct made_capture *made);
 

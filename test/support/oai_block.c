@@ -8,6 +8,11 @@ enum {
     SOFTMODEM_ITERATIONS = 8
 };
 
+const struct phyd_ldpc oai_one_segment = {
+    .tbs = 1032, .coded_bits = 1368, .base_graph = 2, .qm = 2, .layers = 1};
+const struct phyd_ldpc oai_two_segments = {
+    .tbs = 4032, .coded_bits = 5302, .base_graph = 2, .qm = 2, .layers = 1};
+
 /* The least TBS_LBRM that gives N_ref, if any does: TS 38.212 5.4.2.1. */
 static uint32_t lbrm_bits_for(uint32_t nref, uint32_t segments)
 {

@@ -34,6 +34,9 @@ struct oai_block {
     uint32_t passed_count;
 };
 
+/* Both have a rate that needs over three quarters of the LLRs. The two segments have unequal E. */
+extern const struct phyd_ldpc oai_one_segment, oai_two_segments;
+
 /* False if OAI has no way to ask for this coding. */
 bool oai_can_express(struct phyd_ldpc coding);
 

@@ -98,6 +98,13 @@ void oai_find(void *library, const char *name, void *function)
     memcpy(function, &address, sizeof address);
 }
 
+int32_t oai_invoke(void *library, const char *name)
+{
+    int32_t (*function)(void);
+    oai_find(library, name, &function);
+    return function();
+}
+
 static void clear_settings(void)
 {
     for (char **entry = environ; *entry;) {
@@ -141,11 +148,11 @@ struct oai_plugin oai_open(enum oai_layout layout)
 
 int32_t oai_init(const struct oai_plugin *plugin)
 {
-    int32_t (*init_2025)(void);
+    if (!oai_shapes[plugin->layout].is_flat)
+        return oai_invoke(plugin->library, "nrLDPC_coding_init");
     int32_t (*init_2026)(int contexts);
-    oai_find(plugin->library, "nrLDPC_coding_init", &init_2025);
     oai_find(plugin->library, "nrLDPC_coding_init", &init_2026);
-    return oai_shapes[plugin->layout].is_flat ? init_2026(PUSCH_CONTEXTS) : init_2025();
+    return init_2026(PUSCH_CONTEXTS);
 }
 
 struct oai_plugin oai_start(enum oai_layout layout, const char *socket, const char *format, ...)
@@ -164,9 +171,7 @@ struct oai_plugin oai_start(enum oai_layout layout, const char *socket, const ch
 
 void oai_stop(const struct oai_plugin *plugin)
 {
-    int32_t (*shutdown)(void);
-    oai_find(plugin->library, "nrLDPC_coding_shutdown", &shutdown);
-    assert_int_equal(shutdown(), 0);
+    assert_int_equal(oai_invoke(plugin->library, "nrLDPC_coding_shutdown"), 0);
 }
 
 void oai_stop_with(const struct oai_plugin *plugin, unsigned by_daemon, unsigned in_process,

@@ -7,6 +7,8 @@
 
 /* A daemon for these tests keeps its soft bits however slow the machine is. */
 #define OAI_DAEMON_CONFIG "[harq]\nexpiry_ms = 600000\n"
+/* The least that a plugin can take of the machine. */
+#define OAI_SMALL "threads = 1\nharq_mib = 1\n"
 /* Nothing can listen there. */
 #define OAI_NO_SOCKET "/dev/null/phyd.sock"
 
@@ -24,6 +26,9 @@ struct oai_plugin {
 void *oai_open_library(const char *version);
 /* Stores a function that the library must have in the pointer at `function`. */
 void oai_find(void *library, const char *name, void *function);
+
+/* Calls one that has no argument, and returns its result. */
+int32_t oai_invoke(void *library, const char *name);
 
 /* Points the environment at `socket` and at a file that holds `settings`, for the next start, and
  * takes every other setting out of it. Without a timeout_us, the timeout is TEST_PATIENCE_MS. */

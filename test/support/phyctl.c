@@ -30,7 +30,6 @@ char *phyctl_out;
 char *phyctl_err;
 
 static char command_line[1024];
-static json_t *latest_json;
 
 int msg3_sign(unsigned bit)
 {
@@ -90,11 +89,10 @@ pid_t phyctl_start(const char *format, ...)
 void phyctl_finish(pid_t pid, int status)
 {
     int result = child_wait(pid);
-    size_t size;
     free(phyctl_out);
     free(phyctl_err);
-    phyctl_out = get_file("stdout", &size);
-    phyctl_err = get_file("stderr", &size);
+    phyctl_out = get_file("stdout", NULL);
+    phyctl_err = get_file("stderr", NULL);
     /* A sanitizer exits with 1, as a failed check does. */
     if (!WIFEXITED(result) || WEXITSTATUS(result) != status || strstr(phyctl_err, "Sanitizer") ||
         strstr(phyctl_err, "runtime error"))
@@ -111,27 +109,27 @@ void phyctl(int status, const char *format, ...)
     phyctl_finish(pid, status);
 }
 
-json_t *phyctl_json(unsigned line, unsigned lines)
+void phyctl_refuses(const char *arguments, const char *complaint)
 {
-    json_decref(latest_json);
-    latest_json = json_array();
-    for (const char *start = phyctl_out, *end; *start; start = end + 1) {
-        end = strchrnul(start, '\n');
-        json_t *object = json_loadb(start, (size_t)(end - start), JSON_REJECT_DUPLICATES, NULL);
-        if (!json_is_object(object) || !*end)
-            fail_msg("not one JSON object a line:\n%s", phyctl_out);
-        json_array_append_new(latest_json, object);
-    }
-    assert_int_equal(json_array_size(latest_json), lines);
-    return json_array_get(latest_json, line);
+    phyctl(2, "%s", arguments);
+    assert_contains(phyctl_err, complaint);
 }
 
-void assert_advises(const json_t *report, const char *part)
+void phyctl_refuses_each(const char *start, const char *const cases[][2], size_t count)
 {
-    char *advice = json_dumps(json_object_get(report, "advice"), 0);
-    assert_non_null(advice);
-    assert_contains(advice, part);
-    free(advice);
+    for (size_t i = 0; i < count; i++) {
+        phyctl(2, "%s %s", start, cases[i][0]);
+        assert_contains(phyctl_err, cases[i][1]);
+    }
+}
+
+json_t *phyctl_json(unsigned line, unsigned lines)
+{
+    static json_t *objects;
+    json_decref(objects);
+    objects = parse_lines(phyctl_out);
+    assert_int_equal(json_array_size(objects), lines);
+    return json_array_get(objects, line);
 }
 
 const char *folder_path(const char *name)
@@ -139,6 +137,18 @@ const char *folder_path(const char *name)
     static char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", phyd->folder, name);
     return path;
+}
+
+void make_folder(const char *name)
+{
+    assert_return_code(mkdir(folder_path(name), 0700), errno);
+}
+
+FILE *create_file(const char *name)
+{
+    FILE *file = fopen(folder_path(name), "we");
+    assert_non_null(file);
+    return file;
 }
 
 void put_file(const char *name, const void *bytes, size_t size)
@@ -152,6 +162,14 @@ void put_file(const char *name, const void *bytes, size_t size)
 void put_text(const char *name, const char *text)
 {
     put_file(name, text, strlen(text));
+}
+
+void put_clean_llrs(const char *name, const uint8_t *codeword)
+{
+    int8_t llrs[MSG3_CODED_BITS];
+    for (size_t i = 0; i < MSG3_CODED_BITS; i++)
+        llrs[i] = bit_at(codeword, i) ? -20 : 20;
+    put_file(name, llrs, sizeof llrs);
 }
 
 void put_link(const char *name, const char *target)
@@ -173,12 +191,11 @@ char *get_file(const char *name, size_t *size)
     int fd = open(folder_path(name), O_RDONLY | O_CLOEXEC);
     if (fd < 0 || fstat(fd, &info) != 0)
         fail_msg("there is no file %s after phyctl %s", name, command_line);
-    *size = (size_t)info.st_size;
-    char *bytes = calloc(*size + 1, 1);
-    if (!bytes)
-        abort();
-    assert_int_equal(read(fd, bytes, *size), *size);
+    char *bytes = zeroed((size_t)info.st_size + 1);
+    assert_int_equal(read(fd, bytes, (size_t)info.st_size), info.st_size);
     close(fd);
+    if (size)
+        *size = (size_t)info.st_size;
     return bytes;
 }
 

@@ -145,9 +145,8 @@ static uint8_t random_class(struct rig *rig)
 
 struct phyd_job random_decode(struct rig *rig, struct phyd_ldpc coding)
 {
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job job = rig_decode_noisy(rig, coding, payload, near_threshold_db(rig, coding));
-    free(payload);
     job.job_class = random_class(rig);
     return job;
 }
@@ -212,7 +211,7 @@ void add_deep_outcome(struct exact_batch *batch, unsigned base_graph, unsigned l
                                .llr_format = PHYD_LLR_I16,
                                .effort = PHYD_EFFORT_DEEP,
                                .max_iterations = 1};
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job job;
     unsigned tries = 0;
     do {
@@ -220,7 +219,6 @@ void add_deep_outcome(struct exact_batch *batch, unsigned base_graph, unsigned l
         job = rig_decode_noisy(rig, coding, payload, passes ? near_threshold_db(rig, coding) : -6);
     } while (!ends_deep(rig, &job, passes));
     exact_add(batch, job);
-    free(payload);
 }
 
 /* Erases the whole of some blocks, and most of others. */
@@ -241,17 +239,16 @@ static void fade_blocks(struct rig *rig, const struct phyd_job *job)
 
 void add_harq_rounds(struct exact_batch *batch, struct phyd_ldpc coding, uint64_t harq_id)
 {
-    static const uint8_t versions[] = {0, 2, 3, 1};
     struct rig *rig = batch->rig;
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     uint32_t first_bits = coding.coded_bits;
     coding.harq_id = harq_id;
     coding.harq_generation = rig_between(rig, 0, UINT32_MAX);
 
-    for (unsigned round = 0; round < COUNT_OF(versions); round++) {
-        struct phyd_ldpc sent = with_random_decoding(rig, coding);
-        sent.flags |= PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
-        sent.rv = one_in(rig, 4) ? (uint8_t)rig_between(rig, 0, 3) : versions[round];
+    for (unsigned round = 0; round < 4; round++) {
+        struct phyd_ldpc sent = harq_round(with_random_decoding(rig, coding), round);
+        if (one_in(rig, 4))
+            sent.rv = (uint8_t)rig_between(rig, 0, 3);
         if (round > 0)
             vary_symbols(rig, &sent, rig_between(rig, first_bits / 3, first_bits));
         struct phyd_job job =
@@ -260,5 +257,4 @@ void add_harq_rounds(struct exact_batch *batch, struct phyd_ldpc coding, uint64_
         fade_blocks(rig, &job);
         exact_add(batch, job);
     }
-    free(payload);
 }

@@ -107,8 +107,13 @@ struct control_reply raw_queue_open(int socket_fd, unsigned depth, struct raw_qu
     request.depth = depth;
     struct control_reply reply = raw_exchange(socket_fd, &request, &fds);
     *queue = (struct raw_queue){0};
-    if (!reply.error)
-        raw_queue_map(queue, &fds, depth);
+    if (!reply.error) {
+        struct queue_view view;
+        assert_int_equal(fds.count, CONTROL_MAX_FDS);
+        if (!queue_view_map(&view, fds.fds[CONTROL_FD_MEMORY], queue_capacity(depth)))
+            fail_msg("can't map a queue: errno %d", errno);
+        raw_queue_init(queue, &view, &fds);
+    }
     queue->id = request.header.serial;
     return reply;
 }
@@ -146,16 +151,6 @@ void raw_queue_init(struct raw_queue *queue, const struct queue_view *view,
         .completion_ring = {.shared = &view->memory->completion_ring, .capacity = view->capacity},
         .fds = *fds,
     };
-}
-
-void raw_queue_map(struct raw_queue *queue, const struct control_fds *fds, unsigned depth)
-{
-    assert_int_equal(fds->count, CONTROL_MAX_FDS);
-    struct queue_view view;
-    if (queue_view_map(&view, fds->fds[CONTROL_FD_MEMORY], queue_capacity(depth)))
-        raw_queue_init(queue, &view, fds);
-    else
-        fail_msg("can't map a queue: errno %d", errno);
 }
 
 void raw_queue_unmap(struct raw_queue *queue)

@@ -67,10 +67,9 @@ void raw_await_hang_up(int socket_fd);
 
 void raw_await_readable(int fd);
 
-/* Both take the descriptors. The first borrows a mapping, and the second makes its own. */
+/* Takes the descriptors, and borrows the mapping. */
 void raw_queue_init(struct raw_queue *queue, const struct queue_view *view,
                     const struct control_fds *fds);
-void raw_queue_map(struct raw_queue *queue, const struct control_fds *fds, unsigned depth);
 void raw_queue_unmap(struct raw_queue *queue);
 
 /* Doesn't check for room. Returns whether it had to ring the doorbell. */

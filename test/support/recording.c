@@ -123,16 +123,9 @@ struct sample *rerun_samples(const struct capture_round *round)
 struct phyd_job msg3_round(struct rig *rig, uint64_t harq_id, unsigned round,
                            enum msg3_signal signal)
 {
-    static const uint8_t versions[] = {0, 2, 3, 1};
     static const uint8_t payload[16] = {0x34, 0x1d, 0x5e, 0xa7, 0x09, 0xc6, 0x46};
-    struct phyd_ldpc coding = {.flags = PHYD_LDPC_HARQ | (round ? 0 : PHYD_LDPC_NEW_DATA),
-                               .tbs = 56,
-                               .coded_bits = 864,
-                               .harq_id = harq_id,
-                               .base_graph = 2,
-                               .qm = 2,
-                               .layers = 1,
-                               .rv = versions[round % COUNT_OF(versions)]};
+    struct phyd_ldpc coding = harq_round(msg3_coding, round);
+    coding.harq_id = harq_id;
     struct phyd_job job = rig_decode_clean(rig, coding, payload);
     /* So weak that a clean round outweighs several. */
     for (uint32_t i = 0; signal == MSG3_NOISE && i < coding.coded_bits; i++)

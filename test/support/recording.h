@@ -43,7 +43,7 @@ enum msg3_signal {
     MSG3_CLEAN,
 };
 
-/* An urgent round on a HARQ id. Round 0 has new data, and they go through rv 0, 2, 3, 1. */
+/* An urgent harq_round() of a Msg3. */
 struct phyd_job msg3_round(struct rig *rig, uint64_t harq_id, unsigned round,
                            enum msg3_signal signal);
 

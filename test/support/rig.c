@@ -174,9 +174,12 @@ static void allow_outputs(const struct rig *rig, const struct phyd_job *job, uin
     if (ldpc_is_decode(job)) {
         written[1] = job->ldpc.block_results;
         written[2] = job->ldpc.soft_out;
-    } else if (job_family_of(job) == FAMILY_CHANNEL) {
-        written[1] = progress_span_of(job);
-        written[2] = job->kind == PHYD_WAVE ? job->wave.field : job->convolve.scratch;
+    } else if (job->kind == PHYD_CONVOLVE) {
+        written[1] = job->convolve.progress;
+        written[2] = job->convolve.scratch;
+    } else if (job->kind == PHYD_WAVE) {
+        written[1] = job->wave.progress;
+        written[2] = job->wave.field;
     }
     for (size_t i = 0; i < COUNT_OF(written); i++)
         memcpy(allowed + written[i].offset, rig_at(rig, written[i]), written[i].bytes);
@@ -248,7 +251,7 @@ struct phyd_completion rig_expect_output(struct rig *rig, const struct phyd_job 
 struct phyd_completion rig_run_long(struct rig *rig, const struct phyd_job *job)
 {
     struct phyd_completion done = rig_expect_ok(rig, job);
-    const struct phyd_progress *progress = rig_at(rig, progress_span_of(job));
+    const struct phyd_progress *progress = rig_progress(rig, job);
     assert_true(progress->total > 0 && progress->done == progress->total);
     return done;
 }

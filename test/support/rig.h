@@ -73,6 +73,7 @@ unsigned rig_between(struct rig *rig, unsigned low, unsigned high);
 /* From -1 to 1. */
 double rig_uniform(struct rig *rig);
 void rig_fill_floats(struct rig *rig, struct phyd_span span);
+void rig_fill_doubles(struct rig *rig, struct phyd_span span);
 /* A random_payload(), which lasts until the next call. */
 const uint8_t *rig_payload(struct rig *rig, struct phyd_ldpc coding);
 
@@ -106,10 +107,12 @@ struct phyd_job rig_upload(struct rig *rig, struct phyd_weights weights);
 struct phyd_job rig_convolve(struct rig *rig, struct phyd_convolve convolve);
 struct phyd_job rig_wave(struct rig *rig, struct phyd_wave wave);
 
-static inline struct phyd_span progress_span_of(const struct phyd_job *job)
-{
-    return job->kind == PHYD_WAVE ? job->wave.progress : job->convolve.progress;
-}
+/* One signal and one filter, of rank 1, with one type throughout. */
+struct phyd_convolve row_convolution(uint32_t samples, uint32_t taps, enum phyd_element type);
+
+/* Of a convolve or wave job. The second may be called while the job runs. */
+struct phyd_progress *rig_progress(const struct rig *rig, const struct phyd_job *job);
+uint64_t rig_done_so_far(const struct rig *rig, const struct phyd_job *job);
 
 /* Running jobs, with no look at the arena */
 

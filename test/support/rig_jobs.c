@@ -28,6 +28,13 @@ void rig_fill_floats(struct rig *rig, struct phyd_span span)
         numbers[i] = (float)rig_uniform(rig);
 }
 
+void rig_fill_doubles(struct rig *rig, struct phyd_span span)
+{
+    double *numbers = rig_at(rig, span);
+    for (size_t i = 0; i < span.bytes / sizeof *numbers; i++)
+        numbers[i] = rig_uniform(rig);
+}
+
 void rig_reset(struct rig *rig)
 {
     rig->used = GUARD_BYTES;
@@ -83,16 +90,16 @@ struct phyd_job rig_decode_silence(struct rig *rig, struct phyd_ldpc coding)
     return job;
 }
 
-static uint8_t *encode_bare(struct phyd_ldpc coding, const uint8_t *payload)
+static struct phyd_ldpc bare(struct phyd_ldpc coding)
 {
     coding.flags &= ~(uint32_t)PHYD_LDPC_WITH_CRC;
-    return encode_locally(coding, payload);
+    return coding;
 }
 
 struct phyd_job rig_decode_clean(struct rig *rig, struct phyd_ldpc coding, const uint8_t *payload)
 {
     struct phyd_job job = rig_decode(rig, coding);
-    uint8_t *codeword = encode_bare(coding, payload);
+    uint8_t *codeword = encode_locally(bare(coding), payload);
     write_clean_llrs(&coding, codeword, rig_at(rig, job.input));
     free(codeword);
     return job;
@@ -102,16 +109,11 @@ struct phyd_job rig_decode_noisy(struct rig *rig, struct phyd_ldpc coding, const
                                  double esn0_db)
 {
     struct phyd_job job = rig_decode(rig, coding);
-    uint8_t *codeword = encode_bare(coding, payload);
     struct awgn channel = {.random = awgn_random(&rig->random),
                            .esn0_db = esn0_db,
                            .scale = exp2(rig_between(rig, 1, coding.llr_format ? 11 : 4)),
                            .qm = coding.qm};
-    if (coding.llr_format == PHYD_LLR_I16)
-        awgn_send_i16(&channel, codeword, coding.coded_bits, rig_at(rig, job.input));
-    else
-        awgn_send_i8(&channel, codeword, coding.coded_bits, rig_at(rig, job.input));
-    free(codeword);
+    write_noisy_llrs(bare(coding), payload, &channel, rig_at(rig, job.input));
     return job;
 }
 
@@ -161,9 +163,8 @@ static struct phyd_span take_zeroed(struct rig *rig, uint64_t bytes)
 
 static struct phyd_sizes take_input_and_output(struct rig *rig, struct phyd_job *job)
 {
-    struct phyd_sizes sizes;
     job->job_class = PHYD_CLASS_BACKGROUND;
-    assert_int_equal(phyd_job_sizes(job, &sizes), PHYD_FIELD_NONE);
+    struct phyd_sizes sizes = sizes_of(job);
     job->input = rig_take(rig, sizes.input_bytes, ALIGNMENT);
     job->output = rig_take(rig, sizes.output_bytes, ALIGNMENT);
     return sizes;
@@ -189,4 +190,24 @@ struct phyd_job rig_wave(struct rig *rig, struct phyd_wave wave)
     job.wave.receiver_cells = take_zeroed(rig, sizeof(struct phyd_cell) * wave.receivers);
     job.wave.progress = take_zeroed(rig, sizeof(struct phyd_progress));
     return job;
+}
+
+struct phyd_convolve row_convolution(uint32_t samples, uint32_t taps, enum phyd_element type)
+{
+    return (struct phyd_convolve){.rank = 1,
+                                  .signal_shape = {1, 1, 1, samples},
+                                  .filter_shape = {1, 1, 1, taps},
+                                  .signal_type = type,
+                                  .filter_type = type,
+                                  .output_type = type};
+}
+
+struct phyd_progress *rig_progress(const struct rig *rig, const struct phyd_job *job)
+{
+    return rig_at(rig, job->kind == PHYD_WAVE ? job->wave.progress : job->convolve.progress);
+}
+
+uint64_t rig_done_so_far(const struct rig *rig, const struct phyd_job *job)
+{
+    return __atomic_load_n(&rig_progress(rig, job)->done, __ATOMIC_ACQUIRE);
 }

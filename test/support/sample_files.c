@@ -19,8 +19,7 @@ void put_npy_file(const char *name, const char *type, bool fortran_order, const 
     char header[DATA_AT];
     snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': %s, 'shape': %s, }", type,
              fortran_order ? "True" : "False", shape);
-    FILE *file = fopen(folder_path(name), "wb");
-    assert_non_null(file);
+    FILE *file = create_file(name);
     fwrite(PREFIX, 1, PREFIX_BYTES, file);
     fprintf(file, "%-*s\n", DATA_AT - PREFIX_BYTES - 1, header);
     fwrite(data, 1, bytes, file);
@@ -35,8 +34,7 @@ static float random_part(void)
 
 float complex *put_random(const char *name, const char *shape, unsigned count)
 {
-    float complex *samples = calloc(count + 1, sizeof *samples);
-    assert_non_null(samples);
+    float complex *samples = zeroed(count * sizeof *samples);
     for (unsigned i = 0; i < count; i++) {
         samples[i] = random_part();
         samples[i] += random_part() * I;

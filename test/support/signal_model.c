@@ -15,7 +15,7 @@ enum {
     KAPPA = 64
 };
 
-static double complex turn(double turns)
+double complex turn(double turns)
 {
     return cexp(2 * M_PI * I * turns);
 }
@@ -230,7 +230,8 @@ static double scale_of(const struct phyd_job *job)
     return divides ? gain / job->fft.points : gain;
 }
 
-double complex *model_run(const struct model *model)
+/* The output before it is rounded. The caller frees it. */
+static double complex *model_run(const struct model *model)
 {
     const struct phyd_job *job = model->job;
     struct model_side input = model_input(job);
@@ -420,4 +421,11 @@ void signal_check(const struct model *model, const struct phyd_completion *done)
     else
         check_shorts(job, output, expected, side.samples, error, done->signal.clipped_samples);
     free(expected);
+}
+
+void assert_near(double complex found, double complex expected, double tolerance)
+{
+    if (!(cabs(found - expected) <= tolerance))
+        fail_msg("found %g%+gj, expected %g%+gj", creal(found), cimag(found), creal(expected),
+                 cimag(expected));
 }

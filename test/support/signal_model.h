@@ -21,6 +21,10 @@ struct model {
     bool by_formula; /* OFDM: add up the subcarriers one by one, without FFTW */
 };
 
+/* exp(j 2 pi turns) */
+double complex turn(double turns);
+void assert_near(double complex found, double complex expected, double tolerance);
+
 /* For a valid job of those kinds, an upload or a release. */
 struct model_side model_input(const struct phyd_job *job);
 struct model_side model_output(const struct phyd_job *job);
@@ -29,9 +33,6 @@ size_t model_bytes(struct model_side side);
 double complex model_load(const void *array, unsigned format, size_t index);
 /* An int16 must be in range. */
 void model_store(void *array, unsigned format, size_t index, double complex value);
-
-/* The output before it is rounded. The caller frees it. */
-double complex *model_run(const struct model *model);
 
 /* Requires success, and the model's output: within a relative 1e-5 for float; for int16 the nearest
  * value but for that error, never more than 1 off, and the clipped samples counted. */

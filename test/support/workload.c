@@ -8,6 +8,7 @@
 #include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
 #include "proto/hash.h"
+#include "test/support/coding.h"
 
 enum {
     /* Shares no factor with WORKLOAD_SLOTS, so that a slot's earlier output is a wrong one. */
@@ -26,9 +27,6 @@ struct layout {
 };
 
 _Static_assert(sizeof(struct layout) <= WORKLOAD_BYTES, "the workload fits its arena");
-
-static const struct phyd_ldpc small_coding = {
-    .tbs = 8 * PAYLOAD_BYTES, .coded_bits = 8 * CODED_BYTES, .base_graph = 2, .qm = 2, .layers = 1};
 
 /* The inputs, and in coded[i] the answer for payloads[i]. */
 static struct layout reference;
@@ -71,7 +69,7 @@ struct phyd_job workload_encode(uint64_t cookie)
         .kind = PHYD_LDPC_ENCODE,
         .input = element(offsetof(struct layout, payloads), cookie % PAYLOADS, PAYLOAD_BYTES),
         .output = element(offsetof(struct layout, coded), cookie % WORKLOAD_SLOTS, CODED_BYTES),
-        .ldpc = small_coding,
+        .ldpc = msg3_coding,
     };
 }
 
@@ -91,7 +89,7 @@ struct phyd_job workload_noise(uint64_t cookie, uint64_t harq_id)
         .kind = PHYD_LDPC_DECODE,
         .input = {offsetof(struct layout, noise), NOISE_BYTES},
         .output = element(offsetof(struct layout, guesses), harq_id % 16, SLOW_TBS / 8),
-        .ldpc = small_coding,
+        .ldpc = msg3_coding,
     };
     job.ldpc.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA;
     job.ldpc.harq_id = harq_id;

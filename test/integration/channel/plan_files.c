@@ -40,8 +40,7 @@ static uint8_t *put_pixel(uint8_t *next, struct plan_style style, bool is_wall)
 void put_plan(const char *name, struct plan_style style, unsigned width, unsigned height,
               bool (*is_wall)(unsigned x, unsigned y))
 {
-    FILE *file = fopen(folder_path(name), "wb");
-    assert_non_null(file);
+    FILE *file = create_file(name);
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
     png_infop info = png_create_info_struct(png);
     png_init_io(png, file);

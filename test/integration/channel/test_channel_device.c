@@ -9,9 +9,7 @@ static struct phyd_job noisy_wave(struct rig *rig, uint32_t side, uint32_t steps
 {
     struct phyd_job job = rig_wave(
         rig, (struct phyd_wave){.rows = side, .columns = side + 3, .steps = steps, .loss = 0.1});
-    double *field = rig_at(rig, job.wave.field);
-    for (size_t i = 0; i < job.wave.field.bytes / sizeof *field; i++)
-        field[i] = rig_uniform(rig);
+    rig_fill_doubles(rig, job.wave.field);
     uint8_t *mask = rig_at(rig, job.input);
     for (size_t i = 0; i < job.input.bytes; i++)
         mask[i] = rig_between(rig, 0, 30) > 0;
@@ -54,33 +52,28 @@ static void a_job_that_is_cancelled_or_left_gives_up_its_room(void **state)
 {
     struct rig *rig = *state, *leaver = rig_open(phyd);
     struct phyd_job left = noisy_wave(leaver, 600, 1 << 23), jobs[3];
-    struct phyd_completion done[COUNT_OF(jobs)];
     rig_send(leaver, left);
-    const struct phyd_progress *progress = rig_at(leaver, left.wave.progress);
-    assert_eventually(__atomic_load_n(&progress->done, __ATOMIC_ACQUIRE) > 0);
+    assert_eventually(rig_done_so_far(leaver, &left) > 0);
 
     jobs[0] = noisy_wave(rig, 600, 1 << 23);
     assert_int_equal(phyd_submit(rig->queue, jobs, 1), 0);
     rig_close(leaver);
-    progress = rig_at(rig, jobs[0].wave.progress);
-    assert_eventually(__atomic_load_n(&progress->done, __ATOMIC_ACQUIRE) > 0);
+    assert_eventually(rig_done_so_far(rig, &jobs[0]) > 0);
 
     jobs[1] = noisy_wave(rig, 600, 3);
     jobs[1].cookie = 1;
     jobs[2] = (struct phyd_job){.kind = PHYD_CANCEL, .cookie = 2};
     assert_int_equal(phyd_submit(rig->queue, jobs + 1, 2), 0);
     for (unsigned i = 0; i < COUNT_OF(jobs); i++) {
-        assert_int_equal(phyd_wait(rig->queue, &done[i], 1, TEST_PATIENCE_NS), 1);
-        assert_int_equal(done[i].status, done[i].cookie ? PHYD_OK : PHYD_CANCELLED);
+        struct phyd_completion done = rig_wait(rig);
+        assert_int_equal(done.status, done.cookie ? PHYD_OK : PHYD_CANCELLED);
     }
 }
 
 static void run_among_traffic(struct rig *rig, const struct phyd_job *job)
 {
     struct rig *cell = rig_open(phyd);
-    const struct phyd_ldpc msg3 = {
-        .tbs = 56, .coded_bits = 864, .base_graph = 2, .qm = 2, .layers = 1};
-    struct phyd_job encode = rig_encode(cell, msg3, (const uint8_t *)"payload");
+    struct phyd_job encode = rig_encode(cell, msg3_coding, (const uint8_t *)"payload");
     struct phyd_completion done;
     rig_expect(cell, &encode, PHYD_OK);
     assert_int_equal(phyd_submit(rig->queue, job, 1), 0);

@@ -166,12 +166,6 @@ static void check(struct rig *rig, struct phyd_convolve convolve, double magnitu
     free(oracle.filter);
 }
 
-static struct phyd_convolve of_type(struct phyd_convolve convolve, unsigned type)
-{
-    convolve.signal_type = convolve.filter_type = convolve.output_type = type;
-    return convolve;
-}
-
 enum batch_kind {
     ONE_WITH_ONE,
     MANY_SIGNALS,
@@ -216,7 +210,8 @@ static void every_rank_batch_mode_and_type(void **state)
             for (unsigned i = 0; i < MODES * TYPES; i++) {
                 struct phyd_convolve convolve = random_shapes(*state, rank, batch);
                 convolve.mode = i / TYPES;
-                check(*state, of_type(convolve, i % TYPES), magnitude_for(i % TYPES));
+                convolve.signal_type = convolve.filter_type = convolve.output_type = i % TYPES;
+                check(*state, convolve, magnitude_for(i % TYPES));
             }
         }
     }
@@ -310,12 +305,10 @@ static void sobel_finds_the_edges_of_a_square(void **state)
 
 static void the_same_size_starts_at_half_the_filter(void **state)
 {
-    struct phyd_convolve convolve = {
-        .rank = 1, .signal_shape = {1, 1, 1, 3}, .filter_shape = {1, 1, 1, 4}};
     /* The full result is 1, 12, 123, 1230, 2300, 3000. */
     static const int32_t signal[] = {1, 2, 3}, filter[] = {1, 10, 100, 1000};
     static const int32_t same[] = {123, 1230, 2300};
-    run_arrays(*state, of_type(convolve, PHYD_ELEMENT_I32), signal, filter, same, sizeof same);
+    run_arrays(*state, row_convolution(3, 4, PHYD_ELEMENT_I32), signal, filter, same, sizeof same);
 }
 
 static void integers_round_to_even_and_saturate(void **state)
@@ -325,10 +318,7 @@ static void integers_round_to_even_and_saturate(void **state)
     static const uint64_t natural[] = {0, 2,          0, INT64_MAX - 1023, UINT64_C(1) << 63,
                                        0, UINT64_MAX, 0};
     static const int16_t pairs[] = {0, 2, -2, INT16_MAX, INT16_MAX, INT16_MIN, INT16_MAX, 0};
-    struct phyd_convolve convolve = of_type((struct phyd_convolve){.rank = 1,
-                                                                   .signal_shape = {1, 1, 1, 8},
-                                                                   .filter_shape = {1, 1, 1, 1}},
-                                            PHYD_ELEMENT_F64);
+    struct phyd_convolve convolve = row_convolution(8, 1, PHYD_ELEMENT_F64);
     const double one = 1;
 
     convolve.output_type = PHYD_ELEMENT_I64;

@@ -30,7 +30,7 @@ static void modes_ranks_and_batches(void **state)
     phyctl(0, "convolve row.npy tap.npy -o out.npy");
     assert_contains(phyctl_out, "Running on the daemon");
     EXPECT("<i4", int32_t, "(3,)", 12, 23, 30);
-    phyctl(0, "PHYD_SOCKET=absent.sock convolve --expand row.npy tap.npy -o out.npy");
+    phyctl(0, NO_DAEMON "convolve --expand row.npy tap.npy -o out.npy");
     assert_contains(phyctl_out, "Running in this process");
     EXPECT("<i4", int32_t, "(4,)", 1, 12, 23, 30);
     phyctl(0, "convolve --causal rows.npy tap.npy -o out.npy");
@@ -166,9 +166,7 @@ static void i_and_q_come_and_go_in_every_form(void **state)
 static void bad_input_is_refused_and_nothing_is_lost(void **state)
 {
     (void)state;
-    static const struct {
-        const char *arguments, *complaint;
-    } cases[] = {
+    static const char *const cases[][2] = {
         {"a.npy", "the filter is missing"},
         {"a.npy b.npy c.npy", "c.npy is a third input"},
         {"a.npy kept.npy", "would overwrite the input"},
@@ -207,10 +205,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
     put_sparse_file("long.cs16", 4 * (PHYD_MAX_CONVOLVE_TAPS + 1));
     put_sparse_file("huge.cs16", INT64_C(1) << 40);
     put_text("kept.npy", "kept");
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "convolve -o kept.npy %s", cases[i].arguments);
-        assert_contains(phyctl_err, cases[i].complaint);
-    }
+    phyctl_refuses_each("convolve -o kept.npy", cases, COUNT_OF(cases));
     phyctl(3, "convolve --socket absent.sock b.npy b.npy -o kept.npy");
     assert_file_is("kept.npy", "kept", 4);
 }

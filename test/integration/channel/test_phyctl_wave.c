@@ -11,6 +11,7 @@
 #include "test/support/phyctl.h"
 #include "test/support/rig.h"
 #include "test/support/sample_files.h"
+#include "test/support/signal_model.h"
 
 #define SMALL_RUN "--cell-size 0.1 --source 3,4 --receiver 30,20 -o out.npy"
 
@@ -34,18 +35,6 @@ static bool in_small_room(unsigned x, unsigned y)
 static void put_small_room(const char *name, struct plan_style style)
 {
     put_plan(name, style, SMALL_WIDTH, SMALL_HEIGHT, in_small_room);
-}
-
-static double complex turn(double turns)
-{
-    return cexp(2 * M_PI * I * turns);
-}
-
-static void assert_near(double complex found, double complex expected, double tolerance)
-{
-    if (!(cabs(found - expected) <= tolerance))
-        fail_msg("found %g%+gj, expected %g%+gj", creal(found), cimag(found), creal(expected),
-                 cimag(expected));
 }
 
 /* With no direct path: a partition with a door, in a room of 12 by 8 metres. */
@@ -101,7 +90,7 @@ static void the_example_sends_a_slot_through_a_room(void **state)
 static double complex transfer_at(double hz, bool is_complex)
 {
     json_t *report = phyctl_json(0, 1);
-    size_t samples = json_integer_value(json_array_get(json_object_get(report, "shape"), 0));
+    size_t samples = (size_t)number_at(report, "shape/0");
     char shape[32];
     snprintf(shape, sizeof shape, "(%zu,)", samples);
     double *numbers = get_array("out.npy", is_complex ? "<c16" : "<f8", shape,
@@ -163,7 +152,7 @@ static void every_kind_of_png_gives_one_response(void **state)
         {PNG_COLOR_TYPE_RGB_ALPHA, 16, true, {0.4, 1}, {0, 0}},
     };
     put_small_room("plan.png", PLAIN_STYLE);
-    phyctl(0, "PHYD_SOCKET=absent.sock wave plan.png " SMALL_RUN);
+    phyctl(0, NO_DAEMON "wave plan.png " SMALL_RUN);
     assert_contains(phyctl_out, "Running in this process");
     size_t size;
     char *expected = get_file("out.npy", &size);
@@ -250,9 +239,7 @@ static void put_bad_plans(void)
 static void bad_input_is_refused_and_nothing_is_lost(void **state)
 {
     (void)state;
-    static const struct {
-        const char *arguments, *complaint;
-    } cases[] = {
+    static const char *const cases[][2] = {
         {"", "the plan is missing"},
         {"absent.png", "can't open the plan absent.png"},
         {"text.png", "text.png can't be read as a PNG image"},
@@ -281,10 +268,7 @@ static void bad_input_is_refused_and_nothing_is_lost(void **state)
     put_small_room("plan.png", PLAIN_STYLE);
     put_bad_plans();
     put_text("out.npy", "kept");
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "wave " SMALL_RUN " %s", cases[i].arguments);
-        assert_contains(phyctl_err, cases[i].complaint);
-    }
+    phyctl_refuses_each("wave " SMALL_RUN, cases, COUNT_OF(cases));
     assert_file_is("out.npy", "kept", 4);
 }
 
@@ -292,7 +276,7 @@ static void read_until(int terminal, const char *part)
 {
     char text[4096] = "";
     for (size_t used = 0; !strstr(text, part);) {
-        assert_int_equal(poll(&(struct pollfd){terminal, POLLIN, 0}, 1, TEST_PATIENCE_MS), 1);
+        assert_true(is_readable(terminal, TEST_PATIENCE_MS));
         ssize_t count = read(terminal, text + used, sizeof text - 1 - used);
         assert_true(count > 0);
         used += (size_t)count;

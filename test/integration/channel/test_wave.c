@@ -254,8 +254,7 @@ static void the_wave_front_has_no_tiny_numbers(void **state)
 static void expect_invalid(struct rig *rig, const struct scene *room, enum phyd_field field)
 {
     uint8_t *before = memcpy(zeroed(rig->used), rig->arena, rig->used);
-    struct phyd_completion done;
-    rig_call_all(rig, &room->job, 1, &done);
+    struct phyd_completion done = rig_call(rig, room->job);
     assert_int_equal(done.status, PHYD_INVALID);
     assert_int_equal(done.field, field);
     assert_memory_equal(before, rig->arena, rig->used);

@@ -12,13 +12,24 @@ struct scene scene;
 
 void open_scene(enum stamp stamp)
 {
-    scene.log = fopen(folder_path("gnb.log"), "w");
-    scene.index = fopen(folder_path("1" CAPTURE_INDEX_SUFFIX), "w");
-    assert_true(scene.log && scene.index);
+    scene.log = create_file("gnb.log");
+    scene.index = create_file("1" CAPTURE_INDEX_SUFFIX);
     scene.stamp = stamp;
     scene.label = "";
     scene.prbs = 8;
     scene.boot = scene.frames_behind = 0;
+}
+
+void open_north(enum stamp stamp)
+{
+    open_scene(stamp);
+    put_start(1000, NORTH);
+}
+
+void close_scene_at(uint64_t ms)
+{
+    put_event(ms, CAPTURE_INDEX_TICK, 0);
+    close_scene();
 }
 
 void close_scene(void)
@@ -123,34 +134,23 @@ void assert_results(const char *options, int status, const char *expected)
     phyctl(status, "TZ=UTC replay --json --log gnb.log %s .", options);
     char *results;
     FILE *stream = open_memstream(&results, &(size_t){0});
-    for (const char *line = phyctl_out; *line; line = strchr(line, '\n') + 1) {
-        json_t *attempt = json_loads(line, JSON_DISABLE_EOF_CHECK, NULL);
-        fprintf(stream, "%s ", result_of(attempt));
-        json_decref(attempt);
-    }
+    json_t *attempts = parse_lines(phyctl_out);
+    for (size_t i = 0; i < json_array_size(attempts); i++)
+        fprintf(stream, "%s ", result_of(json_array_get(attempts, i)));
+    json_decref(attempts);
     fclose(stream);
     assert_string_equal(results, expected);
     free(results);
 }
 
-void assert_says(unsigned line, unsigned lines, const char *key, int place, const char *part)
+void assert_says(unsigned line, unsigned lines, const char *path, const char *part)
 {
-    const json_t *object = phyctl_json(line, lines);
-    if (strchr(key, '/')) {
-        object = json_object_get(object, "conclusion");
-        key = strchr(key, '/') + 1;
-    }
-    const json_t *sentences = json_object_get(object, key);
-    char *text = json_dumps(place == ANYWHERE ? sentences : json_array_get(sentences, place),
-                            JSON_ENCODE_ANY);
-    assert_non_null(text);
-    assert_contains(text, part);
-    free(text);
+    assert_mentions(phyctl_json(line, lines), path, part);
 }
 
 void assert_conclusion(unsigned lines, const char *cause)
 {
-    assert_text_at(json_object_get(phyctl_json(lines - 1, lines), "conclusion"), "cause", cause);
+    assert_text_at(phyctl_json(lines - 1, lines), "conclusion/cause", cause);
 }
 
 void put_plugin_start(const char *client)

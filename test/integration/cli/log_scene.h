@@ -40,7 +40,11 @@ extern struct scene {
 } scene;
 
 void open_scene(enum stamp stamp);
+/* The same, with a daemon that started at 1000 ms, and NORTH connected. */
+void open_north(enum stamp stamp);
 void close_scene(void);
+/* The same, with an index that goes on until then. */
+void close_scene_at(uint64_t ms);
 
 unsigned frame_at(uint64_t ms);
 
@@ -60,12 +64,8 @@ const char *result_of(const json_t *attempt);
 /* `expected` has each attempt's result, followed by a blank. */
 void assert_results(const char *options, int status, const char *expected);
 
-/* The latest run printed `lines` objects. Requires that one has this part in that of its sentences
- * under `key`, or in any if `place` is ANYWHERE. A key "conclusion/..." goes into that. */
-enum {
-    ANYWHERE = -1
-};
-void assert_says(unsigned line, unsigned lines, const char *key, int place, const char *part);
+/* The latest run printed `lines` objects. Gives one of them to assert_mentions(). */
+void assert_says(unsigned line, unsigned lines, const char *path, const char *part);
 
 /* Of the last of them. */
 void assert_conclusion(unsigned lines, const char *cause);

@@ -54,8 +54,7 @@ static void bad_usage_exits_with_2(void **state)
         {"bench --kernel --lifting 64,", "--lifting is '64,'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "%s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
+        phyctl_refuses(cases[i][0], cases[i][1]);
         assert_string_equal(phyctl_out, "");
     }
 }
@@ -82,8 +81,8 @@ static void no_daemon_exits_with_3(void **state)
     }
     assert_false(file_exists("out"));
 
-    phyctl(3, "PHYD_SOCKET=absent.sock status");
-    phyctl(0, "PHYD_SOCKET=absent.sock --socket %s status", phyd->socket);
+    phyctl(3, NO_DAEMON "status");
+    phyctl(0, NO_DAEMON "--socket %s status", phyd->socket);
 }
 
 static void status_shows_a_name_as_text(void **state)
@@ -91,8 +90,7 @@ static void status_shows_a_name_as_text(void **state)
     (void)state;
     const char *name = "gnb-\xc3\xa9\033[2J\n\xc2\x9b";
     struct phyd *client;
-    struct phyd_options options = {.socket = phyd->socket, .name = name};
-    assert_int_equal(phyd_connect(&options, &client), 0);
+    assert_int_equal(try_connect(name, 0, &client), 0);
 
     phyctl(0, "status");
     assert_contains(phyctl_out, backend());
@@ -116,9 +114,7 @@ static void selftest_passes(void **state)
     phyctl(0, "selftest --json");
     const json_t *summary = phyctl_json(0, 1);
     assert_text_at(summary, "backend", backend());
-    assert_int_at(summary, "passed", 224);
-    assert_int_at(summary, "skipped", 0);
-    assert_int_at(summary, "failed", 0);
+    assert_members(summary, "{'passed': 224, 'skipped': 0, 'failed': 0}");
 }
 
 static void demo_needs_four_rounds_for_its_msg3(void **state)
@@ -144,7 +140,7 @@ static void assert_consistent(const json_t *result)
     assert_true(number_at(latency, "p50") <= number_at(latency, "p99"));
     assert_true(number_at(latency, "p99") <= number_at(latency, "p99_9"));
     assert_true(number_at(latency, "p99_9") <= number_at(latency, "max"));
-    double device_us = number_at(json_object_get(result, "stage_p50_us"), "device");
+    double device_us = number_at(result, "stage_p50_us/device");
     assert_true(device_us > 0 && device_us <= number_at(latency, "max"));
     assert_text_at(result, "backend", backend());
     assert_int_at(result, "wrong_outputs", 0);
@@ -203,8 +199,7 @@ static void bench_fails_if_deep_is_skipped(void **state)
 static void bench_kernel_needs_a_gpu(void **state)
 {
     (void)state;
-    phyctl(2, "CUDA_VISIBLE_DEVICES= bench --kernel --lifting all");
-    assert_contains(phyctl_err, "--kernel needs");
+    phyctl_refuses("CUDA_VISIBLE_DEVICES= bench --kernel --lifting all", "--kernel needs");
     assert_string_equal(phyctl_out, "");
     if (test_backend() != PHYD_BACKEND_CUDA)
         return;
@@ -216,34 +211,13 @@ static void bench_kernel_needs_a_gpu(void **state)
     }
 }
 
-static bool is_serving(struct phyd *observer, pid_t pid)
-{
-    char *text;
-    assert_int_equal(phyd_daemon_status(observer, &text), 0);
-    json_t *status = json_loads(text, 0, NULL);
-    const json_t *clients = json_object_get(status, "clients");
-    bool serving = false;
-    for (size_t i = 0; i < json_array_size(clients); i++) {
-        const json_t *client = json_array_get(clients, i);
-        serving |= number_at(client, "pid") == pid && number_at(client, "jobs") > 0;
-    }
-    json_decref(status);
-    free(text);
-    return serving;
-}
-
 static void a_daemon_that_stops_exits_with_3(void **state)
 {
     (void)state;
-    struct phyd *observer;
-    assert_int_equal(phyd_connect(&(struct phyd_options){.socket = phyd->socket}, &observer), 0);
+    struct rig *observer = rig_open_small(phyd, NULL, 1);
     pid_t pid = phyctl_start("bench --seconds 600 msg3");
-    uint64_t deadline_ns = phyd_now_ns() + TEST_PATIENCE_NS;
-    while (!is_serving(observer, pid)) {
-        assert_true(phyd_now_ns() < deadline_ns);
-        usleep(10 * 1000);
-    }
-    phyd_close(observer);
+    assert_eventually(rig_jobs_of(observer, pid) > 0);
+    rig_close(observer);
 
     test_daemon_terminate(phyd);
     phyctl_finish(pid, 3);

@@ -1,5 +1,4 @@
 /* DPDK's own LDPC vectors, which are not part of this repository. */
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,12 +8,9 @@ enum {
     FILES = 14
 };
 
-static char folder[PATH_MAX];
-
 static void all_pass_on_the_daemon(void **state)
 {
     (void)state;
-    put_link("bbdev", folder);
     phyctl(0, "replay --json --socket %s bbdev", phyd->socket);
     for (unsigned i = 0; i < FILES; i++)
         assert_text_at(phyctl_json(i, FILES + 1), "result", "pass");
@@ -25,13 +21,9 @@ static void all_pass_on_the_daemon(void **state)
 
 int main(void)
 {
-    const char *shared = getenv("PHYD_TEST_SHARED");
-    snprintf(folder, sizeof folder, "%s/vectors/bbdev", shared ? shared : "");
-    if (!shared || access(folder, R_OK) != 0) {
-        puts("skipped: DPDK's test-bbdev LDPC files are not in $PHYD_TEST_SHARED/vectors/bbdev");
-        return TEST_SKIPPED;
-    }
+    const char *folder = test_shared_folder("vectors/bbdev", "DPDK's test-bbdev LDPC files");
     const struct CMUnitTest tests[] = {cmocka_unit_test(all_pass_on_the_daemon)};
     phyd = test_daemon_start(NULL);
+    put_link("bbdev", folder);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
 }

@@ -13,11 +13,6 @@ static const json_t *point_at(const json_t *curve, size_t index)
     return point;
 }
 
-static size_t count_of_points(const json_t *curve)
-{
-    return json_array_size(json_object_get(curve, "points"));
-}
-
 static const json_t *only_point(const char *options)
 {
     phyctl(0, BLER "--json %s", options);
@@ -65,7 +60,7 @@ static void a_point_ends_at_either_limit(void **state)
     (void)state;
     phyctl(0, BLER "--json --esn0 -20,-7:7:0,3 --errors 7 --blocks 70");
     const json_t *curve = phyctl_json(0, 1);
-    assert_int_equal(count_of_points(curve), 4);
+    assert_int_equal(length_at(curve, "points"), 4);
     assert_int_at(point_at(curve, 0), "blocks", 7);
     assert_int_at(point_at(curve, 1), "errors", 7);
     assert_int_at(point_at(curve, 2), "esn0_db", 0);
@@ -75,7 +70,7 @@ static void a_point_ends_at_either_limit(void **state)
     assert_true(json_is_null(json_object_get(curve, "esn0_db_at_1_percent")));
 
     phyctl(0, BLER "--json --esn0 -20,-7:7:0,3 --errors 7 --blocks 70 --down-to 0.01");
-    assert_int_equal(count_of_points(phyctl_json(0, 1)), 3);
+    assert_int_equal(length_at(phyctl_json(0, 1), "points"), 3);
 }
 
 /* 10 iterations of sum-product reach 10% at -6.81 dB, and 50 at -7.08 dB. */
@@ -88,7 +83,7 @@ static void the_automatic_sweep_finds_the_curve(void **state)
         const json_t *curve = phyctl_json(i, 2);
         assert_text_at(curve, "effort", i == 0 ? "fast" : "deep");
         assert_true(number_at(point_at(curve, 0), "rate") > 0.5);
-        assert_true(number_at(point_at(curve, count_of_points(curve) - 2), "rate") >= 0.1);
+        assert_true(number_at(point_at(curve, length_at(curve, "points") - 2), "rate") >= 0.1);
         crossings_db[i] = number_at(curve, "esn0_db_at_10_percent");
         assert_true(fabs(crossings_db[i] + 6.9) < 0.5);
     }
@@ -107,8 +102,7 @@ static void the_options_reach_the_link(void **state)
     assert_int_at(only_point("--esn0 -20 --blocks 5 --iterations 3"), "mean_iterations", 3);
     assert_int_at(only_point("--esn0 -3 --blocks 50 --wrong-llrs 200"), "errors", 50);
     assert_int_at(phyctl_json(0, 1), "wrong_llrs", 200);
-    phyctl(2, BLER "--wrong-llrs 865");
-    assert_contains(phyctl_err, "only 864 LLRs");
+    phyctl_refuses(BLER "--wrong-llrs 865", "only 864 LLRs");
 
     assert_true(number_at(only_point("--esn0 -10.5 --blocks 50"), "errors") > 45);
     const json_t *combined = only_point("--esn0 -10.5 --blocks 50 --rv 0,2,3,1");
@@ -120,9 +114,7 @@ static void noise_alone_counts_passes(void **state)
 {
     (void)state;
     const json_t *point = only_point("--noise-only --blocks 300");
-    assert_int_at(point, "blocks", 300);
-    assert_int_at(point, "errors", 0);
-    assert_int_at(point, "mean_iterations", 16);
+    assert_members(point, "{'blocks': 300, 'errors': 0, 'mean_iterations': 16.0}");
 }
 
 static void the_table_says_where_it_ran(void **state)
@@ -133,7 +125,7 @@ static void the_table_says_where_it_ran(void **state)
     assert_contains(phyctl_out, "56 bits in 864, BG2, QPSK: fast\n");
     assert_contains(phyctl_out, "\n10% at -");
     assert_string_equal(phyctl_err, "");
-    phyctl(0, "PHYD_SOCKET=absent.sock " BLER "--esn0 0 --blocks 1");
+    phyctl(0, NO_DAEMON BLER "--esn0 0 --blocks 1");
     assert_contains(phyctl_out, "Running in this process");
     assert_contains(phyctl_out, "absent.sock");
     phyctl(3, BLER "--socket absent.sock");
@@ -180,12 +172,10 @@ static void bad_curves_are_refused(void **state)
         snprintf(text, sizeof text, "\n{\"title\": \"\", \"label\": \"\", \"points\": [%s]}",
                  cases[i][0]);
         put_text("bad.json", text);
-        phyctl(2, "bler bad.json -o bad.svg");
-        assert_contains(phyctl_err, cases[i][1]);
+        phyctl_refuses("bler bad.json -o bad.svg", cases[i][1]);
     }
     put_text("bad.json", "");
-    phyctl(2, "bler bad.json -o bad.svg");
-    assert_contains(phyctl_err, "no curves");
+    phyctl_refuses("bler bad.json -o bad.svg", "no curves");
     assert_false(file_exists("bad.svg"));
 }
 
@@ -213,8 +203,7 @@ static void bad_usage_exits_with_2(void **state)
         {BLER "-o absent/a.svg", "absent/a.svg"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "%s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
+        phyctl_refuses(cases[i][0], cases[i][1]);
         assert_string_equal(phyctl_out, "");
     }
 }

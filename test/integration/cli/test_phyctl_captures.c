@@ -9,8 +9,6 @@
 #include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
 
-#define NO_DAEMON "PHYD_SOCKET=absent.sock "
-
 enum {
     CASES = 50
 };
@@ -23,34 +21,12 @@ static const struct phyd_ldpc codings[] = {
     {.base_graph = 2, .qm = 2, .lifting = 20, .crc = PHYD_CRC_24B, .coded_bits = 800},
 };
 
-static struct made_capture *sent(unsigned seed, unsigned coding, unsigned rounds, double esn0_db)
-{
-    struct awgn channel = {.random = seed, .esn0_db = esn0_db, .qm = codings[coding].qm};
-    awgn_set_magnitude(&channel, 100);
-    return made_capture_send(codings[coding], rounds, &channel);
-}
-
 /* Of several sizes and SNRs, at all of which one round is enough. */
 static struct made_capture *good(unsigned seed, unsigned rounds)
 {
     unsigned coding = seed % COUNT_OF(codings);
-    return sent(seed, coding, rounds, 2.0 * codings[coding].qm + seed % 7 * 2);
-}
-
-static void put_and_free(struct made_capture *made, const char *name)
-{
-    made_capture_put(made, name);
-    made_capture_free(made);
-}
-
-static void make_folder(const char *name)
-{
-    assert_int_equal(mkdir(folder_path(name), 0700), 0);
-}
-
-static const json_t *round_at(const json_t *result, unsigned round)
-{
-    return json_array_get(json_object_get(result, "rounds"), round);
+    return made_capture_noisy(codings[coding], rounds, seed,
+                              2.0 * codings[coding].qm + seed % 7 * 2, 100);
 }
 
 /* Doctors the record of a good block in each of many ways, and requires one verdict for all. */
@@ -71,7 +47,7 @@ static void expect_of_all(const char *verdict, void (*doctor)(struct capture *, 
         const json_t *result = phyctl_json(seed, CASES + 1);
         assert_text_at(result, "verdict", verdict);
         assert_text_at(result, "payload", payloads[seed]);
-        assert_text_at(json_object_get(result, "daemon_rerun"), "comparison", "agrees");
+        assert_text_at(result, "daemon_rerun/comparison", "agrees");
         free(payloads[seed]);
     }
     const json_t *summary = phyctl_json(CASES, CASES + 1);
@@ -154,17 +130,17 @@ static void what_cannot_be_compared_is_no_fault(void **state)
     made->capture.header.arithmetic_version++;
     put_and_free(made, "a.phycap");
     phyctl(0, "replay --json a.phycap");
-    assert_text_at(round_at(phyctl_json(0, 1), 0), "comparison", "other-arithmetic");
+    assert_text_at(phyctl_json(0, 1), "rounds/0/comparison", "other-arithmetic");
 
     /* It passes with the second round, which alone is far too weak. */
-    made = sent(3, 1, 2, -6.5);
+    made = made_capture_noisy(codings[1], 2, 3, -6.5, 100);
     assert_int_equal(made->capture.rounds[0].completion.status, PHYD_CRC_FAILED);
     assert_int_equal(made->capture.rounds[1].completion.status, PHYD_OK);
     made->capture.rounds[0] = made->capture.rounds[1];
     made->capture.round_count = 1;
     put_and_free(made, "a.phycap");
     phyctl(0, "replay --quick --json a.phycap");
-    assert_text_at(round_at(phyctl_json(0, 1), 0), "comparison", "round-missing");
+    assert_text_at(phyctl_json(0, 1), "rounds/0/comparison", "round-missing");
 }
 
 static void a_failure_of_an_earlier_decoder_is_named(void **state)
@@ -200,7 +176,7 @@ static void a_wrong_encode_is_a_fault_in_any_arithmetic(void **state)
 static void lost_soft_bits_are_named(void **state)
 {
     (void)state;
-    struct made_capture *made = sent(3, 1, 2, -6.5);
+    struct made_capture *made = made_capture_noisy(codings[1], 2, 3, -6.5, 100);
     struct capture_round *second = &made->capture.rounds[1];
     second->completion.flags = PHYD_DONE_HARQ_LOST;
     second->history = 1;
@@ -209,7 +185,7 @@ static void lost_soft_bits_are_named(void **state)
     assert_int_equal(second->completion.status, PHYD_CRC_FAILED);
     for (uint32_t version = 1; version <= LDPC_ARITHMETIC_VERSION; version++) {
         made->capture.header.arithmetic_version = version;
-        made_capture_put(made, "a.phycap");
+        put_capture(&made->capture, "a.phycap");
         phyctl(0, "replay a.phycap");
         assert_contains(phyctl_out, "But the block FAILED in the daemon");
         assert_null(strstr(phyctl_out, "another"));
@@ -225,7 +201,7 @@ static void an_encode_is_checked(void **state)
     (void)state;
     for (unsigned i = 0; i < COUNT_OF(codings); i++) {
         struct made_capture *made = made_capture_encode(codings[i], &(uint64_t){i});
-        made_capture_put(made, "right.phycap");
+        put_capture(&made->capture, "right.phycap");
         made_capture_data(&made->capture.rounds[0], JOB_OUTPUT)[i] ^= 1;
         put_and_free(made, "wrong.phycap");
         phyctl(1, "replay --json right.phycap wrong.phycap");
@@ -243,10 +219,9 @@ static void no_daemon_is_needed(void **state)
     assert_contains(phyctl_out, "not rerun there");
     assert_string_equal(phyctl_err, "");
     phyctl(0, "replay --socket absent.sock --json a.phycap");
-    assert_text_at(json_object_get(phyctl_json(0, 1), "daemon_rerun"), "comparison", "skipped");
+    assert_text_at(phyctl_json(0, 1), "daemon_rerun/comparison", "skipped");
     assert_contains(phyctl_err, "warning: can't reach phyd at absent.sock");
-    phyctl(2, NO_DAEMON "replay");
-    assert_contains(phyctl_err, "nothing to replay");
+    phyctl_refuses(NO_DAEMON "replay", "nothing to replay");
 }
 
 static void the_report_is_plain_text(void **state)
@@ -269,8 +244,8 @@ static void a_folder_runs_past_bad_captures(void **state)
     (void)state;
     make_folder("mixed");
     struct made_capture *made = good(1, 1);
-    made_capture_put(made, "mixed/6-renamed");
-    made_capture_put(made, "mixed/.7.tmp");
+    put_capture(&made->capture, "mixed/6-renamed");
+    put_capture(&made->capture, "mixed/.7.tmp");
     made->capture.rounds[0].job.kind = 99;
     put_and_free(made, "mixed/4.phycap");
     size_t size;
@@ -309,7 +284,7 @@ static void captures_are_filtered(void **state)
     (void)state;
     make_folder("cells");
     struct made_capture *made = good(0, 1);
-    made_capture_put(made, "cells/old.phycap");
+    put_capture(&made->capture, "cells/old.phycap");
     strcpy(made->capture.header.client, "north");
     made->capture.rounds[0].accepted.wall_ns += NS_PER_SECOND;
     put_and_free(made, "cells/new.phycap");
@@ -330,8 +305,7 @@ static void captures_are_filtered(void **state)
     made->capture.rounds[0].accepted.wall_ns = ((uint64_t)time(NULL) - 3600) * NS_PER_SECOND;
     put_and_free(made, "a.phycap");
     phyctl(0, "replay --since 2h a.phycap");
-    phyctl(2, "replay --since 59m a.phycap");
-    assert_contains(phyctl_err, "leave out the 1 capture");
+    phyctl_refuses("replay --since 59m a.phycap", "leave out the 1 capture");
 
     static const char *const bad_times[] = {"10", "-5m", "2026-02-30", "14/03/2026", "26-03-14"};
     for (size_t i = 0; i < COUNT_OF(bad_times); i++) {

@@ -46,8 +46,7 @@ static void outputs_can_stay_cached(void **state)
     const json_t *trial = phyctl_json(0, 1);
     assert_true(json_is_false(json_object_get(trial, "evicts")));
     const json_t *slot = checked_traffic(trial, "slot", 3, 2);
-    assert_int_equal(number_at(json_object_get(trial, "submit_lag_us"), "max") > 0,
-                     number_at(slot, "jobs") > 0);
+    assert_int_equal(number_at(trial, "submit_lag_us/max") > 0, number_at(slot, "jobs") > 0);
 }
 
 /* For enough slots to use each set of inputs. */
@@ -69,8 +68,8 @@ static void each_load_runs_beside_them(void **state)
         phyctl(0, "bench --cells 1 --slot-us 200000 --seconds 0.1 --beside %s --json", loads[i][0]);
         const json_t *trial = phyctl_json(0, 1);
         checked_traffic(trial, "slot", 1, 2);
-        assert_text_at(json_object_get(trial, "beside"), "load", loads[i][0]);
-        assert_text_at(json_object_get(trial, "beside"), "unit", loads[i][1]);
+        assert_text_at(trial, "beside/load", loads[i][0]);
+        assert_text_at(trial, "beside/unit", loads[i][1]);
     }
 }
 
@@ -123,10 +122,7 @@ static void bad_usage_is_named(void **state)
         {"--cells 1 msg3", "has its own work"},
         {"--cells 1 --count 5", "has its own work"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "bench %s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
-    }
+    phyctl_refuses_each("bench", cases, COUNT_OF(cases));
 }
 
 int main(void)

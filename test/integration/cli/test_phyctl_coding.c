@@ -14,14 +14,6 @@
 #define HARQ_BLOCK "--tbs 17928 --bg 1 --qm 4 --layers 1 --coded-bits 27600"
 #define HARQ_ROUND(round) " data/oai/ulsim_harq_qam16_6dB." #round ".i16"
 
-static void put_clean_llrs(const char *name, const uint8_t *codeword)
-{
-    int8_t llrs[MSG3_CODED_BITS];
-    for (size_t i = 0; i < MSG3_CODED_BITS; i++)
-        llrs[i] = bit_at(codeword, i) ? -20 : 20;
-    put_file(name, llrs, sizeof llrs);
-}
-
 static int put_inputs(void **state)
 {
     (void)state;
@@ -64,18 +56,17 @@ static void encodes_rows_of_the_table(void **state)
 static void local_needs_no_daemon(void **state)
 {
     (void)state;
-    phyctl(0, "PHYD_SOCKET=absent.sock " ENCODE "--local payload -o bits");
+    phyctl(0, NO_DAEMON ENCODE "--local payload -o bits");
     assert_file_is("bits", msg3_codeword, sizeof msg3_codeword);
 
-    phyctl(0,
-           "PHYD_SOCKET=absent.sock " DECODE "--local --json --rv 0,0 silence.i8 clean.i8 -o out");
+    phyctl(0, NO_DAEMON DECODE "--local --json --rv 0,0 silence.i8 clean.i8 -o out");
     assert_text_at(phyctl_json(0, 2), "status", "no-signal");
     assert_text_at(phyctl_json(1, 2), "backend", "cpu");
     assert_true(json_is_false(json_object_get(phyctl_json(1, 2), "harq_lost")));
     assert_file_is("out", msg3_block, MSG3_PAYLOAD_BYTES);
 
     phyctl(0, "replay --local --json " MSG3_CODING " --rv 0 clean.i8");
-    assert_text_at(json_object_get(phyctl_json(0, 1), "daemon_rerun"), "comparison", "skipped");
+    assert_text_at(phyctl_json(0, 1), "daemon_rerun/comparison", "skipped");
 
     static const char *const commands[] = {
         "encode",    "decode",         "replay",     "bler",
@@ -116,9 +107,7 @@ static void combines_rounds_until_one_passes(void **state)
     const json_t *last = phyctl_json(1, 2);
     assert_text_at(last, "status", "ok");
     assert_text_at(last, "backend", phyd_backend_name(test_backend()));
-    assert_int_at(last, "round", 1);
-    assert_int_at(last, "rv", 2);
-    assert_int_at(last, "blocks_passed", 3);
+    assert_members(last, "{'round': 1, 'rv': 2, 'blocks_passed': 3}");
 
     phyctl(1, "decode " HARQ_BLOCK " --rv 2 -o out" HARQ_ROUND(1));
     assert_contains(phyctl_out, "crc-failed, 0 of 3 code blocks");
@@ -159,8 +148,7 @@ static void an_output_is_never_an_input(void **state)
 {
     (void)state;
     assert_int_equal(symlink("payload", folder_path("alias")), 0);
-    phyctl(2, ENCODE "payload -o alias");
-    assert_contains(phyctl_err, "would overwrite the input payload");
+    phyctl_refuses(ENCODE "payload -o alias", "would overwrite the input payload");
     assert_file_is("payload", msg3_block, MSG3_PAYLOAD_BYTES);
     phyctl(2, DECODE "--rv 0,0 clean.i8 silence.i8 -o ./silence.i8");
     assert_contains(phyctl_err, "would overwrite the input silence.i8");
@@ -196,8 +184,7 @@ static void file_names_stay_text(void **state)
     assert_contains(phyctl_out, "\\x1b[2J\\xff.i8: ok");
     phyctl(0, DECODE "--rv 0 \033[2J\xff.i8 -o out --json");
     assert_text_at(phyctl_json(0, 1), "file", "\\x1b[2J\\xff.i8");
-    phyctl(2, DECODE "--rv 0 \033[1m.i8 -o out");
-    assert_contains(phyctl_err, "can't open \\x1b[1m.i8");
+    phyctl_refuses(DECODE "--rv 0 \033[1m.i8 -o out", "can't open \\x1b[1m.i8");
 }
 
 static void mistakes_are_named(void **state)
@@ -241,8 +228,7 @@ static void mistakes_are_named(void **state)
         {DECODE "--rv 0 --effort slow clean.i8 -o no", "--effort is 'slow'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "%s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
+        phyctl_refuses(cases[i][0], cases[i][1]);
         assert_false(file_exists("no"));
     }
 }

@@ -18,10 +18,8 @@ static const struct phyd_ldpc msg3 = {
 /* Writes a.phycap. */
 static struct made_capture *capture_of(struct phyd_ldpc coding, unsigned rounds, double esn0_db)
 {
-    struct awgn channel = {.random = 3, .esn0_db = esn0_db, .qm = coding.qm};
-    awgn_set_magnitude(&channel, 1000);
-    struct made_capture *made = made_capture_send(coding, rounds, &channel);
-    made_capture_put(made, "a.phycap");
+    struct made_capture *made = made_capture_noisy(coding, rounds, 3, esn0_db, 1000);
+    put_capture(&made->capture, "a.phycap");
     return made;
 }
 
@@ -69,7 +67,7 @@ static void rounds_of_different_lengths_get_a_file_each(void **state)
     made->capture.rounds[1].job.ldpc.coded_bits /= 2;
     made->capture.rounds[1].sections[JOB_INPUT].bytes /= 2;
     made_capture_rerun(made);
-    made_capture_put(made, "a.phycap");
+    put_capture(&made->capture, "a.phycap");
     phyctl(0, "replay --json --export b.npy a.phycap");
     assert_contains(phyctl_out, "\"files\": [\"b.0.npy\", \"b.1.npy\"]");
     phyctl(0, "replay --json " CODING " --rv 0 b.0.npy");
@@ -108,8 +106,7 @@ static void bbdev_files_hold_each_code_block_with_its_history(void **state)
 /* DPDK refuses a file with any key that it doesn't know, and compares the whole status. */
 static void assert_dpdk_expects(const char *name, const char *status)
 {
-    size_t size;
-    char *text = get_file(name, &size), entry[64];
+    char *text = get_file(name, NULL), entry[64];
     assert_null(strstr(text, "iter_max"));
     snprintf(entry, sizeof entry, "expected_status =\n%s\n", status);
     assert_contains(text, entry);
@@ -135,9 +132,7 @@ static void a_codeword_with_a_wrong_crc_fails_only_that(void **state)
     (void)state;
     /* With its CRC24B, a code block of a larger transport block has the size of one with a CRC24A.
      */
-    struct made_capture *made = capture_of(
-        (struct phyd_ldpc){.tbs = 8456, .base_graph = 1, .qm = 2, .layers = 1, .coded_bits = 12000},
-        1, 12);
+    struct made_capture *made = capture_of(qpsk_block(8456, 1, 12000), 1, 12);
     put_file("a.i16", made->inputs[0], 6000 * sizeof(int16_t));
     phyctl(1, "replay --quick --tbs 4240 --bg 1 --qm 2 --layers 1 --coded-bits 6000 --rv 0 "
               "--export b.data a.i16");
@@ -150,14 +145,11 @@ static void a_codeword_with_a_wrong_crc_fails_only_that(void **state)
 static void earlier_rounds_keep_their_weight_at_any_scale(void **state)
 {
     (void)state;
-    struct phyd_ldpc coding = {.tbs = 56, .base_graph = 2, .qm = 2, .layers = 1};
-    coding.coded_bits = 34560;
+    struct phyd_ldpc coding = qpsk_block(56, 2, 34560);
     unsigned passed = 0;
     for (uint64_t seed = 1; seed <= 8; seed++) {
-        struct awgn channel = {.random = seed, .esn0_db = -26.5, .qm = 2};
-        awgn_set_magnitude(&channel, 8000);
-        struct made_capture *made = made_capture_send(coding, 4, &channel);
-        made_capture_put(made, "a.phycap");
+        struct made_capture *made = made_capture_noisy(coding, 4, seed, -26.5, 8000);
+        put_capture(&made->capture, "a.phycap");
         if (made->capture.rounds[3].completion.status == PHYD_OK) {
             passed++;
             phyctl(0, "replay --quick --export a.data a.phycap");
@@ -172,15 +164,13 @@ static void earlier_rounds_keep_their_weight_at_any_scale(void **state)
 static void a_block_that_passed_earlier_is_exported_from_then(void **state)
 {
     (void)state;
-    struct made_capture *made = capture_of(
-        (struct phyd_ldpc){.tbs = 8456, .base_graph = 1, .qm = 2, .layers = 1, .coded_bits = 24000},
-        2, 12);
+    struct made_capture *made = capture_of(qpsk_block(8456, 1, 24000), 2, 12);
     int16_t *first = made->inputs[0], *second = made->inputs[1];
     memset(first + 12000, 0, 12000 * sizeof *first);
     for (unsigned i = 0; i < 12000; i++)
         second[i] = (int16_t)(-4 * second[i]);
     made_capture_rerun(made);
-    made_capture_put(made, "a.phycap");
+    put_capture(&made->capture, "a.phycap");
     assert_int_equal(made->capture.rounds[1].completion.status, PHYD_OK);
     phyctl(0, "replay --quick --export kept.data a.phycap");
     assert_contains(phyctl_out, "Each code block passes in some round");
@@ -220,17 +210,9 @@ static void the_pcap_holds_the_payload(void **state)
 static void no_input_is_written_over(void **state)
 {
     (void)state;
-    struct made_capture *made = capture_of(msg3, 1, 6);
-    made_capture_put(made, "named.npy");
-    made_capture_free(made);
-    made = capture_of(
-        (struct phyd_ldpc){.tbs = 8456, .base_graph = 1, .qm = 2, .layers = 1, .coded_bits = 12000},
-        1, 12);
-    made_capture_put(made, "c.1.data");
-    made_capture_free(made);
-    made = made_capture_encode(msg3, &(uint64_t){1});
-    made_capture_put(made, "encode.phycap");
-    made_capture_free(made);
+    put_and_free(capture_of(msg3, 1, 6), "named.npy");
+    put_and_free(capture_of(qpsk_block(8456, 1, 12000), 1, 12), "c.1.data");
+    put_and_free(made_capture_encode(msg3, &(uint64_t){1}), "encode.phycap");
 
     static const char *const cases[][2] = {
         {"--export named.npy named.npy", "would overwrite the input"},
@@ -241,10 +223,7 @@ static void no_input_is_written_over(void **state)
         {"--export absent/c.npy a.phycap", "can't write absent/c.npy"},
         {"--export c.npy encode.phycap", "holds no LLRs"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "replay %s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
-    }
+    phyctl_refuses_each("replay", cases, COUNT_OF(cases));
     assert_false(file_exists("c.npy") || file_exists("c.0.data"));
     phyctl(0, "replay named.npy c.1.data a.phycap");
 }

@@ -18,7 +18,7 @@ static double captures_written(void)
 {
     phyctl(0, "record --flush");
     phyctl(0, "status --json");
-    return number_at(json_object_get(phyctl_json(0, 1), "recorder"), "written");
+    return number_at(phyctl_json(0, 1), "recorder/written");
 }
 
 static void a_sound_daemon_has_no_fault_to_show(void **state)
@@ -26,8 +26,7 @@ static void a_sound_daemon_has_no_fault_to_show(void **state)
     (void)state;
     phyctl(1, "demo --failing-msg3");
     assert_contains(phyctl_err, "--inject-fault demo-gnb");
-    phyctl(2, "replay");
-    assert_contains(phyctl_err, "nothing to replay");
+    phyctl_refuses("replay", "nothing to replay");
 }
 
 static void replay_proves_the_fault_and_recovers_the_payload(void **state)
@@ -43,14 +42,14 @@ static void replay_proves_the_fault_and_recovers_the_payload(void **state)
     const json_t *result = phyctl_json(0, 1);
     assert_text_at(result, "verdict", "accelerator-fault");
     assert_text_at(result, "payload", PAYLOAD);
-    assert_int_at(json_object_get(result, "capture"), "rnti", 0x43f7);
-    assert_text_at(json_object_get(result, "daemon_rerun"), "comparison", "agrees");
+    assert_int_at(result, "capture/rnti", 0x43f7);
+    assert_text_at(result, "daemon_rerun/comparison", "agrees");
     for (int i = 0; i < ROUNDS; i++) {
         const json_t *round = json_array_get(json_object_get(result, "rounds"), (size_t)i);
         assert_int_at(round, "rv", rvs[i]);
         assert_int_at(round, "frame", 256 + i);
         assert_int_at(round, "slot", 17);
-        assert_text_at(json_object_get(round, "recorded"), "status", "crc-failed");
+        assert_text_at(round, "recorded/status", "crc-failed");
         assert_text_at(round, "comparison", "differs");
     }
     phyctl(1, "replay");
@@ -71,10 +70,7 @@ static void reruns_are_not_captured(void **state)
 static void a_daemon_that_is_faulty_now_is_caught(void **state)
 {
     (void)state;
-    int8_t llrs[MSG3_CODED_BITS];
-    for (unsigned bit = 0; bit < MSG3_CODED_BITS; bit++)
-        llrs[bit] = (int8_t)(20 * msg3_sign(bit));
-    put_file("good.i8", llrs, sizeof llrs);
+    put_clean_llrs("good.i8", msg3_codeword);
     restart_with_fault("phyctl");
     phyctl(1, "replay --json " MSG3_CODING " --rv 0 good.i8");
     assert_text_at(phyctl_json(0, 1), "verdict", "accelerator-fault");

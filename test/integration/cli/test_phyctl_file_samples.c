@@ -1,5 +1,4 @@
 /* Sample blocks that are not part of this repository. */
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,8 +8,7 @@
 
 static void assert_payload_is(const char *hex_file)
 {
-    size_t size;
-    char *sent = get_file(hex_file, &size);
+    char *sent = get_file(hex_file, NULL);
     sent[strcspn(sent, "\n")] = '\0';
     assert_text_at(phyctl_json(0, 1), "payload", sent);
     free(sent);
@@ -48,10 +46,10 @@ static const json_t *replay_msg3(const char *verdict, const char *name)
 static void a_radio_s_faults_stay_open(void **state)
 {
     (void)state;
-    assert_advises(replay_msg3("too-weak", "timing-error"), "timing error");
+    assert_mentions(replay_msg3("too-weak", "timing-error"), "advice", "timing error");
     const json_t *result = replay_msg3("not-demodulated", "frequency-error");
     assert_text_at(result, "pattern", "by-symbol");
-    assert_advises(result, "Check the frequency");
+    assert_mentions(result, "advice", "Check the frequency");
     assert_payload_is("reports/frequency-error/sent.hex");
 }
 
@@ -61,7 +59,7 @@ static void uci_is_named(void **state)
     phyctl(1, "replay --json --tbs 88 --bg 2 --qm 2 --layers 1 --coded-bits 792 --rv 0 "
               "--iterations 8 reports/uci-on-msg3/llrs.npy");
     assert_text_at(phyctl_json(0, 1), "verdict", "undetermined");
-    assert_advises(phyctl_json(0, 1), "UCI");
+    assert_mentions(phyctl_json(0, 1), "advice", "UCI");
 }
 
 static void a_lone_round_asks_for_another(void **state)
@@ -70,18 +68,12 @@ static void a_lone_round_asks_for_another(void **state)
     phyctl(1, "replay --json --tbs 640 --bg 2 --qm 2 --layers 1 --coded-bits 1728 --rv 2 "
               "--iterations 8 reports/lone-rv/llrs.npy");
     assert_contains(phyctl_out, "rv 2, which can't decode alone at any SNR");
-    assert_advises(phyctl_json(0, 1), "rv 0 or 3");
+    assert_mentions(phyctl_json(0, 1), "advice", "rv 0 or 3");
 }
 
 int main(void)
 {
-    char folder[PATH_MAX];
-    const char *shared = getenv("PHYD_TEST_SHARED");
-    snprintf(folder, sizeof folder, "%s/samples/reports", shared ? shared : "");
-    if (!shared || access(folder, R_OK) != 0) {
-        puts("skipped: the sample blocks are not in $PHYD_TEST_SHARED/samples/reports");
-        return TEST_SKIPPED;
-    }
+    const char *folder = test_shared_folder("samples/reports", "the sample blocks");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_matrix_from_scipy_decodes),
         cmocka_unit_test(a_downlink_block_gets_no_identity),

@@ -29,13 +29,6 @@ static void assert_refused(const char *name, const char *message)
     assert_contains(phyctl_err, message);
 }
 
-static FILE *create(const char *name)
-{
-    FILE *file = fopen(folder_path(name), "wb");
-    assert_non_null(file);
-    return file;
-}
-
 /* `elements` is the bytes of the LLR for bit 0, then those for bit 1. */
 static void finish_binary(FILE *file, const char *elements, size_t size)
 {
@@ -49,7 +42,7 @@ static void put_npy(int version, const char *type, const char *layout, const cha
 {
     char header[128];
     int length = snprintf(header, sizeof header, "{'descr': %s, %s, }  \n", type, layout);
-    FILE *file = create("a.npy");
+    FILE *file = create_file("a.npy");
     fprintf(file, "\x93NUMPY%c%c", version, 0);
     fwrite((uint8_t[4]){(uint8_t)length}, 1, version == 1 ? 2 : 4, file);
     fputs(header, file);
@@ -62,7 +55,7 @@ struct text {
 
 static void put_llr_text(const char *name, struct text text)
 {
-    FILE *file = create(name);
+    FILE *file = create_file(name);
     fputs(text.before, file);
     for (unsigned bit = 0; bit < COUNT; bit++)
         fputs(msg3_sign(bit) > 0 ? text.zero : text.one, file);
@@ -73,10 +66,10 @@ static void put_llr_text(const char *name, struct text text)
 static void reads_raw_integers(void **state)
 {
     (void)state;
-    finish_binary(create("a.i8"), "\x7f\x80", 1);
+    finish_binary(create_file("a.i8"), "\x7f\x80", 1);
     assert_decodes("a.i8", 0);
     /* Read in the other byte order, these have the other signs. */
-    finish_binary(create("A.I16"), "\xff\x7f\x01\x80", 2);
+    finish_binary(create_file("A.I16"), "\xff\x7f\x01\x80", 2);
     assert_decodes("A.I16", 0);
 }
 
@@ -223,7 +216,7 @@ static void refuses_unclear_text(void **state)
         put_llr_text("a.txt", cases[i].text);
         assert_refused("a.txt", cases[i].message);
     }
-    finish_binary(create("a.bin"), "\x05\x00\xfb\xff", 2);
+    finish_binary(create_file("a.bin"), "\x05\x00\xfb\xff", 2);
     assert_refused("a.bin", "name a binary file .i8, .i16 or .npy");
 }
 
@@ -261,8 +254,7 @@ static void names_other_formats_whatever_the_file_is_called(void **state)
             phyctl(2, "fft %s -o out.npy", names[n]);
             assert_contains(phyctl_err, cases[i].format);
         }
-        phyctl(2, "replay a.mat");
-        assert_contains(phyctl_err, cases[i].format);
+        phyctl_refuses("replay a.mat", cases[i].format);
     }
     put_file("a.tar", (char[512]){'a', [257] = 'u', 's', 't', 'a', 'r'}, 512);
     assert_refused("a.tar", "is a tar archive");
@@ -282,8 +274,7 @@ static void reads_octave_text_unless_it_lists_more_than_llrs(void **state)
                                         "# type: int16 matrix\n# ndims: 2\n 1 864\n",
                                         "  5\n", "  -5\n", "\n\n"});
     assert_refused("a.mat", "an Octave text file");
-    phyctl(2, "fft a.mat -o out.npy");
-    assert_contains(phyctl_err, "is an Octave file");
+    phyctl_refuses("fft a.mat -o out.npy", "is an Octave file");
 }
 
 static void refuses_the_output_of_encode(void **state)
@@ -307,7 +298,7 @@ static void warns_of_unsigned_values(void **state)
 /* Every 64th LLR is an outlier. */
 static void put_scaled(const char *name, double scale, double outlier)
 {
-    FILE *file = create(name);
+    FILE *file = create_file(name);
     for (unsigned bit = 0; bit < COUNT; bit++)
         fprintf(file, "%g\n", msg3_sign(bit) * (bit % 64 == 0 ? outlier : scale));
     assert_int_equal(fclose(file), 0);

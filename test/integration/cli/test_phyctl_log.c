@@ -59,8 +59,7 @@ static void random_cases_get_their_verdicts(void **state)
             not_submitted += strcmp(result, "not-submitted") == 0;
             fprintf(stream, "%s ", result);
         }
-        put_event(ms, CAPTURE_INDEX_TICK, 0);
-        close_scene();
+        close_scene_at(ms);
         fclose(stream);
 
         assert_true(not_submitted >= 50);
@@ -72,8 +71,7 @@ static void random_cases_get_their_verdicts(void **state)
 static void a_log_without_times_says_what_was_assumed(void **state)
 {
     (void)state;
-    open_scene(NO_STAMP);
-    put_start(1000, NORTH);
+    open_north(NO_STAMP);
     put_attempt(2000, 0xa1, 4, false);
     put_attempt(3000, 0xb2, 2, true);
     put_chain(3000, NORTH, 3, PHYD_OK);
@@ -98,13 +96,11 @@ static void a_log_without_times_says_what_was_assumed(void **state)
 static void without_times_any_gap_counts_unless_since_leaves_it_out(void **state)
 {
     (void)state;
-    open_scene(NO_STAMP);
-    put_start(1000, NORTH);
+    open_north(NO_STAMP);
     put_event(5000, CAPTURE_INDEX_TICK, 0);
     put_start(30000, NORTH);
     put_attempt(50000, 0xa1, 4, false);
-    put_event(60000, CAPTURE_INDEX_TICK, 0);
-    close_scene();
+    close_scene_at(60000);
 
     assert_results("", 1, "index-gap ");
     assert_results("--since 2023-11-14T22:14:00", 1, "not-submitted ");
@@ -114,8 +110,7 @@ static void without_times_any_gap_counts_unless_since_leaves_it_out(void **state
 static void client_and_since_settle_an_ambiguous_join(void **state)
 {
     (void)state;
-    open_scene(NO_STAMP);
-    put_start(1000, NORTH);
+    open_north(NO_STAMP);
     put_event(1000, CAPTURE_INDEX_CONNECTED, SOUTH);
     put_attempt(2000, 0xa1, 4, false);
     put_chain(2000, NORTH, ALL_ROUNDS, PHYD_CRC_FAILED);
@@ -127,9 +122,8 @@ static void client_and_since_settle_an_ambiguous_join(void **state)
     close_scene();
 
     assert_results("", 1, "ambiguous not-captured ");
-    const json_t *candidates = json_object_get(phyctl_json(0, 2), "candidates");
-    assert_int_equal(json_array_size(candidates), 2);
-    assert_text_at(json_array_get(candidates, 1), "client", "south\x1b");
+    assert_int_equal(length_at(phyctl_json(0, 2), "candidates"), 2);
+    assert_text_at(phyctl_json(0, 2), "candidates/1/client", "south\x1b");
     assert_results("--client north", 1, "not-captured not-captured ");
     assert_results("--since 2023-11-14T22:14:00", 1, "not-captured not-captured ");
     phyctl(1, "replay --log gnb.log .");
@@ -139,8 +133,7 @@ static void client_and_since_settle_an_ambiguous_join(void **state)
 static void attempts_may_share_a_slot(void **state)
 {
     (void)state;
-    open_scene(UPTIME_STAMP);
-    put_start(1000, NORTH);
+    open_north(UPTIME_STAMP);
     /* Their outcomes tell these apart. */
     put_attempt(2000, 0xa1, 4, false);
     put_attempt(2000, 0xa2, 1, true);
@@ -168,7 +161,7 @@ static void attempts_may_share_a_slot(void **state)
     assert_results("", 1,
                    "not-captured decodes not-submitted ambiguous ambiguous not-submitted late "
                    "decodes decodes ");
-    assert_says(3, 9, "evidence", ANYWHERE, "in the same slot");
+    assert_says(3, 9, "evidence", "in the same slot");
     assert_null(strstr(phyctl_out, "global_log_options"));
     assert_null(strstr(phyctl_out, "--since"));
 }
@@ -177,18 +170,15 @@ static void attempts_may_share_a_slot(void **state)
 static void a_joined_attempt_leaves_other_chains_to_others(void **state)
 {
     (void)state;
-    open_scene(UPTIME_STAMP);
-    put_start(1000, NORTH);
+    open_north(UPTIME_STAMP);
     put_attempt(2000, 0xa1, 4, false);
     put_attempt(2020, 0xb2, 4, false);
     put_chain(2000, NORTH, ALL_ROUNDS, PHYD_CRC_FAILED);
     put_chain(2020, NORTH, 2, PHYD_CRC_FAILED);
     close_scene();
     assert_results("", 1, "not-captured not-captured ");
-    for (unsigned i = 0; i < 2; i++) {
-        const json_t *chain = json_array_get(json_object_get(phyctl_json(i, 2), "candidates"), 0);
-        assert_int_equal(json_array_size(json_object_get(chain, "slots")), i == 0 ? 4 : 1);
-    }
+    assert_int_equal(length_at(phyctl_json(0, 2), "candidates/0/slots"), 4);
+    assert_int_equal(length_at(phyctl_json(1, 2), "candidates/0/slots"), 1);
 }
 
 /* A phone that keeps trying comes to use the same slots in several wraps of the frames. */
@@ -196,8 +186,7 @@ static void without_times_the_order_tells_wraps_apart(void **state)
 {
     (void)state;
     for (int anchored = 0; anchored < 2; anchored++) {
-        open_scene(NO_STAMP);
-        put_start(1000, NORTH);
+        open_north(NO_STAMP);
         for (unsigned wrap = 0; wrap < 3; wrap++) {
             uint64_t ms = 2000 + wrap * WRAP_MS, own_ms = ms + 3000 + wrap * 100;
             put_attempt(ms, 0xa0 + wrap, 4, false);
@@ -210,16 +199,14 @@ static void without_times_the_order_tells_wraps_apart(void **state)
         for (unsigned wrap = 0; wrap < 3; wrap++)
             assert_text_at(phyctl_json(2 * wrap, 6), "join", anchored ? "index" : "ambiguous");
     }
-    const json_t *candidates = json_object_get(phyctl_json(2, 6), "candidates");
-    assert_text_at(json_array_get(candidates, 0), "time", "2023-11-14 22:13:32.240 +0000");
+    assert_text_at(phyctl_json(2, 6), "candidates/0/time", "2023-11-14 22:13:32.240 +0000");
 }
 
 static void uptime_is_compared_within_one_boot(void **state)
 {
     (void)state;
     for (int anchored = 0; anchored < 2; anchored++) {
-        open_scene(UPTIME_STAMP);
-        put_start(1000, NORTH);
+        open_north(UPTIME_STAMP);
         put_event(2000, CAPTURE_INDEX_TICK, 0);
         scene.boot = 1;
         put_start(1000, NORTH);
@@ -230,8 +217,7 @@ static void uptime_is_compared_within_one_boot(void **state)
         }
         put_attempt(2 * DAY_MS, 0xc3, 4, false);
         put_attempt(4 * DAY_MS, 0xd4, 4, false);
-        put_event(3 * DAY_MS, CAPTURE_INDEX_TICK, 0);
-        close_scene();
+        close_scene_at(3 * DAY_MS);
         assert_results("", 1,
                        anchored ? "not-submitted decodes not-submitted outside-index "
                                 : "other-boot not-submitted outside-index ");
@@ -241,14 +227,12 @@ static void uptime_is_compared_within_one_boot(void **state)
 static void absence_proves_nothing_in_these_cases(void **state)
 {
     (void)state;
-    open_scene(WALL_STAMP);
-    put_start(1000, NORTH);
+    open_north(WALL_STAMP);
     put_attempt(2000, 0xa1, 4, false);
     put_jobs(2000, NORTH, 1, (struct capture_index_summary){.status = PHYD_CRC_FAILED});
     fputs("UE 00b2 RA failed at state WAIT_Msg3\n", log_line(3000));
     fputs("UE 00c3: Msg3 scheduled at 1.17 (\n", log_line(50000));
-    put_event(60000, CAPTURE_INDEX_TICK, 0);
-    close_scene();
+    close_scene_at(60000);
     assert_results("", 1, "unlabelled-jobs no-slots cut-short ");
     assert_results("--since 2023-11-14T22:14:00", 1, "cut-short ");
 }
@@ -256,40 +240,33 @@ static void absence_proves_nothing_in_these_cases(void **state)
 static void a_received_msg3_that_the_index_lacks_casts_doubt_on_the_folder(void **state)
 {
     (void)state;
-    open_scene(NO_STAMP);
-    put_start(1000, NORTH);
+    open_north(NO_STAMP);
     put_plugin_start("north");
     put_attempt(2000, 0xa1, 4, false);
     put_attempt(3000, 0xb2, 1, true);
     put_event(60000, CAPTURE_INDEX_LEFT, NORTH);
     close_scene();
     assert_results("", 1, "other-run decodes ");
-    assert_says(1, 2, "advice", 0, "same run");
+    assert_says(1, 2, "advice/0", "same run");
 }
 
 static void slips_on_the_command_line_are_put_right(void **state)
 {
     (void)state;
-    open_scene(UPTIME_STAMP);
-    put_start(1000, NORTH);
+    open_north(UPTIME_STAMP);
     put_attempt(2000, 0xa1, 4, false);
-    put_event(60000, CAPTURE_INDEX_TICK, 0);
-    close_scene();
+    close_scene_at(60000);
     phyctl(1, "replay --json --log gnb.log 1.phyidx");
     assert_text_at(phyctl_json(0, 1), "verdict", "not-submitted");
-    phyctl(2, "replay 1.phyidx");
-    assert_contains(phyctl_err, "goes with --log");
-    phyctl(2, "PHYD_SOCKET=none replay gnb.log");
-    assert_contains(phyctl_err, "replay --log gnb.log");
-    phyctl(2, "replay --pcap --log gnb.log .");
-    assert_contains(phyctl_err, "--pcap is followed by --log");
+    phyctl_refuses("replay 1.phyidx", "goes with --log");
+    phyctl_refuses(NO_DAEMON "replay gnb.log", "replay --log gnb.log");
+    phyctl_refuses("replay --pcap --log gnb.log .", "--pcap is followed by --log");
 }
 
 static void passes_exit_with_zero_and_bad_files_with_two(void **state)
 {
     (void)state;
-    open_scene(UPTIME_STAMP);
-    put_start(1000, NORTH);
+    open_north(UPTIME_STAMP);
     put_attempt(2000, 0xa1, 1, true);
     put_chain(2000, NORTH, 1, PHYD_OK);
     close_scene();
@@ -298,20 +275,16 @@ static void passes_exit_with_zero_and_bad_files_with_two(void **state)
     assert_results("missing.phycap", 2, "decodes ");
     assert_contains(phyctl_err, "missing.phycap");
 
-    phyctl(0, "PHYD_SOCKET=none replay --json --log gnb.log");
+    phyctl(0, NO_DAEMON "replay --json --log gnb.log");
     assert_string_equal(result_of(phyctl_json(0, 1)), "decodes");
 
-    phyctl(2, "replay --log 1.phyidx .");
-    assert_contains(phyctl_err, "1.phyidx is not the log of an OAI gNB");
+    phyctl_refuses("replay --log 1.phyidx .", "1.phyidx is not the log of an OAI gNB");
     put_text("idle.log", "[NR_MAC] Frame.Slot 128.0\n");
-    phyctl(2, "replay --log idle.log .");
-    assert_contains(phyctl_err, "no random-access attempt");
+    phyctl_refuses("replay --log idle.log .", "no random-access attempt");
     assert_contains(phyctl_err, "'initiating RA procedure'");
     put_text("idle.log", "2026-02-03T09:15:12.103137 [GNB     ] [I] Built in Release mode\n");
-    phyctl(2, "replay --log idle.log .");
-    assert_contains(phyctl_err, "OCUDU or srsRAN has a 'prach(' event");
-    phyctl(2, "replay --log . .");
-    assert_contains(phyctl_err, "Is a directory");
+    phyctl_refuses("replay --log idle.log .", "OCUDU or srsRAN has a 'prach(' event");
+    phyctl_refuses("replay --log . .", "Is a directory");
 
     assert_non_null(freopen(folder_path("gnb.log"), "r", stdin));
     phyctl(0, "replay --log - .");

@@ -16,17 +16,10 @@ enum {
 
 static void open_cell(enum stamp stamp, const char *threshold)
 {
-    open_scene(stamp);
-    put_start(1000, NORTH);
+    open_north(stamp);
     put_plugin_start("north");
     if (threshold)
         fprintf(scene.log, "CMDLINE: \"--L1s.[0].pusch_dtx_threshold\" \"%s\"\n", threshold);
-}
-
-static void close_cell(void)
-{
-    put_event(DAY_MS, CAPTURE_INDEX_TICK, 0);
-    close_scene();
 }
 
 struct preamble {
@@ -74,12 +67,12 @@ static void a_stray_detection_leaves_a_working_cell_working(void **state)
     put_failure(2000, (struct preamble){18, 26, 13.2, true});
     put_success(3000);
     put_chain(3000, NORTH, 1, PHYD_OK);
-    close_cell();
+    close_scene_at(DAY_MS);
     assert_results("", 0, "false-prach decodes ");
     assert_text_at(phyctl_json(0, 2), "false_prach", "no-noise-estimate");
     assert_conclusion(2, "none");
 
-    phyctl(0, "PHYD_SOCKET=none replay --log gnb.log");
+    phyctl(0, NO_DAEMON "replay --log gnb.log");
     assert_contains(phyctl_out, "The cell works");
 }
 
@@ -91,10 +84,10 @@ static void a_faint_preamble_is_false_unless_it_recurs_as_a_phones(void **state)
     put_failures(2200, 2, RETRY_MS, MARGINAL_DB);
     /* A simulator without noise has no floor either. */
     put_failure(3000, (struct preamble){5, 12, STRONG_DB, true});
-    close_cell();
+    close_scene_at(DAY_MS);
     assert_results("", 1, "false-prach not-submitted not-submitted not-submitted ");
-    assert_says(0, 4, "advice", 0, "edge of the cell");
-    assert_says(1, 4, "advice", 0, "or false");
+    assert_says(0, 4, "advice/0", "edge of the cell");
+    assert_says(1, 4, "advice/0", "or false");
 }
 
 static void one_preamble_again_and_again_is_an_interferer(void **state)
@@ -111,10 +104,10 @@ static void one_preamble_again_and_again_is_an_interferer(void **state)
         open_cell(NO_STAMP, NULL);
         for (unsigned n = 0; n < 8; n++)
             put_failure(2000 + n * RETRY_MS, cases[i].preamble);
-        close_cell();
+        close_scene_at(DAY_MS);
         phyctl(1, "replay --json --log gnb.log .");
         assert_conclusion(8, cases[i].cause);
-        assert_says(7, 8, "conclusion/advice", ANYWHERE, "RAR");
+        assert_says(7, 8, "conclusion/advice", "RAR");
     }
 }
 
@@ -128,10 +121,10 @@ static void a_phones_own_signal_makes_false_preambles(void **state)
     fputs("299.19 UE RA-RNTI 010b TC-RNTI 00b2: initiating RA procedure\n", log_line(2991));
     fputs("UE 00b2: Msg3 scheduled at 300.19 (300.10 TDA 0) start 0 RBs 8\n", log_line(2995));
     put_failure(3010, (struct preamble){30, 14, STRONG_DB, false});
-    close_cell();
+    close_scene_at(DAY_MS);
     assert_results("", 1, "not-submitted false-prach cut-short false-prach ");
-    assert_says(1, 4, "evidence", 0, "leakage from preamble 7, which was 20.0 dB stronger");
-    assert_says(3, 4, "evidence", 0, "Msg3 of TC-RNTI 0x00b2");
+    assert_says(1, 4, "evidence/0", "leakage from preamble 7, which was 20.0 dB stronger");
+    assert_says(3, 4, "evidence/0", "Msg3 of TC-RNTI 0x00b2");
 }
 
 /* As OAI's detector does it: its floor is a running mean of each occasion's peak, from 0 dB. A real
@@ -167,11 +160,11 @@ static void a_flood_of_noise_is_false_and_a_phone_in_it_is_not(void **state)
         bool has_phone = i % 2;
         open_cell(UPTIME_STAMP, NULL);
         unsigned count = put_noise(19, i / 2 * 4, 60, has_phone, &random), missed = 0;
-        close_cell();
+        close_scene_at(DAY_MS);
         phyctl(1, "replay --json --log gnb.log .");
         for (unsigned line = 0; line < count; line++) {
             const json_t *attempt = phyctl_json(line, count);
-            if (number_at(json_object_get(attempt, "preamble"), "energy_db") == STRONG_DB)
+            if (number_at(attempt, "preamble/energy_db") == STRONG_DB)
                 assert_text_at(attempt, "cause", "not-submitted");
             else
                 missed += strcmp(text_at(attempt, "cause"), "false-prach") != 0;
@@ -180,7 +173,7 @@ static void a_flood_of_noise_is_false_and_a_phone_in_it_is_not(void **state)
         if (has_phone)
             continue;
         assert_conclusion(count, "false-prach");
-        assert_says(count - 1, count, "conclusion/advice", 0, "Raise it to the 120");
+        assert_says(count - 1, count, "conclusion/advice/0", "Raise it to the 120");
     }
 }
 
@@ -190,7 +183,7 @@ static void a_crowd_of_phones_is_no_noise(void **state)
     open_cell(UPTIME_STAMP, NULL);
     for (unsigned i = 0; i < 12; i++)
         put_failure(2000 + i * RETRY_MS, (struct preamble){1 + i, i * 7 % 31, STRONG_DB, i == 0});
-    close_cell();
+    close_scene_at(DAY_MS);
     phyctl(1, "replay --json --log gnb.log .");
     assert_null(strstr(phyctl_out, "false-prach"));
 }
@@ -202,11 +195,11 @@ static void stray_detections_alone_point_to_the_uplink(void **state)
     for (unsigned peak_db = 13; peak_db < 32; peak_db += 3) {
         open_cell(UPTIME_STAMP, NULL);
         unsigned count = put_noise(peak_db, 120, 20, false, &random);
-        close_cell();
+        close_scene_at(DAY_MS);
         phyctl(1, "replay --json --log gnb.log .");
         assert_conclusion(count, "false-prach");
         assert_contains(phyctl_out, "No real preamble");
-        assert_says(count - 1, count, "conclusion/advice", 0, "the uplink's level");
+        assert_says(count - 1, count, "conclusion/advice/0", "the uplink's level");
         assert_null(strstr(strstr(phyctl_out, "\"conclusion\""), "raise"));
     }
 }
@@ -230,12 +223,12 @@ static void the_likeliest_way_to_skip_the_decoder_comes_first(void **state)
         open_cell(UPTIME_STAMP, cases[i].threshold);
         scene.prbs = cases[i].prbs;
         put_failures(2000, 4, cases[i].apart_ms, STRONG_DB);
-        close_cell();
+        close_scene_at(DAY_MS);
         assert_results("", 1, "not-submitted not-submitted not-submitted not-submitted ");
         assert_conclusion(4, cases[i].cause);
-        assert_says(3, 4, "conclusion/advice", 0, cases[i].advice);
-        assert_says(3, 4, "conclusion/advice", ANYWHERE, "pusch_dtx_threshold");
-        assert_says(3, 4, "conclusion/advice", ANYWHERE, "took the RAR");
+        assert_says(3, 4, "conclusion/advice/0", cases[i].advice);
+        assert_says(3, 4, "conclusion/advice", "pusch_dtx_threshold");
+        assert_says(3, 4, "conclusion/advice", "took the RAR");
     }
 }
 
@@ -246,7 +239,7 @@ static void two_phones_are_not_one_that_retries_early(void **state)
     for (unsigned i = 0; i < 8; i++)
         put_failure(2000 + i / 2 * RETRY_MS + i % 2 * 2 * FRAME_MS,
                     (struct preamble){.index = 1 + i * 7, .delay = i % 2, .energy_db = STRONG_DB});
-    close_cell();
+    close_scene_at(DAY_MS);
     assert_results("", 1,
                    "not-submitted not-submitted not-submitted not-submitted not-submitted "
                    "not-submitted not-submitted not-submitted ");
@@ -277,10 +270,10 @@ static void a_working_cell_is_told_of_a_wrong_rule(void **state)
     open_cell(UPTIME_STAMP, NULL);
     scene.prbs = 12;
     put_success(2000);
-    close_cell();
-    phyctl(0, "PHYD_SOCKET=none replay --json --log gnb.log");
+    close_scene_at(DAY_MS);
+    phyctl(0, NO_DAEMON "replay --json --log gnb.log");
     assert_conclusion(1, "none");
-    assert_says(0, 1, "conclusion/advice", 0, "PHYD_OAI_MSG3_PRBS=12");
+    assert_says(0, 1, "conclusion/advice/0", "PHYD_OAI_MSG3_PRBS=12");
 }
 
 /* Outages */
@@ -309,11 +302,11 @@ static void an_outage_is_told_from_the_plugins_lines(void **state)
         fputs(cases[i].arrival, scene.log);
         put_success(3500);
         put_chain(3500, NORTH, 1, PHYD_OK);
-        close_cell();
+        close_scene_at(DAY_MS);
         assert_results("", 1, "decodes outage outage decodes decodes ");
-        assert_says(1, 5, "evidence", 0, cases[i].evidence);
-        assert_says(1, 5, "evidence", 1, "may not be why Msg3 failed");
-        assert_says(4, 5, "conclusion/advice", 0, cases[i].advice);
+        assert_says(1, 5, "evidence/0", cases[i].evidence);
+        assert_says(1, 5, "evidence/1", "may not be why Msg3 failed");
+        assert_says(4, 5, "conclusion/advice/0", cases[i].advice);
         assert_null(strstr(phyctl_out, "dtx"));
     }
 }
@@ -325,7 +318,7 @@ static void an_outages_first_line_may_be_late_or_missing(void **state)
     put_failures(2800, 2, 300, STRONG_DB);
     fputs(TIMED_OUT BACK "\n", scene.log);
     put_failures(3510, 1, 0, STRONG_DB);
-    close_cell();
+    close_scene_at(DAY_MS);
     assert_results("", 1, "not-submitted outage not-submitted ");
 
     open_scene(NO_STAMP);
@@ -343,10 +336,10 @@ static void with_the_fallback_on_a_diagnosis_outranks_an_outage(void **state)
         put_failures(2000, 2, RETRY_MS, STRONG_DB);
         fputs(fallback ? GONE : "[PHYD] phyd has gone; the fallback is off, so\n", scene.log);
         put_failures(3000, 6, RETRY_MS, STRONG_DB);
-        close_cell();
+        close_scene_at(DAY_MS);
         phyctl(1, "replay --json --log gnb.log .");
         assert_conclusion(8, fallback ? "dtx-threshold" : "outage");
-        assert_says(7, 8, "conclusion/advice", ANYWHERE, "why the daemon ended");
+        assert_says(7, 8, "conclusion/advice", "why the daemon ended");
     }
 }
 
@@ -360,9 +353,9 @@ static void failures_around_msg3_have_a_cause_too(void **state)
           log_line(2000));
     put_success(3000);
     fputs("14.7 UE 00c3: RA Procedure failed at Msg4!\n", log_line(3020));
-    close_cell();
-    phyctl(0, "PHYD_SOCKET=none replay --json --log gnb.log");
-    assert_says(0, 2, "advice", 0, "ra_ResponseWindow");
+    close_scene_at(DAY_MS);
+    phyctl(0, NO_DAEMON "replay --json --log gnb.log");
+    assert_says(0, 2, "advice/0", "ra_ResponseWindow");
     assert_conclusion(2, "msg4");
 }
 
@@ -397,8 +390,8 @@ static void ocudus_measurements_give_a_verdict(void **state)
                     sign * cases[i].frequency_hz);
         close_scene();
         assert_results("", 1, cases[i].result);
-        assert_says(0, 1, "advice", 0, cases[i].advice);
-        assert_says(0, 1, "evidence", ANYWHERE, "5 rounds with crc=KO");
+        assert_says(0, 1, "advice/0", cases[i].advice);
+        assert_says(0, 1, "evidence", "5 rounds with crc=KO");
         assert_null(strstr(phyctl_out, "dtx_threshold"));
     }
 }
@@ -407,15 +400,14 @@ static void ocudus_measurements_give_a_verdict(void **state)
 static void an_index_proves_nothing_about_ocudu(void **state)
 {
     (void)state;
-    open_scene(NO_STAMP);
-    put_start(1000, NORTH);
+    open_north(NO_STAMP);
     fputs("[SCHED] [I] [10.3] prach(ra-rnti=0x10b preamble=7 tc-rnti=0x4601)\n"
           "[SCHED] [I] [10.17] UL: ue=8192 rnti=0x4601 h_id=0\n"
           "[SCHED] [I] [15.1] rnti=0x4601 h_id=0: Discarding UL HARQ process\n",
           scene.log);
-    close_cell();
+    close_scene_at(DAY_MS);
     assert_results("", 1, "unmeasured ");
-    assert_says(0, 1, "conclusion/advice", 0, "phy_level");
+    assert_says(0, 1, "conclusion/advice/0", "phy_level");
 }
 
 static void thousands_of_attempts_make_a_short_report(void **state)
@@ -423,7 +415,7 @@ static void thousands_of_attempts_make_a_short_report(void **state)
     (void)state;
     open_cell(UPTIME_STAMP, "600");
     put_failures(2000, 2000, RETRY_MS, STRONG_DB);
-    close_cell();
+    close_scene_at(DAY_MS);
     phyctl(1, "replay --log gnb.log .");
     assert_in_range(occurrences(phyctl_out, "\n"), 20, 100);
     assert_contains(phyctl_out, "1967 more like these");

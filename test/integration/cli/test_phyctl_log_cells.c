@@ -22,14 +22,12 @@ static size_t rounds_joined(unsigned line, unsigned lines)
 {
     const json_t *attempt = phyctl_json(line, lines);
     assert_text_at(attempt, "join", "index");
-    return json_array_size(
-        json_object_get(json_array_get(json_object_get(attempt, "candidates"), 0), "slots"));
+    return length_at(attempt, "candidates/0/slots");
 }
 
 static void open_two(enum stamp stamp, unsigned second)
 {
-    open_scene(stamp);
-    put_start(1000, NORTH);
+    open_north(stamp);
     put_event(1000, CAPTURE_INDEX_CONNECTED, second);
     start_gnb("a  | ", "north");
     start_gnb("b  | ", second == SOUTH ? "south\x1b" : "north");
@@ -44,15 +42,14 @@ static void each_cell_has_its_client_and_its_conclusion(void **state)
     scene.label = "a  | ";
     put_attempt(3000, 0xb2, 4, false);
     put_chain(3000, SOUTH, ALL_ROUNDS, PHYD_CRC_FAILED);
-    put_event(9000, CAPTURE_INDEX_TICK, 0);
-    close_scene();
+    close_scene_at(9000);
 
     assert_results("", 1, "not-captured not-captured not-submitted ");
     assert_int_equal(rounds_joined(0, 3), 4);
     assert_int_equal(rounds_joined(1, 3), 3);
     assert_null(json_object_get(phyctl_json(0, 3), "conclusion"));
     assert_text_at(phyctl_json(1, 3), "cell", "b");
-    assert_int_at(json_object_get(phyctl_json(1, 3), "conclusion"), "attempts", 1);
+    assert_int_at(phyctl_json(1, 3), "conclusion/attempts", 1);
     assert_conclusion(3, "not-submitted");
 
     assert_results("--client north", 1, "not-captured not-submitted ");
@@ -97,19 +94,17 @@ static void the_journals_process_ids_tell_like_named_cells_apart(void **state)
     (void)state;
     static const char *const labels[] = {"ran1 gnb[77]: ", "ran1 gnb[78]: "};
     static const char *const files[] = {"77.phycap", "78.phycap"};
-    struct phyd_ldpc coding = {.tbs = 56, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = 864};
     struct awgn channel = {.random = 1, .esn0_db = 10, .scale = 4, .qm = 2};
     open_scene(NO_STAMP);
     for (unsigned i = 0; i < 2; i++) {
-        struct made_capture *made = made_capture_send(coding, 1, &channel);
+        struct made_capture *made = made_capture_send(msg3_coding, 1, &channel);
         struct phyd_job *job = &made->capture.rounds[0].job;
         made->capture.header.client_pid = 77 + i;
         made->capture.header.chain = 1 + i;
         job->flags = PHYD_JOB_HAS_SLOT;
         job->frame = frame_at(2000);
         job->slot = MSG3_SLOT;
-        made_capture_put(made, files[i]);
-        made_capture_free(made);
+        put_and_free(made, files[i]);
         scene.label = labels[i];
         put_attempt(2000, 0xa1, 1, true);
     }
@@ -129,24 +124,21 @@ static void a_fault_outside_the_attempts_reaches_its_cells_conclusion(void **sta
         uint64_t ms;
         int faults, status;
     } cases[] = {{"north", 1900, 1, 1}, {"north", DAY_MS, 1, 0}, {"south", 1900, 0, 0}};
-    struct phyd_ldpc coding = {.tbs = 56, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = 864};
     struct awgn channel = {.random = 1, .esn0_db = 10, .scale = 4, .qm = 2};
     open_scene(UPTIME_STAMP);
     put_plugin_start("north");
     put_attempt(2000, 0xa1, 1, true);
     close_scene();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct made_capture *made = made_capture_send(coding, 1, &channel);
+        struct made_capture *made = made_capture_send(msg3_coding, 1, &channel);
         snprintf(made->capture.header.client, CAPTURE_CLIENT_BYTES, "%s", cases[i].client);
         made->capture.rounds[0].shadow = CAPTURE_SHADOW_DIFFERS;
         made->capture.rounds[0].accepted.monotonic_ns = cases[i].ms * NS_PER_MS;
-        made_capture_put(made, "fault.phycap");
-        made_capture_free(made);
+        put_and_free(made, "fault.phycap");
         phyctl(cases[i].status, "replay --json --log gnb.log fault.phycap");
-        assert_int_at(json_object_get(phyctl_json(0, 1), "conclusion"), "fault_captures",
-                      cases[i].faults);
+        assert_int_at(phyctl_json(0, 1), "conclusion/fault_captures", cases[i].faults);
         if (cases[i].faults)
-            assert_says(0, 1, "conclusion/advice", 0, "without --log");
+            assert_says(0, 1, "conclusion/advice/0", "without --log");
     }
     put_text("idle.log", "[NR_MAC] Frame.Slot 128.0\n");
     phyctl(2, "replay --log idle.log .");
@@ -158,8 +150,7 @@ static void a_fault_outside_the_attempts_reaches_its_cells_conclusion(void **sta
 static void without_labels_the_other_clients_are_searched_too(void **state)
 {
     (void)state;
-    open_scene(UPTIME_STAMP);
-    put_start(1000, NORTH);
+    open_north(UPTIME_STAMP);
     put_event(1000, CAPTURE_INDEX_CONNECTED, SOUTH);
     put_plugin_start("north");
     put_plugin_start("south\x1b");
@@ -167,7 +158,7 @@ static void without_labels_the_other_clients_are_searched_too(void **state)
     put_joined("", 3000, SOUTH, 7);
     close_scene();
     assert_results("", 1, "not-captured not-captured ");
-    assert_says(0, 2, "log_notes", 0, "nothing labels its lines");
+    assert_says(0, 2, "log_notes/0", "nothing labels its lines");
 }
 
 static void a_cells_name_stays_text(void **state)

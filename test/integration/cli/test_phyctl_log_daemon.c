@@ -28,6 +28,19 @@ struct gnb {
     FILE *timed, *untimed;
 };
 
+/* With its two logs open. */
+static struct gnb start_gnb(struct rig *rig)
+{
+    return (struct gnb){rig, PHYD_CLASS_URGENT, create_file("timed.log"),
+                        create_file("untimed.log")};
+}
+
+static void close_logs(const struct gnb *gnb)
+{
+    fclose(gnb->timed);
+    fclose(gnb->untimed);
+}
+
 __attribute__((format(printf, 2, 3))) static void log_line(const struct gnb *gnb,
                                                            const char *format, ...)
 {
@@ -47,13 +60,8 @@ static bool decode(const struct gnb *gnb, unsigned frame, unsigned round, bool i
                    enum reception reception)
 {
     struct rig *rig = gnb->rig;
-    struct phyd_ldpc coding = {.tbs = 8 * MSG3_PAYLOAD_BYTES,
-                               .base_graph = 2,
-                               .qm = 2,
-                               .layers = 1,
-                               .coded_bits = MSG3_CODED_BITS,
-                               .rv = (const uint8_t[ROUNDS]){0, 2, 3, 1}[round],
-                               .flags = PHYD_LDPC_HARQ | (is_new ? PHYD_LDPC_NEW_DATA : 0)};
+    struct phyd_ldpc coding = harq_round(msg3_coding, round);
+    coding.flags = PHYD_LDPC_HARQ | (is_new ? PHYD_LDPC_NEW_DATA : 0);
     struct phyd_job job = rig_decode_clean(rig, coding, msg3);
     job.job_class = gnb->job_class;
     job.flags = PHYD_JOB_HAS_SLOT;
@@ -96,11 +104,7 @@ static void assert_attempt(unsigned number, const char *join, const char *verdic
 
 static void each_attempt_gets_its_verdict(void **state)
 {
-    (void)state;
-    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
-    gnb.timed = fopen(folder_path("timed.log"), "w");
-    gnb.untimed = fopen(folder_path("untimed.log"), "w");
-    assert_true(gnb.timed && gnb.untimed);
+    struct gnb gnb = start_gnb(*state);
     attempt(&gnb, 0xa1, 1022, (enum reception[]){INVERTED, INVERTED, INVERTED, INVERTED});
     attempt(&gnb, 0xb2, 10, (enum reception[]){SKIPPED, SKIPPED, SKIPPED, SKIPPED});
     attempt(&gnb, 0xc3, 20, (enum reception[]){CLEAN, SKIPPED, SKIPPED, SKIPPED});
@@ -111,8 +115,7 @@ static void each_attempt_gets_its_verdict(void **state)
     gnb.job_class = PHYD_CLASS_SLOT;
     attempt(&gnb, 0xe5, 40, (enum reception[]){INVERTED, INVERTED, SKIPPED, SKIPPED});
     assert_false(decode(&gnb, 11, 0, true, INVERTED));
-    fclose(gnb.timed);
-    fclose(gnb.untimed);
+    close_logs(&gnb);
 
     for (int timed = 0; timed < 2; timed++) {
         /* First from the running daemon's folder, which that flushes, then from the folder alone.
@@ -136,41 +139,32 @@ static void each_attempt_gets_its_verdict(void **state)
     static const char packet[] = "rnti=212 ueid=0 SN=17  SFN=33 length=7 $34101234567826";
     assert_non_null(memmem(pcap, size, packet, strlen(packet)));
     free(pcap);
-    rig_close(gnb.rig);
 }
 
 static void only_the_daemons_own_folder_is_flushed(void **state)
 {
-    (void)state;
-    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
+    struct gnb gnb = {.rig = *state, .job_class = PHYD_CLASS_URGENT};
     assert_false(decode(&gnb, 777, 0, true, INVERTED));
     phyctl(2, "replay .");
-    phyctl(1, "PHYD_SOCKET=none replay --quick captures");
+    phyctl(1, NO_DAEMON "replay --quick captures");
     assert_null(strstr(phyctl_out, "slot 777.17"));
     phyctl(1, "replay --quick captures");
     assert_contains(phyctl_out, "slot 777.17");
-    rig_close(gnb.rig);
 }
 
 static void like_attempts_are_told_briefly(void **state)
 {
-    (void)state;
-    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
-    gnb.timed = fopen(folder_path("many.log"), "w");
-    gnb.untimed = fopen(folder_path("many-untimed.log"), "w");
-    assert_true(gnb.timed && gnb.untimed);
+    struct gnb gnb = start_gnb(*state);
     for (unsigned i = 0; i < 4; i++)
         attempt(&gnb, 0xf0 + i, 100 + 10 * i,
                 (enum reception[]){INVERTED, INVERTED, INVERTED, INVERTED});
-    fclose(gnb.timed);
-    fclose(gnb.untimed);
-    phyctl(1, "replay --log many.log");
+    close_logs(&gnb);
+    phyctl(1, "replay --log timed.log");
     assert_contains(phyctl_out, "slot 120.17, rv 0");
     const char *fourth = strstr(phyctl_out, "Attempt 4");
     assert_non_null(fourth);
     assert_null(strstr(fourth, "rv 0"));
     assert_contains(fourth, "VERDICT    llr-inverted\n  payload    34101234567826");
-    rig_close(gnb.rig);
 }
 
 static void preamble(const struct gnb *gnb, double energy_db, unsigned noise, unsigned delay)
@@ -184,7 +178,6 @@ static void preamble(const struct gnb *gnb, double energy_db, unsigned noise, un
 /* The LLRs are the same in each; only the log differs. */
 static void the_log_bears_witness_to_what_was_on_the_air(void **state)
 {
-    (void)state;
     static const enum reception empty[ROUNDS] = {EMPTY, EMPTY, EMPTY, EMPTY};
     static const struct {
         const char *first_line;
@@ -199,11 +192,8 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
         {"CMDLINE: \"--L1s.[0].pusch_dtx_threshold=-100\"\n", 43, false, "no-signal", "of -100"},
         {"[PHYD] phyd has gone; the fallback is off, so\n", 43, false, "outage", "were captured"},
     };
-    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
-        gnb.timed = fopen(folder_path("air.log"), "w");
-        gnb.untimed = fopen(folder_path("air-untimed.log"), "w");
-        assert_true(gnb.timed && gnb.untimed);
+        struct gnb gnb = start_gnb(*state);
         fputs(cases[i].first_line, gnb.timed);
         if (cases[i].after_noise) {
             preamble(&gnb, 13.2, 0, 26);
@@ -211,52 +201,43 @@ static void the_log_bears_witness_to_what_was_on_the_air(void **state)
         }
         preamble(&gnb, cases[i].energy_db, 108, 0);
         attempt(&gnb, 0xb2, 310 + 20 * i, empty);
-        fclose(gnb.timed);
-        fclose(gnb.untimed);
+        close_logs(&gnb);
 
-        phyctl(1, "replay --json --log air.log");
+        phyctl(1, "replay --json --log timed.log");
         const json_t *object = phyctl_json(cases[i].after_noise, cases[i].after_noise + 1);
         assert_text_at(object, "join", "capture");
         assert_text_at(object, "verdict", cases[i].verdict);
-        assert_text_at(json_object_get(object, "conclusion"), "cause", cases[i].verdict);
+        assert_text_at(object, "conclusion/cause", cases[i].verdict);
         assert_contains(phyctl_out, cases[i].evidence);
     }
-    rig_close(gnb.rig);
 }
 
 static void an_unseen_threshold_is_the_first_thing_to_check(void **state)
 {
-    (void)state;
-    struct gnb gnb = {.rig = rig_open(phyd), .job_class = PHYD_CLASS_URGENT};
     for (unsigned skips = 0; skips < 2; skips++) {
-        gnb.timed = fopen(folder_path("gate.log"), "w");
-        gnb.untimed = fopen(folder_path("gate-untimed.log"), "w");
-        assert_true(gnb.timed && gnb.untimed);
+        struct gnb gnb = start_gnb(*state);
         preamble(&gnb, 43, 108, 0);
         attempt(&gnb, 0xb2, 500 + 10 * skips,
                 (enum reception[]){EMPTY, skips ? SKIPPED : EMPTY, EMPTY, EMPTY});
-        fclose(gnb.timed);
-        fclose(gnb.untimed);
+        close_logs(&gnb);
 
-        phyctl(1, "replay --json --log gate.log");
+        phyctl(1, "replay --json --log timed.log");
         const json_t *conclusion = json_object_get(phyctl_json(0, 1), "conclusion");
         assert_text_at(conclusion, "cause", "not-demodulated");
         assert_contains(text_at(conclusion, "summary"), skips ? "Msg3 arrives" : "carry little");
-        const char *first =
-            json_string_value(json_array_get(json_object_get(conclusion, "advice"), 0));
+        const char *first = text_at(conclusion, "advice/0");
         assert_int_equal(strstr(first, "configuration file") == NULL, skips);
     }
-    rig_close(gnb.rig);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_attempt_gets_its_verdict),
-        cmocka_unit_test(only_the_daemons_own_folder_is_flushed),
-        cmocka_unit_test(like_attempts_are_told_briefly),
-        cmocka_unit_test(the_log_bears_witness_to_what_was_on_the_air),
-        cmocka_unit_test(an_unseen_threshold_is_the_first_thing_to_check),
+        RIG_TEST(each_attempt_gets_its_verdict),
+        RIG_TEST(only_the_daemons_own_folder_is_flushed),
+        RIG_TEST(like_attempts_are_told_briefly),
+        RIG_TEST(the_log_bears_witness_to_what_was_on_the_air),
+        RIG_TEST(an_unseen_threshold_is_the_first_thing_to_check),
     };
     phyd = test_daemon_start(RIG_LONG_EXPIRY);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

@@ -1,11 +1,8 @@
 /* Logs of gNBs in which Msg3 failed, which are not part of this repository. */
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "test/integration/cli/log_scene.h"
-
-static char folder[PATH_MAX];
 
 static void assert_attempt(const json_t *attempt, int rnti, const char *outcome, const char *slots)
 {
@@ -23,14 +20,14 @@ static void assert_attempt(const json_t *attempt, int rnti, const char *outcome,
 static void the_log_of_2023_has_one_attempt(void **state)
 {
     (void)state;
-    phyctl(1, "PHYD_SOCKET=none replay --json --log samples/gnb-msg3-failure.log");
+    phyctl(1, NO_DAEMON "replay --json --log samples/gnb-msg3-failure.log");
     assert_attempt(phyctl_json(0, 1), 0x43f7, "failed-at-msg3", "256.17 257.17 258.17 259.17 ");
 }
 
 static void the_log_of_2025_has_nine(void **state)
 {
     (void)state;
-    phyctl(1, "PHYD_SOCKET=none replay --json --log samples/gnb-msg3-failure-2025.log");
+    phyctl(1, NO_DAEMON "replay --json --log samples/gnb-msg3-failure-2025.log");
     assert_attempt(phyctl_json(0, 9), 0x74df, "failed-at-msg3", "248.19 249.17 250.17 251.17 ");
     assert_attempt(phyctl_json(5, 9), 0x65ee, "failed-at-msg3", "308.19 309.19 310.17 311.17 ");
     assert_attempt(phyctl_json(6, 9), 0x359d, "no-msg2", "");
@@ -76,17 +73,17 @@ static void real_faults_get_their_causes(void **state)
                 fail_msg("%s: attempt %u is %s, and not %s", name, line + 1, cause, wanted);
         }
         assert_conclusion(count, samples[i].cause);
-        assert_says(count - 1, count, "conclusion/advice", ANYWHERE, samples[i].advice);
+        assert_says(count - 1, count, "conclusion/advice", samples[i].advice);
     }
-    phyctl(0, "PHYD_SOCKET=none replay --log samples/oai/good/gnb.log");
+    phyctl(0, NO_DAEMON "replay --log samples/oai/good/gnb.log");
     assert_contains(phyctl_out, "The cell works");
 }
 
 static void replay_report(const char *name)
 {
     phyctl(1,
-           "PHYD_SOCKET=none replay --json --log samples/reports/%s/gnb.log "
-           "samples/reports/%s/captures",
+           NO_DAEMON "replay --json --log samples/reports/%s/gnb.log "
+                     "samples/reports/%s/captures",
            name, name);
 }
 
@@ -108,19 +105,14 @@ static void the_logs_after_public_reports_are_read(void **state)
     assert_reported(phyctl_json(1, 2), 0x9f33, "302.18 303.18 304.18 305.18 ", "no-signal");
     replay_report("log-geo-satellite");
     assert_reported(phyctl_json(0, 1), 0x72ac, "249.8 299.0 348.2 397.4 ", "too-weak");
-    phyctl(1, "PHYD_SOCKET=none replay --json --log samples/reports/log-ocudu/gnb.log");
+    phyctl(1, NO_DAEMON "replay --json --log samples/reports/log-ocudu/gnb.log");
     assert_reported(phyctl_json(0, 2), 0x4601, "210.17 211.17 212.17 213.17 214.17 ", "no-signal");
     assert_reported(phyctl_json(1, 2), 0x4602, "230.17 ", "decodes");
 }
 
 int main(void)
 {
-    const char *shared = getenv("PHYD_TEST_SHARED");
-    snprintf(folder, sizeof folder, "%s/samples", shared ? shared : "");
-    if (!shared || access(folder, R_OK) != 0) {
-        puts("skipped: the sample gNB logs are not in $PHYD_TEST_SHARED/samples");
-        return TEST_SKIPPED;
-    }
+    const char *folder = test_shared_folder("samples", "the sample gNB logs");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_log_of_2023_has_one_attempt),
         cmocka_unit_test(the_log_of_2025_has_nine),

@@ -1,11 +1,9 @@
 /* What no output of phyctl may destroy, disclose or leave behind. */
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -15,6 +13,7 @@
 #include "proto/capture/index.h"
 #include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
+#include "test/support/recording.h"
 #include "test/support/sample_files.h"
 
 #define DECODE "decode " MSG3_CODING " --rv 0 "
@@ -24,24 +23,18 @@ enum {
     OTHER_GROUP = 4242
 };
 
-static void put_capture(const char *name, uint32_t tbs, uint8_t base_graph, uint32_t coded_bits)
+static void put_sent(const char *name, uint32_t tbs, uint8_t base_graph, uint32_t coded_bits)
 {
-    struct phyd_ldpc coding = {
-        .tbs = tbs, .base_graph = base_graph, .qm = 2, .layers = 1, .coded_bits = coded_bits};
-    struct awgn channel = {.random = 3, .esn0_db = 12, .qm = 2};
-    awgn_set_magnitude(&channel, 1000);
-    struct made_capture *made = made_capture_send(coding, 1, &channel);
-    made_capture_put(made, name);
-    made_capture_free(made);
+    put_and_free(made_capture_noisy(qpsk_block(tbs, base_graph, coded_bits), 1, 3, 12, 1000), name);
 }
 
 static int put_inputs(void **state)
 {
     (void)state;
     umask(022);
-    put_capture("a.phycap", 288, 2, 1920);
-    put_capture("b.phycap", 288, 2, 1920);
-    put_capture("two-blocks.phycap", 8456, 1, 12000);
+    put_sent("a.phycap", 288, 2, 1920);
+    put_sent("b.phycap", 288, 2, 1920);
+    put_sent("two-blocks.phycap", 8456, 1, 12000);
     int8_t llrs[MSG3_CODED_BITS];
     for (unsigned i = 0; i < MSG3_CODED_BITS; i++)
         llrs[i] = (int8_t)(20 * msg3_sign(i));
@@ -56,8 +49,7 @@ static int put_inputs(void **state)
 /* Before any work, so with no report. */
 static void assert_refused(const char *arguments, const char *message)
 {
-    phyctl(2, "%s", arguments);
-    assert_contains(phyctl_err, message);
+    phyctl_refuses(arguments, message);
     assert_string_equal(phyctl_out, "");
 }
 
@@ -77,8 +69,8 @@ static void a_forgotten_name_destroys_nothing(void **state)
     capture_index_seal(&record);
     put_file("index-copy", &record, sizeof record);
     put_file("0.phyidx", "", 0);
-    put_capture("renamed.npy", 288, 2, 1920);
-    put_capture("c.1.data", 288, 2, 1920);
+    put_sent("renamed.npy", 288, 2, 1920);
+    put_sent("c.1.data", 288, 2, 1920);
     assert_int_equal(symlink("a.phycap", folder_path("capture.pcap")), 0);
     put_text("gnb.out", LOG);
     put_text("ocudu.out", "2026-03-14T09:30:00.1 [MAC     ] [I] Cell 0 started\n");
@@ -217,7 +209,7 @@ static void no_output_is_more_open_than_its_sources(void **state)
 static void no_other_group_gets_to_read(void **state)
 {
     (void)state;
-    put_capture("theirs.phycap", 288, 2, 1920);
+    put_sent("theirs.phycap", 288, 2, 1920);
     if (chown(folder_path("theirs.phycap"), (uid_t)-1, OTHER_GROUP) != 0)
         skip();
     set_mode("theirs.phycap", 0640);
@@ -242,16 +234,8 @@ static size_t count_files(void)
  * but not in place. Exits with 0 if that happened. */
 static _Noreturn void kill_at_fsync(const char *arguments)
 {
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fsync, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(rules), rules}) !=
-            0)
+    if (filter_system_call(SYS_fsync, SECCOMP_RET_KILL_PROCESS, 0) != 0)
         _exit(TEST_SKIPPED);
     int result = 0;
     waitpid(phyctl_start("%s", arguments), &result, 0);

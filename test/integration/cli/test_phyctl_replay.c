@@ -1,7 +1,6 @@
 /* phyctl replay, on bbdev files made here from a known answer and then doctored. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "test/support/phyctl.h"
 
@@ -71,8 +70,7 @@ static void make_decoding(void)
 static void put_doctored(const char *name, const char *text, const char *old, const char *new)
 {
     assert_non_null(strstr(text, old));
-    FILE *file = fopen(folder_path(name), "w");
-    assert_non_null(file);
+    FILE *file = create_file(name);
     for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
         fprintf(file, "%.*s%s", (int)(found - text), text, new);
     fputs(text, file);
@@ -101,11 +99,11 @@ static void without_a_daemon_files_run_in_process(void **state)
     (void)state;
     put_text("dec.data", decoding);
     put_doctored("bad.data", encoding, "0x02A3AA35", "0x02A3AA34");
-    phyctl(1, "PHYD_SOCKET=absent.sock replay dec.data bad.data");
+    phyctl(1, NO_DAEMON "replay dec.data bad.data");
     assert_contains(phyctl_out, "in this process");
     assert_contains(phyctl_out, "PASS  dec.data");
     assert_contains(phyctl_out, "FAIL  bad.data");
-    phyctl(0, "PHYD_SOCKET=absent.sock replay --json dec.data");
+    phyctl(0, NO_DAEMON "replay --json dec.data");
     assert_true(json_is_false(json_object_get(phyctl_json(1, 2), "daemon")));
 }
 
@@ -159,7 +157,7 @@ static void each_unmet_expectation_fails(void **state)
     phyctl(1, "replay --json a.data");
     const json_t *result = phyctl_json(0, 2);
     assert_text_at(result, "result", "fail");
-    assert_int_equal(json_array_size(json_object_get(result, "differences")), 1);
+    assert_int_equal(length_at(result, "differences"), 1);
 }
 
 static void what_cannot_be_checked_is_refused(void **state)
@@ -191,8 +189,7 @@ static void what_cannot_be_checked_is_refused(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         put_doctored("a.data", *cases[i].text, cases[i].old, cases[i].new);
-        phyctl(2, "replay a.data");
-        assert_contains(phyctl_err, cases[i].message);
+        phyctl_refuses("replay a.data", cases[i].message);
         assert_contains(phyctl_out, "0 passed, 0 failed, 1 refused");
     }
 }
@@ -202,7 +199,7 @@ static void other_input_is_refused_plainly(void **state)
     (void)state;
     put_sparse_file("round.i16", 2 * MSG3_CODED_BITS);
     put_sparse_file("huge.data", (off_t)1 << 36);
-    assert_int_equal(mkdir(folder_path("empty"), 0700), 0);
+    make_folder("empty");
     static const char *const cases[][2] = {
         {"round.i16", "not a bbdev file"},
         {"empty", "holds no bbdev files"},
@@ -210,16 +207,13 @@ static void other_input_is_refused_plainly(void **state)
         {"absent.data", "can't open absent.data"},
         {"", "nothing to replay"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "replay %s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
-    }
+    phyctl_refuses_each("replay", cases, COUNT_OF(cases));
 }
 
 static void a_folder_runs_past_a_bad_file(void **state)
 {
     (void)state;
-    assert_int_equal(mkdir(folder_path("set"), 0700), 0);
+    make_folder("set");
     put_text("set/README", "Not a vector.");
     put_text("set/v1.data", "");
     put_doctored("set/v2.data", decoding, "status = OK", "status = CRC");
@@ -230,9 +224,7 @@ static void a_folder_runs_past_a_bad_file(void **state)
     assert_text_at(phyctl_json(1, 4), "result", "fail");
     assert_text_at(phyctl_json(2, 4), "file", "set/v10.data");
     const json_t *summary = phyctl_json(3, 4);
-    assert_int_at(summary, "passed", 1);
-    assert_int_at(summary, "failed", 1);
-    assert_int_at(summary, "refused", 1);
+    assert_members(summary, "{'passed': 1, 'failed': 1, 'refused': 1}");
 }
 
 int main(void)

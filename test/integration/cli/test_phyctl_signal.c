@@ -6,18 +6,7 @@
 
 #include "test/support/phyctl.h"
 #include "test/support/sample_files.h"
-
-static void assert_near(float complex found, double complex expected, double tolerance)
-{
-    if (!(cabs(found - expected) <= tolerance))
-        fail_msg("found %g%+gj, expected %g%+gj", creal(found), cimag(found), creal(expected),
-                 cimag(expected));
-}
-
-static double complex turn(double turns)
-{
-    return cexp(2 * M_PI * I * turns);
-}
+#include "test/support/signal_model.h"
 
 static void assert_transformed(const float complex *input, unsigned rows, unsigned points, int sign,
                                double scale)
@@ -45,7 +34,7 @@ static void fft_works_along_the_last_axis(void **state)
     phyctl(0, "fft --inverse in.npy -o out.npy");
     assert_contains(phyctl_out, "Running on the daemon");
     assert_transformed(input, 6, 139, 1, 1.0 / 139);
-    phyctl(0, "PHYD_SOCKET=absent.sock fft --scaling unitary --gain 3 in.npy -o out.npy");
+    phyctl(0, NO_DAEMON "fft --scaling unitary --gain 3 in.npy -o out.npy");
     assert_contains(phyctl_out, "Running in this process");
     assert_transformed(input, 6, 139, -1, 3 / sqrt(139));
     assert_string_equal(phyctl_err, "");
@@ -64,8 +53,7 @@ static void a_long_file_takes_several_jobs(void **state)
         POINTS = 128,
         SAMPLES = (1 << 22) + POINTS
     };
-    int16_t(*samples)[2] = calloc(SAMPLES, sizeof *samples);
-    assert_non_null(samples);
+    int16_t(*samples)[2] = zeroed(SAMPLES * sizeof *samples);
     for (size_t row = 0; row < SAMPLES / POINTS; row++)
         samples[row * POINTS][1] = (int16_t)(row % 1001);
     put_file("long.cs16", samples, SAMPLES * sizeof *samples);
@@ -140,8 +128,8 @@ static void beamform_precodes_and_combines(void **state)
     phyctl(0, "beamform -w w.npy in.npy -o mid.npy --json");
     assert_int_at(phyctl_json(0, 1), "jobs", 2);
     assert_int_at(phyctl_json(0, 1), "group_subcarriers", 3);
-    phyctl(0, "PHYD_SOCKET=absent.sock beamform --combine --conjugate -w w.npy "
-              "--group-subcarriers 5 --skipped-subcarriers 3 mid.npy -o out.npy");
+    phyctl(0, NO_DAEMON "beamform --combine --conjugate -w w.npy "
+                        "--group-subcarriers 5 --skipped-subcarriers 3 mid.npy -o out.npy");
     assert_npy_shape("mid.npy", "(3, 1121, 6)");
     float complex *antennas = get_complex("mid.npy", ANTENNAS * STREAM);
     float complex *combined = get_complex("out.npy", PORTS * STREAM);
@@ -170,8 +158,8 @@ static void real_weights_and_grids_may_hold_i_and_q(void **state)
     (void)state;
     put_npy_file("w.npy", "<f4", false, "(1, 1, 2)", (const float[]){0, 2}, 8);
     put_npy_file("row.npy", "<f4", false, "(1, 1)", (const float[]){3}, 4);
-    phyctl(2, "beamform -w w.npy row.npy -o out.cs16");
-    assert_contains(phyctl_err, "w.npy has shape (1, 1, 2) and real numbers");
+    phyctl_refuses("beamform -w w.npy row.npy -o out.cs16",
+                   "w.npy has shape (1, 1, 2) and real numbers");
     phyctl(0, "beamform --iq -w w.npy row.npy -o out.cs16");
     assert_file_is("out.cs16", (const int16_t[]){0, 6}, 4);
 

@@ -29,9 +29,7 @@ static void send_block(struct phyd_ldpc coding, double esn0_db, uint64_t seed)
 {
     if (block)
         made_capture_free(block);
-    struct awgn channel = {.random = seed, .esn0_db = esn0_db, .qm = coding.qm};
-    awgn_set_magnitude(&channel, 100);
-    block = made_capture_send(coding, 2, &channel);
+    block = made_capture_noisy(coding, 2, seed, esn0_db, 100);
     put_round("0.i16", 0);
     put_round("1.i16", 1);
 }
@@ -49,9 +47,9 @@ static const json_t *expect(const char *verdict, const char *arguments)
     phyctl(strcmp(verdict, "decodes") != 0, "replay --json --quick %s", arguments);
     const json_t *result = phyctl_json(0, 1);
     assert_text_at(result, "verdict", verdict);
-    assert_text_at(json_object_get(result, "daemon_rerun"), "comparison", "agrees");
-    assert_true(json_array_size(json_object_get(result, "evidence")) > 0);
-    assert_true(json_array_size(json_object_get(result, "advice")) > 0);
+    assert_text_at(result, "daemon_rerun/comparison", "agrees");
+    assert_true(length_at(result, "evidence") > 0);
+    assert_true(length_at(result, "advice") > 0);
     return result;
 }
 
@@ -105,10 +103,7 @@ static void silence_and_weakness_yield_no_payload(void **state)
     const json_t *result = expect("no-signal", CODING " --rv 0 zeros.i16");
     assert_true(json_is_null(json_object_get(result, "payload")));
 
-    send_block(
-        (struct phyd_ldpc){
-            .tbs = 1480, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = CODED_BITS},
-        2, 2);
+    send_block(qpsk_block(1480, 2, CODED_BITS), 2, 2);
     result = expect("too-weak", "--tbs 1480 " SIZE " --rv 0 0.i16");
     assert_true(json_is_null(json_object_get(result, "payload")));
     assert_true(number_at(result, "esn0_db") < number_at(result, "needed_esn0_db"));
@@ -160,7 +155,7 @@ static void hints_name_the_sender_of_a_capture(void **state)
     receiver->flags &= ~PHYD_LDPC_SCRAMBLED;
     receiver->scrambling_seed = 0;
     made_capture_rerun(block);
-    made_capture_put(block, "a.phycap");
+    put_capture(&block->capture, "a.phycap");
     const json_t *found = json_object_get(
         expect_payload("wrong-scrambling", "--rnti 0x43f7 --nid 5 a.phycap"), "scrambling");
     assert_text_at(found, "fault", "never-descrambled");
@@ -172,7 +167,7 @@ static void a_draft_that_was_closed_meanwhile_is_followed(void **state)
 {
     (void)state;
     send_block(plain, 3, 1);
-    made_capture_put(block, "chain-ok.phycap");
+    put_capture(&block->capture, "chain-ok.phycap");
     phyctl(0, "replay chain.phycap.open");
     assert_contains(phyctl_out, block->payload_hex);
 }
@@ -220,7 +215,7 @@ static const json_t *expect_through(struct ofdm_link link, const char *verdict, 
     assert_null(strstr(phyctl_out, "negate the demapper"));
     static const char *const causes[] = {"timing", "frequency", "overload"};
     for (size_t i = 0; i < COUNT_OF(causes); i++)
-        assert_advises(result, causes[i]);
+        assert_mentions(result, "advice", causes[i]);
     return result;
 }
 
@@ -233,7 +228,7 @@ static void a_radio_s_faults_are_not_the_demapper_s(void **state)
     assert_text_at(result, "payload", block->payload_hex);
     assert_contains(phyctl_out, "10 OFDM symbols of 96 subcarriers");
     assert_contains(phyctl_out, "suggests a timing error");
-    assert_advises(result, "Only if no block at all decodes");
+    assert_mentions(result, "advice", "Only if no block at all decodes");
 
     result =
         expect_through((struct ofdm_link){.esn0_db = 25, .offset_hz = 4500}, "not-demodulated", 1);
@@ -243,7 +238,7 @@ static void a_radio_s_faults_are_not_the_demapper_s(void **state)
     result = expect_through((struct ofdm_link){.esn0_db = 10, .jammed_symbols = 0x30},
                             "not-demodulated", 1);
     assert_text_at(result, "payload", block->payload_hex);
-    assert_advises(result, "burst of interference");
+    assert_mentions(result, "advice", "burst of interference");
 
     expect_through((struct ofdm_link){.esn0_db = 25, .late_us = 18}, "no-signal", 1);
     expect_through((struct ofdm_link){.esn0_db = -7.3}, "too-weak", 2);
@@ -252,13 +247,10 @@ static void a_radio_s_faults_are_not_the_demapper_s(void **state)
 static void a_round_that_can_t_decode_alone_says_so(void **state)
 {
     (void)state;
-    send_block(
-        (struct phyd_ldpc){
-            .tbs = 808, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = CODED_BITS},
-        20, 1);
+    send_block(qpsk_block(808, 2, CODED_BITS), 20, 1);
     const json_t *result = expect("undetermined", "--tbs 808 " SIZE " --rv 2 1.i16");
     assert_contains(phyctl_out, "rv 2, which can't decode alone at any SNR");
-    assert_advises(result, "Add a round with rv 0 or 3");
+    assert_mentions(result, "advice", "Add a round with rv 0 or 3");
     assert_null(strstr(phyctl_out, "DMRS"));
     expect_payload("decodes", "--tbs 808 " SIZE " --rv 2,0 1.i16 0.i16");
 }
@@ -304,10 +296,7 @@ static void mistakes_are_named(void **state)
         {"--iterations 2 a.phycap", "go with LLR files"},
         {"--nid 1024 a.phycap", "--nid is '1024'"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        phyctl(2, "replay %s", cases[i][0]);
-        assert_contains(phyctl_err, cases[i][1]);
-    }
+    phyctl_refuses_each("replay", cases, COUNT_OF(cases));
 }
 
 static void a_verdict_with_no_signal_to_show_says_so(void **state)

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 #include "daemon/exit_status.h"
-#include "test/support/rig.h"
+#include "test/support/phyctl.h"
 
 enum {
     JOBS = 40,
@@ -56,13 +56,6 @@ static int run(const char *name, const char *const arguments[])
 
 #define RUN(name, ...) run(name, (const char *const[]){__VA_ARGS__, NULL})
 
-static const char *in_folder(const char *name)
-{
-    static char path[128];
-    snprintf(path, sizeof path, "%s/%s", phyd->folder, name);
-    return path;
-}
-
 static void the_example_decodes_its_msg3(void **state)
 {
     (void)state;
@@ -71,7 +64,7 @@ static void the_example_decodes_its_msg3(void **state)
     assert_contains(output, "Msg3 decoded on ");
     assert_contains(output, phyd_backend_name(test_backend()));
 
-    setenv("PHYD_SOCKET", in_folder("absent.sock"), 1);
+    setenv("PHYD_SOCKET", folder_path("absent.sock"), 1);
     assert_int_equal(RUN("example_msg3", NULL), EXIT_FAILURE);
     assert_contains(output, "absent.sock: No such file or directory (start phyd");
 }
@@ -106,13 +99,10 @@ static void without_a_gpu_auto_takes_the_cpu_and_cuda_refuses(void **state)
 {
     (void)state;
     char config[128];
-    snprintf(config, sizeof config, "%s", in_folder("no-gpu.conf"));
-    FILE *file = fopen(config, "we");
-    assert_non_null(file);
-    fputs("[cuda]\ndevice = 255\n", file);
-    fclose(file);
+    snprintf(config, sizeof config, "%s", folder_path("no-gpu.conf"));
+    put_text("no-gpu.conf", "[cuda]\ndevice = 255\n");
 
-    const char *socket = in_folder("second.sock");
+    const char *socket = folder_path("second.sock");
     assert_int_equal(RUN("phyd", "--config", config, "--socket", socket, "--backend", "cuda"),
                      EXIT_NO_BACKEND);
     assert_contains(output, "can't open the cuda backend: ");
@@ -129,7 +119,7 @@ static void a_live_socket_or_another_file_is_left_alone(void **state)
     assert_contains(output, "another process is listening");
     assert_int_equal(RUN("phyd", "--socket", phyd->log_path), EXIT_FAILURE);
     assert_contains(output, "is not a socket");
-    assert_int_equal(RUN("phyd", "--socket", in_folder("absent/0.sock")), EXIT_FAILURE);
+    assert_int_equal(RUN("phyd", "--socket", folder_path("absent/0.sock")), EXIT_FAILURE);
     assert_contains(output, "can't make a socket in");
 
     assert_int_equal(log_count(phyd, "is ready"), 1);
@@ -142,7 +132,7 @@ static void only_a_named_capture_folder_must_be_usable(void **state)
 {
     (void)state;
     char socket[128];
-    snprintf(socket, sizeof socket, "%s", in_folder("second.sock"));
+    snprintf(socket, sizeof socket, "%s", folder_path("second.sock"));
     assert_int_equal(RUN("phyd", "--socket", socket, "--capture-dir", phyd->captures),
                      EXIT_FAILURE);
     assert_contains(output, "captures: another phyd is using it (name another folder");
@@ -152,14 +142,14 @@ static void only_a_named_capture_folder_must_be_usable(void **state)
 
     setenv("STATE_DIRECTORY", phyd->folder, 1);
     assert_int_equal(RUN("phyd", "--socket", socket, "--backend", "cpu"), 0);
-    assert_contains(output, in_folder("captures-2, in mode urgent"));
+    assert_contains(output, folder_path("captures-2, in mode urgent"));
     setenv("STATE_DIRECTORY", phyd->log_path, 1);
     assert_int_equal(RUN("phyd", "--socket", socket, "--backend", "cpu"), 0);
     assert_contains(output, "Not a directory; trying the next place");
-    assert_contains(output, in_folder("phyd/captures, in mode urgent"));
+    assert_contains(output, folder_path("phyd/captures, in mode urgent"));
     unsetenv("STATE_DIRECTORY");
     assert_int_equal(RUN("phyd", "--socket", socket, "--backend", "cpu"), 0);
-    assert_contains(output, in_folder("phyd/captures, in mode urgent"));
+    assert_contains(output, folder_path("phyd/captures, in mode urgent"));
 }
 
 static unsigned long ticks(void)
@@ -361,7 +351,7 @@ static void phyctl_opens_no_file_as_a_standard_descriptor(void **state)
 {
     (void)state;
     char *program = test_program("phyctl");
-    const char *input = in_folder("pipe.data");
+    const char *input = folder_path("pipe.data");
     assert_return_code(mkfifo(input, 0600), errno);
     pid_t pid = fork();
     if (pid == 0) {

@@ -34,14 +34,9 @@ static void check_limit(const char *when)
 /* Each fills the whole buffer of every block with the same LLR, which is no codeword. */
 static void store_largest_blocks(void)
 {
-    struct phyd_job job =
-        rig_decode(rig, (struct phyd_ldpc){.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA,
-                                           .tbs = PHYD_MAX_TBS,
-                                           .coded_bits = BLOCKS * NR_MAX_BUFFER_BITS,
-                                           .base_graph = 1,
-                                           .qm = 2,
-                                           .layers = 1,
-                                           .max_iterations = 1});
+    struct phyd_ldpc coding = qpsk_block(PHYD_MAX_TBS, 1, BLOCKS * NR_MAX_BUFFER_BITS);
+    coding.max_iterations = 1;
+    struct phyd_job job = rig_decode(rig, harq_round(coding, 0));
     memset(rig_at(rig, job.input), -CLEAN_LLR, job.input.bytes);
     for (; job.ldpc.harq_id < ROUNDS; job.ldpc.harq_id++)
         rig_expect(rig, &job, PHYD_CRC_FAILED);

@@ -17,17 +17,16 @@ static unsigned last_allowed_cpu(void)
     return cpu;
 }
 
-static struct test_daemon *start(unsigned cpu, const char *more, void (*before_exec)(void))
+static void start(unsigned cpu, const char *more, void (*before_exec)(void))
 {
     char ini[256];
     snprintf(ini, sizeof ini, "[realtime]\ndispatcher_cpu = %u\nworker_cpus = %u\n%s", cpu, cpu,
              more);
-    struct test_daemon *daemon = test_daemon_start_with(ini, before_exec);
-    struct rig *rig = rig_open_small(daemon, "cell", 1);
+    phyd = test_daemon_start_with(ini, before_exec);
+    struct rig *rig = rig_open_small(phyd, "cell", 1);
     for (unsigned i = 0; i < 200; i++)
         rig_check_service(rig);
     rig_close(rig);
-    return daemon;
 }
 
 static void assert_thread(pid_t thread, const cpu_set_t *cpus, int priority)
@@ -41,28 +40,28 @@ static void assert_thread(pid_t thread, const cpu_set_t *cpus, int priority)
     assert_int_equal(sched_getscheduler(thread), priority ? SCHED_FIFO : SCHED_OTHER);
 }
 
-static void assert_placed(const struct test_daemon *daemon, unsigned cpu, int priority)
+static void assert_placed(unsigned cpu, int priority)
 {
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(cpu, &one);
-    assert_thread(thread_named(daemon->pid, "phyd-dispatch"), &one, priority);
-    assert_thread(thread_named(daemon->pid, "phyd-worker"), &one, priority ? priority - 1 : 0);
+    assert_thread(thread_named(phyd->pid, "phyd-dispatch"), &one, priority);
+    assert_thread(thread_named(phyd->pid, "phyd-worker"), &one, priority ? priority - 1 : 0);
     cpu_set_t others = allowed;
     if (CPU_COUNT(&others) > 1)
         CPU_CLR(cpu, &others);
-    assert_thread(daemon->pid, &others, 0);
-    assert_thread(thread_named(daemon->pid, "phyd-arenas"), &others, 0);
-    assert_int_equal(log_count(daemon, "WARNING"), 0);
+    assert_thread(phyd->pid, &others, 0);
+    assert_thread(thread_named(phyd->pid, "phyd-arenas"), &others, 0);
+    assert_int_equal(log_count(phyd, "WARNING"), 0);
 }
 
 static void pins_the_job_path_and_keeps_other_threads_off_the_dispatchers_processor(void **state)
 {
     (void)state;
-    struct test_daemon *daemon = start(last_allowed_cpu(), "", NULL);
-    assert_placed(daemon, last_allowed_cpu(), 0);
-    assert_int_equal(log_count(daemon, ", 1 worker)"), 1);
-    test_daemon_stop(daemon);
+    start(last_allowed_cpu(), "", NULL);
+    assert_placed(last_allowed_cpu(), 0);
+    assert_int_equal(log_count(phyd, ", 1 worker)"), 1);
+    test_daemon_stop(phyd);
 }
 
 /* Both share one processor, where a dispatcher that spun for its worker would spin forever. */
@@ -74,9 +73,9 @@ static void gives_it_real_time_priority(void **state)
         skip();
     }
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
-    struct test_daemon *daemon = start(last_allowed_cpu(), "priority = 10\n", NULL);
-    assert_placed(daemon, last_allowed_cpu(), 10);
-    test_daemon_stop(daemon);
+    start(last_allowed_cpu(), "priority = 10\n", NULL);
+    assert_placed(last_allowed_cpu(), 10);
+    test_daemon_stop(phyd);
 }
 
 static void locks_memory_without_filling_it(void **state)
@@ -86,11 +85,11 @@ static void locks_memory_without_filling_it(void **state)
         print_message("a sanitizer ignores mlockall()\n");
         skip();
     }
-    struct test_daemon *daemon = start(last_allowed_cpu(), "lock_memory = on\n", NULL);
-    bool was_denied = log_count(daemon, "can't lock memory") > 0;
-    assert_true(was_denied != (proc_status(daemon->pid, "VmLck:", 10) > 0));
-    assert_true(resident_bytes(daemon->pid) < 128 << 20);
-    test_daemon_stop(daemon);
+    start(last_allowed_cpu(), "lock_memory = on\n", NULL);
+    bool was_denied = log_count(phyd, "can't lock memory") > 0;
+    assert_true(was_denied != (proc_status(phyd->pid, "VmLck:", 10) > 0));
+    assert_true(resident_bytes(phyd->pid) < 128 << 20);
+    test_daemon_stop(phyd);
 }
 
 static void renounce_real_time(void)
@@ -104,14 +103,13 @@ static void renounce_real_time(void)
 static void warns_of_each_denial_and_serves(void **state)
 {
     (void)state;
-    struct test_daemon *daemon =
-        start(CPU_SETSIZE - 1, "priority = 10\nlock_memory = on\n", renounce_real_time);
-    assert_int_equal(log_count(daemon, "can't pin the dispatcher to processor 1023"), 1);
-    assert_int_equal(log_count(daemon, "can't pin a worker to processor 1023"), 1);
-    assert_int_equal(log_count(daemon, "LimitRTPRIO=10"), 1);
-    assert_int_equal(log_count(daemon, "LimitMEMLOCK=infinity"), !SANITIZED);
-    assert_thread(thread_named(daemon->pid, "phyd-dispatch"), &allowed, 0);
-    test_daemon_stop(daemon);
+    start(CPU_SETSIZE - 1, "priority = 10\nlock_memory = on\n", renounce_real_time);
+    assert_int_equal(log_count(phyd, "can't pin the dispatcher to processor 1023"), 1);
+    assert_int_equal(log_count(phyd, "can't pin a worker to processor 1023"), 1);
+    assert_int_equal(log_count(phyd, "LimitRTPRIO=10"), 1);
+    assert_int_equal(log_count(phyd, "LimitMEMLOCK=infinity"), !SANITIZED);
+    assert_thread(thread_named(phyd->pid, "phyd-dispatch"), &allowed, 0);
+    test_daemon_stop(phyd);
 }
 
 int main(void)

@@ -15,33 +15,9 @@
 
 /* Fresh for each course, so that no answer can depend on earlier work. */
 struct kernels {
-    struct ldpc_cpu *ldpc;
-    struct emulator_cpu *emulator;
-    struct ldpc_kept_block kept[NR_MAX_BLOCKS];
-    uint8_t *pages; /* NULL while the HARQ id has no soft bits */
+    struct cpu_workspace cpu;
+    struct soft_bits soft;
 };
-
-static struct phyd_completion decode_round(struct kernels *kernels, const struct phyd_job *job,
-                                           uint8_t *arena)
-{
-    struct phyd_completion answer = {0};
-    struct ldpc_work work;
-    ldpc_work_init(&work, job, arena, LDPC_DEFAULT_ITERATIONS);
-    if (!kernels->pages) {
-        answer.flags = job->ldpc.flags & PHYD_LDPC_NEW_DATA ? 0 : PHYD_DONE_HARQ_LOST;
-        kernels->pages = aligned_alloc(64, (size_t)work.layout.blocks * LDPC_PAGE_BYTES);
-        for (size_t i = 0; i < work.layout.blocks; i++)
-            kernels->kept[i] =
-                (struct ldpc_kept_block){.page = kernels->pages + i * LDPC_PAGE_BYTES};
-    }
-    work.kept = kernels->kept;
-    run_passes(&work, kernels->ldpc, &answer);
-    if (answer.status == PHYD_OK) {
-        free(kernels->pages);
-        kernels->pages = NULL;
-    }
-    return answer;
-}
 
 /* A signal job as the recorder would have it, for the comparison that its shadow check makes. */
 static struct capture_round round_of(const struct course *course, unsigned index,
@@ -72,28 +48,26 @@ static struct phyd_completion answer_job(struct course *course, unsigned index,
         struct capture_round round = round_of(course, index, course->after);
         course->samples[index] = rerun_samples(&round);
     } else if (ldpc_is_decode(job) && job->ldpc.flags & PHYD_LDPC_HARQ) {
-        return decode_round(kernels, job, course->after);
-    } else if (job_is_long(job)) {
-        return job_run_alone(&(struct cpu_workspace){.emulator = kernels->emulator}, job,
-                             course->after, UINT64_MAX);
-    } else if (job->output.bytes) {
-        return job_run_alone(&(struct cpu_workspace){.ldpc = kernels->ldpc}, job, course->after,
-                             course->bytes);
+        struct ldpc_work work;
+        ldpc_work_init(&work, job, course->after, LDPC_DEFAULT_ITERATIONS);
+        return run_round(&work, kernels->cpu.ldpc, &kernels->soft);
+    } else if (job_is_long(job) || job->output.bytes) {
+        return job_run_alone(&kernels->cpu, job, course->after, course->bytes);
     }
     return (struct phyd_completion){.status = PHYD_OK};
 }
 
 void course_answer(struct course *course)
 {
-    struct kernels kernels = {.ldpc = ldpc_cpu_create(ISA_FASTEST),
-                              .emulator = emulator_cpu_create(ISA_FASTEST)};
-    assert_true(kernels.ldpc && kernels.emulator);
+    struct kernels kernels = {.cpu = {.ldpc = ldpc_cpu_create(ISA_FASTEST),
+                                      .emulator = emulator_cpu_create(ISA_FASTEST)}};
+    assert_true(kernels.cpu.ldpc && kernels.cpu.emulator);
     course->after = memcpy(zeroed(course->bytes), course->before, course->bytes);
     for (unsigned i = 0; i < course->count; i++)
         course->answers[i] = answer_job(course, i, &kernels);
-    free(kernels.pages);
-    emulator_cpu_destroy(kernels.emulator);
-    ldpc_cpu_destroy(kernels.ldpc);
+    soft_bits_end(&kernels.soft);
+    emulator_cpu_destroy(kernels.cpu.emulator);
+    ldpc_cpu_destroy(kernels.cpu.ldpc);
 }
 
 /* Checking */

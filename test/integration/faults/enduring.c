@@ -22,8 +22,7 @@ struct long_jobs {
 static const volatile struct phyd_progress *progress_of(const struct long_jobs *long_jobs,
                                                         const struct phyd_job *job)
 {
-    return rig_at(&long_jobs->rig,
-                  job->kind == PHYD_WAVE ? job->wave.progress : job->convolve.progress);
+    return rig_progress(&long_jobs->rig, job);
 }
 
 /* Returns once both have begun. The wave would take many minutes. */
@@ -31,16 +30,11 @@ static void start(struct long_jobs *long_jobs)
 {
     const struct phyd_wave wave = {
         .rows = 256, .columns = 256, .steps = PHYD_MAX_WAVE_STEPS, .source_steps = 1024};
-    const struct phyd_convolve convolve = {.signal_shape = {1, 1, 1, 500000},
-                                           .filter_shape = {1, 1, 1, 1024},
-                                           .rank = 1,
-                                           .signal_type = PHYD_ELEMENT_I8,
-                                           .filter_type = PHYD_ELEMENT_I8,
-                                           .output_type = PHYD_ELEMENT_I8};
     long_jobs->client = raw_client_open(phyd->socket, ARENA_BYTES, COURSE_MOST_JOBS);
     long_jobs->rig = (struct rig){.arena = long_jobs->client.arena, .random = stage.random};
     long_jobs->jobs[0] = rig_wave(&long_jobs->rig, wave);
-    long_jobs->jobs[1] = rig_convolve(&long_jobs->rig, convolve);
+    long_jobs->jobs[1] =
+        rig_convolve(&long_jobs->rig, row_convolution(500000, 1024, PHYD_ELEMENT_I8));
     for (size_t i = 0; i < COUNT_OF(long_jobs->jobs); i++) {
         raw_submit(&long_jobs->client.queue, &long_jobs->jobs[i]);
         assert_eventually(progress_of(long_jobs, &long_jobs->jobs[i])->total > 0);
@@ -71,8 +65,7 @@ void long_jobs_are_scribbled_on(void **state)
                     (done.status == PHYD_OK && done.kind != PHYD_WAVE));
     }
     assert_int_equal(kinds, 1U << PHYD_WAVE | 1U << PHYD_CONVOLVE | 1U << PHYD_CANCEL);
-    stage_run_course(&long_jobs.client);
-    raw_client_close(&long_jobs.client);
+    stage_leave(&long_jobs.client);
 }
 
 static void start_and_die(void *delay_us)

@@ -49,8 +49,7 @@ static void exhaust_clients(unsigned limit, const char *remedy)
     close(sockets[--count]);
     assert_eventually(rig_client_count(stage.observer) < limit);
     struct raw_client successor = stage_enter(COURSE_MOST_JOBS);
-    stage_run_course(&successor);
-    raw_client_close(&successor);
+    stage_leave(&successor);
     while (count)
         close(sockets[--count]);
 }

@@ -71,8 +71,7 @@ void offsets_overflow(void **state)
     }
     assert_memory_equal(client.arena + WORKLOAD_BYTES, stage.course->before + WORKLOAD_BYTES,
                         stage.course->bytes - WORKLOAD_BYTES);
-    stage_run_course(&client);
-    raw_client_close(&client);
+    stage_leave(&client);
 }
 
 /* Descriptors */
@@ -203,8 +202,7 @@ void requests_are_malformed_and_bring_descriptors(void **state)
     assert_refused(ask_with_length(fd, status, sizeof status + 1), EPROTO, "must have 128 bytes");
     status.reserved[sizeof status.reserved - 1] = 1;
     assert_refused(ask(fd, status), EPROTO, "reserved space");
-    stage_run_course(&client);
-    raw_client_close(&client);
+    stage_leave(&client);
 }
 
 /* Another version's requests may have any length. */
@@ -231,6 +229,5 @@ void clients_speak_older_and_newer_versions(void **state)
     struct control_request status = raw_request(CONTROL_STATUS);
     status.header.version++;
     assert_refused(ask(client.socket_fd, status), EPROTONOSUPPORT, "speaks protocol");
-    stage_run_course(&client);
-    raw_client_close(&client);
+    stage_leave(&client);
 }

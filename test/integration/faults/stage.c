@@ -95,6 +95,12 @@ void stage_run_course(struct raw_client *client)
     }
 }
 
+void stage_leave(struct raw_client *client)
+{
+    stage_run_course(client);
+    raw_client_close(client);
+}
+
 void stage_submit_backlog(struct raw_queue *queue, unsigned count)
 {
     struct phyd_job job = workload_slow_noise(0, COURSE_ID);

@@ -69,6 +69,9 @@ void stage_submit_course(struct raw_client *client, struct course_run *run);
 /* Runs the course, and checks its results. */
 void stage_run_course(struct raw_client *client);
 
+/* The same, to show that the client is still served; then closes it. */
+void stage_leave(struct raw_client *client);
+
 /* Submits slow jobs with cookie 0, which run one after another. The course's HARQ rounds wait for
  * them. */
 void stage_submit_backlog(struct raw_queue *queue, unsigned count);

@@ -110,8 +110,7 @@ void a_client_fills_its_eventfds(void **state)
     assert_return_code(eventfd_read(queue->fds.fds[CONTROL_FD_DOORBELL], &rings), errno);
     assert_int_equal(rings, UINT64_MAX - 1);
     witness_await_course(stage.witness);
-    stage_run_course(&client);
-    raw_client_close(&client);
+    stage_leave(&client);
 }
 
 void clients_stall_their_hellos(void **state)
@@ -131,6 +130,5 @@ void clients_stall_their_hellos(void **state)
     assert_int_equal(rig_count(stage.observer, "expelled/no-hello"), expelled + SILENT_CONNECTIONS);
 
     /* The time limit has passed for it too, and is only for hellos. */
-    stage_run_course(&newcomer);
-    raw_client_close(&newcomer);
+    stage_leave(&newcomer);
 }

@@ -55,13 +55,9 @@ struct soiling {
  */
 static struct soiling soiling_for_ldpc(enum secret secret)
 {
-    const struct phyd_ldpc coding = {.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA,
-                                     .harq_id = ID,
-                                     .tbs = BLOCKS * (NR_MAX_BLOCK_BITS - 24) - 24,
-                                     .coded_bits = BLOCKS * NR_MAX_BUFFER_BITS,
-                                     .base_graph = 1,
-                                     .qm = 2,
-                                     .layers = 1};
+    struct phyd_ldpc coding = harq_round(
+        qpsk_block(BLOCKS * (NR_MAX_BLOCK_BITS - 24) - 24, 1, BLOCKS * NR_MAX_BUFFER_BITS), 0);
+    coding.harq_id = ID;
     uint8_t payload[BLOCKS * NR_MAX_BLOCK_BITS / 8];
     write_secret(payload, sizeof payload, secret);
     struct soiling soiling = {0};
@@ -94,20 +90,10 @@ static struct soiling soiling_for_signals(enum secret secret)
     return soiling;
 }
 
-static struct phyd_job convolution(struct rig *rig, uint32_t elements, uint32_t taps)
-{
-    return rig_convolve(rig, (struct phyd_convolve){.signal_shape = {1, 1, 1, elements},
-                                                    .filter_shape = {1, 1, 1, taps},
-                                                    .rank = 1,
-                                                    .signal_type = PHYD_ELEMENT_F64,
-                                                    .filter_type = PHYD_ELEMENT_F64,
-                                                    .output_type = PHYD_ELEMENT_F64});
-}
-
 /* A filter of one tap leaves all of a worker's window to the signal. */
 static struct soiling soiling_for_long_jobs(enum secret secret)
 {
-    struct phyd_job job = convolution(other, 16384, 1);
+    struct phyd_job job = rig_convolve(other, row_convolution(16384, 1, PHYD_ELEMENT_F64));
     write_secret(rig_at(other, job.input), job.input.bytes, secret);
     return (struct soiling){1, {job}};
 }
@@ -116,10 +102,8 @@ static struct soiling soiling_for_long_jobs(enum secret secret)
 static void soil(struct soiling *soiling, enum phyd_class job_class)
 {
     for (struct phyd_job *job = soiling->jobs; job < soiling->jobs + soiling->count; job++) {
-        struct phyd_completion done;
         job->job_class = (uint8_t)job_class;
-        rig_call_all(other, job, 1, &done);
-        assert_int_equal(done.status, PHYD_OK);
+        assert_int_equal(rig_call(other, *job).status, PHYD_OK);
     }
 }
 
@@ -142,13 +126,13 @@ static void run_beside_a_twin(struct course_run *run, enum secret secret)
     const struct course *course = run->course;
     write_secret(other->arena, course->bytes, secret);
     for (const struct phyd_job *job = run->jobs; job < run->jobs + course->count; job++) {
-        assert_int_equal(phyd_submit(other->queue, job, 1), 0);
-        assert_int_equal(phyd_submit(reader->queue, job, 1), 0);
+        rig_send(other, *job);
+        rig_send(reader, *job);
     }
     for (unsigned i = 0; i < course->count; i++) {
         struct phyd_completion done = rig_wait(reader);
         course_collect(run, &done);
-        assert_int_equal(phyd_wait(other->queue, &done, 1, TEST_PATIENCE_NS), 1);
+        done = rig_wait(other);
         assert_in_range(done.status, PHYD_OK, PHYD_INVALID); /* as a wave's receivers are */
     }
 }
@@ -204,14 +188,12 @@ static void partial_sums_in_the_arena_hold_nothing_of_another(void **state)
     struct soiling theirs = soiling_for_long_jobs(SECRET_ONES);
     for (uint32_t elements = 2400; elements < 2900; elements += 101) {
         rig_reset(rig);
-        struct phyd_job job = convolution(rig, elements, 5944);
+        struct phyd_job job = rig_convolve(rig, row_convolution(elements, 5944, PHYD_ELEMENT_F64));
         struct phyd_span scratch = job.convolve.scratch;
         memset(rig_at(rig, job.input), 0, job.input.bytes);
         memset(rig_at(rig, scratch), 0, scratch.bytes);
-        struct phyd_completion done;
         soil(&theirs, PHYD_CLASS_BACKGROUND);
-        rig_call_all(rig, &job, 1, &done);
-        assert_int_equal(done.status, PHYD_OK);
+        assert_int_equal(rig_call(rig, job).status, PHYD_OK);
         assert_zeros(rig_at(rig, scratch), scratch.bytes);
     }
     rig_close(rig);

@@ -54,10 +54,9 @@ static void add_certain_pair(struct rig *rig, unsigned base_graph, unsigned lift
                                .crc = PHYD_CRC_16,
                                .max_iterations = 4,
                                .coded_bits = 2 * nr_info_columns(base_graph) * lifting};
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     exact_add(&batch, rig_decode_noisy(rig, coding, payload, 10));
     exact_add(&batch, rig_decode_noisy(rig, coding, payload, -20));
-    free(payload);
 }
 
 static void assert_every_code_passed_and_failed(uint8_t outcomes[2][NR_MAX_LIFTING + 1])
@@ -164,9 +163,8 @@ static void extreme_values_gains_and_repetition(void **state)
         coding.llr_format = (uint8_t)(i / (2 * DISTORTIONS * COUNT_OF(gains)));
         coding.coded_bits *= repeats ? rig_between(rig, 2, 20) : 1;
 
-        uint8_t *payload = random_payload(&rig->random, coding);
+        const uint8_t *payload = rig_payload(rig, coding);
         struct phyd_job job = rig_decode_noisy(rig, coding, payload, 3 + 3 * coding.qm);
-        free(payload);
         void *llrs = rig_at(rig, job.input);
         int highest = coding.llr_format == PHYD_LLR_I16 ? INT16_MAX : INT8_MAX;
         for (uint32_t k = 0; k < coding.coded_bits; k++)
@@ -278,10 +276,9 @@ static void the_largest_jobs(void **state)
     };
     struct rig *rig = begin(state);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        uint8_t *payload = random_payload(&rig->random, cases[i].coding);
+        const uint8_t *payload = rig_payload(rig, cases[i].coding);
         exact_add(&batch, rig_encode(rig, cases[i].coding, payload));
         exact_add(&batch, rig_decode_noisy(rig, cases[i].coding, payload, cases[i].esn0_db));
-        free(payload);
     }
     exact_compare(&batch);
     assert_passes_and_failures();

@@ -53,13 +53,12 @@ static void only_urgent_jobs_that_may_stop_early_default_to_deep(void **state)
 static void a_clean_or_a_silent_block_has_no_deep_pass(void **state)
 {
     struct rig *rig = *state;
-    uint8_t *payload = random_payload(&rig->random, msg3);
+    const uint8_t *payload = rig_payload(rig, msg3);
     struct phyd_job job = rig_decode_clean(rig, msg3, payload);
     job.ldpc.effort = PHYD_EFFORT_DEEP;
     assert_int_equal(rig_expect_output(rig, &job, payload).flags, 0);
     memset(rig_at(rig, job.input), 0, job.input.bytes);
     assert_int_equal(rig_expect(rig, &job, PHYD_NO_SIGNAL).flags, 0);
-    free(payload);
 }
 
 /* At this Es/N0 the fast pass loses about 9% of Msg3s, and both passes 2.5%. */
@@ -71,7 +70,7 @@ static void deep_halves_the_lost_msg3s(void **state)
     struct rig *rig = *state;
     static struct phyd_job jobs[BLOCKS];
     static struct phyd_completion done[BLOCKS];
-    uint8_t *payload = random_payload(&rig->random, msg3);
+    const uint8_t *payload = rig_payload(rig, msg3);
     for (unsigned i = 0; i < BLOCKS; i++) {
         jobs[i] = rig_decode_noisy(rig, msg3, payload, -6.5);
         jobs[i].job_class = PHYD_CLASS_URGENT;
@@ -87,7 +86,6 @@ static void deep_halves_the_lost_msg3s(void **state)
             assert_memory_equal(rig_at(rig, jobs[i].output), payload, msg3.tbs / 8);
     }
     assert_true(2 * losses < fast_losses);
-    free(payload);
 }
 
 /* The damaged blocks lie on both sides of 64 clean ones, and the segments don't start on bytes. */
@@ -98,15 +96,11 @@ static void only_the_blocks_that_failed_run_again(void **state)
         BLOCK_BITS = 6000
     };
     struct rig *rig = *state;
-    struct phyd_ldpc coding = {.tbs = BLOCKS * 3811 - 24,
-                               .base_graph = 2,
-                               .qm = 2,
-                               .layers = 1,
-                               .coded_bits = BLOCKS * BLOCK_BITS,
-                               .effort = PHYD_EFFORT_DEEP,
-                               .max_iterations = FAST_ITERATIONS};
+    struct phyd_ldpc coding = qpsk_block(BLOCKS * 3811 - 24, 2, BLOCKS * BLOCK_BITS);
+    coding.effort = PHYD_EFFORT_DEEP;
+    coding.max_iterations = FAST_ITERATIONS;
     assert_int_equal(layout_of(coding).blocks, BLOCKS);
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job job = rig_decode_clean(rig, coding, payload);
     int8_t *llrs = rig_at(rig, job.input);
     bool damaged[BLOCKS] = {0};
@@ -121,7 +115,6 @@ static void only_the_blocks_that_failed_run_again(void **state)
     const struct phyd_block_result *results = rig_at(rig, job.ldpc.block_results);
     for (unsigned block = 0; block < BLOCKS; block++)
         assert_int_equal(results[block].iterations > FAST_ITERATIONS, damaged[block]);
-    free(payload);
 }
 
 static void a_limit_of_zero_skips_every_deep_pass(void **state)

@@ -130,13 +130,12 @@ static void the_most_blocks_in_the_fewest_and_the_most_bits(void **state)
                                .flags = PHYD_LDPC_SCRAMBLED,
                                .scrambling_seed = 1,
                                .max_iterations = 1};
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     exact_add(&batch, rig_encode(rig, coding, payload));
     exact_add(&batch, noise_decode(rig, coding));
     coding.coded_bits = PHYD_MAX_CODED_BITS;
     coding.nref = 0;
     exact_add(&batch, rig_encode(rig, coding, payload));
-    free(payload);
     exact_compare(&batch);
 }
 
@@ -144,20 +143,15 @@ static void the_most_blocks_in_the_fewest_and_the_most_bits(void **state)
 static void the_most_recalls(void **state)
 {
     struct rig *rig = begin(state);
-    struct phyd_ldpc coding = {.tbs = LARGEST_BG2_TBS,
-                               .base_graph = 2,
-                               .qm = 2,
-                               .layers = 1,
-                               .coded_bits = LARGEST_BG2_TBS * 3 / 2,
-                               .flags = PHYD_LDPC_HARQ};
-    uint8_t *payload = random_payload(&rig->random, coding);
+    struct phyd_ldpc coding = qpsk_block(LARGEST_BG2_TBS, 2, LARGEST_BG2_TBS * 3 / 2);
+    coding.flags = PHYD_LDPC_HARQ;
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job first = rig_decode_clean(rig, coding, payload);
     first.ldpc.flags |= PHYD_LDPC_NEW_DATA;
     uint32_t last_bits = layout_of(coding).long_bits;
     memset((int8_t *)rig_at(rig, first.input) + coding.coded_bits - last_bits, 0, last_bits);
     exact_add(&batch, first);
     exact_add(&batch, rig_decode_clean(rig, coding, payload));
-    free(payload);
     exact_compare(&batch);
     assert_int_equal(batch.tally.recalled, NR_MAX_BLOCKS - 1);
 }
@@ -171,13 +165,10 @@ static void a_full_batch_and_one_block_more(void **state)
     for (unsigned total = BATCH_BLOCKS; total <= BATCH_BLOCKS + 1; total++) {
         unsigned blocks = 0;
         for (unsigned i = 0; i < COUNT_OF(crowds); blocks += crowds[i++]) {
-            struct phyd_ldpc coding = {.tbs = crowds[i] * BG2_SEGMENT_BITS - 24,
-                                       .base_graph = 2,
-                                       .qm = 2,
-                                       .layers = 1,
-                                       .coded_bits = crowds[i] * 1000,
-                                       .gain = (uint16_t)(i * 100),
-                                       .max_iterations = 1};
+            struct phyd_ldpc coding =
+                qpsk_block(crowds[i] * BG2_SEGMENT_BITS - 24, 2, crowds[i] * 1000);
+            coding.gain = (uint16_t)(i * 100);
+            coding.max_iterations = 1;
             assert_int_equal(layout_of(coding).blocks, crowds[i]);
             exact_add(&batch, noise_decode(rig, coding));
         }

@@ -219,8 +219,7 @@ static void store_largest(struct process *process, uint64_t harq_id, enum phyd_s
     coding.flags = PHYD_LDPC_HARQ | NEW;
     coding.harq_id = harq_id;
     coding.coded_bits = 187 * 32;
-    struct phyd_job job = rig_decode(process->rig, coding);
-    memset(rig_at(process->rig, job.input), 0, job.input.bytes);
+    struct phyd_job job = rig_decode_silence(process->rig, coding);
     rig_expect(process->rig, &job, status);
 }
 

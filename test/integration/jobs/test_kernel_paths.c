@@ -16,7 +16,7 @@ static void add_code_blocks(struct rig *rig, unsigned graph, unsigned lifting)
     const unsigned rows[] = {NR_CORE_ROWS, 13, nr_rows(graph)};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct phyd_ldpc coding = random_code_block(rig, graph, lifting, rows[i]);
-        uint8_t *payload = random_payload(&rig->random, coding);
+        const uint8_t *payload = rig_payload(rig, coding);
         exact_add(&batch, random_encode(rig, coding));
 
         coding = with_random_decoding(rig, coding);
@@ -25,14 +25,13 @@ static void add_code_blocks(struct rig *rig, unsigned graph, unsigned lifting)
         if (i != 1)
             add_soft_buffers(rig, &job, i ? lifting : 0, graph == 1);
         exact_add(&batch, job);
-        free(payload);
     }
 }
 
 /* Of two blocks, the first passes while the second is silent, and is then recalled. */
 static void add_recall(struct rig *rig, struct phyd_ldpc coding, uint64_t harq_id)
 {
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     coding.flags |= PHYD_LDPC_HARQ;
     coding.harq_id = harq_id;
     struct phyd_job first = rig_decode_clean(rig, coding, payload);
@@ -41,7 +40,6 @@ static void add_recall(struct rig *rig, struct phyd_ldpc coding, uint64_t harq_i
     memset((int8_t *)rig_at(rig, first.input) + heard, 0, coding.coded_bits - heard);
     exact_add(&batch, first);
     exact_add(&batch, rig_decode_clean(rig, coding, payload));
-    free(payload);
 }
 
 static void add_transport_blocks(struct rig *rig, unsigned graph)
@@ -49,9 +47,8 @@ static void add_transport_blocks(struct rig *rig, unsigned graph)
     /* On base graph 2, the segments of 3840 bits do not start on bytes. */
     struct phyd_ldpc coding = random_transport_block(rig, graph, graph == 1 ? 8456 : 3840, 50);
     coding.flags = PHYD_LDPC_SCRAMBLED;
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     exact_add(&batch, rig_encode(rig, coding, payload));
-    free(payload);
     exact_add(&batch, random_encode(rig, coding));
     add_recall(rig, coding, graph);
     add_harq_rounds(&batch, random_transport_block(rig, graph, 56, graph == 1 ? 50 : 5), 2 + graph);
@@ -61,23 +58,18 @@ static void add_transport_blocks(struct rig *rig, unsigned graph)
  * recalled, while the deep pass decodes the second. */
 static void add_deep_recall(struct rig *rig)
 {
-    struct phyd_ldpc coding = {.tbs = 3840,
-                               .base_graph = 2,
-                               .qm = 2,
-                               .layers = 1,
-                               .coded_bits = 6400,
-                               .llr_format = PHYD_LLR_I16,
-                               .effort = PHYD_EFFORT_DEEP,
-                               .max_iterations = 1,
-                               .flags = PHYD_LDPC_HARQ,
-                               .harq_id = 5};
-    uint8_t *payload = random_payload(&rig->random, coding);
+    struct phyd_ldpc coding = qpsk_block(3840, 2, 6400);
+    coding.llr_format = PHYD_LLR_I16;
+    coding.effort = PHYD_EFFORT_DEEP;
+    coding.max_iterations = 1;
+    coding.flags = PHYD_LDPC_HARQ;
+    coding.harq_id = 5;
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job first = rig_decode_noisy(rig, coding, payload, 4);
     first.ldpc.flags |= PHYD_LDPC_NEW_DATA;
     memset((int8_t *)rig_at(rig, first.input) + first.input.bytes / 2, 0, first.input.bytes / 2);
     exact_add(&batch, first);
     exact_add(&batch, rig_decode_noisy(rig, coding, payload, 4));
-    free(payload);
 }
 
 /* A failure takes all 50 iterations, so those blocks are small or have few rows. */
@@ -128,17 +120,12 @@ static void every_path_matches_the_model(void **state)
 /* A third of the LLRs are sound and the others faint, but for one in 64 that is large and wrong. */
 static void make_uneven(struct rig *rig, const struct phyd_job *job)
 {
-    int16_t *wide = rig_at(rig, job->input);
-    int8_t *narrow = rig_at(rig, job->input);
+    void *llrs = rig_at(rig, job->input);
     for (uint32_t i = 0; i < job->ldpc.coded_bits; i++) {
-        bool is_wide = job->ldpc.llr_format == PHYD_LLR_I16;
-        int sign = (is_wide ? wide[i] : narrow[i]) < 0 ? -1 : 1;
+        int sign = llr_at(&job->ldpc, llrs, i) < 0 ? -1 : 1;
         int llr = sign * (int)(i % 3 ? 1 : rig_between(rig, 20, 60));
         llr = rig_between(rig, 0, 63) ? llr : -sign * INT8_MAX;
-        if (is_wide)
-            wide[i] = (int16_t)(256 * llr);
-        else
-            narrow[i] = (int8_t)llr;
+        set_llr(&job->ldpc, llrs, i, job->ldpc.llr_format == PHYD_LLR_I16 ? 256 * llr : llr);
     }
 }
 
@@ -156,11 +143,10 @@ static void uneven_llrs_match_the_model(void **state)
                                    .buffer_bits = (uint16_t)(48 * liftings[i / 4]),
                                    .llr_format = i % 2,
                                    .max_iterations = MOST_ITERATIONS};
-        uint8_t *payload = random_payload(&rig->random, coding);
+        const uint8_t *payload = rig_payload(rig, coding);
         struct phyd_job job = rig_decode_clean(rig, coding, payload);
         make_uneven(rig, &job);
         exact_add(&batch, job);
-        free(payload);
     }
     exact_compare(&batch);
     assert_true(batch.tally.passed > 0 && batch.tally.failed > 0);

@@ -5,8 +5,6 @@
 #include "test/support/rig.h"
 #include "test/support/vectors.h"
 
-static const struct phyd_ldpc msg3 = {
-    .tbs = 56, .base_graph = 2, .qm = 2, .layers = 1, .coded_bits = 864};
 static const struct phyd_ldpc three_blocks = {
     .tbs = 17928, .base_graph = 1, .qm = 4, .layers = 1, .coded_bits = 27600};
 static const struct phyd_ldpc no_crc = {
@@ -18,9 +16,7 @@ static uint8_t payload[4096];
 static void draw_payload(struct rig *rig, struct phyd_ldpc coding)
 {
     struct phyd_job job = encode_job_for(coding);
-    uint8_t *drawn = random_payload(&rig->random, coding);
-    memcpy(payload, drawn, sizes_of(&job).input_bytes);
-    free(drawn);
+    memcpy(payload, rig_payload(rig, coding), sizes_of(&job).input_bytes);
 }
 
 static void expect_round_trip(struct rig *rig, struct phyd_ldpc coding, double esn0_db)
@@ -48,13 +44,12 @@ static void base_graph_2_and_small_liftings_decode_on_this_backend(void **state)
 static void all_zero_llrs_are_no_signal(void **state)
 {
     struct rig *rig = *state;
-    const struct phyd_ldpc codings[] = {msg3, three_blocks, no_crc};
+    const struct phyd_ldpc codings[] = {msg3_coding, three_blocks, no_crc};
     for (size_t i = 0; i < 4 * COUNT_OF(codings); i++) {
         struct phyd_ldpc coding = codings[i / 4];
         coding.llr_format = i % 2;
         coding.flags = i / 2 % 2 ? PHYD_LDPC_NO_EARLY_STOP : 0;
-        struct phyd_job job = rig_decode(rig, coding);
-        memset(rig_at(rig, job.input), 0, job.input.bytes);
+        struct phyd_job job = rig_decode_silence(rig, coding);
         struct phyd_completion done = rig_expect(rig, &job, PHYD_NO_SIGNAL);
         assert_int_equal(done.ldpc.blocks_passed, 0);
 
@@ -67,7 +62,7 @@ static void all_zero_llrs_are_no_signal(void **state)
 static void a_clean_rv1_alone_never_passes_as_zeros(void **state)
 {
     struct rig *rig = *state;
-    struct phyd_ldpc coding = msg3;
+    struct phyd_ldpc coding = msg3_coding;
     coding.rv = 1;
     coding.coded_bits = 144;
     for (unsigned i = 0; i < 2 * PHYD_MAX_ITERATIONS; i++) {
@@ -85,7 +80,7 @@ static void a_clean_rv1_alone_never_passes_as_zeros(void **state)
 
 static void a_payload_of_zeros_decodes(void **state)
 {
-    const struct phyd_ldpc codings[] = {msg3, three_blocks, no_crc};
+    const struct phyd_ldpc codings[] = {msg3_coding, three_blocks, no_crc};
     memset(payload, 0, sizeof payload);
     for (size_t i = 0; i < COUNT_OF(codings); i++) {
         struct phyd_job job = rig_decode_clean(*state, codings[i], payload);
@@ -95,7 +90,7 @@ static void a_payload_of_zeros_decodes(void **state)
 
 static void lifting_and_filler_need_not_be_multiples_of_8(void **state)
 {
-    struct phyd_ldpc coding = msg3;
+    struct phyd_ldpc coding = msg3_coding;
     assert_int_equal(layout_of(coding).code.lifting, 12);
     expect_round_trip(*state, coding, 0);
 
@@ -147,7 +142,7 @@ static void the_most_repetition_does_not_overflow(void **state)
     assert_saturated(rig, &job, coding.buffer_bits);
 
     /* Too weak for one copy of the buffer, or for ten. */
-    coding = msg3;
+    coding = msg3_coding;
     coding.coded_bits = 552 * 300;
     expect_round_trip(rig, coding, -23);
 }
@@ -251,12 +246,8 @@ static void one_bad_check_in_the_last_core_row_is_a_failure(void **state)
 static void int16_llrs_are_not_clipped_to_int8(void **state)
 {
     struct rig *rig = *state;
-    struct phyd_ldpc coding = {.tbs = 1032,
-                               .base_graph = 2,
-                               .qm = 2,
-                               .layers = 1,
-                               .coded_bits = 2400,
-                               .llr_format = PHYD_LLR_I16};
+    struct phyd_ldpc coding = qpsk_block(1032, 2, 2400);
+    coding.llr_format = PHYD_LLR_I16;
     draw_payload(rig, coding);
     struct phyd_job job = rig_decode_clean(rig, coding, payload);
     int16_t *llrs = rig_at(rig, job.input);
@@ -314,9 +305,7 @@ static struct phyd_job decode_through(struct rig *rig, struct phyd_ldpc coding,
 {
     coding.llr_format = PHYD_LLR_I16;
     struct phyd_job job = rig_decode(rig, coding);
-    uint8_t *codeword = encode_locally(coding, payload);
-    awgn_send_i16(channel, codeword, coding.coded_bits, rig_at(rig, job.input));
-    free(codeword);
+    write_noisy_llrs(coding, payload, channel, rig_at(rig, job.input));
     return job;
 }
 
@@ -407,12 +396,9 @@ static void a_larger_scale_changes_no_result(void **state)
     struct rig *rig = *state;
     unsigned late_passes = 0;
     for (unsigned i = 0; i < 8 * COUNT_OF(cases); i++) {
-        struct phyd_ldpc coding = {.tbs = cases[i / 8].tbs,
-                                   .base_graph = (uint8_t)cases[i / 8].base_graph,
-                                   .qm = 2,
-                                   .layers = 1,
-                                   .coded_bits = cases[i / 8].coded_bits,
-                                   .effort = i % 2 ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST};
+        struct phyd_ldpc coding =
+            qpsk_block(cases[i / 8].tbs, cases[i / 8].base_graph, cases[i / 8].coded_bits);
+        coding.effort = i % 2 ? PHYD_EFFORT_DEEP : PHYD_EFFORT_FAST;
         struct awgn channel = {.random = i, .esn0_db = cases[i / 8].esn0_db, .qm = 2};
         awgn_set_magnitude(&channel, 64);
         draw_payload(rig, coding);

@@ -13,9 +13,7 @@ static uint8_t payload[PHYD_MAX_TBS / 8];
 static const uint8_t *encode(struct rig *rig, struct phyd_ldpc coding)
 {
     struct phyd_job job = rig_encode(rig, coding, payload);
-    struct phyd_completion done = rig_expect(rig, &job, PHYD_OK);
-    assert_int_equal(done.backend, test_backend());
-    assert_int_equal(done.ldpc.blocks, layout_of(coding).blocks);
+    assert_int_equal(rig_expect_ok(rig, &job).ldpc.blocks, layout_of(coding).blocks);
     return rig_at(rig, job.output);
 }
 
@@ -83,15 +81,13 @@ static void ncb_or_k0_inside_the_filler(void **state)
 static unsigned rounds_to_decode(struct rig *rig, struct phyd_ldpc coding,
                                  const unsigned percents[4])
 {
-    static const uint8_t versions[] = {0, 2, 3, 1};
     unsigned unit = coding.qm * coding.layers;
     coding.nref = 0;
 
-    for (unsigned round = 0; round < COUNT_OF(versions); round++) {
+    for (unsigned round = 0; round < 4; round++) {
         rig_reset(rig);
-        coding.rv = versions[round];
+        coding = harq_round(coding, round);
         coding.coded_bits = divide_up((coding.tbs + 16) * percents[round] / 100, unit) * unit;
-        coding.flags = PHYD_LDPC_HARQ | (round == 0 ? PHYD_LDPC_NEW_DATA : 0);
         struct phyd_job job = decode_of(rig, coding, encode(rig, coding));
         if (passes(rig, &job))
             return round + 1;

@@ -132,7 +132,7 @@ static struct phyd_job upload_job(struct rig *rig, unsigned ports, unsigned ante
         .groups = (uint16_t)(group ? (skipped + subcarriers + group - 1) / group : 1),
         .group_subcarriers = (uint16_t)group,
         .skipped_subcarriers = (uint16_t)skipped};
-    return rig_signal(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD, .weights = weights});
+    return rig_upload(rig, weights);
 }
 
 static struct phyd_job beamform_job(struct rig *rig, const struct phyd_weights *weights,
@@ -467,8 +467,7 @@ int main(void)
         RIG_TEST(a_nan_or_an_infinity_spoils_its_own_transform_alone),
         RIG_TEST(each_unplanned_size_is_logged_once),
     };
-    const char *all = getenv("PHYD_TEST_ALL_SIZES");
-    plans_all = all && strcmp(all, "1") == 0;
+    plans_all = test_setting("PHYD_TEST_ALL_SIZES", 0) == 1;
     phyd = test_daemon_start(plans_all ? SIZES_LINE(PLANNED) ", ofdm, prach, transform-precoding\n"
                                        : SIZES_LINE(PLANNED) "\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

@@ -5,6 +5,7 @@
 
 #include "kernels/awgn/awgn.h"
 #include "test/support/check.h"
+#include "test/support/reference.h"
 #include "test/support/rig.h"
 #include "test/support/signal_model.h"
 
@@ -50,24 +51,18 @@ static size_t element(size_t layer, size_t symbol, size_t subcarrier)
 
 static int sign_of_bit(const uint8_t *bits, size_t index)
 {
-    return bits[index / 8] >> (7 - index % 8) & 1 ? -1 : 1;
-}
-
-static void run_on_backend(struct rig *rig, const struct phyd_job *job)
-{
-    assert_int_equal(rig_expect(rig, job, PHYD_OK).backend, test_backend());
+    return bit_at(bits, index) ? -1 : 1;
 }
 
 /* Two orthogonal beams, which differ from group to group. */
 static void upload_beams(struct rig *rig)
 {
     struct phyd_job job =
-        rig_signal(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
-                                          .weights = {.id = WEIGHTS_ID,
-                                                      .ports = LAYERS,
-                                                      .antennas = ANTENNAS,
-                                                      .groups = GROUPS,
-                                                      .group_subcarriers = GROUP_SUBCARRIERS}});
+        rig_upload(rig, (struct phyd_weights){.id = WEIGHTS_ID,
+                                              .ports = LAYERS,
+                                              .antennas = ANTENNAS,
+                                              .groups = GROUPS,
+                                              .group_subcarriers = GROUP_SUBCARRIERS});
     size_t index = 0;
     for (int antenna = 0; antenna < ANTENNAS; antenna++)
         for (int layer = 0; layer < LAYERS; layer++)
@@ -75,7 +70,7 @@ static void upload_beams(struct rig *rig)
                 model_store(rig_at(rig, job.input), PHYD_CS16, index++,
                             32768 / sqrt(ANTENNAS) *
                                 cexp(2 * M_PI * I * antenna * (3 * layer + group) / ANTENNAS));
-    run_on_backend(rig, &job);
+    rig_expect_ok(rig, &job);
 }
 
 /* TS 38.211 5.1.4 and 7.3.1.3. */
@@ -95,7 +90,7 @@ static struct phyd_job map_and_modulate(struct rig *rig, const uint8_t *bits)
             model_store(grid, PHYD_CS16, element(layer, LAYERS, n), UNIT * (i + I * q));
         }
     }
-    run_on_backend(rig, &job);
+    rig_expect_ok(rig, &job);
     return job;
 }
 
@@ -106,7 +101,7 @@ static double uniform(struct rig *rig)
 
 static double complex any_phase(struct rig *rig)
 {
-    return cexp(2 * M_PI * I * uniform(rig));
+    return turn(uniform(rig));
 }
 
 /* Each antenna hears its counterpart, an echo of that, and a later echo of the next one. */
@@ -169,9 +164,9 @@ static struct outcome run_link(struct rig *rig, unsigned longest_delay, uint64_t
                                .scrambling_seed = phyd_nr_scrambling_seed(0x4601, 7),
                                .llr_format = PHYD_LLR_I16};
     assert_int_equal(phyd_nr_grant_coding(&grant, &coding), 0);
-    uint8_t *payload = random_payload(&rig->random, coding);
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job encode = rig_encode(rig, coding, payload);
-    run_on_backend(rig, &encode);
+    rig_expect_ok(rig, &encode);
     const uint8_t *bits = rig_at(rig, encode.output);
     upload_beams(rig);
     struct phyd_job modulate = map_and_modulate(rig, bits);
@@ -184,7 +179,7 @@ static struct outcome run_link(struct rig *rig, unsigned longest_delay, uint64_t
     demodulate = rig_signal(rig, demodulate);
     propagate(rig, rig_at(rig, modulate.output), rig_at(rig, demodulate.input),
               model_output(&modulate).samples / ANTENNAS, longest_delay);
-    run_on_backend(rig, &demodulate);
+    rig_expect_ok(rig, &demodulate);
 
     struct phyd_job decode = rig_decode(rig, coding);
     int16_t *llrs = rig_at(rig, decode.input);
@@ -194,7 +189,6 @@ static struct outcome run_link(struct rig *rig, unsigned longest_delay, uint64_t
     outcome.is_intact = memcmp(rig_at(rig, decode.output), payload, decode.output.bytes) == 0;
     for (size_t i = 0; i < coding.coded_bits; i++)
         outcome.wrong_llrs += llrs[i] * sign_of_bit(bits, i) < 0;
-    free(payload);
     return outcome;
 }
 

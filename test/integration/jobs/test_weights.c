@@ -15,12 +15,11 @@ enum {
 /* By subcarrier, with room for as many as `groups`. */
 static struct phyd_job upload(struct rig *rig, uint64_t id, unsigned groups)
 {
-    return rig_signal(rig, (struct phyd_job){.kind = PHYD_WEIGHTS_UPLOAD,
-                                             .weights = {.id = id,
-                                                         .ports = PORTS,
-                                                         .antennas = ANTENNAS,
-                                                         .groups = (uint16_t)groups,
-                                                         .group_subcarriers = 1}});
+    return rig_upload(rig, (struct phyd_weights){.id = id,
+                                                 .ports = PORTS,
+                                                 .antennas = ANTENNAS,
+                                                 .groups = (uint16_t)groups,
+                                                 .group_subcarriers = 1});
 }
 
 static struct phyd_job precode(struct rig *rig, uint64_t id, unsigned subcarriers)
@@ -71,11 +70,6 @@ static struct phyd_job uploaded(struct rig *rig, uint64_t id, unsigned groups)
     struct phyd_job job = upload(rig, id, groups);
     rig_expect(rig, &job, PHYD_OK);
     return job;
-}
-
-static json_int_t bytes_in_use(struct rig *rig)
-{
-    return rig_count(rig, "weights/bytes");
 }
 
 static void an_urgent_job_waits_for_the_upload_before_it(void **state)
@@ -149,7 +143,7 @@ static void replacing_weights_in_flight_never_tears_them(void **state)
         if (i < JOBS)
             rig_send(rig, jobs[i]);
         if (i >= IN_FLIGHT)
-            assert_int_equal(phyd_wait(rig->queue, &done[i - IN_FLIGHT], 1, TEST_PATIENCE_NS), 1);
+            done[i - IN_FLIGHT] = rig_wait(rig);
     }
     for (unsigned i = 0; i < JOBS; i++)
         check_used(rig, &jobs[done[i].cookie], &jobs[upload_of[done[i].cookie]], &done[i]);
@@ -167,7 +161,7 @@ static void a_release_spares_the_jobs_before_it(void **state)
     check_refused(&done[3]);
     assert_int_equal(done[2].status, PHYD_OK);
     assert_int_equal(done[4].status, PHYD_OK);
-    assert_eventually(bytes_in_use(rig) == 0);
+    assert_eventually(rig_count(rig, "weights/bytes") == 0);
 }
 
 static void an_expired_upload_leaves_no_weights(void **state)
@@ -184,7 +178,7 @@ static void an_expired_upload_leaves_no_weights(void **state)
     assert_int_equal(done[2].status, PHYD_EXPIRED);
     check_refused(&done[3]);
     expect_refusal(rig, jobs[3]);
-    assert_eventually(bytes_in_use(rig) == 0);
+    assert_eventually(rig_count(rig, "weights/bytes") == 0);
 }
 
 static void an_expired_upload_does_not_take_a_later_one_with_it(void **state)
@@ -256,7 +250,7 @@ static void the_quota_and_the_memory_both_hold(void **state)
     uploaded(rig, 2, 3 * MIB_GROUPS);
     /* The version that it replaces makes the room. */
     uploaded(rig, 2, 3 * MIB_GROUPS);
-    assert_int_equal(bytes_in_use(rig), QUOTA_MIB << 20);
+    assert_int_equal(rig_count(rig, "weights/bytes"), QUOTA_MIB << 20);
     struct phyd_job job = upload(rig, 3, 1);
     rig_expect(rig, &job, PHYD_OUT_OF_RESOURCES);
 
@@ -281,7 +275,7 @@ static void memory_returns_when_a_client_goes_with_jobs_in_flight(void **state)
     for (unsigned i = 0; i < RIG_DEPTH / 2; i++)
         assert_int_equal(phyd_submit(other->queue, pair, 2), 0);
     rig_close(other);
-    assert_eventually(bytes_in_use(*state) == 0);
+    assert_eventually(rig_count(*state, "weights/bytes") == 0);
     struct phyd_job job = uploaded(*state, 1, 50);
     expect_weights(*state, &job);
 }
@@ -290,7 +284,7 @@ static void memory_returns_when_a_client_goes_with_jobs_in_flight(void **state)
 static int start_empty(void **state)
 {
     rig_setup(state);
-    assert_eventually(bytes_in_use(*state) == 0);
+    assert_eventually(rig_count(*state, "weights/bytes") == 0);
     return 0;
 }
 

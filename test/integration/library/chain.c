@@ -67,7 +67,7 @@ static float complex weight_of(const struct chain *chain, unsigned antenna)
     return (float)((chain->id + chain->pairs) % 13 + 1) + (float)antenna * I;
 }
 
-static struct phyd_job harq_round(const struct chain *chain)
+static struct phyd_job half_round(const struct chain *chain)
 {
     int8_t *llrs = memset(chain->arena + chain->input.offset, 0, coding.coded_bits);
     unsigned start = chain->at_second_job ? ROUND_BITS : 0;
@@ -114,7 +114,7 @@ static bool is_harq(const struct chain *chain)
 
 struct phyd_job chain_job(const struct chain *chain)
 {
-    struct phyd_job job = is_harq(chain)         ? harq_round(chain)
+    struct phyd_job job = is_harq(chain)         ? half_round(chain)
                           : chain->at_second_job ? precoding(chain)
                                                  : upload(chain);
     job.input = chain->input;

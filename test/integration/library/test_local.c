@@ -35,16 +35,12 @@ static struct phyd_completion decode(uint64_t harq_id, unsigned flags, int sign)
         int disturbance = (i * i * 2654435761U >> 20 & 1) ? 100 : -100;
         arena[i] = (uint8_t)(2 * msg3_sign(i) + sign * disturbance);
     }
-    return run((struct phyd_job){.kind = PHYD_LDPC_DECODE,
-                                 .input = {0, MSG3_CODED_BITS},
-                                 .output = {MSG3_CODED_BITS, MSG3_PAYLOAD_BYTES},
-                                 .ldpc = {.flags = PHYD_LDPC_HARQ | flags,
-                                          .harq_id = harq_id,
-                                          .tbs = 8 * MSG3_PAYLOAD_BYTES,
-                                          .coded_bits = MSG3_CODED_BITS,
-                                          .base_graph = 2,
-                                          .qm = 2,
-                                          .layers = 1}});
+    struct phyd_job job = decode_job_for(msg3_coding);
+    job.input = (struct phyd_span){0, MSG3_CODED_BITS};
+    job.output = (struct phyd_span){MSG3_CODED_BITS, MSG3_PAYLOAD_BYTES};
+    job.ldpc.flags = PHYD_LDPC_HARQ | flags;
+    job.ldpc.harq_id = harq_id;
+    return run(job);
 }
 
 static void rounds_combine_until_they_are_released(void **state)

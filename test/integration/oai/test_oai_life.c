@@ -7,11 +7,7 @@
 #include "test/support/oai_plugin.h"
 #include "test/support/rig.h"
 
-#define SMALL "threads = 1\nharq_mib = 1\n"
 #define LONGEST_NAME "a-name-of-sixty-three-bytes-which-is-all-that-the-daemon-allows"
-
-static const struct phyd_ldpc coding = {
-    .tbs = 4032, .coded_bits = 5302, .base_graph = 2, .qm = 2, .layers = 1};
 
 static struct rig *observer;
 static struct oai_block block;
@@ -30,7 +26,7 @@ static int set_up(void **state)
     (void)state;
     unlink(link_path);
     oai_log_clear();
-    block = oai_random_block(&seed, coding);
+    block = oai_random_block(&seed, oai_two_segments);
     return 0;
 }
 
@@ -57,7 +53,7 @@ static enum oai_verdict decode_half(const struct oai_plugin *plugin, struct oai_
 static void it_starts_without_a_daemon_and_finds_one_later(void **state)
 {
     (void)state;
-    struct oai_plugin plugin = oai_start(OAI_2025, link_path, "cell = early\n" SMALL);
+    struct oai_plugin plugin = oai_start(OAI_2025, link_path, "cell = early\n" OAI_SMALL);
     assert_int_equal(oai_log_count("cell early, timeout"), 1);
     assert_int_equal(oai_log_count("can't reach phyd at"), 1);
     assert_int_equal(decode_half(&plugin, &block, 0), OAI_NACK);
@@ -80,7 +76,7 @@ static void it_does_not_start_with_bad_settings_or_nothing_to_code_with(void **s
         assert_int_not_equal(oai_init(&plugin), 0);
         assert_int_equal(oai_log_count("fallback is 'no', but must be on or off"), 1);
 
-        oai_configure(link_path, "[plugin]\nfallback = off\n" SMALL);
+        oai_configure(link_path, "[plugin]\nfallback = off\n" OAI_SMALL);
         assert_int_not_equal(oai_init(&plugin), 0);
         assert_int_equal(oai_log_count("the fallback is off, so this can't start"), 1);
         assert_int_equal(decode(&plugin, &block), OAI_NACK);
@@ -106,7 +102,7 @@ static void the_last_shutdown_lets_go_of_everything(void **state)
 {
     (void)state;
     struct oai_plugin plugin = oai_open(OAI_2025);
-    oai_configure(phyd->socket, "[plugin]\n" SMALL);
+    oai_configure(phyd->socket, "[plugin]\n" OAI_SMALL);
     unsigned descriptors = open_descriptors(getpid());
     unsigned mappings = shared_mappings(getpid());
     assert_int_equal(oai_init(&plugin), 0);
@@ -123,7 +119,7 @@ static void the_last_shutdown_lets_go_of_everything(void **state)
 static void shutdown_does_not_wait_for_a_stopped_daemon(void **state)
 {
     (void)state;
-    struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "timeout_us = 1000\n" SMALL);
+    struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "timeout_us = 1000\n" OAI_SMALL);
     freeze_process(phyd->pid);
     enum oai_verdict verdict = decode(&plugin, &block);
     oai_stop(&plugin);
@@ -134,7 +130,7 @@ static void shutdown_does_not_wait_for_a_stopped_daemon(void **state)
 static void soft_bits_that_expire_are_made_again(void **state)
 {
     (void)state;
-    struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, SMALL);
+    struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, OAI_SMALL);
     assert_int_equal(decode_half(&plugin, &block, 0), OAI_NACK);
     assert_eventually(rig_count(observer, "harq/entries") == 0);
     assert_int_equal(decode_half(&plugin, &block, 1), OAI_ACK);
@@ -145,7 +141,7 @@ static void soft_bits_that_expire_are_made_again(void **state)
 static void a_block_past_the_quota_is_combined_in_process(void **state)
 {
     (void)state;
-    struct oai_plugin plugin = oai_start(OAI_2026_SMALL_TIMER, phyd->socket, SMALL);
+    struct oai_plugin plugin = oai_start(OAI_2026_SMALL_TIMER, phyd->socket, OAI_SMALL);
     struct oai_block large = oai_vector_block("ulsim_qam64_273prb_22dB");
     assert_int_equal(decode_half(&plugin, &large, 0), OAI_NACK);
     assert_int_equal(decode(&plugin, &block), OAI_ACK);
@@ -160,8 +156,8 @@ static void a_block_past_the_quota_is_combined_in_process(void **state)
 static void without_the_fallback_blocks_fail_and_their_rounds_count_later(void **state)
 {
     (void)state;
-    struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "fallback = off\n" SMALL);
-    struct oai_block good = oai_random_block(&seed, coding);
+    struct oai_plugin plugin = oai_start(OAI_2025, phyd->socket, "fallback = off\n" OAI_SMALL);
+    struct oai_block good = oai_random_block(&seed, oai_two_segments);
     rig_close(observer);
     test_daemon_kill(phyd);
     assert_eventually(oai_log_count("every block fails until it is back"));
@@ -188,7 +184,7 @@ static void the_extremes_of_every_setting_work(void **state)
 {
     (void)state;
     static const char *const extremes[] = {
-        "cell = x\ntimeout_us = 1\n" SMALL "[msg3]\nprbs = 1\nmax_mcs = 0\n",
+        "cell = x\ntimeout_us = 1\n" OAI_SMALL "[msg3]\nprbs = 1\nmax_mcs = 0\n",
         "cell = " LONGEST_NAME "\ntimeout_us = 600000000\nthreads = 64\nfallback = off\n"
         "[msg3]\nprbs = 275\nmax_mcs = 31\n",
     };

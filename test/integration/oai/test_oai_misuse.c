@@ -7,16 +7,12 @@
 
 #include "test/support/oai_plugin.h"
 
-#define SMALL "threads = 1\nharq_mib = 1\n"
 #define BUILD_FROM_HEADERS                                                                         \
     "-Doai_source=DIR for this very OAI, and use --loader.ldpc.shlibversion _phydlocal"
 
 enum {
     BLOCKS = 3
 };
-
-static const struct phyd_ldpc coding = {
-    .tbs = 4032, .coded_bits = 5302, .base_graph = 2, .qm = 2, .layers = 1};
 
 static struct oai_block blocks[BLOCKS];
 
@@ -25,7 +21,7 @@ static int make_blocks(void **state)
     (void)state;
     uint64_t random = 1;
     for (unsigned i = 0; i < BLOCKS; i++)
-        blocks[i] = oai_random_block(&random, coding);
+        blocks[i] = oai_random_block(&random, oai_two_segments);
     oai_log_clear();
     return 0;
 }
@@ -64,7 +60,7 @@ static void expect_stop(const struct oai_plugin *plugin, struct oai_call call, c
 /* That the other direction has the library's layout must not count for this one. */
 static void expect_stop_at_once(enum oai_layout library, struct oai_call call, const char *advice)
 {
-    struct oai_plugin plugin = oai_start(library, OAI_NO_SOCKET, SMALL);
+    struct oai_plugin plugin = oai_start(library, OAI_NO_SOCKET, OAI_SMALL);
     assert_int_equal((call.decodes ? oai_encode : oai_decode)(&plugin, &blocks[BLOCKS - 1], 1), 0);
     expect_stop(&plugin, call, advice);
     oai_stop(&plugin);
@@ -73,7 +69,7 @@ static void expect_stop_at_once(enum oai_layout library, struct oai_call call, c
 /* One that has seen all there is to see of the layout. Every block has just passed. */
 static struct oai_plugin start_proven(enum oai_layout layout)
 {
-    struct oai_plugin plugin = oai_start(layout, OAI_NO_SOCKET, SMALL);
+    struct oai_plugin plugin = oai_start(layout, OAI_NO_SOCKET, OAI_SMALL);
     assert_int_equal(oai_decode(&plugin, blocks, BLOCKS), 0);
     assert_int_equal(oai_encode(&plugin, blocks, BLOCKS), 0);
     for (unsigned i = 0; i < BLOCKS; i++)
@@ -120,13 +116,13 @@ static void a_stride_that_one_block_hides_stops_the_softmodem(void **state)
         {OAI_STAND_IN_NESTED, OAI_2025},
     };
     uint64_t random = 1;
-    struct phyd_ldpc one_segment = coding;
+    struct phyd_ldpc one_segment = oai_two_segments;
     one_segment.tbs = 1032;
     struct oai_block slot[16]; /* so that no wrong stride leads past the end */
     for (unsigned i = 0; i < COUNT_OF(slot); i++)
         slot[i] = oai_random_block(&random, one_segment);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct oai_plugin plugin = oai_start(cases[i][0], OAI_NO_SOCKET, SMALL);
+        struct oai_plugin plugin = oai_start(cases[i][0], OAI_NO_SOCKET, OAI_SMALL);
         plugin.layout = cases[i][1];
         assert_int_equal(oai_decode(&plugin, slot, 1), 0);
         assert_int_equal(oai_verdict(slot), OAI_ACK);
@@ -286,7 +282,7 @@ static void expect_one_failure(const struct oai_plugin *plugin, unsigned bad)
             continue;
         assert_int_equal(oai_verdict(&blocks[i]), OAI_ACK);
         uint8_t *codeword = oai_codeword(&blocks[i]);
-        assert_memory_equal(blocks[i].coded, codeword, divide_up(coding.coded_bits, 8));
+        assert_memory_equal(blocks[i].coded, codeword, divide_up(oai_two_segments.coded_bits, 8));
         free(codeword);
     }
 }

@@ -249,13 +249,9 @@ static void an_encode_that_nothing_does_gives_no_codeword(void **state)
 {
     const struct subject *subject = *state;
     const struct shape *shape = &shapes[1];
-    int32_t (*shutdown)(void);
-    oai_find(subject->library, "LDPCshutdown", &shutdown);
-    assert_int_equal(shutdown(), 0);
+    assert_int_equal(oai_invoke(subject->library, "LDPCshutdown"), 0);
     assert_int_equal(encode(subject, shape, 0), -1);
-    int32_t (*init)(void);
-    oai_find(subject->library, "LDPCinit", &init);
-    assert_int_equal(init(), 0);
+    assert_int_equal(oai_invoke(subject->library, "LDPCinit"), 0);
     oai_log_clear();
 
     int8_t *llrs = receive(shape, 0);
@@ -295,10 +291,8 @@ static int start(void **state)
         return autoinit(NULL);
     }
     /* ldpctest calls it for every segment. */
-    int32_t (*init)(void);
-    oai_find(subject->library, "LDPCinit", &init);
-    int32_t result = init();
-    return result ? result : init();
+    int32_t result = oai_invoke(subject->library, "LDPCinit");
+    return result ? result : oai_invoke(subject->library, "LDPCinit");
 }
 
 /* The interface of 2023 has no shutdown. */
@@ -307,9 +301,8 @@ static int stop(void **state)
     const struct subject *subject = *state;
     if (subject->is_2023)
         return 0;
-    int32_t (*shutdown)(void);
-    oai_find(subject->library, "LDPCshutdown", &shutdown);
-    return shutdown() == 0 && oai_log_count("blocks: ") == 1 ? 0 : -1;
+    return oai_invoke(subject->library, "LDPCshutdown") == 0 && oai_log_count("blocks: ") == 1 ? 0
+                                                                                               : -1;
 }
 
 // clang-format off

@@ -18,12 +18,6 @@ struct subject {
 
 static struct rig *observer;
 
-/* Two segments of unequal E, at a rate that needs over three quarters of the LLRs. */
-static const struct phyd_ldpc two_segments = {
-    .tbs = 4032, .coded_bits = 5302, .base_graph = 2, .qm = 2, .layers = 1};
-static const struct phyd_ldpc one_segment = {
-    .tbs = 1032, .coded_bits = 1368, .base_graph = 2, .qm = 2, .layers = 1};
-
 static int start(void **state)
 {
     struct subject *subject = *state;
@@ -88,7 +82,7 @@ static unsigned combine_many(struct subject *subject, struct phyd_ldpc coding, u
 {
     struct oai_block *blocks = zeroed(count * sizeof *blocks);
     for (unsigned i = 0; i < count; i++) {
-        blocks[i] = oai_random_block(&subject->random, i % 16 ? coding : two_segments);
+        blocks[i] = oai_random_block(&subject->random, i % 16 ? coding : oai_two_segments);
         /* Two PHY instances in one process number their processes alike. */
         blocks[i].process = i / 2;
     }
@@ -111,14 +105,14 @@ static unsigned combine_many(struct subject *subject, struct phyd_ldpc coding, u
 
 static void a_slot_of_many_blocks_combines_each_with_its_own(void **state)
 {
-    assert_int_equal(combine_many(*state, one_segment, MANY_BLOCKS, MANY_BLOCKS), MANY_BLOCKS);
+    assert_int_equal(combine_many(*state, oai_one_segment, MANY_BLOCKS, MANY_BLOCKS), MANY_BLOCKS);
 }
 
 static void past_256_harq_processes_only_the_excess_is_lost(void **state)
 {
-    assert_int_equal(combine_many(*state, one_segment, 256, 16), 256);
+    assert_int_equal(combine_many(*state, oai_one_segment, 256, 16), 256);
     assert_int_equal(oai_log_count("won't be combined"), 0);
-    assert_int_equal(combine_many(*state, one_segment, 257, 1), 256);
+    assert_int_equal(combine_many(*state, oai_one_segment, 257, 1), 256);
     assert_int_equal(oai_log_count("256 other HARQ processes are under way"), 1);
 }
 
@@ -126,8 +120,7 @@ static void past_256_harq_processes_only_the_excess_is_lost(void **state)
 static void past_harq_mib_only_the_excess_is_lost(void **state)
 {
     struct subject *subject = *state;
-    struct phyd_ldpc coding = {
-        .tbs = 8424, .coded_bits = 11000, .base_graph = 1, .qm = 2, .layers = 1};
+    struct phyd_ldpc coding = qpsk_block(8424, 1, 11000);
     assert_in_range(combine_many(subject, coding, 120, 1), subject->has_daemon ? 120 : 98,
                     subject->has_daemon ? 120 : 99);
     assert_int_equal(oai_log_count("raise harq_mib"), !subject->has_daemon);
@@ -216,7 +209,7 @@ static void the_ues_encodes_need_no_true_size(void **state)
 static void a_retransmission_keeps_its_base_graph(void **state)
 {
     struct subject *subject = *state;
-    struct oai_block block = oai_random_block(&subject->random, one_segment);
+    struct oai_block block = oai_random_block(&subject->random, oai_one_segment);
     assert_int_equal(decode_half(subject, &block, 0), OAI_NACK);
     oai_receive_part(&block, 1, 2);
     block.coding.base_graph = 1;
@@ -239,7 +232,7 @@ static void note_ending(void *argument)
 static void the_callback_comes_once_and_after_the_results(void **state)
 {
     struct subject *subject = *state;
-    struct oai_block block = oai_random_block(&subject->random, two_segments);
+    struct oai_block block = oai_random_block(&subject->random, oai_two_segments);
     for (unsigned count = 0; count <= 1; count++) {
         struct ending ending = {.block = &block};
         void (*callback)(void *) = note_ending;
@@ -258,7 +251,7 @@ static void the_callback_comes_once_and_after_the_results(void **state)
 static void only_the_flag_starts_a_block(void **state)
 {
     struct subject *subject = *state;
-    struct oai_block block = oai_random_block(&subject->random, two_segments);
+    struct oai_block block = oai_random_block(&subject->random, oai_two_segments);
     assert_int_equal(decode_half(subject, &block, 0), OAI_NACK);
     assert_false(block.new_data[0] || block.new_data[1]);
     oai_mark_new_data(&block);
@@ -271,7 +264,7 @@ static void only_the_flag_starts_a_block(void **state)
 static void a_block_can_start_with_any_rv(void **state)
 {
     struct subject *subject = *state;
-    struct oai_block block = oai_random_block(&subject->random, two_segments);
+    struct oai_block block = oai_random_block(&subject->random, oai_two_segments);
     assert_int_equal(decode_half(subject, &block, 0), OAI_NACK);
 
     block.coding.rv = 2;
@@ -285,7 +278,7 @@ static void a_block_can_start_with_any_rv(void **state)
 static void a_missed_first_round_never_gives_the_old_payload(void **state)
 {
     struct subject *subject = *state;
-    struct oai_block block = oai_random_block(&subject->random, one_segment);
+    struct oai_block block = oai_random_block(&subject->random, oai_one_segment);
     assert_int_equal(decode_half(subject, &block, 0), OAI_NACK);
     assert_int_equal(decode_half(subject, &block, 1), OAI_ACK);
 
@@ -300,7 +293,7 @@ static void zero_llrs_fail_and_a_zero_payload_passes(void **state)
 {
     struct subject *subject = *state;
     static const uint8_t zeros[1032 / 8];
-    struct oai_block block = oai_block_of(one_segment, zeros);
+    struct oai_block block = oai_block_of(oai_one_segment, zeros);
     for (unsigned round = 0; round < 10; round++) {
         block.passed_count = block.count;
         assert_int_equal(decode(subject, &block), OAI_NACK);
@@ -313,9 +306,10 @@ static void zero_llrs_fail_and_a_zero_payload_passes(void **state)
 static void a_segment_that_passed_is_given_and_counted_again(void **state)
 {
     struct subject *subject = *state;
-    struct oai_block block = oai_random_block(&subject->random, two_segments);
-    unsigned first_llrs = two_segments.coded_bits / 4 * 2;
-    memset(block.llrs + first_llrs, 0, (two_segments.coded_bits - first_llrs) * sizeof(int16_t));
+    struct oai_block block = oai_random_block(&subject->random, oai_two_segments);
+    unsigned first_llrs = oai_two_segments.coded_bits / 4 * 2;
+    memset(block.llrs + first_llrs, 0,
+           (oai_two_segments.coded_bits - first_llrs) * sizeof(int16_t));
     block.passed_count = 7;
     assert_int_equal(decode(subject, &block), OAI_NACK);
     assert_true(block.passed[0] && block.passed_count == 1);
@@ -355,7 +349,7 @@ static void the_msg3_rule_makes_a_job_urgent(void **state)
         struct subject subject = {.plugin = oai_start(i % OAI_LAYOUTS, phyd->socket,
                                                       "threads = 1\nharq_mib = 1\n[msg3]\n%s\n",
                                                       cases[i / OAI_LAYOUTS].rule)};
-        struct oai_block block = oai_random_block(&random, one_segment);
+        struct oai_block block = oai_random_block(&random, oai_one_segment);
         block.prbs = cases[i / OAI_LAYOUTS].prbs;
         block.mcs = cases[i / OAI_LAYOUTS].mcs;
         block.coding.layers = cases[i / OAI_LAYOUTS].layers;

@@ -16,9 +16,6 @@ enum {
     MAX_LEAD_TURNS = 50,
 };
 
-static const struct phyd_ldpc coding = {
-    .tbs = 1032, .coded_bits = 1368, .base_graph = 2, .qm = 2, .layers = 1};
-
 /* A block's two rounds, and its codeword. */
 struct transmission {
     struct oai_block halves[2];
@@ -48,7 +45,8 @@ static bool encodes(struct transmission *sent)
 {
     if (oai_encode(&plugin, sent->halves, 1) != 0)
         return shutting_down;
-    return memcmp(sent->halves[0].coded, sent->codeword, divide_up(coding.coded_bits, 8)) == 0;
+    return memcmp(sent->halves[0].coded, sent->codeword,
+                  divide_up(oai_one_segment.coded_bits, 8)) == 0;
 }
 
 static void await_stragglers(const struct caller *self)
@@ -80,7 +78,7 @@ static void make_transmissions(void)
         struct transmission *sent = &callers[i / PAYLOADS].sent[i % PAYLOADS];
         for (unsigned half = 0; half < 2; half++) {
             uint64_t random = i;
-            sent->halves[half] = oai_random_block(&random, coding);
+            sent->halves[half] = oai_random_block(&random, oai_one_segment);
             sent->halves[half].process = i / PAYLOADS;
             oai_receive_part(&sent->halves[half], half, 2);
         }

@@ -41,9 +41,9 @@ static void each_fixture_replays(void **state)
         const json_t *result = phyctl_json(0, 1);
         assert_text_at(result, "verdict", fixture->verdict);
         assert_text_at(result, "payload", fixture->payload);
-        assert_text_at(json_object_get(result, "capture"), "backend", "cuda");
-        bool comparable = number_at(json_object_get(result, "capture"), "arithmetic_version") ==
-                          LDPC_ARITHMETIC_VERSION;
+        assert_text_at(result, "capture/backend", "cuda");
+        bool comparable =
+            number_at(result, "capture/arithmetic_version") == LDPC_ARITHMETIC_VERSION;
         const json_t *rounds = json_object_get(result, "rounds");
         assert_int_equal(json_array_size(rounds), ROUNDS);
         for (size_t round = 0; round < ROUNDS; round++)

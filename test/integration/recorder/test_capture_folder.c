@@ -122,14 +122,8 @@ static void limit_file_size(void)
 static void fail_large_msg3s(unsigned rounds)
 {
     for (unsigned round = 0; round < rounds; round++) {
-        struct phyd_job job = rig_decode(
-            rig, (struct phyd_ldpc){.flags = PHYD_LDPC_HARQ | (round ? 0 : PHYD_LDPC_NEW_DATA),
-                                    .tbs = 56,
-                                    .coded_bits = 24000,
-                                    .base_graph = 2,
-                                    .qm = 2,
-                                    .layers = 1});
-        memset(rig_at(rig, job.input), 0, job.input.bytes);
+        struct phyd_job job = rig_decode_silence(rig, qpsk_block(56, 2, 24000));
+        job.ldpc.flags = PHYD_LDPC_HARQ | (round ? 0 : PHYD_LDPC_NEW_DATA);
         job.job_class = PHYD_CLASS_URGENT;
         rig_expect(rig, &job, PHYD_NO_SIGNAL);
     }
@@ -152,9 +146,7 @@ static void run_clean_msg3s(unsigned total)
 static void fail_large_jobs(struct rig *client, unsigned jobs)
 {
     rig_reset(client);
-    struct phyd_job job = rig_decode(
-        client,
-        (struct phyd_ldpc){.tbs = 56, .coded_bits = 100000, .base_graph = 2, .qm = 2, .layers = 1});
+    struct phyd_job job = rig_decode(client, qpsk_block(56, 2, 100000));
     memset(rig_at(client, job.input), 0, job.input.bytes);
     job.job_class = PHYD_CLASS_URGENT;
     for (unsigned i = 0; i < jobs; i++) {

@@ -102,8 +102,7 @@ static void each_mode_takes_its_jobs(void **state)
         assert_contains(phyctl_out, phyd->captures);
         assert_int_equal(recording_take(phyd->captures)->count, modes[i].captures);
     }
-    phyctl(2, "record on");
-    assert_contains(phyctl_err, "there is no mode 'on' (use off, urgent");
+    phyctl_refuses("record on", "there is no mode 'on' (use off, urgent");
     assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_ALL + 1, 0), -EINVAL);
     assert_int_equal(phyd_daemon_record(rig->connection, PHYD_RECORD_OFF, 2), -EINVAL);
 }
@@ -238,15 +237,10 @@ static void an_expired_round_keeps_its_input(void **state)
 
 static struct phyd_job large_decode(unsigned blocks)
 {
-    struct phyd_ldpc coding = {.tbs = blocks * 8424 - 24,
-                               .coded_bits = blocks * 24000,
-                               .base_graph = 1,
-                               .qm = 2,
-                               .layers = 1,
-                               .llr_format = PHYD_LLR_I16};
-    uint8_t *payload = random_payload(&rig->random, coding);
+    struct phyd_ldpc coding = qpsk_block(blocks * 8424 - 24, 1, blocks * 24000);
+    coding.llr_format = PHYD_LLR_I16;
+    const uint8_t *payload = rig_payload(rig, coding);
     struct phyd_job job = rig_decode_clean(rig, coding, payload);
-    free(payload);
     job.job_class = PHYD_CLASS_URGENT;
     return job;
 }
@@ -260,8 +254,7 @@ static void a_late_success_is_captured(void **state)
     job.ldpc.max_iterations = PHYD_MAX_ITERATIONS;
     for (uint64_t allowed_ns = 200000;;) {
         job.deadline_ns = phyd_now_ns() + allowed_ns;
-        struct phyd_completion done;
-        rig_call_all(rig, &job, 1, &done);
+        struct phyd_completion done = rig_call(rig, job);
         if (done.flags & PHYD_DONE_LATE && done.finished_ns > job.deadline_ns)
             break;
         take_count();

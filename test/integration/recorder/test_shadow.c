@@ -154,9 +154,7 @@ static void a_flood_of_failures_uses_up_only_its_own_time(void **state)
     (void)state;
     struct test_daemon *daemon = test_daemon_start("[recorder]\nmode = off\n");
     struct rig *flooder = rig_open(daemon), *cell = rig_open(daemon);
-    struct phyd_job job = rig_decode(
-        flooder, (struct phyd_ldpc){
-                     .tbs = 8424, .coded_bits = 25344, .base_graph = 1, .qm = 2, .layers = 1});
+    struct phyd_job job = rig_decode(flooder, qpsk_block(8424, 1, 25344));
     job.job_class = PHYD_CLASS_URGENT;
     job.ldpc.effort = PHYD_EFFORT_FAST;
     job.ldpc.max_iterations = PHYD_MAX_ITERATIONS;

@@ -5,6 +5,7 @@
 #include "proto/clock.h"
 #include "proto/kinds.h"
 #include "proto/signal_layout.h"
+#include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
 #include "test/support/random_jobs.h"
 #include "test/support/recording.h"
@@ -65,26 +66,21 @@ static const struct sample_case {
 static struct phyd_job place(struct rig *rig, struct phyd_job wanted)
 {
     if (job_family_of(&wanted) == FAMILY_SIGNAL) {
-        struct phyd_job upload = rig_signal(
-            rig,
-            (struct phyd_job){
-                .kind = PHYD_WEIGHTS_UPLOAD,
-                .weights = {.ports = 4, .antennas = 32, .groups = 106, .group_subcarriers = 12}});
-        rig_call_all(rig, &upload, 1, &(struct phyd_completion){0});
+        const struct phyd_weights weights = {
+            .ports = 4, .antennas = 32, .groups = 106, .group_subcarriers = 12};
+        rig_call(rig, rig_upload(rig, weights));
         return rig_signal(rig, wanted);
     }
-    uint8_t *payload = random_payload(&rig->random, wanted.ldpc);
+    const uint8_t *payload = rig_payload(rig, wanted.ldpc);
     struct phyd_job job = ldpc_is_decode(&wanted) ? rig_decode_clean(rig, wanted.ldpc, payload)
                                                   : rig_encode(rig, wanted.ldpc, payload);
-    free(payload);
     job.job_class = wanted.job_class;
     return job;
 }
 
 static void run(struct rig *rig, const struct phyd_job *job)
 {
-    struct phyd_completion done;
-    rig_call_all(rig, job, 1, &done);
+    struct phyd_completion done = rig_call(rig, *job);
     assert_true(job_has_result(&done));
 }
 
@@ -101,10 +97,7 @@ static void expect_captures_to_prove_the_fault(struct rig *rig)
             smallest = capture;
     }
     assert_non_null(smallest);
-    void *bytes = zeroed(capture_file_bytes(smallest));
-    capture_serialise(smallest, bytes);
-    put_file("alarm.phycap", bytes, capture_file_bytes(smallest));
-    free(bytes);
+    put_capture(smallest, "alarm.phycap");
     phyctl(1, "replay --json alarm.phycap");
     assert_contains(phyctl_out, "\"accelerator-fault\"");
 }

@@ -3,10 +3,9 @@
 
 #include "kernels/awgn/awgn.h"
 #include "proto/capture/signal.h"
+#include "test/support/made_capture.h"
 #include "test/support/phyctl.h"
 #include "test/support/recording.h"
-
-#define NO_DAEMON "PHYD_SOCKET=absent.sock "
 
 enum {
     POINTS = 256,
@@ -123,22 +122,13 @@ static struct capture capture_small(struct phyd_job job, enum phyd_status status
     return take_capture();
 }
 
-static void put_capture(const struct capture *capture)
-{
-    size_t size = capture_file_bytes(capture);
-    void *bytes = zeroed(size);
-    capture_serialise(capture, bytes);
-    put_file("a.phycap", bytes, size);
-    free(bytes);
-}
-
 static const json_t *expect_verdict(const struct capture *capture, const char *verdict)
 {
-    put_capture(capture);
+    put_capture(capture, "a.phycap");
     phyctl(strcmp(verdict, "decodes") != 0, NO_DAEMON "replay --json a.phycap");
     const json_t *result = phyctl_json(0, 1);
     assert_text_at(result, "verdict", verdict);
-    return json_array_get(json_object_get(result, "rounds"), 0);
+    return value_at(result, "rounds/0");
 }
 
 static void expect_daemon_to_agree(int status)
@@ -177,8 +167,7 @@ static void each_kind_is_captured_checked_and_replayed(void **state)
 
         const json_t *result = expect_verdict(&capture, "decodes");
         assert_text_at(result, "comparison", "agrees");
-        assert_int_at(json_object_get(result, "recorded"), "clipped_samples",
-                      round->completion.signal.clipped_samples);
+        assert_int_at(result, "recorded/clipped_samples", round->completion.signal.clipped_samples);
         expect_daemon_to_agree(0);
     }
 }
@@ -320,15 +309,15 @@ static void the_arrays_are_exported(void **state)
     job.ofdm.output_format = PHYD_CF32;
     struct capture capture = capture_small(job, PHYD_OK);
     const struct capture_section *sections = capture.rounds[0].sections;
-    put_capture(&capture);
+    put_capture(&capture, "a.phycap");
     phyctl(0, NO_DAEMON "replay --export x.npy a.phycap");
     expect_array("x.0.npy", "'<i2', 'fortran_order': False, 'shape': (2, 3, 120, 2)",
                  sections[JOB_INPUT]);
     expect_array("x.1.npy", "'<c8', 'fortran_order': False, 'shape': (4, 826)",
                  sections[JOB_OUTPUT]);
     expect_array("x.2.npy", "(4, 2, 10, 2)", sections[JOB_WEIGHTS]);
-    phyctl(2, NO_DAEMON "replay --export x.data a.phycap");
-    assert_contains(phyctl_err, "bbdev has no form for the ofdm-modulate job");
+    phyctl_refuses(NO_DAEMON "replay --export x.data a.phycap",
+                   "bbdev has no form for the ofdm-modulate job");
 }
 
 #define CLIENT_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

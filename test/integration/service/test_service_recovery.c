@@ -50,9 +50,7 @@ static struct backend *open_wild_gpu(const struct backend_options *options,
 static void expect_decode_on_gpu(struct rig *rig)
 {
     static const uint8_t payload[] = {0x3d, 0x01, 0x7a, 0xc4, 0x55, 0x90, 0x06};
-    const struct phyd_ldpc msg3 = {
-        .tbs = 56, .coded_bits = 864, .base_graph = 2, .qm = 2, .layers = 1};
-    struct phyd_job job = rig_decode_clean(rig, msg3, payload);
+    struct phyd_job job = rig_decode_clean(rig, msg3_coding, payload);
     assert_int_equal(rig_expect_output(rig, &job, payload).backend, PHYD_BACKEND_CUDA);
 }
 

@@ -76,7 +76,7 @@ static void jobs_are_counted_by_class_and_client(void **state)
     assert_true(number_at(client_at(status, 1), "harq_bytes") > 0);
     assert_only_latency(status, json_object_get(classes, "urgent"), &urgent);
     assert_only_latency(status, client_at(status, 1), &noise);
-    assert_true(number_at(json_object_get(status, "latency"), "sum_ns") ==
+    assert_true(number_at(status, "latency/sum_ns") ==
                 number_at(json_object_get(client_at(status, 0), "latency"), "sum_ns") +
                     number_at(json_object_get(client_at(status, 1), "latency"), "sum_ns"));
     rig_close(first);
@@ -177,8 +177,7 @@ static void a_refused_reload_shows(void **state)
 
 static bool has_printed(const char *part)
 {
-    size_t size;
-    char *output = file_exists("stdout") ? get_file("stdout", &size) : NULL;
+    char *output = file_exists("stdout") ? get_file("stdout", NULL) : NULL;
     bool found = output && strstr(output, part);
     free(output);
     return found;

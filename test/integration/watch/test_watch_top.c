@@ -46,7 +46,7 @@ static void a_frame_covers_its_interval_alone(void **state)
         " 'results': {'ok': 986, 'crc-failed': 7, 'no-signal': 4, 'expired': 3},"
         " 'latency_us': {'p50': 10.0, 'p99': 100.0, 'p99_9': 2500.0, 'mean': 50.0}}";
     assert_members(json_object_get(frame, "all"), activity);
-    assert_members(json_object_get(json_object_get(frame, "classes"), "slot"), activity);
+    assert_members(value_at(frame, "classes/slot"), activity);
     assert_members(client_at(frame, 0), activity);
 
     run_one_frame("--json", later_status(), changed(later_status(), "{'uptime_ns': 103000000000}"));
@@ -126,7 +126,7 @@ static void top_shows_what_an_older_daemon_has(void **state)
     const json_t *frame = phyctl_json(0, 1);
     assert_members(frame,
                    "{'all': {'jobs': 20, 'late': 0, 'latency_us': null}, 'newly_refused': null}");
-    assert_true(number_at(json_object_get(frame, "all"), "jobs_per_s") > 0);
+    assert_true(number_at(frame, "all/jobs_per_s") > 0);
     assert_members(client_at(frame, 0), "{'jobs': 15, 'results': null, 'late': null}");
     assert_members(client_at(frame, 1), "{'jobs': 12}");
 

@@ -2,8 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "client/cli/report.h"
 #include "test/support/daemon.h"

@@ -3,8 +3,6 @@
 #ifndef TEST_FUZZ_FUZZ_H
 #define TEST_FUZZ_FUZZ_H
 
-#include <stdbool.h>
-
 #include "test/support/check.h"
 
 struct fuzz_input {

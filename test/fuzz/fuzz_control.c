@@ -1,5 +1,4 @@
 /* Control messages, on several connections to a real server. An input is a row of steps. */
-#include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <poll.h>
@@ -7,12 +6,10 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "daemon/log_sink.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/server_thread.h"
-#include "test/support/probe.h"
 #include "test/support/raw_client.h"
 
 enum {

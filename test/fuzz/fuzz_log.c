@@ -1,7 +1,5 @@
 /* A gNB's log and a capture folder's index: each read alone, then joined by phyctl replay --log. An
  * input is the log, a separator, and the index. */
-#include <stdio.h>
-
 #include "client/cli/gnb_log/gnb_log.h"
 #include "client/cli/options.h"
 #include "client/cli/replay/log.h"

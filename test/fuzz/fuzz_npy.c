@@ -1,6 +1,5 @@
 /* NumPy files, as LLRs and as samples, and raw samples. */
 #include <math.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "client/cli/channel/elements.h"

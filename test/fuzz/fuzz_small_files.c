@@ -1,7 +1,6 @@
 /* The smaller of phyctl's readers: LLRs as text and as bare integers, curves of error rates, and
  * MAC PDUs. */
 #include <math.h>
-#include <stdio.h>
 
 #include "client/cli/bler/plot.h"
 #include "client/cli/llr/llr.h"

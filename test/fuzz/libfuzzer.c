@@ -1,6 +1,5 @@
 /* A target as libFuzzer drives it. It first writes its seeds to the folder PHYD_FUZZ_SEEDS. */
 #include <limits.h>
-#include <stdio.h>
 
 #include "test/fuzz/fuzz.h"
 

@@ -6,7 +6,6 @@
 
 #include "daemon/control/server.h"
 #include "daemon/recorder/folder.h"
-#include "test/support/probe.h"
 #include "test/support/raw_client.h"
 
 static struct {

@@ -1,8 +1,6 @@
 #include "test/support/child.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

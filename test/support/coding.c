@@ -1,9 +1,6 @@
 #include "test/support/coding.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "kernels/awgn/awgn.h"
 #include "kernels/job/run.h"

@@ -4,8 +4,6 @@
 
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/work.h"
-#include "test/support/check.h"
-#include "test/support/coding.h"
 
 enum {
     MAX_REPORTS = 12

@@ -1,10 +1,7 @@
 #include "test/support/made_capture.h"
 
-#include <stdio.h>
-
 #include "kernels/job/rerun.h"
 #include "kernels/ldpc/arithmetic.h"
-#include "test/support/coding.h"
 #include "test/support/phyctl.h"
 
 static struct made_capture *begin(struct phyd_ldpc coding, uint64_t *random)

@@ -1,11 +1,8 @@
 #include "test/support/probe.h"
 
-#include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 unsigned log_count(const struct test_daemon *daemon, const char *part)
 {

@@ -4,7 +4,6 @@
 
 #include <phyd/phyd.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include "test/support/check.h"
 #include "test/support/child.h"

@@ -4,7 +4,6 @@
 
 #include "kernels/job/run.h"
 #include "kernels/ldpc/work.h"
-#include "test/support/check.h"
 
 enum {
     MOST_TRIES = 100

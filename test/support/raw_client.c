@@ -1,15 +1,11 @@
 #include "test/support/raw_client.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "proto/clock.h"
-#include "test/support/check.h"
-#include "test/support/daemon.h"
 
 int raw_bind(int type, const char *socket_path)
 {

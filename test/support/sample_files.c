@@ -1,8 +1,5 @@
 #include "test/support/sample_files.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "kernels/awgn/awgn.h"
 #include "test/support/phyctl.h"
 

@@ -3,7 +3,6 @@
 #include <fftw3.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "test/support/check.h"
 

@@ -1,7 +1,6 @@
 #include "test/integration/channel/plan_files.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "test/support/phyctl.h"
 

@@ -1,9 +1,7 @@
 /* phyctl convolve: files, shapes, types and refusals. test_convolve has the arithmetic. */
 #include <math.h>
-#include <stdio.h>
 
 #include "test/support/phyctl.h"
-#include "test/support/rig.h"
 #include "test/support/sample_files.h"
 
 /* An array's type in a file, its type in C, its shape and its numbers. */

@@ -2,14 +2,11 @@
 #include <complex.h>
 #include <fcntl.h>
 #include <math.h>
-#include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/wait.h>
 
 #include "test/integration/channel/plan_files.h"
 #include "test/support/phyctl.h"
-#include "test/support/rig.h"
 #include "test/support/sample_files.h"
 #include "test/support/signal_model.h"
 

@@ -3,8 +3,6 @@
 #ifndef TEST_INTEGRATION_CLI_LOG_SCENE_H
 #define TEST_INTEGRATION_CLI_LOG_SCENE_H
 
-#include <stdio.h>
-
 #include "proto/capture/index.h"
 #include "test/support/phyctl.h"
 

@@ -1,7 +1,5 @@
 /* phyctl's usage, and its commands that take no files. */
 #include <phyd/phyd.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "test/support/phyctl.h"
 

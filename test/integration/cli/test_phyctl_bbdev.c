@@ -1,7 +1,4 @@
 /* DPDK's own LDPC vectors, which are not part of this repository. */
-#include <stdio.h>
-#include <unistd.h>
-
 #include "test/support/phyctl.h"
 
 enum {

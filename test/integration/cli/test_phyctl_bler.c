@@ -1,6 +1,5 @@
 /* phyctl bler. Every run is seeded, so none of these counts is left to chance. */
 #include <math.h>
-#include <string.h>
 
 #include "test/support/phyctl.h"
 

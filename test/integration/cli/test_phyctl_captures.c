@@ -1,8 +1,6 @@
 /* phyctl replay on captures: the verdicts that come from the record, and bad files and folders. */
-#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "kernels/ldpc/arithmetic.h"
 #include "proto/clock.h"

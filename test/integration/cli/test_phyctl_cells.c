@@ -1,6 +1,4 @@
 /* phyctl bench --cells. No test needs a deadline to be met. */
-#include <string.h>
-
 #include "test/support/phyctl.h"
 
 static const json_t *checked_traffic(const json_t *trial, const char *key, int slots, int slot_jobs)

@@ -1,8 +1,6 @@
 /* phyctl encode and decode: their options, their results and their output files. */
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "test/support/phyctl.h"

@@ -1,6 +1,5 @@
 /* phyctl replay --export and --pcap. */
 #include <phyd/nr.h>
-#include <stdio.h>
 
 #include "test/support/made_capture.h"
 #include "test/support/phyctl.h"

@@ -1,5 +1,4 @@
 /* From a Msg3 that fails on a daemon with an injected fault, through its capture, to the proof. */
-
 #include "test/support/phyctl.h"
 
 #define PAYLOAD "34174b2e91c8a63f00000000000000000000000000000000000000000000000000000000"

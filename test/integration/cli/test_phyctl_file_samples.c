@@ -1,7 +1,4 @@
 /* Sample blocks that are not part of this repository. */
-#include <stdio.h>
-#include <unistd.h>
-
 #include "test/support/phyctl.h"
 
 #define QPSK "--bg 2 --qm 2 --layers 1 --coded-bits 864 --iterations 8 "

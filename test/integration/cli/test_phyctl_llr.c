@@ -1,8 +1,5 @@
 /* The LLR file formats of phyctl decode. */
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "test/support/phyctl.h"
 #include "test/support/sample_files.h"

@@ -1,10 +1,8 @@
 /* phyctl replay --log from end to end: this program is the gNB, of a real daemon. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "proto/clock.h"
 #include "test/support/phyctl.h"
-#include "test/support/rig.h"
 
 enum {
     ROUNDS = 4,

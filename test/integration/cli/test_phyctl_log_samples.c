@@ -1,7 +1,4 @@
 /* Logs of gNBs in which Msg3 failed, which are not part of this repository. */
-#include <stdio.h>
-#include <unistd.h>
-
 #include "test/integration/cli/log_scene.h"
 
 static void assert_attempt(const json_t *attempt, int rnti, const char *outcome, const char *slots)

@@ -3,12 +3,10 @@
 #include <glob.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "proto/capture/index.h"
 #include "test/support/made_capture.h"

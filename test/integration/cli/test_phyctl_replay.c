@@ -1,7 +1,4 @@
 /* phyctl replay, on bbdev files made here from a known answer and then doctored. */
-#include <stdio.h>
-#include <string.h>
-
 #include "test/support/phyctl.h"
 
 #define CODING                                                                                     \

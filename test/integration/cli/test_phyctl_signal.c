@@ -1,8 +1,5 @@
 /* phyctl fft, beamform and ofdm, against the defining sums. */
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "test/support/phyctl.h"
 #include "test/support/sample_files.h"

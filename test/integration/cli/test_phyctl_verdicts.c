@@ -1,8 +1,6 @@
 /* phyctl replay on LLR files: each verdict of the diagnosis, from the files to the report. */
 #include <phyd/nr.h>
-#include <stdio.h>
 
-#include "test/support/coding.h"
 #include "test/support/made_capture.h"
 #include "test/support/ofdm_link.h"
 #include "test/support/phyctl.h"

@@ -1,6 +1,4 @@
 /* The CPU backend's resident memory, beside arenas, the HARQ buffers in use and the recorder. */
-#include <stdio.h>
-
 #include "proto/queue_memory.h"
 #include "test/support/rig.h"
 

@@ -1,8 +1,6 @@
 /* libphyd's interface, used by its rules. */
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "kernels/ldpc/arithmetic.h"
 #include "proto/clock.h"

@@ -1,7 +1,6 @@
 /* The [realtime] settings, granted and denied, as /proc shows a real daemon's threads. */
 #include <linux/capability.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 

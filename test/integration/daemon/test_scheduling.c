@@ -1,7 +1,6 @@
 /* The [scheduler] settings, on a real daemon with one worker. It is stopped while two clients
  * submit, so that the order in which it launches their jobs is its own choice. */
 #include <signal.h>
-#include <stdio.h>
 
 #include "proto/clock.h"
 #include "test/support/rig.h"

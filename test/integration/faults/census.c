@@ -1,7 +1,6 @@
 #include "test/integration/faults/census.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static const struct {
     const char *name;

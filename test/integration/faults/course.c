@@ -3,7 +3,6 @@
 
 #include "kernels/awgn/awgn.h"
 #include "test/support/random_jobs.h"
-#include "test/support/rig.h"
 
 struct author {
     struct course_plan plan;

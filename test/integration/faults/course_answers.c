@@ -9,9 +9,7 @@
 #include "kernels/ldpc/work.h"
 #include "proto/kinds.h"
 #include "test/integration/faults/course.h"
-#include "test/support/coding.h"
 #include "test/support/recording.h"
-#include "test/support/rig.h"
 
 /* Fresh for each course, so that no answer can depend on earlier work. */
 struct kernels {

@@ -1,5 +1,4 @@
 /* Clients and jobs that go at any moment. */
-#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -8,7 +7,6 @@
 
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
-#include "test/support/child.h"
 
 enum {
     LEAST_ROUNDS = 6,

@@ -5,8 +5,6 @@
 #include "kernels/awgn/awgn.h"
 #include "test/integration/faults/misbehaviours.h"
 #include "test/integration/faults/stage.h"
-#include "test/support/child.h"
-#include "test/support/rig.h"
 
 enum {
     ARENA_BYTES = STAGE_CLIENT_ARENA_MIB << 20,

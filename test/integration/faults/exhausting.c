@@ -1,5 +1,4 @@
 /* Clients that ask the control plane for all that it has. */
-#include <errno.h>
 #include <sys/socket.h>
 
 #include "test/integration/faults/misbehaviours.h"

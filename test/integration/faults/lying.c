@@ -1,7 +1,5 @@
 /* Clients whose jobs and requests are not what they claim to be. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 

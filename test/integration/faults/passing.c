@@ -1,5 +1,4 @@
 /* Clients that turn the passing of descriptors against the daemon. */
-#include <errno.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <sys/resource.h>

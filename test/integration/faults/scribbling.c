@@ -1,5 +1,4 @@
 /* Clients that write to shared memory that they have handed to the daemon. */
-#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/eventfd.h>

@@ -1,6 +1,5 @@
 #include "test/integration/faults/stage.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "kernels/awgn/awgn.h"

@@ -1,5 +1,4 @@
 /* Clients that would have the daemon wait for them. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>

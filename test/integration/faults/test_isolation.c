@@ -1,11 +1,8 @@
 /* What a client gets back does not depend on another's data. */
-#include <errno.h>
-
 #include "kernels/awgn/awgn.h"
 #include "test/integration/faults/course.h"
 #include "test/support/raw_client.h"
 #include "test/support/recording.h"
-#include "test/support/rig.h"
 
 enum {
     COURSES = 6,

@@ -1,8 +1,6 @@
 /* Who may change the recorder of a daemon that runs as a user of its own. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 

@@ -10,7 +10,6 @@
 #include "proto/clock.h"
 #include "test/integration/faults/census.h"
 #include "test/integration/faults/course.h"
-#include "test/support/child.h"
 
 enum {
     CLIENTS = 3,

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "test/integration/faults/course.h"
-#include "test/support/child.h"
 
 #define NAME "witness"
 

@@ -1,6 +1,5 @@
 /* The daemon's backend against the scalar model, on passes and failures alike. */
 #include "kernels/ldpc/task.h"
-#include "test/support/check.h"
 #include "test/support/random_jobs.h"
 
 enum {

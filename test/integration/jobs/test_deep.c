@@ -1,7 +1,6 @@
 /* Effort deep as a client sees it, checked against what was sent and not against the model. */
 #include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/arithmetic_deep.h"
-#include "test/support/check.h"
 #include "test/support/rig.h"
 
 enum {

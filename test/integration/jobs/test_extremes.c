@@ -1,6 +1,5 @@
 /* The daemon's backend against the scalar model, on legal jobs at the ends of their ranges, which
  * the random jobs of test_bit_exact seldom or never reach. */
-#include "test/support/check.h"
 #include "test/support/random_jobs.h"
 
 enum {

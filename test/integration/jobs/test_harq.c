@@ -1,7 +1,6 @@
 /* The daemon's HARQ store as a client sees it, with the faults that other stacks have had. */
 #include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/work.h"
-#include "test/support/check.h"
 #include "test/support/rig.h"
 
 enum {

@@ -1,6 +1,5 @@
 /* Over a hundred short jobs that between them take every path through the kernels: the load to
  * run under a tool that is too slow for test_bit_exact, such as compute-sanitizer's racecheck. */
-#include "test/support/check.h"
 #include "test/support/random_jobs.h"
 
 enum {

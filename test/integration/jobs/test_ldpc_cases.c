@@ -1,6 +1,5 @@
 /* Inputs on which other LDPC decoders have gone wrong in the field. */
 #include "kernels/awgn/awgn.h"
-#include "test/support/check.h"
 #include "test/support/reference.h"
 #include "test/support/rig.h"
 #include "test/support/vectors.h"

@@ -1,7 +1,6 @@
 /* The daemon against answers from other implementations, and from the standard's definitions. */
 #include <zlib.h>
 
-#include "test/support/check.h"
 #include "test/support/random_jobs.h"
 #include "test/support/reference.h"
 #include "test/support/vectors.h"

@@ -1,6 +1,5 @@
 /* FFT, beamforming and OFDM through a daemon, against FFTW and the formulas of TS 38.211. */
 #include <math.h>
-#include <stdio.h>
 
 #include "test/support/rig.h"
 #include "test/support/signal_model.h"

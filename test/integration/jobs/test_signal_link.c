@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "kernels/awgn/awgn.h"
-#include "test/support/check.h"
 #include "test/support/reference.h"
 #include "test/support/rig.h"
 #include "test/support/signal_model.h"

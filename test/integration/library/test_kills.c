@@ -1,12 +1,10 @@
 /* One connection works on while its daemon is killed again and again. PHYD_TEST_KILLS sets how
  * often, and PHYD_TEST_SEED when. */
 #include <err.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 
 #include "kernels/awgn/awgn.h"

@@ -1,7 +1,5 @@
 /* libphyd-local, as a program that links it sees it. */
-#include <errno.h>
 #include <phyd/local.h>
-#include <string.h>
 
 #include "test/support/phyctl.h"
 

@@ -1,13 +1,9 @@
 /* Reconnection, with daemons that linger, stall, or die at the worst moment. */
-#include <errno.h>
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "client/lib/queue.h"
 #include "proto/clock.h"
 #include "test/support/fake_daemon.h"
-#include "test/support/rig.h"
 
 /* For how long a daemon that has hung up is waited for. */
 #define GRACE_NS NS_PER_SECOND

@@ -1,6 +1,4 @@
 /* A softmodem's thread allocates nothing in the plugin, whoever does the work. */
-#include <stdio.h>
-
 #include "test/support/oai_plugin.h"
 #include "test/support/rig.h"
 

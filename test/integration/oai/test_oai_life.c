@@ -1,8 +1,6 @@
 /* Starting and stopping a plugin, its fallback switched off, and a daemon that is short of HARQ
  * memory or forgets. */
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "test/support/oai_plugin.h"
 #include "test/support/rig.h"

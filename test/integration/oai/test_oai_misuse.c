@@ -1,8 +1,6 @@
 /* The wrong library for an OAI, parameters that disagree, and what the libraries show a loader. */
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "test/support/oai_plugin.h"

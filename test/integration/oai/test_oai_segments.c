@@ -1,7 +1,5 @@
 /* The per-segment interfaces of 2025.w36 and 2023.w08b, through the daemon and without one. The
  * answers come from the parity checks of bg1.tsv and bg2.tsv. */
-#include <stdio.h>
-
 #include "kernels/awgn/awgn.h"
 #include "test/support/oai_plugin.h"
 #include "test/support/reference.h"

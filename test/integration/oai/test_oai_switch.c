@@ -1,9 +1,7 @@
 /* HARQ while the daemon goes and returns, in cells that share it and number their processes alike.
  */
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "test/support/oai_plugin.h"
 #include "test/support/rig.h"

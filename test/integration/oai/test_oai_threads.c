@@ -1,5 +1,4 @@
 /* More of a softmodem's threads than the plugin has room for, while all else changes. */
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>

@@ -1,12 +1,9 @@
 /* What no OAI plugin asks of the offload: several instances, 8-bit LLRs, HARQ by code block, and
  * submit and poll apart. */
-#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
 #include "client/offload/offload.h"
-#include "test/support/coding.h"
 #include "test/support/reference.h"
 #include "test/support/rig.h"
 

@@ -2,8 +2,6 @@
  * with their arithmetic version must give the same bits, with no GPU and no daemon. */
 #include <dirent.h>
 #include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "kernels/ldpc/arithmetic.h"
 #include "test/support/phyctl.h"

@@ -1,9 +1,7 @@
 /* The capture folder: its quota, its index, and disks that are full or hang. */
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

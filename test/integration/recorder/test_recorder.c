@@ -1,5 +1,4 @@
 /* Which jobs a daemon captures, what a capture holds, and how a chain ends. */
-#include <errno.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>

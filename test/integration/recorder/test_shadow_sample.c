@@ -1,7 +1,5 @@
 /* The shadow check's sample reaches every client and every size of job, with the default settings.
  * PHYD_TEST_CELLS sets the number of cells, and each case prints how long its alarms took. */
-#include <stdio.h>
-
 #include "proto/clock.h"
 #include "proto/kinds.h"
 #include "proto/signal_layout.h"
@@ -9,7 +7,6 @@
 #include "test/support/phyctl.h"
 #include "test/support/random_jobs.h"
 #include "test/support/recording.h"
-#include "test/support/rig.h"
 
 #define FAULTY_NAME "faulty"
 #define QUIET_PAUSE_NS (300 * NS_PER_MS)

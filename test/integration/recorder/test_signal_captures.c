@@ -1,6 +1,4 @@
 /* FFT, beamforming and OFDM jobs, from a daemon's recorder and shadow check to phyctl replay. */
-#include <stdio.h>
-
 #include "kernels/awgn/awgn.h"
 #include "proto/capture/signal.h"
 #include "test/support/made_capture.h"

@@ -1,10 +1,7 @@
 #include "test/integration/service/mock_gpu.h"
 
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "daemon/service/startup.h"
 #include "test/unit/daemon/mock_backend.h"

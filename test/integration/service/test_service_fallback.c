@@ -1,8 +1,6 @@
 /* What becomes of the daemon when its GPU is missing or broken. */
-#include <errno.h>
 #include <glob.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "daemon/exit_status.h"

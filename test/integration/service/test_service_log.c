@@ -1,8 +1,6 @@
 /* The log, within this process: standard error is a pipe, and the journal a function of ours. */
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #define SD_JOURNAL_SUPPRESS_LOCATION

@@ -1,5 +1,4 @@
 /* The watchdog, the drain and reloads, on a backend that finishes jobs only when it is told to. */
-#include <errno.h>
 #include <fcntl.h>
 
 #include "test/integration/service/manager.h"

@@ -1,9 +1,7 @@
 /* A real illegal access on a real GPU, and the way back. The daemon is this program, with a backend
  * that gives one job's kernel a wild pointer. The test restarts it as the unit does. */
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 

@@ -1,7 +1,5 @@
 /* Each limit, and each other setting that SIGHUP changes, on one daemon that never restarts. */
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "proto/settings/settings.h"
 #include "test/support/recording.h"

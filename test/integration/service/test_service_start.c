@@ -1,7 +1,5 @@
 /* Starting under a service manager: the passed socket, readiness, and where settings come from. */
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/socket.h>
 
 #include "daemon/control/client_log.h"

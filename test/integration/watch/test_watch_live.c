@@ -1,13 +1,10 @@
 /* phyctl status, top and metrics on a real daemon, against what its clients saw. */
-#include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/wait.h>
 
 #include "test/integration/watch/statuses.h"
 #include "test/integration/watch/text_format.h"
 #include "test/support/raw_client.h"
-#include "test/support/rig.h"
 
 #define SETTINGS RIG_LONG_EXPIRY "[limits]\nclients = 4\nclient_arena_mib = 1\n"
 

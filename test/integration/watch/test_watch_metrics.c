@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "test/integration/watch/statuses.h"
 #include "test/integration/watch/text_format.h"

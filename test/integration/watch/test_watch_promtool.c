@@ -1,12 +1,9 @@
 /* What phyctl metrics writes, as Prometheus's own checker sees it. */
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "test/integration/watch/statuses.h"
-#include "test/support/rig.h"
 
 /* Its wait status, or -1 if it isn't installed. */
 static int check_metrics(const char *path)

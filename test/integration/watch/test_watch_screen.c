@@ -2,10 +2,8 @@
 #include <locale.h>
 #include <pty.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 #include <wchar.h>
 
 #include "test/integration/watch/statuses.h"

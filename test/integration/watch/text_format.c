@@ -1,8 +1,6 @@
 #include "test/integration/watch/text_format.h"
 
 #include <regex.h>
-#include <stdbool.h>
-#include <stdio.h>
 
 #include "test/support/check.h"
 

@@ -181,7 +181,8 @@ struct arguments options_parse(const struct command_help *help, int argc, char *
             (struct argp_option){row->name, known[i].key, row->value, flags, row->help, row->group};
     }
     const struct argp_child children[] = {{.argp = &common_argp}, {0}};
-    const struct argp argp = {.options = options,
+    /* glibc leaks when it prints the help for an empty list. */
+    const struct argp argp = {.options = known_count ? options : NULL,
                               .parser = parse_known,
                               .args_doc = help->usage,
                               .doc = help->text,

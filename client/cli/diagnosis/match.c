@@ -25,7 +25,8 @@ struct round_llrs {
 };
 
 /* In a sum of products, a few large wrong LLRs would outweigh all the others, and favour any
- * reading that misplaces them. */
+ * reading that misplaces them. The round's outlier_limit won't do: it is set only where outliers
+ * hold half of the energy, and weaker ones already pass for a limited buffer. */
 static void limit_outliers(int16_t *llrs, unsigned count)
 {
     unsigned level_sum = 0, heard = 0;

@@ -42,7 +42,7 @@ static void place(struct phyd_job *job, uint64_t *used)
     phyd_job_sizes(job, &sizes);
     job->input = (struct phyd_span){*used, sizes.input_bytes};
     *used += (sizes.input_bytes / PAGE_BYTES + 1) * PAGE_BYTES;
-    job->output = (struct phyd_span){*used, sizes.output_bytes};
+    job->output = (struct phyd_span){sizes.output_bytes ? *used : 0, sizes.output_bytes};
     *used += (sizes.output_bytes / PAGE_BYTES + 1) * PAGE_BYTES;
 }
 

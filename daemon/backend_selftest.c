@@ -95,8 +95,9 @@ static bool check_cases(const struct selftest *test, unsigned first, const char 
     char name[SELFTEST_NAME_BYTES];
     const char *first_problem = NULL;
     unsigned wrong = 0;
+    bool lacked_room = false;
     for (const struct job *job = test->jobs + first; job < test->jobs + SELFTEST_CASES; job++) {
-        if (selftest_was_skipped(&job->request, &job->completion))
+        if (selftest_was_skipped(&job->request, &job->completion, &lacked_room))
             continue;
         const char *problem = selftest_check(&job->request, job->arena, &job->completion);
         if (problem && wrong++ == 0) {

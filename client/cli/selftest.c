@@ -54,10 +54,7 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
             return check_failed("the daemon completed a job that was not submitted");
         const struct phyd_job *job = &jobs[done->cookie - first];
         const char *difference = selftest_check(job, arena, done);
-        /* Soft bits or weights that the daemon did accept must not go missing. */
-        test->lacked_room |= done->status == PHYD_OUT_OF_RESOURCES;
-        if (selftest_was_skipped(job, done) &&
-            (job->cookie < LDPC_SELFTEST_CASES || test->lacked_room))
+        if (selftest_was_skipped(job, done, &test->lacked_room))
             test->skipped++;
         else if (difference)
             report_failure(job, difference);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "kernels/ldpc/cpu/path.h"
+#include "kernels/cpu/isa.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "wide loads must keep the order of bits");
 

@@ -28,12 +28,16 @@ struct phyd_job selftest_prepare(unsigned index, unsigned fft_points, uint8_t *a
     return job;
 }
 
-bool selftest_was_skipped(const struct phyd_job *job, const struct phyd_completion *completion)
+bool selftest_was_skipped(const struct phyd_job *job, const struct phyd_completion *completion,
+                          bool *lacked_room)
 {
     if (job->cookie < LDPC_SELFTEST_CASES)
         return completion->flags & PHYD_DONE_DEEP_SKIPPED && job->ldpc.effort == PHYD_EFFORT_DEEP;
-    return completion->status == PHYD_OUT_OF_RESOURCES || completion->flags & PHYD_DONE_HARQ_LOST ||
-           completion->field == PHYD_FIELD_WEIGHTS_ID;
+    if (completion->status == PHYD_OUT_OF_RESOURCES)
+        return *lacked_room = true;
+    /* Soft bits or weights that the daemon did accept must not go missing. */
+    return *lacked_room &&
+           (completion->flags & PHYD_DONE_HARQ_LOST || completion->field == PHYD_FIELD_WEIGHTS_ID);
 }
 
 const char *selftest_check(const struct phyd_job *job, const uint8_t *arena,

@@ -40,8 +40,10 @@ enum {
 struct phyd_job selftest_prepare(unsigned index, unsigned fft_points, uint8_t *arena,
                                  uint64_t offset);
 
-/* True if the daemon had no room for the case, or for one that it needs. It then proves nothing. */
-bool selftest_was_skipped(const struct phyd_job *job, const struct phyd_completion *completion);
+/* True if the daemon had no room for the case, or for one that it needs. It then proves nothing.
+ * `lacked_room` starts false, and carries that from one case to the next. */
+bool selftest_was_skipped(const struct phyd_job *job, const struct phyd_completion *completion,
+                          bool *lacked_room);
 
 /* NULL if the result is the known answer; else a static string that says what differs. */
 const char *selftest_check(const struct phyd_job *job, const uint8_t *arena,

@@ -109,6 +109,11 @@ static void wipe_stores(struct job *job)
     memset(forgetful->weight_memory, 0, forgetful->weight_bytes);
 }
 
+static void forget_a_port(struct job *job)
+{
+    job->signal.weights->upload.ports--;
+}
+
 static void lost_soft_bits_and_weights_are_noticed(void **state)
 {
     (void)state;
@@ -119,6 +124,8 @@ static void lost_soft_bits_and_weights_are_noticed(void **state)
     spoiled_case = SELFTEST_UPLOAD;
     forgetful = open_cpu(&usual, true);
     expect_failure(forgetful, "4 of 224 known answers are wrong, the first in precoding");
+    spoil = forget_a_port;
+    expect_failure(open_cpu(&usual, true), "the first in precoding: invalid");
 }
 
 static enum route to_the_device(struct backend *backend, const struct job *job)

@@ -143,10 +143,12 @@ static void only_the_daemons_own_folder_is_flushed(void **state)
 {
     struct gnb gnb = {.rig = *state, .job_class = PHYD_CLASS_URGENT};
     assert_false(decode(&gnb, 777, 0, true, INVERTED));
+    assert_eventually(rig_count(gnb.rig, "recorder/open_chains") == 1);
     phyctl(2, "replay .");
     phyctl(1, NO_DAEMON "replay --quick captures");
-    assert_null(strstr(phyctl_out, "slot 777.17"));
+    assert_int_equal(rig_count(gnb.rig, "recorder/open_chains"), 1);
     phyctl(1, "replay --quick captures");
+    assert_int_equal(rig_count(gnb.rig, "recorder/open_chains"), 0);
     assert_contains(phyctl_out, "slot 777.17");
 }
 

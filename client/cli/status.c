@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/fields.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
 #include "client/cli/watch/activity.h"
-#include "client/cli/watch/fields.h"
 #include "client/cli/watch/summary.h"
 
 static void print_daemon(const json_t *status)

@@ -11,9 +11,9 @@
 #include "client/cli/bench/liftings.h"
 #include "client/cli/bench/run.h"
 #include "client/cli/commands.h"
+#include "client/cli/fields.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
-#include "client/cli/watch/fields.h"
 #include "proto/clock.h"
 
 #define KERNEL_PROGRAM "phyctl-kernel-bench"

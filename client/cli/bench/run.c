@@ -8,11 +8,11 @@
 #include <string.h>
 
 #include "client/cli/bench/signal.h"
+#include "client/cli/fields.h"
 #include "client/cli/local.h"
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/status.h"
-#include "client/cli/watch/fields.h"
 #include "proto/clock.h"
 #include "proto/kinds.h"
 #include "proto/signal_layout.h"

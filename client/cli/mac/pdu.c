@@ -3,9 +3,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/mac/pdu_kinds.h"
 #include "client/cli/report.h"
-#include "client/cli/watch/fields.h"
 
 /* The first byte of a subheader, TS 38.321 6.1.2. */
 enum {

@@ -6,10 +6,10 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/local.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
-#include "client/cli/watch/fields.h"
 #include "kernels/ldpc/arithmetic.h"
 #include "proto/kinds.h"
 

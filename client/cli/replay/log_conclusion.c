@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/moment.h"
 #include "client/cli/replay/log_air.h"
 #include "client/cli/report.h"
-#include "client/cli/watch/fields.h"
 
 enum {
     STRAY_DETECTIONS = 3, /* and one more for each success */

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/moment.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
-#include "client/cli/watch/fields.h"
 
 /* The time of an attempt's first line, in the log's own terms; NULL if it has none. */
 static const char *time_text(struct gnb_time time, char text[MOMENT_BYTES])

@@ -2,7 +2,7 @@
 
 #include <phyd/job.h>
 
-#include "client/cli/watch/fields.h"
+#include "client/cli/fields.h"
 
 static long long rise(const json_t *before, const json_t *after)
 {

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
-#include "client/cli/watch/fields.h"
 #include "proto/clock.h"
 
 enum {

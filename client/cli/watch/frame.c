@@ -2,8 +2,8 @@
 
 #include <time.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/watch/activity.h"
-#include "client/cli/watch/fields.h"
 #include "proto/clock.h"
 
 static json_t *new_frame(bool is_up)

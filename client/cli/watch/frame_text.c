@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "client/cli/fields.h"
 #include "client/cli/file.h"
-#include "client/cli/watch/fields.h"
 #include "client/cli/watch/summary.h"
 #include "client/cli/watch/table.h"
 

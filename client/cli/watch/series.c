@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/cli/watch/fields.h"
+#include "client/cli/fields.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

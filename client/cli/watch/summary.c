@@ -3,7 +3,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "client/cli/watch/fields.h"
+#include "client/cli/fields.h"
 
 void summary_print_time(FILE *stream, const json_t *object)
 {

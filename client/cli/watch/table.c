@@ -1,7 +1,7 @@
 #include "client/cli/watch/table.h"
 
+#include "client/cli/fields.h"
 #include "client/cli/watch/activity.h"
-#include "client/cli/watch/fields.h"
 
 enum {
     CELL_BYTES = 32,

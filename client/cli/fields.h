@@ -1,7 +1,7 @@
-/* The members of a status. The daemon may be of another version, so one that is absent, or whose
- * object is, reads as empty or as zero. */
-#ifndef CLIENT_CLI_WATCH_FIELDS_H
-#define CLIENT_CLI_WATCH_FIELDS_H
+/* The members of a status or a report. The daemon may be of another version, so one that is absent,
+ * or whose object is, reads as empty or as zero. */
+#ifndef CLIENT_CLI_FIELDS_H
+#define CLIENT_CLI_FIELDS_H
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -26,8 +26,11 @@ static const struct setting_word backends[] = {
     {"auto", PHYD_BACKEND_NONE}, {"cuda", PHYD_BACKEND_CUDA}, {"cpu", PHYD_BACKEND_CPU}, {0}};
 static const struct setting_word orders[] = {
     {"deadline", SCHEDULER_BY_DEADLINE}, {"priority", SCHEDULER_BY_PRIORITY}, {0}};
-static const struct setting_word kernels[] = {
-    {"auto", ISA_FASTEST}, {"avx2", ISA_AVX2}, {"portable", ISA_PORTABLE}, {0}};
+static const struct setting_word kernels[] = {{"auto", ISA_FASTEST},
+                                              {"avx512", ISA_AVX512},
+                                              {"avx2", ISA_AVX2},
+                                              {"portable", ISA_PORTABLE},
+                                              {0}};
 static const struct setting_word record_modes[] = {{"off", PHYD_RECORD_OFF},
                                                    {"urgent", PHYD_RECORD_URGENT},
                                                    {"failures", PHYD_RECORD_FAILURES},

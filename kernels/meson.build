@@ -5,20 +5,30 @@ kernel_sources = files('awgn/awgn.c', 'cpu/isa.c')
 emulator_arguments = ['-ffp-contract=off', '-fno-trapping-math']
 
 # What is built once for each instruction set, and for which library. See cpu/isa.h.
-isa_builds = {'wave': {'library': 'emulator', 'sources': 'wave/rows.c', 'arguments': emulator_arguments}}
+# With FMA, and so with AVX-512, GCC fuses complex products whatever it is told.
+emulator_build = {'library': 'emulator', 'arguments': emulator_arguments, 'lacks': 'avx512'}
+isa_builds = {'wave': emulator_build + {'sources': 'wave/rows.c'}}
 foreach real : ['float', 'double']
-  isa_builds += {'convolve_' + real: {'library': 'emulator', 'sources': 'convolve/loops.c',
+  isa_builds += {'convolve_' + real: emulator_build + {'sources': 'convolve/loops.c',
     'arguments': [emulator_arguments, '-DCONVOLVE_REAL=' + real, '-DCONVOLVE_LOOPS=convolve_' + real]}}
 endforeach
 subdir('ldpc')
 
 isas = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
-  isas += {'avx2': ['-DISA_NAME=avx2', '-DVECTOR_BYTES=32', '-mavx2', '-mbmi2', '-mpclmul']}
+  avx2 = ['-mavx2', '-mbmi2', '-mpclmul']
+  avx512 = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512']
+  isas += {
+    'avx2': ['-DISA_NAME=avx2', '-DVECTOR_BYTES=32', avx2],
+    'avx512': ['-DISA_NAME=avx512', '-DVECTOR_BYTES=64', avx2, avx512],
+  }
 endif
 isa_objects = {}
 foreach name, build : isa_builds
   foreach isa, arguments : isas
+    if isa == build.get('lacks', '')
+      continue
+    endif
     objects = static_library(name + '_' + isa, build['sources'], dependencies: proto_dep,
       c_args: [arguments, build.get('arguments', [])], pic: true,
       gnu_symbol_visibility: 'hidden').extract_all_objects(recursive: false)

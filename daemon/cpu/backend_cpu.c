@@ -230,7 +230,8 @@ static bool start_workers(struct cpu_backend *cpu, const struct backend_options 
                  cpu_workers_kernels(cpu->workers), count, count == 1 ? "" : "s");
     else if (errno == ENOTSUP)
         snprintf(error, BACKEND_ERROR_BYTES,
-                 "this processor lacks AVX2 (configure the portable kernels)");
+                 "this processor can't run the %s kernels (set kernels to auto)",
+                 isa_name(options->isa));
     else
         snprintf(error, BACKEND_ERROR_BYTES, "cannot start %u CPU workers: %s", count,
                  strerror(errno));

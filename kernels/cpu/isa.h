@@ -8,14 +8,15 @@ enum isa {
     ISA_FASTEST, /* that this processor has */
     ISA_MODEL,   /* a family's scalar definition, which is slow; portable if it has none */
     ISA_PORTABLE,
-    ISA_AVX2, /* with BMI2 and PCLMUL */
+    ISA_AVX2,   /* with BMI2, FMA and PCLMUL */
+    ISA_AVX512, /* F, BW, DQ and VL */
     ISAS,
 };
 
 /* The one that was asked for, with ISA_FASTEST resolved; or ISAS if this processor lacks it. */
 enum isa isa_choose(enum isa wanted);
 
-/* "model", "portable" or "avx2". */
+/* "model", "portable", "avx2" or "avx512". */
 const char *isa_name(enum isa isa);
 
 /* A file that is built once has the portable build's vectors and symbols. */
@@ -31,12 +32,14 @@ const char *isa_name(enum isa isa);
 
 /* All builds of `name`: to declare them, and to fill an array by enum isa. */
 #ifdef __x86_64__
-#define ISA_SYMBOLS(name) name##_portable, name##_avx2
-#define ISA_TABLE(name) [ISA_PORTABLE] = &name##_portable, [ISA_AVX2] = &name##_avx2
+#define ISA_SYMBOLS(name) name##_portable, name##_avx2, name##_avx512
+#define ISA_TABLE_TO(name, widest)                                                                 \
+    [ISA_PORTABLE] = &name##_portable, [ISA_AVX2] = &name##_avx2, [ISA_AVX512] = &name##_##widest
 #else
 #define ISA_SYMBOLS(name) name##_portable
-#define ISA_TABLE(name) [ISA_PORTABLE] = &name##_portable
+#define ISA_TABLE_TO(name, widest) [ISA_PORTABLE] = &name##_portable
 #endif
+#define ISA_TABLE(name) ISA_TABLE_TO(name, avx512)
 
 /* For a function whose constant arguments must reach its loops. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))

@@ -57,19 +57,25 @@ static inline vector_i16 vector_abs(vector_i16 a);
 /* `a`, negated in the lanes where `sign` is negative. */
 static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign);
 
-/* a * factor / 2^VECTOR_FRACTION_BITS, rounded to nearest and halves up. Neither is negative. */
+/* a * factor / 2^VECTOR_FRACTION_BITS, rounded to nearest and halves up. `a` is 0 to 2^13 - 1. */
 static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor);
 
 /* a * b / 2^16, rounded down. */
 static inline vector_i16 vector_high_product(vector_i16 a, vector_i16 b);
 
 /* Bit i says that lane i is negative. */
-static inline unsigned vector_signs(vector_i16 a);
+static inline uint32_t vector_signs(vector_i16 a);
+
+/* Those bits for the first `count` lanes, or for all if there are fewer. */
+static inline uint32_t vector_first_lanes(size_t count)
+{
+    return (uint32_t)((UINT64_C(1) << (count < VECTOR_LANES ? count : VECTOR_LANES)) - 1);
+}
 
 static inline vector_u64 vector_reverse_byte_bits(vector_u64 a);
 
-#if VECTOR_BYTES == 32
-#include "kernels/cpu/vector_avx2.h"
+#if VECTOR_BYTES > 16
+#include "kernels/cpu/vector_x86.h"
 #else
 #include "kernels/cpu/vector_portable.h"
 #endif

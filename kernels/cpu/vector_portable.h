@@ -30,23 +30,21 @@ static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign)
     return (a ^ negative) - negative;
 }
 
-static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor)
-{
-    vector_i16 result;
-    for (unsigned i = 0; i < VECTOR_LANES; i++)
-        result[i] = (a[i] * factor[i] + (1 << (VECTOR_FRACTION_BITS - 1))) >> VECTOR_FRACTION_BITS;
-    return result;
-}
-
 static inline vector_i16 vector_high_product(vector_i16 a, vector_i16 b)
 {
     vector_i16 result;
+#pragma GCC unroll 1
     for (unsigned i = 0; i < VECTOR_LANES; i++)
         result[i] = (int16_t)(a[i] * b[i] >> 16);
     return result;
 }
 
-static inline unsigned vector_signs(vector_i16 a)
+static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor)
+{
+    return (vector_high_product(a << 2, factor) + 1) >> 1;
+}
+
+static inline uint32_t vector_signs(vector_i16 a)
 {
     vector_u64 halves = (vector_u64)(a >> 15 & (vector_i16){1, 2, 4, 8, 16, 32, 64, 128});
     /* The product's top 16 bits are the sum of the four lanes. */

@@ -14,9 +14,9 @@ struct emulator_cpu {
 
 static void choose_loops(struct emulator_cpu *cpu, enum isa isa)
 {
-    static wave_rows_function *const rows[] = {ISA_TABLE(wave_rows)};
-    static const struct convolve_loops *const floats[] = {ISA_TABLE(convolve_float)};
-    static const struct convolve_loops *const doubles[] = {ISA_TABLE(convolve_double)};
+    static wave_rows_function *const rows[] = {ISA_TABLE_TO(wave_rows, avx2)};
+    static const struct convolve_loops *const floats[] = {ISA_TABLE_TO(convolve_float, avx2)};
+    static const struct convolve_loops *const doubles[] = {ISA_TABLE_TO(convolve_double, avx2)};
     isa = isa == ISA_MODEL ? ISA_PORTABLE : isa_choose(isa);
     cpu->wave_rows = rows[isa];
     cpu->convolve.floats = floats[isa];

@@ -146,17 +146,16 @@ static void print_rows(struct ldpc_cpu *cpu, struct ldpc_cpu *model)
 int main(void)
 {
     struct ldpc_cpu *model = ldpc_cpu_create(ISA_MODEL);
-    struct ldpc_cpu *portable = ldpc_cpu_create(ISA_PORTABLE);
-    struct ldpc_cpu *avx2 = ldpc_cpu_create(ISA_AVX2);
-    if (!model || !portable) {
+    if (!model) {
         perror("bench_cpu");
         return EXIT_FAILURE;
     }
-    if (avx2)
-        print_rows(avx2, model);
-    print_rows(portable, model);
-    ldpc_cpu_destroy(avx2);
-    ldpc_cpu_destroy(portable);
+    for (enum isa isa = isa_choose(ISA_FASTEST); isa > ISA_MODEL; isa--) {
+        struct ldpc_cpu *cpu = ldpc_cpu_create(isa);
+        if (cpu)
+            print_rows(cpu, model);
+        ldpc_cpu_destroy(cpu);
+    }
     ldpc_cpu_destroy(model);
     return EXIT_SUCCESS;
 }

@@ -4,11 +4,16 @@
 #include "kernels/ldpc/cpu/box_plus.h"
 
 enum {
-    FACTOR = LDPC_FACTOR << (VECTOR_FRACTION_BITS - LDPC_FACTOR_SHIFT)
+    FACTOR = LDPC_FACTOR << (VECTOR_FRACTION_BITS - LDPC_FACTOR_SHIFT),
+    /* A longer row has no registers to keep its magnitudes in. It finds them again, by other
+     * operations so that the compiler can't tell. */
+    KEPT_MAGNITUDES = 10,
 };
 
 _Static_assert(FACTOR <= INT16_MAX, "vector_scale() must give ldpc_normalise()");
 _Static_assert(LDPC_CERTAIN + LDPC_DEEP_MAX_POSTERIOR <= INT16_MAX, "posteriors must not wrap");
+
+_Static_assert(DECODER_PLANES *DECODER_PLANE_ROOM <= INT16_MAX, "offsets must fit their lanes");
 
 static const uint8_t row_orders[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_BG2_ROW_ORDER}};
 
@@ -16,7 +21,7 @@ static const uint8_t row_orders[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_B
  * end of a column that fills a vector come its own first values, which do no harm. */
 static unsigned column_lanes(const struct decoder *decoder)
 {
-    return (1U << min_unsigned(decoder->lifting, VECTOR_LANES)) - 1;
+    return vector_first_lanes(decoder->lifting);
 }
 
 static void repeat_first_vector(int16_t *column, size_t lifting)
@@ -29,8 +34,7 @@ static void repeat_first_vector(int16_t *column, size_t lifting)
 static bool all_zero(const int16_t *priors, size_t count)
 {
     for (size_t i = 0; i < count; i += VECTOR_LANES) {
-        unsigned lanes = (1U << min_unsigned(count - i, VECTOR_LANES)) - 1;
-        if (vector_signs(vector_load(priors + i) != 0) & lanes)
+        if (vector_signs(vector_load(priors + i) != 0) & vector_first_lanes(count - i))
             return false;
     }
     return true;
@@ -41,16 +45,20 @@ static unsigned shared_edges_end(const struct lifted_graph *graph, unsigned row)
     return graph->row_start[row + 1] - (row >= NR_CORE_ROWS);
 }
 
-static void rotate_columns(struct decoder *decoder, const struct lifted_graph *graph, unsigned row)
-{
-    for (unsigned edge = graph->row_start[row]; edge < shared_edges_end(graph, row); edge++)
-        decoder->rotations[graph->edges[edge].column] = graph->shifts[edge];
-}
+/* The columns, on the way through an iteration. */
+struct plan {
+    uint8_t writes_left[LIFTING_MAX_SHARED_COLUMNS];
+    uint8_t planes[LIFTING_MAX_SHARED_COLUMNS];
+    bool is_written[LIFTING_MAX_SHARED_COLUMNS];
+    /* By edge, row after row: where its column starts, and how far into that it first reads. */
+    int16_t starts[DECODER_STEP_OFFSETS + VECTOR_LANES], turns[DECODER_STEP_OFFSETS + VECTOR_LANES];
+    size_t offsets;
+};
 
 /* Lists the rows that can change anything, and finds how they leave each column rotated. */
-static unsigned choose_rows(struct decoder *decoder, const struct lifted_graph *graph,
-                            unsigned base_graph, unsigned rows, const int16_t *priors,
-                            uint8_t *chosen)
+static unsigned choose_rows(struct decoder *decoder, struct plan *plan,
+                            const struct lifted_graph *graph, unsigned base_graph, unsigned rows,
+                            const int16_t *priors, uint8_t *chosen)
 {
     unsigned count = 0;
     for (unsigned i = 0; i < nr_rows(base_graph); i++) {
@@ -64,61 +72,98 @@ static unsigned choose_rows(struct decoder *decoder, const struct lifted_graph *
             continue;
         decoder->rows[count].own_priors = own_priors;
         chosen[count++] = (uint8_t)row;
-        rotate_columns(decoder, graph, row);
+        for (unsigned edge = graph->row_start[row]; edge < shared_edges_end(graph, row); edge++) {
+            decoder->rotations[graph->edges[edge].column] = graph->shifts[edge];
+            plan->writes_left[graph->edges[edge].column]++;
+        }
     }
     return count;
 }
 
-static void plan_edge(struct decoder_edge *edge, const struct decoder *decoder, unsigned column,
-                      unsigned shift)
+/* A column alternates between two planes so as to end in the first, and needs the third to set out
+ * on an odd number of writes. The core rows alone write each column at least twice. */
+static void move_column(struct plan *plan, unsigned column)
 {
-    int turn = (int)shift - decoder->rotations[column];
-    int16_t lifting = (int16_t)decoder->lifting;
-    int16_t start = (int16_t)(column * DECODER_COLUMN_ROOM);
-    vector_i16 at; /* a lane a step */
-    for (unsigned lane = 0; lane < VECTOR_LANES; lane++)
-        at[lane] = (int16_t)(lane * VECTOR_LANES);
-    at += (int16_t)(turn < 0 ? turn + lifting : turn);
-    for (unsigned step = 0; step < decoder->steps; step += VECTOR_LANES) {
-        vector_store(edge->reads + step, at - ((at >= lifting) & lifting) + start);
-        at += VECTOR_LANES * VECTOR_LANES;
-    }
-    edge->column = start;
+    bool is_odd = --plan->writes_left[column] % 2;
+    plan->planes[column] = is_odd ? 1 : plan->is_written[column] ? 0 : 2;
+    plan->is_written[column] = true;
 }
 
-/* Plans a row's reads of the columns as they are now rotated, and returns the next free edge.
- * Filler is positive and beyond the limit, so to min-sum a column of it is no input at all. */
-static struct decoder_edge *plan_row(struct decoder_row *plan, struct decoder_edge *edges,
-                                     const struct decoder *decoder,
-                                     const struct lifted_graph *graph, unsigned row)
+static int16_t column_start(const struct plan *plan, unsigned column)
 {
+    return (int16_t)(plan->planes[column] * DECODER_PLANE_ROOM + column * DECODER_COLUMN_ROOM);
+}
+
+static size_t step_offsets(size_t degree)
+{
+    return divide_up(degree, DECODER_WORD_OFFSETS) * DECODER_WORD_OFFSETS;
+}
+
+/* Plans a row's reads of the columns as they now lie, and its writes if it `updates` them. Filler
+ * is positive and beyond the limit, so to min-sum a column of it is no input at all. */
+static void plan_row(struct decoder *decoder, struct plan *plan, struct decoder_row *planned,
+                     const struct lifted_graph *graph, unsigned row, bool updates)
+{
+    int16_t lifting = (int16_t)decoder->lifting;
+    int16_t *starts = plan->starts + plan->offsets, *turns = plan->turns + plan->offsets;
     unsigned degree = 0;
     for (unsigned edge = graph->row_start[row]; edge < shared_edges_end(graph, row); edge++) {
         unsigned column = graph->edges[edge].column;
-        if (decoder->deep || column < decoder->data_columns || column >= graph->info_columns)
-            plan_edge(&edges[degree++], decoder, column, graph->shifts[edge]);
+        if (!decoder->deep && column >= decoder->data_columns && column < graph->info_columns)
+            continue;
+        int turn = graph->shifts[edge] - decoder->rotations[column];
+        turns[degree] = (int16_t)(turn < 0 ? turn + lifting : turn);
+        starts[degree] = column_start(plan, column);
+        if (updates) {
+            decoder->rotations[column] = graph->shifts[edge];
+            move_column(plan, column);
+        }
+        planned->writes[degree++] = column_start(plan, column);
     }
-    plan->edges = edges;
-    plan->degree = degree;
-    return edges + degree;
+    planned->degree = degree;
+    plan->offsets += step_offsets(degree);
 }
 
-/* The rotations go through one iteration, and so end as they began. */
-static void plan_rows(struct decoder *decoder, const struct lifted_graph *graph,
-                      const uint8_t *chosen, unsigned count)
+/* Each step's vector runs over into the next step's place. Returns the offsets of one step. */
+static size_t plan_reads(struct decoder *decoder, const struct plan *plan, struct decoder_row *row,
+                         size_t first)
 {
-    struct decoder_edge *edges = decoder->edges;
+    int16_t lifting = (int16_t)decoder->lifting;
+    size_t count = step_offsets(row->degree);
+    int16_t *reads = decoder->reads + first * decoder->steps;
+    row->reads = reads;
+    for (int16_t z = 0; z < lifting; z += VECTOR_LANES, reads += count) {
+        for (size_t i = 0; i < count; i += VECTOR_LANES) {
+            vector_i16 at = vector_load(plan->turns + first + i) + z;
+            vector_store(reads + i,
+                         at - ((at >= lifting) & lifting) + vector_load(plan->starts + first + i));
+        }
+    }
+    return count;
+}
+
+/* The rotations and the planes go through one iteration, and so end as they began. */
+static void plan_rows(struct decoder *decoder, const struct lifted_graph *graph,
+                      unsigned base_graph, unsigned rows, const int16_t *priors)
+{
+    struct plan plan = {0};
+    uint8_t chosen[NR_MAX_ROWS];
+    decoder->row_count = choose_rows(decoder, &plan, graph, base_graph, rows, priors, chosen);
     for (unsigned row = 0; row < NR_CORE_ROWS; row++)
-        edges = plan_row(&decoder->core[row], edges, decoder, graph, row);
+        plan_row(decoder, &plan, &decoder->core[row], graph, row, false);
 
     vector_i16 *messages = decoder->messages;
-    for (unsigned i = 0; i < count; i++) {
-        edges = plan_row(&decoder->rows[i], edges, decoder, graph, chosen[i]);
+    for (unsigned i = 0; i < decoder->row_count; i++) {
+        plan_row(decoder, &plan, &decoder->rows[i], graph, chosen[i], true);
         decoder->rows[i].messages = messages;
         messages += decoder->steps * decoder->rows[i].degree;
-        rotate_columns(decoder, graph, chosen[i]);
     }
-    decoder->row_count = count;
+    /* Last, as a vector can't be loaded soon after its lanes were stored one by one. */
+    size_t offsets = 0;
+    for (unsigned row = 0; row < NR_CORE_ROWS; row++)
+        offsets += plan_reads(decoder, &plan, &decoder->core[row], offsets);
+    for (unsigned i = 0; i < decoder->row_count; i++)
+        offsets += plan_reads(decoder, &plan, &decoder->rows[i], offsets);
 }
 
 static void copy_vectors(int16_t *to, const int16_t *from, size_t count)
@@ -150,163 +195,140 @@ void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
     for (unsigned step = 0; step < decoder->steps; step++)
         vector_store(decoder->neutral + step * VECTOR_LANES, neutral);
 
-    uint8_t chosen[NR_MAX_ROWS];
-    unsigned count = choose_rows(decoder, graph, code->base_graph, rows, priors, chosen);
-    plan_rows(decoder, graph, chosen, count);
+    plan_rows(decoder, graph, code->base_graph, rows, priors);
     for (unsigned column = 0; column < graph->info_columns + NR_CORE_ROWS; column++)
         load_column(decoder, column, priors + column * graph->lifting);
 }
 
-/* Iterating: min-sum */
+/* Iterating */
 
-/* Replaces each edge's message with the check's input. */
-static ALWAYS_INLINE struct decoder_checks gather(const int16_t *posteriors, struct decoder_row row,
-                                                  size_t step)
+static ALWAYS_INLINE void load_offsets(uint64_t *words, const int16_t *offsets, size_t degree)
 {
-    vector_i16 *messages = row.messages + step * row.degree;
-    vector_i16 signs = vector_load(row.own_priors + step * VECTOR_LANES);
-    vector_i16 weakest = vector_abs(signs);
-    vector_i16 second = vector_of(LDPC_LIMIT);
-    for (size_t i = 0; i < row.degree; i++) {
-        vector_i16 input = vector_load(posteriors + row.edges[i].reads[step]) - messages[i];
-        vector_i16 magnitude = vector_abs(input);
-        messages[i] = input;
-        signs ^= input;
-        second = vector_min(second, vector_max(weakest, magnitude));
-        weakest = vector_min(weakest, magnitude);
-    }
-    return (struct decoder_checks){
-        .weakest = weakest,
-        .to_weakest = vector_flip(vector_scale(second, vector_of(FACTOR)), signs),
-        .to_others = vector_flip(vector_scale(weakest, vector_of(FACTOR)), signs)};
-}
-
-/* Replaces each input with the new message, and stores their sum. */
-static ALWAYS_INLINE void scatter(int16_t *posteriors, struct decoder_row row, size_t step,
-                                  struct decoder_checks checks)
-{
-    vector_i16 *messages = row.messages + step * row.degree;
-    vector_i16 difference = checks.to_weakest ^ checks.to_others;
-    for (size_t i = 0; i < row.degree; i++) {
-        vector_i16 input = messages[i];
-        vector_i16 is_weakest = vector_abs(input) == checks.weakest;
-        vector_i16 message = vector_flip(checks.to_others ^ (is_weakest & difference), input);
-        messages[i] = message;
-        vector_store(posteriors + row.edges[i].column + step * VECTOR_LANES, input + message);
-    }
-}
-
-/* The columns change their rotation, so all of the row is read before any is written. `degree` and
- * `steps` are the row's and the decoder's own, as constants where the caller can. */
-static ALWAYS_INLINE void update_row(struct decoder *decoder, struct decoder_row row,
-                                     unsigned degree, size_t steps)
-{
-    row.degree = degree;
-    for (size_t step = 0; step < steps; step++)
-        decoder->checks[step] = gather(decoder->posteriors, row, step);
-    for (size_t step = 0; step < steps; step++)
-        scatter(decoder->posteriors, row, step, decoder->checks[step]);
-    for (size_t i = 0, lifting = decoder->lifting; i < degree; i++)
-        repeat_first_vector(decoder->posteriors + row.edges[i].column, lifting);
-}
-
-/* Most rows are so short that a loop over their edges would cost as much as an edge. */
-static void update_any_row(struct decoder *decoder, struct decoder_row row)
-{
-    size_t steps = decoder->steps;
-    if (steps == 1)
-        update_row(decoder, row, row.degree, 1);
-    else if (row.degree == 2)
-        update_row(decoder, row, 2, steps);
-    else if (row.degree == 3)
-        update_row(decoder, row, 3, steps);
-    else if (row.degree == 4)
-        update_row(decoder, row, 4, steps);
-    else if (row.degree == 5)
-        update_row(decoder, row, 5, steps);
-    else if (row.degree == 6)
-        update_row(decoder, row, 6, steps);
-    else
-        update_row(decoder, row, row.degree, steps);
-}
-
-/* Iterating: box-plus */
-
-/* Replaces each input with the new message, and stores their sum. The own parity column is the
- * check's last edge. */
-static ALWAYS_INLINE void scatter_deep(int16_t *posteriors, struct decoder_row row, size_t step,
-                                       size_t degree)
-{
-    vector_i16 *messages = row.messages + step * degree;
-    vector_i16 inputs[LDPC_MAX_DEGREE + 1];
-    vector_i16 outputs[LDPC_MAX_DEGREE + 1];
 #pragma GCC unroll 32
-    for (size_t i = 0; i < degree; i++)
-        inputs[i] = box_plus_clamp(messages[i]);
-    inputs[degree] = vector_load(row.own_priors + step * VECTOR_LANES);
+    for (size_t i = 0; i < degree; i += DECODER_WORD_OFFSETS)
+        words[i / DECODER_WORD_OFFSETS] = bits_load_word((const uint8_t *)(offsets + i));
+}
 
-    box_plus_others(inputs, outputs, degree + 1);
+static ALWAYS_INLINE size_t offset_of(const uint64_t *words, size_t i)
+{
+    return (uint16_t)(words[i / DECODER_WORD_OFFSETS] >> i % DECODER_WORD_OFFSETS * 16);
+}
+
+/* A vector of a row's checks. */
+struct checks {
+    vector_i16 inputs[LDPC_MAX_DEGREE];
+    vector_i16 own; /* the priors of the row's own parity column, its last edge */
+    vector_i16 *messages;
+    int16_t *posteriors; /* moved on by the step */
+    uint64_t writes[DECODER_ROW_WORDS];
+};
+
+static ALWAYS_INLINE void send(const struct checks *checks, size_t edge, vector_i16 message)
+{
+    checks->messages[edge] = message;
+    vector_store(checks->posteriors + offset_of(checks->writes, edge),
+                 checks->inputs[edge] + message);
+}
+
+/* Sends each edge the least magnitude among the others, normalised, with the product of their
+ * signs. The sign rides on the factor, whose complement serves as its negative: up to LDPC_LIMIT,
+ * that moves no product across a tie. */
+static ALWAYS_INLINE void send_min_sum(const struct checks *checks, size_t degree)
+{
+    const vector_i16 *inputs = checks->inputs;
+    vector_i16 before[LDPC_MAX_DEGREE];
+    vector_i16 signs = checks->own, least = vector_abs(checks->own);
 #pragma GCC unroll 32
     for (size_t i = 0; i < degree; i++) {
-        vector_store(posteriors + row.edges[i].column + step * VECTOR_LANES,
-                     messages[i] + outputs[i]);
-        messages[i] = outputs[i];
+        before[i] = least;
+        least = vector_min(least, vector_abs(inputs[i]));
+        signs ^= inputs[i];
+    }
+
+    vector_i16 factor = signs >> 15 ^ FACTOR, after = {0};
+#pragma GCC unroll 32
+    for (size_t left = degree; left > 0; left--) {
+        size_t i = left - 1;
+        vector_i16 negative = inputs[i] >> 15;
+        vector_i16 magnitude =
+            degree > KEPT_MAGNITUDES ? (inputs[i] ^ negative) - negative : vector_abs(inputs[i]);
+        vector_i16 others = left == degree ? before[i] : vector_min(before[i], after);
+        after = left == degree ? magnitude : vector_min(after, magnitude);
+        send(checks, i, vector_scale(others, factor ^ negative));
     }
 }
 
-/* As update_row(), but `degree` must be a constant. */
-static ALWAYS_INLINE void update_deep_row(struct decoder *decoder, struct decoder_row row,
-                                          size_t degree)
+static ALWAYS_INLINE void send_box_plus(const struct checks *checks, size_t degree)
 {
-    int16_t *posteriors = decoder->posteriors;
-    size_t steps = decoder->steps;
-    for (size_t step = 0; step < steps; step++) {
-        vector_i16 *messages = row.messages + step * degree;
+    vector_i16 clamped[LDPC_MAX_DEGREE + 1], outputs[LDPC_MAX_DEGREE + 1];
+#pragma GCC unroll 32
+    for (size_t i = 0; i < degree; i++)
+        clamped[i] = box_plus_clamp(checks->inputs[i]);
+    clamped[degree] = checks->own;
+    box_plus_others(clamped, outputs, degree + 1);
+#pragma GCC unroll 32
+    for (size_t i = 0; i < degree; i++)
+        send(checks, i, outputs[i]);
+}
+
+/* `degree` and `deep` must be constants. */
+static ALWAYS_INLINE void update_row(struct decoder *decoder, const struct decoder_row *row,
+                                     size_t degree, bool deep)
+{
+    static const vector_i16 no_messages[LDPC_MAX_DEGREE];
+    const int16_t *reads = row->reads;
+    const int16_t *own_priors = row->own_priors;
+    const vector_i16 *sent = decoder->has_messages ? row->messages : no_messages;
+    size_t sent_stride = decoder->has_messages ? degree : 0, lifting = decoder->lifting;
+    struct checks checks;
+    checks.messages = row->messages;
+    for (size_t first = 0; first < lifting; first += VECTOR_LANES) {
+        uint64_t words[DECODER_ROW_WORDS];
+        load_offsets(words, reads, degree);
+#pragma GCC unroll 32
         for (size_t i = 0; i < degree; i++)
-            messages[i] = vector_load(posteriors + row.edges[i].reads[step]) - messages[i];
+            checks.inputs[i] = vector_load(decoder->posteriors + offset_of(words, i)) - sent[i];
+        checks.own = vector_load(own_priors + first);
+        checks.posteriors = decoder->posteriors + first;
+        load_offsets(checks.writes, row->writes, degree);
+        if (deep)
+            send_box_plus(&checks, degree);
+        else
+            send_min_sum(&checks, degree);
+        reads += step_offsets(degree);
+        checks.messages += degree;
+        sent += sent_stride;
     }
-    for (size_t step = 0; step < steps; step++)
-        scatter_deep(posteriors, row, step, degree);
-    for (size_t i = 0, lifting = decoder->lifting; i < degree; i++)
-        repeat_first_vector(posteriors + row.edges[i].column, lifting);
+#pragma GCC unroll 32
+    for (size_t i = 0; i < degree; i++)
+        repeat_first_vector(decoder->posteriors + row->writes[i], lifting);
 }
 
-/* These are all the degrees that the base graphs have. */
-static void update_any_deep_row(struct decoder *decoder, struct decoder_row row)
-{
-    if (row.degree == 2)
-        update_deep_row(decoder, row, 2);
-    else if (row.degree == 3)
-        update_deep_row(decoder, row, 3);
-    else if (row.degree == 4)
-        update_deep_row(decoder, row, 4);
-    else if (row.degree == 5)
-        update_deep_row(decoder, row, 5);
-    else if (row.degree == 6)
-        update_deep_row(decoder, row, 6);
-    else if (row.degree == 7)
-        update_deep_row(decoder, row, 7);
-    else if (row.degree == 8)
-        update_deep_row(decoder, row, 8);
-    else if (row.degree == 9)
-        update_deep_row(decoder, row, 9);
-    else if (row.degree == 10)
-        update_deep_row(decoder, row, 10);
-    else
-        update_deep_row(decoder, row, LDPC_MAX_DEGREE);
-}
+typedef void row_update(struct decoder *decoder, const struct decoder_row *row);
+
+/* The degrees that the base graphs have, and those that filler can leave to the fast pass. */
+#define WHOLE_DEGREES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(19)
+#define ALL_DEGREES(X) WHOLE_DEGREES(X) X(0) X(1) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
+#define DEFINE_UPDATE(pass, degree, deep)                                                          \
+    static void pass##_##degree(struct decoder *decoder, const struct decoder_row *row)            \
+    {                                                                                              \
+        update_row(decoder, row, degree, deep);                                                    \
+    }
+#define DEFINE_FAST(degree) DEFINE_UPDATE(fast, degree, false)
+#define DEFINE_DEEP(degree) DEFINE_UPDATE(deep, degree, true)
+#define LIST_FAST(degree) [degree] = fast_##degree,
+#define LIST_DEEP(degree) [degree] = deep_##degree,
+
+ALL_DEGREES(DEFINE_FAST)
+WHOLE_DEGREES(DEFINE_DEEP)
 
 void decoder_iterate(struct decoder *decoder)
 {
+    static row_update *const updates[2][LDPC_MAX_DEGREE + 1] = {{ALL_DEGREES(LIST_FAST)},
+                                                                {WHOLE_DEGREES(LIST_DEEP)}};
     for (unsigned i = 0; i < decoder->row_count; i++) {
-        struct decoder_row row = decoder->rows[i];
-        /* Cleared this late, the messages are in the cache when the row wants them. */
-        if (!decoder->has_messages)
-            memset(row.messages, 0, sizeof *row.messages * decoder->steps * row.degree);
-        if (decoder->deep)
-            update_any_deep_row(decoder, row);
-        else
-            update_any_row(decoder, row);
+        const struct decoder_row *row = &decoder->rows[i];
+        updates[decoder->deep][row->degree](decoder, row);
     }
     decoder->has_messages = true;
 }
@@ -319,8 +341,9 @@ static ALWAYS_INLINE vector_i16 core_parities(const struct decoder *decoder, uns
 {
     const struct decoder_row *row = &decoder->core[core];
     vector_i16 signs = {0};
+    const int16_t *reads = row->reads + step * step_offsets(row->degree);
     for (size_t i = 0; i < row->degree; i++)
-        signs ^= vector_load(decoder->posteriors + row->edges[i].reads[step]);
+        signs ^= vector_load(decoder->posteriors + reads[i]);
     return signs;
 }
 
@@ -342,10 +365,10 @@ unsigned decoder_core_unsatisfied(const struct decoder *decoder)
 {
     unsigned count = 0;
     for (unsigned step = 0; step < decoder->steps; step++) {
-        unsigned checks = min_unsigned(decoder->lifting - step * VECTOR_LANES, VECTOR_LANES);
+        uint32_t checks = vector_first_lanes(decoder->lifting - step * VECTOR_LANES);
         for (unsigned core = 0; core < NR_CORE_ROWS; core++) {
             unsigned odd = vector_signs(core_parities(decoder, core, step));
-            count += (unsigned)__builtin_popcount(odd & ((1U << checks) - 1));
+            count += (unsigned)__builtin_popcount(odd & checks);
         }
     }
     return count;

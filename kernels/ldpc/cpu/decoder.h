@@ -2,8 +2,9 @@
  *
  * A column's posteriors stay rotated as the last row that updated them left them, and their first
  * vector is repeated after their end. A row therefore reads each vector with one load, from an
- * offset in a table, and writes it back aligned. A row's own parity column is only read: its input
- * to the check is always its prior. */
+ * offset in a table, and writes it aligned. That changes the rotation, so it writes to another
+ * plane. Between iterations all columns are in the first plane. A row's own parity column is only
+ * read: its input to the check is always its prior. */
 #ifndef KERNELS_LDPC_CPU_DECODER_H
 #define KERNELS_LDPC_CPU_DECODER_H
 
@@ -15,39 +16,32 @@
 
 enum {
     DECODER_MAX_STEPS = NR_MAX_LIFTING / VECTOR_LANES, /* the vectors in a column */
-    DECODER_STEP_ROOM = (DECODER_MAX_STEPS + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES,
     DECODER_COLUMN_ROOM = NR_MAX_LIFTING + VECTOR_LANES,
+    DECODER_PLANE_ROOM = LIFTING_MAX_SHARED_COLUMNS * DECODER_COLUMN_ROOM,
+    DECODER_PLANES = 3,
     DECODER_MAX_EDGES = LDPC_MAX_EDGES - (NR_MAX_ROWS - NR_CORE_ROWS),
+    /* Offsets are loaded a 64-bit word at a time, as each load competes with those of vectors. */
+    DECODER_WORD_OFFSETS = 4,
+    DECODER_ROW_WORDS = (LDPC_MAX_DEGREE + DECODER_WORD_OFFSETS - 1) / DECODER_WORD_OFFSETS,
+    DECODER_STEP_OFFSETS =
+        DECODER_MAX_EDGES + (NR_MAX_ROWS + NR_CORE_ROWS * DECODER_ROW_WORDS) * DECODER_WORD_OFFSETS,
 };
 
-/* Indices into the posteriors. */
-struct decoder_edge {
-    int16_t reads[DECODER_STEP_ROOM]; /* of the vector that each step reads */
-    int16_t column;                   /* of the column's start */
-};
-
-/* A row, less its own parity column and, in the fast pass, any column that is all filler. */
+/* A row, less its own parity column and, in the fast pass, any column that is all filler. Offsets
+ * are into the posteriors. */
 struct decoder_row {
-    const struct decoder_edge *edges;
+    const int16_t *reads; /* by step, then edge; each step's fill whole words */
+    int16_t writes[DECODER_ROW_WORDS * DECODER_WORD_OFFSETS]; /* by edge, for the first step */
     const int16_t *own_priors;
     vector_i16 *messages; /* by step, then edge */
     unsigned degree;
 };
 
-/* What a vector of checks sends: `to_weakest` where the input's magnitude is `weakest`, and
- * `to_others` elsewhere. Both have the sign of the product of all inputs. */
-struct decoder_checks {
-    vector_i16 weakest;
-    vector_i16 to_weakest;
-    vector_i16 to_others;
-};
-
 struct decoder {
     vector_i16 messages[DECODER_MAX_EDGES * DECODER_MAX_STEPS];
-    struct decoder_checks checks[DECODER_MAX_STEPS];
-    int16_t posteriors[LIFTING_MAX_SHARED_COLUMNS * DECODER_COLUMN_ROOM];
+    int16_t posteriors[DECODER_PLANES * DECODER_PLANE_ROOM];
     int16_t neutral[NR_MAX_LIFTING]; /* the own priors of a core row, which has none */
-    struct decoder_edge edges[DECODER_MAX_EDGES + NR_CORE_ROWS * LDPC_MAX_DEGREE];
+    int16_t reads[DECODER_MAX_STEPS * DECODER_STEP_OFFSETS + VECTOR_LANES];
     struct decoder_row rows[NR_MAX_ROWS];           /* in the order of an iteration */
     struct decoder_row core[NR_CORE_ROWS];          /* as read between iterations */
     uint16_t rotations[LIFTING_MAX_SHARED_COLUMNS]; /* between iterations */

@@ -16,7 +16,7 @@ struct memory {
 
     _Alignas(VECTOR_BYTES) uint8_t packed[BITS_ROOM(NR_MAX_BLOCK_BITS + 8)];
     uint8_t bits[BITS_ROOM(ENCODER_CODEWORD_BITS)];
-    int16_t priors[PRIORS_ROOM];
+    _Alignas(VECTOR_BYTES) int16_t priors[PRIORS_ROOM];
     struct output output;
     /* One stage runs at a time, and finds the cache warm from the last. */
     union {

@@ -1,4 +1,4 @@
-/* The loops here are plain C for the compiler to vectorise, on both paths. */
+/* The loops here are plain C for the compiler to vectorise, in each instruction set. */
 #include "kernels/ldpc/cpu/rate_recovery.h"
 
 #include <stdlib.h>
@@ -32,8 +32,11 @@ static ALWAYS_INLINE void split_symbols(struct rate_recovery *recovery, size_t s
     }
     for (size_t group = 0; scrambled && group * 8 < symbols; group++) {
         const uint8_t *bytes = recovery->sequence + group * qm;
+        uint32_t first = (uint32_t)bits_load_word(bytes); /* up to 16QAM, all eight symbols' */
+#pragma GCC unroll 1
         for (unsigned i = 0; i < 8; i++)
-            recovery->flips[group * 8 + i] = bits_load_word(bytes + i * qm / 8) >> i * qm % 8;
+            recovery->flips[group * 8 + i] =
+                qm <= 4 ? first >> i * qm : bits_load_word(bytes + i * qm / 8) >> i * qm % 8;
     }
 }
 

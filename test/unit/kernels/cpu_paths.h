@@ -44,7 +44,8 @@ static inline struct ldpc_cpu *cpu_under_test(void **state)
     {#test " on " #name, test, open_path, close_path, \
      &(struct path_under_test){.isa = ISA_##name}}
 // clang-format on
-#define TEST_ON_FAST_PATHS(test) TEST_ON_PATH(test, PORTABLE), TEST_ON_PATH(test, AVX2)
+#define TEST_ON_FAST_PATHS(test)                                                                   \
+    TEST_ON_PATH(test, PORTABLE), TEST_ON_PATH(test, AVX2), TEST_ON_PATH(test, AVX512)
 #define TEST_ON_ALL_PATHS(test) TEST_ON_PATH(test, MODEL), TEST_ON_FAST_PATHS(test)
 
 #endif

@@ -188,11 +188,13 @@ static void worked_examples_match_at_each_stage(void **state)
     }
 }
 
-static void the_fastest_path_is_avx2_where_there_is_one(void **state)
+static void the_fastest_path_is_the_widest_that_runs(void **state)
 {
-    struct ldpc_cpu *avx2 = ldpc_cpu_create(ISA_AVX2);
-    assert_string_equal(ldpc_cpu_name(cpu_under_test(state)), avx2 ? "avx2" : "portable");
-    ldpc_cpu_destroy(avx2);
+    struct ldpc_cpu *widest = NULL;
+    for (enum isa isa = ISAS - 1; !widest; isa--)
+        widest = ldpc_cpu_create(isa);
+    assert_string_equal(ldpc_cpu_name(cpu_under_test(state)), ldpc_cpu_name(widest));
+    ldpc_cpu_destroy(widest);
 }
 
 int main(void)
@@ -200,7 +202,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_ON_ALL_PATHS(crcs_have_their_published_check_values),
         TEST_ON_ALL_PATHS(worked_examples_match_at_each_stage),
-        TEST_ON_PATH(the_fastest_path_is_avx2_where_there_is_one, FASTEST),
+        TEST_ON_PATH(the_fastest_path_is_the_widest_that_runs, FASTEST),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,6 +12,10 @@ foreach real : ['float', 'double']
   isa_builds += {'convolve_' + real: emulator_build + {'sources': 'convolve/loops.c',
     'arguments': [emulator_arguments, '-DCONVOLVE_REAL=' + real, '-DCONVOLVE_LOOPS=convolve_' + real]}}
 endforeach
+isa_builds += {'signal': {'library': 'signal', 'fuses': true,
+  'arguments': ['-ffp-contract=fast', '-fno-trapping-math', '-fno-math-errno'],
+  'sources': ['beamform/cpu.c', 'fft/cpu_lanes.c', 'fft/cpu_plan.c', 'ofdm/cpu.c', 'signal/path.c',
+    'signal/planes.c']}}
 subdir('ldpc')
 
 isas = {'portable': []}
@@ -29,8 +33,9 @@ foreach name, build : isa_builds
     if isa == build.get('lacks', '')
       continue
     endif
+    fma = isa == 'avx2' and build.get('fuses', false) ? '-mfma' : []
     objects = static_library(name + '_' + isa, build['sources'], dependencies: proto_dep,
-      c_args: [arguments, build.get('arguments', [])], pic: true,
+      c_args: [arguments, fma, build.get('arguments', [])], pic: true,
       gnu_symbol_visibility: 'hidden').extract_all_objects(recursive: false)
     isa_objects += {build['library']: isa_objects.get(build['library'], []) + [objects]}
   endforeach

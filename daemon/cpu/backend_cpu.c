@@ -221,7 +221,7 @@ static bool start_workers(struct cpu_backend *cpu, const struct backend_options 
     unsigned count = options->cpu_workers ? options->cpu_workers : default_workers();
     cpu->rank_limit = count * JOBS_PER_WORKER;
     cpu->base.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    cpu->plans = signal_cpu_plans_create(options->fft_sizes, options->fft_size_count);
+    cpu->plans = signal_cpu_plans_create(options->isa, options->fft_sizes, options->fft_size_count);
     if (cpu->base.wake_fd >= 0 && cpu->plans)
         cpu->workers = cpu_workers_start(count, options->isa, cpu->plans, hand_back, cpu);
 

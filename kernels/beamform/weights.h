@@ -24,17 +24,30 @@ HOST_DEVICE_INLINE unsigned weights_group(const struct weights *weights, unsigne
     return (subcarrier + weights->skipped_subcarriers) / weights->group_subcarriers;
 }
 
+/* Where in `values` the weight from one input stream to one output stream is. */
+HOST_DEVICE_INLINE unsigned weights_index(const struct weights *weights,
+                                          const struct signal_layout *layout, unsigned input,
+                                          unsigned output, unsigned group)
+{
+    unsigned pair =
+        layout->combines ? input * layout->outputs + output : output * layout->inputs + input;
+    return pair * weights->groups + group;
+}
+
+HOST_DEVICE_INLINE float weights_scale(const struct weights *weights)
+{
+    const float q15 = 1.0F / 32768;
+    return weights->format == PHYD_CS16 ? q15 : 1;
+}
+
 /* What the job multiplies one input stream by, for one output stream. */
 HOST_DEVICE_INLINE struct sample weight_between(const struct weights *weights,
                                                 const struct signal_layout *layout, unsigned input,
                                                 unsigned output, unsigned group)
 {
-    const float q15 = 1.0F / 32768;
-    unsigned pair =
-        layout->combines ? input * layout->outputs + output : output * layout->inputs + input;
-    struct sample weight =
-        sample_load(weights->values, weights->format, pair * weights->groups + group);
-    weight = sample_scaled(weight, weights->format == PHYD_CS16 ? q15 : 1);
+    struct sample weight = sample_load(weights->values, weights->format,
+                                       weights_index(weights, layout, input, output, group));
+    weight = sample_scaled(weight, weights_scale(weights));
     return layout->conjugates ? sample_conjugate(weight) : weight;
 }
 

@@ -19,6 +19,7 @@ enum {
 typedef int16_t vector_i16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t vector_u16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vector_i32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vector_u32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vector_u64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vector_f32 __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -48,6 +49,24 @@ static inline void vector_store(int16_t *to, vector_i16 vector)
 static inline vector_i16 vector_of(int16_t value)
 {
     return (vector_i16){0} + value;
+}
+
+#define VECTOR_ZIP_4(n) a[n], b[n], a[(n) + 1], b[(n) + 1]
+#define VECTOR_ZIP_8(n) VECTOR_ZIP_4(n), VECTOR_ZIP_4((n) + 2)
+#define VECTOR_ZIP_16(n) VECTOR_ZIP_8(n), VECTOR_ZIP_8((n) + 4)
+#if VECTOR_BYTES == 64
+#define VECTOR_ZIP VECTOR_ZIP_16
+#elif VECTOR_BYTES == 32
+#define VECTOR_ZIP VECTOR_ZIP_8
+#else
+#define VECTOR_ZIP VECTOR_ZIP_4
+#endif
+
+/* Gives a[0], b[0], a[1], b[1] and so on. */
+static inline void vector_interleave(vector_f32 a, vector_f32 b, vector_f32 zipped[2])
+{
+    zipped[0] = (vector_f32){VECTOR_ZIP(0)};
+    zipped[1] = (vector_f32){VECTOR_ZIP(VECTOR_BYTES / sizeof(float) / 2)};
 }
 
 static inline vector_i16 vector_min(vector_i16 a, vector_i16 b);

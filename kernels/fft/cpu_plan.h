@@ -1,29 +1,32 @@
-/* A discrete Fourier transform of any size on the CPU, by KissFFT. */
+/* A discrete Fourier transform of any size on the CPU. */
 #ifndef KERNELS_FFT_CPU_PLAN_H
 #define KERNELS_FFT_CPU_PLAN_H
 
-#include "kernels/signal/sample.h"
+#include "kernels/signal/planes.h"
 
 enum {
-    /* What a transform may touch of each of its two buffers. */
-    FFT_BUFFER_SAMPLES = 2 * PHYD_MAX_FFT_POINTS
+    FFT_MOST_SMOOTH_POINTS = 2 * PHYD_MAX_FFT_POINTS,
+    /* A transform fills at least a quarter of each vector. */
+    FFT_MOST_VECTORS = 4 * PHYD_MAX_FFT_POINTS / VECTOR_SAMPLES,
+};
+
+/* One thread's. */
+struct fft_memory {
+    struct vector_sample vectors[FFT_MOST_VECTORS];
+    float chirped[2][FFT_MOST_SMOOTH_POINTS + VECTOR_SAMPLES];
 };
 
 /* Any number of threads may use a plan at once. */
 struct fft_plan;
 
+/* With 0, enough for any size. */
 size_t fft_plan_bytes(uint32_t points);
 
-/* Enough for any size. */
-size_t fft_plan_most_bytes(void);
+/* `plan` is that many bytes, aligned as a vector. */
+void fft_plan_init(struct fft_plan *plan, uint32_t points, struct fft_memory *memory);
 
-/* Makes the plan in `memory`, which is aligned as by malloc(). `scratch` is a buffer. */
-struct fft_plan *fft_plan_init(void *memory, uint32_t points, struct sample *scratch);
-
-uint32_t fft_plan_points(const struct fft_plan *plan);
-
-/* With no scaling. It overwrites `input`. */
-void fft_transform(const struct fft_plan *plan, bool inverse, struct sample *input,
-                   struct sample *output);
+/* In place, with no scaling. */
+void fft_transform(const struct fft_plan *plan, bool inverse, struct planes samples,
+                   struct fft_memory *memory);
 
 #endif

@@ -14,7 +14,7 @@ int cpu_workspace_open(struct cpu_workspace *workspace, enum isa isa, bool is_sp
                                                          : ldpc_cpu_create(isa)};
     if (!workspace->ldpc)
         return errno;
-    workspace->signal = signal_cpu_create(plans);
+    workspace->signal = signal_cpu_create(isa, plans);
     workspace->emulator = emulator_cpu_create(isa);
     return workspace->signal && workspace->emulator ? 0 : ENOMEM;
 }

@@ -1,92 +1,101 @@
 #include "kernels/signal/cpu.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "kernels/signal/cpu_rows.h"
+#include "kernels/signal/path.h"
+
+struct sized_plan {
+    uint32_t points;
+    struct fft_plan *plan;
+};
 
 struct signal_cpu_plans {
     unsigned count;
-    struct fft_plan *plans[];
+    struct sized_plan sizes[];
 };
 
 struct signal_cpu {
+    const struct signal_path *path;
     const struct signal_cpu_plans *shared;
-    struct row_memory memory;
-    struct fft_plan *own; /* in what follows, or NULL */
-    max_align_t own_memory[];
+    struct sized_plan own; /* after the working memory */
+    _Alignas(SIGNAL_PATH_ALIGNMENT) unsigned char memory[];
 };
 
-struct signal_cpu_plans *signal_cpu_plans_create(const unsigned *sizes, unsigned count)
+static size_t cpu_bytes(const struct signal_path *path)
 {
-    struct signal_cpu_plans *plans = calloc(1, sizeof *plans + count * sizeof(struct fft_plan *));
-    struct sample *scratch = malloc(FFT_BUFFER_SAMPLES * sizeof *scratch);
-    void *memory;
-    while (plans && scratch && plans->count < count &&
-           (memory = malloc(fft_plan_bytes(sizes[plans->count])))) {
-        plans->plans[plans->count] = fft_plan_init(memory, sizes[plans->count], scratch);
-        plans->count++;
-    }
-    free(scratch);
-    if (plans && plans->count == count)
-        return plans;
-    signal_cpu_plans_destroy(plans);
-    return NULL;
-}
-
-void signal_cpu_plans_destroy(struct signal_cpu_plans *plans)
-{
-    for (unsigned i = 0; plans && i < plans->count; i++)
-        free(plans->plans[i]);
-    free(plans);
-}
-
-static size_t cpu_bytes(void)
-{
-    return sizeof(struct signal_cpu) + fft_plan_most_bytes();
+    return sizeof(struct signal_cpu) + path->memory_bytes + path->plan_bytes(0);
 }
 
 /* Mapped, so that a worker keeps resident only what its largest transform has touched. */
-struct signal_cpu *signal_cpu_create(const struct signal_cpu_plans *plans)
+struct signal_cpu *signal_cpu_create(enum isa isa, const struct signal_cpu_plans *plans)
 {
+    static const struct signal_path *const paths[ISAS + 1] = {[ISA_MODEL] = &signal_path_portable,
+                                                              ISA_TABLE(signal_path)};
+    const struct signal_path *path = paths[isa_choose(isa)];
+    if (!path) {
+        errno = ENOTSUP;
+        return NULL;
+    }
     struct signal_cpu *cpu =
-        mmap(NULL, cpu_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, cpu_bytes(path), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (cpu == MAP_FAILED)
         return NULL;
-    madvise(cpu, cpu_bytes(), MADV_NOHUGEPAGE);
-    cpu->shared = plans;
+    madvise(cpu, cpu_bytes(path), MADV_NOHUGEPAGE);
+    *cpu = (struct signal_cpu){path, plans, .own.plan = (void *)(cpu->memory + path->memory_bytes)};
     return cpu;
 }
 
 void signal_cpu_destroy(struct signal_cpu *cpu)
 {
     if (cpu)
-        munmap(cpu, cpu_bytes());
+        munmap(cpu, cpu_bytes(cpu->path));
+}
+
+struct signal_cpu_plans *signal_cpu_plans_create(enum isa isa, const unsigned *sizes,
+                                                 unsigned count)
+{
+    struct signal_cpu *cpu = signal_cpu_create(isa, NULL);
+    struct signal_cpu_plans *plans =
+        cpu ? calloc(1, sizeof *plans + count * sizeof *plans->sizes) : NULL;
+    while (plans && plans->count < count) {
+        uint32_t points = sizes[plans->count];
+        void *plan;
+        if (posix_memalign(&plan, SIGNAL_PATH_ALIGNMENT, cpu->path->plan_bytes(points))) {
+            signal_cpu_plans_destroy(plans);
+            plans = NULL;
+            errno = ENOMEM;
+        } else {
+            cpu->path->plan(plan, points, cpu->memory);
+            plans->sizes[plans->count++] = (struct sized_plan){points, plan};
+        }
+    }
+    signal_cpu_destroy(cpu);
+    return plans;
+}
+
+void signal_cpu_plans_destroy(struct signal_cpu_plans *plans)
+{
+    for (unsigned i = 0; plans && i < plans->count; i++)
+        free(plans->sizes[i].plan);
+    free(plans);
 }
 
 static const struct fft_plan *plan_for(struct signal_cpu *cpu, uint32_t points)
 {
     for (unsigned i = 0; cpu->shared && i < cpu->shared->count; i++)
-        if (fft_plan_points(cpu->shared->plans[i]) == points)
-            return cpu->shared->plans[i];
-    if (!cpu->own || fft_plan_points(cpu->own) != points)
-        cpu->own = fft_plan_init(cpu->own_memory, points, cpu->memory.first);
-    return cpu->own;
+        if (cpu->shared->sizes[i].points == points)
+            return cpu->shared->sizes[i].plan;
+    if (cpu->own.points != points)
+        cpu->path->plan(cpu->own.plan, points, cpu->memory);
+    cpu->own.points = points;
+    return cpu->own.plan;
 }
 
 unsigned signal_cpu_run(struct signal_cpu *cpu, const struct signal_task *task,
                         struct row_range rows)
 {
-    static void (*const run_row[])(struct row *) = {
-        [PHYD_FFT] = fft_run_row,
-        [PHYD_BEAMFORM] = beamform_run_row,
-        [PHYD_OFDM_MODULATE] = ofdm_modulate_row,
-        [PHYD_OFDM_DEMODULATE] = ofdm_demodulate_row,
-    };
-    struct row row = {.task = task,
-                      .plan = task->layout.points ? plan_for(cpu, task->layout.points) : NULL,
-                      .memory = &cpu->memory};
-    for (row.index = rows.first; row.index < rows.first + rows.count; row.index++)
-        run_row[task->layout.kind](&row);
-    return row.clipped;
+    uint32_t points = task->layout.points;
+    return cpu->path->run(task, points ? plan_for(cpu, points) : NULL, rows, cpu->memory);
 }

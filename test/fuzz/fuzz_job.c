@@ -157,10 +157,11 @@ static void create_services(void)
         .default_iterations = DEFAULT_ITERATIONS,
         .deep_limit_bits = UINT16_MAX};
     for (unsigned client = 0; client < CLIENTS; client++)
-        workspaces[client] =
-            (struct cpu_workspace){.ldpc = ldpc_cpu_create(client ? ISA_PORTABLE : ISA_FASTEST),
-                                   .signal = signal_cpu_create(NULL),
-                                   .emulator = emulator_cpu_create(ISA_FASTEST)};
+        workspaces[client] = (struct cpu_workspace){
+            .ldpc = ldpc_cpu_create(client ? ISA_PORTABLE : ISA_FASTEST),
+            /* Samples are compared bit for bit, and each instruction set rounds its own way. */
+            .signal = signal_cpu_create(ISA_FASTEST, NULL),
+            .emulator = emulator_cpu_create(ISA_FASTEST)};
 }
 
 static struct phyd_completion run(const struct phyd_job *request, unsigned client, uint8_t *arena)

@@ -1,6 +1,7 @@
 /* FFT, beamforming and OFDM through a daemon, against FFTW and the formulas of TS 38.211. */
 #include <math.h>
 
+#include "kernels/cpu/isa.h"
 #include "test/support/rig.h"
 #include "test/support/signal_model.h"
 
@@ -102,6 +103,18 @@ static void every_nr_size_transforms(void **state)
         for (unsigned threes = twos; threes <= 275; threes *= 3)
             for (unsigned prbs = threes; prbs <= 275; prbs *= 5)
                 run_size(*state, 12 * prbs);
+}
+
+/* Among them, each way to fill a vector's lanes and a square of vectors in part. */
+static void every_small_size_and_each_odd_power_transforms(void **state)
+{
+    static const unsigned powers[] = {625, 729, 59049, 78125, 84375, 93750};
+    if (test_backend() != PHYD_BACKEND_CPU)
+        skip();
+    for (unsigned points = 1; points <= 300; points++)
+        run_size(*state, points);
+    for (size_t i = 0; i < COUNT_OF(powers); i++)
+        run_size(*state, powers[i]);
 }
 
 /* A GPU's scratch buffer holds 524,288 samples. */
@@ -396,18 +409,54 @@ static struct phyd_job floats_to_shorts(struct rig *rig, unsigned points, unsign
                  .fft = {.input_format = PHYD_CF32, .points = points, .transforms = transforms}});
 }
 
+static const float edge_floats[] = {0.5F,  1.5F,     -0.5F,      -2.5F, 32767.49F, -32768.5F,
+                                    0.51F, 32767.5F, -32768.51F, 0,     1e30F,     -1e30F,
+                                    65536, -65536,   NAN,        NAN};
+static const int16_t edge_shorts[] = {0,      2, 0,     -2,     32767, -32768, 1, 32767,
+                                      -32768, 0, 32767, -32768, 32767, -32768, 0, 0};
+enum {
+    EDGE_SAMPLES = COUNT_OF(edge_floats) / 2,
+    UNCLIPPED_EDGE_SAMPLES = 3, /* the first */
+};
+
 /* A transform of one point only converts. */
 static void conversion_rounds_to_even_and_counts_each_clipped_sample_once(void **state)
 {
-    static const float input[] = {0.5F,  1.5F,     -0.5F,      -2.5F, 32767.49F, -32768.5F,
-                                  0.51F, 32767.5F, -32768.51F, 0,     1e30F,     -1e30F,
-                                  65536, -65536,   NAN,        NAN};
-    static const int16_t output[] = {0,      2, 0,     -2,     32767, -32768, 1, 32767,
-                                     -32768, 0, 32767, -32768, 32767, -32768, 0, 0};
-    struct phyd_job job = floats_to_shorts(*state, 1, COUNT_OF(input) / 2);
-    memcpy(rig_at(*state, job.input), input, sizeof input);
+    struct phyd_job job = floats_to_shorts(*state, 1, EDGE_SAMPLES);
+    memcpy(rig_at(*state, job.input), edge_floats, sizeof edge_floats);
     assert_int_equal(rig_expect(*state, &job, PHYD_OK).signal.clipped_samples, 5);
-    assert_memory_equal(rig_at(*state, job.output), output, sizeof output);
+    assert_memory_equal(rig_at(*state, job.output), edge_shorts, sizeof edge_shorts);
+}
+
+/* So does a weight of one. Each value has a symbol to itself, long enough for whole vectors. */
+static void conversion_is_the_same_amid_other_samples(void **state)
+{
+    enum {
+        SUBCARRIERS = 50,
+        PLACE = 21
+    };
+    struct rig *rig = *state;
+    struct phyd_job upload = rig_upload(
+        rig, (struct phyd_weights){.format = PHYD_CF32, .ports = 1, .antennas = 1, .groups = 1});
+    memcpy(rig_at(rig, upload.input), (float[]){1, 0}, upload.input.bytes);
+    rig_expect(rig, &upload, PHYD_OK);
+    for (size_t edge = 0; edge < EDGE_SAMPLES; edge++) {
+        struct phyd_job job =
+            rig_signal(rig, (struct phyd_job){.kind = PHYD_BEAMFORM,
+                                              .beamform = {.input_format = PHYD_CF32,
+                                                           .ports = 1,
+                                                           .antennas = 1,
+                                                           .subcarriers = SUBCARRIERS,
+                                                           .symbols = 1}});
+        float input[SUBCARRIERS][2] = {
+            [PLACE] = {edge_floats[2 * edge], edge_floats[2 * edge + 1]}};
+        int16_t output[SUBCARRIERS][2] = {
+            [PLACE] = {edge_shorts[2 * edge], edge_shorts[2 * edge + 1]}};
+        memcpy(rig_at(rig, job.input), input, sizeof input);
+        assert_int_equal(rig_expect(rig, &job, PHYD_OK).signal.clipped_samples,
+                         edge >= UNCLIPPED_EDGE_SAMPLES);
+        assert_memory_equal(rig_at(rig, job.output), output, sizeof output);
+    }
 }
 
 static void a_nan_or_an_infinity_spoils_its_own_transform_alone(void **state)
@@ -453,6 +502,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_nr_size_transforms),
+        RIG_TEST(every_small_size_and_each_odd_power_transforms),
         RIG_TEST(batches_of_any_length_transform),
         RIG_TEST(every_form_of_weights_precodes_and_combines),
         RIG_TEST(every_slot_follows_the_standards_formula),
@@ -463,11 +513,20 @@ int main(void)
         RIG_TEST(precoded_symbols_of_4096_points_are_right_in_every_form),
         RIG_TEST(full_scale_input_saturates),
         RIG_TEST(conversion_rounds_to_even_and_counts_each_clipped_sample_once),
+        RIG_TEST(conversion_is_the_same_amid_other_samples),
         RIG_TEST(a_nan_or_an_infinity_spoils_its_own_transform_alone),
         RIG_TEST(each_unplanned_size_is_logged_once),
     };
     plans_all = test_setting("PHYD_TEST_ALL_SIZES", 0) == 1;
-    phyd = test_daemon_start(plans_all ? SIZES_LINE(PLANNED) ", ofdm, prach, transform-precoding\n"
-                                       : SIZES_LINE(PLANNED) "\n");
-    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
+    int failed = 0;
+    enum isa widest = isa_choose(ISA_FASTEST);
+    for (enum isa isa = test_backend() == PHYD_BACKEND_CPU ? ISA_PORTABLE : widest; isa <= widest;
+         isa++) {
+        char ini[256];
+        snprintf(ini, sizeof ini, "[cpu]\nkernels = %s\n" SIZES_LINE(PLANNED) "%s\n", isa_name(isa),
+                 plans_all ? ", ofdm, prach, transform-precoding" : "");
+        phyd = test_daemon_start(ini);
+        failed += cmocka_run_group_tests_name(isa_name(isa), tests, NULL, rig_stop_daemon);
+    }
+    return failed;
 }

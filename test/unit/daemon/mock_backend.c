@@ -132,7 +132,7 @@ void mock_open(struct mock_backend *mock, unsigned capacity)
                  .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
         .capacity = capacity,
         .owner = pthread_self(),
-        .workspace = {ldpc_cpu_create(ISA_FASTEST), signal_cpu_create(NULL)},
+        .workspace = {ldpc_cpu_create(ISA_FASTEST), signal_cpu_create(ISA_FASTEST, NULL)},
     };
     if (!mock->base.harq_memory || !mock->base.weight_memory || mock->base.wake_fd < 0 ||
         !mock->workspace.ldpc || !mock->workspace.signal)

@@ -1,0 +1,84 @@
+/* Samples as the CPU computes on them: I apart from Q, so that a vector holds one or the other. */
+#ifndef KERNELS_SIGNAL_PLANES_H
+#define KERNELS_SIGNAL_PLANES_H
+
+#include "kernels/cpu/vector.h"
+#include "kernels/signal/names.h"
+#include "kernels/signal/sample.h"
+
+enum {
+    VECTOR_SAMPLES = VECTOR_BYTES / sizeof(float)
+};
+
+/* Each has room for a vector past its last sample, which may be read and overwritten. */
+struct planes {
+    float *i, *q;
+};
+
+struct vector_sample {
+    vector_f32 i, q;
+};
+
+static inline struct planes planes_from(struct planes planes, size_t first)
+{
+    return (struct planes){planes.i + first, planes.q + first};
+}
+
+static inline struct vector_sample planes_load(struct planes planes, size_t first)
+{
+    return (struct vector_sample){(vector_f32)vector_load_u64(planes.i + first),
+                                  (vector_f32)vector_load_u64(planes.q + first)};
+}
+
+static inline void planes_store(struct planes planes, size_t first, struct vector_sample value)
+{
+    vector_store_u64(planes.i + first, (vector_u64)value.i);
+    vector_store_u64(planes.q + first, (vector_u64)value.q);
+}
+
+static inline void planes_copy(struct planes to, struct planes from, size_t count)
+{
+    memcpy(to.i, from.i, count * sizeof *to.i);
+    memcpy(to.q, from.q, count * sizeof *to.q);
+}
+
+static inline void planes_clear(struct planes planes, size_t count)
+{
+    memset(planes.i, 0, count * sizeof *planes.i);
+    memset(planes.q, 0, count * sizeof *planes.q);
+}
+
+static inline struct vector_sample vector_sum(struct vector_sample a, struct vector_sample b)
+{
+    return (struct vector_sample){a.i + b.i, a.q + b.q};
+}
+
+static inline struct vector_sample vector_difference(struct vector_sample a, struct vector_sample b)
+{
+    return (struct vector_sample){a.i - b.i, a.q - b.q};
+}
+
+static inline struct vector_sample vector_add_scaled(struct vector_sample sum,
+                                                     struct vector_sample a, float scale)
+{
+    return (struct vector_sample){sum.i + a.i * scale, sum.q + a.q * scale};
+}
+
+static inline struct vector_sample vector_product(struct vector_sample a, struct vector_sample b)
+{
+    return (struct vector_sample){a.i * b.i - a.q * b.q, a.i * b.q + a.q * b.i};
+}
+
+static inline struct vector_sample vector_times(struct vector_sample a, struct sample b)
+{
+    return (struct vector_sample){a.i * b.i - a.q * b.q, a.i * b.q + a.q * b.i};
+}
+
+/* These two touch exactly `count` samples of each side. `format` is the array's. */
+void planes_read(struct planes to, const void *array, unsigned format, size_t first, size_t count);
+
+/* Writes the samples times `factor`, and returns how many were clipped. */
+unsigned planes_write(struct planes from, struct sample factor, void *array, unsigned format,
+                      size_t first, size_t count);
+
+#endif

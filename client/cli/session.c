@@ -23,7 +23,8 @@ enum {
 bool session_connect(struct session *session, struct phyd_options options, unsigned depth)
 {
     *session = (struct session){.patience_seconds = SESSION_PATIENCE_SECONDS};
-    options.socket = common_options.socket;
+    if (!options.socket)
+        options.socket = common_options.socket;
     options.flags = PHYD_NO_RECONNECT;
     if (phyd_connect(&options, &session->connection) < 0)
         return false;
@@ -44,11 +45,16 @@ static struct job_runner *new_runner(size_t harq_blocks, size_t weight_bytes)
     return runner;
 }
 
-static int open_local(struct session *session, uint64_t arena_bytes, const char *reason)
+void session_open_here(struct session *session, uint64_t arena_bytes)
 {
     *session = (struct session){.runner = new_runner(NR_MAX_BLOCKS, LOCAL_WEIGHT_BYTES),
                                 .arena = allocate(arena_bytes, 1),
                                 .arena_bytes = arena_bytes};
+}
+
+static int open_local(struct session *session, uint64_t arena_bytes, const char *reason)
+{
+    session_open_here(session, arena_bytes);
     if (!common_options.json)
         print_line("Running in this process (cpu)%s%s",
                    reason ? ", as there is no daemon to use: " : "", reason ? reason : ".");

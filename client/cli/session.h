@@ -40,7 +40,11 @@ int session_open_as(struct session *session, const char *name, uint64_t arena_by
  * where the jobs will run. */
 int session_open_either(struct session *session, uint64_t arena_bytes, unsigned depth);
 
-/* Connects without complaining: on failure, phyd_error() says why. It sets the options' socket. */
+/* A local session whatever the options say. */
+void session_open_here(struct session *session, uint64_t arena_bytes);
+
+/* Connects without complaining: on failure, phyd_error() says why. Options that name no socket
+ * take that of --socket. */
 bool session_connect(struct session *session, struct phyd_options options, unsigned depth);
 
 /* For another thread: the same arena, with a queue of its own, or else room for the soft bits of so

@@ -64,6 +64,7 @@ integration_tests = {
     'phyctl_outputs': {'cpu_only': true},
     'phyctl_replay': {},
     'phyctl_signal': {},
+    'phyctl_sweep': {},
     'phyctl_verdicts': {},
   },
   'offload': {

@@ -10,6 +10,7 @@
 #include "client/cli/bench/latency.h"
 #include "client/cli/bench/liftings.h"
 #include "client/cli/bench/run.h"
+#include "client/cli/bench/sweep.h"
 #include "client/cli/commands.h"
 #include "client/cli/fields.h"
 #include "client/cli/options.h"
@@ -31,10 +32,12 @@ struct request {
     bool kernel;
     const char *liftings;
     struct cells_request cells;
+    struct sweep_request sweep;
 };
 
 static const struct command_help help = {
-    .usage = "[CASE...]\n--kernel [--lifting ZC,...|all]\n--cells N|most [--beside LOAD]",
+    .usage = "[CASE...]\n--kernel [--lifting ZC,...|all]\n--cells N|most [--beside LOAD]\n"
+             "--sweep [--against SOCKET] [--shapes]",
     .text = "Measure the daemon as a polling client sees it, on random inputs, checking every "
             "output. This loads the daemon: don't run it beside a live cell.\v"
             "Latency runs from before a submit until its last completion is in hand. Gbit/s "
@@ -51,7 +54,8 @@ static struct request parse_request(int argc, char **argv)
         {.help = "Options:", .group = -1},
         {"seconds", "S", "Measure each case this long (default: 1)",
          TO_REAL(seconds, 0.001, MAX_SECONDS)},
-        {"count", "N", "Stop each case after N submits instead",
+        {"count", "N",
+         "Stop each case after N submits instead; with --sweep, each slot (default: 40)",
          TO_NUMBER(request.limit.submits, 1, UINT32_MAX)},
         {"kernel", NULL, "Time the CUDA decoder alone, with no daemon", TO_FLAG(request.kernel)},
         {"lifting", "ZC,...|all",
@@ -63,12 +67,14 @@ static struct request parse_request(int argc, char **argv)
         options_add(
             (struct option_row[]){{bench_cases[i].name, .help = bench_cases[i].summary}, {0}});
     cells_add_options(&request.cells);
+    sweep_add_options(&request.sweep);
     struct arguments names = options_parse(&help, argc, argv);
     for (unsigned i = 0; i < names.count; i++)
         request.chosen[bench_case_named(names.at[i]) - bench_cases] = true;
     request.any_chosen = names.count > 0;
     request.limit.duration_ns = (uint64_t)(seconds * (double)NS_PER_SECOND);
     cells_finish_options(&request.cells);
+    sweep_finish_options(&request.sweep);
 
     bool has_limit = request.limit.duration_ns || request.limit.submits;
     if (request.liftings && !request.kernel)
@@ -77,6 +83,10 @@ static struct request parse_request(int argc, char **argv)
         exit(bad_input("--kernel has fixed work: leave out cases, --seconds and --count"));
     if (request.cells.count && (request.kernel || request.any_chosen || request.limit.submits))
         exit(bad_input("--cells has its own work: leave out cases, --kernel and --count"));
+    if (request.sweep.is_wanted &&
+        (request.kernel || request.any_chosen || request.cells.count || request.limit.duration_ns))
+        exit(bad_input(
+            "--sweep has its own work: leave out cases, --cells, --kernel and --seconds"));
     if (!has_limit)
         request.limit.duration_ns = NS_PER_SECOND;
     return request;
@@ -253,6 +263,8 @@ int command_bench(int argc, char **argv)
     struct request request = parse_request(argc, argv);
     if (request.kernel)
         return launch_kernel_bench(request.liftings ? request.liftings : "384");
+    if (request.sweep.is_wanted)
+        return sweep_bench(&request.sweep, request.limit.submits);
     if (!request.cells.count)
         return run_cases(&request);
     cells_bench(&request.cells, request.limit.duration_ns);

@@ -8,5 +8,8 @@ bench_sources = files(
   'loads.c',
   'run.c',
   'signal.c',
+  'slot_image.c',
+  'slots.c',
+  'sweep.c',
   'traffic.c',
 )

@@ -1,0 +1,111 @@
+#include "client/cli/bench/slot_image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/bench/cases.h"
+#include "client/cli/local.h"
+#include "client/cli/report.h"
+
+enum {
+    SECOND_RV = 2,
+    MEAN_INT8_LLR = 32,
+    MEAN_INT16_LLR = 1000,
+};
+
+static void lay_out(struct slot_image *image, const struct slot *slot)
+{
+    *image = (struct slot_image){.slot = slot};
+    for (unsigned i = 0; i < slot->count; i++) {
+        struct phyd_job *job = &image->jobs[i];
+        *job = slot->blocks[i].job;
+        job->cookie = i;
+        reserve_job(&image->arena_bytes, job);
+        if (slot->blocks[i].reception == RECEPTION_REPEATED) {
+            image->earlier[image->earlier_count++] = *job;
+            job->ldpc.flags &= ~(uint32_t)PHYD_LDPC_NEW_DATA;
+            job->ldpc.rv = SECOND_RV;
+            reserve_job(&image->arena_bytes, job);
+        }
+    }
+}
+
+uint64_t slot_arena_bytes(const struct slot *slot)
+{
+    struct slot_image image;
+    lay_out(&image, slot);
+    return image.arena_bytes;
+}
+
+void slot_image_make(struct slot_image *image, const struct slot *slot)
+{
+    lay_out(image, slot);
+    image->arena = allocate(image->arena_bytes, 1);
+    memset(image->arena, BENCH_POISON, image->arena_bytes);
+    struct awgn air = {.random = ~slot->seed};
+    const struct phyd_job *earlier = image->earlier;
+    for (unsigned i = 0; i < slot->count; i++) {
+        const struct phyd_job *job = &image->jobs[i];
+        air.esn0_db = slot->blocks[i].esn0_db;
+        air.qm = job->ldpc.qm;
+        if (job->kind == PHYD_LDPC_DECODE)
+            awgn_set_magnitude(&air, job->ldpc.llr_format == PHYD_LLR_I8 ? MEAN_INT8_LLR
+                                                                         : MEAN_INT16_LLR);
+        image->expected[i] = local_fill_random(job, &air, image->arena);
+        if (slot->blocks[i].reception == RECEPTION_REPEATED)
+            local_transmit(earlier++, image->expected[i], &air, image->arena);
+    }
+}
+
+void slot_image_free(struct slot_image *image)
+{
+    for (unsigned i = 0; i < image->slot->count; i++)
+        free(image->expected[i]);
+    free(image->arena);
+}
+
+/* Returns the time that they took. */
+static uint64_t run_jobs(struct session *session, const struct phyd_job *jobs, unsigned count,
+                         struct phyd_completion *completions)
+{
+    uint64_t start_ns = phyd_now_ns();
+    int error = count ? session_run_all(session, jobs, count, completions) : 0;
+    uint64_t latency_ns = phyd_now_ns() - start_ns;
+    exit_unless_ok(session_explain(error));
+    for (unsigned i = 0; i < count; i++)
+        exit_unless_ok(require_result(&completions[i]));
+    return latency_ns;
+}
+
+struct slot_outcome slot_image_run(const struct slot_image *image, struct session *session)
+{
+    unsigned count = image->slot->count;
+    struct phyd_completion completions[SLOT_MAX_JOBS];
+    memcpy(session->arena, image->arena, image->arena_bytes);
+    run_jobs(session, image->earlier, image->earlier_count, completions);
+    struct slot_outcome outcome = {.latency_ns =
+                                       run_jobs(session, image->jobs, count, completions)};
+    for (const struct phyd_completion *done = completions; done < completions + count; done++) {
+        if (done->cookie >= count)
+            exit(check_failed("the daemon completed a job that was not in flight"));
+        struct phyd_span output = image->jobs[done->cookie].output;
+        if (done->status != PHYD_OK)
+            outcome.crc_failures++;
+        else if (memcmp(session->arena + output.offset, image->expected[done->cookie],
+                        output.bytes) != 0)
+            outcome.wrong_outputs++;
+    }
+    return outcome;
+}
+
+void slot_image_release(const struct slot_image *image, struct session *session)
+{
+    struct phyd_job releases[SLOT_MAX_UES];
+    struct phyd_completion completions[SLOT_MAX_UES];
+    unsigned count = 0;
+    for (const struct phyd_job *job = image->jobs; job < image->jobs + image->slot->count; job++)
+        if (job->kind == PHYD_LDPC_DECODE)
+            releases[count++] =
+                (struct phyd_job){.kind = PHYD_HARQ_RELEASE, .ldpc.harq_id = job->ldpc.harq_id};
+    run_jobs(session, releases, count, completions);
+}

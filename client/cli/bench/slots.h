@@ -1,0 +1,38 @@
+/* The slots of phyctl bench --sweep: what one cell submits at once. */
+#ifndef CLIENT_CLI_BENCH_SLOTS_H
+#define CLIENT_CLI_BENCH_SLOTS_H
+
+#include <phyd/job.h>
+#include <stdbool.h>
+
+enum {
+    SLOT_MAX_UES = 32, /* in each direction */
+    SLOT_MAX_JOBS = 2 * SLOT_MAX_UES,
+    SLOT_SHAPES = 21,
+};
+
+enum reception {
+    RECEPTION_GOOD,
+    RECEPTION_WEAK,     /* too weak to decode */
+    RECEPTION_REPEATED, /* as weak, and the second round */
+};
+
+struct slot_block {
+    struct phyd_job job; /* with no spans; a decode is the first round on its own HARQ id */
+    enum reception reception;
+    double esn0_db;
+};
+
+struct slot {
+    uint64_t seed; /* of its payloads and noise */
+    char text[96];
+    unsigned count;
+    struct slot_block blocks[SLOT_MAX_JOBS];
+};
+
+struct slot slot_at_random(uint64_t seed);
+
+/* The fixed, ordinary ones. */
+struct slot slot_of_shape(unsigned index);
+
+#endif

@@ -1,0 +1,222 @@
+#include "client/cli/bench/sweep.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "client/cli/bench/latency.h"
+#include "client/cli/bench/slot_image.h"
+#include "client/cli/options.h"
+#include "client/cli/progress.h"
+
+enum {
+    DEFAULT_SLOTS = 100,
+    MAX_SLOTS = 10000,
+    DEFAULT_SUBMITS = 40,
+    TURN_SUBMITS = 8,
+    SEEDS = 1000000000, /* of which one is taken by default */
+};
+
+/* The daemon is behind on a slot that takes longer than the peer's time with both of these. */
+#define BEHIND_SHARE 0.1
+#define BEHIND_US 3.0
+
+enum side {
+    DAEMON,
+    PEER,
+    SIDES,
+};
+
+struct row {
+    struct slot slot;
+    double median_us[SIDES];
+    unsigned crc_failures[SIDES]; /* in one submit */
+    uint64_t wrong_outputs[SIDES];
+};
+
+void sweep_add_options(struct sweep_request *request)
+{
+    options_add((struct option_row[]){
+        {.help = "Many different slots, beside a peer:", .group = 3},
+        {"sweep", NULL, "Time random slots of 1 to 32 UEs, and list the worst ratios first",
+         TO_FLAG(request->is_wanted)},
+        {"against", "SOCKET", "The peer is this other daemon (default: one core of this process)",
+         TO_TEXT(request->peer_socket)},
+        {"seed", "N", "Of the first slot; each later one adds 1 (default: a new one)",
+         TO_NUMBER(request->seed, 0, UINT32_MAX - MAX_SLOTS)},
+        {"slots", "N", "How many (default: 100)", TO_NUMBER(request->slots, 1, MAX_SLOTS)},
+        {"shapes", NULL, "Take 21 fixed, ordinary slots instead", TO_FLAG(request->has_shapes)},
+        {0}});
+}
+
+void sweep_finish_options(struct sweep_request *request)
+{
+    bool chooses_slots = option_is_given("seed") || request->slots;
+    if (!request->is_wanted && (chooses_slots || request->peer_socket || request->has_shapes))
+        exit(bad_input("--against, --seed, --shapes and --slots go with --sweep: add that"));
+    if (request->has_shapes && chooses_slots)
+        exit(bad_input("--shapes has fixed slots: leave out --seed and --slots"));
+    if (request->peer_socket && !*request->peer_socket)
+        exit(bad_input("--against is empty: give the path of another daemon's socket"));
+    if (!option_is_given("seed"))
+        request->seed = phyd_now_ns() % SEEDS;
+    if (!request->slots)
+        request->slots = request->has_shapes ? SLOT_SHAPES : DEFAULT_SLOTS;
+}
+
+static void open_sides(struct session sides[SIDES], const char *peer_socket, uint64_t arena_bytes)
+{
+    exit_unless_ok(session_open(&sides[DAEMON], arena_bytes, SLOT_MAX_JOBS));
+    struct phyd_options options = {.socket = peer_socket, .arena_bytes = arena_bytes};
+    if (!peer_socket)
+        session_open_here(&sides[PEER], arena_bytes);
+    else if (!session_connect(&sides[PEER], options, SLOT_MAX_JOBS))
+        exit(no_daemon("--against: %s", phyd_error()));
+    sides[DAEMON].waiting = sides[PEER].waiting = SESSION_POLLS;
+}
+
+/* The sides take turns, so that a noisy spell slows both. A turn's first submit wakes the daemon,
+ * and is not timed. */
+static void measure(struct row *row, struct session sides[SIDES], uint64_t submits)
+{
+    struct slot_image image;
+    slot_image_make(&image, &row->slot);
+    struct histogram *latency_ns = allocate(SIDES, sizeof *latency_ns);
+    while (latency_ns[PEER].count < submits) {
+        for (enum side side = DAEMON; side < SIDES; side++) {
+            for (unsigned i = 0; i <= TURN_SUBMITS && latency_ns[side].count < submits; i++) {
+                struct slot_outcome outcome = slot_image_run(&image, &sides[side]);
+                row->crc_failures[side] = outcome.crc_failures;
+                row->wrong_outputs[side] += outcome.wrong_outputs;
+                if (i > 0)
+                    histogram_add(&latency_ns[side], outcome.latency_ns);
+            }
+        }
+    }
+    for (enum side side = DAEMON; side < SIDES; side++) {
+        row->median_us[side] = percentile_us(&latency_ns[side], P50);
+        slot_image_release(&image, &sides[side]);
+    }
+    free(latency_ns);
+    slot_image_free(&image);
+}
+
+static double speedup(const struct row *row)
+{
+    return row->median_us[PEER] / row->median_us[DAEMON];
+}
+
+static bool is_behind(const struct row *row)
+{
+    return row->median_us[DAEMON] > row->median_us[PEER] * (1 + BEHIND_SHARE) + BEHIND_US;
+}
+
+static int by_speedup(const void *a, const void *b)
+{
+    return (speedup(a) > speedup(b)) - (speedup(a) < speedup(b));
+}
+
+static json_t *side_json(const struct row *row, enum side side)
+{
+    return json_pack("{s:f, s:i, s:I}", "p50_us", row->median_us[side], "crc_failures",
+                     (int)row->crc_failures[side], "wrong_outputs",
+                     (json_int_t)row->wrong_outputs[side]);
+}
+
+static void report_row(const struct row *row, bool has_seed)
+{
+    uint64_t bits = 0;
+    for (unsigned i = 0; i < row->slot.count; i++)
+        bits += row->slot.blocks[i].job.ldpc.tbs;
+    if (common_options.json) {
+        print_json(
+            json_pack("{s:s, s:o, s:s, s:i, s:I, s:o, s:o, s:f, s:b}", "case", "slot", "seed",
+                      has_seed ? json_integer((json_int_t)row->slot.seed) : json_null(), "work",
+                      row->slot.text, "jobs", (int)row->slot.count, "bits", (json_int_t)bits,
+                      "daemon", side_json(row, DAEMON), "peer", side_json(row, PEER), "speedup",
+                      speedup(row), "behind", is_behind(row)));
+        return;
+    }
+    printf("%8.2f %10.1f %9.1f %3u /%3u %9" PRIu64 "  ", speedup(row), row->median_us[DAEMON],
+           row->median_us[PEER], row->crc_failures[DAEMON], row->crc_failures[PEER], bits);
+    if (has_seed)
+        printf("seed %" PRIu64 ": ", row->slot.seed);
+    puts(row->slot.text);
+}
+
+static void report(const struct sweep_request *request, const struct row *rows,
+                   const struct session sides[SIDES])
+{
+    const char *backend = session_backend(&sides[DAEMON]);
+    const char *peer = request->peer_socket ? session_backend(&sides[PEER]) : "local";
+    if (!common_options.json)
+        printf("backend %s, against %s%s\nspeed-up daemon, us  peer, us  bad CRC      bits  slot\n",
+               backend, request->peer_socket ? "a daemon with backend " : "one core of phyctl",
+               request->peer_socket ? peer : "");
+    double log_sum = 0;
+    unsigned behind = 0;
+    for (const struct row *row = rows; row < rows + request->slots; row++) {
+        report_row(row, !request->has_shapes);
+        log_sum += log(speedup(row));
+        behind += is_behind(row);
+    }
+    double mean = exp(log_sum / request->slots);
+    if (common_options.json)
+        print_json(json_pack("{s:s, s:s, s:s, s:i, s:f, s:i}", "case", "sweep", "backend", backend,
+                             "peer_backend", peer, "slots", (int)request->slots, "speedup", mean,
+                             "slots_behind", (int)behind));
+    else
+        printf(
+            "The speed-up's geometric mean is %.2f. The daemon is over %.0f%% + %.0f us behind on "
+            "%u of %u slot%s.\n",
+            mean, 100 * BEHIND_SHARE, BEHIND_US, behind, request->slots, plural(request->slots));
+}
+
+static int judge(const struct row *rows, unsigned count)
+{
+    uint64_t wrong_outputs[SIDES] = {0}, decoded[SIDES] = {0};
+    for (const struct row *row = rows; row < rows + count; row++) {
+        unsigned decodes = 0;
+        for (unsigned i = 0; i < row->slot.count; i++)
+            decodes += row->slot.blocks[i].job.kind == PHYD_LDPC_DECODE;
+        for (enum side side = DAEMON; side < SIDES; side++) {
+            wrong_outputs[side] += row->wrong_outputs[side];
+            decoded[side] += decodes - row->crc_failures[side];
+        }
+    }
+    for (enum side side = DAEMON; side < SIDES; side++) {
+        const char *name = side == DAEMON ? "daemon" : "peer";
+        if (wrong_outputs[side])
+            return check_failed("the %s gave %" PRIu64 " wrong output%s as ok (run phyctl selftest "
+                                "on it)",
+                                name, wrong_outputs[side], plural(wrong_outputs[side]));
+        if (!decoded[side] && decoded[DAEMON] + decoded[PEER])
+            return check_failed("the %s decoded no block (run phyctl selftest on it)", name);
+    }
+    return STATUS_OK;
+}
+
+int sweep_bench(const struct sweep_request *request, uint64_t submits)
+{
+    struct row *rows = allocate(request->slots, sizeof *rows);
+    uint64_t arena_bytes = 0;
+    for (unsigned i = 0; i < request->slots; i++) {
+        rows[i].slot = request->has_shapes ? slot_of_shape(i) : slot_at_random(request->seed + i);
+        uint64_t bytes = slot_arena_bytes(&rows[i].slot);
+        arena_bytes = bytes > arena_bytes ? bytes : arena_bytes;
+    }
+    struct session sides[SIDES];
+    open_sides(sides, request->peer_socket, arena_bytes);
+    for (unsigned i = 0; i < request->slots; i++) {
+        progress_show_bar("sweep", (double)i / request->slots);
+        measure(&rows[i], sides, submits ? submits : DEFAULT_SUBMITS);
+    }
+    progress_clear();
+    qsort(rows, request->slots, sizeof *rows, by_speedup);
+    report(request, rows, sides);
+    int status = judge(rows, request->slots);
+    session_close(&sides[DAEMON]);
+    session_close(&sides[PEER]);
+    free(rows);
+    return status;
+}

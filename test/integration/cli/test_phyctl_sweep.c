@@ -1,0 +1,100 @@
+/* phyctl bench --sweep. No test needs either side to be the faster. */
+#include <math.h>
+
+#include "test/support/phyctl.h"
+
+static double real_at(const json_t *object, const char *key)
+{
+    return json_real_value(json_object_get(object, key));
+}
+
+/* Requires a report in order, with equal results on both sides. Returns its failed blocks. */
+static unsigned check_report(unsigned slots, const char *peer_backend)
+{
+    double previous = 0, log_sum = 0;
+    unsigned behind = 0, failures = 0;
+    for (unsigned i = 0; i < slots; i++) {
+        const json_t *slot = phyctl_json(i, slots + 1);
+        double daemon_us = real_at(json_object_get(slot, "daemon"), "p50_us");
+        double peer_us = real_at(json_object_get(slot, "peer"), "p50_us");
+        double speedup = real_at(slot, "speedup");
+        assert_true(fabs(speedup * daemon_us / peer_us - 1) < 1e-3);
+        assert_true(speedup >= previous);
+        assert_int_at(slot, "daemon/wrong_outputs", 0);
+        assert_int_at(slot, "daemon/crc_failures", number_at(slot, "peer/crc_failures"));
+        previous = speedup;
+        log_sum += log(speedup);
+        behind += json_is_true(json_object_get(slot, "behind"));
+        failures += number_at(slot, "daemon/crc_failures");
+    }
+    const json_t *summary = phyctl_json(slots, slots + 1);
+    assert_text_at(summary, "backend", phyd_backend_name(test_backend()));
+    assert_text_at(summary, "peer_backend", peer_backend);
+    assert_int_at(summary, "slots_behind", behind);
+    assert_true(fabs(log(real_at(summary, "speedup")) - log_sum / slots) < 1e-3);
+    return failures;
+}
+
+static void of_the_shapes_only_the_weak_one_fails(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --sweep --shapes --count 1 --json");
+    assert_int_equal(check_report(21, "local"), 1);
+}
+
+static void a_seed_gives_its_slot_again(void **state)
+{
+    (void)state;
+    struct test_daemon *peer = test_daemon_start(NULL);
+    phyctl(0, "bench --sweep --seed 1 --slots 12 --count 2 --against %s --json", peer->socket);
+    assert_true(check_report(12, phyd_backend_name(test_backend())) > 0);
+    test_daemon_stop(peer);
+
+    json_t *worst = json_incref(phyctl_json(0, 13));
+    phyctl(0, "bench --sweep --seed %.0f --slots 1 --count 1 --json", number_at(worst, "seed"));
+    const json_t *again = phyctl_json(0, 2);
+    assert_int_at(again, "bits", number_at(worst, "bits"));
+    assert_int_at(again, "daemon/crc_failures", number_at(worst, "daemon/crc_failures"));
+    json_decref(worst);
+}
+
+static void a_faulty_side_is_named(void **state)
+{
+    (void)state;
+    struct test_daemon *faulty = test_daemon_start_faulty(NULL, "phyctl");
+    phyctl(1, "bench --sweep --seed 1 --slots 4 --count 1 --against %s", faulty->socket);
+    assert_contains(phyctl_err, "the peer gave ");
+    phyctl(1, "bench --sweep --seed 1 --slots 4 --count 1 --socket %s", faulty->socket);
+    assert_contains(phyctl_err, "the daemon gave ");
+    test_daemon_stop(faulty);
+
+    phyctl(3, "bench --sweep --against absent.sock");
+    assert_contains(phyctl_err, "--against: ");
+}
+
+static void bad_usage_is_named(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"--seed 0", "go with --sweep"},
+        {"--shapes", "go with --sweep"},
+        {"--sweep --slots 0", "--slots"},
+        {"--sweep --against=", "--against is empty"},
+        {"--sweep --shapes --seed 1", "has fixed slots"},
+        {"--sweep msg3", "has its own work"},
+        {"--sweep --seconds 1", "has its own work"},
+    };
+    phyctl_refuses_each("bench", cases, COUNT_OF(cases));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(of_the_shapes_only_the_weak_one_fails),
+        cmocka_unit_test(a_seed_gives_its_slot_again),
+        cmocka_unit_test(a_faulty_side_is_named),
+        cmocka_unit_test(bad_usage_is_named),
+    };
+    phyd = test_daemon_start(NULL);
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
+}

@@ -21,7 +21,7 @@ const struct gpu_kind *gpu_kind_of(const struct job *job)
     case FAMILY_SIGNAL:
         return &signal;
     case FAMILY_WEIGHTS:
-        return job->request.kind == PHYD_WEIGHTS_UPLOAD ? &upload : &cpu_only;
+        return &upload;
     case FAMILY_CHANNEL:
         return &channel;
     default:

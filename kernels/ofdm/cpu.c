@@ -7,6 +7,13 @@ static unsigned before_wrap(const struct signal_layout *layout)
     return min_unsigned(layout->subcarriers, layout->points - layout->first_bin);
 }
 
+static void scale(struct planes to, struct planes from, struct sample factor, size_t count)
+{
+    for (size_t n = 0; n < count; n += VECTOR_SAMPLES)
+        planes_store(to, n, vector_times(planes_load(from, n), factor));
+}
+
+/* The factor comes before the transform, so that the prefix is an exact copy of the tail. */
 void ofdm_modulate(struct row *row, unsigned stream, struct planes subcarriers)
 {
     const struct signal_layout *layout = &row->task->layout;
@@ -16,15 +23,15 @@ void ofdm_modulate(struct row *row, unsigned stream, struct planes subcarriers)
     unsigned lower = before_wrap(layout), upper = layout->subcarriers - lower;
     unsigned lower_end = layout->first_bin + lower;
 
-    planes_copy(points, planes_from(subcarriers, lower), upper);
+    scale(points, planes_from(subcarriers, lower), factor, upper);
     planes_clear(planes_from(points, upper), layout->first_bin - upper);
-    planes_copy(planes_from(points, layout->first_bin), subcarriers, lower);
+    scale(planes_from(points, layout->first_bin), subcarriers, factor, lower);
     planes_clear(planes_from(points, lower_end), layout->points - lower_end);
     row_transform(row);
     row_write(row, stream, symbol.first_sample, symbol.prefix_samples,
-              planes_from(points, layout->points - symbol.prefix_samples), factor);
+              planes_from(points, layout->points - symbol.prefix_samples), sample_of(1, 0));
     row_write(row, stream, symbol.first_sample + symbol.prefix_samples, layout->points, points,
-              factor);
+              sample_of(1, 0));
 }
 
 /* What the window takes of the prefix goes to the end, whose copy it is. So an early window turns

@@ -290,7 +290,7 @@ static void bad_input_names_what_was_expected(void **state)
         {"ofdm --numerology 1 --points 200 grid.npy", "multiple of 128"},
         {"ofdm --numerology 0 --slot 10 grid.npy", "of slot 10"},
         {"ofdm --numerology 1 --subcarriers 24 grid.npy", "makes its last axis 24"},
-        {"ofdm --numerology 1 --shape 1,2 vast.cf32", "overflows single"},
+        {"ofdm --numerology 1 --shape 1,2 --gain 1e3 vast.cf32", "overflows single"},
         {"ofdm --numerology 1 symbol.cs16", "(see --shape)"},
         {"ofdm --numerology 1 --demodulate symbol.cs16", "add --subcarriers"},
         {"ofdm --numerology 1 --demodulate --subcarriers 24 grid.npy",

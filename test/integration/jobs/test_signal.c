@@ -236,6 +236,30 @@ static void every_bandwidth_follows_the_standards_formula(void **state)
                       true);
 }
 
+static void a_prefix_is_an_exact_copy_of_its_symbols_tail(void **state)
+{
+    enum {
+        POINTS = 256,
+        PREFIX = 20,
+        ANTENNAS = 64
+    };
+    if (test_backend() != PHYD_BACKEND_CPU)
+        skip();
+    struct phyd_job job = rig_signal(*state, (struct phyd_job){.kind = PHYD_OFDM_MODULATE,
+                                                               .ofdm = {.output_format = PHYD_CF32,
+                                                                        .antennas = ANTENNAS,
+                                                                        .subcarriers = 180,
+                                                                        .symbols = 1,
+                                                                        .carrier_hz = 3619201000,
+                                                                        .points = POINTS}});
+    rig_expect_ok(*state, &job);
+    const uint8_t *symbol = rig_at(*state, job.output);
+    for (unsigned antenna = 0; antenna < ANTENNAS; antenna++) {
+        assert_memory_equal(symbol, symbol + sizeof(float[POINTS][2]), sizeof(float[PREFIX][2]));
+        symbol += sizeof(float[PREFIX + POINTS][2]);
+    }
+}
+
 static void whole_slots_of_273_prbs_are_right(void **state)
 {
     struct phyd_ofdm ofdm = {.ports = 8,
@@ -507,6 +531,7 @@ int main(void)
         RIG_TEST(every_form_of_weights_precodes_and_combines),
         RIG_TEST(every_slot_follows_the_standards_formula),
         RIG_TEST(every_bandwidth_follows_the_standards_formula),
+        RIG_TEST(a_prefix_is_an_exact_copy_of_its_symbols_tail),
         RIG_TEST(whole_slots_of_273_prbs_are_right),
         RIG_TEST(the_largest_symbols_are_right),
         RIG_TEST(random_jobs_of_every_class_run_at_once),

@@ -8,7 +8,7 @@ enum isa {
     ISA_FASTEST, /* that this processor has */
     ISA_MODEL,   /* a family's scalar definition, which is slow; portable if it has none */
     ISA_PORTABLE,
-    ISA_AVX2,   /* with BMI2, FMA and PCLMUL */
+    ISA_AVX2,   /* with BMI2, PCLMUL and, where a family allows it, FMA */
     ISA_AVX512, /* F, BW, DQ and VL */
     ISAS,
 };

@@ -6,6 +6,11 @@
 
 #include "kernels/signal/path.h"
 
+enum {
+    /* A transform fills a square of vectors, which for so few points is mostly padding. */
+    MOST_NARROW_POINTS = 16,
+};
+
 struct sized_plan {
     uint32_t points;
     struct fft_plan *plan;
@@ -53,6 +58,12 @@ void signal_cpu_destroy(struct signal_cpu *cpu)
         munmap(cpu, cpu_bytes(cpu->path));
 }
 
+/* The portable path needs no more memory than a wider one. */
+static const struct signal_path *path_for(const struct signal_cpu *cpu, uint32_t points)
+{
+    return points && points <= MOST_NARROW_POINTS ? &signal_path_portable : cpu->path;
+}
+
 struct signal_cpu_plans *signal_cpu_plans_create(enum isa isa, const unsigned *sizes,
                                                  unsigned count)
 {
@@ -61,13 +72,14 @@ struct signal_cpu_plans *signal_cpu_plans_create(enum isa isa, const unsigned *s
         cpu ? calloc(1, sizeof *plans + count * sizeof *plans->sizes) : NULL;
     while (plans && plans->count < count) {
         uint32_t points = sizes[plans->count];
+        const struct signal_path *path = path_for(cpu, points);
         void *plan;
-        if (posix_memalign(&plan, SIGNAL_PATH_ALIGNMENT, cpu->path->plan_bytes(points))) {
+        if (posix_memalign(&plan, SIGNAL_PATH_ALIGNMENT, path->plan_bytes(points))) {
             signal_cpu_plans_destroy(plans);
             plans = NULL;
             errno = ENOMEM;
         } else {
-            cpu->path->plan(plan, points, cpu->memory);
+            path->plan(plan, points, cpu->memory);
             plans->sizes[plans->count++] = (struct sized_plan){points, plan};
         }
     }
@@ -88,7 +100,7 @@ static const struct fft_plan *plan_for(struct signal_cpu *cpu, uint32_t points)
         if (cpu->shared->sizes[i].points == points)
             return cpu->shared->sizes[i].plan;
     if (cpu->own.points != points)
-        cpu->path->plan(cpu->own.plan, points, cpu->memory);
+        path_for(cpu, points)->plan(cpu->own.plan, points, cpu->memory);
     cpu->own.points = points;
     return cpu->own.plan;
 }
@@ -97,5 +109,6 @@ unsigned signal_cpu_run(struct signal_cpu *cpu, const struct signal_task *task,
                         struct row_range rows)
 {
     uint32_t points = task->layout.points;
-    return cpu->path->run(task, points ? plan_for(cpu, points) : NULL, rows, cpu->memory);
+    return path_for(cpu, points)
+        ->run(task, points ? plan_for(cpu, points) : NULL, rows, cpu->memory);
 }

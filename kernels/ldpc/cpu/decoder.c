@@ -12,7 +12,8 @@ enum {
 
 _Static_assert(FACTOR <= INT16_MAX, "vector_scale() must give ldpc_normalise()");
 _Static_assert(LDPC_CERTAIN + LDPC_DEEP_MAX_POSTERIOR <= INT16_MAX, "posteriors must not wrap");
-
+_Static_assert(LDPC_HIGHEST_PRIOR_LIMIT <= LDPC_LIMIT, "a row's own prior caps its magnitudes");
+_Static_assert(LDPC_FACTOR == 1473 && LDPC_LIMIT <= 186, "~FACTOR must round as -FACTOR does");
 _Static_assert(DECODER_PLANES *DECODER_PLANE_ROOM <= INT16_MAX, "offsets must fit their lanes");
 
 static const uint8_t row_orders[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_BG2_ROW_ORDER}};

@@ -22,6 +22,10 @@ isas = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mbmi2', '-mpclmul']
   avx512 = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512']
+  if cc.get_id() == 'gcc' and get_option('b_sanitize').contains('address')
+    # GCC 12 aligns the frames that find a use after return to only 32 bytes.
+    avx512 += '--param=asan-use-after-return=0'
+  endif
   isas += {
     'avx2': ['-DISA_NAME=avx2', '-DVECTOR_BYTES=32', avx2],
     'avx512': ['-DISA_NAME=avx512', '-DVECTOR_BYTES=64', avx2, avx512],

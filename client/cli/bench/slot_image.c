@@ -64,41 +64,41 @@ void slot_image_free(struct slot_image *image)
     free(image->arena);
 }
 
-/* Returns the time that they took. */
-static uint64_t run_jobs(struct session *session, const struct phyd_job *jobs, unsigned count,
-                         struct phyd_completion *completions)
+static int run_jobs(struct session *session, const struct phyd_job *jobs, unsigned count,
+                    struct phyd_completion *completions)
 {
-    uint64_t start_ns = phyd_now_ns();
-    int error = count ? session_run_all(session, jobs, count, completions) : 0;
-    uint64_t latency_ns = phyd_now_ns() - start_ns;
-    exit_unless_ok(session_explain(error));
-    for (unsigned i = 0; i < count; i++)
-        exit_unless_ok(require_result(&completions[i]));
-    return latency_ns;
+    int status =
+        count ? session_explain(session_run_all(session, jobs, count, completions)) : STATUS_OK;
+    for (unsigned i = 0; status == STATUS_OK && i < count; i++)
+        status = require_result(&completions[i]);
+    return status;
 }
 
-struct slot_outcome slot_image_run(const struct slot_image *image, struct session *session)
+int slot_image_run(const struct slot_image *image, struct session *session,
+                   struct slot_outcome *outcome)
 {
     unsigned count = image->slot->count;
     struct phyd_completion completions[SLOT_MAX_JOBS];
     memcpy(session->arena, image->arena, image->arena_bytes);
-    run_jobs(session, image->earlier, image->earlier_count, completions);
-    struct slot_outcome outcome = {.latency_ns =
-                                       run_jobs(session, image->jobs, count, completions)};
-    for (const struct phyd_completion *done = completions; done < completions + count; done++) {
-        if (done->cookie >= count)
-            exit(check_failed("the daemon completed a job that was not in flight"));
-        struct phyd_span output = image->jobs[done->cookie].output;
-        if (done->status != PHYD_OK)
-            outcome.crc_failures++;
-        else if (memcmp(session->arena + output.offset, image->expected[done->cookie],
-                        output.bytes) != 0)
-            outcome.wrong_outputs++;
+    int status = run_jobs(session, image->earlier, image->earlier_count, completions);
+    uint64_t start_ns = phyd_now_ns();
+    if (status == STATUS_OK)
+        status = run_jobs(session, image->jobs, count, completions);
+    *outcome = (struct slot_outcome){.latency_ns = phyd_now_ns() - start_ns};
+    for (unsigned i = 0; status == STATUS_OK && i < count; i++) {
+        uint64_t block = completions[i].cookie;
+        if (block >= count)
+            return check_failed("the daemon completed a job that was not in flight");
+        struct phyd_span output = image->jobs[block].output;
+        if (completions[i].status != PHYD_OK)
+            outcome->crc_failures++;
+        else if (memcmp(session->arena + output.offset, image->expected[block], output.bytes) != 0)
+            outcome->wrong_outputs++;
     }
-    return outcome;
+    return status;
 }
 
-void slot_image_release(const struct slot_image *image, struct session *session)
+int slot_image_release(const struct slot_image *image, struct session *session)
 {
     struct phyd_job releases[SLOT_MAX_UES];
     struct phyd_completion completions[SLOT_MAX_UES];
@@ -107,5 +107,5 @@ void slot_image_release(const struct slot_image *image, struct session *session)
         if (job->kind == PHYD_LDPC_DECODE)
             releases[count++] =
                 (struct phyd_job){.kind = PHYD_HARQ_RELEASE, .ldpc.harq_id = job->ldpc.harq_id};
-    run_jobs(session, releases, count, completions);
+    return run_jobs(session, releases, count, completions);
 }

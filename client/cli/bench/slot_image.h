@@ -27,10 +27,11 @@ struct slot_outcome {
 };
 
 /* Writes the arena, runs the earlier rounds, times the slot's one submit, and checks its outputs.
- * A job that gives no result ends the program. */
-struct slot_outcome slot_image_run(const struct slot_image *image, struct session *session);
+ * It returns an enum exit_status, which is not about the outputs, and so does the next. */
+int slot_image_run(const struct slot_image *image, struct session *session,
+                   struct slot_outcome *outcome);
 
 /* Gives back the soft bits that its failed blocks left. */
-void slot_image_release(const struct slot_image *image, struct session *session);
+int slot_image_release(const struct slot_image *image, struct session *session);
 
 #endif

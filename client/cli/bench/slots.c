@@ -12,7 +12,7 @@ enum {
     FEWEST_SYMBOLS = 4,
     DMRS_SYMBOL_RES = 12,
     MAX_LAYERS = 4,
-    SHAPE_ITERATIONS = 8,
+    ITERATIONS = 8, /* stated, so that each side's own default does not count */
     MIXED_UES = 16,
     ONE_IN_WEAK = 10, /* and as many are repeated */
 };
@@ -83,6 +83,7 @@ static void add_decode(struct slot *slot, struct phyd_ldpc ldpc, enum reception 
 {
     ldpc.flags = PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA;
     ldpc.harq_id = slot->count;
+    ldpc.max_iterations = ITERATIONS;
     double capacity_db = 10 * log10(exp2(ldpc.qm * rate_of(&ldpc)) - 1);
     /* About where 99% of blocks decode. */
     double needed_db = capacity_db + 2.5 + ldpc.qm / 4.0;
@@ -188,7 +189,6 @@ static void add_to_shape(struct slot *slot, const struct shape *shape, struct ph
         return;
     }
     ldpc.llr_format = PHYD_LLR_I16;
-    ldpc.max_iterations = SHAPE_ITERATIONS;
     add_decode(slot, ldpc, shape->reception, 0);
 }
 

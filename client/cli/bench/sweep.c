@@ -27,6 +27,8 @@ enum side {
     SIDES,
 };
 
+static const char *const side_names[SIDES] = {"daemon", "peer"};
+
 struct row {
     struct slot slot;
     double median_us[SIDES];
@@ -75,30 +77,43 @@ static void open_sides(struct session sides[SIDES], const char *peer_socket, uin
     sides[DAEMON].waiting = sides[PEER].waiting = SESSION_POLLS;
 }
 
-/* The sides take turns, so that a noisy spell slows both. A turn's first submit wakes the daemon,
- * and is not timed. */
-static void measure(struct row *row, struct session sides[SIDES], uint64_t submits)
+/* Its first submit wakes the daemon, and is not timed. */
+static int take_turn(struct row *row, enum side side, const struct slot_image *image,
+                     struct session *session, struct histogram *latency_ns, uint64_t submits)
+{
+    for (unsigned i = 0; i <= TURN_SUBMITS && latency_ns->count < submits; i++) {
+        struct slot_outcome outcome;
+        int status = slot_image_run(image, session, &outcome);
+        if (status != STATUS_OK)
+            return status;
+        row->crc_failures[side] = outcome.crc_failures;
+        row->wrong_outputs[side] += outcome.wrong_outputs;
+        if (i > 0)
+            histogram_add(latency_ns, outcome.latency_ns);
+    }
+    row->median_us[side] = percentile_us(latency_ns, P50);
+    return slot_image_release(image, session);
+}
+
+/* The sides take turns, so that a noisy spell slows both. */
+static int measure(struct row *row, struct session sides[SIDES], uint64_t submits, bool has_seed)
 {
     struct slot_image image;
     slot_image_make(&image, &row->slot);
     struct histogram *latency_ns = allocate(SIDES, sizeof *latency_ns);
-    while (latency_ns[PEER].count < submits) {
-        for (enum side side = DAEMON; side < SIDES; side++) {
-            for (unsigned i = 0; i <= TURN_SUBMITS && latency_ns[side].count < submits; i++) {
-                struct slot_outcome outcome = slot_image_run(&image, &sides[side]);
-                row->crc_failures[side] = outcome.crc_failures;
-                row->wrong_outputs[side] += outcome.wrong_outputs;
-                if (i > 0)
-                    histogram_add(&latency_ns[side], outcome.latency_ns);
-            }
-        }
+    int status = STATUS_OK;
+    enum side side = PEER;
+    while (status == STATUS_OK && latency_ns[PEER].count < submits) {
+        side = side == PEER ? DAEMON : PEER;
+        status = take_turn(row, side, &image, &sides[side], &latency_ns[side], submits);
     }
-    for (enum side side = DAEMON; side < SIDES; side++) {
-        row->median_us[side] = percentile_us(&latency_ns[side], P50);
-        slot_image_release(&image, &sides[side]);
-    }
+    if (status != STATUS_OK && has_seed)
+        complain("that was the %s, in the slot of seed %" PRIu64, side_names[side], row->slot.seed);
+    else if (status != STATUS_OK)
+        complain("that was the %s, in the slot '%s'", side_names[side], row->slot.text);
     free(latency_ns);
     slot_image_free(&image);
+    return status;
 }
 
 static double speedup(const struct row *row)
@@ -144,7 +159,7 @@ static void report_row(const struct row *row, bool has_seed)
     puts(row->slot.text);
 }
 
-static void report(const struct sweep_request *request, const struct row *rows,
+static void report(const struct sweep_request *request, const struct row *rows, unsigned count,
                    const struct session sides[SIDES])
 {
     const char *backend = session_backend(&sides[DAEMON]);
@@ -155,21 +170,21 @@ static void report(const struct sweep_request *request, const struct row *rows,
                request->peer_socket ? peer : "");
     double log_sum = 0;
     unsigned behind = 0;
-    for (const struct row *row = rows; row < rows + request->slots; row++) {
+    for (const struct row *row = rows; row < rows + count; row++) {
         report_row(row, !request->has_shapes);
         log_sum += log(speedup(row));
         behind += is_behind(row);
     }
-    double mean = exp(log_sum / request->slots);
+    double mean = exp(log_sum / count);
     if (common_options.json)
         print_json(json_pack("{s:s, s:s, s:s, s:i, s:f, s:i}", "case", "sweep", "backend", backend,
-                             "peer_backend", peer, "slots", (int)request->slots, "speedup", mean,
+                             "peer_backend", peer, "slots", (int)count, "speedup", mean,
                              "slots_behind", (int)behind));
     else
         printf(
             "The speed-up's geometric mean is %.2f. The daemon is over %.0f%% + %.0f us behind on "
             "%u of %u slot%s.\n",
-            mean, 100 * BEHIND_SHARE, BEHIND_US, behind, request->slots, plural(request->slots));
+            mean, 100 * BEHIND_SHARE, BEHIND_US, behind, count, plural(count));
 }
 
 static int judge(const struct row *rows, unsigned count)
@@ -185,7 +200,7 @@ static int judge(const struct row *rows, unsigned count)
         }
     }
     for (enum side side = DAEMON; side < SIDES; side++) {
-        const char *name = side == DAEMON ? "daemon" : "peer";
+        const char *name = side_names[side];
         if (wrong_outputs[side])
             return check_failed("the %s gave %" PRIu64 " wrong output%s as ok (run phyctl selftest "
                                 "on it)",
@@ -193,6 +208,10 @@ static int judge(const struct row *rows, unsigned count)
         if (!decoded[side] && decoded[DAEMON] + decoded[PEER])
             return check_failed("the %s decoded no block (run phyctl selftest on it)", name);
     }
+    if (decoded[DAEMON] != decoded[PEER])
+        complain("warning: the daemon decoded %" PRIu64 " blocks and the peer %" PRIu64
+                 ", so their work differed",
+                 decoded[DAEMON], decoded[PEER]);
     return STATUS_OK;
 }
 
@@ -207,14 +226,20 @@ int sweep_bench(const struct sweep_request *request, uint64_t submits)
     }
     struct session sides[SIDES];
     open_sides(sides, request->peer_socket, arena_bytes);
-    for (unsigned i = 0; i < request->slots; i++) {
-        progress_show_bar("sweep", (double)i / request->slots);
-        measure(&rows[i], sides, submits ? submits : DEFAULT_SUBMITS);
+    int status = STATUS_OK;
+    unsigned done = 0;
+    while (status == STATUS_OK && done < request->slots) {
+        progress_show_bar("sweep", (double)done / request->slots);
+        status =
+            measure(&rows[done], sides, submits ? submits : DEFAULT_SUBMITS, !request->has_shapes);
+        done += status == STATUS_OK;
     }
     progress_clear();
-    qsort(rows, request->slots, sizeof *rows, by_speedup);
-    report(request, rows, sides);
-    int status = judge(rows, request->slots);
+    qsort(rows, done, sizeof *rows, by_speedup);
+    if (done)
+        report(request, rows, done, sides);
+    int verdict = judge(rows, done);
+    status = status == STATUS_OK ? verdict : status;
     session_close(&sides[DAEMON]);
     session_close(&sides[PEER]);
     free(rows);

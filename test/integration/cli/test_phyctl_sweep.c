@@ -72,6 +72,16 @@ static void a_faulty_side_is_named(void **state)
     assert_contains(phyctl_err, "--against: ");
 }
 
+static void a_refusal_names_its_side_and_keeps_the_finished_slots(void **state)
+{
+    (void)state;
+    struct test_daemon *small = test_daemon_start("[harq]\nclient_quota_mib = 1\n");
+    phyctl(1, "bench --sweep --shapes --count 1 --against %s", small->socket);
+    assert_contains(phyctl_err, "that was the peer, in the slot 'decode ");
+    assert_contains(phyctl_out, "decode QPSK at 0.3, 4 PRBs");
+    test_daemon_stop(small);
+}
+
 static void bad_usage_is_named(void **state)
 {
     (void)state;
@@ -93,6 +103,7 @@ int main(void)
         cmocka_unit_test(of_the_shapes_only_the_weak_one_fails),
         cmocka_unit_test(a_seed_gives_its_slot_again),
         cmocka_unit_test(a_faulty_side_is_named),
+        cmocka_unit_test(a_refusal_names_its_side_and_keeps_the_finished_slots),
         cmocka_unit_test(bad_usage_is_named),
     };
     phyd = test_daemon_start(NULL);

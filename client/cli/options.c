@@ -190,7 +190,7 @@ struct arguments options_parse(const struct command_help *help, int argc, char *
     parse_arguments(&argp, argc, argv, (void *)help);
     free(options);
     if (common_options.local && common_options.socket)
-        exit(bad_input("--local uses no daemon: leave out it or --socket"));
+        exit(bad_input("--local uses no daemon: leave out either --local or --socket"));
     return arguments;
 }
 

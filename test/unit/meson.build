@@ -57,6 +57,7 @@ unit_tests = {
     'bench_signal': {},
     'bler_rate': {},
     'diagnosis': {},
+    'diagnosis_demapper': {},
     'diagnosis_odd': {},
     'diagnosis_radio': {},
     'diagnosis_snr': {},

@@ -189,7 +189,10 @@ static void take_back_luck(struct inquiry *inquiry)
 /* Gives a verdict, or else leaves a finding that has been fitted to the rounds. */
 static void search(struct inquiry *inquiry)
 {
-    if ((inquiry->result->explained || search_coding(inquiry)) && fit_rounds(inquiry)) {
+    bool is_found = (inquiry->result->explained || search_coding(inquiry)) && fit_rounds(inquiry);
+    if (search_axes(inquiry))
+        is_found = fit_rounds(inquiry);
+    if (is_found) {
         take_back_luck(inquiry);
         return;
     }
@@ -229,6 +232,7 @@ static void report_corrections(struct inquiry *inquiry, unsigned present)
         report->inverted = found->inverted >> round & 1;
         report->left_out = heard && !(found->rounds >> round & 1);
     }
+    result->axes = found->axes;
     result->soft_in_left_out = inquiry->given.with_soft_in && !found->with_soft_in;
     if (result->changes & DIAGNOSIS_CHANGED_SCRAMBLING)
         result->scrambling = search_scrambling_fault(inquiry);

@@ -156,6 +156,15 @@ enum diagnosis_change {
     DIAGNOSIS_CHANGED_SCRAMBLING = 1 << 10, /* see diagnosis.scrambling */
     DIAGNOSIS_CHANGED_ROUNDS = 1 << 11,     /* see each round's `left_out`, and soft_in_left_out */
     DIAGNOSIS_CHANGED_OUTLIERS = 1 << 12,   /* each round's outliers were erased */
+    DIAGNOSIS_CHANGED_AXES = 1 << 13,       /* see diagnosis.axes */
+};
+
+/* What is done to each point that the demapper gave, in this order. */
+enum diagnosis_axes {
+    DIAGNOSIS_EXCHANGES_I_AND_Q = 1 << 0,
+    DIAGNOSIS_NEGATES_I = 1 << 1,
+    DIAGNOSIS_NEGATES_Q = 1 << 2,
+    DIAGNOSIS_ALL_AXES = (1 << 3) - 1,
 };
 
 enum diagnosis_pattern_kind {
@@ -224,6 +233,7 @@ struct diagnosis {
      * below 2^-evidence_bits. */
     double evidence_bits;
     unsigned changes; /* enum diagnosis_change */
+    unsigned axes;    /* enum diagnosis_axes */
     struct diagnosis_scrambling scrambling;
     bool soft_in_left_out;
     /* Most significant bit first, without CRCs. NULL if some code block still fails. */

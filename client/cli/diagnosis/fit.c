@@ -233,8 +233,14 @@ bool fit_rounds(struct inquiry *inquiry)
     }
 
     drop_accidental_remedy(inquiry, inquiry->finding->hypothesis.rounds & ~others);
+    const struct hypothesis *found = &inquiry->finding->hypothesis;
+    if (trial_changes(inquiry, found) & (SENDING_CHANGES | DIAGNOSIS_CHANGED_OUTLIERS) &&
+        fit_leaves_a_bit_lost(inquiry, found->rounds & ~others)) {
+        inquiry->result->explained = false;
+        return false;
+    }
 
-    unsigned carrying = rounds_that_carry(inquiry, &inquiry->finding->hypothesis);
+    unsigned carrying = rounds_that_carry(inquiry, found);
     ROUNDS_FOREACH (round, inquiry->given.rounds) {
         enum diagnosis_fit fit =
             carrying >> round & 1 ? DIAGNOSIS_FIT_CARRIES : DIAGNOSIS_FIT_UNRELATED;

@@ -9,4 +9,8 @@
  * If the rounds show that its change was only luck, it drops the finding and returns false. */
 bool fit_rounds(struct inquiry *inquiry);
 
+/* Whether, in one of the rounds, some bit of the modulation symbols shows no trace of the finding
+ * although its LLRs are as sure as those of a bit that does. */
+bool fit_leaves_a_bit_lost(struct inquiry *inquiry, unsigned rounds);
+
 #endif

@@ -25,6 +25,7 @@ struct hypothesis {
     struct phyd_ldpc codings[DIAGNOSIS_MAX_ROUNDS];
     unsigned rounds;   /* those that are combined; never none */
     unsigned inverted; /* those that are negated */
+    unsigned axes;     /* enum diagnosis_axes, for all rounds */
     bool with_soft_in;
     unsigned restoration; /* 0, or which way saturated LLRs are weighed */
     bool erases_outliers;

@@ -1,4 +1,5 @@
 diagnosis_sources = files(
+  'axes.c',
   'capacity.c',
   'diagnosis.c',
   'fit.c',

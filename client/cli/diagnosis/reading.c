@@ -72,6 +72,17 @@ static void restore(const struct inquiry *inquiry, unsigned restoration, int sat
     }
 }
 
+/* TS 38.211 5.1: even bits are of I and odd ones of Q, and the first two are their signs. */
+static void change_axes(int16_t *llrs, const struct ldpc_block *block, unsigned axes)
+{
+    for (size_t i = 0; block->qm > 1 && i < block->coded_bits; i += 2) {
+        bool exchanges = axes & DIAGNOSIS_EXCHANGES_I_AND_Q, are_signs = i % block->qm == 0;
+        int of_i = llrs[i + exchanges], of_q = llrs[i + !exchanges];
+        llrs[i] = (int16_t)(are_signs && axes & DIAGNOSIS_NEGATES_I ? -of_i : of_i);
+        llrs[i + 1] = (int16_t)(are_signs && axes & DIAGNOSIS_NEGATES_Q ? -of_q : of_q);
+    }
+}
+
 static void descramble(int16_t *llrs, unsigned count, struct scrambler scrambler)
 {
     uint8_t sequence[BITS_ROOM(SEQUENCE_PIECE_BITS)];
@@ -89,6 +100,8 @@ const int16_t *reading_llrs(struct inquiry *inquiry, const struct hypothesis *hy
     const struct ldpc_block *block = &task->block;
     copy_llrs(inquiry->llrs, &inquiry->input->rounds[round], block->first_coded_bit,
               block->coded_bits, hypothesis->inverted >> round & 1 ? -1 : 1);
+    if (hypothesis->axes)
+        change_axes(inquiry->llrs, block, hypothesis->axes);
     int limit = hypothesis->erases_outliers ? inquiry->outlier_limit[round] : 0;
     for (size_t i = 0; limit && i < block->coded_bits; i++)
         if (abs(inquiry->llrs[i]) >= limit)

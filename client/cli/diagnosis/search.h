@@ -32,6 +32,8 @@ bool search_effort(struct inquiry *inquiry);
 bool search_sign(struct inquiry *inquiry);
 bool search_saturation(struct inquiry *inquiry);
 bool search_outliers(struct inquiry *inquiry);
+/* It also challenges a finding that changes how the bits were sent. */
+bool search_axes(struct inquiry *inquiry);
 
 bool search_rv_orders(struct inquiry *inquiry);
 bool search_subsets(struct inquiry *inquiry);

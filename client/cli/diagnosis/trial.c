@@ -45,6 +45,7 @@ unsigned trial_changes(const struct inquiry *inquiry, const struct hypothesis *h
         (hypothesis->restoration ? DIAGNOSIS_CHANGED_SATURATED : 0) |
         (hypothesis->erases_outliers ? DIAGNOSIS_CHANGED_OUTLIERS : 0) |
         (hypothesis->inverted ? DIAGNOSIS_CHANGED_SIGN : 0) |
+        (hypothesis->axes ? DIAGNOSIS_CHANGED_AXES : 0) |
         (hypothesis->leftover_seed ? DIAGNOSIS_CHANGED_SCRAMBLING : 0) |
         (fewer ? DIAGNOSIS_CHANGED_ROUNDS : 0);
     ROUNDS_FOREACH (round, hypothesis->rounds)
@@ -75,8 +76,8 @@ static struct ldpc_decode_task combining_task(struct inquiry *inquiry,
                                               unsigned block)
 {
     struct ldpc_decode_task task = reading_task(inquiry, hypothesis, round, block);
-    if (hypothesis->inverted || hypothesis->restoration || hypothesis->erases_outliers ||
-        hypothesis->leftover_seed) {
+    if (hypothesis->inverted || hypothesis->axes || hypothesis->restoration ||
+        hypothesis->erases_outliers || hypothesis->leftover_seed) {
         task.llrs = reading_llrs(inquiry, hypothesis, round, &task);
         task.block.flags = LDPC_LLR_I16;
     }
@@ -168,10 +169,8 @@ static bool zeros_prove_nothing(const struct finding *finding, unsigned changes)
     const struct hypothesis *hypothesis = &finding->hypothesis;
     bool scrambled =
         coding_of(hypothesis)->flags & PHYD_LDPC_SCRAMBLED || hypothesis->leftover_seed;
-    unsigned unproved = SIZE_CHANGES | DIAGNOSIS_CHANGED_RV;
-    if (!scrambled)
-        unproved |= DIAGNOSIS_CHANGED_SIGN | DIAGNOSIS_CHANGED_SCRAMBLING;
-    return changes & unproved && is_zeros(finding);
+    unsigned unproved = scrambled ? changes & (SIZE_CHANGES | DIAGNOSIS_CHANGED_RV) : changes;
+    return unproved && is_zeros(finding);
 }
 
 /* A block that is mostly padding has a codeword of mostly zeros, which a wrong coding can decode to
@@ -209,10 +208,10 @@ bool trial_explains(struct inquiry *inquiry, const struct hypothesis *hypothesis
     finding->evidence_bits = tally_evidence_bits(&tally) - payload_bits;
 
     unsigned changes = trial_changes(inquiry, hypothesis);
+    if (zeros_prove_nothing(finding, changes))
+        return false;
     if (changes & ~DECODER_CHANGES) {
         finding->evidence_bits -= log2((double)inquiry->result->hypotheses) + HARMONIC_BITS;
-        if (zeros_prove_nothing(finding, changes))
-            return false;
         inquiry->has_suspect |= changes & DIAGNOSIS_CHANGED_SCRAMBLING &&
                                 finding->evidence_bits > 0 &&
                                 finding->evidence_bits < ACCEPTED_BITS;

@@ -52,7 +52,7 @@ static enum diagnosis_verdict verdict_of_subset(struct inquiry *inquiry)
 /* A fault of the sending comes before whatever else it took to decode. */
 static enum diagnosis_verdict verdict_of_changes(struct inquiry *inquiry, unsigned changes)
 {
-    if (inquiry->holds_in_parts)
+    if (inquiry->holds_in_parts || changes & DIAGNOSIS_CHANGED_AXES)
         return DIAGNOSIS_NOT_DEMODULATED;
     if (changes & DIAGNOSIS_CHANGED_SCRAMBLING)
         return DIAGNOSIS_WRONG_SCRAMBLING;

@@ -66,6 +66,10 @@ static void advise_on_radio(const struct diagnosis *diagnosis, json_t *sentences
 {
     bool has_outliers = diagnosis->changes & DIAGNOSIS_CHANGED_OUTLIERS;
     bool by_symbol = diagnosis->pattern.kind == DIAGNOSIS_BY_SYMBOL;
+    if (diagnosis->axes && !diagnosis->pattern.kind)
+        add_sentence(sentences, "If no block decodes on this receiver, check the order and the "
+                                "signs of I and Q in its equaliser and demapper, and the "
+                                "conjugate in its channel estimate.");
     if (has_outliers)
         add_sentence(sentences, "Large wrong LLRs come from a burst of interference, or from an "
                                 "overflow in the demapper.");
@@ -159,6 +163,16 @@ static void advise_on_mishaps(const struct capture *capture, json_t *sentences)
                                 "deep_limit_bits in the daemon's configuration.");
 }
 
+static bool is_unscrambled_zeros(const struct replay_case *item)
+{
+    const struct diagnosis *diagnosis = &item->diagnosis;
+    bool is_zeros = item->diagnosed && diagnosis->payload &&
+                    !(item->capture.rounds[0].job.ldpc.flags & PHYD_LDPC_SCRAMBLED);
+    for (size_t i = 0; is_zeros && i < diagnosis->payload_bytes; i++)
+        is_zeros = diagnosis->payload[i] == 0;
+    return is_zeros;
+}
+
 json_t *replay_advice(const struct replay_case *item)
 {
     json_t *sentences = json_array();
@@ -175,6 +189,10 @@ json_t *replay_advice(const struct replay_case *item)
     else if (verdict == DIAGNOSIS_UNDETERMINED && !item->diagnosed)
         add_sentence(sentences, "Replay a capture that has its input; phyctl status counts what "
                                 "the recorder had to drop.");
+    else if (verdict == DIAGNOSIS_DECODES && is_unscrambled_zeros(item))
+        add_sentence(sentences, "The payload is all zeros, which LLRs with a positive offset give "
+                                "whatever was sent. Unless zeros were sent, look for a DC offset "
+                                "or a bias in the demapper.");
     else if (verdict == DIAGNOSIS_DECODES && is_llr_files)
         add_sentence(sentences, "If the receiver failed on these LLRs, give its --iterations; if "
                                 "they still decode, its decoder is at fault.");

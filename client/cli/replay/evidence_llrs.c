@@ -108,6 +108,20 @@ static void explain_rounds(const struct replay_case *item, json_t *sentences)
                          : "the LLRs carry too little of it");
 }
 
+static void explain_axes(unsigned axes, json_t *sentences)
+{
+    static const char *const changes[DIAGNOSIS_ALL_AXES + 1] = {
+        [DIAGNOSIS_EXCHANGES_I_AND_Q] = "I and Q exchanged",
+        [DIAGNOSIS_NEGATES_I] = "I negated",
+        [DIAGNOSIS_NEGATES_Q] = "Q negated",
+        [DIAGNOSIS_NEGATES_I | DIAGNOSIS_NEGATES_Q] = "its points turned half round",
+        [DIAGNOSIS_EXCHANGES_I_AND_Q | DIAGNOSIS_NEGATES_I] = "its points turned by +90 degrees",
+        [DIAGNOSIS_EXCHANGES_I_AND_Q | DIAGNOSIS_NEGATES_Q] = "its points turned by -90 degrees",
+        [DIAGNOSIS_ALL_AXES] = "I and Q exchanged and negated",
+    };
+    add_sentence(sentences, "It decodes with %s.", changes[axes]);
+}
+
 static double most_outliers(const struct diagnosis *diagnosis)
 {
     double share = 0;
@@ -125,6 +139,8 @@ static void explain_changes(const struct replay_case *item, json_t *sentences)
         add_sentence(sentences, "The payload was found, and parts of the slot carry it with the "
                                 "receiver's own coding.");
     explain_rounds(item, sentences);
+    if (diagnosis->axes)
+        explain_axes(diagnosis->axes, sentences);
     if (diagnosis->soft_in_left_out)
         add_sentence(sentences, "It decodes without the soft bits that came with the job.");
     if (diagnosis->changes & DIAGNOSIS_CHANGED_SCRAMBLING)

@@ -182,6 +182,35 @@ static void inverted_llrs_are_named(void **state)
     assert_contains(phyctl_out, "round 0 negated");
 }
 
+static void a_negated_q_is_no_limited_buffer(void **state)
+{
+    (void)state;
+    send_block(plain, 10, 8);
+    int16_t *llrs = block->inputs[0];
+    for (unsigned i = 1; i < CODED_BITS; i += 2)
+        llrs[i] = (int16_t)-llrs[i];
+    put_round("0.i16", 0);
+    const json_t *result = expect_payload("not-demodulated", CODING " --rv 0 0.i16");
+    assert_true(json_is_null(json_object_get(result, "corrected")));
+    assert_contains(phyctl_out, "with Q negated");
+}
+
+static void an_offset_does_not_blame_the_decoder(void **state)
+{
+    (void)state;
+    send_block(plain, -20, 8);
+    int16_t *llrs = block->inputs[0];
+    int magnitudes = 0;
+    for (unsigned i = 0; i < CODED_BITS; i++)
+        magnitudes += abs(llrs[i]);
+    for (unsigned i = 0; i < CODED_BITS; i++)
+        llrs[i] += magnitudes / CODED_BITS;
+    put_round("0.i16", 0);
+    expect("decodes", CODING " --rv 0 0.i16");
+    assert_contains(phyctl_out, "look for a DC offset");
+    assert_null(strstr(phyctl_out, "its decoder is at fault"));
+}
+
 /* The link has the faults. The rest is as in OAI's Msg3. */
 static const json_t *expect_through(struct ofdm_link link, const char *verdict, unsigned rounds)
 {
@@ -323,6 +352,8 @@ int main(void)
         cmocka_unit_test(wrong_scrambling_is_corrected),
         cmocka_unit_test(hints_name_the_sender_of_a_capture),
         cmocka_unit_test(inverted_llrs_are_named),
+        cmocka_unit_test(a_negated_q_is_no_limited_buffer),
+        cmocka_unit_test(an_offset_does_not_blame_the_decoder),
         cmocka_unit_test(a_draft_that_was_closed_meanwhile_is_followed),
         cmocka_unit_test(a_radio_s_faults_are_not_the_demapper_s),
         cmocka_unit_test(a_round_that_can_t_decode_alone_says_so),

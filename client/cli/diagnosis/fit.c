@@ -13,6 +13,9 @@ enum {
     MAX_PADDING_BYTES = 64,
     /* With fewer errors, the magnitudes say more of the SNR than the signs do. */
     TELLING_ERRORS = 30,
+    /* What the best of all seeds or buffers gains by chance, in a part of the slot that is noise.
+     */
+    LUCK_NATS = 20,
 };
 
 /* Whether the finding's block decodes and is explained, into inquiry->spare. */
@@ -193,6 +196,8 @@ static void drop_accidental_remedy(struct inquiry *inquiry, unsigned rounds)
         changes & (DIAGNOSIS_CHANGED_TBS | DIAGNOSIS_CHANGED_BASE_GRAPH))
         return;
     double nats = pattern_likelihood_nats(inquiry, rounds);
+    if (pattern_of_agreement(inquiry, rounds).kind)
+        nats -= LUCK_NATS;
     inquiry->finding->hypothesis = inquiry->given;
     inquiry->holds_in_parts = pattern_likelihood_nats(inquiry, rounds) > nats;
     if (!inquiry->holds_in_parts)
@@ -234,7 +239,8 @@ bool fit_rounds(struct inquiry *inquiry)
 
     drop_accidental_remedy(inquiry, inquiry->finding->hypothesis.rounds & ~others);
     const struct hypothesis *found = &inquiry->finding->hypothesis;
-    if (trial_changes(inquiry, found) & (SENDING_CHANGES | DIAGNOSIS_CHANGED_OUTLIERS) &&
+    if (trial_changes(inquiry, found) &
+            (SENDING_CHANGES | DIAGNOSIS_CHANGED_OUTLIERS | DIAGNOSIS_CHANGED_ROUNDS) &&
         fit_leaves_a_bit_lost(inquiry, found->rounds & ~others)) {
         inquiry->result->explained = false;
         return false;

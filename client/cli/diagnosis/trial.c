@@ -162,14 +162,32 @@ static bool is_zeros(const struct finding *finding)
     return memcmp(finding->bits, zeros, sizeof zeros) == 0;
 }
 
+static bool is_scrambled(const struct hypothesis *hypothesis)
+{
+    return coding_of(hypothesis)->flags & PHYD_LDPC_SCRAMBLED || hypothesis->leftover_seed;
+}
+
+/* Scrambled bits are as often 1 as 0. LLRs that lean far to one side are no tosses of a coin, and
+ * some seed will fit the lean that their rounds share. */
+static bool offset_mimics_seed(const struct inquiry *inquiry, const struct hypothesis *hypothesis)
+{
+    const double far_share = 0.3, deviations = 6;
+    bool leans = false;
+    ROUNDS_FOREACH (round, hypothesis->rounds) {
+        const struct diagnosis_round_report *report = &inquiry->result->rounds[round];
+        leans |= fabs(report->mean) >
+                 report->rms * fmax(far_share, deviations / sqrt(report->llr_count));
+    }
+    return leans && is_scrambled(hypothesis);
+}
+
 /* Zeros are a codeword of every size and redundancy version, so they can't tell those apart. And
  * sent unscrambled, they are no more than an offset on the LLRs. */
 static bool zeros_prove_nothing(const struct finding *finding, unsigned changes)
 {
-    const struct hypothesis *hypothesis = &finding->hypothesis;
-    bool scrambled =
-        coding_of(hypothesis)->flags & PHYD_LDPC_SCRAMBLED || hypothesis->leftover_seed;
-    unsigned unproved = scrambled ? changes & (SIZE_CHANGES | DIAGNOSIS_CHANGED_RV) : changes;
+    unsigned unproved = is_scrambled(&finding->hypothesis)
+                            ? changes & (SIZE_CHANGES | DIAGNOSIS_CHANGED_RV)
+                            : changes;
     return unproved && is_zeros(finding);
 }
 
@@ -208,7 +226,8 @@ bool trial_explains(struct inquiry *inquiry, const struct hypothesis *hypothesis
     finding->evidence_bits = tally_evidence_bits(&tally) - payload_bits;
 
     unsigned changes = trial_changes(inquiry, hypothesis);
-    if (zeros_prove_nothing(finding, changes))
+    if (zeros_prove_nothing(finding, changes) ||
+        (changes & DIAGNOSIS_CHANGED_SCRAMBLING && offset_mimics_seed(inquiry, hypothesis)))
         return false;
     if (changes & ~DECODER_CHANGES) {
         finding->evidence_bits -= log2((double)inquiry->result->hypotheses) + HARMONIC_BITS;

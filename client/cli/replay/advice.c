@@ -133,6 +133,11 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
             sentences,
             "Replay a stronger block: if the demapper's sign is wrong, every block is inverted. "
             "If any decodes on this receiver, check timing, frequency and overload instead.");
+    if (verdict == DIAGNOSIS_WRONG_SIZE && diagnosis->changes & DIAGNOSIS_CHANGED_QM &&
+        diagnosis->rounds[0].corrected.qm == 1)
+        add_sentence(sentences,
+                     "LLRs that were already de-interleaved also read as modulation "
+                     "order 1. Give them in the order in which the demapper makes them.");
     if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
         add_sentence(sentences, "If this is a Msg3, two phones may have picked one preamble and "
                                 "sent at once. That is no fault, and they will try again.");

@@ -111,6 +111,19 @@ static void bad_bits_of_each_symbol_blame_no_coding(void **state)
     }
 }
 
+static void half_a_slot_of_random_signs_blames_no_coding(void **state)
+{
+    (void)state;
+    const unsigned code = 1, half = codes[code].coded_bits / 2;
+    for (unsigned draw = 0; draw < (SANITIZED ? 2 : 40); draw++) {
+        struct diagnosis_input input;
+        int16_t *llrs = receive(&input, code, 10 + draw / 4.0, false);
+        for (unsigned i = half; i < 2 * half; i++)
+            llrs[i] *= awgn_random(&random_state) & 1 ? -1 : 1;
+        require_no_blame(&input, "half a slot", code);
+    }
+}
+
 static void an_offset_on_noise_proves_no_remedy(void **state)
 {
     (void)state;
@@ -123,13 +136,39 @@ static void an_offset_on_noise_proves_no_remedy(void **state)
     }
 }
 
+static void unsigned_llrs_prove_no_seed(void **state)
+{
+    (void)state;
+    static const uint8_t rvs[] = {0, 2, 3, 1};
+    struct phyd_ldpc coding = {.flags = PHYD_LDPC_SCRAMBLED,
+                               .tbs = 56,
+                               .coded_bits = 864,
+                               .scrambling_seed = 4711 << 15 | 5,
+                               .base_graph = 2,
+                               .qm = 2,
+                               .layers = 1,
+                               .llr_format = PHYD_LLR_I16};
+    struct awgn air = {.random = random_state, .esn0_db = 12, .scale = 8, .qm = 2};
+    struct diagnosis_input input = {0};
+    for (size_t round = 0; round < COUNT_OF(rvs); round++) {
+        coding.rv = rvs[round];
+        add_round(&input, &air, payload, coding, coding);
+        int16_t *llrs = (int16_t *)input.rounds[round].llrs;
+        for (unsigned i = 0; i < coding.coded_bits; i++)
+            llrs[i] = (int16_t)abs(llrs[i]);
+    }
+    require_no_blame(&input, "unsigned LLRs", 0);
+}
+
 int main(void)
 {
     random_state = test_setting("PHYD_TEST_SEED", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_wrong_position_of_i_and_q_is_named),
         cmocka_unit_test(bad_bits_of_each_symbol_blame_no_coding),
+        cmocka_unit_test(half_a_slot_of_random_signs_blames_no_coding),
         cmocka_unit_test(an_offset_on_noise_proves_no_remedy),
+        cmocka_unit_test(unsigned_llrs_prove_no_seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

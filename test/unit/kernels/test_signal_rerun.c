@@ -1,5 +1,6 @@
 /* The tolerance between backends. The other backend here is the definition, in double precision. */
 #include <complex.h>
+#include <float.h>
 
 #include "kernels/awgn/awgn.h"
 #include "kernels/job/rerun.h"
@@ -129,7 +130,9 @@ static void what_cancels_still_counts(void **state)
     record.sections[JOB_WEIGHTS].data = (const uint8_t *)weights;
     memcpy(input + POINTS, input, POINTS * sizeof *input);
     memset(output, 0, sizeof output);
-    assert_true(expect_agreement().largest_difference > 0);
+    /* The sums are 0, but a backend may leave a rounding error of their terms. */
+    output[2].i = 1e6F * FLT_EPSILON;
+    assert_true(expect_agreement().largest_difference > 0.05);
     output[3].i = 1e3F;
     assert_int_equal(compare().differing_pieces, 1);
 }

@@ -13,8 +13,7 @@ enum {
     MAX_PADDING_BYTES = 64,
     /* With fewer errors, the magnitudes say more of the SNR than the signs do. */
     TELLING_ERRORS = 30,
-    /* What the best of all seeds or buffers gains by chance, in a part of the slot that is noise.
-     */
+    /* What the best seed or buffer gains by chance, in a part of the slot that is noise. */
     LUCK_NATS = 20,
 };
 

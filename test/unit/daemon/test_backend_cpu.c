@@ -1,6 +1,7 @@
 /* The CPU backend's threads, with kinds of job that only record how they were run. */
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -272,17 +273,46 @@ static void count_until_background(struct job *job, unsigned part, struct cpu_wo
     parts_so_far++;
 }
 
+static void block_signals_and_hold(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    hold_first_part(job, part, workspace);
+}
+
+/* The rotation alone then decides the order: the worker finds all the jobs at once, and no part is
+ * interrupted because the host was slow. */
+static void open_held_worker(void)
+{
+    static const struct job_kind holding = {.run_part = block_signals_and_hold};
+    parts_so_far = 1; /* the held one */
+    open_backend(1);
+    pthread_barrier_init(&meeting, NULL, 2);
+    assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_URGENT));
+    backend->ops->flush(backend, false);
+    pthread_barrier_wait(&meeting);
+}
+
+static void let_go_and_reap_in_order(unsigned count)
+{
+    backend->ops->flush(backend, false);
+    pthread_barrier_wait(&meeting);
+    assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
+    for (unsigned i = 0; i < count; i++)
+        assert_ptr_equal(reap_one(), &jobs[i]);
+    pthread_barrier_destroy(&meeting);
+}
+
 static void endless_slot_work_leaves_the_background_a_share(void **state)
 {
     (void)state;
     static const struct job_kind kind = {.run_part = count_until_background};
-    open_backend(1);
+    open_held_worker();
     assert_true(start(&jobs[0], &kind, 100, PHYD_CLASS_URGENT));
     assert_true(start(&jobs[2], &kind, 1000, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[1], &kind, 1, PHYD_CLASS_BACKGROUND));
-    backend->ops->flush(backend, false);
-    for (unsigned i = 0; i < 3; i++)
-        assert_ptr_equal(reap_one(), &jobs[i]);
+    let_go_and_reap_in_order(3);
     assert_in_range(parts_before_background, 100 + 15, 100 + 64);
 }
 
@@ -290,14 +320,11 @@ static void an_urgent_flood_leaves_each_lesser_class_a_share(void **state)
 {
     (void)state;
     static const struct job_kind kind = {.run_part = count_until_background};
-    parts_so_far = 0;
-    open_backend(1);
+    open_held_worker();
     assert_true(start(&jobs[2], &kind, 2000, PHYD_CLASS_URGENT));
     assert_true(start(&jobs[1], &kind, 20, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[0], &kind, 1, PHYD_CLASS_BACKGROUND));
-    backend->ops->flush(backend, false);
-    for (unsigned i = 0; i < 3; i++)
-        assert_ptr_equal(reap_one(), &jobs[i]);
+    let_go_and_reap_in_order(3);
     assert_in_range(parts_before_background, 256, 256 + 96);
 }
 

@@ -136,10 +136,11 @@ static void hold_first_part(struct job *job, unsigned part, struct cpu_workspace
         meet(job, part, workspace);
 }
 
+static const struct job_kind holding = {.run_part = hold_first_part};
+
 static void higher_classes_overtake_between_parts(void **state)
 {
     (void)state;
-    static const struct job_kind holding = {.run_part = hold_first_part};
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
     assert_true(start(&jobs[3], &holding, 2, PHYD_CLASS_BACKGROUND));
@@ -156,34 +157,43 @@ static void higher_classes_overtake_between_parts(void **state)
     pthread_barrier_destroy(&meeting);
 }
 
+/* When it is let go, the worker finds all the jobs started since at once. */
+static void open_held_worker(const struct job_kind *kind)
+{
+    open_backend(1);
+    pthread_barrier_init(&meeting, NULL, 2);
+    assert_true(start(&jobs[JOBS - 1], kind, 1, PHYD_CLASS_URGENT));
+    backend->ops->flush(backend, false);
+    pthread_barrier_wait(&meeting);
+}
+
+static void let_go_and_reap_in_order(unsigned count)
+{
+    backend->ops->flush(backend, false);
+    pthread_barrier_wait(&meeting);
+    assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
+    for (unsigned i = 0; i < count; i++)
+        assert_ptr_equal(reap_one(), &jobs[i]);
+    pthread_barrier_destroy(&meeting);
+}
+
 static void second_passes_yield_to_no_lower_class(void **state)
 {
     (void)state;
-    static const struct job_kind holding = {.run_part = hold_first_part};
     static const struct {
         unsigned job_class;
         bool second_pass;
     } order[] = {{PHYD_CLASS_URGENT, false},     {PHYD_CLASS_URGENT, true},
                  {PHYD_CLASS_SLOT, false},       {PHYD_CLASS_SLOT, true},
                  {PHYD_CLASS_BACKGROUND, false}, {PHYD_CLASS_BACKGROUND, true}};
-    open_backend(1);
-    pthread_barrier_init(&meeting, NULL, 2);
-    assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_URGENT));
-    backend->ops->flush(backend, false);
-    pthread_barrier_wait(&meeting);
-
+    open_held_worker(&holding);
     for (size_t i = COUNT_OF(order); i-- > 0;) {
         jobs[i].second_pass = order[i].second_pass;
         assert_true(start(&jobs[i], &counting, 2, order[i].job_class));
     }
-    backend->ops->flush(backend, false);
-    pthread_barrier_wait(&meeting);
-    assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        assert_ptr_equal(reap_one(), &jobs[i]);
+    let_go_and_reap_in_order(COUNT_OF(order));
+    for (size_t i = 0; i < COUNT_OF(order); i++)
         jobs[i].second_pass = false;
-    }
-    pthread_barrier_destroy(&meeting);
 }
 
 static struct long_part {
@@ -273,42 +283,24 @@ static void count_until_background(struct job *job, unsigned part, struct cpu_wo
     parts_so_far++;
 }
 
+/* No part is then interrupted because the host was slow, so the rotation alone decides the order.
+ * The count of parts starts with this one. */
 static void block_signals_and_hold(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
+    parts_so_far = 1;
     hold_first_part(job, part, workspace);
 }
 
-/* The rotation alone then decides the order: the worker finds all the jobs at once, and no part is
- * interrupted because the host was slow. */
-static void open_held_worker(void)
-{
-    static const struct job_kind holding = {.run_part = block_signals_and_hold};
-    parts_so_far = 1; /* the held one */
-    open_backend(1);
-    pthread_barrier_init(&meeting, NULL, 2);
-    assert_true(start(&jobs[JOBS - 1], &holding, 1, PHYD_CLASS_URGENT));
-    backend->ops->flush(backend, false);
-    pthread_barrier_wait(&meeting);
-}
-
-static void let_go_and_reap_in_order(unsigned count)
-{
-    backend->ops->flush(backend, false);
-    pthread_barrier_wait(&meeting);
-    assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
-    for (unsigned i = 0; i < count; i++)
-        assert_ptr_equal(reap_one(), &jobs[i]);
-    pthread_barrier_destroy(&meeting);
-}
+static const struct job_kind holding_without_signals = {.run_part = block_signals_and_hold};
 
 static void endless_slot_work_leaves_the_background_a_share(void **state)
 {
     (void)state;
     static const struct job_kind kind = {.run_part = count_until_background};
-    open_held_worker();
+    open_held_worker(&holding_without_signals);
     assert_true(start(&jobs[0], &kind, 100, PHYD_CLASS_URGENT));
     assert_true(start(&jobs[2], &kind, 1000, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[1], &kind, 1, PHYD_CLASS_BACKGROUND));
@@ -320,7 +312,7 @@ static void an_urgent_flood_leaves_each_lesser_class_a_share(void **state)
 {
     (void)state;
     static const struct job_kind kind = {.run_part = count_until_background};
-    open_held_worker();
+    open_held_worker(&holding_without_signals);
     assert_true(start(&jobs[2], &kind, 2000, PHYD_CLASS_URGENT));
     assert_true(start(&jobs[1], &kind, 20, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[0], &kind, 1, PHYD_CLASS_BACKGROUND));

@@ -94,10 +94,6 @@ if have_cuda
 
   subdir('ldpc/cuda')
 
-  gather_dep = declare_dependency(dependencies: cuda_runtime_dep,
-    link_with: static_library('gather', custom_target('gather.o', input: 'gpu/gather.cu',
-      output: 'gather.o', depfile: 'gather.d', command: nvcc_command)))
-
   signal_cuda_objects = []
   foreach source : ['beamform/cuda', 'fft/cuda', 'ofdm/cuda', 'ofdm/fused', 'signal/cuda']
     name = source.underscorify()

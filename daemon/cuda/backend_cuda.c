@@ -1,14 +1,13 @@
-/* The GPU backend. A kind of job runs either in batches or in slices. A few CPU workers take those
- * of the second sort that the device has no plan or no room for. */
+/* The GPU backend. LDPC jobs go through queues, and all others run in slices. A few CPU workers
+ * take those of the second sort that the device has no plan or no room for. */
 #include "daemon/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/cuda/arenas.h"
-#include "daemon/cuda/batches.h"
 #include "daemon/cuda/device.h"
-#include "daemon/cuda/gpu_kinds.h"
+#include "daemon/cuda/queues.h"
 #include "daemon/cuda/slices.h"
 #include "kernels/emulator/cuda.h"
 #include "proto/clock.h"
@@ -27,7 +26,7 @@ struct cuda_backend {
     struct cuda_arenas arenas;
     struct slice_order order;
     struct ldpc_cuda *ldpc;
-    struct cuda_batches *batches;
+    struct cuda_queues *queues;
     struct cuda_slices *slices;
 };
 
@@ -54,10 +53,17 @@ static int attach_arena(struct backend *backend, void *base, size_t bytes)
     return cuda_arenas_attach(&cuda_of(backend)->arenas, base, bytes);
 }
 
+static void staff(struct cuda_backend *cuda)
+{
+    uint64_t now_ns = clock_now_ns();
+    cuda_queues_staff(cuda->queues, slice_order_expects_slices(&cuda->order, now_ns), now_ns);
+}
+
 static void flush(struct backend *backend, bool has_more)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    cuda_batches_flush(cuda->batches, has_more);
+    (void)has_more;
+    staff(cuda);
     cuda_slices_flush(cuda->slices);
 }
 
@@ -65,25 +71,30 @@ static void flush(struct backend *backend, bool has_more)
  * finishes or is the last one left, and the watchdog can tell. */
 static bool is_draining(const struct cuda_backend *cuda)
 {
-    return cuda_batches_are_overdue(cuda->batches) || cuda_slices_are_overdue(cuda->slices);
+    return cuda_queues_are_overdue(cuda->queues) || cuda_slices_are_overdue(cuda->slices);
+}
+
+static bool is_queued(const struct job *job)
+{
+    return job_family_of(&job->request) == FAMILY_LDPC;
 }
 
 static enum route route_of(struct backend *backend, const struct job *job)
 {
-    if (!gpu_kind_of(job)->slicing)
+    if (is_queued(job))
         return ROUTE_GPU;
     if (!cuda_slices_can_run(cuda_of(backend)->slices, job))
         return ROUTE_CPU;
     return cuda_slices_need_room(job) ? ROUTE_GPU_LONG : ROUTE_GPU_SLICED;
 }
 
-static bool start_in_batch(struct cuda_backend *cuda, struct job *job)
+static bool start_in_queue(struct cuda_backend *cuda, struct job *job)
 {
     uint64_t now_ns = clock_now_ns();
-    if (!slice_order_lets_batch(&cuda->order, job, now_ns) ||
-        !cuda_batches_start(cuda->batches, job))
+    if (!slice_order_lets_queue(&cuda->order, job, now_ns) ||
+        !cuda_queues_start(cuda->queues, job, now_ns))
         return false;
-    slice_order_batched(&cuda->order, job, now_ns);
+    slice_order_queued(&cuda->order, job, now_ns);
     return true;
 }
 
@@ -91,8 +102,8 @@ static bool start(struct backend *backend, struct job *job)
 {
     struct cuda_backend *cuda = cuda_of(backend);
     bool has_started =
-        !is_draining(cuda) && (gpu_kind_of(job)->slicing ? cuda_slices_start(cuda->slices, job)
-                                                         : start_in_batch(cuda, job));
+        !is_draining(cuda) &&
+        (is_queued(job) ? start_in_queue(cuda, job) : cuda_slices_start(cuda->slices, job));
     if (has_started)
         slice_order_job_starts(&cuda->order, job);
     return has_started;
@@ -104,12 +115,14 @@ static int reap(struct backend *backend, struct job **jobs, unsigned capacity)
     if (backend->fault[0])
         return -1;
 
-    unsigned count = cuda_batches_reap(cuda->batches, jobs, capacity);
+    unsigned count = cuda_queues_reap(cuda->queues, jobs, capacity);
     for (unsigned i = 0; i < count; i++)
-        slice_order_unbatched(&cuda->order, jobs[i]);
+        slice_order_dequeued(&cuda->order, jobs[i]);
     count += cuda_slices_reap(cuda->slices, jobs + count, capacity - count);
     for (unsigned i = 0; i < count; i++)
         slice_order_job_ends(&cuda->order, jobs[i], cuda->watchdog.progress_ns);
+    if (!count)
+        staff(cuda);
     cuda_slices_advance(cuda->slices, count > 0);
     return (int)count;
 }
@@ -127,7 +140,7 @@ static void close_backend(struct backend *backend)
         backend->cpu->ops->close(backend->cpu);
     /* After a fault, freeing would wait for a kernel that may never end. */
     if (!backend->fault[0]) {
-        cuda_batches_close(cuda->batches);
+        cuda_queues_close(cuda->queues);
         cuda_slices_close(cuda->slices);
         ldpc_cuda_destroy(cuda->ldpc);
         cudaFree(backend->harq_memory);
@@ -149,7 +162,8 @@ static const struct backend_ops cuda_ops = {
     .close = close_backend,
 };
 
-static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_options *options)
+static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_options *options,
+                            unsigned multiprocessors)
 {
     struct backend *base = &cuda->base;
     char why_not[BACKEND_ERROR_BYTES];
@@ -160,8 +174,8 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
-        error = cuda_batches_open(&cuda->watchdog, &cuda->arenas, &cuda->partition, cuda->ldpc,
-                                  &cuda->batches);
+        error = cuda_queues_open(&cuda->watchdog, &cuda->partition, multiprocessors, cuda->ldpc,
+                                 &cuda->queues);
     if (!error)
         error = cuda_slices_open(options, &cuda->watchdog, &cuda->arenas, &cuda->partition,
                                  &cuda->order, &cuda->slices);
@@ -192,7 +206,7 @@ static bool set_up(struct cuda_backend *cuda, const struct backend_options *opti
                  properties->minor);
         return false;
     }
-    status = allocate(cuda, options);
+    status = allocate(cuda, options, (unsigned)properties->multiProcessorCount);
     if (status)
         snprintf(error, BACKEND_ERROR_BYTES,
                  "%.64s can't hold the work space, %zu MiB for HARQ, %zu for weights and %zu for "

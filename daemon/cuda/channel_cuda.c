@@ -2,7 +2,6 @@
  * copy engines, which hold up others' small transfers far less than kernels that fill the bus do.
  */
 #include "daemon/cuda/device.h"
-#include "daemon/cuda/gpu_kinds.h"
 #include "daemon/cuda/slices.h"
 #include "kernels/emulator/cuda.h"
 

@@ -3,16 +3,14 @@ if have_cuda
   cuda_backend_sources += files(
     'arenas.c',
     'backend_cuda.c',
-    'batch.c',
-    'batches.c',
     'channel_cuda.c',
+    'crews.c',
     'device.c',
-    'gpu_kinds.c',
-    'ldpc_cuda.c',
+    'lane.c',
     'partition.c',
+    'queues.c',
     'signal_cuda.c',
     'slices.c',
-    'stream_watch.c',
   )
 else
   cuda_backend_sources += files('backend_no_cuda.c')

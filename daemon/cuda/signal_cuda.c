@@ -1,6 +1,5 @@
 /* How the FFT, beamforming, OFDM and weights jobs run on the GPU. */
 #include "daemon/cuda/device.h"
-#include "daemon/cuda/gpu_kinds.h"
 #include "daemon/cuda/slices.h"
 
 static uint8_t *weights_on_device(const struct job *job, const struct slice_resources *resources)

@@ -28,31 +28,36 @@ bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_n
     return order->pressing_jobs || now_ns < order->expected_until_ns;
 }
 
+bool slice_order_expects_slices(const struct slice_order *order, uint64_t now_ns)
+{
+    return now_ns < order->slices_expected_until_ns;
+}
+
 static bool has_gap(const struct slice_order *order, uint64_t last_ns, uint64_t now_ns)
 {
     return !order->pressing_jobs || now_ns - last_ns >= SLICE_PATIENCE_NS;
 }
 
-bool slice_order_lets_batch(const struct slice_order *order, const struct job *job, uint64_t now_ns)
+bool slice_order_lets_queue(const struct slice_order *order, const struct job *job, uint64_t now_ns)
 {
     if (!is_background(job) || !slice_order_expects_traffic(order, now_ns))
         return true;
-    bool fits = !order->batched_parts || order->batched_parts + job->parts <= GAP_BATCHED_PARTS;
-    return fits && has_gap(order, order->batched_ns, now_ns);
+    bool fits = !order->queued_parts || order->queued_parts + job->parts <= GAP_QUEUED_PARTS;
+    return fits && has_gap(order, order->queued_ns, now_ns);
 }
 
-void slice_order_batched(struct slice_order *order, const struct job *job, uint64_t now_ns)
+void slice_order_queued(struct slice_order *order, const struct job *job, uint64_t now_ns)
 {
     if (!is_background(job))
         return;
-    order->batched_parts += job->parts;
-    order->batched_ns = now_ns;
+    order->queued_parts += job->parts;
+    order->queued_ns = now_ns;
 }
 
-void slice_order_unbatched(struct slice_order *order, const struct job *job)
+void slice_order_dequeued(struct slice_order *order, const struct job *job)
 {
     if (is_background(job))
-        order->batched_parts -= job->parts;
+        order->queued_parts -= job->parts;
 }
 
 bool slice_order_has_place(const struct slice_order *order, const struct job *job, bool is_newcomer)
@@ -103,6 +108,7 @@ unsigned slice_order_take(struct slice_order *order, struct job *job, uint64_t n
 {
     if (is_background(job))
         order->background_launched_ns = now_ns;
+    order->slices_expected_until_ns = now_ns + TRAFFIC_MEMORY_NS;
     if (job->run.parts_started + 1 == job->parts) {
         struct job **link = &order->waiting;
         while (*link != job)

@@ -15,8 +15,8 @@
 enum {
     /* Of each class. Any more wait in the scheduler, where deadlines still expire them. */
     SLICED_CLASS_JOBS = 8,
-    /* Of background jobs in batches, while traffic is expected. One job alone may have more. */
-    GAP_BATCHED_PARTS = 64,
+    /* Of background jobs in queues, while traffic is expected. One job alone may have more. */
+    GAP_QUEUED_PARTS = 64,
     /* Once urgent jobs have waited through so many slices, one in each period may be another's. */
     FLOOD_SLICES = 256,
     FLOOD_PERIOD = 16,
@@ -29,10 +29,10 @@ struct slice_order {
     const struct job *extra; /* a newcomer that is not counted there; or NULL */
     unsigned pressing_jobs;  /* on the device, in slices or not */
     unsigned urgent_streak;  /* slices taken since no urgent job waited */
-    uint64_t expected_until_ns;
+    uint64_t expected_until_ns, slices_expected_until_ns;
     uint64_t background_launched_ns;
-    unsigned batched_parts; /* of background jobs on the device */
-    uint64_t batched_ns;    /* when the last of those started */
+    unsigned queued_parts; /* of background jobs on the device */
+    uint64_t queued_ns;    /* when the last of those started */
 };
 
 /* For every job on the device. */
@@ -41,11 +41,14 @@ void slice_order_job_ends(struct slice_order *order, const struct job *job, uint
 
 bool slice_order_expects_traffic(const struct slice_order *order, uint64_t now_ns);
 
-/* For a job that runs whole, in a batch. A background one counts as one slice. */
-bool slice_order_lets_batch(const struct slice_order *order, const struct job *job,
+/* True after any slice, for as long. */
+bool slice_order_expects_slices(const struct slice_order *order, uint64_t now_ns);
+
+/* For a job that runs whole, from a queue. A background one counts as one slice. */
+bool slice_order_lets_queue(const struct slice_order *order, const struct job *job,
                             uint64_t now_ns);
-void slice_order_batched(struct slice_order *order, const struct job *job, uint64_t now_ns);
-void slice_order_unbatched(struct slice_order *order, const struct job *job);
+void slice_order_queued(struct slice_order *order, const struct job *job, uint64_t now_ns);
+void slice_order_dequeued(struct slice_order *order, const struct job *job);
 
 /* One that `is_newcomer` is offered after all the others, and so has a place that they can't take.
  */

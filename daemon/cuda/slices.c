@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "daemon/cuda/device.h"
-#include "daemon/cuda/gpu_kinds.h"
 #include "proto/clock.h"
 
 enum {
@@ -17,10 +16,9 @@ enum {
 };
 
 struct lane {
-    cudaStream_t stream;
+    struct cuda_lane base;
     struct signal_lane *device;
     struct job *job; /* NULL in a free lane */
-    struct stream_watch watch;
 };
 
 struct cuda_slices {
@@ -34,6 +32,21 @@ struct cuda_slices {
     bool has_put_off;
     struct lane lanes[LANES];
 };
+
+/* NULL for a family with no GPU code, whose jobs the CPU workers take. */
+static const struct cuda_slicing *slicing_of(const struct job *job)
+{
+    switch (job_family_of(&job->request)) {
+    case FAMILY_SIGNAL:
+        return &signal_slicing;
+    case FAMILY_WEIGHTS:
+        return &upload_slicing;
+    case FAMILY_CHANNEL:
+        return &channel_slicing;
+    default:
+        return NULL;
+    }
+}
 
 static cudaError_t allocate_weights(struct cuda_slices *slices, size_t bytes)
 {
@@ -74,9 +87,9 @@ static cudaError_t open_lane(struct cuda_slices *slices, const struct cuda_parti
     enum stream_rank rank = index < URGENT_LANES            ? STREAM_URGENT
                             : index < FIRST_BACKGROUND_LANE ? STREAM_SLOT
                                                             : STREAM_BACKGROUND;
-    cudaError_t error = cuda_partition_stream(partition, rank, &lane->stream);
+    cudaError_t error = cuda_lane_open(&lane->base, partition, rank);
     return error ? error
-                 : signal_lane_create(slices->resources.plans, lane->stream,
+                 : signal_lane_create(slices->resources.plans, lane->base.stream,
                                       &slices->watchdog->backend->device_bytes, &lane->device);
 }
 
@@ -115,8 +128,7 @@ void cuda_slices_close(struct cuda_slices *slices)
         return;
     for (struct lane *lane = slices->lanes; lane < slices->lanes + LANES; lane++) {
         signal_lane_destroy(lane->device);
-        if (lane->stream)
-            cudaStreamDestroy(lane->stream);
+        cuda_lane_close(&lane->base);
     }
     cudaFree(slices->workspace.memory);
     close_staging(&slices->resources.staging);
@@ -128,7 +140,9 @@ void cuda_slices_close(struct cuda_slices *slices)
 
 bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job)
 {
-    const struct cuda_slicing *slicing = gpu_kind_of(job)->slicing;
+    const struct cuda_slicing *slicing = slicing_of(job);
+    if (!slicing)
+        return false;
     if (cuda_slices_need_room(job))
         return slicing->room_bytes(job) <= slices->workspace.bytes;
     return !slicing->can_run || slicing->can_run(job, &slices->resources);
@@ -136,12 +150,12 @@ bool cuda_slices_can_run(const struct cuda_slices *slices, const struct job *job
 
 bool cuda_slices_need_room(const struct job *job)
 {
-    return gpu_kind_of(job)->slicing->room_bytes && !job->room.memory;
+    return slicing_of(job)->room_bytes && !job->room.memory;
 }
 
 bool cuda_slices_start(struct cuda_slices *slices, struct job *job)
 {
-    const struct cuda_slicing *slicing = gpu_kind_of(job)->slicing;
+    const struct cuda_slicing *slicing = slicing_of(job);
     bool needs_room = cuda_slices_need_room(job);
     if (!slice_order_has_place(slices->order, job, needs_room))
         return false;
@@ -194,16 +208,15 @@ static void launch_next(struct cuda_slices *slices)
     if (!lane || is_too_early(slices, job, now_ns))
         return;
     unsigned slice = slice_order_take(slices->order, job, now_ns);
-    cudaError_t error =
-        gpu_kind_of(job)->slicing->launch(job, slice, &slices->resources, lane->device);
+    cudaError_t error = slicing_of(job)->launch(job, slice, &slices->resources, lane->device);
     if (error)
         cuda_fail(slices->watchdog->backend, "a kernel failed to launch",
                   cudaGetErrorString(error));
     slices->read_by_ns = now_ns + slice_read_ns(job);
     lane->job = job;
-    lane->watch = stream_watch_from(clock_now_ns());
+    cuda_lane_await(&lane->base, clock_now_ns());
     slices->busy_lanes++;
-    backend_note_launch(job, lane->watch.launched_ns);
+    backend_note_launch(job, lane->base.awaited_ns);
 }
 
 void cuda_slices_flush(struct cuda_slices *slices)
@@ -224,11 +237,12 @@ static bool collect(struct lane *lane)
 /* For a lane that has not reported. True if it turns out to have done so meanwhile. */
 static bool watch(const struct cuda_slices *slices, struct lane *lane)
 {
-    if (!stream_watch_finds_end(&lane->watch, slices->watchdog, lane->stream, clock_now_ns()))
+    if (!cuda_lane_watch(&lane->base, slices->watchdog, clock_now_ns()))
         return false;
     if (collect(lane))
         return true;
-    stream_watch_miss_report(slices->watchdog);
+    cuda_fail(slices->watchdog->backend, "a kernel ended early",
+              "it gave no result for a part of its job");
     return false;
 }
 
@@ -241,7 +255,7 @@ unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigne
         if (!job || !(collect(lane) || watch(slices, lane)))
             continue;
         slices->watchdog->progress_ns = clock_now_ns();
-        lane->watch.is_overdue = false;
+        lane->base.is_overdue = false;
         lane->job = NULL;
         slices->busy_lanes--;
         if (slice_order_finish(slices->order, job)) {
@@ -256,7 +270,7 @@ unsigned cuda_slices_reap(struct cuda_slices *slices, struct job **jobs, unsigne
 bool cuda_slices_are_overdue(const struct cuda_slices *slices)
 {
     for (const struct lane *lane = slices->lanes; lane < slices->lanes + LANES; lane++)
-        if (lane->watch.is_overdue)
+        if (lane->base.is_overdue)
             return true;
     return false;
 }

@@ -6,9 +6,8 @@
 
 #include "daemon/backend.h"
 #include "daemon/cuda/arenas.h"
-#include "daemon/cuda/partition.h"
+#include "daemon/cuda/lane.h"
 #include "daemon/cuda/slice_order.h"
-#include "daemon/cuda/stream_watch.h"
 #include "kernels/signal/cuda.h"
 
 enum {
@@ -43,6 +42,8 @@ struct cuda_slicing {
     cudaError_t (*launch)(struct job *job, unsigned slice, struct slice_resources *resources,
                           struct signal_lane *lane);
 };
+
+extern const struct cuda_slicing signal_slicing, upload_slicing, channel_slicing;
 
 struct cuda_slices;
 

@@ -1,14 +1,12 @@
 #ifndef KERNELS_GPU_COPY_CUH
 #define KERNELS_GPU_COPY_CUH
 
-/* By `Blocks` blocks of `Threads`, of which this is number `block`. Each thread has `AtOnce` reads
- * on the bus at a time. */
-template <class Word, unsigned Threads, unsigned AtOnce, unsigned Blocks = 1>
-__device__ void copy_words(void *to, const void *from, unsigned bytes, unsigned block = 0)
+/* By a block of `Threads`. Each thread has `AtOnce` reads on the bus at a time. */
+template <class Word, unsigned Threads, unsigned AtOnce>
+__device__ void copy_words(void *to, const void *from, unsigned bytes)
 {
     unsigned count = bytes / sizeof(Word);
-    for (unsigned first = block * AtOnce * Threads + threadIdx.x; first < count;
-         first += Blocks * AtOnce * Threads) {
+    for (unsigned first = threadIdx.x; first < count; first += AtOnce * Threads) {
         Word words[AtOnce] = {};
 #pragma unroll
         for (unsigned i = 0; i < AtOnce; i++)

@@ -14,14 +14,14 @@ __device__ inline void announce(unsigned *counter)
     }
 }
 
-/* In device memory, and zero at first. A whole block enters, and leaves. */
+/* In device memory, and zero at first. A whole block enters, and leaves, with a weight. */
 struct turnstile {
     unsigned arrived, left;
 
-    __device__ void enter(unsigned most_inside)
+    __device__ void enter(unsigned most_inside, unsigned weight = 1)
     {
         if (threadIdx.x == 0) {
-            unsigned ahead = atomicAdd(&arrived, 1);
+            unsigned ahead = atomicAdd(&arrived, weight);
             const volatile unsigned *gone = &left;
             while (static_cast<int>(ahead - *gone) >= static_cast<int>(most_inside))
                 continue;
@@ -29,9 +29,17 @@ struct turnstile {
         __syncthreads();
     }
 
+    /* After writing, with a weight of 1. */
     __device__ void leave()
     {
         announce(&left);
+    }
+
+    /* After reading, and a barrier. */
+    __device__ void leave_with(unsigned weight)
+    {
+        if (threadIdx.x == 0)
+            atomicAdd(&left, weight);
     }
 };
 

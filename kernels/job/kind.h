@@ -87,7 +87,7 @@ struct job {
     /* The backend's, from start() until reap() returns the job. */
     struct {
         struct job *next;
-        unsigned first_part, parts_started, parts_done;
+        unsigned first_part, orders, parts_started, parts_done;
     } run;
 };
 

@@ -27,6 +27,11 @@ static inline struct ldpc_run ldpc_run_of_one(void)
     return run;
 }
 
+static inline uint8_t *ldpc_run_page(const struct ldpc_run *run, unsigned index)
+{
+    return run->blocks ? run->blocks[index].page : 0;
+}
+
 /* Each turns a copy of the run's first task into the one at `index`. */
 
 HOST_DEVICE_INLINE void ldpc_run_move_encode(const struct ldpc_run *run, unsigned index,
@@ -37,9 +42,9 @@ HOST_DEVICE_INLINE void ldpc_run_move_encode(const struct ldpc_run *run, unsigne
     copy->input_first_bit = first->input_first_bit + index * run->uncoded_step_bits;
 }
 
-static inline void ldpc_run_move_decode(const struct ldpc_run *run, unsigned index,
-                                        const struct ldpc_decode_task *first,
-                                        struct ldpc_decode_task *copy)
+HOST_DEVICE_INLINE void ldpc_run_move_decode(unsigned uncoded_step_bits, unsigned index,
+                                             uint8_t *page, const struct ldpc_decode_task *first,
+                                             struct ldpc_decode_task *copy)
 {
     if (index == 0)
         return;
@@ -47,14 +52,13 @@ static inline void ldpc_run_move_decode(const struct ldpc_run *run, unsigned ind
     copy->block.first_coded_bit = first->block.first_coded_bit + llrs_before;
     copy->llrs = (const uint8_t *)first->llrs +
                  llrs_before * (first->block.flags & LDPC_LLR_I16 ? sizeof(int16_t) : 1);
-    copy->output_first_bit = first->output_first_bit + index * run->uncoded_step_bits;
-    if (!run->blocks)
+    copy->output_first_bit = first->output_first_bit + index * uncoded_step_bits;
+    if (!page)
         return;
-    uint8_t *page = run->blocks[index].page;
     copy->soft = (struct ldpc_soft *)page;
     if (first->kept_bits) {
         copy->soft_in = (int16_t *)page;
-        copy->kept_bits = page + (first->kept_bits - run->blocks[0].page);
+        copy->kept_bits = page + (first->kept_bits - (uint8_t *)first->soft);
     }
 }
 

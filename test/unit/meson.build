@@ -81,13 +81,12 @@ if have_cuda
     depfile: 'cuda_hog.d', command: nvcc_command)
   unit_tests += {'daemon': unit_tests['daemon'] + {
     'cuda_arenas': {},
-    'cuda_batch': {},
-    'cuda_batches': {
-      'wrap': ['clock_gettime', 'cudaStreamQuery', 'cudaFree', 'cudaHostAlloc', 'cudaFreeHost']},
-    'cuda_overlap': {'suite': 'gpu'},
+    'cuda_queues': {'wrap': ['clock_gettime', 'cudaStreamQuery', 'cudaStreamSynchronize',
+      'cudaStreamDestroy', 'cuda_partition_stream']},
     'cuda_partition': {'suite': 'gpu', 'sources': hog},
     'cuda_staging': {'wrap': ['cudaMemcpyAsync', 'cudaEventRecord', 'cudaStreamWaitEvent',
       'signal_lane_stream', 'signal_lane_launch']},
+    'cuda_workers': {'suite': 'gpu'},
   }}
 endif
 

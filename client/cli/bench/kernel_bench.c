@@ -10,13 +10,16 @@
 #include "client/cli/report.h"
 #include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/cpu.h"
-#include "kernels/ldpc/cuda/batch.h"
+#include "kernels/ldpc/cuda/queue.h"
+#include "proto/clock.h"
 
 enum {
     BLOCKS = 4224,
+    QUEUE_BLOCKS = 8192,
     ITERATIONS = 10,
     CODEWORDS = 61, /* different ones, repeated at addresses of their own */
     RUNS = 15,
+    LINGER_NS = 5000, /* for the first worker to learn of the orders; it is timed too */
     DATA_BYTES = NR_MAX_BLOCK_BITS / 8,
 };
 
@@ -31,7 +34,8 @@ struct bench {
     bool json;
     struct cudaDeviceProp device;
     struct ldpc_cpu *cpu;
-    struct ldpc_cuda_batch *batch;
+    struct ldpc_cuda_queue *queue;
+    struct ldpc_cuda_crew *crew;
     cudaStream_t stream;
     cudaEvent_t start, end;
     int8_t *llrs; /* what is copied to device_llrs */
@@ -92,13 +96,13 @@ static void upload_llrs(struct bench *bench, const struct ldpc_block *block, dou
         cudaMemcpy(bench->device_llrs, bench->llrs, BLOCKS * block_bytes, cudaMemcpyHostToDevice));
 }
 
-static void verify(struct bench *bench, const struct ldpc_block *block)
+static void verify(struct bench *bench, const struct ldpc_block *block, uint32_t first_task)
 {
     check(cudaMemcpy(bench->received, bench->device_output, sizeof bench->received,
                      cudaMemcpyDeviceToHost));
     for (unsigned i = 0; i < BLOCKS; i++) {
         struct ldpc_result result = {0};
-        if (!ldpc_cuda_batch_results(bench->batch, i, 1, &result) ||
+        if (!ldpc_cuda_queue_results(bench->queue, first_task + i, 1, &result) ||
             result.outcome != LDPC_PASSED || result.iterations != ITERATIONS ||
             memcmp(bench->received[i], bench->sent[i % CODEWORDS], payload_bits(block) / 8) != 0)
             exit(check_failed(
@@ -110,27 +114,30 @@ static void verify(struct bench *bench, const struct ldpc_block *block)
 
 static float run_ms(struct bench *bench, const struct ldpc_block *block)
 {
-    ldpc_cuda_batch_clear(bench->batch);
-    for (size_t i = 0; i < BLOCKS; i++) {
-        struct ldpc_decode_task task = {
-            .block = *block,
-            .llrs = bench->device_llrs + i * block->coded_bits,
-            .output = bench->device_output + i * DATA_BYTES,
-            .output_bits = payload_bits(block),
-            .soft_count = (uint16_t)nr_selection_reach(&block->selection, block->coded_bits),
-            .gain = PHYD_GAIN_ONE,
-            .max_iterations = ITERATIONS};
-        ldpc_cuda_batch_add_decodes(bench->batch, &task, ldpc_run_of_one());
-    }
+    uint32_t first_task = ldpc_cuda_queue_tasks(bench->queue);
+    struct ldpc_decode_task task = {
+        .block = *block,
+        .llrs = bench->device_llrs,
+        .output = bench->device_output,
+        .output_bits = payload_bits(block),
+        .soft_count = (uint16_t)nr_selection_reach(&block->selection, block->coded_bits),
+        .gain = PHYD_GAIN_ONE,
+        .max_iterations = ITERATIONS};
+    ldpc_cuda_queue_decodes(bench->queue, &task,
+                            (struct ldpc_run){.count = BLOCKS, .uncoded_step_bits = 8 * DATA_BYTES},
+                            (struct ldpc_cuda_sharing){.together = BLOCKS});
+    struct ldpc_cuda_lease until_done = {.workers = (unsigned)bench->device.multiProcessorCount,
+                                         .lease_ns = NS_PER_SECOND,
+                                         .linger_ns = LINGER_NS};
 
     float elapsed_ms = 0;
     check(cudaMemsetAsync(bench->device_output, 0xa5, sizeof bench->received, bench->stream));
     check(cudaEventRecord(bench->start, bench->stream));
-    check(ldpc_cuda_batch_launch(bench->batch, bench->stream));
+    check(ldpc_cuda_crew_launch(bench->crew, until_done, bench->stream));
     check(cudaEventRecord(bench->end, bench->stream));
     check(cudaEventSynchronize(bench->end));
     check(cudaEventElapsedTime(&elapsed_ms, bench->start, bench->end));
-    verify(bench, block);
+    verify(bench, block, first_task);
     return elapsed_ms;
 }
 
@@ -190,7 +197,9 @@ int main(int argc, char **argv)
     bench.cpu = ldpc_cpu_create(ISA_FASTEST);
     check(bench.cpu ? cudaSuccess : cudaErrorMemoryAllocation);
     check(ldpc_cuda_create(&cuda));
-    check(ldpc_cuda_batch_create(cuda, BLOCKS, false, &bench.batch));
+    check(ldpc_cuda_queue_create(cuda, QUEUE_BLOCKS, false, &bench.queue));
+    check(ldpc_cuda_crew_create(bench.queue, (unsigned)bench.device.multiProcessorCount,
+                                &bench.crew));
     check(cudaStreamCreate(&bench.stream));
     check(cudaEventCreate(&bench.start));
     check(cudaEventCreate(&bench.end));
@@ -203,7 +212,8 @@ int main(int argc, char **argv)
             measure(&bench, &cases[i], lifting);
 
     free(bench.llrs);
-    ldpc_cuda_batch_destroy(bench.batch);
+    ldpc_cuda_crew_destroy(bench.crew);
+    ldpc_cuda_queue_destroy(bench.queue);
     ldpc_cuda_destroy(cuda);
     ldpc_cpu_destroy(bench.cpu);
     return finish_output(STATUS_OK);

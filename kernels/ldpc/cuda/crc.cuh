@@ -45,10 +45,12 @@ __device__ inline uint32_t warp_remainder(uint64_t product, unsigned width, uint
                     (overflow >> threadIdx.x % WARP & 1 ? lane_power : 0));
 }
 
-/* The sum of the warps' shares of a CRC. Every thread gets it. */
-__device__ inline uint32_t team_xor(uint32_t share, unsigned threads)
+/* The same of one product, which every lane knows. */
+__device__ inline uint32_t warp_multiply(uint32_t value, uint32_t power, unsigned width,
+                                         uint32_t lane_power)
 {
-    return warp_xor(share_among_warps(share, threads));
+    return warp_remainder(threadIdx.x % WARP ? 0 : carryless_product(value, power), width,
+                          lane_power);
 }
 
 /* The CRC of a code block's first `bits`, by a team with a thread for each of its words. Making one
@@ -85,33 +87,6 @@ class BlockCrc
     const unsigned width;
     uint32_t word_power = 0, lane_power = 0;
 };
-
-/* One of `shares` teams' share of the CRC24A of a whole payload, wherever it lies. */
-__device__ inline uint32_t team_transport_crc(const Tables *tables, const uint8_t *payload,
-                                              unsigned bytes, unsigned share, unsigned shares,
-                                              unsigned threads)
-{
-    int skipped = reinterpret_cast<uintptr_t>(payload) % sizeof(uint4);
-    const uint4 *chunks = reinterpret_cast<const uint4 *>(payload - skipped);
-    uint64_t product = 0;
-
-    for (unsigned chunk = share * threads + threadIdx.x; chunk * sizeof(uint4) < skipped + bytes;
-         chunk += shares * threads) {
-        uint4 loaded = chunks[chunk];
-#pragma unroll
-        for (unsigned i = 0; i < 4; i++) {
-            int start = int(chunk * sizeof(uint4) + 4 * i) - skipped;
-            int after = max(int(bytes) - start - 4, 0);
-            int beyond = max(start + 4 - int(bytes), 0);
-            uint32_t word = swap_bytes((&loaded.x)[i]);
-            word = __funnelshift_rc(word ^ leading_bits(word, -8 * start), 0, 8 * beyond);
-            product ^= carryless_product(word, __ldg(&tables->transport_powers[after + 3]));
-        }
-    }
-    return team_xor(
-        warp_remainder(product, nr_crc_bits(PHYD_CRC_24A), overflow_power(tables, PHYD_CRC_24A)),
-        threads);
-}
 
 } // namespace ldpc
 

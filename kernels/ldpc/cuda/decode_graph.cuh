@@ -96,6 +96,14 @@ struct Graph {
         return 0;
     }
 
+    constexpr unsigned lowest_row_of(unsigned first_layer, unsigned count) const
+    {
+        unsigned lowest = NR_MAX_ROWS;
+        for (unsigned i = first_layer; i < first_layer + count; i++)
+            lowest = layers[i].lowest_row < lowest ? layers[i].lowest_row : lowest;
+        return lowest;
+    }
+
     /* The shift of a column's first edge. */
     constexpr unsigned first_shift_of(unsigned column, unsigned set) const
     {

@@ -73,7 +73,7 @@ __device__ inline bool load_deep_priors(const ldpc_decode_task &task, uint16_t *
                                         unsigned threads)
 {
     static_assert(LDPC_DEEP_BINS <= 2 * WARP);
-    __shared__ uint32_t histogram[2 * WARP];
+    uint32_t *histogram = desk().values;
     const nr_selection selection = task.block.selection;
     auto soft_at = [&, soft = task.soft_in](unsigned at) {
         return at - selection.filler_start < selection.filler_count ? 0 : saturate(soft[at]);

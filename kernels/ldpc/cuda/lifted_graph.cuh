@@ -13,8 +13,10 @@ struct LiftedGraph {
     uint16_t row_start[NR_MAX_ROWS + 1];
     unsigned lifting;
 
-    /* Before a barrier. */
-    __device__ void load(const Tables *tables, const nr_code &code, unsigned threads)
+    /* Before a barrier. start_of(column) gives a column's first bit. */
+    template <class StartOf>
+    __device__ void load(const Tables *tables, const nr_code &code, unsigned threads,
+                         StartOf start_of)
     {
         unsigned graph = code.base_graph - 1;
         if (threadIdx.x == 0)
@@ -23,7 +25,7 @@ struct LiftedGraph {
             row_start[row] = tables->row_start[graph][row];
         for (unsigned i = threadIdx.x; i < LDPC_MAX_EDGES; i += threads) {
             const ldpc_edge &edge = tables->edges[graph][i];
-            edges[i] = make_ushort2(edge.column * code.lifting,
+            edges[i] = make_ushort2(start_of(edge.column),
                                     edge.shifts[lifting_set(code.lifting)] % code.lifting);
         }
     }

@@ -34,8 +34,7 @@ __device__ inline void write_partial_word(uint8_t *to, uint32_t word, int start,
 /* `source(i)` gives the 32 bits from the range's ith on, first bit highest. `edges`, in shared
  * memory, starts as zero. Warps write whole lines of the bus. */
 template <class Source>
-__device__ inline void write_bits(const BitRange &range, Source source, uint8_t edges[2],
-                                  unsigned threads)
+__device__ inline void write_bits(const BitRange &range, Source source, uint8_t edges[2], Team team)
 {
     uint8_t *first_byte = range.base + range.first / 8;
     unsigned skipped = reinterpret_cast<uintptr_t>(first_byte) % BUS_LINE_BYTES;
@@ -43,7 +42,7 @@ __device__ inline void write_bits(const BitRange &range, Source source, uint8_t 
     unsigned lead = 8 * skipped + range.first % 8;
     int count = int(range.count);
 
-    for (unsigned i = threadIdx.x; count && 32 * i < lead + count; i += threads) {
+    for (unsigned i = team.rank; count && 32 * i < lead + count; i += team.size) {
         int start = int(32 * i - lead);
         if (start <= -32)
             continue;
@@ -56,7 +55,7 @@ __device__ inline void write_bits(const BitRange &range, Source source, uint8_t 
     }
 }
 
-/* A source over bytes in shared memory, of which a word more than needed must be readable. */
+/* A source over bytes, of which a word more than needed must be readable. */
 struct WordSource {
     const uint32_t *words;
 
@@ -68,7 +67,7 @@ struct WordSource {
 };
 
 /* By the thread that will report, after a barrier that follows the team's last write for the task:
- * it carries those writes to the host. Pairs with ldpc_cuda_batch_results(). */
+ * it carries those writes to the host. Pairs with ldpc_cuda_queue_results(). */
 __device__ inline void fence_output()
 {
     asm volatile("fence.acq_rel.sys;" ::: "memory");
@@ -82,13 +81,14 @@ __device__ inline void report(Report *to, const ldpc_result &result)
     *static_cast<volatile Report *>(to) = value;
 }
 
-/* By the whole team, for a task that passes once its output is written. */
-__device__ inline void report_passed(Report *to, const uint8_t edges[2])
+/* By the whole worker, for an order whose tasks pass once their output is written. */
+__device__ inline void report_passed(const uint8_t (*edges)[2])
 {
     __syncthreads();
-    if (threadIdx.x == 0) {
+    if (threadIdx.x < desk().order.count) {
         fence_output();
-        report(to, {0, LDPC_PASSED, 0, {edges[0], edges[1]}});
+        report(report_of(threadIdx.x),
+               {0, LDPC_PASSED, 0, {edges[threadIdx.x][0], edges[threadIdx.x][1]}});
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef KERNELS_LDPC_CUDA_RATE_MATCHING_CUH
 #define KERNELS_LDPC_CUDA_RATE_MATCHING_CUH
 
-#include "kernels/ldpc/cuda/stages.cuh"
+#include "kernels/ldpc/cuda/order.cuh"
 
 namespace ldpc
 {
@@ -17,23 +17,26 @@ class SentOrder
     {
     }
 
-    __device__ void seek(unsigned index)
+    /* The index may be as low as -MOST_EARLY. */
+    static constexpr unsigned MOST_EARLY = 16;
+
+    __device__ void seek(int index)
     {
-        unsigned symbol = index / qm;
-        bit = index - symbol * qm;
-        symbol_slot = (selection.first_slot + symbol) % selection.slots;
+        unsigned raised = index + MOST_EARLY * qm, symbol = raised / qm;
+        bit = raised - symbol * qm;
+        symbol_slot =
+            (selection.first_slot + symbol + MOST_EARLY * (selection.slots - 1)) % selection.slots;
         slot = (symbol_slot + bit * stride) % selection.slots;
     }
 
-    /* Always a position of the buffer, also past the block's last bit. */
+    /* Always a position of the buffer, also outside the block's bits. */
     __device__ unsigned next()
     {
         unsigned position = nr_slot_position(&selection, slot);
-        slot = wrap(slot + stride);
-        if (++bit == qm) {
-            bit = 0;
-            slot = symbol_slot = wrap(symbol_slot + 1);
-        }
+        bool ends_symbol = ++bit == qm;
+        bit = ends_symbol ? 0 : bit;
+        symbol_slot = wrap(symbol_slot + ends_symbol);
+        slot = ends_symbol ? symbol_slot : wrap(slot + stride);
         return position;
     }
 

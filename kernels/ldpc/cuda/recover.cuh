@@ -1,4 +1,4 @@
-/* Rate recovery in full: a team reads a block's LLRs once, where they lie, descrambles them, sums
+/* Rate recovery in full: a worker reads a block's LLRs once, descrambles them, sums
  * them by position, and adds the earlier rounds. */
 #ifndef KERNELS_LDPC_CUDA_RECOVER_CUH
 #define KERNELS_LDPC_CUDA_RECOVER_CUH
@@ -17,7 +17,7 @@ __device__ inline int saturate(int sum)
     return max(min(sum, INT16_MAX), -INT16_MAX);
 }
 
-/* ldpc_level() of a soft bit's magnitude. */
+/* ldpc_level() of a soft bit's magnitude; negative, as an int, for 0. */
 __device__ inline unsigned level_of(int soft)
 {
     return (__float_as_uint(abs(soft)) >> 19) - 16 * 127;
@@ -25,68 +25,64 @@ __device__ inline unsigned level_of(int soft)
 
 /* Threads scatter at strides that are powers of two. A spare word every 32 spreads them over the
  * banks of shared memory. */
-inline __host__ __device__ unsigned spread(unsigned position)
+constexpr __host__ __device__ unsigned spread(unsigned position)
 {
     return position + position / 32;
 }
 
 /* The bytes of a block's sums. */
-inline __host__ __device__ unsigned sums_bytes(unsigned soft_count)
+constexpr __host__ __device__ unsigned sums_bytes(unsigned soft_count)
 {
-    return divide_up(spread(soft_count), 4) * sizeof(int4);
+    return (spread(soft_count) + 3) / 4 * sizeof(int4);
+}
+
+/* Zeroes the bytes of a chunk that are before `first` or from `end` on. */
+__device__ inline void keep_bytes(uint4 &chunk, int first, int end)
+{
+    if (first <= 0 && end >= int(sizeof chunk))
+        return;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        uint32_t before = leading_bits(~0U, 8 * (first - 4 * i));
+        (&chunk.x)[i] &= __brev(leading_bits(~before, 8 * (end - 4 * i)));
+    }
 }
 
 /* Each thread takes aligned chunks of 16 bytes, so that the bus sees whole lines. */
-template <class Llr, bool REPEATED>
-__device__ void sum_round(const Tables *tables, const ldpc_decode_task &task, int32_t *sums,
-                          unsigned threads)
+template <class Llr>
+__device__ void sum_round(const ldpc_decode_task &task, int32_t *sums, unsigned threads)
 {
     constexpr int CHUNK = sizeof(uint4) / sizeof(Llr);
+    static_assert(CHUNK <= SentOrder::MOST_EARLY);
     const ldpc_block block = task.block;
-    int skipped = reinterpret_cast<uintptr_t>(task.llrs) % sizeof(uint4) / sizeof(Llr);
+    const int skipped = reinterpret_cast<uintptr_t>(task.llrs) % sizeof(uint4) / sizeof(Llr);
     const uint4 *chunks =
         reinterpret_cast<const uint4 *>(static_cast<const Llr *>(task.llrs) - skipped);
-    unsigned chunk_count = divide_up(skipped + block.coded_bits, CHUNK);
-    SentOrder sent(block);
+    const unsigned chunk_count = divide_up(skipped + block.coded_bits, CHUNK);
+    const unsigned sum_chunks = sums_bytes(task.soft_count) / sizeof(int4);
 
     uint4 ahead = threadIdx.x < chunk_count ? chunks[threadIdx.x] : uint4{};
-    /* The sums are cleared while the first chunk crosses the bus. */
-    for (unsigned i = threadIdx.x; i < sums_bytes(task.soft_count) / sizeof(int4); i += threads)
+    /* While the first chunk crosses the bus. */
+    SentOrder sent(block);
+    for (unsigned i = threadIdx.x; i < sum_chunks; i += threads)
         reinterpret_cast<int4 *>(sums)[i] = {};
     __syncthreads();
 
     for (unsigned chunk = threadIdx.x; chunk < chunk_count; chunk += threads) {
+        int start = int(chunk) * CHUNK - skipped, first = max(start, 0);
+        uint32_t flips = scrambling_bits(desk().launch.tables, block, first) << (first - start);
+        sent.seek(start);
+
+        keep_bytes(ahead, -start * int(sizeof(Llr)),
+                   min(int(block.coded_bits) - start, CHUNK) * int(sizeof(Llr)));
         Llr llrs[CHUNK];
         memcpy(llrs, &ahead, sizeof llrs);
         if (chunk + threads < chunk_count)
             ahead = chunks[chunk + threads];
-
-        int start = int(chunk) * CHUNK - skipped;
-        unsigned first = max(start, 0);
-        uint32_t flips = scrambling_bits(tables, block, first) << (first - start);
-        sent.seek(first);
 #pragma unroll
-        for (int i = 0; i < CHUNK; i++) {
-            if (unsigned(start + i) >= block.coded_bits)
-                continue;
-            int llr = flips >> i & 1 ? -llrs[i] : llrs[i];
-            int32_t *sum = sums + spread(sent.next());
-            if (REPEATED)
-                atomicAdd(sum, llr);
-            else
-                *sum = llr;
-        }
+        for (int i = 0; i < CHUNK; i++)
+            atomicAdd(sums + spread(sent.next()), flips >> i & 1 ? -llrs[i] : llrs[i]);
     }
-}
-
-template <class Llr>
-__device__ void sum_round(const Tables *tables, const ldpc_decode_task &task, int32_t *sums,
-                          unsigned threads)
-{
-    if (task.block.coded_bits > task.block.selection.slots)
-        sum_round<Llr, true>(tables, task, sums, threads);
-    else
-        sum_round<Llr, false>(tables, task, sums, threads);
 }
 
 /* What the scaling rule needs to know of a block's soft bits, or one thread's share of it. */
@@ -97,10 +93,8 @@ struct Strength : ldpc_strength {
     __device__ void add(int soft)
     {
         magnitude_sum += abs(soft);
-        if (soft) {
-            level_sum += level_of(soft);
-            count++;
-        }
+        level_sum += max(int(level_of(soft)), 0);
+        count += soft != 0;
     }
 };
 
@@ -125,88 +119,91 @@ __device__ inline uint4 warp_strength(uint4 mine)
     return {warp_sum(mine.x), warp_sum(mine.y), warp_sum(mine.z), warp_max(mine.w)};
 }
 
-/* From each thread's share, for all. Two barriers. */
-__device__ inline Scale team_scale(const Strength &mine, const nr_code &code, unsigned threads)
+/* From each thread's share, for all. One barrier, and another must come before the next call. */
+__device__ inline Scale team_scale(const Strength &mine, const nr_code &code, Team team)
 {
-    __shared__ uint4 warps[WARP];
-    __shared__ ldpc_scale rule;
-    __shared__ uint32_t largest;
+    const unsigned lane = threadIdx.x % WARP;
     uint4 warp = warp_strength({mine.count, mine.level_sum, mine.magnitude_sum, mine.largest});
-    if (threadIdx.x % WARP == 0)
-        warps[threadIdx.x / WARP] = warp;
-    bool heard = __syncthreads_or(mine.heard);
-    if (threadIdx.x < WARP) {
-        uint4 team = warp_strength(threadIdx.x < threads / WARP ? warps[threadIdx.x] : uint4{});
-        if (threadIdx.x == 0) {
-            rule = ldpc_fast_scale({team.x, team.y, team.z}, nr_data_bits(&code));
-            largest = team.w;
-        }
-    }
-    __syncthreads();
-    return {rule, largest, heard};
+    if (lane == 0)
+        desk().strengths[threadIdx.x / WARP] = warp;
+    bool heard = team_any(mine.heard, team.size, team.number);
+    uint4 all = warp_strength(lane < team.size / WARP ? desk().strengths[first_warp(team) + lane]
+                                                      : uint4{});
+    return {ldpc_fast_scale({all.x, all.y, all.z}, nr_data_bits(&code)), all.w, heard};
 }
 
 /* Halves an uneven scale as often as it needs. `soft_at` gives each of the block's `count` soft
  * bits, in any order. */
 template <class SoftAt>
 __device__ void even_out(ldpc_scale &rule, const nr_code &code, unsigned count, SoftAt soft_at,
-                         unsigned threads)
+                         Team team)
 {
     for (; __builtin_expect(rule.is_uneven, false); rule.shift++) {
         unsigned limiting = ldpc_limiting(rule), limited = 0;
 #pragma unroll 1
-        for (unsigned i = threadIdx.x; i < count; i += threads)
+        for (unsigned i = team.rank; i < count; i += team.size)
             limited += unsigned(abs(soft_at(i))) >= limiting;
-        limited = warp_sum(share_among_warps(warp_sum(limited), threads));
+        limited = warp_sum(share_among_warps(warp_sum(limited), team));
         if (!ldpc_limits_too_many(limited, nr_data_bits(&code)))
             return;
     }
 }
 
-/* A first round with no gain and no soft_out: the common case. */
-inline __host__ __device__ bool is_plain(const ldpc_decode_task &task)
+/* Soft bits for the positions from `first`, `stride` apart, that are below `end`. */
+template <unsigned COUNT, class Convert>
+__device__ inline void store_strided(int16_t *to, unsigned first, unsigned stride, unsigned end,
+                                     const int (&values)[COUNT], Convert convert)
 {
-    return task.soft_in_count == 0 && task.gain == PHYD_GAIN_ONE && !task.soft_out;
+#pragma unroll
+    for (unsigned i = 0; i < COUNT; i++)
+        if (int16_t soft = int16_t(convert(values[i])); first + i * stride < end)
+            to[first + i * stride] = soft;
 }
 
 /* Turns the sums into totals in place, and writes them, saturated, wherever the task wants its soft
  * bits. Gives this thread's share of their strength. */
-template <bool PLAIN>
-__device__ Strength combine(const ldpc_decode_task &task, unsigned earlier_halvings, int32_t *sums,
-                            unsigned threads)
+template <unsigned AT_ONCE>
+__device__ Strength combine(const ldpc_decode_task &shared_task, unsigned earlier_halvings,
+                            int32_t *sums, unsigned threads)
 {
-    const nr_selection selection = task.block.selection;
-    const unsigned count = task.soft_count;
-    ldpc_soft *kept = task.soft;
+    const ldpc_decode_task task = shared_task;
+    const nr_selection &selection = task.block.selection;
+    const bool is_weighed = task.gain != PHYD_GAIN_ONE || earlier_halvings;
     Strength strength = {};
 
-    /* Each sum is read a turn ahead, since the compiler can't move a load past these stores. */
-    int next = threadIdx.x < count ? sums[spread(threadIdx.x)] : 0;
-#pragma unroll 2
-    for (unsigned at = threadIdx.x; at < count; at += threads) {
-        int total = next;
-        if (at + threads < count)
-            next = sums[spread(at + threads)];
-        strength.heard |= total != 0;
-        if (!PLAIN) {
-            bool filler = at - selection.filler_start < selection.filler_count;
-            int earlier = at < task.soft_in_count && !filler ? task.soft_in[at] : 0;
-            sums[spread(at)] = total = ldpc_total(earlier, total, task.gain, earlier_halvings);
-            if (task.soft_out)
-                task.soft_out[at] = saturate(total);
+    /* Loads go first, since the compiler can't move one past these stores. */
+#pragma unroll 1
+    for (unsigned first = threadIdx.x; first < task.soft_count; first += AT_ONCE * threads) {
+        int earlier[AT_ONCE], totals[AT_ONCE];
+#pragma unroll
+        for (unsigned i = 0, at = first; i < AT_ONCE; i++, at += threads) {
+            bool is_filler = at - selection.filler_start < selection.filler_count;
+            earlier[i] = (at < task.soft_in_count) & !is_filler ? task.soft_in[at] : 0;
+            totals[i] = at < task.soft_count ? sums[spread(at)] : 0;
+            strength.heard |= totals[i] != 0;
         }
-        if (kept)
-            kept->bits[at] = saturate(total);
-        strength.largest = max(strength.largest, abs(total));
-        strength.add(total);
+        if (is_weighed) {
+#pragma unroll
+            for (int &total : totals)
+                total = ldpc_total(0, total, task.gain, earlier_halvings);
+        }
+#pragma unroll
+        for (unsigned i = 0, at = first; i < AT_ONCE; i++, at += threads) {
+            int total = totals[i] += earlier[i];
+            strength.largest = max(strength.largest, abs(total));
+            strength.add(total);
+            if (at < task.soft_count)
+                sums[spread(at)] = total;
+        }
+        for (int16_t *to : {task.soft ? task.soft->bits : nullptr, task.soft_out})
+            if (to)
+                store_strided(to, first, threads, task.soft_count, totals, saturate);
     }
 
-    if (!PLAIN && task.soft_out) {
-        for (unsigned at = count + threadIdx.x; at < task.block.code.buffer_bits; at += threads)
+    if (task.soft_out)
+        for (unsigned at = task.soft_count + threadIdx.x; at < task.block.code.buffer_bits;
+             at += threads)
             task.soft_out[at] = 0;
-        /* The report may come from another kernel, and must not overtake these. */
-        __threadfence_system();
-    }
     return strength;
 }
 
@@ -228,27 +225,27 @@ __device__ inline Strength halve(const ldpc_decode_task &task, int32_t *totals, 
 
 /* Leaves the soft bit of each position below soft_count in sums[spread(position)], behind a
  * barrier. */
-__device__ inline Scale recover_soft_bits(const Tables *tables, const ldpc_decode_task &task,
-                                          int32_t *sums, unsigned threads)
+template <unsigned AT_ONCE>
+__device__ Scale recover_soft_bits(const ldpc_decode_task &task, int32_t *sums, unsigned threads)
 {
+    const Team all = {threadIdx.x, threads};
     unsigned halvings = ldpc_earlier_halvings(&task);
     if (task.block.flags & LDPC_LLR_I16)
-        sum_round<int16_t>(tables, task, sums, threads);
+        sum_round<int16_t>(task, sums, threads);
     else
-        sum_round<int8_t>(tables, task, sums, threads);
+        sum_round<int8_t>(task, sums, threads);
     __syncthreads();
 
-    Strength strength = is_plain(task) ? combine<true>(task, halvings, sums, threads)
-                                       : combine<false>(task, halvings, sums, threads);
-    Scale scale = team_scale(strength, task.block.code, threads);
+    Scale scale = team_scale(combine<AT_ONCE>(task, halvings, sums, threads), task.block.code, all);
     if (__builtin_expect(scale.largest > INT16_MAX, false)) {
         unsigned more = ldpc_halvings(scale.largest);
         halvings += more;
-        scale = team_scale(halve(task, sums, more, scale.heard, threads), task.block.code, threads);
+        __syncthreads();
+        scale = team_scale(halve(task, sums, more, scale.heard, threads), task.block.code, all);
     }
     even_out(
         scale.rule, task.block.code, task.soft_count, [&](unsigned at) { return sums[spread(at)]; },
-        threads);
+        all);
     if (task.soft && threadIdx.x == 0)
         task.soft->halvings = uint8_t(halvings);
     return scale;

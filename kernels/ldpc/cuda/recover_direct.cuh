@@ -4,28 +4,25 @@
 #ifndef KERNELS_LDPC_CUDA_RECOVER_DIRECT_CUH
 #define KERNELS_LDPC_CUDA_RECOVER_DIRECT_CUH
 
-#include "kernels/gpu/line.h"
 #include "kernels/ldpc/cuda/half_integers.cuh"
 #include "kernels/ldpc/cuda/recover.cuh"
 
 namespace ldpc
 {
 
-inline __host__ __device__ bool is_direct(const ldpc_decode_task &task)
+__device__ inline bool is_direct(const ldpc_decode_task &task)
 {
-    return is_plain(task) && task.block.coded_bits <= task.block.selection.slots;
+    return task.soft_in_count == 0 && task.gain == PHYD_GAIN_ONE && !task.soft_out &&
+           task.block.coded_bits <= task.block.selection.slots;
 }
 
-/* The staged chunks, with room for either end's misalignment; the scrambling bits follow. */
-inline __host__ __device__ unsigned staged_bytes(const ldpc_block &block)
-{
-    unsigned bytes = block.coded_bits * (block.flags & LDPC_LLR_I16 ? 2 : 1);
-    return (bytes / sizeof(uint4) + 2) * sizeof(uint4);
-}
+/* Priors go to a decoder as its threads want them: bit z of eight columns in a uint2, by
+ * group of columns and then z. Each is a byte, raised by LDPC_LIMIT. */
+constexpr unsigned GROUP_COLUMNS = 8;
 
-inline __host__ __device__ unsigned direct_bytes(const ldpc_block &block)
+constexpr __host__ __device__ unsigned prior_groups(unsigned info_columns, unsigned rows)
 {
-    return staged_bytes(block) + divide_up(block.coded_bits, 128) * sizeof(uint4);
+    return (info_columns - NR_PUNCTURED_COLUMNS + rows + GROUP_COLUMNS - 1) / GROUP_COLUMNS;
 }
 
 __device__ inline void add_strength(Strength &strength, const uint4 &chunk, int16_t)
@@ -56,62 +53,33 @@ __device__ inline void add_strength(Strength &strength, const uint4 &chunk, int8
     strength.count += count;
 }
 
-/* Zeroes the bytes of a chunk that are before `first` or from `end` on. */
-__device__ inline void keep_bytes(uint4 &chunk, int first, int end)
-{
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        uint32_t before = leading_bits(~0U, 8 * (first - 4 * i));
-        (&chunk.x)[i] &= __brev(leading_bits(~before, 8 * (end - 4 * i)));
-    }
-}
-
 template <class Llr>
 class DirectRound
 {
   public:
-    __device__ DirectRound(const ldpc_decode_task &task, char *work)
-        : task(task), work(work), skipped(reinterpret_cast<uintptr_t>(task.llrs) % sizeof(uint4)),
-          flips(reinterpret_cast<uint32_t *>(work + staged_bytes(task.block))),
-          selection(task.block.selection), lifting(task.block.code.lifting), qm(task.block.qm),
-          scrambled(task.block.flags & LDPC_SCRAMBLED), coded_bits(task.block.coded_bits),
-          column_step(lifting * qm % max(coded_bits - 1, 1U)),
-          inverse_coded_bits(1 / float(coded_bits))
+    /* The LLRs are staged at that offset in near memory, which starts with a zero. `flips` has room
+     * for a bit for each. */
+    __device__ DirectRound(const ldpc_block &block, unsigned offset, uint32_t *flips)
+        : block(block), offset(offset), flips(flips),
+          inverse_symbols((1U << 31) / (block.coded_bits / block.qm) + 1)
     {
     }
 
     /* Gives this thread's share of the strength, and ends in no barrier. */
-    __device__ Strength stage(const Tables *tables, unsigned threads)
+    __device__ Strength measure(Team team)
     {
-        constexpr int IN_FLIGHT = 3;
-        const uint4 *chunks =
-            reinterpret_cast<const uint4 *>(static_cast<const char *>(task.llrs) - skipped);
-        const int end = int(skipped + coded_bits * sizeof(Llr));
+        const int skipped = int(offset % sizeof(uint4)), end = skipped + int(llr_bytes(block));
         Strength strength = {};
-
-        /* A warp asks for whole lines of the bus. */
-        const int lead = reinterpret_cast<uintptr_t>(chunks) % BUS_LINE_BYTES;
-        const int stride = int(threads * sizeof(uint4));
-        for (int first = int(threadIdx.x * sizeof(uint4)) - lead; first < end;
-             first += IN_FLIGHT * stride) {
-            uint4 loaded[IN_FLIGHT];
-#pragma unroll
-            for (int i = 0; i < IN_FLIGHT; i++)
-                if (unsigned start = first + i * stride; start < unsigned(end))
-                    loaded[i] = __ldcs(chunks + start / sizeof(uint4));
-#pragma unroll
-            for (int i = 0; i < IN_FLIGHT; i++) {
-                int start = first + i * stride;
-                if (unsigned(start) >= unsigned(end))
-                    continue;
-                if (start < int(skipped) || start + int(sizeof(uint4)) > end)
-                    keep_bytes(loaded[i], int(skipped) - start, end - start);
-                *reinterpret_cast<uint4 *>(work + start) = loaded[i];
-                add_strength(strength, loaded[i], Llr{});
-            }
+#pragma unroll 1
+        for (int start = int(team.rank * sizeof(uint4)); start < end;
+             start += int(team.size * sizeof(uint4))) {
+            uint4 chunk = *near_memory<uint4>(offset - skipped + start);
+            keep_bytes(chunk, skipped - start, end - start);
+            add_strength(strength, chunk, Llr{});
         }
-        for (unsigned word = threadIdx.x; scrambled && 32 * word < coded_bits; word += threads)
-            flips[word] = scrambling_bits(tables, task.block, 32 * word);
+        for (unsigned word = team.rank; is_scrambled() && 32 * word < block.coded_bits;
+             word += team.size)
+            flips[word] = scrambling_bits(desk().launch.tables, block, 32 * word);
         strength.heard = strength.count;
         return strength;
     }
@@ -119,72 +87,51 @@ class DirectRound
     /* The soft bits from `position` on, a column apart. */
     __device__ void operator()(unsigned position, int (&soft)[GROUP_COLUMNS]) const
     {
-        const unsigned span = (GROUP_COLUMNS - 1) * lifting;
-        unsigned first = selected_index(position);
-        /* The usual case: no filler, wrap or end lies between the first and the last. */
-        unsigned limit = position < selection.filler_start
-                             ? selection.filler_start
-                             : selection.slots + selection.filler_count;
-        if (first + span < coded_bits && position + span < limit && !scrambled) {
-            /* Interleaving multiplies an index by Qm modulo E - 1. */
-            unsigned before = sent_index(first) - 1;
+        unsigned sent[GROUP_COLUMNS];
 #pragma unroll
-            for (int &value : soft) {
-                value = llr(before + 1);
-                before = min(before + column_step, before + column_step - (coded_bits - 1));
+        for (unsigned i = 0; i < GROUP_COLUMNS; i++)
+            soft[i] = llr(sent[i] = sent_index(position + i * block.code.lifting));
+        if (is_scrambled()) {
+#pragma unroll
+            for (unsigned i = 0; i < GROUP_COLUMNS; i++) {
+                unsigned index = min(sent[i], block.coded_bits - 1);
+                soft[i] = flips[index / 32] >> index % 32 & 1 ? -soft[i] : soft[i];
             }
-            return;
-        }
-#pragma unroll
-        for (unsigned i = 0; i < GROUP_COLUMNS; i++) {
-            unsigned selected = selected_index(position + i * lifting);
-            soft[i] = selected < coded_bits ? descrambled(sent_index(selected)) : 0;
         }
     }
 
     /* Not yet descrambled. */
     __device__ int llr(unsigned sent) const
     {
-        int value = reinterpret_cast<const Llr *>(work + skipped)[sent];
+        int value = *near_memory<Llr>(offset + sent * unsigned(sizeof(Llr)));
         return sizeof(Llr) == 1 ? value : max(value, -INT16_MAX);
     }
 
   private:
-    /* The index that bit selection gives a position: E or more if it was not sent. */
-    __device__ unsigned selected_index(unsigned position) const
+    __device__ bool is_scrambled() const
     {
-        unsigned slot = position;
-        if (position >= selection.filler_start)
-            slot = position - selection.filler_start < selection.filler_count
-                       ? selection.slots
-                       : position - selection.filler_count;
-        unsigned index = slot - selection.first_slot;
-        return slot < selection.slots ? min(index, index + selection.slots) : coded_bits;
+        return block.flags & LDPC_SCRAMBLED;
     }
 
-    __device__ unsigned sent_index(unsigned selected) const
+    /* For a position that was not sent, the index of that zero: a branch would cost more. */
+    __device__ unsigned sent_index(unsigned position) const
     {
-        /* The quotient is below 10 and at least 2^-16 from an integer: a float gets it right. */
-        unsigned product = selected * qm;
-        unsigned bit = __float2uint_rz((float(product) + 0.5F) * inverse_coded_bits);
-        return product - bit * (coded_bits - 1);
+        const nr_selection &selection = block.selection;
+        unsigned slot = position - (position < selection.filler_start ? 0 : selection.filler_count);
+        unsigned selected = slot - selection.first_slot;
+        selected = min(selected, selected + selection.slots);
+        bool is_sent = (position - selection.filler_start >= selection.filler_count) &
+                       (slot < selection.slots) & (selected < block.coded_bits);
+        /* Interleaving multiplies an index by Qm modulo E - 1. */
+        unsigned bit = __umulhi(2 * selected, inverse_symbols);
+        unsigned sent = selected * block.qm - bit * (block.coded_bits - 1);
+        return is_sent ? sent : -(offset / unsigned(sizeof(Llr)));
     }
 
-    __device__ int descrambled(unsigned sent) const
-    {
-        return scrambled && flips[sent / 32] >> sent % 32 & 1 ? -llr(sent) : llr(sent);
-    }
-
-    const ldpc_decode_task &task;
-    char *const work;
-    const unsigned skipped; /* bytes before the first LLR */
+    const ldpc_block block;
+    const unsigned offset;
     uint32_t *const flips;
-    const nr_selection selection;
-    const unsigned lifting, qm;
-    const bool scrambled;
-    const unsigned coded_bits;
-    const unsigned column_step; /* between the sent indices of positions a column apart */
-    const float inverse_coded_bits;
+    const unsigned inverse_symbols; /* 2^31 over E / Qm, and a little more */
 };
 
 } // namespace ldpc

@@ -2,7 +2,7 @@
 #ifndef KERNELS_LDPC_CUDA_SCRAMBLING_CUH
 #define KERNELS_LDPC_CUDA_SCRAMBLING_CUH
 
-#include "kernels/ldpc/cuda/stages.cuh"
+#include "kernels/ldpc/cuda/order.cuh"
 
 namespace ldpc
 {

@@ -1,4 +1,4 @@
-/* One code block to a thread block, with each check spread over four threads. Posteriors are 16
+/* One code block to a worker, with each check spread over four threads. Posteriors are 16
  * bits each, in shared memory, in the codeword's order. A rule gives the arithmetic. */
 #ifndef KERNELS_LDPC_CUDA_SPREAD_CHECK_CUH
 #define KERNELS_LDPC_CUDA_SPREAD_CHECK_CUH
@@ -111,42 +111,43 @@ __device__ inline void update_check(uint16_t *posteriors, EdgeState *edges)
 }
 
 /* From each lane's parities, a bit a check: whether any check of the team fails. */
-__device__ inline bool any_check_fails(uint32_t parities)
+__device__ inline bool any_check_fails(uint32_t parities, unsigned threads)
 {
     parities ^= __shfl_xor_sync(WHOLE_WARP, parities, 1);
     parities ^= __shfl_xor_sync(WHOLE_WARP, parities, 2);
-    return __syncthreads_or(parities);
+    return team_any(parities, threads);
 }
 
 /* Packs the hard decisions, and returns whether any posterior is zero. */
-__device__ inline bool decide(uint32_t *decisions, const uint16_t *posteriors, unsigned bits,
-                              unsigned threads)
+template <class PosteriorAt>
+__device__ inline bool decide(uint32_t *decisions, unsigned bits, unsigned threads,
+                              PosteriorAt posterior_at)
 {
     bool undecided = false;
     for (unsigned i = threadIdx.x; i < whole_warps(bits); i += threads) {
         /* A byte's first bit is its highest. */
-        int posterior = (i ^ 7) < bits ? int16_t(posteriors[i ^ 7]) : 1;
+        int posterior = (i ^ 7) < bits ? int16_t(posterior_at(i ^ 7)) : 1;
         undecided |= posterior == 0;
         uint32_t word = __ballot_sync(WHOLE_WARP, posterior < 0);
         if (i % WARP == 0)
             decisions[i / WARP] = word;
     }
-    return __syncthreads_or(undecided);
+    return team_any(undecided, threads);
 }
 
 /* Iterates until the block has ended. `checks` has iterate() and core_rows_hold(). */
 template <class Checks>
-__device__ inline void decode_one(const Tables *tables, Checks &checks, Verdict<1> &verdict,
-                                  const uint16_t *posteriors, unsigned threads)
+__device__ inline void decode_one(Checks &checks, Verdict<1> &verdict, const uint16_t *posteriors,
+                                  unsigned threads)
 {
     const Recovered &block = verdict.blocks[0];
     for (unsigned iterations = 0;; iterations++) {
         bool last = iterations == block.max_iterations;
         bool candidate = iterations && (last || block.early_stop) && checks.core_rows_hold();
         if (candidate || last) {
-            candidate &=
-                !decide(verdict.decisions[0], posteriors, nr_data_bits(&block.code), threads);
-            if (verdict.conclude(tables, candidate, last, iterations, threads))
+            candidate &= !decide(verdict.decisions[0], nr_data_bits(&block.code), threads,
+                                 [&](unsigned bit) { return posteriors[bit]; });
+            if (verdict.conclude(candidate, last, iterations, threads))
                 return;
         }
         checks.iterate(block.rows);

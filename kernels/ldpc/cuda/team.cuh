@@ -1,8 +1,8 @@
-/* The threads that work on one code block, or one pair: the first warps of a thread block. */
+/* The threads that work on one code block, or one pair: some or all of a worker's warps. */
 #ifndef KERNELS_LDPC_CUDA_TEAM_CUH
 #define KERNELS_LDPC_CUDA_TEAM_CUH
 
-#include "kernels/ldpc/cuda/stages.cuh"
+#include "kernels/ldpc/cuda/desk.cuh"
 
 namespace ldpc
 {
@@ -40,45 +40,49 @@ __device__ inline uint32_t warp_max(uint32_t value)
 #endif
 }
 
-/* A launch is sized for its largest code. Spare warps leave, and barriers then pass them by. */
-__device__ inline bool is_spare(unsigned threads)
+/* A team has a barrier of its own. A decoder's is a worker's first so many threads, number 0. */
+struct Team {
+    unsigned rank, size, number = 0;
+};
+
+__device__ inline void team_sync(unsigned threads, unsigned team = 0)
 {
-    return threadIdx.x >= threads;
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + team), "r"(threads) : "memory");
+}
+
+/* A vote tells the compiler that a warp stays together. */
+__device__ inline bool is_in_team(unsigned threads)
+{
+    return __all_sync(WHOLE_WARP, threadIdx.x < threads);
+}
+
+__device__ inline bool team_any(bool value, unsigned threads, unsigned team = 0)
+{
+    unsigned any;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; bar.red.or.pred p, %3, %2, p;"
+                 "selp.u32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"(unsigned(value)), "r"(threads), "r"(1 + team)
+                 : "memory");
+    return any;
+}
+
+/* The first of its warps, among the worker's. */
+__device__ inline unsigned first_warp(Team team)
+{
+    return (threadIdx.x - team.rank) / WARP;
 }
 
 /* Each warp gives one value; lane i of every warp gets that of warp i, or 0. Two barriers. */
-__device__ inline uint32_t share_among_warps(uint32_t value, unsigned threads)
+__device__ inline uint32_t share_among_warps(uint32_t value, Team team)
 {
-    __shared__ uint32_t values[WARP];
     unsigned lane = threadIdx.x % WARP;
     if (lane == 0)
-        values[threadIdx.x / WARP] = value;
-    __syncthreads();
-    uint32_t shared = lane < threads / WARP ? values[lane] : 0;
-    __syncthreads();
+        desk().values[threadIdx.x / WARP] = value;
+    team_sync(team.size, team.number);
+    uint32_t shared = lane < team.size / WARP ? desk().values[first_warp(team) + lane] : 0;
+    team_sync(team.size, team.number);
     return shared;
-}
-
-/* Copies `count` objects to shared memory with one load a thread: the source may be across the bus,
- * where every further load would be another round trip. One barrier. */
-template <class T>
-__device__ inline void fetch(T *to, const T *from, unsigned count = 1)
-{
-    static_assert(sizeof(T) % sizeof(uint4) == 0 && 2 * sizeof(T) <= WARP * sizeof(uint4));
-    if (threadIdx.x < count * sizeof(T) / sizeof(uint4))
-        reinterpret_cast<uint4 *>(to)[threadIdx.x] =
-            reinterpret_cast<const uint4 *>(from)[threadIdx.x];
-    __syncthreads();
-}
-
-/* This block's order. Given a choice between the two pointers, CUDA 12.0 always takes the first. */
-template <class Order>
-__device__ inline void fetch_order(Order *to, const Orders<Order> &orders)
-{
-    if (blockIdx.x < orders.CARRIED)
-        fetch(to, orders.carried + blockIdx.x);
-    else
-        fetch(to, orders.all + blockIdx.x);
 }
 
 /* Between memory's byte order and a word whose first bit is its highest. */

@@ -9,20 +9,50 @@
 namespace ldpc
 {
 
+/* What a decoder needs of a task, once the block's soft bits are known. */
+struct Recovered {
+    uint8_t *output;
+    uint8_t *kept_bits;
+    nr_code code;
+    uint32_t output_first_bit;
+    uint16_t output_bits;
+    uint16_t transport_bits;
+    uint8_t rows;
+    uint8_t max_iterations; /* 0 if every prior is zero */
+    bool early_stop;
+    bool ends_leniently;
+    bool heard;
+};
+
+__device__ inline Recovered recovered_of(const ldpc_decode_task &task, bool any_prior, bool heard)
+{
+    return {task.output,
+            task.kept_bits,
+            task.block.code,
+            task.output_first_bit,
+            task.output_bits,
+            task.transport_bits,
+            uint8_t(nr_rows_reached(&task.block.code, task.soft_count)),
+            uint8_t(any_prior ? task.max_iterations : 0),
+            !(task.block.flags & LDPC_NO_EARLY_STOP),
+            ldpc_ends_leniently(&task.block.code),
+            heard};
+}
+
 /* In shared memory. */
-template <unsigned BLOCKS>
+template <unsigned MOST>
 struct Verdict {
     static constexpr unsigned WORDS = NR_MAX_BLOCK_BITS / 32 + 1;
 
-    Recovered blocks[BLOCKS];
-    uint32_t decisions[BLOCKS][WORDS]; /* in memory's order */
-    uint2 crc_shares[BLOCKS][WARP];    /* by warp: of the block's CRC, and the transport block's */
-    uint8_t edges[BLOCKS][2];
+    Recovered blocks[MOST];
+    uint32_t decisions[MOST][WORDS]; /* in memory's order */
+    uint2 crc_shares[MOST][WARP];    /* by warp: of the block's CRC, and the transport block's */
+    uint8_t edges[MOST][2];
 
     /* Before a barrier. */
     __device__ void clear()
     {
-        if (threadIdx.x < 2 * BLOCKS)
+        if (threadIdx.x < 2 * MOST)
             edges[threadIdx.x / 2][threadIdx.x % 2] = 0;
     }
 
@@ -31,15 +61,18 @@ struct Verdict {
      *
      * The output goes out before the CRC is known, so that its way to the host overlaps the CRC. If
      * that fails, a later iteration writes it again. */
-    __device__ unsigned conclude(const Tables *tables, unsigned candidates, unsigned last,
-                                 unsigned iterations, unsigned threads)
+    template <unsigned BLOCKS = MOST>
+    __device__ unsigned conclude(unsigned candidates, unsigned last, unsigned iterations,
+                                 unsigned threads)
     {
-        const Crcs crcs[2] = {crcs_of(tables, 0, candidates), crcs_of(tables, 1, candidates)};
+        const Tables *tables = desk().launch.tables;
+        const Crcs crcs[2] = {crcs_of(tables, 0, candidates),
+                              crcs_of(tables, 1, BLOCKS > 1 ? candidates : 0)};
 #pragma unroll
         for (unsigned i = 0; i < BLOCKS; i++)
             if ((candidates | last) >> i & 1)
                 write_output(i, threads);
-        __syncthreads();
+        team_sync(threads);
 
         /* The last warp has the least of the CRC to do. */
         bool reporter = threadIdx.x == threads - 1;
@@ -52,7 +85,7 @@ struct Verdict {
             if (threadIdx.x % WARP == 0)
                 crc_shares[i][threadIdx.x / WARP] = share;
         }
-        __syncthreads();
+        team_sync(threads);
 
         unsigned ended = 0;
 #pragma unroll
@@ -66,10 +99,10 @@ struct Verdict {
             ended |= 1 << i;
             uint8_t outcome = passed ? LDPC_PASSED : blocks[i].heard ? LDPC_FAILED : LDPC_SILENT;
             if (reporter)
-                report(blocks[i].report, {passed ? sums.y : 0,
-                                          outcome,
-                                          uint8_t(iterations),
-                                          {edges[i][0], edges[i][1]}});
+                report(report_of(i), {passed ? sums.y : 0,
+                                      outcome,
+                                      uint8_t(iterations),
+                                      {edges[i][0], edges[i][1]}});
         }
         return ended;
     }
@@ -82,8 +115,8 @@ struct Verdict {
     /* Of no bits, unless the block is a candidate. */
     __device__ Crcs crcs_of(const Tables *tables, unsigned i, unsigned candidates) const
     {
-        const Recovered &block = blocks[i % BLOCKS];
-        bool candidate = i < BLOCKS && candidates >> i & 1;
+        const Recovered &block = blocks[i % MOST];
+        bool candidate = candidates >> i & 1;
         bool checked = candidate && block.code.crc != PHYD_CRC_NONE;
         return {{tables, checked ? nr_data_bits(&block.code) : 0, block.code.crc},
                 {tables, candidate ? block.transport_bits : 0U, PHYD_CRC_24A}};
@@ -93,7 +126,7 @@ struct Verdict {
     {
         const Recovered &block = blocks[i];
         write_bits({block.output, block.output_first_bit, block.output_bits, false},
-                   WordSource{decisions[i]}, edges[i], threads);
+                   WordSource{decisions[i]}, edges[i], {threadIdx.x, threads});
         if (block.kept_bits && 32 * threadIdx.x < nr_data_bits(&block.code))
             reinterpret_cast<uint32_t *>(block.kept_bits)[threadIdx.x] = decisions[i][threadIdx.x];
     }

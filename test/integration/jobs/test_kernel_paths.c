@@ -6,7 +6,7 @@ enum {
     MOST_ITERATIONS = 4
 };
 
-static const unsigned liftings[] = {2, 15, 32, 72, 208, 352, NR_MAX_LIFTING};
+static const unsigned liftings[] = {2, 15, 32, 52, 72, 208, 352, NR_MAX_LIFTING};
 static struct exact_batch batch;
 
 /* Three decodes of each code, so that blocks run both in pairs and alone. */

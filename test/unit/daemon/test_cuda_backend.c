@@ -18,7 +18,8 @@
 #include "test/support/daemon.h"
 
 enum {
-    ARENA_BYTES = 2 * PHYD_MAX_CODED_BITS,
+    INPUT_BYTES = 2 * PHYD_MAX_CODED_BITS,
+    ARENA_BYTES = INPUT_BYTES + 4096,
 };
 
 static struct backend_options options = {.harq_bytes = 1 << 20, .watchdog_ns = TEST_PATIENCE_NS};
@@ -66,10 +67,11 @@ static bool passes_selftest_with_plans_and_weights(void)
 static bool faults(bool attached)
 {
     static struct job job = {.request = {.kind = PHYD_LDPC_DECODE,
-                                         .input = {0, PHYD_MAX_CODED_BITS},
-                                         .output = {PHYD_MAX_CODED_BITS, 128},
+                                         .input = {0, INPUT_BYTES},
+                                         .output = {INPUT_BYTES, 128},
                                          .ldpc = {.tbs = 1024,
                                                   .coded_bits = PHYD_MAX_CODED_BITS,
+                                                  .llr_format = PHYD_LLR_I16,
                                                   .base_graph = 2,
                                                   .qm = 2,
                                                   .layers = 1}}};

@@ -2,7 +2,6 @@
  * calls that reach CUDA. */
 #include <stdlib.h>
 
-#include "daemon/cuda/gpu_kinds.h"
 #include "daemon/cuda/slices.h"
 #include "test/support/check.h"
 

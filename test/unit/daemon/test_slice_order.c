@@ -93,16 +93,16 @@ static void out_of_patience_they_pass_slot_slices_but_no_urgent_one(void **state
 
 static bool batch(struct job *job)
 {
-    if (!slice_order_lets_batch(&order, job, now_ns))
+    if (!slice_order_lets_queue(&order, job, now_ns))
         return false;
-    slice_order_batched(&order, job, now_ns);
+    slice_order_queued(&order, job, now_ns);
     slice_order_job_starts(&order, job);
     return true;
 }
 
 static void unbatch(struct job *job)
 {
-    slice_order_unbatched(&order, job);
+    slice_order_dequeued(&order, job);
     slice_order_job_ends(&order, job, now_ns);
 }
 
@@ -133,9 +133,9 @@ static void an_urgent_flood_yields_a_slice_now_and_then(void **state)
 static void background_jobs_in_batches_keep_to_gaps_too(void **state)
 {
     (void)state;
-    struct job *large = make(PHYD_CLASS_BACKGROUND, 0, GAP_BATCHED_PARTS + 1);
-    struct job *half = make(PHYD_CLASS_BACKGROUND, 0, GAP_BATCHED_PARTS / 2);
-    struct job *slot = make(PHYD_CLASS_SLOT, 0, GAP_BATCHED_PARTS + 1);
+    struct job *large = make(PHYD_CLASS_BACKGROUND, 0, GAP_QUEUED_PARTS + 1);
+    struct job *half = make(PHYD_CLASS_BACKGROUND, 0, GAP_QUEUED_PARTS / 2);
+    struct job *slot = make(PHYD_CLASS_SLOT, 0, GAP_QUEUED_PARTS + 1);
     assert_true(batch(large) && batch(large) && batch(slot));
     unbatch(large);
     unbatch(large);

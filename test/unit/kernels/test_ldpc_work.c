@@ -139,7 +139,7 @@ static void check_decode_in_run(const struct ldpc_work *work, unsigned part, str
 {
     struct ldpc_decode_task first = ldpc_work_decode_task(work, part), found = first;
     struct ldpc_decode_task expected = ldpc_work_decode_task(work, part + index);
-    ldpc_run_move_decode(&run, index, &first, &found);
+    ldpc_run_move_decode(run.uncoded_step_bits, index, ldpc_run_page(&run, index), &first, &found);
     assert_same(block.coded_bits);
     assert_same(block.first_coded_bit);
     assert_same(block.flags);

@@ -1,17 +1,21 @@
-/* The deep pass of a large code block. It is rare and rate-limited, so it walks the graph in loops
- * and keeps its messages in device memory, a byte for each edge and z. */
-#include "kernels/ldpc/cuda/deep.cuh"
+/* The worker of deep passes. They are rare and rate-limited, so for a large block it walks the
+ * graph in loops, and keeps its messages in far memory, a byte for each edge and z. */
+#include "kernels/ldpc/cuda/decode_small.cuh"
 #include "kernels/ldpc/cuda/lifted_graph.cuh"
+#include "kernels/ldpc/cuda/worker.cuh"
 
 namespace ldpc
 {
 namespace
 {
 
-/* Zc is a multiple of 8, so a row's lanes are whole warps. The largest rows take two turns. */
-constexpr unsigned MOST_THREADS = CHECK_LANES * NR_MAX_LIFTING / 2;
+/* A large Zc is a multiple of 8, so a row's lanes are whole warps. The largest rows take three
+ * turns. */
+constexpr unsigned THREADS = CHECK_LANES * NR_MAX_LIFTING / 3;
 constexpr unsigned PADDING_START = NR_MAX_COLUMNS * NR_MAX_LIFTING;
-constexpr size_t SHARED_BYTES = (PADDING_START + MOST_THREADS) * sizeof(uint16_t);
+constexpr unsigned NEAR_BYTES = (PADDING_START + THREADS) * sizeof(uint16_t);
+constexpr unsigned FAR_BYTES = LDPC_MAX_EDGES * NR_MAX_LIFTING;
+static_assert(small_threads(LARGEST_SMALL_LIFTING) <= THREADS && sizeof(SmallMemory) <= NEAR_BYTES);
 
 __constant__ uint8_t ROW_ORDERS[2][NR_MAX_ROWS] = {{LDPC_BG1_ROW_ORDER}, {LDPC_BG2_ROW_ORDER}};
 
@@ -59,7 +63,7 @@ struct LargeChecks {
                 update_row<3>(first, end);
             else
                 update_row<(LDPC_MAX_DEGREE + CHECK_LANES - 1) / CHECK_LANES>(first, end);
-            __syncthreads();
+            team_sync(threads);
         }
     }
 
@@ -73,57 +77,51 @@ struct LargeChecks {
                 sum ^= posteriors[graph.bit_of(edge, z)];
             failed |= sum >> 15;
         }
-        return !__syncthreads_or(failed);
+        return !team_any(failed, threads);
     }
 };
 
-__host__ __device__ unsigned threads_for(unsigned lifting)
-{
-    return min_unsigned(CHECK_LANES * lifting, MOST_THREADS);
-}
+struct LargeDesk {
+    Verdict<1> verdict;
+    LiftedGraph graph;
+};
 
-__global__ void __launch_bounds__(MOST_THREADS, 1)
-    decode_deep(const Tables *tables, const __grid_constant__ Orders<DecodeOrder> orders)
+__device__ __noinline__ void decode_large()
 {
-    extern __shared__ uint16_t posteriors[];
-    __shared__ DecodeOrder order;
-    __shared__ Verdict<1> verdict;
-    __shared__ LiftedGraph graph;
-    if (!orders.all)
-        return;
+    auto &[verdict, graph] = beside_desk<LargeDesk>();
+    const ldpc_decode_task &task = desk().order.decode;
+    const nr_code code = task.block.code;
+    uint16_t *posteriors = near_memory<uint16_t>();
+    int8_t *messages = far_memory<int8_t, NEAR_BYTES, FAR_BYTES>();
     verdict.clear();
-    fetch_order(&order, orders);
-    const nr_code code = order.task.block.code;
-    const unsigned threads = threads_for(code.lifting);
-    if (is_spare(threads))
-        return;
-
-    for (unsigned i = threadIdx.x; i < deep_message_bytes(code) / sizeof(uint2); i += threads)
-        static_cast<uint2 *>(order.scratch)[i] = {};
-    graph.load(tables, code, threads);
-    bool any_prior = load_deep_priors(order.task, posteriors, threads);
+    for (unsigned i = threadIdx.x; i < LDPC_MAX_EDGES * code.lifting / sizeof(uint2); i += THREADS)
+        reinterpret_cast<uint2 *>(messages)[i] = {};
+    graph.load(desk().launch.tables, code, THREADS,
+               [&](unsigned column) { return column * code.lifting; });
+    bool any_prior = load_deep_priors(task, posteriors, THREADS);
     posteriors[PADDING_START + threadIdx.x] = BoxPlus::PADDING;
     if (threadIdx.x == 0)
-        verdict.blocks[0] = recovered_of(order, any_prior, true);
+        verdict.blocks[0] = recovered_of(task, any_prior, true);
     __syncthreads();
 
-    LargeChecks checks = {graph, posteriors, static_cast<int8_t *>(order.scratch), code.base_graph,
-                          threads};
-    decode_one(tables, checks, verdict, posteriors, threads);
+    const unsigned threads = min(CHECK_LANES * code.lifting, THREADS);
+    LargeChecks checks = {graph, posteriors, messages, code.base_graph, threads};
+    if (is_in_team(threads))
+        decode_one(checks, verdict, posteriors, threads);
+}
+
+__global__ void __launch_bounds__(THREADS, 1) deep_worker(const __grid_constant__ Launch launch)
+{
+    work(launch, [] {
+        if (is_small(desk().order.decode.block, THREADS))
+            decode_small<BoxPlus, THREADS>();
+        else
+            decode_large();
+    });
 }
 
 } // namespace
 
-cudaError_t large_deep_load()
-{
-    return load_kernel(decode_deep, SHARED_BYTES, SHARED_BYTES);
-}
-
-cudaError_t large_deep_launch(const Tables *tables, const DecodeLaunch &launch, cudaStream_t stream)
-{
-    decode_deep<<<launch.count, threads_for(launch.lifting), SHARED_BYTES, stream>>>(
-        tables, {launch.orders, launch.count});
-    return cudaGetLastError();
-}
+const WorkerKernel DEEP_WORKER = {deep_worker, THREADS, NEAR_BYTES, FAR_BYTES};
 
 } // namespace ldpc

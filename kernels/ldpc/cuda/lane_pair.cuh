@@ -1,15 +1,14 @@
-/* Layered min-sum as one thread runs it: check z of every row, for two code blocks at once in the
- * halves of a half2.
+/* Layered min-sum as one thread runs it for two code blocks of the largest Zc: check z of every
+ * row, with a block in each half of a half2.
  *
- * Shared memory is an array of Zc lanes. Lane z holds bit z of each core column, then what thread z
- * alone uses. A column is thus a constant offset whatever Zc is, and an odd lane size keeps a warp
- * on distinct banks. */
-#ifndef KERNELS_LDPC_CUDA_DECODE_LANE_CUH
-#define KERNELS_LDPC_CUDA_DECODE_LANE_CUH
+ * Near memory, and what follows it, is an array of Zc lanes. Lane z holds bit z of each core
+ * column, then what thread z alone uses. An odd lane size keeps a warp on distinct banks. */
+#ifndef KERNELS_LDPC_CUDA_LANE_PAIR_CUH
+#define KERNELS_LDPC_CUDA_LANE_PAIR_CUH
 
 #include "kernels/ldpc/cuda/decode_graph.cuh"
 #include "kernels/ldpc/cuda/half_integers.cuh"
-#include "kernels/ldpc/cuda/stages.cuh"
+#include "kernels/ldpc/cuda/team.cuh"
 
 namespace ldpc
 {
@@ -22,11 +21,10 @@ enum class Storage {
 };
 
 /* One decoder: its codes, and how its messages fit 168 registers a thread. The first
- * WIDE_ROWS rows are wide. LIFTING is 0 for any. */
-template <unsigned BASE_GRAPH_, unsigned ROWS_, unsigned LIFTING_, int WIDE_ROWS,
-          Storage CORE = Storage::PACKED>
-struct Shape {
-    static constexpr unsigned BASE_GRAPH = BASE_GRAPH_, ROWS = ROWS_, LIFTING = LIFTING_;
+ * WIDE_ROWS rows are wide. */
+template <unsigned BASE_GRAPH_, unsigned ROWS_, int WIDE_ROWS, Storage CORE = Storage::PACKED>
+struct PairShape {
+    static constexpr unsigned BASE_GRAPH = BASE_GRAPH_, ROWS = ROWS_;
 
     static constexpr const Graph &graph()
     {
@@ -64,27 +62,19 @@ struct Shape {
     }
 };
 
-/* The shared address of lane 0, past all static data. Being a constant, it costs no addition. */
-constexpr unsigned LANES_ADDRESS = 5632;
-
 template <class S>
-class Lane
+class PairLane
 {
-  public:
-#ifdef __CUDA_ARCH__
-    static constexpr bool LARGE = shared_is_large(__CUDA_ARCH__ / 10);
-#else
-    static constexpr bool LARGE = false;
-#endif
+    static constexpr bool LARGE = SHARED_IS_LARGE;
     static constexpr unsigned BYTES = S::lane_bytes(LARGE);
-    static constexpr unsigned INFO_COLUMNS = S::graph().info_columns;
-    static constexpr unsigned SHIFTS = S::graph().shift_count;
 
-    /* `shifts` is each edge's shift times BYTES, in shared memory. Threads past Zc read as the last
-     * lane does, and write nothing. */
-    __device__ Lane(const uint4 *shifts, unsigned lifting)
-        : shifts(shifts), own((S::LIFTING ? threadIdx.x : min(threadIdx.x, lifting - 1)) * BYTES),
-          own_wrapped(own - lifting * BYTES)
+  public:
+    static constexpr unsigned BLOCKS = 2, BASE_GRAPH = S::BASE_GRAPH, ROWS = S::ROWS;
+    static constexpr unsigned INFO_COLUMNS = S::graph().info_columns;
+    static constexpr unsigned lifting = NR_MAX_LIFTING, MEMORY_BYTES = lifting * BYTES;
+    static constexpr bool is_active = true;
+
+    __device__ PairLane(unsigned, uint4 *)
     {
     }
 
@@ -104,7 +94,7 @@ class Lane
             parity_priors[COLUMN - LANE_COLUMNS] = prior;
     }
 
-    __device__ void clear_messages()
+    __device__ void begin()
     {
         unrolled<S::ROWS>([&](auto row) {
             constexpr unsigned DEGREE = S::graph().rows[row].degree;
@@ -115,11 +105,11 @@ class Lane
         });
     }
 
-    /* One iteration, between barriers. Threads past Zc are not `active`.
+    /* One iteration, between barriers.
      *
      * The barrier between two layers is needed only for the columns that they share, so a layer
      * reads its other columns before it: that fills the wait. */
-    __device__ void iterate(unsigned rows, bool active)
+    __device__ void iterate(unsigned rows)
     {
         constexpr unsigned LAYERS = S::graph().layer_count;
         bool previous_ran = false;
@@ -131,28 +121,23 @@ class Lane
             /* A row past `rows` has zero priors in its own column, and so changes nothing. */
             bool runs = LOWEST < NR_CORE_ROWS || LOWEST < rows;
             if (previous_ran && !runs)
-                __syncthreads();
+                team_sync(lifting);
             if (runs) {
                 Check<FIRST> check;
-                begin<BUSY>(check);
+                prepare<BUSY>(check);
                 if (previous_ran)
-                    __syncthreads();
-                else if (!S::LIFTING)
-                    __syncwarp(); /* threads past Zc have read what the last lane will write */
-                if (active) {
-                    finish<BUSY>(check);
-                    unrolled<SIZE - 1>([&](auto i) {
-                        constexpr unsigned ROW =
-                            S::graph().layers[decltype(layer)::value].rows[i + 1];
-                        Check<ROW> next;
-                        begin<0>(next);
-                        finish<0>(next);
-                    });
-                }
+                    team_sync(lifting);
+                finish<BUSY>(check);
+                unrolled<SIZE - 1>([&](auto i) {
+                    constexpr unsigned ROW = S::graph().layers[decltype(layer)::value].rows[i + 1];
+                    Check<ROW> next;
+                    prepare<0>(next);
+                    finish<0>(next);
+                });
             }
             previous_ran = runs;
         });
-        __syncthreads();
+        team_sync(lifting);
     }
 
     /* The sign bit of each half tells whether this thread's check of a core row fails. */
@@ -171,12 +156,11 @@ class Lane
 
   private:
     static constexpr unsigned LANE_COLUMNS = S::lane_columns(LARGE);
-    static constexpr unsigned SET = S::LIFTING ? S::LIFTING / (S::LIFTING & -S::LIFTING) / 2 : 0;
+    static constexpr unsigned SET = lifting / (lifting & -lifting) / 2;
 
     __device__ uint32_t &word(unsigned lane_offset, unsigned index) const
     {
-        return *static_cast<uint32_t *>(
-            __cvta_shared_to_generic(LANES_ADDRESS + lane_offset + 4 * index));
+        return *near_memory<uint32_t>(lane_offset + 4 * index);
     }
 
     template <unsigned ROW>
@@ -190,42 +174,23 @@ class Lane
             return registers[FIRST + index];
     }
 
-    /* Of the shifted lane and the same less Zc, the smaller as unsigned is the one that exists. */
-    __device__ unsigned shifted_lane(unsigned shift_bytes) const
-    {
-        return min(own + shift_bytes, own_wrapped + shift_bytes);
-    }
-
-    /* Where Zc is fixed, each column is stored rotated so that one of its edges has no shift. */
+    /* Each column is stored rotated so that one of its edges has no shift. Of the shifted lane and
+     * the same less Zc, the smaller as unsigned is the one that exists. */
     template <unsigned COLUMN, unsigned V>
     __device__ unsigned fixed_lane() const
     {
-        if constexpr (S::LIFTING == 0) {
-            return own;
-        } else {
-            constexpr unsigned ROTATION = S::graph().first_shift_of(COLUMN, SET) % S::LIFTING;
-            constexpr unsigned SHIFT = (V + S::LIFTING - ROTATION) % S::LIFTING;
-            return SHIFT ? shifted_lane(SHIFT * BYTES) : own;
-        }
+        constexpr unsigned ROTATION = S::graph().first_shift_of(COLUMN, SET) % lifting;
+        constexpr unsigned SHIFT = (V + lifting - ROTATION) % lifting * BYTES;
+        return SHIFT ? min(own + SHIFT, own + SHIFT - lifting * BYTES) : own;
     }
 
     template <unsigned ROW, unsigned DEGREE>
     __device__ void locate(uint32_t *(&posteriors)[DEGREE]) const
     {
-        constexpr unsigned FIRST = S::graph().rows[ROW].first_shift;
-        uint4 four = {};
         unrolled<DEGREE>([&](auto i) {
             constexpr unsigned COLUMN = S::graph().rows[ROW].columns[i];
-            unsigned lane;
-            if constexpr (S::LIFTING != 0) {
-                constexpr unsigned V = S::graph().rows[ROW].shifts[i][SET];
-                lane = fixed_lane<COLUMN, V>();
-            } else {
-                if (i % 4 == 0)
-                    four = shifts[(FIRST + i) / 4];
-                lane = shifted_lane((&four.x)[i % 4]);
-            }
-            posteriors[i] = &word(lane, COLUMN);
+            constexpr unsigned V = S::graph().rows[ROW].shifts[i][SET];
+            posteriors[i] = &word(fixed_lane<COLUMN, V>(), COLUMN);
         });
     }
 
@@ -260,7 +225,7 @@ class Lane
 
     /* Reads the columns that are not BUSY. */
     template <uint32_t BUSY, unsigned ROW>
-    __device__ void begin(Check<ROW> &check) const
+    __device__ void prepare(Check<ROW> &check) const
     {
         locate<ROW>(check.posteriors);
         load<BUSY, 0, S::graph().edges_outside(ROW, BUSY)>(check);
@@ -302,8 +267,7 @@ class Lane
         });
     }
 
-    const uint4 *const shifts;
-    const unsigned own, own_wrapped; /* this lane's offset, and the same less all lanes */
+    const unsigned own = threadIdx.x * BYTES;
     uint32_t registers[S::words_before(S::ROWS, false, LARGE)];
     half2 parity_priors[LARGE ? 1 : S::ROWS - NR_CORE_ROWS];
 };

@@ -1,0 +1,207 @@
+#include "daemon/cuda/queues.h"
+
+#include <stdlib.h>
+
+#include "daemon/cuda/crews.h"
+#include "daemon/cuda/device.h"
+#include "proto/ldpc_layout.h"
+
+/* One for each rank of stream up to this, so that an urgent job waits behind no other. */
+#define QUEUES (STREAM_SLOT_SECOND_PASS + 1)
+
+enum {
+    URGENT_STANDING = 2,
+    /* A turn takes about so many results, so that an urgent job need not wait for a whole slot's.
+     */
+    TURN_PARTS = 100,
+};
+_Static_assert((int)QUEUE_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty queue takes any job");
+
+struct queue {
+    struct ldpc_cuda_queue *ring;
+    struct cuda_crews crews;
+    struct job *jobs, **last_link; /* not yet reaped, oldest first */
+    unsigned orders;               /* of those jobs */
+    uint64_t input_bytes;
+};
+
+struct cuda_queues {
+    struct cuda_watchdog *watchdog;
+    struct queue queues[QUEUES];
+};
+
+cudaError_t cuda_queues_open(struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
+                             unsigned multiprocessors, struct ldpc_cuda *ldpc,
+                             struct cuda_queues **queues)
+{
+    struct cuda_queues *self = *queues = calloc(1, sizeof *self);
+    if (!self)
+        return cudaErrorMemoryAllocation;
+    self->watchdog = watchdog;
+    cudaError_t error = cudaSuccess;
+    for (enum stream_rank rank = 0; rank < QUEUES && !error; rank++) {
+        struct queue *queue = &self->queues[rank];
+        bool is_deep = rank == STREAM_URGENT_SECOND_PASS || rank == STREAM_SLOT_SECOND_PASS;
+        queue->last_link = &queue->jobs;
+        queue->crews.most = multiprocessors - (rank < STREAM_SLOT ? 0 : partition->reserved);
+        error = ldpc_cuda_queue_create(ldpc, QUEUE_BLOCKS, is_deep, &queue->ring);
+        if (!error)
+            error = cuda_crews_open(&queue->crews, queue->ring, partition, rank);
+    }
+    return error;
+}
+
+void cuda_queues_close(struct cuda_queues *queues)
+{
+    if (!queues)
+        return;
+    for (struct queue *queue = queues->queues; queue < queues->queues + QUEUES; queue++) {
+        cuda_crews_close(&queue->crews);
+        ldpc_cuda_queue_destroy(queue->ring);
+    }
+    free(queues);
+}
+
+static struct queue *queue_of(struct cuda_queues *queues, const struct job *job)
+{
+    if (job->served_class == PHYD_CLASS_URGENT)
+        return &queues->queues[job->second_pass ? STREAM_URGENT_SECOND_PASS : STREAM_URGENT];
+    return &queues->queues[job->second_pass ? STREAM_SLOT_SECOND_PASS : STREAM_SLOT];
+}
+
+static uint64_t input_bytes_of(const struct job *job)
+{
+    struct phyd_sizes sizes;
+    phyd_job_sizes(&job->request, &sizes);
+    return job->second_pass ? 0 : sizes.input_bytes;
+}
+
+static bool has_room(const struct queue *queue, unsigned parts, uint64_t input_bytes)
+{
+    if (!queue->jobs)
+        return true;
+    uint32_t blocks = ldpc_cuda_queue_tasks(queue->ring) - queue->jobs->run.first_part;
+    return blocks + parts <= QUEUE_BLOCKS && queue->input_bytes + input_bytes <= QUEUE_INPUT_BYTES;
+}
+
+/* While there are workers enough, each block has its own. An encode takes less time than a launch,
+ * so only the standing crew counts for it. */
+static struct ldpc_cuda_sharing sharing_of(const struct queue *queue, const struct job *job)
+{
+    unsigned workers = ldpc_work_decodes(&job->ldpc.work) ? queue->crews.most
+                                                          : max_unsigned(queue->crews.standing, 1);
+    return (struct ldpc_cuda_sharing){.together = divide_up(queue->orders + job->parts, workers),
+                                      .is_paced = queue->input_bytes > LDPC_CUDA_BUS_WINDOW};
+}
+
+bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now_ns)
+{
+    struct queue *queue = queue_of(queues, job);
+    uint64_t input_bytes = input_bytes_of(job);
+    if (!has_room(queue, job->parts, input_bytes))
+        return false;
+    queue->input_bytes += input_bytes;
+    job->run.next = NULL;
+    job->run.first_part = ldpc_cuda_queue_tasks(queue->ring);
+    job->run.parts_done = 0;
+    job->run.orders =
+        ldpc_cuda_queue_work(queue->ring, &job->ldpc.work, job->parts, sharing_of(queue, job));
+    queue->orders += job->run.orders;
+    if (!queue->jobs)
+        cuda_crews_await(&queue->crews, now_ns);
+    *queue->last_link = job;
+    queue->last_link = &job->run.next;
+    backend_note_launch(job, now_ns);
+    return true;
+}
+
+/* No other kernel can run where a worker is, so even a device that seems to have none keeps room
+ * for the first. */
+static unsigned standing_for(enum stream_rank rank, unsigned most, bool shares_device)
+{
+    if (rank == STREAM_SLOT)
+        return divide_up((shares_device ? 1 : 3) * most, 4);
+    return rank == STREAM_URGENT ? URGENT_STANDING : 0;
+}
+
+/* A cell's Msg3s are too rare to keep their own crew, so its slots do that for them. */
+void cuda_queues_staff(struct cuda_queues *queues, bool shares_device, uint64_t now_ns)
+{
+    cudaError_t error = cudaSuccess;
+    for (enum stream_rank rank = 0; rank < QUEUES && !error; rank++) {
+        struct queue *queue = &queues->queues[rank];
+        struct cuda_crews *crews = &queue->crews;
+        if (!queue->jobs)
+            continue;
+        error = cuda_crews_renew(crews, standing_for(rank, crews->most, shares_device), now_ns);
+        if (!error)
+            error = cuda_crews_hire(crews, queue->orders, shares_device ? crews->most / 8 : 0);
+    }
+    if (!error && queues->queues[STREAM_SLOT].jobs)
+        error = cuda_crews_renew(&queues->queues[STREAM_URGENT].crews, URGENT_STANDING, now_ns);
+    if (error)
+        cuda_fail(queues->watchdog->backend, "a kernel failed to launch",
+                  cudaGetErrorString(error));
+}
+
+/* A first pass has its results side by side. */
+static bool collect(const struct queue *queue, struct job *job)
+{
+    unsigned *done = &job->run.parts_done;
+    for (unsigned count = 1; count && *done < job->parts; *done += count)
+        count = ldpc_cuda_queue_results(queue->ring, job->run.first_part + *done,
+                                        job->second_pass ? 1 : job->parts - *done,
+                                        ldpc_work_result(&job->ldpc.work, *done));
+    return *done == job->parts;
+}
+
+/* Orders are taken in turn, so behind an unfinished job for each worker nothing has begun. */
+static unsigned reap_queue(struct queue *queue, struct job **jobs, unsigned capacity)
+{
+    unsigned count = 0, parts = 0, unfinished = 0;
+    for (struct job **link = &queue->jobs, *job; (job = *link) && count < capacity &&
+                                                 parts < TURN_PARTS &&
+                                                 unfinished < queue->crews.most;) {
+        if (!collect(queue, job)) {
+            unfinished++;
+            link = &job->run.next;
+            continue;
+        }
+        jobs[count++] = job;
+        parts += job->parts;
+        queue->orders -= job->run.orders;
+        queue->input_bytes -= input_bytes_of(job);
+        *link = job->run.next;
+        if (!*link)
+            queue->last_link = link;
+    }
+    return count;
+}
+
+unsigned cuda_queues_reap(struct cuda_queues *queues, struct job **jobs, unsigned capacity)
+{
+    unsigned count = 0;
+    for (struct queue *queue = queues->queues; queue < queues->queues + QUEUES; queue++) {
+        const struct job *oldest = queue->jobs;
+        if (!oldest || count == capacity)
+            continue;
+        unsigned ended = reap_queue(queue, jobs + count, capacity - count);
+        uint64_t now_ns = clock_now_ns();
+        if (ended)
+            queues->watchdog->progress_ns = now_ns;
+        if (queue->jobs == oldest)
+            cuda_crews_watch(&queue->crews, queues->watchdog, now_ns);
+        else
+            cuda_crews_await(&queue->crews, now_ns);
+        count += ended;
+    }
+    return count;
+}
+
+bool cuda_queues_are_overdue(const struct cuda_queues *queues)
+{
+    for (const struct queue *queue = queues->queues; queue < queues->queues + QUEUES; queue++)
+        if (cuda_crews_are_overdue(&queue->crews))
+            return true;
+    return false;
+}

@@ -1,0 +1,247 @@
+/* Layered min-sum as one thread runs it for a lone code block: check z of every row, two edges at a
+ * time in the halves of a half2. A warp's time goes by its instructions, and this needs under two
+ * thirds of a pair's.
+ *
+ * Near memory has each column's posteriors, 16 bits each, at a constant offset whatever Zc is. */
+#ifndef KERNELS_LDPC_CUDA_LANE_SINGLE_CUH
+#define KERNELS_LDPC_CUDA_LANE_SINGLE_CUH
+
+#include "kernels/ldpc/cuda/decode_graph.cuh"
+#include "kernels/ldpc/cuda/half_integers.cuh"
+#include "kernels/ldpc/cuda/team.cuh"
+
+namespace ldpc
+{
+
+/* For any Zc. To fit 168 registers, only the first HELD_ROWS keep their edges' addresses between
+ * iterations, and the first SHELVED_ROWS keep their messages past the columns, if there is room. */
+template <unsigned BASE_GRAPH_, unsigned ROWS_, int HELD_ROWS, int SHELVED_ROWS = 0>
+class SingleLane
+{
+    static constexpr const Graph &graph()
+    {
+        return GRAPH<BASE_GRAPH_, ROWS_>;
+    }
+
+    static constexpr unsigned pairs_before(unsigned row)
+    {
+        unsigned pairs = 0;
+        for (unsigned i = 0; i < row; i++)
+            pairs += (graph().rows[i].degree + 1) / 2;
+        return pairs;
+    }
+
+    static constexpr unsigned COLUMN_BYTES = NR_MAX_LIFTING * sizeof(uint16_t);
+    static constexpr unsigned SHELF_OFFSET = NR_MAX_COLUMNS * COLUMN_BYTES;
+    static constexpr unsigned SHELVED = SHARED_IS_LARGE ? pairs_before(SHELVED_ROWS) : 0;
+
+  public:
+    static constexpr unsigned BLOCKS = 1, BASE_GRAPH = BASE_GRAPH_, ROWS = ROWS_;
+    static constexpr unsigned INFO_COLUMNS = graph().info_columns;
+    static constexpr unsigned MEMORY_BYTES =
+        SHELF_OFFSET + SHELVED * NR_MAX_LIFTING * sizeof(half2);
+
+    /* Before a barrier. `shifts` gets each edge's shift in bytes. Threads past Zc write nothing,
+     * and read among the parity priors, which never change. */
+    __device__ SingleLane(unsigned lifting, uint4 *shifts)
+        : lifting(lifting), is_active(threadIdx.x < lifting), shifts(shifts),
+          own(is_active ? threadIdx.x * sizeof(uint16_t) : graph().core_columns * COLUMN_BYTES),
+          own_wrapped(is_active ? own - lifting * sizeof(uint16_t) : own)
+    {
+        static_assert(graph().shift_count <= DECODER_SHIFTS);
+        if (threadIdx.x < graph().shift_count / 4) {
+            ushort4 v = desk().launch.tables->decoder_shifts[BASE_GRAPH - 1][lifting_set(lifting)]
+                                                            [threadIdx.x];
+            shifts[threadIdx.x] = {v.x % lifting * 2, v.y % lifting * 2, v.z % lifting * 2,
+                                   v.w % lifting * 2};
+        }
+    }
+
+    /* This thread's bit of a column. */
+    template <unsigned COLUMN>
+    __device__ uint16_t &posterior() const
+    {
+        return posterior(COLUMN, threadIdx.x);
+    }
+
+    __device__ uint16_t &posterior(unsigned column, unsigned z) const
+    {
+        return near_memory<uint16_t>(column * COLUMN_BYTES)[z];
+    }
+
+    template <unsigned COLUMN>
+    __device__ void set_prior(half2 prior)
+    {
+        posterior<COLUMN>() = uint16_t(bits_of(prior));
+    }
+
+    /* After that barrier. */
+    __device__ void begin()
+    {
+        unrolled<pairs_before(ROWS)>([&](auto pair) { messages<pair>() = 0; });
+        unrolled<HELD_ROWS>([&](auto row) { look_up<row>(held + graph().rows[row].first_shift); });
+    }
+
+    /* One iteration, between barriers. Most of the rows that a block lacks come first, so they are
+     * passed over several at a time. */
+    __device__ void iterate(unsigned rows)
+    {
+        constexpr unsigned LAYERS = graph().layer_count, STRETCH = 4;
+        unrolled<(LAYERS + STRETCH - 1) / STRETCH>([&](auto stretch) {
+            constexpr unsigned FIRST = stretch * STRETCH;
+            constexpr unsigned COUNT = LAYERS - FIRST < STRETCH ? LAYERS - FIRST : STRETCH;
+            if (is_used<FIRST, COUNT>(rows))
+                unrolled<COUNT>([&](auto i) {
+                    if (is_used<FIRST + i, 1>(rows))
+                        update<FIRST + i>();
+                });
+        });
+        team_sync(whole_warps(lifting));
+    }
+
+    /* Bit 15 tells whether this thread's check of a core row fails. */
+    template <unsigned ROW>
+    __device__ uint32_t syndrome() const
+    {
+        Check<ROW> check;
+        locate(check);
+        uint32_t sum = 0;
+        unrolled<Check<ROW>::DEGREE>([&](auto edge) { sum ^= *at<edge>(check); });
+        return is_active ? sum : 0;
+    }
+
+    const unsigned lifting;
+    const bool is_active;
+
+  private:
+    template <unsigned ROW>
+    struct Check {
+        static constexpr unsigned DEGREE = graph().rows[ROW].degree, PAIRS = (DEGREE + 1) / 2;
+        unsigned offsets[DEGREE]; /* in their columns */
+        half2 seed, inputs[PAIRS];
+    };
+
+    /* A row past `rows` has zero priors in its own column, and so changes nothing. */
+    template <unsigned FIRST, unsigned COUNT>
+    __device__ static bool is_used(unsigned rows)
+    {
+        constexpr unsigned LOWEST = graph().lowest_row_of(FIRST, COUNT);
+        return LOWEST < NR_CORE_ROWS || LOWEST < rows;
+    }
+
+    template <unsigned PAIR>
+    __device__ uint32_t &messages()
+    {
+        if constexpr (int(PAIR) < int(SHELVED))
+            return near_memory<uint32_t>(SHELF_OFFSET)[PAIR * NR_MAX_LIFTING + threadIdx.x];
+        else
+            return registers[PAIR - SHELVED];
+    }
+
+    /* Of the shifted bit and the same less Zc, the smaller as unsigned is the one that exists. */
+    template <unsigned ROW>
+    __device__ void look_up(unsigned *offsets) const
+    {
+        constexpr unsigned FIRST = graph().rows[ROW].first_shift;
+        uint4 four = {};
+#pragma unroll
+        for (unsigned i = 0; i < Check<ROW>::DEGREE; i++) {
+            if (i % 4 == 0)
+                four = shifts[(FIRST + i) / 4];
+            offsets[i] = min(own + (&four.x)[i % 4], own_wrapped + (&four.x)[i % 4]);
+        }
+    }
+
+    template <unsigned ROW>
+    __device__ void locate(Check<ROW> &check) const
+    {
+        constexpr unsigned FIRST = graph().rows[ROW].first_shift;
+        if constexpr (int(ROW) < HELD_ROWS)
+            unrolled<Check<ROW>::DEGREE>([&](auto i) { check.offsets[i] = held[FIRST + i]; });
+        else
+            look_up<ROW>(check.offsets);
+    }
+
+    template <unsigned EDGE, unsigned ROW>
+    __device__ static uint16_t *at(const Check<ROW> &check)
+    {
+        constexpr unsigned COLUMN = graph().rows[ROW].columns[EDGE];
+        return near_memory<uint16_t>(COLUMN * COLUMN_BYTES + check.offsets[EDGE]);
+    }
+
+    /* As a condition in C++, this would cost a branch in every layer. */
+    __device__ void store_if_active(uint16_t *to, uint32_t value) const
+    {
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u16 [%1], %2; }"
+                     :
+                     : "r"(unsigned(is_active)), "r"(unsigned(__cvta_generic_to_shared(to))),
+                       "h"(uint16_t(value))
+                     : "memory");
+    }
+
+    /* The seed limits every output: the row's own parity bit, if it has one, and LDPC_LIMIT. */
+    template <unsigned ROW>
+    __device__ void load(Check<ROW> &check)
+    {
+        check.seed = __float2half2_rn(LDPC_LIMIT);
+        if constexpr (ROW >= NR_CORE_ROWS)
+            check.seed.x = __ushort_as_half(posterior<INFO_COLUMNS + ROW>());
+        unrolled<Check<ROW>::PAIRS>([&](auto i) {
+            uint32_t high = HALF_INFINITY;
+            if constexpr (2 * i + 1 < Check<ROW>::DEGREE)
+                high = *at<2 * i + 1>(check);
+            check.inputs[i] = __hsub2_rn(half2_of(__byte_perm(*at<2 * i>(check), high, 0x5410)),
+                                         half2_of(messages<pairs_before(ROW) + i>()));
+        });
+    }
+
+    /* An edge's output joins the inputs before and after it in its half with all of the other. */
+    template <unsigned ROW>
+    __device__ void finish(const Check<ROW> &check)
+    {
+        constexpr unsigned PAIRS = Check<ROW>::PAIRS;
+        half2 before[PAIRS + 1] = {check.seed};
+#pragma unroll
+        for (unsigned i = 0; i < PAIRS; i++)
+            before[i + 1] = min_sum(before[i], check.inputs[i]);
+
+        half2 after = __lowhigh2highlow(before[PAIRS]);
+        unrolled<PAIRS>([&](auto from_end) {
+            constexpr unsigned I = PAIRS - 1 - from_end;
+            half2 message = unbias(normalise_biased(min_sum(before[I], after)));
+            after = min_sum(after, check.inputs[I]);
+            messages<pairs_before(ROW) + I>() = bits_of(message);
+            uint32_t sums = bits_of(__hadd2_rn(check.inputs[I], message));
+            store_if_active(at<2 * I>(check), sums);
+            if constexpr (2 * I + 1 < Check<ROW>::DEGREE)
+                store_if_active(at<2 * I + 1>(check), sums >> 16);
+        });
+    }
+
+    /* All of a layer's rows are located before its barrier, and loaded before any is stored. */
+    template <unsigned LAYER, unsigned... NTH>
+    __device__ void update(std::integer_sequence<unsigned, NTH...>)
+    {
+        struct : Check<graph().layers[LAYER].rows[NTH]>... {
+        } checks;
+        (locate<graph().layers[LAYER].rows[NTH]>(checks), ...);
+        team_sync(whole_warps(lifting));
+        (load<graph().layers[LAYER].rows[NTH]>(checks), ...);
+        (finish<graph().layers[LAYER].rows[NTH]>(checks), ...);
+    }
+
+    template <unsigned LAYER>
+    __device__ void update()
+    {
+        update<LAYER>(std::make_integer_sequence<unsigned, graph().layers[LAYER].size>{});
+    }
+
+    const uint4 *const shifts;
+    const unsigned own, own_wrapped; /* this bit's offset, and the same less a column's */
+    uint32_t registers[pairs_before(ROWS) - SHELVED];
+    unsigned held[graph().rows[HELD_ROWS].first_shift + 1];
+};
+
+} // namespace ldpc
+
+#endif

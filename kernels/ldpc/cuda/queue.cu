@@ -1,0 +1,293 @@
+#include "kernels/ldpc/cuda/queue.h"
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "kernels/ldpc/cuda/order.cuh"
+
+using namespace ldpc;
+
+namespace
+{
+
+/* A worker's kernel as it was built for this device. */
+struct Loaded {
+    const WorkerKernel *worker;
+    unsigned shared_bytes, far_bytes;
+};
+
+} // namespace
+
+struct ldpc_cuda {
+    Tables *tables = nullptr;
+    Loaded fast = {&FAST_WORKER, 0, 0}, deep = {&DEEP_WORKER, 0, 0};
+    size_t device_bytes = 0;
+};
+
+struct ldpc_cuda_queue {
+    ldpc_cuda *cuda = nullptr;
+    const Loaded *kernel = nullptr;
+    Ring ring = {};
+    uint32_t orders = 0, tasks = 0, standing_crews = 0;
+};
+
+struct ldpc_cuda_crew {
+    ldpc_cuda_queue *queue = nullptr;
+    uint64_t *presence = nullptr; /* a byte a worker */
+    char *far_memory = nullptr;
+    unsigned workers = 0; /* of its last launch */
+};
+
+namespace
+{
+
+template <class T>
+cudaError_t allocate_on_device(ldpc_cuda *cuda, T **memory, size_t count)
+{
+    if (cudaError_t error = cudaMalloc(memory, count * sizeof(T)))
+        return error;
+    cuda->device_bytes += count * sizeof(T);
+    cudaError_t error = cudaMemset(*memory, 0, count * sizeof(T));
+    return error ? error : cudaDeviceSynchronize();
+}
+
+template <class T>
+cudaError_t allocate_mapped(T **memory, size_t count)
+{
+    cudaError_t error = cudaHostAlloc(memory, count * sizeof(T), cudaHostAllocMapped);
+    if (!error)
+        std::fill_n(*memory, count, T{});
+    return error;
+}
+
+cudaError_t upload_tables(ldpc_cuda *cuda)
+{
+    std::unique_ptr<Tables> tables(new (std::nothrow) Tables{});
+    if (!tables)
+        return cudaErrorMemoryAllocation;
+    fill_tables(tables.get());
+    if (cudaError_t error = allocate_on_device(cuda, &cuda->tables, 1))
+        return error;
+    return cudaMemcpy(cuda->tables, tables.get(), sizeof(Tables), cudaMemcpyHostToDevice);
+}
+
+cudaError_t load(Loaded *loaded)
+{
+    const WorkerKernel &worker = *loaded->worker;
+    cudaFuncAttributes attributes;
+    if (cudaError_t error = cudaFuncGetAttributes(&attributes, worker.kernel))
+        return error;
+    bool is_large = shared_is_large(attributes.ptxVersion);
+    loaded->shared_bytes = NEAR_ADDRESS + worker.near_bytes + (is_large ? worker.far_bytes : 0);
+    loaded->far_bytes = is_large ? 0 : worker.far_bytes;
+    return cudaFuncSetAttribute(worker.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                int(loaded->shared_bytes));
+}
+
+/* The device read these lines last, so each must be fetched back before it can be written. */
+void prefetch(const Order *order)
+{
+    __builtin_prefetch(order, 1);
+    __builtin_prefetch(reinterpret_cast<const char *>(order) + CACHE_LINE_BYTES, 1);
+}
+
+/* `order` has all but its tasks' numbers. */
+void publish(ldpc_cuda_queue *queue, Order order)
+{
+    constexpr unsigned AHEAD = 6;
+    const Ring &ring = queue->ring;
+    prefetch(ring.orders + ring.place(queue->orders + AHEAD));
+    order.first_task = queue->tasks;
+    for (unsigned i = 0; i < order.count; i++)
+        ring.reports[ring.place(queue->tasks++)] = 0;
+
+    const uint8_t tag = ring.tag(queue->orders);
+    for (unsigned chunk = 0; chunk < ORDER_CHUNKS; chunk++) {
+        order.displaced[chunk] = order.tag(chunk);
+        order.tag(chunk) = uint8_t(tag - 1);
+    }
+    Order &placed = ring.orders[ring.place(queue->orders++)];
+    placed = order;
+    for (unsigned chunk = 0; chunk < ORDER_CHUNKS; chunk++)
+        __atomic_store_n(&placed.tag(chunk), tag, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring.counts->added, queue->orders, __ATOMIC_RELEASE);
+}
+
+/* move(order, index) makes a copy of the model start at that task of the run. */
+template <class Move>
+unsigned publish_run(ldpc_cuda_queue *queue, const Order &model, const ldpc_run &run,
+                     unsigned together, Move move)
+{
+    for (unsigned index = 0; index < run.count; index += together) {
+        Order order = model;
+        order.uncoded_step_bits = uint16_t(run.uncoded_step_bits);
+        order.count = uint8_t(std::min(together, run.count - index));
+        move(order, index);
+        publish(queue, order);
+    }
+    return divide_up(run.count, together);
+}
+
+} // namespace
+
+cudaError_t ldpc_cuda_create(ldpc_cuda **cuda)
+{
+    *cuda = new (std::nothrow) ldpc_cuda;
+    if (!*cuda)
+        return cudaErrorMemoryAllocation;
+    cudaError_t error = load(&(*cuda)->fast);
+    error = error ? error : load(&(*cuda)->deep);
+    error = error ? error : upload_tables(*cuda);
+    error = error ? error : cudaDeviceSynchronize();
+    if (error) {
+        ldpc_cuda_destroy(*cuda);
+        *cuda = nullptr;
+    }
+    return error;
+}
+
+void ldpc_cuda_destroy(ldpc_cuda *cuda)
+{
+    if (cuda)
+        cudaFree(cuda->tables);
+    delete cuda;
+}
+
+size_t ldpc_cuda_device_bytes(const ldpc_cuda *cuda)
+{
+    return cuda->device_bytes;
+}
+
+cudaError_t ldpc_cuda_queue_create(ldpc_cuda *cuda, unsigned capacity, bool deep,
+                                   ldpc_cuda_queue **queue)
+{
+    *queue = new (std::nothrow) ldpc_cuda_queue{cuda, deep ? &cuda->deep : &cuda->fast};
+    if (!*queue)
+        return cudaErrorMemoryAllocation;
+    Ring &ring = (*queue)->ring;
+    ring.capacity_log2 = unsigned(__builtin_ctz(capacity));
+    cudaError_t error = allocate_mapped(&ring.orders, capacity);
+    error = error ? error : allocate_mapped(&ring.reports, capacity);
+    error = error ? error : allocate_mapped(&ring.counts, 1);
+    error = error ? error : allocate_on_device(cuda, &ring.board, 1);
+    return error ? error : allocate_on_device(cuda, &ring.crc_shares, capacity);
+}
+
+void ldpc_cuda_queue_destroy(ldpc_cuda_queue *queue)
+{
+    if (!queue)
+        return;
+    cudaFree(queue->ring.board);
+    cudaFree(queue->ring.crc_shares);
+    cudaFreeHost(queue->ring.orders);
+    cudaFreeHost(queue->ring.reports);
+    cudaFreeHost(queue->ring.counts);
+    delete queue;
+}
+
+uint32_t ldpc_cuda_queue_tasks(const ldpc_cuda_queue *queue)
+{
+    return queue->tasks;
+}
+
+unsigned ldpc_cuda_queue_encodes(ldpc_cuda_queue *queue, const ldpc_encode_task *first,
+                                 ldpc_run run, uint32_t payload_bits, ldpc_cuda_sharing sharing)
+{
+    Order model = {};
+    model.encode = *first;
+    model.is_encode = true;
+    model.payload_bits = payload_bits;
+    return publish_run(queue, model, run, std::min(sharing.together, MOST_ENCODES),
+                       [&](Order &order, unsigned index) {
+                           ldpc_run_move_encode(&run, index, first, &order.encode);
+                       });
+}
+
+unsigned ldpc_cuda_queue_decodes(ldpc_cuda_queue *queue, const ldpc_decode_task *first,
+                                 ldpc_run run, ldpc_cuda_sharing sharing)
+{
+    const ldpc_block &block = first->block;
+    bool can_pair = !(block.flags & LDPC_DEEP) && block.code.lifting == NR_MAX_LIFTING &&
+                    MOST_DECODES * llr_bytes(block) <= MOST_STAGED_BYTES;
+    Order model = {};
+    model.decode = *first;
+    model.is_paced = sharing.is_paced;
+    return publish_run(queue, model, run, can_pair ? std::min(sharing.together, MOST_DECODES) : 1,
+                       [&](Order &order, unsigned index) {
+                           ldpc_run_move_decode(run.uncoded_step_bits, index,
+                                                ldpc_run_page(&run, index), first, &order.decode);
+                           if (order.count > 1)
+                               order.second_page = ldpc_run_page(&run, index + 1);
+                       });
+}
+
+unsigned ldpc_cuda_queue_results(const ldpc_cuda_queue *queue, uint32_t first, unsigned count,
+                                 ldpc_result *results)
+{
+    const Ring &ring = queue->ring;
+    /* Each look takes a cache line from under the device's writes, so only one line is watched. */
+    if (!__atomic_load_n(&ring.reports[ring.place(first + count - 1)], __ATOMIC_RELAXED))
+        return 0;
+    for (unsigned i = 0; i < count; i++) {
+        /* Pairs with fence_output(): the task's output is whole before we see its report. */
+        Report report = __atomic_load_n(&ring.reports[ring.place(first + i)], __ATOMIC_ACQUIRE);
+        if (!report)
+            return i;
+        memcpy(&results[i], &report, sizeof report);
+    }
+    return count;
+}
+
+bool ldpc_cuda_queue_is_drained(const ldpc_cuda_queue *queue)
+{
+    return __atomic_load_n(&queue->ring.counts->drained, __ATOMIC_RELAXED) == queue->orders;
+}
+
+cudaError_t ldpc_cuda_crew_create(ldpc_cuda_queue *queue, unsigned most_workers,
+                                  ldpc_cuda_crew **crew)
+{
+    *crew = new (std::nothrow) ldpc_cuda_crew{queue};
+    if (!*crew)
+        return cudaErrorMemoryAllocation;
+    size_t far_bytes = size_t(most_workers) * queue->kernel->far_bytes;
+    cudaError_t error =
+        allocate_mapped(&(*crew)->presence, divide_up(most_workers, sizeof(uint64_t)));
+    if (error || !far_bytes)
+        return error;
+    return allocate_on_device(queue->cuda, &(*crew)->far_memory, far_bytes);
+}
+
+void ldpc_cuda_crew_destroy(ldpc_cuda_crew *crew)
+{
+    if (!crew)
+        return;
+    cudaFree(crew->far_memory);
+    cudaFreeHost(crew->presence);
+    delete crew;
+}
+
+cudaError_t ldpc_cuda_crew_launch(ldpc_cuda_crew *crew, ldpc_cuda_lease lease, cudaStream_t stream)
+{
+    ldpc_cuda_queue *queue = crew->queue;
+    auto *presence = reinterpret_cast<uint8_t *>(crew->presence);
+    std::fill_n(presence, lease.workers, 1);
+    crew->workers = lease.workers;
+    queue->standing_crews += lease.is_standing;
+    const WorkerKernel &worker = *queue->kernel->worker;
+    worker.kernel<<<lease.workers, worker.threads, queue->kernel->shared_bytes, stream>>>(
+        {queue->ring, queue->cuda->tables, lease, queue->standing_crews, presence,
+         crew->far_memory});
+    return cudaGetLastError();
+}
+
+unsigned ldpc_cuda_crew_present(const ldpc_cuda_crew *crew)
+{
+    unsigned present = 0;
+    for (unsigned i = 0; i < divide_up(crew->workers, sizeof(uint64_t)); i++) {
+        /* The product's top byte is the sum of the eight. */
+        uint64_t eight = __atomic_load_n(&crew->presence[i], __ATOMIC_RELAXED);
+        present += unsigned(eight * 0x0101010101010101 >> 56);
+    }
+    return present;
+}

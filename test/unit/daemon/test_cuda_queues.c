@@ -1,0 +1,394 @@
+/* When the GPU backend launches LDPC workers, refuses jobs and gives up on them. The device and the
+ * clock are the test's own: it stands in for kernels/ldpc/cuda and the calls that reach CUDA. */
+#include "daemon/cuda/crews.h"
+#include "daemon/cuda/queues.h"
+#include "test/support/check.h"
+
+#define WATCHDOG_NS (10 * NS_PER_MS)
+
+enum {
+    MULTIPROCESSORS = 132,
+    RESERVED = 8,
+    SLOT_WORKERS = MULTIPROCESSORS - RESERVED,
+    STANDING = 93,
+    RANKS = STREAM_SLOT_SECOND_PASS + 1,
+    JOBS = 64,
+};
+
+struct ldpc_cuda_queue {
+    uint32_t tasks;
+    bool has_reported[2 * QUEUE_BLOCKS], is_drained;
+    struct ldpc_cuda_sharing sharing; /* of its last job */
+    unsigned launches;
+    struct ldpc_cuda_crew *latest;
+};
+
+struct ldpc_cuda_crew {
+    struct ldpc_cuda_queue *queue;
+    struct ldpc_cuda_lease lease;
+    cudaStream_t stream;
+    unsigned present;
+};
+
+static struct {
+    struct ldpc_cuda_queue queues[RANKS];
+    struct ldpc_cuda_crew crews[RANKS * CREW_LANES];
+    unsigned queue_count, crew_count;
+    char streams[RANKS * CREW_LANES];
+    cudaStream_t faulted;
+} device;
+static struct ldpc_cuda_queue *const slot = &device.queues[STREAM_SLOT];
+
+static uint64_t now_ns;
+static struct job jobs[JOBS];
+static unsigned job_count;
+static struct backend backend;
+static struct cuda_watchdog watchdog;
+static struct cuda_queues *queues;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
+cudaError_t __wrap_cudaStreamQuery(cudaStream_t stream);
+cudaError_t __wrap_cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t __wrap_cudaStreamDestroy(cudaStream_t stream);
+cudaError_t __wrap_cuda_partition_stream(const struct cuda_partition *partition,
+                                         enum stream_rank rank, cudaStream_t *stream);
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
+{
+    (void)clock;
+    *time = clock_timespec(now_ns);
+    return 0;
+}
+
+/* As on a real device, a stream with no work knows of no fault. */
+cudaError_t __wrap_cudaStreamQuery(cudaStream_t stream)
+{
+    return stream == device.faulted ? cudaErrorIllegalAddress : cudaSuccess;
+}
+
+cudaError_t __wrap_cudaStreamSynchronize(cudaStream_t stream)
+{
+    device.crews[(char *)stream - device.streams].present = 0;
+    return cudaSuccess;
+}
+
+cudaError_t __wrap_cudaStreamDestroy(cudaStream_t stream)
+{
+    (void)stream;
+    return cudaSuccess;
+}
+
+cudaError_t __wrap_cuda_partition_stream(const struct cuda_partition *partition,
+                                         enum stream_rank rank, cudaStream_t *stream)
+{
+    (void)partition, (void)rank;
+    *stream = (cudaStream_t)&device.streams[device.crew_count];
+    return cudaSuccess;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+cudaError_t ldpc_cuda_queue_create(struct ldpc_cuda *cuda, unsigned capacity, bool deep,
+                                   struct ldpc_cuda_queue **queue)
+{
+    (void)cuda, (void)capacity, (void)deep;
+    *queue = &device.queues[device.queue_count++];
+    return cudaSuccess;
+}
+
+void ldpc_cuda_queue_destroy(struct ldpc_cuda_queue *queue)
+{
+    (void)queue;
+}
+
+uint32_t ldpc_cuda_queue_tasks(const struct ldpc_cuda_queue *queue)
+{
+    return queue->tasks;
+}
+
+unsigned ldpc_cuda_queue_work(struct ldpc_cuda_queue *queue, const struct ldpc_work *work,
+                              unsigned parts, struct ldpc_cuda_sharing sharing)
+{
+    (void)work;
+    queue->tasks += parts;
+    queue->sharing = sharing;
+    queue->is_drained = false;
+    return parts;
+}
+
+unsigned ldpc_cuda_queue_results(const struct ldpc_cuda_queue *queue, uint32_t first,
+                                 unsigned count, struct ldpc_result *results)
+{
+    (void)results;
+    return queue->has_reported[first] ? count : 0;
+}
+
+bool ldpc_cuda_queue_is_drained(const struct ldpc_cuda_queue *queue)
+{
+    return queue->is_drained;
+}
+
+cudaError_t ldpc_cuda_crew_create(struct ldpc_cuda_queue *queue, unsigned most_workers,
+                                  struct ldpc_cuda_crew **crew)
+{
+    (void)most_workers;
+    *crew = &device.crews[device.crew_count++];
+    (*crew)->queue = queue;
+    return cudaSuccess;
+}
+
+void ldpc_cuda_crew_destroy(struct ldpc_cuda_crew *crew)
+{
+    assert_int_equal(crew->present, 0);
+}
+
+cudaError_t ldpc_cuda_crew_launch(struct ldpc_cuda_crew *crew, struct ldpc_cuda_lease lease,
+                                  cudaStream_t stream)
+{
+    assert_int_equal(crew->present, 0);
+    *crew = (struct ldpc_cuda_crew){crew->queue, lease, stream, lease.workers};
+    crew->queue->launches += lease.lease_ns > 0;
+    crew->queue->latest = crew;
+    return cudaSuccess;
+}
+
+unsigned ldpc_cuda_crew_present(const struct ldpc_cuda_crew *crew)
+{
+    return crew->present;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    memset(&device, 0, sizeof device);
+    now_ns = NS_PER_SECOND;
+    job_count = 0;
+    backend = (struct backend){0};
+    watchdog = (struct cuda_watchdog){&backend, WATCHDOG_NS, now_ns};
+    return (int)cuda_queues_open(&watchdog, &(struct cuda_partition){.reserved = RESERVED},
+                                 MULTIPROCESSORS, NULL, &queues);
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    cuda_queues_close(queues);
+    return 0;
+}
+
+static struct job *make(enum phyd_class served, unsigned parts, uint32_t input_bytes)
+{
+    struct job *job = &jobs[job_count++];
+    *job = (struct job){
+        .served_class = served,
+        .parts = parts,
+        .request = {
+            .kind = PHYD_LDPC_DECODE,
+            .ldpc = {
+                .tbs = 1024, .coded_bits = input_bytes, .base_graph = 2, .qm = 2, .layers = 1}}};
+    ldpc_work_init(&job->ldpc.work, &job->request, NULL, 1);
+    return job;
+}
+
+static struct job *start(struct job *job)
+{
+    assert_true(cuda_queues_start(queues, job, now_ns));
+    cuda_queues_staff(queues, false, now_ns);
+    return job;
+}
+
+static struct job *start_slot(unsigned parts)
+{
+    return start(make(PHYD_CLASS_SLOT, parts, 2048));
+}
+
+/* The job that ended on this turn, or NULL. */
+static struct job *turn_after(uint64_t gap_ns)
+{
+    struct job *done = NULL;
+    now_ns += gap_ns;
+    cuda_queues_reap(queues, &done, 1);
+    cuda_queues_staff(queues, false, now_ns);
+    return done;
+}
+
+static void finish(struct job *job)
+{
+    slot->has_reported[job->run.first_part] = true;
+    assert_ptr_equal(turn_after(0), job);
+}
+
+static void ordinary_slots_need_a_launch_only_for_each_renewal(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < 8; i++) {
+        struct job *job = start_slot(STANDING);
+        assert_int_equal(job->completion.launched_ns, now_ns);
+        finish(job);
+        now_ns += CREW_RENEWAL_NS / 4;
+    }
+    assert_int_equal(slot->launches, 2);
+    assert_true(slot->latest->lease.is_standing);
+    assert_int_equal(device.queues[STREAM_URGENT].launches, 2);
+}
+
+static void without_jobs_nothing_is_renewed(void **state)
+{
+    (void)state;
+    finish(start_slot(1));
+    assert_null(turn_after(CREW_LEASE_NS));
+    assert_int_equal(slot->launches + device.queues[STREAM_URGENT].launches, 2);
+}
+
+static void a_burst_gets_the_rest_of_the_device_until_all_is_taken(void **state)
+{
+    (void)state;
+    start_slot(300);
+    assert_int_equal(slot->launches, 2);
+    assert_int_equal(slot->latest->lease.workers, SLOT_WORKERS - STANDING);
+    assert_null(turn_after(0));
+    assert_int_equal(slot->launches, 2);
+
+    slot->latest->present = 0;
+    assert_null(turn_after(0));
+    assert_int_equal(slot->launches, 3);
+
+    slot->latest->present = 0;
+    slot->is_drained = true;
+    assert_null(turn_after(0));
+    assert_int_equal(slot->launches, 3);
+}
+
+static void beside_other_kernels_the_workers_leave_room(void **state)
+{
+    (void)state;
+    assert_true(cuda_queues_start(queues, make(PHYD_CLASS_SLOT, 300, 2048), now_ns));
+    cuda_queues_staff(queues, true, now_ns);
+    unsigned standing = 0, all = 0;
+    for (const struct ldpc_cuda_crew *crew = device.crews; crew < device.crews + device.crew_count;
+         crew++) {
+        all += crew->queue == slot ? crew->present : 0;
+        standing += crew->queue == slot && crew->lease.is_standing ? crew->present : 0;
+    }
+    assert_int_equal(standing, 31);
+    assert_int_equal(all, 109);
+}
+
+/* Such a worker may leave just as an order comes. */
+static void a_deep_pass_whose_workers_have_left_gets_others(void **state)
+{
+    (void)state;
+    struct ldpc_cuda_queue *deep = &device.queues[STREAM_URGENT_SECOND_PASS];
+    struct job *job = make(PHYD_CLASS_URGENT, 1, 2048);
+    job->second_pass = true;
+    start(job);
+    assert_false(deep->latest->lease.is_standing);
+    deep->latest->present = 0;
+    assert_null(turn_after(0));
+    assert_int_equal(deep->launches, 2);
+}
+
+static void a_renewal_waits_for_a_free_lane(void **state)
+{
+    (void)state;
+    start_slot(1);
+    for (unsigned i = 0; i < CREW_LANES; i++)
+        assert_null(turn_after(CREW_RENEWAL_NS));
+    assert_int_equal(slot->launches, CREW_LANES);
+    slot->latest->present = 0;
+    assert_null(turn_after(0));
+    assert_int_equal(slot->launches, CREW_LANES + 1);
+}
+
+static void blocks_share_workers_and_keep_a_pace_only_in_a_crowd(void **state)
+{
+    (void)state;
+    start(make(PHYD_CLASS_SLOT, SLOT_WORKERS, LDPC_CUDA_BUS_WINDOW));
+    assert_int_equal(slot->sharing.together, 1);
+    assert_false(slot->sharing.is_paced);
+    start_slot(1);
+    assert_int_equal(slot->sharing.together, 2);
+    assert_true(slot->sharing.is_paced);
+}
+
+static void the_places_of_blocks_come_free_only_from_the_oldest(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < QUEUE_BLOCKS / 256; i++)
+        start_slot(256);
+    struct job *waiting = make(PHYD_CLASS_SLOT, 1, 2048);
+    assert_false(cuda_queues_start(queues, waiting, now_ns));
+    start(make(PHYD_CLASS_URGENT, 1, 2048));
+    finish(&jobs[1]);
+    assert_false(cuda_queues_start(queues, waiting, now_ns));
+    finish(&jobs[0]);
+    start(waiting);
+    finish(waiting);
+    finish(start_slot(1));
+}
+
+static void a_queue_holds_only_so_much_input(void **state)
+{
+    (void)state;
+    struct job *first = start(make(PHYD_CLASS_SLOT, 1, QUEUE_INPUT_BYTES / 2));
+    start(make(PHYD_CLASS_SLOT, 1, QUEUE_INPUT_BYTES / 2));
+    struct job *waiting = make(PHYD_CLASS_SLOT, 1, 2048);
+    assert_false(cuda_queues_start(queues, waiting, now_ns));
+    finish(first);
+    start(waiting);
+}
+
+static void a_fault_in_any_crew_fails_the_backend(void **state)
+{
+    (void)state;
+    start_slot(300);
+    device.faulted = slot->latest->stream;
+    assert_null(turn_after(NS_PER_MS));
+    assert_non_null(strstr(backend.fault, "a kernel faulted"));
+}
+
+static void a_job_has_hung_only_once_nothing_else_ends(void **state)
+{
+    (void)state;
+    start_slot(1);
+    struct job *other = start_slot(1);
+    now_ns += WATCHDOG_NS + 1;
+    finish(other);
+    assert_true(cuda_queues_are_overdue(queues));
+    assert_null(turn_after(WATCHDOG_NS));
+    assert_string_equal(backend.fault, "");
+    assert_null(turn_after(NS_PER_MS));
+    assert_non_null(strstr(backend.fault, "a kernel hung"));
+}
+
+/* The dispatcher was stopped, and with it the launching of workers. */
+static void a_job_that_was_left_waiting_has_not_hung(void **state)
+{
+    (void)state;
+    struct job *job = start_slot(1);
+    assert_null(turn_after(2 * WATCHDOG_NS));
+    finish(job);
+    assert_string_equal(backend.fault, "");
+    assert_false(cuda_queues_are_overdue(queues));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(ordinary_slots_need_a_launch_only_for_each_renewal),
+        TEST(without_jobs_nothing_is_renewed),
+        TEST(a_burst_gets_the_rest_of_the_device_until_all_is_taken),
+        TEST(beside_other_kernels_the_workers_leave_room),
+        TEST(a_deep_pass_whose_workers_have_left_gets_others),
+        TEST(a_renewal_waits_for_a_free_lane),
+        TEST(blocks_share_workers_and_keep_a_pace_only_in_a_crowd),
+        TEST(the_places_of_blocks_come_free_only_from_the_oldest),
+        TEST(a_queue_holds_only_so_much_input),
+        TEST(a_fault_in_any_crew_fails_the_backend),
+        TEST(a_job_has_hung_only_once_nothing_else_ends),
+        TEST(a_job_that_was_left_waiting_has_not_hung),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

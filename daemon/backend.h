@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "daemon/policy/router.h"
 #include "kernels/job/kind.h"
 
 /* A sixteenth of the device. */
@@ -15,6 +16,7 @@
 enum {
     BACKEND_ERROR_BYTES = 256,
     BACKEND_WARNINGS = 3,
+    BACKEND_WORKERS_BESIDE = 2, /* a device, unless more or fewer are asked for */
 };
 
 /* Where a pass waits and runs. Each route has its own queue, so a job that the backend refuses
@@ -37,6 +39,7 @@ struct backend_options {
     unsigned fft_size_count;
     unsigned cpu_workers; /* 0: choose by the processors available */
     enum isa isa;         /* which CPU kernels */
+    bool routes;          /* the workers beside a device are to share its LDPC jobs */
     unsigned cuda_device;
     unsigned urgent_multiprocessors; /* to reserve: 0, a number, or BACKEND_USUAL_RESERVE */
     uint64_t watchdog_ns; /* work that makes no progress for this long is a device fault */
@@ -63,6 +66,9 @@ struct backend {
     /* On a device's backend: the CPU workers beside it, which it opens and closes. They read its
      * weights, and need no arena attached. Else NULL. */
     struct backend *cpu;
+    /* Set by backend_measure_costs(): those workers share its LDPC jobs. */
+    bool routes;
+    struct route_costs costs;
 };
 
 struct backend_ops {
@@ -102,6 +108,12 @@ struct backend_ops {
     /* Needed of a backend's `cpu`, after a device fault: returns once no worker can write any more,
      * even if one has hung. Only close() may follow. */
     void (*halt)(struct backend *backend);
+
+    /* Both are needed of a `cpu` that jobs are routed to. The first wakes its workers, and keeps
+     * them from sleeping before that time. The second counts those that would take a part with no
+     * delay but for other parts. */
+    void (*poll_until)(struct backend *backend, uint64_t until_ns);
+    unsigned (*alert_workers)(struct backend *backend, uint64_t now_ns);
 
     /* Optional, on any thread: one of the threads that run its jobs, or false past the last. */
     bool (*worker)(struct backend *backend, unsigned index, pthread_t *thread);
@@ -151,10 +163,17 @@ struct backend *backend_open_cpu(const struct backend_options *options,
 struct backend *backend_open_cuda(const struct backend_options *options,
                                   char error[BACKEND_ERROR_BYTES]);
 
+/* For a device that was opened with `options`: its `cpu`. */
+struct backend *backend_open_cpu_beside(const struct backend_options *options,
+                                        char error[BACKEND_ERROR_BYTES]);
+
 /* Runs the known answers on an idle backend, before the dispatcher exists. They overwrite the
  * starts of its HARQ and weight memory, and skip the cases that those are too small for. `options`
  * are those that opened it. */
 bool backend_selftest(struct backend *backend, const struct backend_options *options,
                       char error[BACKEND_ERROR_BYTES]);
+
+/* After the self-test, on a device that was opened with `routes`. Logs what it has measured. */
+bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTES]);
 
 #endif

@@ -150,10 +150,10 @@ bool backend_selftest(struct backend *backend, const struct backend_options *opt
         goto out;
     }
 
-    /* A device's CPU workers never get an LDPC job. */
+    unsigned workers_first = options->routes ? 0 : SELFTEST_FFT;
     passed =
         passes(&test, backend, 0, "", error) &&
-        (!backend->cpu || passes(&test, backend->cpu, SELFTEST_FFT, " on its CPU workers", error));
+        (!backend->cpu || passes(&test, backend->cpu, workers_first, " on its CPU workers", error));
     /* After a fault the arena stays mapped: a kernel that hangs could still write to it. */
     if (!test.has_faulted)
         backend->ops->detach_arena(backend, test.arena, ARENA_BYTES);

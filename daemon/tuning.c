@@ -31,21 +31,48 @@ struct pipeline_settings tuning_pipeline_settings(const struct config *config)
     };
 }
 
+unsigned tuning_processors(void)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return CPU_SETSIZE; /* there are more than a cpu_set_t holds */
+    return (unsigned)CPU_COUNT(&allowed);
+}
+
+unsigned tuning_workers(const struct config *config)
+{
+    return config->cpu_workers == CONFIG_AUTO ? realtime_worker_cpus(config) : config->cpu_workers;
+}
+
+static bool worker_shares_with_dispatcher(const struct config *config)
+{
+    unsigned cpus = realtime_worker_cpus(config);
+    for (unsigned i = 0; i < cpus; i++)
+        if (config->worker_cpus.items[i] == config->dispatcher_cpu)
+            return true;
+    return false;
+}
+
 /* Polling pays only if it takes no processor from the threads that it is waiting for. */
 static bool has_processor_to_spare(const struct config *config, const struct backend *backend)
 {
     if (backend->id != PHYD_BACKEND_CPU)
         return sysconf(_SC_NPROCESSORS_ONLN) > 1;
-    unsigned cpus = realtime_worker_cpus(config);
-    for (unsigned i = 0; i < cpus; i++)
-        if (config->worker_cpus.items[i] == config->dispatcher_cpu)
-            return false;
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return true; /* there are more than a cpu_set_t holds */
-    unsigned workers =
-        config->cpu_workers == CONFIG_AUTO ? max_unsigned(cpus, 1) : config->cpu_workers;
-    return (unsigned)CPU_COUNT(&allowed) > workers + 1;
+    return !worker_shares_with_dispatcher(config) &&
+           tuning_processors() > max_unsigned(tuning_workers(config), 1) + 1;
+}
+
+/* Waking a worker takes longer than the GPU does for a small job, so only workers that poll help.
+ * Unless told to, phyd keeps no more than half of the processors busy with that. */
+bool tuning_routes(const struct config *config, unsigned processors)
+{
+    if (config->backend != PHYD_BACKEND_NONE || config->poll_us == 0 ||
+        worker_shares_with_dispatcher(config))
+        return false;
+    unsigned workers = tuning_workers(config);
+    if (!workers)
+        return processors >= 2 * (BACKEND_WORKERS_BESIDE + 1);
+    return config->poll_us != CONFIG_AUTO || processors > workers + 1;
 }
 
 uint64_t tuning_poll_ns(const struct config *config, const struct backend *backend)

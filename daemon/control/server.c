@@ -150,12 +150,14 @@ static void handle_fault(void *receiver, void *nothing)
 
 static struct dispatcher_options dispatcher_options_of(struct server *server)
 {
+    uint64_t poll_ns = tuning_poll_ns(server->config, server->backend);
     return (struct dispatcher_options){
         .pipeline.settings = tuning_pipeline_settings(server->config),
         .pipeline.unplanned = &server->unplanned,
         .pipeline.max_tenants = server->client_places,
         .pipeline.feed = recorder_feed(server->recorder),
-        .poll_ns = tuning_poll_ns(server->config, server->backend),
+        .pipeline.worker_poll_ns = poll_ns,
+        .poll_ns = poll_ns,
         .on_fault.handle = handle_fault,
     };
 }

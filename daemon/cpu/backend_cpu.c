@@ -146,6 +146,16 @@ static void cpu_halt(struct backend *backend)
     cpu_workers_halt(cpu_of(backend)->workers);
 }
 
+static void cpu_poll_until(struct backend *backend, uint64_t until_ns)
+{
+    cpu_workers_poll_until(cpu_of(backend)->workers, until_ns);
+}
+
+static unsigned cpu_alert_workers(struct backend *backend, uint64_t now_ns)
+{
+    return cpu_workers_alert(cpu_of(backend)->workers, now_ns);
+}
+
 static bool cpu_worker(struct backend *backend, unsigned index, pthread_t *thread)
 {
     return cpu_workers_thread(cpu_of(backend)->workers, index, thread);
@@ -182,6 +192,8 @@ static const struct backend_ops cpu_ops = {
     .may_sleep = cpu_may_sleep,
     .steps = cpu_steps,
     .halt = cpu_halt,
+    .poll_until = cpu_poll_until,
+    .alert_workers = cpu_alert_workers,
     .worker = cpu_worker,
     .discard_harq = cpu_discard_harq,
     .close = cpu_close,
@@ -258,4 +270,17 @@ struct backend *backend_open_cpu(const struct backend_options *options,
         return &cpu->base;
     cpu_close(&cpu->base);
     return NULL;
+}
+
+/* With as much HARQ memory as the device, a job that fits there fits here. */
+struct backend *backend_open_cpu_beside(const struct backend_options *options,
+                                        char error[BACKEND_ERROR_BYTES])
+{
+    struct backend_options own = {.cpu_workers = BACKEND_WORKERS_BESIDE, .isa = options->isa};
+    if (options->routes) {
+        own.harq_bytes = options->harq_bytes;
+        if (options->cpu_workers)
+            own.cpu_workers = options->cpu_workers;
+    }
+    return backend_open_cpu(&own, error);
 }

@@ -16,6 +16,10 @@
 
 /* Long enough to bridge the jobs of one slot, which then pay for no wake-up. */
 #define SPIN_NS (50 * NS_PER_US)
+/* How often a spinning worker shows that it has a processor. Each time costs the feeder a cache
+ * miss. After three beats' silence it is taken to have none. */
+#define BEAT_NS (10 * NS_PER_US)
+#define SILENCE_NS (3 * BEAT_NS)
 /* How long a part runs while others wait that may interrupt it, and how long they then keep it
  * waiting. It advances under any load, and delays them by no more than a code block would. */
 #define GRACE_NS (100 * NS_PER_US)
@@ -51,6 +55,7 @@ enum worker_state {
 struct worker {
     alignas(CACHE_LINE_BYTES) atomic_int state; /* enum worker_state */
     atomic_uint yields_up_to; /* of the part that it is running; 0 between parts */
+    _Atomic uint64_t beat_ns;
     atomic_bool has_halted;
     struct interrupt interrupt;
     sem_t wake;
@@ -70,6 +75,8 @@ struct cpu_workers {
     int start_error;
     atomic_bool stopping, freezing;
     unsigned count;
+    /* Apart from what the workers spin on, since the feeder writes it all the time. */
+    alignas(CACHE_LINE_BYTES) _Atomic uint64_t poll_until_ns;
     struct worker workers[];
 };
 
@@ -114,6 +121,7 @@ static bool wake(struct worker *worker)
  * sequentially consistent, so at least one sees the other. */
 static void sleep_until_needed(struct worker *worker)
 {
+    atomic_store_explicit(&worker->beat_ns, 0, memory_order_relaxed);
     atomic_store(&worker->state, WORKER_ASLEEP);
     if (is_needed(worker->pool) && end_sleep(worker))
         return;
@@ -123,12 +131,19 @@ static void sleep_until_needed(struct worker *worker)
 
 static void seek(struct worker *worker)
 {
+    uint64_t beat_ns = clock_now_ns(), give_up_ns = beat_ns + SPIN_NS;
+    atomic_store_explicit(&worker->beat_ns, beat_ns, memory_order_relaxed);
     atomic_store(&worker->state, WORKER_SEEKING);
-    uint64_t give_up_ns = clock_now_ns() + SPIN_NS;
     while (!is_needed(worker->pool)) {
-        if (clock_now_ns() > give_up_ns) {
-            sleep_until_needed(worker);
-            break;
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns - beat_ns >= BEAT_NS) {
+            beat_ns = now_ns;
+            atomic_store_explicit(&worker->beat_ns, beat_ns, memory_order_relaxed);
+            if (now_ns >= give_up_ns && now_ns >= atomic_load_explicit(&worker->pool->poll_until_ns,
+                                                                       memory_order_relaxed)) {
+                sleep_until_needed(worker);
+                break;
+            }
         }
         ring_pause();
     }
@@ -333,6 +348,24 @@ void cpu_workers_stop(struct cpu_workers *workers)
     }
     sem_destroy(&workers->started);
     free(workers);
+}
+
+/* One that falls asleep at this moment may miss it. That costs only time, until the next call. */
+void cpu_workers_poll_until(struct cpu_workers *workers, uint64_t until_ns)
+{
+    atomic_store_explicit(&workers->poll_until_ns, until_ns, memory_order_relaxed);
+    for (unsigned i = 0; i < workers->count; i++)
+        wake(&workers->workers[i]);
+}
+
+unsigned cpu_workers_alert(const struct cpu_workers *workers, uint64_t now_ns)
+{
+    unsigned alert = 0;
+    for (const struct worker *each = workers->workers; each < workers->workers + workers->count;
+         each++)
+        alert += atomic_load(&each->state) == WORKER_BUSY ||
+                 atomic_load_explicit(&each->beat_ns, memory_order_relaxed) + SILENCE_NS > now_ns;
+    return alert;
 }
 
 uint64_t cpu_workers_parts_taken(struct cpu_workers *workers)

@@ -38,6 +38,12 @@ void cpu_workers_halt(struct cpu_workers *workers);
 /* Waits for the parts that are running, and leaves the others undone. NULL is allowed. */
 void cpu_workers_stop(struct cpu_workers *workers);
 
+/* Wakes them, and has them spin rather than sleep until then. */
+void cpu_workers_poll_until(struct cpu_workers *workers, uint64_t until_ns);
+/* Those that run a part, or were lately seen spinning: not one that sleeps, is still waking, or
+ * has lost its processor. */
+unsigned cpu_workers_alert(const struct cpu_workers *workers, uint64_t now_ns);
+
 uint64_t cpu_workers_parts_taken(struct cpu_workers *workers);
 /* False past the last. */
 bool cpu_workers_thread(const struct cpu_workers *workers, unsigned index, pthread_t *thread);

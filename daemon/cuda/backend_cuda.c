@@ -16,7 +16,6 @@
 enum {
     /* Less than a launch takes. */
     STARTING_NS = 4000,
-    UNPLANNED_WORKERS = 2,
 };
 
 struct cuda_backend {
@@ -180,8 +179,7 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
 static bool set_up(struct cuda_backend *cuda, const struct backend_options *options,
                    const struct cudaDeviceProp *properties, char error[BACKEND_ERROR_BYTES])
 {
-    cuda->base.cpu =
-        backend_open_cpu(&(struct backend_options){.cpu_workers = UNPLANNED_WORKERS}, error);
+    cuda->base.cpu = backend_open_cpu_beside(options, error);
     if (!cuda->base.cpu)
         return false;
     cudaError_t status = ldpc_cuda_create(&cuda->ldpc);

@@ -73,6 +73,8 @@ static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
         count_one(&pipeline->counters.deep_skipped);
     if (ticket->job.completion.flags & PHYD_DONE_UNPLANNED)
         count_unplanned(pipeline, &ticket->job);
+    else if (pipeline->backend->cpu && ticket->job.completion.backend == PHYD_BACKEND_CPU)
+        count_one(&pipeline->counters.routed);
     answer(pipeline, ticket);
 }
 
@@ -87,6 +89,7 @@ void pipeline_publish(struct pipeline *pipeline)
 
 void pipeline_retire(struct pipeline *pipeline, struct ticket *ticket)
 {
+    router_release(&pipeline->router, &ticket->booking);
     pipeline_end_turn(pipeline, ticket);
     classes_release(&pipeline->classes, &ticket->tenant->classes, ticket->job.served_class,
                     pipeline->now_ns);

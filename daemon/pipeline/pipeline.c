@@ -22,6 +22,8 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
         .weights = weight_store_create(backend->weight_memory, backend->weight_bytes,
                                        options->settings.client_weight_bytes),
     };
+    pipeline->router.costs = backend->costs;
+    pipeline->worker_poll_ns = options->worker_poll_ns;
     pipeline->unplanned = options->unplanned;
     tap_init(&pipeline->tap, options->feed, pipeline->services.weights);
     if (!can_schedule || !pipeline->services.harq || !pipeline->services.weights) {
@@ -70,6 +72,12 @@ enum pipeline_progress pipeline_turn(struct pipeline *pipeline, uint64_t now_ns)
     pipeline_publish(pipeline);
     if (finished < 0)
         return PIPELINE_FAULTED;
+    /* Only once a job has its answer, since waking them takes system calls. */
+    if (finished && pipeline->wants_workers) {
+        struct backend *cpu = pipeline->backend->cpu;
+        cpu->ops->poll_until(cpu, pipeline->now_ns + pipeline->worker_poll_ns);
+        pipeline->wants_workers = false;
+    }
     /* Last, so that no completion of this turn waits for it. */
     if (pipeline_copy_a_stretch(pipeline)) {
         pipeline_publish(pipeline);

@@ -32,6 +32,7 @@ struct pipeline_options {
     struct unplanned_sizes *unplanned; /* or NULL */
     unsigned max_tenants;
     struct recorder_feed *feed; /* or NULL */
+    uint64_t worker_poll_ns;    /* after a job that could be routed to the workers */
 };
 
 struct pipeline;

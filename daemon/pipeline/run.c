@@ -6,24 +6,49 @@ enum {
     REAP_BATCH = 64
 };
 
-/* Soft bits are in one processor's memory, so a chain stays where its first round ran. */
-static enum route route_of(const struct pipeline *pipeline, const struct job *job)
+/* Whose memory has the soft bits that the job continues; PROCESSORS if none has. */
+static enum processor holder_of(const struct pipeline *pipeline, const struct job *job)
+{
+    if (job->place.step != JOB_CONTINUES || !job->kind->harq_subject || !pipeline->backend->cpu)
+        return PROCESSORS;
+    struct harq_subject subject = job->kind->harq_subject(&job->request);
+    return harq_store_holder(pipeline->services.harq,
+                             (struct harq_key){job->client, job->place.key}, &subject);
+}
+
+/* `load` is NULL unless the job may be routed. Soft bits are in one processor's memory, so a chain
+ * stays where its first round ran. */
+static enum route route_of(struct pipeline *pipeline, const struct job *job,
+                           const struct job_load *load)
 {
     if (job->second_pass)
         return job->processor == PROCESSOR_GPU ? ROUTE_GPU_DEEP : ROUTE_CPU_DEEP;
-    if (job->place.step == JOB_CONTINUES && pipeline->backend->cpu) {
-        struct harq_key key = {job->client, job->place.key};
-        enum processor holder = harq_store_holder(pipeline->services.harq, key);
-        if (holder != PROCESSORS)
-            return holder == PROCESSOR_GPU ? ROUTE_GPU : ROUTE_CPU;
-    }
+    /* By the class that was asked for: it is a client's way to be sure of the GPU. */
+    bool has_choice = load && job->request.job_class != PHYD_CLASS_BACKGROUND;
+    pipeline->wants_workers |= has_choice;
+    enum processor holder = holder_of(pipeline, job);
+    if (holder != PROCESSORS)
+        return holder == PROCESSOR_GPU ? ROUTE_GPU : ROUTE_CPU;
+    struct backend *cpu = pipeline->backend->cpu;
+    if (has_choice &&
+        router_prefers_cpu(&pipeline->router, load, cpu->ops->alert_workers(cpu, pipeline->now_ns)))
+        return ROUTE_CPU;
     return backend_route(pipeline->backend, job);
 }
 
 static void wait_on_route(struct pipeline *pipeline, struct ticket *ticket)
 {
-    ticket->route = route_of(pipeline, &ticket->job);
-    ticket->job.processor = backend_processor(pipeline->backend, ticket->route);
+    struct job *job = &ticket->job;
+    bool routes = pipeline->backend->routes;
+    struct job_load known, *load = NULL;
+    if (routes && job->kind->load && !job->second_pass) {
+        known = job->kind->load(&job->request, pipeline->services.default_iterations);
+        load = &known;
+    }
+    ticket->route = route_of(pipeline, job, load);
+    job->processor = backend_processor(pipeline->backend, ticket->route);
+    if (routes && job->processor == PROCESSOR_CPU)
+        ticket->booking = router_book(&pipeline->router, load);
     ticket->place.share = &ticket->tenant->route_shares[ticket->route];
     scheduler_add(&pipeline->routes[ticket->route], &ticket->place, pipeline->now_ns);
 }
@@ -94,7 +119,7 @@ static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
     if (!processor->backend->ops->start(processor->backend, job))
         return false;
     job->completion.backend = processor->backend->id;
-    if (processor->backend != pipeline->backend)
+    if (processor->backend != pipeline->backend && !job->kind->load)
         job->completion.flags |= PHYD_DONE_UNPLANNED;
     ticket->state = TICKET_RUNNING;
     processor->running++;
@@ -181,6 +206,7 @@ static void take_back(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
     pipeline->processors[job->processor].running--;
+    router_release(&pipeline->router, &ticket->booking);
     if (job->processor == PROCESSOR_CPU)
         pipeline->probe.had_jobs = false;
     job->completion.finished_ns = pipeline->now_ns;

@@ -27,6 +27,9 @@ struct pipeline {
     struct sequences sequences;
     uint64_t arrivals;
     struct processor_use processors[PROCESSORS];
+    struct router router;
+    uint64_t worker_poll_ns;
+    bool wants_workers; /* a job that they could take has come since they were last told to poll */
     struct classes classes;
     struct job_services services;
     struct unplanned_sizes *unplanned; /* or NULL */

@@ -2,6 +2,7 @@
 #ifndef DAEMON_PIPELINE_TICKET_H
 #define DAEMON_PIPELINE_TICKET_H
 
+#include "daemon/policy/router.h"
 #include "daemon/policy/scheduler.h"
 #include "daemon/policy/sequences.h"
 #include "daemon/queue.h"
@@ -26,6 +27,7 @@ struct ticket {
     bool is_in_sequence;
     struct scheduled place; /* in its route's queue */
     enum route route;
+    struct booking booking; /* of the workers' time; empty in an unused ticket */
     enum ticket_state state;
     struct tenant *tenant;
     struct queue *queue;     /* NULL once answered */

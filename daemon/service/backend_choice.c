@@ -9,8 +9,8 @@
 #include "daemon/log.h"
 #include "daemon/service/deadline_guard.h"
 #include "daemon/service/notify.h"
-#include "daemon/service/realtime.h"
 #include "daemon/service/restart.h"
+#include "daemon/tuning.h"
 #include "proto/clock.h"
 
 /* What the service manager must allow us beyond the GPU's own time. */
@@ -91,6 +91,19 @@ static void do_without_gpu(const struct choice *choice, const char *error)
         choice->config->sources.degraded = reason;
 }
 
+static void set_up_routing(const struct choice *choice, struct backend *cuda)
+{
+    char error[BACKEND_ERROR_BYTES], reason[REASON_BYTES];
+    if (!choice->options.routes) {
+        log_line("all LDPC jobs go to cuda, since CPU workers can't poll for them here (see [cpu] "
+                 "workers and poll_us)");
+    } else if (!backend_measure_costs(cuda, error)) {
+        snprintf(reason, sizeof reason, "backend cuda (%s) failed while it was timed: %s",
+                 cuda->description, error);
+        give_up_on_gpu(choice, reason);
+    }
+}
+
 static struct backend *open_and_prove_gpu(const struct choice *choice)
 {
     char error[BACKEND_ERROR_BYTES];
@@ -104,6 +117,8 @@ static struct backend *open_and_prove_gpu(const struct choice *choice)
     char reason[REASON_BYTES];
     if (!passes_selftest(choice, cuda, reason))
         give_up_on_gpu(choice, reason);
+    if (cuda->cpu && may_fall_back(choice))
+        set_up_routing(choice, cuda);
     return cuda;
 }
 
@@ -150,9 +165,9 @@ struct backend *backend_choose(struct config *config, const struct gpu_access *g
         .fft_sizes = sizes,
         .fft_size_count = fft_sizes_expand(&config->fft_sizes, sizes),
         .harq_bytes = config->harq_mib * BYTES_PER_MIB,
-        .cpu_workers =
-            config->cpu_workers == CONFIG_AUTO ? realtime_worker_cpus(config) : config->cpu_workers,
+        .cpu_workers = tuning_workers(config),
         .isa = config->cpu_kernels,
+        .routes = tuning_routes(config, tuning_processors()),
         .cuda_device = config->cuda_device,
         .urgent_multiprocessors = config->urgent_multiprocessors == CONFIG_AUTO
                                       ? BACKEND_USUAL_RESERVE

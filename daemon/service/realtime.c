@@ -68,6 +68,11 @@ unsigned realtime_worker_cpus(const struct config *config)
 static void place_workers(const struct config *config, struct backend *backend, bool prioritized)
 {
     unsigned cpus = realtime_worker_cpus(config);
+    if (backend->routes) {
+        backend = backend->cpu;
+        /* These poll. Unpinned, they could keep any processor from the gNB. */
+        prioritized &= cpus > 0;
+    }
     pthread_t thread;
     for (unsigned i = 0; backend->ops->worker && backend->ops->worker(backend, i, &thread); i++) {
         if (cpus)

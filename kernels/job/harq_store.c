@@ -48,7 +48,7 @@ struct harq_entry {
 struct harq_store {
     struct harq_limits limits;
     struct harq_usage usage;
-    size_t memory_pages[PROCESSORS];
+    size_t most_pages;
     uint64_t latest_serial;
 
     struct entry_list *buckets;
@@ -89,9 +89,11 @@ struct harq_store *harq_store_create(struct harq_memory memory, const struct har
     size_t pages = 0;
     bool has_pools = true;
     for (enum processor i = 0; i < PROCESSORS; i++) {
-        pages += store->memory_pages[i] = memory.bytes[i] / LDPC_PAGE_BYTES;
-        has_pools &= page_pool_init(&store->pages[i], memory.base[i], store->memory_pages[i]);
+        size_t own_pages = memory.bytes[i] / LDPC_PAGE_BYTES;
+        pages = own_pages > pages ? own_pages : pages;
+        has_pools &= page_pool_init(&store->pages[i], memory.base[i], own_pages);
     }
+    store->most_pages = pages;
     store->limits = *limits;
     TAILQ_INIT(&store->idle);
     store->bucket_bits = 1;
@@ -170,10 +172,11 @@ bool harq_same_block(const struct harq_subject *a, const struct harq_subject *b)
            a->code.buffer_bits == b->code.buffer_bits && a->code.crc == b->code.crc;
 }
 
-enum processor harq_store_holder(const struct harq_store *store, struct harq_key key)
+enum processor harq_store_holder(const struct harq_store *store, struct harq_key key,
+                                 const struct harq_subject *subject)
 {
     const struct harq_entry *entry = find_entry(store, key);
-    return entry ? entry->processor : PROCESSORS;
+    return entry && harq_same_block(&entry->subject, subject) ? entry->processor : PROCESSORS;
 }
 
 struct harq_entry *harq_store_resume(struct harq_store *store, struct harq_key key,
@@ -233,10 +236,10 @@ static struct harq_entry *make_entry(struct harq_store *store, struct entry_list
 {
     struct account *account = find_account(store, key.client);
     size_t client_pages = (account ? account->pages : 0) + subject->blocks;
-    size_t memory_pages = store->memory_pages[claim.processor];
-    size_t all_pages = memory_pages - store->pages[claim.processor].count + subject->blocks;
+    size_t all_pages = store->usage.bytes / LDPC_PAGE_BYTES + subject->blocks;
     if (!is_within(client_pages, store->limits.client_bytes / LDPC_PAGE_BYTES, claim.is_urgent) ||
-        !is_within(all_pages, memory_pages, claim.is_urgent))
+        !is_within(all_pages, store->most_pages, claim.is_urgent) ||
+        store->pages[claim.processor].count < subject->blocks)
         return NULL;
     if (!account)
         account = open_account(store, key.client);

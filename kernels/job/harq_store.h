@@ -24,7 +24,8 @@ enum processor {
     PROCESSORS,
 };
 
-/* By processor. Each is 64-byte aligned, or empty, and is never touched here. */
+/* By processor. Each is 64-byte aligned, or empty, and is never touched here. The store holds no
+ * more than the largest can, so among equal ones, where an entry goes never decides if it fits. */
 struct harq_memory {
     uint8_t *base[PROCESSORS];
     size_t bytes[PROCESSORS];
@@ -67,8 +68,10 @@ struct harq_store *harq_store_create(struct harq_memory memory, const struct har
 void harq_store_destroy(struct harq_store *store);
 void harq_store_set_limits(struct harq_store *store, const struct harq_limits *limits);
 
-/* Whose memory has the key's entry; PROCESSORS if there is none. Only that one can resume it. */
-enum processor harq_store_holder(const struct harq_store *store, struct harq_key key);
+/* Whose memory has the key's entry for this subject, which only that one can resume; PROCESSORS if
+ * there is none. */
+enum processor harq_store_holder(const struct harq_store *store, struct harq_key key,
+                                 const struct harq_subject *subject);
 
 /* An entry is in use from one of the next two calls until it is saved or dropped. Meanwhile it does
  * not expire, and neither call may be made for its key. */

@@ -9,6 +9,7 @@
 #include "kernels/emulator/device_task.h"
 #include "kernels/emulator/task.h"
 #include "kernels/job/harq_store.h"
+#include "kernels/job/load.h"
 #include "kernels/job/weight_store.h"
 #include "kernels/job/workspace.h"
 #include "kernels/ldpc/work.h"
@@ -129,6 +130,10 @@ struct job_kind {
 
     /* Optional: the soft bits that it may keep or borrow. */
     struct harq_subject (*harq_subject)(const struct phyd_job *request);
+
+    /* Optional, for a kind that gives the same bits on either processor, and so may be routed to
+     * the one that ends it sooner. */
+    struct job_load (*load)(const struct phyd_job *request, unsigned default_iterations);
 
     /* Optional, in the order of arrival: takes what that order decides, and may change `place`. */
     void (*bind)(struct job *job, struct job_services *services);

@@ -3,8 +3,15 @@
 
 #include "kernels/job/rerun.h"
 #include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/arithmetic_deep.h"
+#include "kernels/ldpc/base_graph.h"
 #include "kernels/ldpc/work_piece.h"
 #include "proto/clock.h"
+
+enum {
+    /* What a block needs a few dB above capacity, where a link is run. */
+    USUAL_ITERATIONS = 4
+};
 
 static bool names_harq_id(const struct phyd_job *request)
 {
@@ -46,6 +53,37 @@ static struct harq_subject harq_subject(const struct phyd_job *request)
     struct ldpc_layout layout;
     ldpc_layout_of(request, &layout);
     return subject_of(&request->ldpc, &layout);
+}
+
+static struct job_load load_of(const struct phyd_job *request, unsigned default_iterations)
+{
+    const struct phyd_ldpc *ldpc = &request->ldpc;
+    struct ldpc_layout layout;
+    ldpc_layout_of(request, &layout);
+    const struct nr_code *code = &layout.code;
+    unsigned reach = max_unsigned(nr_selection_reach(&layout.selection, layout.long_bits),
+                                  (unsigned)(ldpc->soft_in.bytes / sizeof(int16_t)));
+    struct job_load load = {
+        .sort = LOAD_ENCODE,
+        .bytes = layout.blocks * nr_data_bits(code) / 8,
+        .parts = layout.blocks,
+        .coded_bits = layout.long_bits,
+        .edges = ldpc_graph_of(code->base_graph)->row_start[nr_rows_reached(code, reach)],
+        .lanes = code->lifting,
+        .usual_iterations = 1,
+        .most_iterations = 1};
+    if (!ldpc_is_decode(request)) {
+        load.bytes += ldpc->coded_bits / 8;
+        return load;
+    }
+    load.sort = LOAD_DECODE;
+    load.bytes += ldpc->coded_bits * (ldpc->llr_format == PHYD_LLR_I16 ? 2 : 1);
+    load.most_iterations = ldpc->max_iterations ? ldpc->max_iterations : default_iterations;
+    load.usual_iterations = ldpc->flags & PHYD_LDPC_NO_EARLY_STOP
+                                ? load.most_iterations
+                                : min_unsigned(load.most_iterations, USUAL_ITERATIONS);
+    load.deep_iterations = ldpc_wants_deep(request) ? LDPC_DEEP_ITERATIONS : 0;
+    return load;
 }
 
 /* Returns false if there is no room for the job's soft bits. */
@@ -212,8 +250,8 @@ static void complete_piece(const struct job *job, uint32_t number,
 }
 
 #define EITHER_DIRECTION                                                                           \
-    .arithmetic_version = LDPC_ARITHMETIC_VERSION, .place = place_of, .begin = begin,              \
-    .run_part = run_part, .end = end, .abandon = abandon, .compare = compare,                      \
+    .arithmetic_version = LDPC_ARITHMETIC_VERSION, .place = place_of, .load = load_of,             \
+    .begin = begin, .run_part = run_part, .end = end, .abandon = abandon, .compare = compare,      \
     .describe = describe, .pick_piece = pick_piece, .complete_piece = complete_piece,              \
     .isolate_piece = ldpc_piece_isolate
 

@@ -26,7 +26,7 @@ static uint8_t *page_of(const struct ldpc_work *work, unsigned block)
     return pages ? pages[block].page : NULL;
 }
 
-static bool wants_deep(const struct phyd_job *job)
+bool ldpc_wants_deep(const struct phyd_job *job)
 {
     if (job->ldpc.effort != PHYD_EFFORT_DEFAULT)
         return job->ldpc.effort == PHYD_EFFORT_DEEP;
@@ -55,7 +55,7 @@ void ldpc_work_init(struct ldpc_work *work, const struct phyd_job *job, uint8_t 
     work->arena = arena;
     work->kept = NULL;
     work->borrowed = NULL;
-    work->wants_deep = wants_deep(job);
+    work->wants_deep = ldpc_wants_deep(job);
     work->max_iterations =
         job->ldpc.max_iterations ? job->ldpc.max_iterations : (uint8_t)default_iterations;
     work->block_flags = block_flags(work);

@@ -38,6 +38,7 @@ void ldpc_work_init(struct ldpc_work *work, const struct phyd_job *job, uint8_t 
                     unsigned default_iterations);
 
 bool ldpc_work_decodes(const struct ldpc_work *work);
+bool ldpc_wants_deep(const struct phyd_job *job);
 
 /* A part of the present pass: its task, and where whoever runs that must put the result. */
 struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsigned part);

@@ -276,7 +276,7 @@ struct phyd_completion {
     uint64_t cookie;
     uint16_t status; /* enum phyd_status */
     uint16_t field;  /* enum phyd_field */
-    uint8_t backend; /* enum phyd_backend */
+    uint8_t backend; /* enum phyd_backend: where it ran, which can vary from job to job */
     uint8_t flags;   /* enum phyd_completion_flag */
     uint16_t kind;   /* the job's */
     /* CLOCK_MONOTONIC; 0 for a stage that the job never reached. */

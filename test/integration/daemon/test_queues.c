@@ -292,6 +292,8 @@ static void the_status_counts_jobs_and_lists_clients(void **state)
     json_object_del(status, "arithmetic_version");
     assert_int_equal(json_object_del(status, "weights"), 0);
     assert_int_equal(json_object_del(status, "unplanned"), 0);
+    assert_int_at(status, "routed", 0);
+    json_object_del(status, "routed");
     const char *version, *backend, *device, *driver, *name;
     int protocol, pid, client_pid, queues, jobs, arena_bytes;
     json_int_t number;

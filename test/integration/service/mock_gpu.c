@@ -55,6 +55,25 @@ static void detach_and_hold(struct backend *backend, void *base, size_t bytes)
     mock.allowed = 0;
 }
 
+static void detach_and_break(struct backend *backend, void *base, size_t bytes)
+{
+    usual_ops->detach_arena(backend, base, bytes);
+    mock_break(&mock);
+}
+
+/* The dispatcher can't sleep on both the mock and its workers. */
+static bool never_sleep(struct backend *backend)
+{
+    (void)backend;
+    return false;
+}
+
+static void close_with_workers(struct backend *backend)
+{
+    backend->cpu->ops->close(backend->cpu);
+    usual_ops->close(backend);
+}
+
 static void release(int signal_number)
 {
     (void)signal_number;
@@ -87,6 +106,13 @@ static struct backend *open_mock(const struct backend_options *options,
         signal(MOCK_GPU_RELEASE, release);
         return backend;
     }
+    if (behaviour == MOCK_GPU_WORKS || behaviour == MOCK_GPU_FAULTS_AFTER_SELFTEST) {
+        backend->cpu = backend_open_cpu_beside(options, error);
+        ops.may_sleep = never_sleep;
+        ops.close = close_with_workers;
+    }
+    if (behaviour == MOCK_GPU_WORKS)
+        return backend;
 
     atexit(abort);
     ops.close = refuse_to_close;
@@ -96,6 +122,8 @@ static struct backend *open_mock(const struct backend_options *options,
         ops.flush = hang_in_flush;
     if (behaviour == MOCK_GPU_ANSWERS_WRONGLY)
         ops.reap = reap_wrongly;
+    if (behaviour == MOCK_GPU_FAULTS_AFTER_SELFTEST)
+        ops.detach_arena = detach_and_break;
     if (behaviour == MOCK_GPU_FAULTS)
         mock_break(&mock);
     return behaviour == MOCK_GPU_UNOPENABLE ? NULL : backend;

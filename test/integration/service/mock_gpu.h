@@ -16,6 +16,9 @@ enum mock_gpu {
     MOCK_GPU_HANGS_IN_SELFTEST,
     /* Passes its self-test. Then it starts one job, and finishes none before MOCK_GPU_RELEASE. */
     MOCK_GPU_HOLDS_JOBS,
+    /* These two have CPU workers beside them. */
+    MOCK_GPU_WORKS,
+    MOCK_GPU_FAULTS_AFTER_SELFTEST,
 };
 
 #define MOCK_GPU_RELEASE SIGUSR1

@@ -7,6 +7,7 @@
 #include "daemon/service/gpu_presence.h"
 #include "test/integration/service/manager.h"
 #include "test/integration/service/mock_gpu.h"
+#include "test/support/phyctl.h"
 
 static const struct failure {
     enum mock_gpu gpu;
@@ -120,6 +121,37 @@ static void auto_takes_the_working_gpu_that_is_named(void **state)
     assert_true(has_driver_open(phyd->pid));
 }
 
+/* Which routes on a host of any size. */
+static const char routing_ini[] =
+    "[daemon]\npoll_us = 1000\n[cpu]\nworkers = 1\nkernels = portable\n";
+
+static void auto_times_both_processors_and_cuda_neither(void **state)
+{
+    struct manager *manager = *state;
+    test_daemon_configure(phyd, routing_ini);
+    mock_gpu_use(MOCK_GPU_WORKS);
+    assert_contains(manager_start(manager, OPTIONS("--backend", "auto")), "Serving on cuda");
+    assert_int_equal(log_count(phyd, "LDPC jobs go to cpu (portable, 1 worker) or cuda"), 1);
+    phyctl(0, "selftest");
+    phyctl(0, "status --json");
+    assert_int_at(phyctl_json(0, 1), "routed", 0);
+    phyctl(0, "bench msg3 --count 100");
+    test_daemon_terminate(phyd);
+
+    assert_contains(manager_start(manager, OPTIONS("--backend", "cuda")), "Serving on cuda");
+    assert_int_equal(log_count(phyd, "LDPC jobs go to"), 0);
+}
+
+static void a_gpu_that_faults_while_it_is_timed_has_failed(void **state)
+{
+    struct manager *manager = *state;
+    test_daemon_configure(phyd, routing_ini);
+    mock_gpu_use(MOCK_GPU_FAULTS_AFTER_SELFTEST);
+    const char *ready = manager_start(manager, OPTIONS("--backend", "auto"));
+    assert_contains(ready, "STATUS=Degraded: serving on cpu");
+    assert_contains(ready, "failed while it was timed: device fault");
+}
+
 static void write_attribute(const char *folder, const char *device, const char *name,
                             const char *value)
 {
@@ -164,6 +196,8 @@ int main(int argc, char **argv)
         MANAGED_TEST(cuda_exits_and_is_never_ready),
         MANAGED_TEST(a_machine_with_no_gpu_is_not_degraded),
         MANAGED_TEST(auto_takes_the_working_gpu_that_is_named),
+        MANAGED_TEST(auto_times_both_processors_and_cuda_neither),
+        MANAGED_TEST(a_gpu_that_faults_while_it_is_timed_has_failed),
         MANAGED_TEST(only_a_display_controller_of_nvidia_is_a_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 
 #include "daemon/backend.h"
 #include "kernels/awgn/awgn.h"
+#include "proto/clock.h"
 #include "test/support/check.h"
 #include "test/support/probe.h"
 
@@ -103,6 +104,25 @@ static void every_part_runs_once_through_bursts_and_pauses(void **state)
         usleep(awgn_random(&random) % 100); /* about when the workers fall asleep */
     }
     assert_true(refusals > 0);
+}
+
+/* Asked about the beginning of time, any worker counts that has spun since it last slept. */
+static void workers_that_are_told_to_poll_stay_awake_and_then_sleep(void **state)
+{
+    (void)state;
+    const uint64_t long_ago_ns = NS_PER_MS;
+    open_backend(2);
+    assert_eventually(backend->ops->alert_workers(backend, long_ago_ns) == 0);
+    backend->ops->poll_until(backend, UINT64_MAX);
+    assert_eventually(backend->ops->alert_workers(backend, long_ago_ns) == 2);
+    assert_true(start(&jobs[0], &counting, 2, PHYD_CLASS_SLOT));
+    backend->ops->flush(backend, false);
+    reap_and_check();
+    usleep(10000);
+    assert_eventually(backend->ops->alert_workers(backend, long_ago_ns) == 2);
+    assert_eventually(backend->ops->alert_workers(backend, clock_now_ns() + NS_PER_SECOND) == 0);
+    backend->ops->poll_until(backend, 0);
+    assert_eventually(backend->ops->alert_workers(backend, long_ago_ns) == 0);
 }
 
 static pthread_barrier_t meeting;
@@ -355,6 +375,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_part_runs_once_through_bursts_and_pauses, close_backend),
+        cmocka_unit_test_teardown(workers_that_are_told_to_poll_stay_awake_and_then_sleep,
+                                  close_backend),
         cmocka_unit_test_teardown(the_parts_of_one_job_spread_over_the_workers, close_backend),
         cmocka_unit_test_teardown(higher_classes_overtake_between_parts, close_backend),
         cmocka_unit_test_teardown(second_passes_yield_to_no_lower_class, close_backend),

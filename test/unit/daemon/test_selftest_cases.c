@@ -2,6 +2,7 @@
 #include "daemon/backend.h"
 #include "kernels/selftest/selftest.h"
 #include "test/support/check.h"
+#include "test/support/probe.h"
 
 static const struct backend_options usual = {
     .harq_bytes = 1 << 20, .weight_bytes = 1 << 20, .cpu_workers = 1};
@@ -134,19 +135,36 @@ static enum route to_the_device(struct backend *backend, const struct job *job)
     return ROUTE_GPU;
 }
 
-static void the_workers_beside_a_device_are_tested_too(void **state)
+/* With one wrong answer from its workers. */
+static bool device_passes(bool routes, unsigned wrong_case)
 {
-    (void)state;
     spoil = spoil_output;
-    spoiled_case = SELFTEST_DEMODULATE;
-    struct backend *device = open_cpu(&usual, false);
-    struct backend *workers = open_cpu(&(struct backend_options){.cpu_workers = 1}, true);
+    spoiled_case = wrong_case;
+    struct backend_options options = usual;
+    options.routes = routes;
+    struct backend *device = open_cpu(&options, false);
+    struct backend *workers = backend_open_cpu_beside(&options, error);
+    struct backend_ops worker_ops = *workers->ops;
+    worker_ops.reap = reap_wrongly;
+    workers->ops = &worker_ops;
     struct backend_ops device_ops = *device->ops;
     device_ops.route = to_the_device;
     device->ops = &device_ops;
     device->cpu = workers;
-    expect_failure(device, "wrong on its CPU workers, the first in OFDM demodulation");
+    bool passes = backend_selftest(device, &options, error);
     workers->ops->close(workers);
+    device->ops->close(device);
+    return passes;
+}
+
+static void the_workers_beside_a_device_are_tested_on_what_they_may_get(void **state)
+{
+    (void)state;
+    assert_false(device_passes(false, SELFTEST_DEMODULATE));
+    assert_contains(error, "wrong on its CPU workers, the first in OFDM demodulation");
+    assert_true(device_passes(false, SELFTEST_SECOND_ROUND));
+    assert_false(device_passes(true, SELFTEST_SECOND_ROUND));
+    assert_contains(error, "wrong on its CPU workers, the first in second HARQ round");
 }
 
 int main(void)
@@ -156,7 +174,7 @@ int main(void)
         cmocka_unit_test(no_setting_makes_it_fail),
         cmocka_unit_test(each_wrong_output_is_named),
         cmocka_unit_test(lost_soft_bits_and_weights_are_noticed),
-        cmocka_unit_test(the_workers_beside_a_device_are_tested_too),
+        cmocka_unit_test(the_workers_beside_a_device_are_tested_on_what_they_may_get),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,195 @@
+/* Times a few LDPC jobs on a device and on the workers beside it, and fits the router's costs. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "daemon/backend.h"
+#include "daemon/log.h"
+#include "proto/clock.h"
+#include "proto/ring.h"
+
+/* On a host so busy that the rounds take longer, fewer must do. */
+#define BUDGET_NS (40 * NS_PER_MS)
+
+enum {
+    MOST_ROUNDS = 21,
+    FEWEST_ROUNDS = 3,
+    INPUT_BYTES = 256 << 10,
+    ARENA_BYTES = 2 * INPUT_BYTES,
+    DECODES = 7,
+    PROBES = 12,
+};
+
+/* Between them they tell the terms apart. The decodes come first. Their input is noise, so they run
+ * all of their iterations. */
+static const struct probe {
+    uint32_t tbs, coded_bits;
+    uint8_t base_graph, qm, iterations;
+} probes[PROBES] = {
+    {56, 864, 2, 2, 1},       {56, 864, 2, 2, 8},    {1480, 2496, 2, 4, 4},
+    {3824, 12800, 2, 2, 4},   {8424, 9504, 1, 6, 1}, {8424, 9504, 1, 6, 8},
+    {67368, 112320, 1, 4, 1}, {56, 864, 2, 2, 0},    {1480, 2496, 2, 4, 0},
+    {3824, 12800, 2, 2, 0},   {8424, 9504, 1, 6, 0}, {67368, 112320, 1, 4, 0},
+};
+
+struct trial {
+    struct job job;
+    uint8_t *arena;
+    uint8_t noise[INPUT_BYTES];
+    uint64_t ns[PROCESSORS][PROBES][MOST_ROUNDS];
+    unsigned rounds;
+};
+
+static struct phyd_job request_of(const struct probe *probe)
+{
+    bool decodes = probe->iterations > 0;
+    return (struct phyd_job){
+        .kind = decodes ? PHYD_LDPC_DECODE : PHYD_LDPC_ENCODE,
+        .input = {0, decodes ? probe->coded_bits * sizeof(int16_t) : probe->tbs / 8},
+        .output = {INPUT_BYTES, INPUT_BYTES},
+        .ldpc = {.tbs = probe->tbs,
+                 .coded_bits = probe->coded_bits,
+                 .base_graph = probe->base_graph,
+                 .qm = probe->qm,
+                 .layers = 1,
+                 .llr_format = decodes ? PHYD_LLR_I16 : 0,
+                 .max_iterations = probe->iterations}};
+}
+
+/* As the dispatcher would run it, polling. False on a device fault. */
+static bool time_probe(struct trial *trial, struct backend *device, enum processor processor,
+                       unsigned index)
+{
+    struct job_services services = {0};
+    struct job *job = &trial->job, *done;
+    *job = (struct job){
+        .request = request_of(&probes[index]), .arena = trial->arena, .processor = processor};
+    /* A client has just written its input, so that is in no worker's cache. */
+    memcpy(trial->arena, trial->noise, job->request.input.bytes);
+    job_admit(job, &services);
+    job->kind->begin(job, &services);
+
+    struct backend *backend = backend_of(device, processor);
+    uint64_t began_ns = clock_now_ns();
+    while (!backend->ops->start(backend, job))
+        if (backend->ops->reap(backend, &done, 1) < 0)
+            return false;
+    backend->ops->flush(backend, false);
+    int count;
+    while ((count = backend->ops->reap(backend, &done, 1)) == 0)
+        ring_pause();
+    trial->ns[processor][index][trial->rounds] = clock_now_ns() - began_ns;
+    if (count > 0)
+        job->kind->end(job, &services);
+    return count > 0;
+}
+
+/* Each round has every probe, so that a disturbance costs each a sample and none its median. */
+static bool time_rounds(struct trial *trial, struct backend *device)
+{
+    struct backend *cpu = device->cpu;
+    uint64_t end_ns = clock_now_ns() + BUDGET_NS;
+    bool works = true;
+    cpu->ops->poll_until(cpu, UINT64_MAX);
+    for (; works && trial->rounds < MOST_ROUNDS &&
+           (trial->rounds < FEWEST_ROUNDS || clock_now_ns() < end_ns);
+         trial->rounds++)
+        for (unsigned i = 0; works && i < PROBES * PROCESSORS; i++)
+            works = time_probe(trial, device, i % PROCESSORS, i / PROCESSORS);
+    cpu->ops->poll_until(cpu, 0);
+    return works;
+}
+
+static int compare_ns(const void *a, const void *b)
+{
+    uint64_t a_ns = *(const uint64_t *)a, b_ns = *(const uint64_t *)b;
+    return (a_ns > b_ns) - (a_ns < b_ns);
+}
+
+static void fit(struct trial *trial, enum processor processor, unsigned width,
+                struct costs costs[LOAD_SORTS])
+{
+    struct timing timings[PROBES];
+    for (unsigned i = 0; i < PROBES; i++) {
+        struct phyd_job request = request_of(&probes[i]);
+        uint64_t *ns = trial->ns[processor][i];
+        qsort(ns, trial->rounds, sizeof *ns, compare_ns);
+        timings[i] =
+            (struct timing){job_kind_of(request.kind)->load(&request, 0), ns[trial->rounds / 2]};
+    }
+    costs[LOAD_DECODE] = costs_fit(timings, DECODES, width);
+    costs[LOAD_ENCODE] = costs_fit(timings + DECODES, PROBES - DECODES, width);
+}
+
+/* After fit(), which sorts the samples. */
+static void log_medians(const struct trial *trial, const struct backend *device)
+{
+    char text[PROBES * sizeof "; encode 67368x8 9999999.9/9999999.9"];
+    size_t length = 0;
+    for (unsigned i = 0; i < PROBES && length < sizeof text; i++) {
+        const char *before = i == 0 ? "decode" : i == DECODES ? "; encode" : ",";
+        char iterations[sizeof "x255"] = "";
+        if (probes[i].iterations)
+            snprintf(iterations, sizeof iterations, "x%u", probes[i].iterations);
+        unsigned middle = trial->rounds / 2;
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s %u%s %.1f/%.1f", before,
+                                   probes[i].tbs, iterations,
+                                   (double)trial->ns[PROCESSOR_CPU][i][middle] / NS_PER_US,
+                                   (double)trial->ns[PROCESSOR_GPU][i][middle] / NS_PER_US);
+    }
+    log_line("LDPC jobs go to cpu (%s) or cuda, whichever ends them sooner; us on cpu/cuda by bits "
+             "x iterations, medians of %u: %s",
+             device->cpu->description, trial->rounds, text);
+}
+
+static unsigned count_workers(struct backend *cpu)
+{
+    unsigned count = 0;
+    for (pthread_t thread; cpu->ops->worker(cpu, count, &thread);)
+        count++;
+    return count;
+}
+
+static void make_noise(uint8_t noise[INPUT_BYTES])
+{
+    uint32_t random = 1;
+    for (unsigned i = 0; i < INPUT_BYTES; i++) {
+        random = random * 1664525 + 1013904223;
+        noise[i] = (uint8_t)(random >> 24);
+    }
+}
+
+bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTES])
+{
+    struct trial *trial = calloc(1, sizeof *trial);
+    uint8_t *arena =
+        mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int result = -ENOMEM;
+    if (trial && arena != MAP_FAILED)
+        result = device->ops->attach_arena(device, arena, ARENA_BYTES);
+    if (result < 0) {
+        snprintf(error, BACKEND_ERROR_BYTES, "cannot give the backend memory for timing jobs: %s",
+                 strerror(-result));
+        goto out;
+    }
+
+    trial->arena = arena;
+    make_noise(trial->noise);
+    if (!time_rounds(trial, device)) {
+        snprintf(error, BACKEND_ERROR_BYTES, "device fault: %.200s", device->fault);
+        free(trial);
+        return false; /* with the arena mapped: a kernel that hangs could still write to it */
+    }
+    device->ops->detach_arena(device, arena, ARENA_BYTES);
+    fit(trial, PROCESSOR_CPU, count_workers(device->cpu), device->costs.cpu);
+    fit(trial, PROCESSOR_GPU, ROUTER_GPU_WIDTH, device->costs.gpu);
+    device->routes = true;
+    log_medians(trial, device);
+out:
+    if (arena != MAP_FAILED)
+        munmap(arena, ARENA_BYTES);
+    free(trial);
+    return device->routes;
+}

@@ -153,7 +153,7 @@ static int show_scenes(void)
     struct session session;
     exit_unless_ok(session_open(&session, arena_bytes, 1));
     if (!common_options.json)
-        printf("phyd is decoding on the %s. Times are from submit to completion.\n",
+        printf("phyd is serving on the %s. Times are from submit to completion.\n",
                phyd_daemon_backend(session.connection) == PHYD_BACKEND_CUDA ? "GPU" : "CPU");
     for (size_t i = 0; i < SCENES; i++)
         exit_unless_ok(show(&blocks[i], &session));

@@ -4,6 +4,7 @@
 #include "client/cli/options.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
+#include "proto/kinds.h"
 #include "proto/ldpc_layout.h"
 
 /* Jobs of different codes go in together, as they do in service. */
@@ -41,6 +42,9 @@ static int run_batch(struct selftest *test, unsigned first, unsigned count)
         jobs[i] = selftest_prepare(first + i, SELFTEST_MOST_POINTS, arena,
                                    (uint64_t)i * SELFTEST_CASE_BYTES);
         jobs[i].flags |= PHYD_JOB_UNRECORDED;
+        /* In any other class, a daemon with a GPU may route these small jobs to the CPU. */
+        if (job_family_of(&jobs[i]) == FAMILY_LDPC)
+            jobs[i].job_class = PHYD_CLASS_BACKGROUND;
     }
 
     struct phyd_completion completions[BATCH];

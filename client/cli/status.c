@@ -63,6 +63,12 @@ static void print_deep(const json_t *deep)
     printf("deep     %lld ran, %lld skipped\n", number_at(deep, "ran"), number_at(deep, "skipped"));
 }
 
+static void print_routed(long long jobs)
+{
+    if (jobs)
+        printf("routed   %lld LDPC job%s to the CPU\n", jobs, plural((uint64_t)jobs));
+}
+
 static void print_signal(const json_t *status)
 {
     const json_t *weights = json_object_get(status, "weights");
@@ -158,6 +164,7 @@ static void show(json_t *status)
     print_classes(status);
     print_deep(json_object_get(status, "deep"));
     summary_print_harq(stdout, status);
+    print_routed(number_at(status, "routed"));
     print_signal(status);
     status_print_recorder(status);
     summary_print_limits(stdout, status);

@@ -129,6 +129,7 @@ static void report_json(const struct bench_case *bench_case, const struct bench_
              stages, "gbit_per_s", gbit_per_second(result), "mean_iterations",
              mean_iterations(result));
     json_object_update_new(object, counts_json(result));
+    json_add(object, "{s:I}", "routed", (json_int_t)result->routed);
     if (bench_case->load)
         json_object_set_new(object, "load", counts_json(load));
     if (result->recorder)
@@ -164,6 +165,9 @@ static void print_row(const struct bench_case *bench_case, const struct bench_re
     printf("  %7.1f %7.1f %8.1f %10.1f\n", percentile_us(&stages[STAGE_QUEUE], P50),
            percentile_us(&stages[STAGE_LAUNCH], P50), percentile_us(&stages[STAGE_DEVICE], P50),
            percentile_us(&stages[STAGE_COMPLETION], P50));
+    if (result->routed)
+        printf("  %" PRIu64 " of %" PRIu64 " jobs were routed to the CPU\n", result->routed,
+               result->jobs);
     if (bench_case->noise_only)
         print_deep_passes("", result);
     if (bench_case->load)

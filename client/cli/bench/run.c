@@ -152,6 +152,7 @@ static void check_block(struct run *run, const struct phyd_completion *completio
     struct bench_result *result = run->result;
     const struct phyd_job *job = &run->jobs[completion->cookie];
     result->iterations += completion->ldpc.iterations;
+    result->routed += completion->backend != phyd_daemon_backend(run->session.connection);
     result->deep_ran += (completion->flags & PHYD_DONE_DEEP) != 0;
     result->deep_skipped += (completion->flags & PHYD_DONE_DEEP_SKIPPED) != 0;
     if (completion->status != PHYD_OK)

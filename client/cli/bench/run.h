@@ -34,7 +34,7 @@ struct bench_result {
     uint64_t wrong_outputs; /* reported as ok; the warm-up's too */
     uint64_t false_passes;  /* of noise alone */
     uint64_t deep_ran, deep_skipped;
-    uint64_t unplanned;
+    uint64_t unplanned, routed; /* of the jobs of a daemon with a GPU, those that the CPU ran */
     /* If the load is recorded: how far the daemon's counts rose meanwhile. The caller releases it.
      */
     json_t *recorder;

@@ -85,6 +85,7 @@ static json_t *record_json(const struct capture_round *round, const struct rerun
     json_add(recorded, "{s:b, s:b, s:b, s:b}", "late", replay_round_is_late(round), "harq_lost",
              flags & PHYD_DONE_HARQ_LOST, "deep_ran", flags & PHYD_DONE_DEEP, "deep_skipped",
              flags & PHYD_DONE_DEEP_SKIPPED);
+    json_add(recorded, "{s:s}", "backend", phyd_backend_name(round->completion.backend));
     char moment[MOMENT_BYTES];
     json_t *object =
         json_pack("{s:s, s:o, s:s, s:o}", "time", moment_text(round->accepted.wall_ns, moment),

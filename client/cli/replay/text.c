@@ -63,8 +63,11 @@ static void print_origin(const struct capture *capture)
     if (job->flags & PHYD_JOB_HAS_RNTI)
         printf(", RNTI 0x%04x", job->rnti);
     printf(", at %s\n", moment_text(capture->rounds[0].accepted.wall_ns, moment));
-    print_line(LABEL "%s%s on %s (%s)", "job", job->job_class == PHYD_CLASS_URGENT ? "urgent " : "",
-               replay_job_name(job), phyd_backend_name(capture->header.backend),
+    bool ran_beside = capture->header.backend == PHYD_BACKEND_CUDA &&
+                      replay_last_round(capture)->completion.backend == PHYD_BACKEND_CPU;
+    print_line(LABEL "%s%s on %s%s (%s)", "job",
+               job->job_class == PHYD_CLASS_URGENT ? "urgent " : "", replay_job_name(job),
+               ran_beside ? "cpu, beside " : "", phyd_backend_name(capture->header.backend),
                capture->header.device);
 }
 

@@ -10,7 +10,7 @@ json_t *old_status(void)
         " 'harq': {'entries': 1, 'bytes': 524288, 'capacity_bytes': 8388608,"
         "          'client_quota_bytes': 4194304, 'expired': 3},"
         " 'weights': {'bytes': 0, 'capacity_bytes': 2097152, 'client_quota_bytes': 1048576},"
-        " 'unplanned': 0,"
+        " 'unplanned': 0, 'routed': 0,"
         " 'recorder': {'mode': 'urgent', 'directory': '/captures', 'open_chains': 0, 'written': 1,"
         "              'dropped': 0, 'rounds_dropped': 0, 'index_dropped': 0, 'removed': 0,"
         "              'lost': 0,"

@@ -15,7 +15,7 @@
 
 enum {
     MOST_ROUNDS = 21,
-    FEWEST_ROUNDS = 3,
+    FEWEST_ROUNDS = 9,
     INPUT_BYTES = 256 << 10,
     ARENA_BYTES = 2 * INPUT_BYTES,
     DECODES = 7,
@@ -86,7 +86,7 @@ static bool time_probe(struct trial *trial, struct backend *device, enum process
     return count > 0;
 }
 
-/* Each round has every probe, so that a disturbance costs each a sample and none its median. */
+/* Each round has every probe, so that a disturbance costs each a sample, and none all of them. */
 static bool time_rounds(struct trial *trial, struct backend *device)
 {
     struct backend *cpu = device->cpu;
@@ -108,6 +108,12 @@ static int compare_ns(const void *a, const void *b)
     return (a_ns > b_ns) - (a_ns < b_ns);
 }
 
+/* Of sorted samples, the lower quartile: a busy host only ever adds time. */
+static uint64_t typical_ns(const struct trial *trial, enum processor processor, unsigned index)
+{
+    return trial->ns[processor][index][trial->rounds / 4];
+}
+
 static void fit(struct trial *trial, enum processor processor, unsigned width,
                 struct costs costs[LOAD_SORTS])
 {
@@ -116,15 +122,15 @@ static void fit(struct trial *trial, enum processor processor, unsigned width,
         struct phyd_job request = request_of(&probes[i]);
         uint64_t *ns = trial->ns[processor][i];
         qsort(ns, trial->rounds, sizeof *ns, compare_ns);
-        timings[i] =
-            (struct timing){job_kind_of(request.kind)->load(&request, 0), ns[trial->rounds / 2]};
+        timings[i] = (struct timing){job_kind_of(request.kind)->load(&request, 0),
+                                     typical_ns(trial, processor, i)};
     }
     costs[LOAD_DECODE] = costs_fit(timings, DECODES, width);
     costs[LOAD_ENCODE] = costs_fit(timings + DECODES, PROBES - DECODES, width);
 }
 
 /* After fit(), which sorts the samples. */
-static void log_medians(const struct trial *trial, const struct backend *device)
+static void log_times(const struct trial *trial, const struct backend *device)
 {
     char text[PROBES * sizeof "; encode 67368x8 9999999.9/9999999.9"];
     size_t length = 0;
@@ -133,14 +139,13 @@ static void log_medians(const struct trial *trial, const struct backend *device)
         char iterations[sizeof "x255"] = "";
         if (probes[i].iterations)
             snprintf(iterations, sizeof iterations, "x%u", probes[i].iterations);
-        unsigned middle = trial->rounds / 2;
         length += (size_t)snprintf(text + length, sizeof text - length, "%s %u%s %.1f/%.1f", before,
                                    probes[i].tbs, iterations,
-                                   (double)trial->ns[PROCESSOR_CPU][i][middle] / NS_PER_US,
-                                   (double)trial->ns[PROCESSOR_GPU][i][middle] / NS_PER_US);
+                                   (double)typical_ns(trial, PROCESSOR_CPU, i) / NS_PER_US,
+                                   (double)typical_ns(trial, PROCESSOR_GPU, i) / NS_PER_US);
     }
     log_line("LDPC jobs go to cpu (%s) or cuda, whichever ends them sooner; us on cpu/cuda by bits "
-             "x iterations, medians of %u: %s",
+             "x iterations, from %u rounds: %s",
              device->cpu->description, trial->rounds, text);
 }
 
@@ -186,7 +191,7 @@ bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTE
     fit(trial, PROCESSOR_CPU, count_workers(device->cpu), device->costs.cpu);
     fit(trial, PROCESSOR_GPU, ROUTER_GPU_WIDTH, device->costs.gpu);
     device->routes = true;
-    log_medians(trial, device);
+    log_times(trial, device);
 out:
     if (arena != MAP_FAILED)
         munmap(arena, ARENA_BYTES);

@@ -1,5 +1,9 @@
 #include "daemon/policy/router.h"
 
+/* A deep pass stays on the processor of the first. It is rare, so it may be this much slower on the
+ * workers. */
+#define DEEP_TOLERANCE 1.5F
+
 enum {
     /* The terms are far from independent, so the fit converges slowly. */
     FIT_SWEEPS = 2000
@@ -60,24 +64,19 @@ struct costs costs_fit(const struct timing *timings, unsigned count, unsigned wi
     return costs;
 }
 
-/* How much sooner idle workers would end it than the GPU. */
-static float lead_ns(const struct route_costs *costs, const struct job_load *load,
-                     unsigned iterations, unsigned workers)
-{
-    return costs_time_ns(&costs->gpu[load->sort], load, iterations, ROUTER_GPU_WIDTH) -
-           costs_time_ns(&costs->cpu[load->sort], load, iterations, workers);
-}
-
 bool router_prefers_cpu(const struct router *router, const struct job_load *load, unsigned workers)
 {
     const struct booking *booked = &router->booked;
     if (!workers || booked->unknown)
         return false;
-    /* A deep pass stays on the processor of the first. */
-    if (load->deep_iterations && lead_ns(&router->costs, load, load->deep_iterations, workers) <= 0)
-        return false;
+    const struct costs *cpu = &router->costs.cpu[load->sort], *gpu = &router->costs.gpu[load->sort];
     float wait_ns = booked->parts + load->parts <= workers ? 0 : (float)booked->ns / (float)workers;
-    return lead_ns(&router->costs, load, load->usual_iterations, workers) > wait_ns;
+    unsigned usual = load->usual_iterations, deep = load->deep_iterations;
+    if (wait_ns + costs_time_ns(cpu, load, usual, workers) >=
+        costs_time_ns(gpu, load, usual, ROUTER_GPU_WIDTH))
+        return false;
+    return !deep || costs_time_ns(cpu, load, deep, workers) <=
+                        DEEP_TOLERANCE * costs_time_ns(gpu, load, deep, ROUTER_GPU_WIDTH);
 }
 
 struct booking router_book(struct router *router, const struct job_load *load)

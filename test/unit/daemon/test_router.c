@@ -109,11 +109,11 @@ static void small_jobs_go_to_workers_that_are_awake(void **state)
     assert_true(prefers_cpu(&router, encode, 4));
 }
 
-static void a_job_whose_deep_pass_would_be_slower_on_the_cpu_goes_to_the_gpu(void **state)
+static void a_job_whose_deep_pass_would_be_slow_on_the_cpu_goes_to_the_gpu(void **state)
 {
     (void)state;
     struct router router = {.costs = known};
-    struct phyd_job msg3 = decode(56, 864, 8), larger = decode(1480, 2496, 8);
+    struct phyd_job msg3 = decode(56, 864, 8), larger = decode(3824, 4400, 8);
     assert_true(prefers_cpu(&router, larger, 2));
     msg3.ldpc.effort = larger.ldpc.effort = PHYD_EFFORT_DEEP;
     assert_true(prefers_cpu(&router, msg3, 2));
@@ -187,7 +187,7 @@ int main(void)
         cmocka_unit_test(a_load_counts_the_rows_and_iterations_that_a_job_can_use),
         cmocka_unit_test(a_fit_predicts_jobs_that_were_not_timed),
         cmocka_unit_test(small_jobs_go_to_workers_that_are_awake),
-        cmocka_unit_test(a_job_whose_deep_pass_would_be_slower_on_the_cpu_goes_to_the_gpu),
+        cmocka_unit_test(a_job_whose_deep_pass_would_be_slow_on_the_cpu_goes_to_the_gpu),
         cmocka_unit_test(the_workers_get_only_what_they_end_first_even_if_all_before_it_fail),
         cmocka_unit_test(a_free_worker_is_used_beside_a_long_pass_but_not_an_unknown_one),
         cmocka_unit_test(only_auto_routes_and_only_with_processors_to_poll_on),

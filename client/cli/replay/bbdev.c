@@ -63,6 +63,7 @@ int replay_bbdev(const char *path, struct session *session, struct replay_daemon
     int status = bbdev_read(path, &vector);
     if (status == STATUS_OK) {
         job = bbdev_prepare(&vector, session->arena);
+        job.job_class = PHYD_CLASS_BACKGROUND; /* which a GPU never leaves to the CPU */
         status = session_run(session, &job, &done);
     }
     if (status == STATUS_OK) {

@@ -66,7 +66,7 @@ struct backend {
     /* On a device's backend: the CPU workers beside it, which it opens and closes. They read its
      * weights, and need no arena attached. Else NULL. */
     struct backend *cpu;
-    /* Set by backend_measure_costs(): those workers share its LDPC jobs. */
+    /* Set by backend_measure_costs(), if those workers end any LDPC job sooner. */
     bool routes;
     struct route_costs costs;
 };

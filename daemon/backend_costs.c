@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "daemon/backend.h"
 #include "daemon/log.h"
@@ -12,6 +13,9 @@
 
 /* On a host so busy that the rounds take longer, fewer must do. */
 #define BUDGET_NS (40 * NS_PER_MS)
+/* For how long, in all, it waits for the workers to get processors. */
+#define PATIENCE_NS (500 * NS_PER_MS)
+#define NAP_US 100
 
 enum {
     MOST_ROUNDS = 21,
@@ -39,7 +43,8 @@ struct trial {
     uint8_t *arena;
     uint8_t noise[INPUT_BYTES];
     uint64_t ns[PROCESSORS][PROBES][MOST_ROUNDS];
-    unsigned rounds;
+    unsigned rounds, workers;
+    uint64_t patient_until_ns;
 };
 
 static struct phyd_job request_of(const struct probe *probe)
@@ -58,6 +63,14 @@ static struct phyd_job request_of(const struct probe *probe)
                  .max_iterations = probe->iterations}};
 }
 
+/* Else we would time Linux's scheduler. A nap lets that move us off a worker's processor. */
+static void await_workers(const struct trial *trial, struct backend *cpu)
+{
+    for (uint64_t now_ns; (now_ns = clock_now_ns()) < trial->patient_until_ns &&
+                          cpu->ops->alert_workers(cpu, now_ns) < trial->workers;)
+        usleep(NAP_US);
+}
+
 /* As the dispatcher would run it, polling. False on a device fault. */
 static bool time_probe(struct trial *trial, struct backend *device, enum processor processor,
                        unsigned index)
@@ -72,6 +85,8 @@ static bool time_probe(struct trial *trial, struct backend *device, enum process
     job->kind->begin(job, &services);
 
     struct backend *backend = backend_of(device, processor);
+    if (processor == PROCESSOR_CPU)
+        await_workers(trial, backend);
     uint64_t began_ns = clock_now_ns();
     while (!backend->ops->start(backend, job))
         if (backend->ops->reap(backend, &done, 1) < 0)
@@ -91,6 +106,7 @@ static bool time_rounds(struct trial *trial, struct backend *device)
 {
     struct backend *cpu = device->cpu;
     uint64_t end_ns = clock_now_ns() + BUDGET_NS;
+    trial->patient_until_ns = clock_now_ns() + PATIENCE_NS;
     bool works = true;
     cpu->ops->poll_until(cpu, UINT64_MAX);
     for (; works && trial->rounds < MOST_ROUNDS &&
@@ -144,8 +160,9 @@ static void log_times(const struct trial *trial, const struct backend *device)
                                    (double)typical_ns(trial, PROCESSOR_CPU, i) / NS_PER_US,
                                    (double)typical_ns(trial, PROCESSOR_GPU, i) / NS_PER_US);
     }
-    log_line("LDPC jobs go to cpu (%s) or cuda, whichever ends them sooner; us on cpu/cuda by bits "
-             "x iterations, from %u rounds: %s",
+    log_line("%s; us on cpu (%s)/cuda by bits x iterations, from %u rounds: %s",
+             device->routes ? "LDPC jobs go where they end sooner"
+                            : "all LDPC jobs go to cuda, since the CPU ended none sooner",
              device->cpu->description, trial->rounds, text);
 }
 
@@ -181,6 +198,7 @@ bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTE
     }
 
     trial->arena = arena;
+    trial->workers = count_workers(device->cpu);
     make_noise(trial->noise);
     if (!time_rounds(trial, device)) {
         snprintf(error, BACKEND_ERROR_BYTES, "device fault: %.200s", device->fault);
@@ -188,13 +206,14 @@ bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTE
         return false; /* with the arena mapped: a kernel that hangs could still write to it */
     }
     device->ops->detach_arena(device, arena, ARENA_BYTES);
-    fit(trial, PROCESSOR_CPU, count_workers(device->cpu), device->costs.cpu);
+    fit(trial, PROCESSOR_CPU, trial->workers, device->costs.cpu);
     fit(trial, PROCESSOR_GPU, ROUTER_GPU_WIDTH, device->costs.gpu);
-    device->routes = true;
+    for (unsigned i = 0; i < PROBES; i++)
+        device->routes |= typical_ns(trial, PROCESSOR_CPU, i) < typical_ns(trial, PROCESSOR_GPU, i);
     log_times(trial, device);
 out:
     if (arena != MAP_FAILED)
         munmap(arena, ARENA_BYTES);
     free(trial);
-    return device->routes;
+    return result >= 0;
 }

@@ -9,6 +9,7 @@
 #include "daemon/log.h"
 #include "daemon/service/deadline_guard.h"
 #include "daemon/service/notify.h"
+#include "daemon/service/realtime.h"
 #include "daemon/service/restart.h"
 #include "daemon/tuning.h"
 #include "proto/clock.h"
@@ -97,7 +98,10 @@ static void set_up_routing(const struct choice *choice, struct backend *cuda)
     if (!choice->options.routes) {
         log_line("all LDPC jobs go to cuda, since CPU workers can't poll for them here (see [cpu] "
                  "workers and poll_us)");
-    } else if (!backend_measure_costs(cuda, error)) {
+        return;
+    }
+    realtime_pin_workers(choice->config, cuda->cpu);
+    if (!backend_measure_costs(cuda, error)) {
         snprintf(reason, sizeof reason, "backend cuda (%s) failed while it was timed: %s",
                  cuda->description, error);
         give_up_on_gpu(choice, reason);

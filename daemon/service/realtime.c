@@ -64,22 +64,25 @@ unsigned realtime_worker_cpus(const struct config *config)
     return cpus->count;
 }
 
-/* Workers are one below the dispatcher, which a long job must not keep from its processor. */
-static void place_workers(const struct config *config, struct backend *backend, bool prioritized)
+void realtime_pin_workers(const struct config *config, struct backend *backend)
 {
     unsigned cpus = realtime_worker_cpus(config);
-    if (backend->routes) {
-        backend = backend->cpu;
-        /* These poll. Unpinned, they could keep any processor from the gNB. */
-        prioritized &= cpus > 0;
-    }
     pthread_t thread;
-    for (unsigned i = 0; backend->ops->worker && backend->ops->worker(backend, i, &thread); i++) {
-        if (cpus)
-            pin(thread, "a worker", config->worker_cpus.items[i % cpus], "worker_cpus");
-        if (prioritized)
-            prioritized = prioritize(thread, "the workers", config->realtime_priority - 1);
-    }
+    for (unsigned i = 0; cpus && backend->ops->worker && backend->ops->worker(backend, i, &thread);
+         i++)
+        pin(thread, "a worker", config->worker_cpus.items[i % cpus], "worker_cpus");
+}
+
+/* Workers are one below the dispatcher, which a long job must not keep from its processor. Those
+ * beside a GPU poll, and so unpinned could keep any processor from the gNB. */
+static void prioritize_workers(const struct config *config, struct backend *backend)
+{
+    if (backend->routes && realtime_worker_cpus(config))
+        backend = backend->cpu;
+    pthread_t thread;
+    for (unsigned i = 0; backend->ops->worker && backend->ops->worker(backend, i, &thread); i++)
+        if (!prioritize(thread, "the workers", config->realtime_priority - 1))
+            return;
 }
 
 /* Not future mappings: past the limit, they would fail, and clients' arenas with them. Not pages
@@ -98,9 +101,10 @@ void realtime_apply(const struct config *config, struct backend *backend, pthrea
         vacate(config->dispatcher_cpu);
         pin(dispatcher, "the dispatcher", config->dispatcher_cpu, "dispatcher_cpu");
     }
-    bool prioritized = config->realtime_priority != CONFIG_NONE &&
-                       prioritize(dispatcher, "the dispatcher", config->realtime_priority);
-    place_workers(config, backend, prioritized);
+    realtime_pin_workers(config, backend);
+    if (config->realtime_priority != CONFIG_NONE &&
+        prioritize(dispatcher, "the dispatcher", config->realtime_priority))
+        prioritize_workers(config, backend);
     if (config->locks_memory)
         lock_memory();
 }

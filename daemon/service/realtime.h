@@ -13,4 +13,7 @@ void realtime_apply(const struct config *config, struct backend *backend, pthrea
 /* How many processors worker_cpus names; 0 for any. */
 unsigned realtime_worker_cpus(const struct config *config);
 
+/* realtime_apply() does this for the cpu backend. A GPU's workers need it before they are timed. */
+void realtime_pin_workers(const struct config *config, struct backend *backend);
+
 #endif

@@ -131,7 +131,7 @@ static void auto_times_both_processors_and_cuda_neither(void **state)
     test_daemon_configure(phyd, routing_ini);
     mock_gpu_use(MOCK_GPU_WORKS);
     assert_contains(manager_start(manager, OPTIONS("--backend", "auto")), "Serving on cuda");
-    assert_int_equal(log_count(phyd, "LDPC jobs go to cpu (portable, 1 worker) or cuda"), 1);
+    assert_int_equal(log_count(phyd, "us on cpu (portable, 1 worker)/cuda"), 1);
     phyctl(0, "selftest");
     phyctl(0, "status --json");
     assert_int_at(phyctl_json(0, 1), "routed", 0);
@@ -139,7 +139,7 @@ static void auto_times_both_processors_and_cuda_neither(void **state)
     test_daemon_terminate(phyd);
 
     assert_contains(manager_start(manager, OPTIONS("--backend", "cuda")), "Serving on cuda");
-    assert_int_equal(log_count(phyd, "LDPC jobs go to"), 0);
+    assert_int_equal(log_count(phyd, "LDPC jobs go"), 0);
 }
 
 static void a_gpu_that_faults_while_it_is_timed_has_failed(void **state)

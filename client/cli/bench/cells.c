@@ -47,9 +47,11 @@ void cells_add_options(struct cells_request *request)
         {"staggered", NULL,
          "Spread the cells' starts evenly over the slot (default: all start together)",
          TO_FLAG(request->is_staggered)},
-        {"write-inputs", NULL, "Each cell writes its inputs anew for every slot (default: once)",
-         TO_FLAG(request->habits.writes_inputs)},
-        {"no-evict", NULL, "Leave buffers in the cells' caches (default: call phyd_evict on them)",
+        {"write-inputs", NULL, "Each cell writes its inputs anew for every slot (the default)",
+         TO_FLAG(request->insists_on_writing)},
+        {"write-once", NULL, "Each cell writes its inputs only at the start",
+         TO_FLAG(request->habits.writes_once)},
+        {"no-evict", NULL, "Leave buffers in the cells' caches (default: keep them out)",
          TO_FLAG(request->habits.keeps_cached)},
         {0}});
 }
@@ -57,9 +59,12 @@ void cells_add_options(struct cells_request *request)
 void cells_finish_options(struct cells_request *request)
 {
     if (!request->count && (request->load || request->slot_us || request->is_staggered ||
-                            request->habits.writes_inputs || request->habits.keeps_cached))
-        exit(bad_input("--beside, --no-evict, --slot-us, --staggered and --write-inputs go "
-                       "with --cells: add that"));
+                            request->insists_on_writing || request->habits.writes_once ||
+                            request->habits.keeps_cached))
+        exit(bad_input("--beside, --no-evict, --slot-us, --staggered, --write-inputs and "
+                       "--write-once go with --cells: add that"));
+    if (request->insists_on_writing && request->habits.writes_once)
+        exit(bad_input("--write-inputs and --write-once contradict each other: leave one out"));
     if (!request->slot_us)
         request->slot_us = DEFAULT_SLOT_US;
 }
@@ -148,7 +153,7 @@ static void report_json(const struct bench *bench, const struct trial *trial)
         "{s:s, s:s, s:i, s:f, s:b, s:b, s:b, s:b, s:o, s:o, s:o}", "case", "cells", "backend",
         phyd_backend_name(trial->cells.backend), "cells", (int)trial->count, "slot_us",
         (double)bench->request->slot_us, "staggered", bench->request->is_staggered, "writes_inputs",
-        bench->request->habits.writes_inputs, "evicts", !bench->request->habits.keeps_cached,
+        !bench->request->habits.writes_once, "evicts", !bench->request->habits.keeps_cached,
         "holds", holds(&trial->cells), "submit_lag_us", latency_json(&trial->cells.submit_lag_ns),
         "slot", traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
     if (load)

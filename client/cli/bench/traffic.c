@@ -8,6 +8,7 @@
 #include "client/cli/local.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
+#include "client/lib/uncached_copy.h"
 #include "proto/clock.h"
 
 enum {
@@ -128,12 +129,6 @@ static void check(struct sender *sender, const struct phyd_completion *completio
     exit_unless_ok(require_result(completion));
 }
 
-static void let_go(const struct sender *sender, struct phyd_span span)
-{
-    if (!sender->habits.keeps_cached)
-        phyd_evict(sender->session.arena + span.offset, span.bytes);
-}
-
 static unsigned next_input_set(const struct sender *sender, unsigned set)
 {
     return (sender->sets[set].input_set + 1) % CELL_SETS;
@@ -149,8 +144,11 @@ static void write_inputs(const struct sender *sender, unsigned set)
             return;
     for (unsigned i = 0; i < traffic->set_jobs; i++) {
         struct phyd_span input = traffic->jobs[input_set * traffic->set_jobs + i].input;
-        memcpy(sender->session.arena + input.offset, traffic->arena + input.offset, input.bytes);
-        let_go(sender, input);
+        uint8_t *to = sender->session.arena + input.offset;
+        if (sender->habits.keeps_cached)
+            memcpy(to, traffic->arena + input.offset, input.bytes);
+        else
+            uncached_copy(to, traffic->arena + input.offset, input.bytes);
     }
 }
 
@@ -193,7 +191,9 @@ static void collect_slots(struct sender *sender, bool wait)
         sender->sets[set].unfinished--;
         sender->in_flight--;
         check(sender, done, answered, done->completed_ns - done->submitted_ns);
-        let_go(sender, sender->traffic->jobs[done->cookie].output);
+        struct phyd_span output = sender->traffic->jobs[done->cookie].output;
+        if (!sender->habits.keeps_cached)
+            phyd_evict(sender->session.arena + output.offset, output.bytes);
     }
 }
 
@@ -221,7 +221,7 @@ void traffic_send_slots(struct crew *crew, const void *task, void *result)
         histogram_add(&sender.result->submit_lag_ns, phyd_now_ns() - due_ns);
         sched_yield();
         collect_slots(&sender, false);
-        if (sender.habits.writes_inputs)
+        if (!sender.habits.writes_once)
             write_inputs(&sender, (set + 1) % CELL_SETS);
     }
     while (sender.in_flight)

@@ -30,8 +30,8 @@ void traffic_destroy(struct traffic *traffic);
 
 /* How a cell's processor treats its buffers. Start from {0}. */
 struct cell_habits {
-    bool writes_inputs; /* anew for each slot, and not only at the start */
-    bool keeps_cached;  /* what it has written or checked, with no phyd_evict() */
+    bool writes_once;  /* its inputs, at the start, and not anew for each slot */
+    bool keeps_cached; /* what it has written or checked */
 };
 
 struct cell {

@@ -21,6 +21,7 @@ static void every_slot_is_accounted_for(void **state)
     assert_text_at(trial, "backend", phyd_backend_name(test_backend()));
     assert_int_at(trial, "cells", 3);
     assert_true(json_is_true(json_object_get(trial, "evicts")));
+    assert_true(json_is_true(json_object_get(trial, "writes_inputs")));
     assert_int_at(checked_traffic(trial, "msg3", 3, 1), "missed", 0);
     const json_t *slot = checked_traffic(trial, "slot", 3 * 3, 2);
     assert_int_equal(json_is_true(json_object_get(trial, "holds")),
@@ -54,6 +55,11 @@ static void inputs_written_anew_give_the_same_outputs(void **state)
     phyctl(0, "bench --cells 1 --write-inputs --slot-us 100000 --seconds 0.55 --json");
     const json_t *trial = phyctl_json(0, 1);
     assert_true(json_is_true(json_object_get(trial, "writes_inputs")));
+    checked_traffic(trial, "slot", 6, 2);
+
+    phyctl(0, "bench --cells 1 --write-once --slot-us 100000 --seconds 0.55 --json");
+    trial = phyctl_json(0, 1);
+    assert_true(json_is_false(json_object_get(trial, "writes_inputs")));
     checked_traffic(trial, "slot", 6, 2);
 }
 
@@ -116,6 +122,8 @@ static void bad_usage_is_named(void **state)
         {"--cells 1 --beside rain", "wave, convolve or arena"},
         {"--beside wave", "go with --cells"},
         {"--write-inputs", "go with --cells"},
+        {"--write-once", "go with --cells"},
+        {"--cells 1 --write-once --write-inputs", "leave one out"},
         {"--no-evict", "go with --cells"},
         {"--cells 1 msg3", "has its own work"},
         {"--cells 1 --count 5", "has its own work"},

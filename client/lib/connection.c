@@ -99,9 +99,10 @@ int connection_say_hello(const struct phyd *connection, struct link *link)
     return (uint8_t)hello.reply.backend;
 }
 
-static int open_first_link(struct phyd *connection, const char *path, bool reconnects)
+static int open_first_link(struct phyd *connection, const struct phyd_options *options,
+                           bool reconnects)
 {
-    int fd = link_dial(path, connection->timeout_ms);
+    int fd = link_dial(socket_path(options), options->socket != NULL, connection->timeout_ms);
     if (fd < 0)
         return fd;
     connection->link = link_create(fd, &(struct link_terms){.connection_epoch = &connection->epoch,
@@ -119,17 +120,18 @@ static int open_first_link(struct phyd *connection, const char *path, bool recon
 }
 
 /* The arena gets its pages only after the daemon has agreed to its size. */
-static int set_up(struct phyd *connection, const char *path, bool reconnects)
+static int set_up(struct phyd *connection, const struct phyd_options *options)
 {
+    bool reconnects = !(options->flags & PHYD_NO_RECONNECT);
     int error = connection->arena_bytes ? make_arena(connection) : 0;
     if (!error)
-        error = open_first_link(connection, path, reconnects);
+        error = open_first_link(connection, options, reconnects);
     if (!error && connection->arena_bytes)
         error = map_arena(connection);
     if (error)
         return error;
     if (reconnects)
-        return reconnector_start(connection, path);
+        return reconnector_start(connection, socket_path(options));
     close_arena_fd(connection);
     return 0;
 }
@@ -152,7 +154,7 @@ int phyd_connect(const struct phyd_options *options, struct phyd **connection)
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     copy_name(self->name, options->name ? options->name : program_invocation_short_name);
-    error = set_up(self, socket_path(options), !(options->flags & PHYD_NO_RECONNECT));
+    error = set_up(self, options);
     if (error)
         phyd_close(self);
     else

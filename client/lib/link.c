@@ -13,7 +13,7 @@
 #include "client/lib/timeout.h"
 #include "proto/descriptors.h"
 
-static const char *connect_remedy(int error)
+static const char *connect_remedy(int error, bool was_named)
 {
     switch (error) {
     case EACCES:
@@ -21,17 +21,18 @@ static const char *connect_remedy(int error)
     case EAGAIN:
         return "the daemon is not accepting connections";
     default:
-        return "start phyd, or set PHYD_SOCKET to its socket";
+        return was_named ? "start phyd there, or correct the path"
+                         : "start phyd, or set PHYD_SOCKET to its socket";
     }
 }
 
-static int explain_absence(const char *path, int error)
+static int explain_absence(const char *path, bool was_named, int error)
 {
     return error_set(error == EAGAIN ? -ETIMEDOUT : -error, "can't reach phyd at %s: %s (%s)", path,
-                     strerror(error), connect_remedy(error));
+                     strerror(error), connect_remedy(error, was_named));
 }
 
-int link_dial(const char *path, uint32_t timeout_ms)
+int link_dial(const char *path, bool was_named, uint32_t timeout_ms)
 {
     struct sockaddr_un address;
     if (!control_address(path, &address))
@@ -47,7 +48,7 @@ int link_dial(const char *path, uint32_t timeout_ms)
     if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof address)) < 0) {
         int error = errno;
         close(fd);
-        return explain_absence(path, error);
+        return explain_absence(path, was_named, error);
     }
     return fd;
 }
@@ -55,15 +56,15 @@ int link_dial(const char *path, uint32_t timeout_ms)
 int link_dial_at_any_depth(const char *path, uint32_t timeout_ms)
 {
     if (strlen(path) < CONTROL_PATH_BYTES)
-        return link_dial(path, timeout_ms);
+        return link_dial(path, true, timeout_ms);
     int file_fd = descriptor_above_standard(open(path, O_PATH | O_CLOEXEC));
     if (file_fd < 0)
-        return explain_absence(path, errno);
+        return explain_absence(path, true, errno);
     char short_path[CONTROL_PATH_BYTES];
     snprintf(short_path, sizeof short_path, "/proc/self/fd/%d", file_fd);
-    int fd = link_dial(short_path, timeout_ms);
+    int fd = link_dial(short_path, true, timeout_ms);
     close(file_fd);
-    return fd < 0 ? explain_absence(path, fd == -ETIMEDOUT ? EAGAIN : -fd) : fd;
+    return fd < 0 ? explain_absence(path, true, fd == -ETIMEDOUT ? EAGAIN : -fd) : fd;
 }
 
 struct link *link_create(int fd, const struct link_terms *terms)

@@ -36,8 +36,9 @@ struct exchange {
 };
 
 /* Returns a connected socket. `timeout_ms` bounds the wait while the daemon's backlog is full. The
- * second also takes a path that is too long for a socket's address. */
-int link_dial(const char *path, uint32_t timeout_ms);
+ * second also takes a path that is too long for a socket's address. `was_named` says that the
+ * program gave the path, so that an error does not suggest PHYD_SOCKET. */
+int link_dial(const char *path, bool was_named, uint32_t timeout_ms);
 int link_dial_at_any_depth(const char *path, uint32_t timeout_ms);
 
 /* Takes the socket, also if it returns NULL. The caller has the one reference. */

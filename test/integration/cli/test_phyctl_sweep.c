@@ -69,7 +69,8 @@ static void a_faulty_side_is_named(void **state)
     test_daemon_stop(faulty);
 
     phyctl(3, "bench --sweep --against absent.sock");
-    assert_contains(phyctl_err, "--against: ");
+    assert_contains(phyctl_err, "--against: can't reach phyd at absent.sock");
+    assert_contains(phyctl_err, "(start phyd there, or correct the path)");
 }
 
 static void a_refusal_names_its_side_and_keeps_the_finished_slots(void **state)

@@ -63,7 +63,8 @@ static void the_example_decodes_its_msg3(void **state)
 
     setenv("PHYD_SOCKET", folder_path("absent.sock"), 1);
     assert_int_equal(RUN("example_msg3", NULL), EXIT_FAILURE);
-    assert_contains(output, "absent.sock: No such file or directory (start phyd");
+    assert_contains(output,
+                    "absent.sock: No such file or directory (start phyd, or set PHYD_SOCKET");
 }
 
 static void the_slot_loop_sends_its_slots(void **state)

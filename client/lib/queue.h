@@ -52,6 +52,9 @@ void queue_withdraw(struct phyd_queue *queue);
 void queue_tidy(struct phyd_queue *queue);
 void queue_wake(struct phyd_queue *queue);
 
+/* The owner's: wakes a sleeping dispatcher ahead of a submit, so that it comes round meanwhile. */
+void queue_rouse_daemon(struct phyd_queue *queue);
+
 /* The owner's, and never blocks: takes the rings on offer for `epoch`, if there are any. */
 bool queue_take_offer(struct phyd_queue *queue, uint32_t epoch);
 

@@ -35,6 +35,19 @@ static int resume_or_report(struct phyd_queue *queue, uint32_t *reported)
     return -ENOTCONN;
 }
 
+static void publish(struct rings *rings)
+{
+    if (ring_publish(&rings->submissions))
+        eventfd_write(rings->doorbell_fd, 1);
+}
+
+/* A dispatcher that finds nothing and sleeps again raises its flag again, so no job is missed. */
+void queue_rouse_daemon(struct phyd_queue *queue)
+{
+    if (!is_lost(queue))
+        publish(queue->rings);
+}
+
 int phyd_submit(struct phyd_queue *queue, const struct phyd_job *jobs, unsigned count)
 {
     if (count > queue->depth)
@@ -52,8 +65,7 @@ int phyd_submit(struct phyd_queue *queue, const struct phyd_job *jobs, unsigned 
     for (unsigned i = 0; i < count; i++)
         rings->view.memory->submissions[ring_push(&rings->submissions)] =
             (struct submission){jobs[i], now_ns};
-    if (ring_publish(&rings->submissions))
-        eventfd_write(rings->doorbell_fd, 1);
+    publish(rings);
 
     if (queue->ledger.count == 0)
         queue->quiet_since_ns = now_ns;

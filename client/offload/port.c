@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "client/lib/queue.h"
 #include "client/offload/chains.h"
 #include "proto/cache_line.h"
 #include "proto/clock.h"
 
 enum {
-    COMPLETIONS_A_POLL = 16
+    COMPLETIONS_A_POLL = 16,
+    /* An early wake-up may have to be repeated, which costs more than a shorter copy takes. */
+    LONG_COPY_BYTES = 128 << 10,
 };
 
 #define WAKE_UP_NS (250 * NS_PER_US)
@@ -238,6 +241,11 @@ void port_begin(struct port *port, struct request *requests, unsigned count, uin
     if (!generation)
         return;
     port->call.deadline_ns = clock_now_ns() + patience_ns(timeout_ns);
+    uint64_t input_bytes = 0;
+    for (unsigned i = 0; i < count; i++)
+        input_bytes += requests[i].sizes.input_bytes;
+    if (input_bytes >= LONG_COPY_BYTES)
+        queue_rouse_daemon(port->queue);
     submit_next(port);
 }
 

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "client/lib/connection.h"
+#include "client/lib/queue.h"
 #include "client/lib/thread.h"
 #include "proto/clock.h"
 
@@ -18,6 +18,10 @@ enum {
     LONGEST_REST_MS = 2000,
     STEADY_MS = 1000,
 };
+
+/* The gNB's thread has nothing else to do, and a sleep would add its wake-up to a full slot. It is
+ * no longer, since a real-time thread may be spinning on the processor that the daemon needs. */
+#define CALL_SPIN_NS (250 * NS_PER_US)
 
 uint32_t keeper_generation(const struct keeper *keeper)
 {
@@ -65,6 +69,8 @@ static int open_connection(struct keeper *keeper)
         port->arena = phyd_arena(keeper->connection);
         phyd_arena_take(keeper->connection, PORT_BYTES, &port->region);
         error = phyd_queue_open(keeper->connection, PORT_DEPTH, &port->queue);
+        if (!error && port->queue->spin_ns)
+            port->queue->spin_ns = CALL_SPIN_NS;
     }
     if (error)
         disconnect(keeper);

@@ -16,6 +16,7 @@ const struct options_override options_overrides[] = {
     {"PHYD_OAI_FALLBACK", "plugin", "fallback"},
     {"PHYD_OAI_THREADS", "plugin", "threads"},
     {"PHYD_OAI_HARQ_MIB", "plugin", "harq_mib"},
+    {"PHYD_OAI_SHARED_BUFFERS", "plugin", "shared_buffers"},
     {"PHYD_OAI_MSG3_PRBS", "msg3", "prbs"},
     {"PHYD_OAI_MSG3_MAX_MCS", "msg3", "max_mcs"},
     {0},

@@ -59,13 +59,18 @@ static int open_connection(struct keeper *keeper)
     const struct options *options = keeper->options;
     struct phyd_options wanted = {.socket = options->socket,
                                   .name = options->cell,
-                                  .arena_bytes = (uint64_t)options->threads * PORT_BYTES,
+                                  .arena_bytes =
+                                      (uint64_t)options->threads * PORT_BYTES +
+                                      (uint64_t)options->shared_buffers * SHARED_BUFFER_BYTES,
                                   .timeout_ms = EXCHANGE_MS};
     int error = phyd_connect(&wanted, &keeper->connection);
-    if (!error)
+    if (!error) {
         phyd_connection_state(keeper->connection, &keeper->generation);
+        sharing_init(&keeper->sharing, keeper->connection, options->shared_buffers, keeper->log);
+    }
     for (unsigned i = 0; !error && i < options->threads; i++) {
         struct port *port = port_at(keeper, i);
+        port->sharing = &keeper->sharing;
         port->arena = phyd_arena(keeper->connection);
         phyd_arena_take(keeper->connection, PORT_BYTES, &port->region);
         error = phyd_queue_open(keeper->connection, PORT_DEPTH, &port->queue);

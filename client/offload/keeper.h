@@ -24,6 +24,7 @@ struct keeper {
     /* The thread's own. */
     struct phyd *connection; /* NULL until a first daemon is found */
     uint32_t generation;     /* of the daemon that the queues lead to */
+    struct sharing sharing;  /* of that connection's arena; the ports use it */
     int logged_error;
     unsigned rest_ms;
     uint64_t changed_ns;

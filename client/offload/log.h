@@ -13,6 +13,7 @@ enum log_topic {
     LOG_HARQ_EXPIRED,
     LOG_HARQ_QUOTA,
     LOG_REFUSED,
+    LOG_NOT_SHARED,
     LOG_TOPICS
 };
 

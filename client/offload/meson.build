@@ -8,6 +8,7 @@ offload_lib = static_library('offload',
   'options.c',
   'port.c',
   'ports.c',
+  'sharing.c',
   include_directories: libphyd_includes, link_with: client_lib, dependencies: offload_dependencies,
   pic: true)
 

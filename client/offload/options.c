@@ -16,6 +16,7 @@ const struct setting options_keys[] = {
     {"plugin", "fallback", AT(fallback), SETTING_UNSIGNED, 0, 0, setting_switch},
     {"plugin", "threads", AT(threads), SETTING_UNSIGNED, 1, MAX_THREADS, NULL},
     {"plugin", "harq_mib", AT(harq_mib), SETTING_UNSIGNED, 1, 4096, NULL},
+    {"plugin", "shared_buffers", AT(shared_buffers), SETTING_UNSIGNED, 1, MAX_SHARED_BUFFERS, off},
     {"msg3", "prbs", AT(msg3_prbs), SETTING_UNSIGNED, 1, 275, off},
     {"msg3", "max_mcs", AT(msg3_max_mcs), SETTING_UNSIGNED, 0, 31, NULL},
     {0},
@@ -44,6 +45,8 @@ static void describe(const struct options *options, const char *path, const stru
     log_line(log, "socket %s, cell %s, timeout %u us, fallback %s, %u threads, %u MiB for HARQ",
              options->socket, options->cell, options->timeout_us, options->fallback ? "on" : "off",
              options->threads, options->harq_mib);
+    if (options->shared_buffers)
+        log_line(log, "LLR buffers shared with phyd: up to %u", options->shared_buffers);
     if (options->msg3_prbs)
         log_line(log, "Msg3 rule: %u PRBs, one layer, MCS up to %u", options->msg3_prbs,
                  options->msg3_max_mcs);

@@ -9,7 +9,8 @@
 #include "proto/settings/settings.h"
 
 enum {
-    MAX_THREADS = 64
+    MAX_THREADS = 64,
+    MAX_SHARED_BUFFERS = 64,
 };
 
 struct options {
@@ -19,6 +20,7 @@ struct options {
     unsigned fallback;
     unsigned threads;
     unsigned harq_mib;
+    unsigned shared_buffers;
     unsigned msg3_prbs; /* 0: no block is a Msg3 */
     unsigned msg3_max_mcs;
 };

@@ -94,7 +94,8 @@ static void add_request(struct port *port, struct request *request)
 
     uint8_t *input = port->arena + job->input.offset;
     if (ldpc_is_decode(job)) {
-        memcpy(input, request->coded, job->input.bytes);
+        if (!sharing_place(port->sharing, request->coded, &job->input))
+            memcpy(input, request->coded, job->input.bytes);
         return;
     }
     unsigned bytes = request_segment_bytes(request);

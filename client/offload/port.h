@@ -6,6 +6,7 @@
 
 #include "client/offload/fallback.h"
 #include "client/offload/log.h"
+#include "client/offload/sharing.h"
 
 enum {
     PORT_DEPTH = 2 * MAX_REQUESTS,
@@ -35,9 +36,10 @@ struct port {
     struct fallback *fallback;
     struct call call;
 
-    /* The daemon never sees the gNB's own buffers, so a late result can land only in `region`. */
+    /* The daemon writes none of the gNB's own buffers, so a late result lands only in `region`. */
     struct phyd_queue *queue;
     uint8_t *arena;
+    struct sharing *sharing;
     struct phyd_span region;
     unsigned outstanding; /* jobs; the region is the daemon's until this is 0 */
 

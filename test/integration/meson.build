@@ -69,6 +69,7 @@ integration_tests = {
   },
   'offload': {
     'offload': {'threaded': true, 'dependencies': offload_dep},
+    'sharing': {'dependencies': offload_dep},
   },
   'oai': {
     'oai_heap': {'cpu_only': true},

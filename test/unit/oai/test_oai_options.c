@@ -33,7 +33,7 @@ static void assert_refused(const char *message)
 }
 
 static const char every_key[] = "[plugin]\nsocket = /a/b.sock\ncell = north\ntimeout_us = 300\n"
-                                "fallback = off\nthreads = 3\nharq_mib = 5\n"
+                                "fallback = off\nthreads = 3\nharq_mib = 5\nshared_buffers = 9\n"
                                 "[msg3]\nprbs = 12\nmax_mcs = 2\n";
 
 static void reads_and_prints_every_key(void **state)
@@ -44,6 +44,7 @@ static void reads_and_prints_every_key(void **state)
     assert_int_equal(oai_log_count("socket /a/b.sock, cell north, timeout 300 us, fallback off, "
                                    "3 threads, 5 MiB for HARQ"),
                      1);
+    assert_int_equal(oai_log_count("LLR buffers shared with phyd: up to 9"), 1);
     assert_int_equal(oai_log_count("Msg3 rule: 12 PRBs, one layer, MCS up to 2"), 1);
 }
 
@@ -57,6 +58,7 @@ static void the_environment_overrides_every_key(void **state)
     setenv("PHYD_OAI_FALLBACK", "on", true);
     setenv("PHYD_OAI_THREADS", "4", true);
     setenv("PHYD_OAI_HARQ_MIB", "6", true);
+    setenv("PHYD_OAI_SHARED_BUFFERS", "off", true);
     setenv("PHYD_OAI_MSG3_PRBS", "off", true);
     setenv("PHYD_OAI_MSG3_MAX_MCS", "7", true);
     assert_true(options_read(&options));
@@ -65,6 +67,7 @@ static void the_environment_overrides_every_key(void **state)
                      1);
     assert_int_equal(oai_log_count("Msg3 rule: off"), 1);
     assert_int_equal(options.msg3_max_mcs, 7);
+    assert_int_equal(options.shared_buffers, 0);
 }
 
 static void an_empty_variable_overrides_nothing(void **state)

@@ -22,7 +22,7 @@ enum {
 /* Where a pass waits and runs. Each route has its own queue, so a job that the backend refuses
  * holds up only its like. The dispatcher serves them in this order. */
 enum route {
-    ROUTE_GPU,      /* in batches */
+    ROUTE_GPU,      /* LDPC */
     ROUTE_GPU_DEEP, /* second passes */
     ROUTE_GPU_SLICED,
     ROUTE_GPU_LONG, /* before the first slice, so that none holds up the long jobs under way */
@@ -91,10 +91,9 @@ struct backend_ops {
     /* Optional: a route for a pass that is not deep, of a job that need not have begun. All of a
      * job's routes are on one processor. Without it, ROUTE_CPU. */
     enum route (*route)(struct backend *backend, const struct job *job);
-    /* Sets going all that was started, in as few launches as it can, here or in the coming calls of
-     * reap(), and calls backend_note_launch() for each. With `has_more`, another call follows soon,
-     * after more jobs; those that are not urgent may wait to share their launches. */
-    void (*flush)(struct backend *backend, bool has_more);
+    /* Sets going all that was started, here or in the coming calls of reap(), and calls
+     * backend_note_launch() for each. */
+    void (*flush)(struct backend *backend);
     /* Returns jobs whose parts are all done, up to `capacity`; or -1 for a device fault, after
      * which no other job will be returned and the process must end. */
     int (*reap)(struct backend *backend, struct job **jobs, unsigned capacity);

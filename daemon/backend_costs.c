@@ -91,7 +91,7 @@ static bool time_probe(struct trial *trial, struct backend *device, enum process
     while (!backend->ops->start(backend, job))
         if (backend->ops->reap(backend, &done, 1) < 0)
             return false;
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     int count;
     while ((count = backend->ops->reap(backend, &done, 1)) == 0)
         ring_pause();

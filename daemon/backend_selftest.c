@@ -74,7 +74,7 @@ static bool run_cases(struct selftest *test, struct backend *backend, unsigned f
     while (ended < wanted) {
         while (started < wanted && backend->ops->start(backend, starts[started]))
             started++;
-        backend->ops->flush(backend, false);
+        backend->ops->flush(backend);
         if (backend->ops->may_sleep(backend))
             poll(&(struct pollfd){.fd = backend->wake_fd, .events = POLLIN}, 1, -1);
 

@@ -5,9 +5,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "proto/clock.h"
+
+/* A client may ring before it has copied its input. */
+#define WOKEN_POLL_NS (100 * NS_PER_US)
 
 enum probe_state {
     PROBE_PASSED,
@@ -76,10 +80,12 @@ static void *run(void *argument)
             poll_until_ns = now_ns + dispatcher->poll_ns;
             break;
         case PIPELINE_STILL:
-            if (now_ns >= poll_until_ns && pipeline_begin_sleep(dispatcher->pipeline))
+            if (now_ns >= poll_until_ns && pipeline_begin_sleep(dispatcher->pipeline)) {
                 sleep_until_needed(dispatcher, now_ns);
-            else
+                poll_until_ns = clock_now_ns() + MIN(dispatcher->poll_ns, WOKEN_POLL_NS);
+            } else {
                 ring_pause();
+            }
             break;
         case PIPELINE_FAULTED:
             mailbox_post(dispatcher->owner, &dispatcher->on_fault);

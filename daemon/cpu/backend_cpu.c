@@ -63,9 +63,8 @@ static bool cpu_start(struct backend *backend, struct job *job)
     return true;
 }
 
-static void cpu_flush(struct backend *backend, bool has_more)
+static void cpu_flush(struct backend *backend)
 {
-    (void)has_more;
     struct cpu_backend *cpu = cpu_of(backend);
     if (!cpu->unflushed)
         return;

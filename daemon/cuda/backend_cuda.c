@@ -58,10 +58,9 @@ static void staff(struct cuda_backend *cuda)
     cuda_queues_staff(cuda->queues, slice_order_expects_slices(&cuda->order, now_ns), now_ns);
 }
 
-static void flush(struct backend *backend, bool has_more)
+static void flush(struct backend *backend)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    (void)has_more;
     staff(cuda);
     cuda_slices_flush(cuda->slices);
 }

@@ -170,33 +170,33 @@ static bool has_time(const struct pipeline *pipeline, uint64_t began_ns)
     return !limit_ns || clock_now_ns() - began_ns < limit_ns;
 }
 
-/* The routes share the turn's time, but each is sure of one job. Second passes are few, and go
- * together so that they share a launch. True if time ran out with jobs still waiting. */
-static bool serve(struct pipeline *pipeline, enum route route, uint64_t began_ns, bool *moved)
+/* The routes share the turn's time, but each is sure of one job. */
+static bool serve(struct pipeline *pipeline, enum route route, uint64_t began_ns)
 {
     struct scheduler *waiting = &pipeline->routes[route];
+    bool moved = false;
     do {
         /* Each time, since a job that ends at once makes its successor ready. */
-        *moved |= shed_doomed(pipeline, waiting);
+        moved |= shed_doomed(pipeline, waiting);
         if (!start_next(pipeline, waiting))
-            return false;
-        *moved = true;
-    } while (route == ROUTE_GPU_DEEP || route == ROUTE_CPU_DEEP || has_time(pipeline, began_ns));
-    return scheduler_next(waiting);
+            return moved;
+        moved = true;
+    } while (has_time(pipeline, began_ns));
+    return true;
 }
 
 bool pipeline_start_ready(struct pipeline *pipeline)
 {
     uint64_t began_ns = pipeline->now_ns;
-    bool moved = false, batch_has_more = false;
+    bool moved = false;
     for (enum route route = 0; route < ROUTES; route++)
         if (!scheduler_is_empty(&pipeline->routes[route]))
-            batch_has_more |= serve(pipeline, route, began_ns, &moved) && route == ROUTE_GPU;
+            moved |= serve(pipeline, route, began_ns);
     for (enum processor i = 0; i < PROCESSORS; i++) {
         struct processor_use *processor = &pipeline->processors[i];
         if (processor->owes_flush) {
-            processor->owes_flush = batch_has_more;
-            processor->backend->ops->flush(processor->backend, batch_has_more);
+            processor->owes_flush = false;
+            processor->backend->ops->flush(processor->backend);
         }
     }
     return moved;

@@ -26,9 +26,9 @@ static _Noreturn void hang(void)
         pause();
 }
 
-static void hang_in_flush(struct backend *backend, bool has_more)
+static void hang_in_flush(struct backend *backend)
 {
-    (void)backend, (void)has_more;
+    (void)backend;
     hang();
 }
 

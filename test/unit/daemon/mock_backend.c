@@ -57,11 +57,9 @@ static bool start(struct backend *backend, struct job *job)
     return true;
 }
 
-static void flush(struct backend *backend, bool has_more)
+static void flush(struct backend *backend)
 {
     struct mock_backend *mock = mock_of(backend);
-    if (has_more)
-        return;
     while (mock->flushed != mock->started)
         backend_note_launch(mock->running[mock->flushed++ % MOCK_MAX_JOBS], clock_now_ns());
     mock->flushes++;

@@ -91,13 +91,13 @@ static void every_part_runs_once_through_bursts_and_pauses(void **state)
             for (; !start(&jobs[i], &counting, parts, i % 8 % 3 * (burst % 8 != 0)); running--) {
                 assert_true(running > 0);
                 refusals++;
-                backend->ops->flush(backend, false);
+                backend->ops->flush(backend);
                 reap_and_check();
             }
             if (i % 5 == 0)
-                backend->ops->flush(backend, false);
+                backend->ops->flush(backend);
         }
-        backend->ops->flush(backend, false);
+        backend->ops->flush(backend);
         for (; running > 0; running--)
             reap_and_check();
         assert_false(wakes_within(0));
@@ -116,7 +116,7 @@ static void workers_that_are_told_to_poll_stay_awake_and_then_sleep(void **state
     backend->ops->poll_until(backend, UINT64_MAX);
     assert_eventually(backend->ops->alert_workers(backend, long_ago_ns) == 2);
     assert_true(start(&jobs[0], &counting, 2, PHYD_CLASS_SLOT));
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     reap_and_check();
     usleep(10000);
     assert_eventually(backend->ops->alert_workers(backend, long_ago_ns) == 2);
@@ -142,7 +142,7 @@ static void the_parts_of_one_job_spread_over_the_workers(void **state)
     pthread_barrier_init(&meeting, NULL, 4);
     for (unsigned round = 0; round < 200; round++) {
         assert_true(start(&jobs[0], &meeting_kind, 4, PHYD_CLASS_SLOT));
-        backend->ops->flush(backend, false);
+        backend->ops->flush(backend);
         assert_ptr_equal(reap_one(), &jobs[0]);
         usleep(round);
     }
@@ -164,13 +164,13 @@ static void higher_classes_overtake_between_parts(void **state)
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
     assert_true(start(&jobs[3], &holding, 2, PHYD_CLASS_BACKGROUND));
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     pthread_barrier_wait(&meeting);
 
     assert_true(start(&jobs[1], &counting, 3, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[2], &counting, 1, PHYD_CLASS_SLOT));
     assert_true(start(&jobs[0], &counting, 2, PHYD_CLASS_URGENT));
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     pthread_barrier_wait(&meeting);
     for (unsigned i = 0; i < 4; i++)
         assert_ptr_equal(reap_one(), &jobs[i]);
@@ -183,13 +183,13 @@ static void open_held_worker(const struct job_kind *kind)
     open_backend(1);
     pthread_barrier_init(&meeting, NULL, 2);
     assert_true(start(&jobs[JOBS - 1], kind, 1, PHYD_CLASS_URGENT));
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     pthread_barrier_wait(&meeting);
 }
 
 static void let_go_and_reap_in_order(unsigned count)
 {
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     pthread_barrier_wait(&meeting);
     assert_ptr_equal(reap_one(), &jobs[JOBS - 1]);
     for (unsigned i = 0; i < count; i++)
@@ -237,7 +237,7 @@ static void start_long_part(unsigned index, unsigned job_class, bool second_pass
     long_parts[index] = (struct long_part){0};
     jobs[index].second_pass = second_pass;
     assert_true(start(&jobs[index], &kind, 1, job_class));
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     assert_eventually(long_parts[index].steps > 0);
 }
 
@@ -287,7 +287,7 @@ static void an_interrupted_part_advances_under_endless_slot_work(void **state)
     open_backend(1);
     start_long_part(0, PHYD_CLASS_BACKGROUND, false);
     assert_true(start(&jobs[1], &watching, 1000, PHYD_CLASS_SLOT));
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
     assert_ptr_equal(reap_one(), &jobs[1]);
     assert_true(resumptions > 10);
     end_long_part(0);

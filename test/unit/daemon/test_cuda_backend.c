@@ -87,7 +87,7 @@ static bool faults(bool attached)
     job.kind->begin(&job, &services);
     if (!backend->ops->start(backend, &job))
         return false;
-    backend->ops->flush(backend, false);
+    backend->ops->flush(backend);
 
     struct job *done = NULL;
     int count = 0;

@@ -31,23 +31,9 @@ static void a_slow_backend_lets_an_urgent_job_into_the_midst_of_a_slot(void **st
     submit(&neighbours, in_class(workload_encode(9), PHYD_CLASS_URGENT));
     pipeline_turn(pipeline, clock_now_ns());
     assert_int_equal(mock.running[2]->request.cookie, 9);
-    /* The mock holds all back for as long as it is told that more will follow. */
-    assert_int_equal(mock.flushes, 0);
+    assert_int_equal(mock.flushed, 3);
     finish(MOCK_UNLIMITED);
-    assert_int_equal(mock.flushes, 1);
     assert_int_equal(count_all(&first, PHYD_OK) + count_all(&neighbours, PHYD_OK), 6);
-}
-
-static void what_was_held_back_goes_when_the_next_job_is_refused(void **state)
-{
-    (void)state;
-    mock.base.starting_ns = 1;
-    submit_encodes(&first, 2);
-    settle();
-    assert_int_equal(mock.started, 1);
-    assert_int_equal(mock.flushes, 1);
-    finish(MOCK_UNLIMITED);
-    assert_int_equal(count_all(&first, PHYD_OK), 2);
 }
 
 static void runs_its_own_copy_of_a_job(void **state)
@@ -335,7 +321,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         PIPELINE_TEST(one_flush_serves_every_queue),
         PIPELINE_TEST(a_slow_backend_lets_an_urgent_job_into_the_midst_of_a_slot),
-        PIPELINE_TEST(what_was_held_back_goes_when_the_next_job_is_refused),
         PIPELINE_TEST(runs_its_own_copy_of_a_job),
         PIPELINE_TEST(an_urgent_job_passes_those_that_a_full_backend_refused),
         PIPELINE_TEST(a_sequence_holds_across_queues),

@@ -40,6 +40,7 @@ struct backend_options {
     unsigned cpu_workers; /* 0: choose by the processors available */
     enum isa isa;         /* which CPU kernels */
     bool routes;          /* the workers beside a device are to share its LDPC jobs */
+    bool polls;           /* a device may keep workers waiting for the next job */
     unsigned cuda_device;
     unsigned urgent_multiprocessors; /* to reserve: 0, a number, or BACKEND_USUAL_RESERVE */
     uint64_t watchdog_ns; /* work that makes no progress for this long is a device fault */

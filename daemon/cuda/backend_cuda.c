@@ -61,8 +61,8 @@ static void staff(struct cuda_backend *cuda)
 static void flush(struct backend *backend)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    staff(cuda);
     cuda_slices_flush(cuda->slices);
+    staff(cuda);
 }
 
 /* An overdue lane may have hung, or only be starved by the others. With no new work it either
@@ -172,9 +172,6 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
     if (!error)
-        error = cuda_queues_open(&cuda->watchdog, &cuda->partition, multiprocessors, cuda->ldpc,
-                                 &cuda->queues);
-    if (!error)
         error = cuda_slices_open(options, &cuda->watchdog, &cuda->arenas, &cuda->partition,
                                  &cuda->order, &cuda->slices);
     if (!error)
@@ -185,6 +182,11 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
         cuda_warn(base, "a client that connects or leaves will delay others' jobs",
                   "there can be no second CUDA context (set the GPU's compute mode to default, or "
                   "free some of its memory)");
+    /* In one context, a change of arenas could wait for every lease. */
+    bool keeps_crews = options->polls && cuda->arenas.has_own_context;
+    if (!error)
+        error = cuda_queues_open(&cuda->watchdog, &cuda->partition, multiprocessors, keeps_crews,
+                                 cuda->ldpc, &cuda->queues);
     base->device_bytes += base->harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
     return error;
 }

@@ -58,18 +58,28 @@ static cudaError_t launch(struct cuda_crews *crews, unsigned lane, struct ldpc_c
     return ldpc_cuda_crew_launch(crews->crews[lane], lease, crews->lanes[lane].stream);
 }
 
-/* A lease runs from a worker's start, so until the renewal is due the crew is there, or coming. */
-cudaError_t cuda_crews_renew(struct cuda_crews *crews, unsigned workers, uint64_t now_ns)
+static cudaError_t replace_standing(struct cuda_crews *crews, unsigned workers, uint64_t now_ns)
 {
-    if (!workers || now_ns < crews->renewal_due_ns)
-        return cudaSuccess;
     struct census census = take_census(crews);
     if (census.free_lane == CREW_LANES)
         return cudaSuccess;
     crews->standing = workers;
-    crews->renewal_due_ns = now_ns + CREW_RENEWAL_NS;
+    crews->renewed_ns = now_ns;
     return launch(crews, census.free_lane,
-                  (struct ldpc_cuda_lease){crews->standing, CREW_LEASE_NS, CREW_LEASE_NS, true});
+                  (struct ldpc_cuda_lease){workers, CREW_LEASE_NS, CREW_LEASE_NS, true});
+}
+
+/* A lease runs from a worker's start, so until the renewal is due the crew is there, or coming. */
+cudaError_t cuda_crews_renew(struct cuda_crews *crews, unsigned workers, uint64_t now_ns)
+{
+    bool is_due = workers && now_ns - crews->renewed_ns >= CREW_RENEWAL_NS;
+    return is_due ? replace_standing(crews, workers, now_ns) : cudaSuccess;
+}
+
+cudaError_t cuda_crews_shrink(struct cuda_crews *crews, unsigned workers, uint64_t now_ns)
+{
+    bool is_in_the_way = workers < crews->standing && now_ns - crews->renewed_ns < CREW_LEASE_NS;
+    return is_in_the_way ? replace_standing(crews, workers, now_ns) : cudaSuccess;
 }
 
 cudaError_t cuda_crews_hire(struct cuda_crews *crews, unsigned orders, unsigned spared)

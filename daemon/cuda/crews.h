@@ -21,7 +21,7 @@ enum {
 struct cuda_crews {
     const struct ldpc_cuda_queue *queue;
     unsigned standing, most; /* workers */
-    uint64_t renewal_due_ns;
+    uint64_t renewed_ns;
     struct cuda_lane lanes[CREW_LANES];
     struct ldpc_cuda_crew *crews[CREW_LANES];
 };
@@ -35,6 +35,8 @@ void cuda_crews_close(struct cuda_crews *crews);
 
 /* If that is due, the standing crew gives way to one of so many workers. */
 cudaError_t cuda_crews_renew(struct cuda_crews *crews, unsigned workers, uint64_t now_ns);
+/* With work or without: replaces a standing crew of more workers at once. */
+cudaError_t cuda_crews_shrink(struct cuda_crews *crews, unsigned workers, uint64_t now_ns);
 /* For so many unfinished orders, leaving `spared` multiprocessors to other kernels. */
 cudaError_t cuda_crews_hire(struct cuda_crews *crews, unsigned orders, unsigned spared);
 

@@ -10,7 +10,14 @@
 #define QUEUES (STREAM_SLOT_SECOND_PASS + 1)
 
 enum {
-    URGENT_STANDING = 2,
+    /* Parts of the device. The urgent crew may stand on reserved multiprocessors, and leaves most
+     * of those to deep passes and slices. No other kernel can run where a worker is, so even with
+     * none in sight the slot crew leaves room for the first. */
+    URGENT_ONE_IN = 64,
+    LEFT_ONE_IN = 4,
+    /* Beside other kernels: what stands, and what even a burst leaves. */
+    SHARING_ONE_IN = 4,
+    SPARED_ONE_IN = 8,
     /* A turn takes about so many results, so that an urgent job need not wait for a whole slot's.
      */
     TURN_PARTS = 100,
@@ -27,17 +34,19 @@ struct queue {
 
 struct cuda_queues {
     struct cuda_watchdog *watchdog;
+    bool keeps_crews;
     struct queue queues[QUEUES];
 };
 
 cudaError_t cuda_queues_open(struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
-                             unsigned multiprocessors, struct ldpc_cuda *ldpc,
+                             unsigned multiprocessors, bool keeps_crews, struct ldpc_cuda *ldpc,
                              struct cuda_queues **queues)
 {
     struct cuda_queues *self = *queues = calloc(1, sizeof *self);
     if (!self)
         return cudaErrorMemoryAllocation;
     self->watchdog = watchdog;
+    self->keeps_crews = keeps_crews;
     cudaError_t error = cudaSuccess;
     for (enum stream_rank rank = 0; rank < QUEUES && !error; rank++) {
         struct queue *queue = &self->queues[rank];
@@ -115,30 +124,40 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
     return true;
 }
 
-/* No other kernel can run where a worker is, so even a device that seems to have none keeps room
- * for the first. */
-static unsigned standing_for(enum stream_rank rank, unsigned most, bool shares_device)
+static bool crowds_out_others(const struct cuda_queues *queues)
 {
-    if (rank == STREAM_SLOT)
-        return divide_up((shares_device ? 1 : 3) * most, 4);
-    return rank == STREAM_URGENT ? URGENT_STANDING : 0;
+    unsigned orders = 0;
+    for (enum stream_rank rank = 0; rank < QUEUES; rank++)
+        orders += rank == STREAM_SLOT ? 0 : queues->queues[rank].orders;
+    return orders > queues->queues[STREAM_SLOT].crews.most / LEFT_ONE_IN;
 }
 
 /* A cell's Msg3s are too rare to keep their own crew, so its slots do that for them. */
-void cuda_queues_staff(struct cuda_queues *queues, bool shares_device, uint64_t now_ns)
+static cudaError_t keep_crews(struct cuda_queues *queues, bool shares_device, uint64_t now_ns)
 {
-    cudaError_t error = cudaSuccess;
+    struct queue *slot = &queues->queues[STREAM_SLOT], *urgent = &queues->queues[STREAM_URGENT];
+    unsigned most = slot->crews.most;
+    unsigned workers = shares_device ? divide_up(most, SHARING_ONE_IN) : most - most / LEFT_ONE_IN;
+    cudaError_t error = cuda_crews_shrink(&slot->crews, workers, now_ns);
+    if (!error && slot->jobs)
+        error = cuda_crews_renew(&slot->crews, workers, now_ns);
+    if (!error && (slot->jobs || urgent->jobs))
+        error = cuda_crews_renew(&urgent->crews,
+                                 max_unsigned(urgent->crews.most / URGENT_ONE_IN, 1), now_ns);
+    return error;
+}
+
+void cuda_queues_staff(struct cuda_queues *queues, bool expects_slices, uint64_t now_ns)
+{
+    bool shares_device = expects_slices || crowds_out_others(queues);
+    cudaError_t error =
+        queues->keeps_crews ? keep_crews(queues, shares_device, now_ns) : cudaSuccess;
     for (enum stream_rank rank = 0; rank < QUEUES && !error; rank++) {
         struct queue *queue = &queues->queues[rank];
-        struct cuda_crews *crews = &queue->crews;
-        if (!queue->jobs)
-            continue;
-        error = cuda_crews_renew(crews, standing_for(rank, crews->most, shares_device), now_ns);
-        if (!error)
-            error = cuda_crews_hire(crews, queue->orders, shares_device ? crews->most / 8 : 0);
+        bool spares = rank == STREAM_SLOT ? shares_device : expects_slices;
+        error = cuda_crews_hire(&queue->crews, queue->orders,
+                                spares ? queue->crews.most / SPARED_ONE_IN : 0);
     }
-    if (!error && queues->queues[STREAM_SLOT].jobs)
-        error = cuda_crews_renew(&queues->queues[STREAM_URGENT].crews, URGENT_STANDING, now_ns);
     if (error)
         cuda_fail(queues->watchdog->backend, "a kernel failed to launch",
                   cudaGetErrorString(error));

@@ -15,9 +15,10 @@ enum {
 
 struct cuda_queues;
 
-/* After a failure too, `queues` must be closed. */
+/* Without `keeps_crews`, no worker waits for the next slot. After a failure too, `queues` must be
+ * closed. */
 cudaError_t cuda_queues_open(struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
-                             unsigned multiprocessors, struct ldpc_cuda *ldpc,
+                             unsigned multiprocessors, bool keeps_crews, struct ldpc_cuda *ldpc,
                              struct cuda_queues **queues);
 void cuda_queues_close(struct cuda_queues *queues);
 
@@ -25,9 +26,9 @@ void cuda_queues_close(struct cuda_queues *queues);
 bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now_ns);
 unsigned cuda_queues_reap(struct cuda_queues *queues, struct job **jobs, unsigned capacity);
 
-/* On every turn: launches the workers that are lacking. With `shares_device` they leave a part of
- * it to other kernels. */
-void cuda_queues_staff(struct cuda_queues *queues, bool shares_device, uint64_t now_ns);
+/* On every turn: launches the workers that are lacking. With `expects_slices` they leave a part of
+ * the device to other kernels. */
+void cuda_queues_staff(struct cuda_queues *queues, bool expects_slices, uint64_t now_ns);
 
 /* True while a job has run for longer than the watchdog allows. */
 bool cuda_queues_are_overdue(const struct cuda_queues *queues);

@@ -171,6 +171,7 @@ struct backend *backend_choose(struct config *config, const struct gpu_access *g
         .harq_bytes = config->harq_mib * BYTES_PER_MIB,
         .cpu_workers = tuning_workers(config),
         .isa = config->cpu_kernels,
+        .polls = config->poll_us != 0,
         .routes = tuning_routes(config, tuning_processors()),
         .cuda_device = config->cuda_device,
         .urgent_multiprocessors = config->urgent_multiprocessors == CONFIG_AUTO

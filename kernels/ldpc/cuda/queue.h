@@ -85,7 +85,7 @@ struct ldpc_cuda_lease {
     unsigned workers;
     uint32_t lease_ns;  /* from a worker's start */
     uint32_t linger_ns; /* it leaves sooner if it finds no order for so long */
-    /* A standing crew that starts sends the idle workers of earlier standing crews away. */
+    /* A standing crew that starts ends the leases of the earlier ones. */
     bool is_standing;
 };
 

@@ -117,10 +117,14 @@ class Search
     }
 
   private:
+    __device__ bool is_replaced(uint32_t newest_crew) const
+    {
+        return launch.lease.is_standing && int32_t(newest_crew - launch.crew) > 0;
+    }
+
     __device__ bool must_leave(uint32_t newest_crew) const
     {
-        return now_ns() > leave_ns ||
-               (launch.lease.is_standing && int32_t(newest_crew - launch.crew) > 0);
+        return now_ns() > leave_ns || is_replaced(newest_crew);
     }
 
     /* Void only if the worker is to leave. */
@@ -166,10 +170,13 @@ class Search
                 return false;
             }
         }
+        __syncwarp();
         if (is_watcher && lane == ADDED_LANE)
             Claims{number + 1, int32_t(chunk.x - number) > 0 ? chunk.x : number + 1}.post();
         if (lane == BOARD_LANE)
             desk().has_backlog = Claims{chunk.y, chunk.x}.waiting() > BACKLOG_ORDERS;
+        if (lane == BOARD_LANE && is_replaced(chunk.z))
+            desk().lease_end_ns = 0;
 
         if (lane < ORDER_CHUNKS)
             reinterpret_cast<uint4 *>(&desk().order)[lane] = chunk;

@@ -22,7 +22,8 @@ enum {
     ARENA_BYTES = INPUT_BYTES + 4096,
 };
 
-static struct backend_options options = {.harq_bytes = 1 << 20, .watchdog_ns = TEST_PATIENCE_NS};
+static struct backend_options options = {
+    .harq_bytes = 1 << 20, .polls = true, .watchdog_ns = TEST_PATIENCE_NS};
 
 /* What the last scenario had to say, in memory that it shares with this process. */
 static char *message;

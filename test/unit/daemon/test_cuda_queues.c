@@ -157,16 +157,21 @@ unsigned ldpc_cuda_crew_present(const struct ldpc_cuda_crew *crew)
     return crew->present;
 }
 
-static int set_up(void **state)
+static int open_queues(bool keeps_crews)
 {
-    (void)state;
     memset(&device, 0, sizeof device);
     now_ns = NS_PER_SECOND;
     job_count = 0;
     backend = (struct backend){0};
     watchdog = (struct cuda_watchdog){&backend, WATCHDOG_NS, now_ns};
     return (int)cuda_queues_open(&watchdog, &(struct cuda_partition){.reserved = RESERVED},
-                                 MULTIPROCESSORS, NULL, &queues);
+                                 MULTIPROCESSORS, keeps_crews, NULL, &queues);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    return open_queues(true);
 }
 
 static int tear_down(void **state)
@@ -272,6 +277,38 @@ static void beside_other_kernels_the_workers_leave_room(void **state)
     }
     assert_int_equal(standing, 31);
     assert_int_equal(all, 109);
+}
+
+static void the_standing_crew_makes_way_for_a_slice_at_once(void **state)
+{
+    (void)state;
+    finish(start_slot(1));
+    for (unsigned turn = 0; turn < 2; turn++)
+        cuda_queues_staff(queues, true, now_ns);
+    assert_int_equal(slot->launches, 2);
+    assert_int_equal(slot->latest->lease.workers, 31);
+}
+
+static void and_for_a_deep_pass_that_needs_its_room(void **state)
+{
+    (void)state;
+    finish(start_slot(1));
+    for (unsigned i = 1; i <= 2; i++) {
+        struct job *job = make(PHYD_CLASS_SLOT, SLOT_WORKERS - STANDING, 2048);
+        job->second_pass = true;
+        start(job);
+        assert_int_equal(slot->launches, i);
+    }
+    assert_int_equal(slot->latest->lease.workers, 31);
+}
+
+static void a_daemon_that_does_not_poll_keeps_no_crew(void **state)
+{
+    tear_down(state);
+    assert_int_equal(open_queues(false), 0);
+    start_slot(1);
+    assert_int_equal(slot->launches + device.queues[STREAM_URGENT].launches, 1);
+    assert_false(slot->latest->lease.is_standing);
 }
 
 /* Such a worker may leave just as an order comes. */
@@ -381,6 +418,9 @@ int main(void)
         TEST(without_jobs_nothing_is_renewed),
         TEST(a_burst_gets_the_rest_of_the_device_until_all_is_taken),
         TEST(beside_other_kernels_the_workers_leave_room),
+        TEST(the_standing_crew_makes_way_for_a_slice_at_once),
+        TEST(and_for_a_deep_pass_that_needs_its_room),
+        TEST(a_daemon_that_does_not_poll_keeps_no_crew),
         TEST(a_deep_pass_whose_workers_have_left_gets_others),
         TEST(a_renewal_waits_for_a_free_lane),
         TEST(blocks_share_workers_and_keep_a_pace_only_in_a_crowd),

@@ -22,12 +22,12 @@ constexpr bool SHARED_IS_LARGE = false;
 /* The decoders leave no register free, so all that outlasts them is here. */
 struct Desk {
     Order order;
+    uint4 next_order[ORDER_CHUNKS];
     Launch launch;
     uint64_t lease_end_ns;
     /* In a backlog, the next order is drawn and fetched while this one is done. */
     bool has_backlog, has_next;
     uint32_t next_number;
-    uint4 next_order[ORDER_CHUNKS];
     /* For warps to tell each other. */
     uint4 strengths[WARP];
     uint32_t values[2 * WARP];
@@ -77,7 +77,8 @@ __device__ inline Report *report_of(unsigned index)
 constexpr unsigned STAGING_MARGIN = 2 * BUS_LINE_BYTES;
 
 /* By the whole worker: asks for an input all at once, in whole lines of the bus. It will be at the
- * returned offset from `to`. */
+ * returned offset from `to`, which must start a line too, or the bus gets requests for parts of
+ * them. */
 __device__ inline unsigned begin_staging(char *to, const void *from, unsigned bytes)
 {
     const unsigned skipped = reinterpret_cast<uintptr_t>(from) % BUS_LINE_BYTES;

@@ -67,6 +67,7 @@ struct Ring {
     Report *reports;
     Counts *counts;
     Board *board;
+    uint32_t *taken;      /* by order, in device memory: see worker.cuh */
     uint32_t *crc_shares; /* by task, in device memory: see encode.cuh */
     unsigned capacity_log2;
 

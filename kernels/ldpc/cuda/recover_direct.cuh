@@ -61,7 +61,8 @@ class DirectRound
      * for a bit for each. */
     __device__ DirectRound(const ldpc_block &block, unsigned offset, uint32_t *flips)
         : block(block), offset(offset), flips(flips),
-          inverse_symbols((1U << 31) / (block.coded_bits / block.qm) + 1)
+          inverse_symbols((1U << 31) / (block.coded_bits / block.qm) + 1),
+          column_step(block.code.lifting * block.qm % max(block.coded_bits - 1, 1U))
     {
     }
 
@@ -87,10 +88,28 @@ class DirectRound
     /* The soft bits from `position` on, a column apart. */
     __device__ void operator()(unsigned position, int (&soft)[GROUP_COLUMNS]) const
     {
-        unsigned sent[GROUP_COLUMNS];
+        const nr_selection &selection = block.selection;
+        const unsigned span = (GROUP_COLUMNS - 1) * block.code.lifting;
+        const unsigned end = position < selection.filler_start
+                                 ? selection.filler_start
+                                 : selection.slots + selection.filler_count;
+        unsigned sent[GROUP_COLUMNS] = {sent_index(position)};
+        /* The usual case: no filler, wrap or end lies between the first and the last. */
+        if (sent[0] < block.coded_bits && position + span < end &&
+            selected_index(position) + span < block.coded_bits) {
+#pragma unroll
+            for (unsigned i = 1, before = sent[0] - 1; i < GROUP_COLUMNS; i++) {
+                before = min(before + column_step, before + column_step - (block.coded_bits - 1));
+                sent[i] = before + 1;
+            }
+        } else {
+#pragma unroll
+            for (unsigned i = 1; i < GROUP_COLUMNS; i++)
+                sent[i] = sent_index(position + i * block.code.lifting);
+        }
 #pragma unroll
         for (unsigned i = 0; i < GROUP_COLUMNS; i++)
-            soft[i] = llr(sent[i] = sent_index(position + i * block.code.lifting));
+            soft[i] = llr(sent[i]);
         if (is_scrambled()) {
 #pragma unroll
             for (unsigned i = 0; i < GROUP_COLUMNS; i++) {
@@ -113,15 +132,21 @@ class DirectRound
         return block.flags & LDPC_SCRAMBLED;
     }
 
+    /* The index that bit selection gives a position, if that is in the buffer and no filler. */
+    __device__ unsigned selected_index(unsigned position) const
+    {
+        const nr_selection &selection = block.selection;
+        unsigned slot = position - (position < selection.filler_start ? 0 : selection.filler_count);
+        return min(slot - selection.first_slot, slot - selection.first_slot + selection.slots);
+    }
+
     /* For a position that was not sent, the index of that zero: a branch would cost more. */
     __device__ unsigned sent_index(unsigned position) const
     {
         const nr_selection &selection = block.selection;
-        unsigned slot = position - (position < selection.filler_start ? 0 : selection.filler_count);
-        unsigned selected = slot - selection.first_slot;
-        selected = min(selected, selected + selection.slots);
+        unsigned selected = selected_index(position);
         bool is_sent = (position - selection.filler_start >= selection.filler_count) &
-                       (slot < selection.slots) & (selected < block.coded_bits);
+                       (position < block.code.buffer_bits) & (selected < block.coded_bits);
         /* Interleaving multiplies an index by Qm modulo E - 1. */
         unsigned bit = __umulhi(2 * selected, inverse_symbols);
         unsigned sent = selected * block.qm - bit * (block.coded_bits - 1);
@@ -132,6 +157,7 @@ class DirectRound
     const unsigned offset;
     uint32_t *const flips;
     const unsigned inverse_symbols; /* 2^31 over E / Qm, and a little more */
+    const unsigned column_step;     /* between the sent indices of positions a column apart */
 };
 
 } // namespace ldpc

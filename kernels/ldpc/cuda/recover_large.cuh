@@ -10,7 +10,7 @@
 namespace ldpc
 {
 
-constexpr unsigned FAST_NEAR_BYTES = MOST_STAGED_BYTES + STAGING_MARGIN;
+constexpr unsigned FAST_NEAR_BYTES = BUS_LINE_BYTES + MOST_STAGED_BYTES + STAGING_MARGIN;
 /* Past the lanes of the largest decoder too, which have 109 words each. */
 constexpr unsigned PRIORS_OFFSET = 109 * 4 * NR_MAX_LIFTING - FAST_NEAR_BYTES;
 constexpr unsigned PRIORS_BYTES = prior_groups(22, NR_MAX_ROWS) * NR_MAX_LIFTING * sizeof(uint2);
@@ -144,7 +144,7 @@ __device__ inline unsigned stage_llrs()
     if (order.is_paced)
         bus.enter(LDPC_CUDA_BUS_WINDOW, bytes);
     unsigned offset =
-        sizeof(uint4) + begin_staging(near_memory(sizeof(uint4)), order.decode.llrs, bytes);
+        BUS_LINE_BYTES + begin_staging(near_memory(BUS_LINE_BYTES), order.decode.llrs, bytes);
     if (threadIdx.x == FAST_THREADS - 1)
         *near_memory<uint4>() = {}; /* for DirectRound */
     unfold_tasks(near_memory(offset));

@@ -110,6 +110,7 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
     if (!has_room(queue, job->parts, input_bytes))
         return false;
     queue->input_bytes += input_bytes;
+    job->run.input_bytes = (unsigned)input_bytes;
     job->run.next = NULL;
     job->run.first_part = ldpc_cuda_queue_tasks(queue->ring);
     job->run.parts_done = 0;
@@ -189,7 +190,7 @@ static unsigned reap_queue(struct queue *queue, struct job **jobs, unsigned capa
         jobs[count++] = job;
         parts += job->parts;
         queue->orders -= job->run.orders;
-        queue->input_bytes -= input_bytes_of(job);
+        queue->input_bytes -= job->run.input_bytes;
         *link = job->run.next;
         if (!*link)
             queue->last_link = link;

@@ -88,7 +88,8 @@ struct job {
     /* The backend's, from start() until reap() returns the job. */
     struct {
         struct job *next;
-        unsigned first_part, orders, parts_started, parts_done;
+        unsigned parts_started, parts_done;
+        unsigned first_part, orders, input_bytes; /* in a GPU queue */
     } run;
 };
 

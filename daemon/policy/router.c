@@ -3,6 +3,9 @@
 /* A deep pass stays on the processor of the first. It is rare, so it may be this much slower on the
  * workers. */
 #define DEEP_TOLERANCE 1.5F
+/* The workers' time varies more than the GPU's, and they are few, so a close call goes to the GPU.
+ */
+#define CPU_HANDICAP 1.1F
 
 enum {
     /* The terms are far from independent, so the fit converges slowly. */
@@ -72,7 +75,7 @@ bool router_prefers_cpu(const struct router *router, const struct job_load *load
     const struct costs *cpu = &router->costs.cpu[load->sort], *gpu = &router->costs.gpu[load->sort];
     float wait_ns = booked->parts + load->parts <= workers ? 0 : (float)booked->ns / (float)workers;
     unsigned usual = load->usual_iterations, deep = load->deep_iterations;
-    if (wait_ns + costs_time_ns(cpu, load, usual, workers) >=
+    if (CPU_HANDICAP * (wait_ns + costs_time_ns(cpu, load, usual, workers)) >=
         costs_time_ns(gpu, load, usual, ROUTER_GPU_WIDTH))
         return false;
     return !deep || costs_time_ns(cpu, load, deep, workers) <=

@@ -67,7 +67,6 @@ struct Ring {
     Report *reports;
     Counts *counts;
     Board *board;
-    uint32_t *taken;      /* by order, in device memory: see worker.cuh */
     uint32_t *crc_shares; /* by task, in device memory: see encode.cuh */
     unsigned capacity_log2;
 

@@ -171,7 +171,6 @@ cudaError_t ldpc_cuda_queue_create(ldpc_cuda *cuda, unsigned capacity, bool deep
     error = error ? error : allocate_mapped(&ring.reports, capacity);
     error = error ? error : allocate_mapped(&ring.counts, 1);
     error = error ? error : allocate_on_device(cuda, &ring.board, 1);
-    error = error ? error : allocate_on_device(cuda, &ring.taken, capacity);
     return error ? error : allocate_on_device(cuda, &ring.crc_shares, capacity);
 }
 
@@ -180,7 +179,6 @@ void ldpc_cuda_queue_destroy(ldpc_cuda_queue *queue)
     if (!queue)
         return;
     cudaFree(queue->ring.board);
-    cudaFree(queue->ring.taken);
     cudaFree(queue->ring.crc_shares);
     cudaFreeHost(queue->ring.orders);
     cudaFreeHost(queue->ring.reports);

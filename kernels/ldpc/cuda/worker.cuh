@@ -2,13 +2,12 @@
  *
  * Board::claims holds the next order to take and the number known to have been added. A worker
  * draws a number with one atomic addition. One below the known count is its order. The one who
- * draws that count itself is the watcher: it reads across the bus until that order comes, and then
- * writes both counts afresh. A watcher that must leave puts its number back. Higher numbers are
- * void, so those workers wait for the board to change, and draw again.
+ * draws that count itself is the watcher: it alone reads across the bus until that order comes, and
+ * then writes both counts afresh. Higher numbers are void, so those workers wait for the board to
+ * change. A watcher that must leave puts its number back.
  *
- * Meanwhile the first few of them look for the order with their number too, so that a job's other
- * blocks start as soon as its first. Ring::taken then decides between them and whoever draws that
- * number later. */
+ * A job's other orders thus start about 3 us after its first. More watchers would save most of
+ * that, but their reads slow down every report's fence. */
 #ifndef KERNELS_LDPC_CUDA_WORKER_CUH
 #define KERNELS_LDPC_CUDA_WORKER_CUH
 
@@ -50,8 +49,6 @@ struct Claims {
 
 /* With so many orders waiting, no worker is idle, and none will be before the next is begun. */
 constexpr int BACKLOG_ORDERS = 160;
-/* Workers that look across the bus beside the watcher. */
-constexpr int PEEKERS = 15;
 
 __device__ inline uint64_t now_ns()
 {
@@ -109,131 +106,91 @@ class Search
     /* Puts it on the desk, or returns false if the worker is to leave. */
     __device__ bool find()
     {
-        bool is_here = desk().has_next;
-        __pipeline_wait_prior(0);
-        for (;; is_here = false) {
-            Claims mine = {desk().next_number, desk().next_number + 1};
-            if (!is_here && lane == 0)
-                mine = Claims::draw();
-            mine = {__shfl_sync(WHOLE_WARP, mine.next, 0), __shfl_sync(WHOLE_WARP, mine.known, 0)};
-            if (Outcome outcome = pursue(mine, is_here); outcome != DRAW_AGAIN)
-                return outcome == FOUND;
-        }
+        if (desk().has_next)
+            return fetch(desk().next_number, false, true);
+        Claims mine = {};
+        if (threadIdx.x == 0)
+            mine = draw();
+        mine = {__shfl_sync(WHOLE_WARP, mine.next, 0), __shfl_sync(WHOLE_WARP, mine.known, 0)};
+        if (!mine.is_void() && fetch(mine.next, mine.waiting() == 0, false))
+            return true;
+        if (threadIdx.x == 0)
+            shared_with_others(ring.counts->drained) = mine.known;
+        return false;
     }
 
   private:
-    enum Outcome {
-        FOUND,
-        DRAW_AGAIN,
-        LEAVE
-    };
-
-    /* One load serves all: a lane for each chunk of the order, one for the board, and one more. */
-    static constexpr unsigned BOARD_LANE = ORDER_CHUNKS, ADDED_LANE = ORDER_CHUNKS + 1;
-    static_assert(offsetof(Board, newest_crew) == offsetof(uint4, z));
-
     __device__ bool is_replaced(uint32_t newest_crew) const
     {
         return launch.lease.is_standing && int32_t(newest_crew - launch.crew) > 0;
     }
 
-    /* Ring::taken has this for the order's place until the order is taken, and then a lap more. */
-    __device__ uint32_t untaken(uint32_t number) const
+    __device__ bool must_leave(uint32_t newest_crew) const
     {
-        return number - ring.place(number);
+        return now_ns() > leave_ns || is_replaced(newest_crew);
     }
 
-    __device__ uint32_t try_to_take(uint32_t number) const
+    /* Void only if the worker is to leave. */
+    __device__ Claims draw() const
     {
-        return lane ? untaken(number)
-                    : atomicCAS(ring.taken + ring.place(number), untaken(number),
-                                untaken(number) + (1U << ring.capacity_log2));
-    }
-
-    /* `found` is what a try gave. The place's previous order may be drawn, and not yet taken. */
-    __device__ bool has_taken(uint32_t number, uint32_t found) const
-    {
-        while (int32_t(found - untaken(number)) < 0)
-            found = try_to_take(number);
-        return __all_sync(WHOLE_WARP, found == untaken(number));
-    }
-
-    __device__ Outcome leave(Claims mine) const
-    {
-        if (lane == 0 && !mine.is_void()) {
-            shared_with_others(ring.taken[ring.place(mine.next)]) = untaken(mine.next);
-            __threadfence();
-            mine.post();
+        for (;;) {
+            Claims claims = Claims::draw();
+            if (!claims.is_void())
+                return claims;
+            do {
+                uint32_t newest_crew = shared_with_others(ring.board->newest_crew);
+                claims = Claims::of(shared_with_others(ring.board->claims));
+                if (claims.is_void() && must_leave(newest_crew))
+                    return claims;
+            } while (claims.is_void());
         }
-        if (lane == 0)
-            shared_with_others(ring.counts->drained) = mine.known;
-        return LEAVE;
     }
 
-    /* With `is_here`, the order was fetched before. */
-    __device__ Outcome pursue(Claims mine, bool is_here) const
+    /* With one load: a lane for each chunk of the order, one for the board, and a watcher's one
+     * more.
+     */
+    __device__ bool fetch(uint32_t number, bool is_watcher, bool is_here) const
     {
-        const uint32_t number = mine.next;
-        const bool is_watcher = mine.waiting() == 0, looks = mine.waiting() >= -PEEKERS;
+        constexpr unsigned BOARD_LANE = ORDER_CHUNKS, ADDED_LANE = ORDER_CHUNKS + 1;
+        static_assert(offsetof(Board, newest_crew) == offsetof(uint4, z));
+        const unsigned lane = threadIdx.x;
         const void *from = reinterpret_cast<uint4 *>(ring.orders + ring.place(number)) + lane;
         if (lane >= ORDER_CHUNKS)
             from = lane == ADDED_LANE ? static_cast<void *>(&ring.counts->added) : ring.board;
-        const bool loads =
-            lane < ORDER_CHUNKS ? looks : lane <= (is_watcher ? ADDED_LANE : BOARD_LANE);
 
-        /* The try and the first load are under way together. */
-        const uint32_t found = mine.is_void() ? untaken(number) : try_to_take(number);
         uint4 chunk = {};
-        if (is_here && lane < ORDER_CHUNKS)
-            chunk = desk().next_order[lane];
-        else if (loads)
-            chunk = load_acquire(from);
-        if (!has_taken(number, found)) {
-            if (is_watcher && lane == 0)
-                Claims{number + 1, number + 1}.post();
-            return DRAW_AGAIN;
-        }
-
-        while (!looks ||
-               __any_sync(WHOLE_WARP, lane < ORDER_CHUNKS && chunk.w >> 24 != ring.tag(number))) {
-            const Claims board = {chunk.y, chunk.x};
-            if (mine.is_void() && says(board.known != mine.known || !board.is_void()))
-                return DRAW_AGAIN;
-            if (mine.waiting() <= 0 && says(now_ns() > leave_ns || is_replaced(chunk.z)))
-                return leave(mine);
-            if (loads)
+        __pipeline_wait_prior(0);
+        for (;; is_here = false) {
+            if (is_here && lane < ORDER_CHUNKS)
+                chunk = desk().next_order[lane];
+            else if (lane <= (is_watcher ? ADDED_LANE : BOARD_LANE))
                 chunk = load_acquire(from);
+            if (__all_sync(WHOLE_WARP, lane >= ORDER_CHUNKS || chunk.w >> 24 == ring.tag(number)))
+                break;
+            if (__any_sync(WHOLE_WARP, is_watcher && lane == BOARD_LANE && must_leave(chunk.z))) {
+                if (lane == 0)
+                    Claims{number, number}.post();
+                return false;
+            }
         }
+        __syncwarp();
         if (is_watcher && lane == ADDED_LANE)
             Claims{number + 1, int32_t(chunk.x - number) > 0 ? chunk.x : number + 1}.post();
-        if (mine.is_void() && !has_taken(number, try_to_take(number)))
-            return DRAW_AGAIN;
-        put_on_desk(chunk);
-        return FOUND;
-    }
+        if (lane == BOARD_LANE)
+            desk().has_backlog = Claims{chunk.y, chunk.x}.waiting() > BACKLOG_ORDERS;
+        if (lane == BOARD_LANE && is_replaced(chunk.z))
+            desk().lease_end_ns = 0;
 
-    /* What the board's lane makes of its load. */
-    __device__ bool says(bool value) const
-    {
-        return __any_sync(WHOLE_WARP, lane == BOARD_LANE && value);
-    }
-
-    __device__ void put_on_desk(const uint4 &chunk) const
-    {
         if (lane < ORDER_CHUNKS)
             reinterpret_cast<uint4 *>(&desk().order)[lane] = chunk;
         __syncwarp();
+        if (lane == 0)
+            desk().has_next = false;
         if (lane < ORDER_CHUNKS - 1)
             desk().order.tag(lane) = desk().order.displaced[lane];
-        if (lane == BOARD_LANE) {
-            desk().has_next = false;
-            desk().has_backlog = Claims{chunk.y, chunk.x}.waiting() > BACKLOG_ORDERS;
-            if (is_replaced(chunk.z))
-                desk().lease_end_ns = 0;
-        }
+        return true;
     }
 
-    const unsigned lane = threadIdx.x;
     const Launch &launch = desk().launch;
     const Ring &ring = launch.ring;
     const uint64_t leave_ns;

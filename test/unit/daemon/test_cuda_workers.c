@@ -25,7 +25,8 @@ struct side {
 };
 
 static struct side gpu, cpu;
-static struct rig rig = {.random = 1};
+static struct rig rig;
+static struct rig timing; /* only its random numbers, of which a run takes more or fewer */
 static struct ldpc_cpu *cpu_kernels;
 static struct ldpc_cuda *cuda;
 static struct ldpc_cuda_queue *queue;
@@ -40,6 +41,7 @@ static int set_up(void **state)
     assert_int_equal(
         cudaHostAlloc((void **)&gpu.arena, ARENA_BYTES + PAGES_BYTES, cudaHostAllocMapped), 0);
     rig.arena = gpu.arena;
+    rig.random = timing.random = test_seed();
     assert_int_equal(ldpc_cuda_create(&cuda), 0);
     assert_int_equal(ldpc_cuda_queue_create(cuda, CAPACITY, false, &queue), 0);
     for (unsigned i = 0; i < CREWS; i++) {
@@ -56,11 +58,12 @@ static void launch(unsigned crew, struct ldpc_cuda_lease lease)
 
 static void launch_at_random(void)
 {
-    unsigned crew = rig_between(&rig, 0, CREWS - 1);
+    unsigned crew = rig_between(&timing, 0, CREWS - 1);
     if (!ldpc_cuda_crew_present(crews[crew]))
-        launch(crew, (struct ldpc_cuda_lease){
-                         rig_between(&rig, 1, MOST_WORKERS), rig_between(&rig, 0, 100 * NS_PER_US),
-                         rig_between(&rig, 0, 100 * NS_PER_US), rig_between(&rig, 0, 1)});
+        launch(crew, (struct ldpc_cuda_lease){rig_between(&timing, 1, MOST_WORKERS),
+                                              rig_between(&timing, 0, 100 * NS_PER_US),
+                                              rig_between(&timing, 0, 100 * NS_PER_US),
+                                              rig_between(&timing, 0, 1)});
 }
 
 static unsigned begin(struct side *side, const struct phyd_job *job, bool is_first_round)
@@ -94,7 +97,17 @@ static bool compare(const struct phyd_job *job, unsigned together, bool is_first
     for (unsigned part = 0; part < parts; part++)
         ldpc_work_run_part(&cpu.work, part, cpu_kernels);
     run_on_gpu(begin(&gpu, job, is_first_round), together);
-    assert_memory_equal(gpu.work.results, cpu.work.results, parts * sizeof *cpu.work.results);
+    for (unsigned i = 0; i < parts; i++) {
+        const struct ldpc_result *found = &gpu.work.results[i], *right = &cpu.work.results[i];
+        if (memcmp(found, right, sizeof *found) != 0)
+            fail_msg("block %u of %u, %u together, round %u, BG%u, Zc %u, E %u, Ncb %u, flags %#x, "
+                     "format %u, gain %u: outcome %u after %u iterations, not %u after %u",
+                     i, parts, together, 2U - is_first_round, job->ldpc.base_graph,
+                     cpu.work.layout.code.lifting, cpu.work.layout.short_bits,
+                     cpu.work.layout.code.buffer_bits, job->ldpc.flags, job->ldpc.llr_format,
+                     job->ldpc.gain, found->outcome, found->iterations, right->outcome,
+                     right->iterations);
+    }
 
     ldpc_work_finish(&cpu.work, &cpu.completion);
     ldpc_work_finish(&gpu.work, &gpu.completion);

@@ -89,6 +89,8 @@ int slot_image_run(const struct slot_image *image, struct session *session,
         uint64_t block = completions[i].cookie;
         if (block >= count)
             return check_failed("the daemon completed a job that was not in flight");
+        if (session->connection)
+            outcome->routed += completions[i].backend != phyd_daemon_backend(session->connection);
         struct phyd_span output = image->jobs[block].output;
         if (completions[i].status != PHYD_OK)
             outcome->crc_failures++;

@@ -23,7 +23,7 @@ void slot_image_free(struct slot_image *image);
 
 struct slot_outcome {
     uint64_t latency_ns;
-    unsigned crc_failures, wrong_outputs;
+    unsigned crc_failures, wrong_outputs, routed;
 };
 
 /* Writes the arena, runs the earlier rounds, times the slot's one submit, and checks its outputs.

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "client/cli/bench/latency.h"
@@ -34,7 +35,28 @@ struct row {
     double median_us[SIDES];
     unsigned crc_failures[SIDES]; /* in one submit */
     uint64_t wrong_outputs[SIDES];
+    uint64_t routed[SIDES]; /* in the timed submits */
 };
+
+static volatile sig_atomic_t is_interrupted;
+
+static void note_interrupt(int number)
+{
+    (void)number;
+    is_interrupted = true;
+}
+
+/* Only the first, so that a second Ctrl-C ends a wait for a silent daemon. A script's background
+ * job inherits SIG_IGN, and keeps it. */
+static void catch_interrupt(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_IGN)
+        return;
+    action =
+        (struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+}
 
 void sweep_add_options(struct sweep_request *request)
 {
@@ -45,7 +67,7 @@ void sweep_add_options(struct sweep_request *request)
         {"against", "SOCKET", "The peer is this other daemon (default: one core of this process)",
          TO_TEXT(request->peer_socket)},
         {"seed", "N", "Of the first slot; each later one adds 1 (default: a new one)",
-         TO_NUMBER(request->seed, 0, UINT32_MAX - MAX_SLOTS)},
+         TO_NUMBER(request->seed, 0, UINT32_MAX)},
         {"slots", "N", "How many (default: 100)", TO_NUMBER(request->slots, 1, MAX_SLOTS)},
         {"shapes", NULL, "Take 21 fixed, ordinary slots instead", TO_FLAG(request->has_shapes)},
         {0}});
@@ -88,14 +110,16 @@ static int take_turn(struct row *row, enum side side, const struct slot_image *i
             return status;
         row->crc_failures[side] = outcome.crc_failures;
         row->wrong_outputs[side] += outcome.wrong_outputs;
-        if (i > 0)
+        if (i > 0) {
             histogram_add(latency_ns, outcome.latency_ns);
+            row->routed[side] += outcome.routed;
+        }
     }
     row->median_us[side] = percentile_us(latency_ns, P50);
     return slot_image_release(image, session);
 }
 
-/* The sides take turns, so that a noisy spell slows both. */
+/* The sides take turns, so that a noisy spell slows both. An interrupt cuts them short. */
 static int measure(struct row *row, struct session sides[SIDES], uint64_t submits, bool has_seed)
 {
     struct slot_image image;
@@ -103,7 +127,7 @@ static int measure(struct row *row, struct session sides[SIDES], uint64_t submit
     struct histogram *latency_ns = allocate(SIDES, sizeof *latency_ns);
     int status = STATUS_OK;
     enum side side = PEER;
-    while (status == STATUS_OK && latency_ns[PEER].count < submits) {
+    while (status == STATUS_OK && !is_interrupted && latency_ns[PEER].count < submits) {
         side = side == PEER ? DAEMON : PEER;
         status = take_turn(row, side, &image, &sides[side], &latency_ns[side], submits);
     }
@@ -133,9 +157,9 @@ static int by_speedup(const void *a, const void *b)
 
 static json_t *side_json(const struct row *row, enum side side)
 {
-    return json_pack("{s:f, s:i, s:I}", "p50_us", row->median_us[side], "crc_failures",
+    return json_pack("{s:f, s:i, s:I, s:I}", "p50_us", row->median_us[side], "crc_failures",
                      (int)row->crc_failures[side], "wrong_outputs",
-                     (json_int_t)row->wrong_outputs[side]);
+                     (json_int_t)row->wrong_outputs[side], "routed", (json_int_t)row->routed[side]);
 }
 
 static void report_row(const struct row *row, bool has_seed)
@@ -164,10 +188,14 @@ static void report(const struct sweep_request *request, const struct row *rows, 
 {
     const char *backend = session_backend(&sides[DAEMON]);
     const char *peer = request->peer_socket ? session_backend(&sides[PEER]) : "local";
-    if (!common_options.json)
-        printf("backend %s, against %s%s\nspeed-up daemon, us  peer, us  bad CRC      bits  slot\n",
-               backend, request->peer_socket ? "a daemon with backend " : "one core of phyctl",
-               request->peer_socket ? peer : "");
+    if (!common_options.json) {
+        if (request->peer_socket)
+            print_line("backend %s, against the daemon at %s with backend %s", backend,
+                       request->peer_socket, peer);
+        else
+            print_line("backend %s, against one core of phyctl", backend);
+        puts("speed-up daemon, us  peer, us  bad CRC      bits  slot");
+    }
     double log_sum = 0;
     unsigned behind = 0;
     for (const struct row *row = rows; row < rows + count; row++) {
@@ -226,15 +254,18 @@ int sweep_bench(const struct sweep_request *request, uint64_t submits)
     }
     struct session sides[SIDES];
     open_sides(sides, request->peer_socket, arena_bytes);
+    catch_interrupt();
     int status = STATUS_OK;
     unsigned done = 0;
-    while (status == STATUS_OK && done < request->slots) {
+    while (status == STATUS_OK && !is_interrupted && done < request->slots) {
         progress_show_bar("sweep", (double)done / request->slots);
         status =
             measure(&rows[done], sides, submits ? submits : DEFAULT_SUBMITS, !request->has_shapes);
-        done += status == STATUS_OK;
+        done += status == STATUS_OK && !is_interrupted;
     }
     progress_clear();
+    if (is_interrupted)
+        complain("interrupted after %u of %u slot%s", done, request->slots, plural(request->slots));
     qsort(rows, done, sizeof *rows, by_speedup);
     if (done)
         report(request, rows, done, sides);
@@ -243,5 +274,8 @@ int sweep_bench(const struct sweep_request *request, uint64_t submits)
     session_close(&sides[DAEMON]);
     session_close(&sides[PEER]);
     free(rows);
+    /* A shell stops its script only if the command died of the signal. */
+    if (is_interrupted && finish_output(STATUS_OK) == STATUS_OK)
+        raise(SIGINT);
     return status;
 }

@@ -18,7 +18,7 @@ void sweep_add_options(struct sweep_request *request);
 void sweep_finish_options(struct sweep_request *request);
 
 /* Times each slot `submits` times on each side, or with 0 as often as by default. Returns an enum
- * exit_status. */
+ * exit_status. After SIGINT it reports the finished slots, and ends the program by that signal. */
 int sweep_bench(const struct sweep_request *request, uint64_t submits);
 
 #endif

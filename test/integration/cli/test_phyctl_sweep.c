@@ -1,5 +1,7 @@
 /* phyctl bench --sweep. No test needs either side to be the faster. */
 #include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 #include "test/support/phyctl.h"
 
@@ -58,6 +60,70 @@ static void a_seed_gives_its_slot_again(void **state)
     json_decref(worst);
 }
 
+static void seeds_wrap_so_that_each_is_accepted(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --sweep --seed 4294967295 --slots 2 --count 1");
+    assert_contains(phyctl_out, "seed 4294967295: ");
+    assert_contains(phyctl_out, "seed 0: ");
+}
+
+static void each_side_counts_its_routed_jobs(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --sweep --seed 1 --slots 1 --count 1 --json");
+    assert_int_at(phyctl_json(0, 2), "daemon/routed", 0);
+    assert_int_at(phyctl_json(0, 2), "peer/routed", 0);
+}
+
+static void the_heading_names_the_peers_socket(void **state)
+{
+    (void)state;
+    put_link("peer.sock", phyd->socket);
+    phyctl(0, "bench --sweep --seed 1 --slots 1 --count 1 --against peer.sock");
+    assert_contains(phyctl_out, "against the daemon at peer.sock with backend ");
+}
+
+/* Sends SIGINT once the daemon has run more jobs than any slot has with --count 1. */
+static void interrupt_sweep(const char *arguments)
+{
+    enum {
+        JOBS = 256
+    };
+    signal(SIGINT, SIG_DFL);
+    struct rig *rig = rig_open_small(phyd, "observer", 1);
+    pid_t pid = phyctl_start("bench --sweep --seed 1 --json %s", arguments);
+    assert_eventually(rig_jobs_of(rig, pid) > JOBS);
+    rig_close(rig);
+    kill(pid, SIGINT);
+    int result = child_wait(pid);
+    assert_true(WIFSIGNALED(result) && WTERMSIG(result) == SIGINT);
+    free(phyctl_out);
+    free(phyctl_err);
+    phyctl_out = get_file("stdout", NULL);
+    phyctl_err = get_file("stderr", NULL);
+}
+
+static void an_interrupt_keeps_the_finished_slots(void **state)
+{
+    (void)state;
+    interrupt_sweep("--slots 10000 --count 1");
+    assert_contains(phyctl_err, "interrupted after ");
+    unsigned lines = 0;
+    for (const char *at = phyctl_out; *at; at++)
+        lines += *at == '\n';
+    assert_in_range(lines, 2, 10000);
+    check_report(lines - 1, "local");
+}
+
+static void an_interrupt_drops_the_unfinished_slot(void **state)
+{
+    (void)state;
+    interrupt_sweep("--slots 1 --count 4000000000");
+    assert_contains(phyctl_err, "interrupted after 0 of 1 slot\n");
+    assert_string_equal(phyctl_out, "");
+}
+
 static void a_faulty_side_is_named(void **state)
 {
     (void)state;
@@ -103,6 +169,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(of_the_shapes_only_the_weak_one_fails),
         cmocka_unit_test(a_seed_gives_its_slot_again),
+        cmocka_unit_test(seeds_wrap_so_that_each_is_accepted),
+        cmocka_unit_test(each_side_counts_its_routed_jobs),
+        cmocka_unit_test(the_heading_names_the_peers_socket),
+        cmocka_unit_test(an_interrupt_keeps_the_finished_slots),
+        cmocka_unit_test(an_interrupt_drops_the_unfinished_slot),
         cmocka_unit_test(a_faulty_side_is_named),
         cmocka_unit_test(a_refusal_names_its_side_and_keeps_the_finished_slots),
         cmocka_unit_test(bad_usage_is_named),

@@ -173,6 +173,8 @@ static void print_row(struct bench *bench, const struct trial *trial)
 {
     const struct traffic_result *cells = &trial->cells;
     const struct load *load = bench->request->load;
+    if (!bench->has_heading && bench->request->habits.writes_once)
+        puts("The cells write their inputs only at the start (--write-once).");
     if (!bench->has_heading)
         printf("backend %-24s  %26s  %26s\n%5s %10s %9s %5s  %8s %8s %8s  %8s %8s %8s\n",
                phyd_backend_name(cells->backend), "cells' latency, us", "Msg3's latency, us",

@@ -63,6 +63,15 @@ static void inputs_written_anew_give_the_same_outputs(void **state)
     checked_traffic(trial, "slot", 6, 2);
 }
 
+static void the_text_says_if_inputs_were_written_once(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --cells 1 --write-once --slot-us 100000 --seconds 0.1");
+    assert_contains(phyctl_out, "only at the start (--write-once)");
+    phyctl(0, "bench --cells 1 --slot-us 100000 --seconds 0.1");
+    assert_null(strstr(phyctl_out, "--write-once"));
+}
+
 static void each_load_runs_beside_them(void **state)
 {
     (void)state;
@@ -138,6 +147,7 @@ int main(void)
         cmocka_unit_test(staggered_cells_start_in_turn),
         cmocka_unit_test(outputs_can_stay_cached),
         cmocka_unit_test(inputs_written_anew_give_the_same_outputs),
+        cmocka_unit_test(the_text_says_if_inputs_were_written_once),
         cmocka_unit_test(each_load_runs_beside_them),
         cmocka_unit_test(the_search_can_end_at_none),
         cmocka_unit_test(a_refused_cell_stops_the_others),

@@ -64,6 +64,17 @@ unsigned realtime_worker_cpus(const struct config *config)
     return cpus->count;
 }
 
+static void warn_of_unused_worker_cpus(const struct config *config)
+{
+    const struct setting_list *cpus = &config->worker_cpus;
+    unsigned numbers = 0;
+    for (unsigned i = 0; i < cpus->count; i++)
+        numbers += cpus->items[i] != CONFIG_ANY;
+    if (numbers > 0 && numbers < cpus->count)
+        log_warning("WARNING: [realtime] worker_cpus has 'any' among its processors, so no worker "
+                    "is pinned (remove 'any' to pin them)");
+}
+
 void realtime_pin_workers(const struct config *config, struct backend *backend)
 {
     unsigned cpus = realtime_worker_cpus(config);
@@ -101,6 +112,7 @@ void realtime_apply(const struct config *config, struct backend *backend, pthrea
         vacate(config->dispatcher_cpu);
         pin(dispatcher, "the dispatcher", config->dispatcher_cpu, "dispatcher_cpu");
     }
+    warn_of_unused_worker_cpus(config);
     realtime_pin_workers(config, backend);
     if (config->realtime_priority != CONFIG_NONE &&
         prioritize(dispatcher, "the dispatcher", config->realtime_priority))

@@ -176,8 +176,10 @@ static bool set_list(const struct setting *key, const char *text, struct setting
             append(error, "%s has more than %d items", key->name, SETTING_MAX_ITEMS);
             return false;
         }
-        if (!set_unsigned(key, item, &list->items[list->count++], error))
+        if (!set_unsigned(key, item, &list->items[list->count++], error)) {
+            append(error, "; to give several, list each one, separated by commas");
             return false;
+        }
     }
     return list->count > 0 || set_unsigned(key, "", list->items, error);
 }

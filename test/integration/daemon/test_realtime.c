@@ -111,6 +111,25 @@ static void warns_of_each_denial_and_serves(void **state)
     test_daemon_stop(phyd);
 }
 
+static void warns_that_any_among_processors_pins_no_worker(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *ini;
+        unsigned warnings;
+    } cases[] = {
+        {"[realtime]\nworker_cpus = 1,any\n", 1},
+        {"[realtime]\nworker_cpus = any 0 1\n", 1},
+        {"[realtime]\nworker_cpus = any\n", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        phyd = test_daemon_start(cases[i].ini);
+        rig_close(rig_open_small(phyd, "cell", 1));
+        assert_int_equal(log_count(phyd, "so no worker is pinned"), cases[i].warnings);
+        test_daemon_stop(phyd);
+    }
+}
+
 int main(void)
 {
     sched_getaffinity(0, sizeof allowed, &allowed);
@@ -119,6 +138,7 @@ int main(void)
         cmocka_unit_test(gives_it_real_time_priority),
         cmocka_unit_test(locks_memory_without_filling_it),
         cmocka_unit_test(warns_of_each_denial_and_serves),
+        cmocka_unit_test(warns_that_any_among_processors_pins_no_worker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

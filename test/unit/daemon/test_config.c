@@ -115,6 +115,9 @@ static void names_the_line_the_value_and_the_remedy(void **state)
          "transform-precoding or none or a whole number from 1 to 98304"},
         {"[fft]\nsizes = 128;256\n", ":2: sizes is '128;256'"},
         {"[fft]\nsizes = ,\n", ":2: sizes is ''"},
+        {"[realtime]\nworker_cpus = 0-1\n",
+         ":2: worker_cpus is '0-1', but must be any or a whole number from 0 to 1023; to give "
+         "several, list each one, separated by commas"},
         {"[weights]\nmemory_mib = 0\n", ":2: memory_mib is '0'"},
         {"[cpu\n", ":1: expected [section]"},
     };

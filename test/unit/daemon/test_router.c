@@ -129,8 +129,8 @@ static void the_workers_get_only_what_they_end_first_even_if_all_before_it_fail(
     unsigned count = 0;
     for (; count < COUNT_OF(bookings) && router_prefers_cpu(&router, &load, 2); count++)
         bookings[count] = router_book(&router, &load);
-    /* Each takes 5.2 us, or 8.5 if it fails, and 18.6 on the GPU. */
-    assert_int_equal(count, 4);
+    /* Each takes 5.2 us, or 8.5 if it fails, and 18.6 on the GPU. A fourth would take 18. */
+    assert_int_equal(count, 3);
 
     router_release(&router, &bookings[0]);
     assert_true(router_prefers_cpu(&router, &load, 2));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/lib/queue.h"
+#include "client/lib/uncached_copy.h"
 #include "client/offload/chains.h"
 #include "proto/cache_line.h"
 #include "proto/clock.h"
@@ -84,6 +85,16 @@ static void add_earlier_rounds(struct port *port, struct request *request)
     }
 }
 
+/* A GPU reads memory faster than it reads this core's cache. */
+static void copy_llrs(const struct port *port, uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (bytes >= LONG_COPY_BYTES &&
+        phyd_daemon_backend(port->queue->connection) == PHYD_BACKEND_CUDA)
+        uncached_copy(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
 static void add_request(struct port *port, struct request *request)
 {
     const struct chain *chain = request->chain;
@@ -95,7 +106,7 @@ static void add_request(struct port *port, struct request *request)
     uint8_t *input = port->arena + job->input.offset;
     if (ldpc_is_decode(job)) {
         if (!sharing_place(port->sharing, request->coded, &job->input))
-            memcpy(input, request->coded, job->input.bytes);
+            copy_llrs(port, input, request->coded, job->input.bytes);
         return;
     }
     unsigned bytes = request_segment_bytes(request);

@@ -184,8 +184,10 @@ class SingleLane
     __device__ void load(Check<ROW> &check)
     {
         check.seed = __float2half2_rn(LDPC_LIMIT);
+        /* Not by setting one half: CUDA 13.0 then drops an abs from the sm_75 form of min_sum(). */
         if constexpr (ROW >= NR_CORE_ROWS)
-            check.seed.x = __ushort_as_half(posterior<INFO_COLUMNS + ROW>());
+            check.seed =
+                half2_of(bits_of(check.seed) & 0xffff0000 | posterior<INFO_COLUMNS + ROW>());
         unrolled<Check<ROW>::PAIRS>([&](auto i) {
             uint32_t high = HALF_INFINITY;
             if constexpr (2 * i + 1 < Check<ROW>::DEGREE)

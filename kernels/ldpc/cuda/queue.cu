@@ -85,19 +85,22 @@ cudaError_t load(Loaded *loaded)
                                 int(loaded->shared_bytes));
 }
 
-/* The device read these lines last, so each must be fetched back before it can be written. */
-void prefetch(const Order *order)
+/* The device used these lines last, so each must be fetched back before it can be written. */
+void prefetch_ahead(const ldpc_cuda_queue *queue)
 {
+    constexpr unsigned ORDERS = 12, TASKS = 64;
+    const Ring &ring = queue->ring;
+    const Order *order = ring.orders + ring.place(queue->orders + ORDERS);
     __builtin_prefetch(order, 1);
     __builtin_prefetch(reinterpret_cast<const char *>(order) + CACHE_LINE_BYTES, 1);
+    __builtin_prefetch(ring.reports + ring.place(queue->tasks + TASKS), 1);
 }
 
 /* `order` has all but its tasks' numbers. */
 void publish(ldpc_cuda_queue *queue, Order order)
 {
-    constexpr unsigned AHEAD = 6;
     const Ring &ring = queue->ring;
-    prefetch(ring.orders + ring.place(queue->orders + AHEAD));
+    prefetch_ahead(queue);
     order.first_task = queue->tasks;
     for (unsigned i = 0; i < order.count; i++)
         ring.reports[ring.place(queue->tasks++)] = 0;

@@ -20,15 +20,12 @@ static struct backend_ops ops;
 static const struct backend_ops *usual_ops;
 static uint8_t *nowhere;
 
-/* A small encode's kernel reads its input in place. */
+/* The worker that takes the job reads its input in place. */
 static bool start_wildly(struct backend *backend, struct job *job)
 {
-    uint8_t *arena = job->arena;
     if (job->request.cookie == FATAL_COOKIE)
-        job->arena = nowhere;
-    bool has_started = usual_ops->start(backend, job);
-    job->arena = arena;
-    return has_started;
+        job->ldpc.work.arena = nowhere;
+    return usual_ops->start(backend, job);
 }
 
 static struct backend *open_wild_gpu(const struct backend_options *options,

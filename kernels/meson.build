@@ -1,4 +1,4 @@
-kernel_sources = files('awgn/awgn.c', 'cpu/isa.c')
+kernel_sources = files('awgn/awgn.c', 'awgn/fading.c', 'cpu/isa.c')
 
 # In convolve and wave no product is fused with a sum, so that every instruction set gives the same
 # bits; nothing reads floating-point exceptions, so comparisons may be vectorised.
@@ -12,10 +12,14 @@ foreach real : ['float', 'double']
   isa_builds += {'convolve_' + real: emulator_build + {'sources': 'convolve/loops.c',
     'arguments': [emulator_arguments, '-DCONVOLVE_REAL=' + real, '-DCONVOLVE_LOOPS=convolve_' + real]}}
 endforeach
-isa_builds += {'signal': {'library': 'signal', 'fuses': true,
-  'arguments': ['-ffp-contract=fast', '-fno-trapping-math', '-fno-math-errno'],
-  'sources': ['beamform/cpu.c', 'fft/cpu_lanes.c', 'fft/cpu_plan.c', 'ofdm/cpu.c', 'signal/path.c',
-    'signal/planes.c']}}
+fused_build = {'fuses': true,
+  'arguments': ['-ffp-contract=fast', '-fno-trapping-math', '-fno-math-errno']}
+isa_builds += {'signal': fused_build + {'library': 'signal',
+  'sources': ['beamform/cpu.c', 'fft/cpu_lanes.c', 'fft/cpu_plan.c', 'ofdm/cpu.c', 'signal/grid.c',
+    'signal/path.c', 'signal/planes.c']}}
+isa_builds += {'pusch': fused_build + {'library': 'pusch',
+  'sources': ['pusch/delay.c', 'pusch/demap.c', 'pusch/equalise.c', 'pusch/noise.c', 'pusch/path.c',
+    'pusch/pilots.c', 'pusch/smooth.c']}}
 subdir('ldpc')
 
 isas = {'portable': []}
@@ -52,6 +56,7 @@ kernels_dep = declare_dependency(link_with: kernels_lib,
 
 subdir('emulator')
 subdir('signal')
+subdir('pusch')
 subdir('job')
 subdir('selftest')
 

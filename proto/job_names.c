@@ -162,6 +162,72 @@ static const struct field_text fields[] = {
                            "in a span at a multiple of 8 that overlaps none that is written"},
     [PHYD_FIELD_RECEIVERS] = {"receivers", "must be up to 64 cells inside the mask, in a span at "
                                            "an even offset that overlaps none that is written"},
+    [PHYD_FIELD_PUSCH_FLAGS] = {"pusch.flags",
+                                "must suit the job: NEW_DATA needs HARQ, and group or sequence "
+                                "hopping, not both, needs transform precoding"},
+    [PHYD_FIELD_PTRS] = {"ptrs", "is not supported: configure the UE without PT-RS"},
+    [PHYD_FIELD_GRID_FORMAT] =
+        {"grid.format", "must be 0 for complex int16 or 1 for complex float; or for a grid 2 for "
+                        "bfloat16, or without points 3 for 9-bit block floating point"},
+    [PHYD_FIELD_GRID_ANTENNAS] = {"grid.antennas", "must be 1 to 8"},
+    [PHYD_FIELD_GRID_POINTS] = {"grid.points",
+                                "must be a multiple of 128 up to 8192 that holds the carrier's "
+                                "subcarriers, or 0 for a grid in order of frequency"},
+    [PHYD_FIELD_ANTENNA_STRIDE] =
+        {"antenna_stride",
+         "must be 0, or a whole number of samples that holds a symbol, or a slot of time samples"},
+    [PHYD_FIELD_SYMBOL_STRIDE] =
+        {"symbol_stride", "must be 0, or for a grid a whole number of samples that holds a symbol"},
+    [PHYD_FIELD_PUSCH_SLOT] = {"pusch.slot",
+                               "must be less than the frame's 10 x 2^numerology slots"},
+    [PHYD_FIELD_CARRIER_PRBS] = {"carrier_prbs", "must be 1 to 275"},
+    [PHYD_FIELD_RB_START] = {"rb_start", "must leave all of rb_count inside carrier_prbs"},
+    [PHYD_FIELD_RB_COUNT] =
+        {"rb_count",
+         "must be 1 to carrier_prbs, and with transform precoding have no prime factor above 5"},
+    [PHYD_FIELD_HOP_RB_START] = {"hop_rb_start", "must leave all of rb_count inside carrier_prbs"},
+    [PHYD_FIELD_PUSCH_SYMBOLS] = {"pusch.symbols",
+                                  "must be at least 1, or 2 with frequency hopping, and run from "
+                                  "start_symbol no further than the slot's 14"},
+    [PHYD_FIELD_DMRS_SYMBOL_MASK] = {"dmrs_symbol_mask",
+                                     "must name 1 to 4 of the allocation's symbols, some in each "
+                                     "hop, and either no neighbours or only pairs"},
+    [PHYD_FIELD_DMRS_TYPE] = {"dmrs_type", "must be 1 or 2, and 1 with transform precoding"},
+    [PHYD_FIELD_CDM_GROUPS] =
+        {"cdm_groups_no_data",
+         "must be 1 or 2, or up to 3 for DM-RS type 2, and 2 with transform precoding"},
+    [PHYD_FIELD_DMRS_PORTS] =
+        {"dmrs_ports",
+         "must have a bit for each layer, of ports in the CDM groups without data: 0 to 3 for type "
+         "1 or 0 to 5 for type 2, and twice as many with a double symbol"},
+    [PHYD_FIELD_N_SCID] = {"n_scid", "must be 0 or 1"},
+    [PHYD_FIELD_N_ID] = {"n_id", "must be 0 to 1023"},
+    [PHYD_FIELD_PUSCH_IDENTITY] = {"pusch_identity", "must be 0 to 1007"},
+    [PHYD_FIELD_PUSCH_QM] = {"pusch.qm",
+                             "must be 2, 4, 6 or 8, or with transform precoding 1 for pi/2-BPSK"},
+    [PHYD_FIELD_PUSCH_LAYERS] =
+        {"pusch.layers", "must be 1 to 4 and at most the antennas, and 1 with transform precoding"},
+    [PHYD_FIELD_PUSCH_TBS] = {"pusch.tbs",
+                              "must leave each code block a resource element, after the DM-RS and "
+                              "the UCI, and send no bit over 32768 times"},
+    [PHYD_FIELD_TBS_LBRM] = {"tbs_lbrm",
+                             "must be at least the transport block's bits, or 0 for a full buffer"},
+    [PHYD_FIELD_ALPHA] = {"alpha_index", "must be 0 to 3, for 0.5, 0.65, 0.8 or 1"},
+    [PHYD_FIELD_BETA_ACK] = {"beta_ack_index", "must be 0 to 20, a row of TS 38.213 Table 9.3-1"},
+    [PHYD_FIELD_BETA_CSI1] = {"beta_csi1_index", "must be 0 to 18, a row of TS 38.213 Table 9.3-2"},
+    [PHYD_FIELD_BETA_CSI2] = {"beta_csi2_index", "must be 0 to 18, a row of TS 38.213 Table 9.3-2"},
+    [PHYD_FIELD_ACK_LEN] =
+        {"ack_len",
+         "must be at most 1706 bits, which fit the symbols after each hop's first DM-RS"},
+    [PHYD_FIELD_CSI1_LEN] =
+        {"csi1_len",
+         "must be at most 1706 bits, which fit what HARQ-ACK leaves of the symbols without DM-RS"},
+    [PHYD_FIELD_CSI2_LEN] = {"csi2_len",
+                             "must be at most 1706 bits, which fit what other UCI leaves of the "
+                             "symbols without DM-RS, and 0 without CSI part 1"},
+    [PHYD_FIELD_UCI] = {"uci",
+                        "must be unset, or lie in the arena at an even offset, hold the soft_bytes "
+                        "of phyd_job_sizes(), and overlap neither the input nor the output"},
 };
 
 static struct field_text text_of(unsigned field)

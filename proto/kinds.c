@@ -4,6 +4,7 @@
 
 #include "proto/channel_check.h"
 #include "proto/ldpc_check.h"
+#include "proto/pusch_check.h"
 #include "proto/signal_check.h"
 #include "proto/span.h"
 
@@ -51,4 +52,7 @@ const struct kind_row kind_rows[KIND_LIMIT] = {
     [PHYD_CONVOLVE] = {"convolve", FAMILY_CHANNEL,
                        CHECKS(convolve_check_parameters, convolve_check_spans)},
     [PHYD_WAVE] = {"wave", FAMILY_CHANNEL, CHECKS(wave_check_parameters, wave_check_spans)},
+    [PHYD_PUSCH] = {"pusch", FAMILY_PUSCH, CHECKS(pusch_check_parameters, pusch_check_spans),
+                    .is_recorded = true, .has_chains = true, .get_spans = pusch_get_spans,
+                    .set_spans = pusch_set_spans},
 };

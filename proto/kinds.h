@@ -18,6 +18,7 @@ enum job_family {
     FAMILY_SIGNAL, /* FFT, beamforming and OFDM */
     FAMILY_WEIGHTS,
     FAMILY_CHANNEL, /* convolve and wave */
+    FAMILY_PUSCH,
 };
 
 struct kind_row {

@@ -2,6 +2,7 @@ proto_sources = files(
   'channel_check.c',
   'control.c',
   'convolve_layout.c',
+  'grid_layout.c',
   'job_abi.c',
   'job_check.c',
   'job_names.c',
@@ -10,6 +11,9 @@ proto_sources = files(
   'ldpc_layout.c',
   'nr/code.c',
   'nr/grant.c',
+  'nr/uci.c',
+  'pusch_check.c',
+  'pusch_layout.c',
   'signal_check.c',
   'signal_layout.c',
 )

@@ -16,6 +16,9 @@ enum {
     NR_EXTENDED_SLOT_SYMBOLS = 12,
 };
 
+/* A symbol with its usual prefix, over one without. */
+#define NR_SYMBOL_PERIOD (137.0F / 128)
+
 struct ofdm_symbol {
     uint32_t first_sample; /* of its prefix, from the job's first */
     uint32_t prefix_samples;

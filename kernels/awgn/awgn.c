@@ -30,8 +30,8 @@ static float exponential(uint64_t random)
     return -logf(((float)(random >> 24) + 1.0F) * 0x1p-40F);
 }
 
-/* Two independent values of unit variance, by Box and Muller. */
-static void gaussian_pair(uint64_t *state, float pair[2])
+/* By Box and Muller. */
+void awgn_gaussian_pair(uint64_t *state, float pair[2])
 {
     uint64_t random = awgn_random(state);
     float radius = sqrtf(2.0F * exponential(random));
@@ -40,8 +40,7 @@ static void gaussian_pair(uint64_t *state, float pair[2])
     pair[1] = radius * sinf(angle);
 }
 
-/* The odd amplitude that `label` has on one axis. The first bit sent is the label's lowest. */
-static float amplitude_of(unsigned label, unsigned axis_bits)
+float awgn_amplitude(unsigned label, unsigned axis_bits)
 {
     int amplitude = 0;
     for (unsigned bit = axis_bits; bit-- > 0;) {
@@ -80,7 +79,7 @@ static struct modem modem_of(const struct awgn *air)
     modem.axis_bits = air->qm / modem.axes;
     set_power_gain(&modem, air, 1);
     for (unsigned label = 0; label < 1U << modem.axis_bits && !air->silent; label++)
-        modem.amplitudes[label] = amplitude_of(label, modem.axis_bits);
+        modem.amplitudes[label] = awgn_amplitude(label, modem.axis_bits);
     return modem;
 }
 
@@ -102,7 +101,7 @@ static void send_symbol(struct awgn *air, const struct modem *modem, const uint8
                         size_t first, float llrs[MAX_QM])
 {
     float noise[2];
-    gaussian_pair(&air->random, noise);
+    awgn_gaussian_pair(&air->random, noise);
     for (unsigned axis = 0; axis < modem->axes; axis++) {
         unsigned label = 0;
         for (unsigned bit = 0; bit < modem->axis_bits; bit++)

@@ -23,6 +23,12 @@ struct awgn {
 uint64_t awgn_random(uint64_t *state);
 void awgn_random_bytes(uint64_t *state, uint8_t *bytes, size_t count);
 
+/* Two independent values of unit variance. */
+void awgn_gaussian_pair(uint64_t *state, float pair[2]);
+
+/* The odd amplitude that `label` has on one axis. The first bit sent is the label's lowest. */
+float awgn_amplitude(unsigned label, unsigned axis_bits);
+
 /* Sets the scale at which the LLRs have that mean magnitude, over all fades and before
  * they are rounded and saturated. */
 void awgn_set_magnitude(struct awgn *air, double magnitude);

@@ -51,6 +51,41 @@ static inline vector_i16 vector_of(int16_t value)
     return (vector_i16){0} + value;
 }
 
+static inline vector_f32 vector_load_f32(const float *from)
+{
+    return (vector_f32)vector_load_u64(from);
+}
+
+static inline void vector_store_f32(float *to, vector_f32 vector)
+{
+    vector_store_u64(to, (vector_u64)vector);
+}
+
+/* Taking away a zero changes no value, so it costs nothing. */
+static inline vector_f32 vector_of_f32(float value)
+{
+    return value - (vector_f32){0};
+}
+
+static inline vector_f32 vector_abs_f32(vector_f32 a)
+{
+    return (vector_f32)((vector_i32)a & INT32_MAX);
+}
+
+/* The sum of its lanes. */
+static inline float vector_total(vector_f32 a)
+{
+    float quarters[VECTOR_BYTES / 16][4] __attribute__((aligned(16)));
+    memcpy(quarters, &a, sizeof a);
+    for (unsigned n = 1; n < VECTOR_BYTES / 16; n++)
+        for (unsigned lane = 0; lane < 4; lane++)
+            quarters[0][lane] += quarters[n][lane];
+    return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
+}
+
+/* Added to a float under 2^22, it leaves the nearest whole number in the low bits, ties to even. */
+#define VECTOR_ROUNDER 0x1.8p23F
+
 #define VECTOR_ZIP_4(n) a[n], b[n], a[(n) + 1], b[(n) + 1]
 #define VECTOR_ZIP_8(n) VECTOR_ZIP_4(n), VECTOR_ZIP_4((n) + 2)
 #define VECTOR_ZIP_16(n) VECTOR_ZIP_8(n), VECTOR_ZIP_8((n) + 4)
@@ -72,6 +107,10 @@ static inline void vector_interleave(vector_f32 a, vector_f32 b, vector_f32 zipp
 static inline vector_i16 vector_min(vector_i16 a, vector_i16 b);
 static inline vector_i16 vector_max(vector_i16 a, vector_i16 b);
 static inline vector_i16 vector_abs(vector_i16 a);
+
+/* These give `b` where either is not a number. */
+static inline vector_f32 vector_min_f32(vector_f32 a, vector_f32 b);
+static inline vector_f32 vector_max_f32(vector_f32 a, vector_f32 b);
 
 /* `a`, negated in the lanes where `sign` is negative. */
 static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign);

@@ -19,6 +19,22 @@ static inline vector_i16 vector_max(vector_i16 a, vector_i16 b)
     return result;
 }
 
+static inline vector_f32 vector_min_f32(vector_f32 a, vector_f32 b)
+{
+    vector_f32 result;
+    for (unsigned i = 0; i < VECTOR_BYTES / sizeof(float); i++)
+        result[i] = a[i] < b[i] ? a[i] : b[i];
+    return result;
+}
+
+static inline vector_f32 vector_max_f32(vector_f32 a, vector_f32 b)
+{
+    vector_f32 result;
+    for (unsigned i = 0; i < VECTOR_BYTES / sizeof(float); i++)
+        result[i] = a[i] > b[i] ? a[i] : b[i];
+    return result;
+}
+
 static inline vector_i16 vector_abs(vector_i16 a)
 {
     return vector_max(a, -a);

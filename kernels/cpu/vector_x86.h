@@ -48,6 +48,16 @@ static inline vector_i16 vector_max(vector_i16 a, vector_i16 b)
     return (vector_i16)X86(max_epi16)((x86_vector)a, (x86_vector)b);
 }
 
+static inline vector_f32 vector_min_f32(vector_f32 a, vector_f32 b)
+{
+    return X86(min_ps)(a, b);
+}
+
+static inline vector_f32 vector_max_f32(vector_f32 a, vector_f32 b)
+{
+    return X86(max_ps)(a, b);
+}
+
 static inline vector_i16 vector_abs(vector_i16 a)
 {
     return (vector_i16)X86(abs_epi16)((x86_vector)a);

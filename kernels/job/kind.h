@@ -13,6 +13,7 @@
 #include "kernels/job/weight_store.h"
 #include "kernels/job/workspace.h"
 #include "kernels/ldpc/work.h"
+#include "kernels/pusch/job.h"
 #include "kernels/signal/cpu.h"
 #include "proto/capture/capture.h"
 #include "proto/job_piece.h"
@@ -77,12 +78,16 @@ struct job {
      * needed: a backend keeps it out of the way of first passes. */
     bool second_pass;
     union {
-        struct ldpc_job ldpc;
+        struct {
+            struct ldpc_job ldpc;
+            struct pusch_job pusch; /* which ends in a decode */
+        };
         struct signal_job signal;
         struct channel_job channel;
     };
 
-    /* The backend takes it at the first start(), if the job needs one; the kind releases it. */
+    /* If the job needs one, begin() takes it, or for a long job the backend at the first start().
+     * The kind releases it. */
     struct room room;
 
     /* The backend's, from start() until reap() returns the job. */
@@ -97,6 +102,7 @@ struct job {
 struct job_services {
     struct harq_store *harq;
     struct weight_store *weights;
+    struct workspace *rooms; /* for what a job keeps between its passes on the CPU */
     /* A rerun has no stores. It knows what its job had, and lends that. */
     struct ldpc_kept_block *lent_blocks;
     struct weight_version *lent_weights;
@@ -112,6 +118,7 @@ struct cpu_workspace {
     struct ldpc_cpu *ldpc;
     struct signal_cpu *signal;
     struct emulator_cpu *emulator;
+    struct pusch_cpu *pusch;
 };
 
 enum {
@@ -203,7 +210,7 @@ static inline bool job_next_pass(struct job *job, struct job_services *services)
 
 extern const struct job_kind ldpc_encode_kind, ldpc_decode_kind, harq_release_kind;
 extern const struct job_kind signal_kind, weights_upload_kind, weights_release_kind;
-extern const struct job_kind channel_kind;
+extern const struct job_kind channel_kind, pusch_kind;
 
 /* For a kind that passed validation. PHYD_CANCEL has none: it is for the driver itself. */
 const struct job_kind *job_kind_of(unsigned kind);

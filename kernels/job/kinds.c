@@ -14,6 +14,7 @@ static const struct job_kind *const kinds[KIND_LIMIT] = {
     [PHYD_WEIGHTS_RELEASE] = &weights_release_kind,
     [PHYD_CONVOLVE] = &channel_kind,
     [PHYD_WAVE] = &channel_kind,
+    [PHYD_PUSCH] = &pusch_kind,
 };
 
 const struct job_kind *job_kind_of(unsigned kind)

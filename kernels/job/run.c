@@ -16,7 +16,8 @@ int cpu_workspace_open(struct cpu_workspace *workspace, enum isa isa, bool is_sp
         return errno;
     workspace->signal = signal_cpu_create(isa, plans);
     workspace->emulator = emulator_cpu_create(isa);
-    return workspace->signal && workspace->emulator ? 0 : ENOMEM;
+    workspace->pusch = pusch_cpu_create(isa, workspace->signal);
+    return workspace->signal && workspace->emulator && workspace->pusch ? 0 : ENOMEM;
 }
 
 void cpu_workspace_close(struct cpu_workspace *workspace)
@@ -24,6 +25,7 @@ void cpu_workspace_close(struct cpu_workspace *workspace)
     ldpc_cpu_destroy(workspace->ldpc);
     signal_cpu_destroy(workspace->signal);
     emulator_cpu_destroy(workspace->emulator);
+    pusch_cpu_destroy(workspace->pusch);
 }
 
 static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t weight_bytes)
@@ -31,14 +33,16 @@ static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t we
     /* The store keeps a share for urgent jobs, which comes on top. */
     size_t harq_bytes = (harq_blocks + harq_blocks / (HARQ_URGENT_SHARE - 1)) * LDPC_PAGE_BYTES;
     weight_bytes += -weight_bytes % WEIGHT_GRAIN_BYTES;
-    /* One line to spare, as an empty allocation may be refused. */
-    runner->memory = aligned_alloc(CACHE_LINE_BYTES, harq_bytes + weight_bytes + CACHE_LINE_BYTES);
+    runner->memory = aligned_alloc(CACHE_LINE_BYTES, harq_bytes + weight_bytes + MOST_ROOM_BYTES);
     if (!runner->memory)
         return false;
+    runner->rooms =
+        (struct workspace){runner->memory + harq_bytes + weight_bytes, .bytes = MOST_ROOM_BYTES};
     struct harq_limits limits = {.client_bytes = harq_bytes, .expiry_ns = UINT64_MAX};
     runner->services = (struct job_services){
         .harq = harq_store_create((struct harq_memory){{runner->memory}, {harq_bytes}}, &limits),
         .weights = weight_store_create(runner->memory + harq_bytes, weight_bytes, weight_bytes),
+        .rooms = &runner->rooms,
         .default_iterations = LDPC_DEFAULT_ITERATIONS,
         .deep_limit_bits = UINT32_MAX};
     return runner->services.harq && runner->services.weights;

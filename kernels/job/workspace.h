@@ -8,7 +8,8 @@
 #include <sys/queue.h>
 
 enum {
-    ROOM_ALIGNMENT = 256
+    ROOM_ALIGNMENT = 256,
+    MOST_ROOM_BYTES = 12 << 20, /* that one job takes of job_services.rooms */
 };
 
 /* At first it holds what others left there. */

@@ -5,6 +5,7 @@
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/arithmetic_deep.h"
 #include "kernels/ldpc/base_graph.h"
+#include "kernels/ldpc/job.h"
 #include "kernels/ldpc/work_piece.h"
 #include "proto/clock.h"
 
@@ -18,9 +19,9 @@ static bool names_harq_id(const struct phyd_job *request)
     return request->kind == PHYD_HARQ_RELEASE || request->ldpc.flags & PHYD_LDPC_HARQ;
 }
 
-static struct harq_key key_of(const struct job *job)
+static struct harq_key key_of(const struct job *job, const struct phyd_job *request)
 {
-    return (struct harq_key){.client = job->client, .id = job->request.ldpc.harq_id};
+    return (struct harq_key){.client = job->client, .id = request->ldpc.harq_id};
 }
 
 static struct harq_claim claim_of(const struct job *job)
@@ -89,15 +90,16 @@ static struct job_load load_of(const struct phyd_job *request, unsigned default_
 /* Returns false if there is no room for the job's soft bits. */
 static bool take_harq_entry(struct job *job, struct harq_store *store)
 {
-    const struct phyd_ldpc *request = &job->request.ldpc;
     struct ldpc_job *ldpc = &job->ldpc;
+    const struct phyd_ldpc *request = &ldpc->work.job->ldpc;
+    struct harq_key key = key_of(job, ldpc->work.job);
     struct harq_subject subject = subject_of(request, &ldpc->work.layout);
     bool retransmission = !(request->flags & PHYD_LDPC_NEW_DATA);
 
     if (retransmission)
-        ldpc->harq = harq_store_resume(store, key_of(job), &subject);
+        ldpc->harq = harq_store_resume(store, key, &subject);
     if (!ldpc->harq) {
-        ldpc->harq = harq_store_start(store, key_of(job), &subject, claim_of(job));
+        ldpc->harq = harq_store_start(store, key, &subject, claim_of(job));
         if (!ldpc->harq)
             return false;
         if (retransmission)
@@ -123,29 +125,34 @@ static void inject_fault(struct job *job)
 {
     const unsigned versions = 4;
     struct ldpc_layout *layout = &job->ldpc.work.layout;
-    layout->selection = nr_select(&layout->code, (job->request.ldpc.rv + 1) % versions);
+    layout->selection = nr_select(&layout->code, (job->ldpc.work.job->ldpc.rv + 1) % versions);
 }
 
-static void begin(struct job *job, struct job_services *services)
+void ldpc_job_begin(struct job *job, const struct phyd_job *request, struct job_services *services)
 {
-    ldpc_work_init(&job->ldpc.work, &job->request, job->arena, services->default_iterations);
+    ldpc_work_init(&job->ldpc.work, request, job->arena, services->default_iterations);
     if (job->has_injected_fault)
         inject_fault(job);
     job->ldpc.harq = NULL;
     job->ldpc.deep_bits = 0;
     job->parts = job->ldpc.work.layout.blocks;
     if (!services->harq) {
-        if (names_harq_id(&job->request))
+        if (names_harq_id(request))
             job->ldpc.work.kept = services->lent_blocks;
         else if (job->ldpc.work.wants_deep)
             job->ldpc.work.borrowed = services->lent_blocks;
-    } else if (!names_harq_id(&job->request)) {
+    } else if (!names_harq_id(request)) {
         if (job->ldpc.work.wants_deep && services->deep_limit_bits)
             borrow_pages(job, services->harq);
     } else if (!take_harq_entry(job, services->harq)) {
         job->completion.status = PHYD_OUT_OF_RESOURCES;
         job->parts = 0;
     }
+}
+
+static void begin(struct job *job, struct job_services *services)
+{
+    ldpc_job_begin(job, &job->request, services);
 }
 
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
@@ -191,17 +198,23 @@ static bool begin_deep(struct job *job, struct job_services *services)
     return true;
 }
 
-static void abandon(struct job *job, struct job_services *services)
+void ldpc_job_abandon(struct job *job, const struct phyd_job *request,
+                      struct job_services *services)
 {
     if (job->parts && job->ldpc.harq)
         harq_store_drop(services->harq, job->ldpc.harq);
-    else if (names_harq_id(&job->request))
-        harq_store_forget(services->harq, key_of(job));
+    else if (names_harq_id(request))
+        harq_store_forget(services->harq, key_of(job, request));
+}
+
+static void abandon(struct job *job, struct job_services *services)
+{
+    ldpc_job_abandon(job, &job->request, services);
 }
 
 static void harq_release_begin(struct job *job, struct job_services *services)
 {
-    harq_store_forget(services->harq, key_of(job));
+    harq_store_forget(services->harq, key_of(job, &job->request));
     job->completion.status = PHYD_OK;
     job->parts = 0;
 }

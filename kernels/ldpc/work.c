@@ -53,6 +53,7 @@ void ldpc_work_init(struct ldpc_work *work, const struct phyd_job *job, uint8_t 
 {
     work->job = job;
     work->arena = arena;
+    work->input = arena ? arena + job->input.offset : NULL;
     work->kept = NULL;
     work->borrowed = NULL;
     work->wants_deep = ldpc_wants_deep(job);
@@ -75,7 +76,7 @@ struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsi
     struct bit_range input = uncoded_range(work, block);
     bool attaches = ends_with_transport_crc(work, block) && !has_flag(work, PHYD_LDPC_WITH_CRC);
     return (struct ldpc_encode_task){.block = block_of(work, block),
-                                     .input = work->arena + job->input.offset,
+                                     .input = work->input,
                                      .output = work->arena + job->output.offset,
                                      .input_first_bit = input.first,
                                      .transport_bytes = attaches ? job->ldpc.tbs / 8 : 0,
@@ -94,7 +95,7 @@ static struct ldpc_decode_task fast_task(const struct ldpc_work *work, unsigned 
 
     return (struct ldpc_decode_task){
         .block = sent,
-        .llrs = work->arena + job->input.offset + sent.first_coded_bit * llr_bytes,
+        .llrs = work->input + sent.first_coded_bit * llr_bytes,
         .soft_in = work->kept ? page : optional_span(work, job->ldpc.soft_in),
         .soft = page,
         .soft_out = optional_span(work, job->ldpc.soft_out),
@@ -196,4 +197,10 @@ void ldpc_work_cancel_deep(struct ldpc_work *work)
         if (is_deep_block(work, block))
             work->results[block].outcome = LDPC_FAILED;
     work->block_flags &= ~LDPC_DEEP;
+}
+
+void ldpc_work_rewind(struct ldpc_work *work)
+{
+    work->block_flags &= ~LDPC_DEEP;
+    memset(work->results, 0, work->layout.blocks * sizeof *work->results);
 }

@@ -20,6 +20,7 @@ enum {
 struct ldpc_work {
     const struct phyd_job *job;
     uint8_t *arena;
+    const uint8_t *input; /* in the arena, unless the caller changes it after init */
     struct ldpc_layout layout;
     /* One a block, set by the caller after init; or NULL. A job with no HARQ has no `kept`, and
      * needs `borrowed` for a deep pass, of which only the pages are used. */
@@ -60,6 +61,9 @@ unsigned ldpc_work_begin_deep(struct ldpc_work *work);
 
 /* Undoes that, if none of the parts has been started. */
 void ldpc_work_cancel_deep(struct ldpc_work *work);
+
+/* Back to before the first pass. The caller restores the soft bits that earlier rounds left. */
+void ldpc_work_rewind(struct ldpc_work *work);
 
 /* With every result in: writes the shared output bytes and block_results, checks the transport
  * block's CRC, updates `kept`, and sets the completion's status, LDPC result and deep flags. A part

@@ -112,3 +112,17 @@ unsigned signal_cpu_run(struct signal_cpu *cpu, const struct signal_task *task,
     return path_for(cpu, points)
         ->run(task, points ? plan_for(cpu, points) : NULL, rows, cpu->memory);
 }
+
+void signal_cpu_transform(struct signal_cpu *cpu, struct sample *samples, unsigned points,
+                          bool inverse)
+{
+    struct signal_task task = {.layout = {.kind = PHYD_FFT,
+                                          .input_format = PHYD_CF32,
+                                          .output_format = PHYD_CF32,
+                                          .inverse = inverse,
+                                          .scale = 1 / sqrtf((float)points),
+                                          .points = points},
+                               .input = samples,
+                               .output = samples};
+    signal_cpu_run(cpu, &task, (struct row_range){0, 1});
+}

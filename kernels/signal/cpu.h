@@ -25,4 +25,8 @@ void signal_cpu_destroy(struct signal_cpu *cpu);
 unsigned signal_cpu_run(struct signal_cpu *cpu, const struct signal_task *task,
                         struct row_range rows);
 
+/* A unitary transform of one array, in place. */
+void signal_cpu_transform(struct signal_cpu *cpu, struct sample *samples, unsigned points,
+                          bool inverse);
+
 #endif

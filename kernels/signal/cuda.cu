@@ -123,12 +123,13 @@ unsigned signal_cuda_slices(const signal_layout *layout, bool may_be_long)
 row_range signal_cuda_rows(const signal_task *task, unsigned slice, bool may_be_long)
 {
     if (unsigned slices = long_slices(task->layout, may_be_long))
-        return signal_rows(task, slice, slices);
+        return row_range_of(task->layout.rows, slice, slices);
     unsigned slices = even_slices(task->layout);
     if (!is_tapered(task->layout, slices))
-        return signal_rows(task, slice, slices);
-    row_range before = signal_rows(task, slice ? 2 * slice - 1 : 0, 2 * slices);
-    row_range after = signal_rows(task, min_unsigned(2 * slice, 2 * slices - 1), 2 * slices);
+        return row_range_of(task->layout.rows, slice, slices);
+    row_range before = row_range_of(task->layout.rows, slice ? 2 * slice - 1 : 0, 2 * slices);
+    row_range after =
+        row_range_of(task->layout.rows, min_unsigned(2 * slice, 2 * slices - 1), 2 * slices);
     return {before.first, after.first + after.count - before.first};
 }
 

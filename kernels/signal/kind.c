@@ -92,7 +92,8 @@ static void begin(struct job *job, struct job_services *services)
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     const struct signal_task *task = &job->signal.task;
-    unsigned clipped = signal_cpu_run(workspace->signal, task, signal_rows(task, part, job->parts));
+    unsigned clipped =
+        signal_cpu_run(workspace->signal, task, row_range_of(task->layout.rows, part, job->parts));
     __atomic_add_fetch(&job->completion.signal.clipped_samples, clipped, __ATOMIC_RELAXED);
 }
 

@@ -14,6 +14,7 @@
 #define ofdm_demodulate ISA_SYMBOL(ofdm_demodulate)
 #define ofdm_modulate ISA_SYMBOL(ofdm_modulate)
 #define planes_read ISA_SYMBOL(planes_read)
+#define planes_read_grid ISA_SYMBOL(planes_read_grid)
 #define planes_write ISA_SYMBOL(planes_write)
 
 #endif

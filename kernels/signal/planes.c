@@ -2,9 +2,6 @@
  * vectorises. */
 #include "kernels/signal/planes.h"
 
-/* Added to a float under 2^22, it leaves the nearest whole number in the low bits, ties to even. */
-#define ROUNDER 0x1.8p23F
-
 void planes_read(struct planes to, const void *array, unsigned format, size_t first, size_t count)
 {
     size_t n = 0;
@@ -26,7 +23,8 @@ void planes_read(struct planes to, const void *array, unsigned format, size_t fi
 /* The rounded values, less INT16_MIN. Any that int16 can't hold has a bit set above the low 16. */
 static vector_u32 above_least(vector_f32 values)
 {
-    return (vector_u32)(values + ROUNDER) - (vector_u32)((vector_f32){0} + (ROUNDER + INT16_MIN));
+    return (vector_u32)(values + VECTOR_ROUNDER) -
+           (vector_u32)((vector_f32){0} + (VECTOR_ROUNDER + INT16_MIN));
 }
 
 /* Returns how many it has written, or 0 if they must be written again since one clips. */

@@ -5,6 +5,7 @@
 #include "kernels/cpu/vector.h"
 #include "kernels/signal/names.h"
 #include "kernels/signal/sample.h"
+#include "proto/grid_layout.h"
 
 enum {
     VECTOR_SAMPLES = VECTOR_BYTES / sizeof(float)
@@ -26,14 +27,14 @@ static inline struct planes planes_from(struct planes planes, size_t first)
 
 static inline struct vector_sample planes_load(struct planes planes, size_t first)
 {
-    return (struct vector_sample){(vector_f32)vector_load_u64(planes.i + first),
-                                  (vector_f32)vector_load_u64(planes.q + first)};
+    return (struct vector_sample){vector_load_f32(planes.i + first),
+                                  vector_load_f32(planes.q + first)};
 }
 
 static inline void planes_store(struct planes planes, size_t first, struct vector_sample value)
 {
-    vector_store_u64(planes.i + first, (vector_u64)value.i);
-    vector_store_u64(planes.q + first, (vector_u64)value.q);
+    vector_store_f32(planes.i + first, value.i);
+    vector_store_f32(planes.q + first, value.q);
 }
 
 static inline void planes_copy(struct planes to, struct planes from, size_t count)
@@ -73,6 +74,52 @@ static inline struct vector_sample vector_times(struct vector_sample a, struct s
 {
     return (struct vector_sample){a.i * b.i - a.q * b.q, a.i * b.q + a.q * b.i};
 }
+
+static inline struct vector_sample vector_sample_of(struct sample value)
+{
+    return (struct vector_sample){vector_of_f32(value.i), vector_of_f32(value.q)};
+}
+
+static inline struct vector_sample vector_scaled(struct vector_sample a, float scale)
+{
+    return (struct vector_sample){a.i * scale, a.q * scale};
+}
+
+static inline struct vector_sample vector_conjugate(struct vector_sample a)
+{
+    return (struct vector_sample){a.i, -a.q};
+}
+
+static inline vector_f32 vector_power(struct vector_sample a)
+{
+    return a.i * a.i + a.q * a.q;
+}
+
+/* Adds a b. */
+static inline void vector_accumulate(struct vector_sample *sum, struct vector_sample a,
+                                     struct vector_sample b)
+{
+    sum->i = sum->i + a.i * b.i - a.q * b.q;
+    sum->q = sum->q + a.i * b.q + a.q * b.i;
+}
+
+/* Zero where a sample is larger, or is not a number. */
+static inline struct vector_sample vector_within(struct vector_sample a, float limit)
+{
+    vector_i32 is_within = vector_abs_f32(a.i) + vector_abs_f32(a.q) < limit;
+    return (struct vector_sample){(vector_f32)((vector_i32)a.i & is_within),
+                                  (vector_f32)((vector_i32)a.q & is_within)};
+}
+
+static inline struct sample sample_total(struct vector_sample a)
+{
+    return sample_of(vector_total(a.i), vector_total(a.q));
+}
+
+/* A receiver's input: so many subcarriers of one symbol, and then zeros to the end of a vector. A
+ * sample that is infinite or not a number reads as zero. */
+void planes_read_grid(struct planes to, const uint8_t *samples, const struct grid_layout *grid,
+                      unsigned antenna, unsigned symbol, unsigned first, unsigned count);
 
 /* These two touch exactly `count` samples of each side. `format` is the array's. */
 void planes_read(struct planes to, const void *array, unsigned format, size_t first, size_t count);

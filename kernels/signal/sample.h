@@ -34,6 +34,27 @@ HOST_DEVICE_INLINE struct sample sample_conjugate(struct sample a)
     return sample_of(a.i, -a.q);
 }
 
+HOST_DEVICE_INLINE struct sample sample_sum(struct sample a, struct sample b)
+{
+    return sample_of(a.i + b.i, a.q + b.q);
+}
+
+HOST_DEVICE_INLINE struct sample sample_difference(struct sample a, struct sample b)
+{
+    return sample_of(a.i - b.i, a.q - b.q);
+}
+
+HOST_DEVICE_INLINE float sample_power(struct sample a)
+{
+    return a.i * a.i + a.q * a.q;
+}
+
+/* exp(i angle) */
+HOST_DEVICE_INLINE struct sample sample_turned(float angle)
+{
+    return sample_of(cosf(angle), sinf(angle));
+}
+
 HOST_DEVICE_INLINE struct sample sample_product(struct sample a, struct sample b)
 {
     return sample_of(a.i * b.i - a.q * b.q, a.i * b.q + a.q * b.i);

@@ -26,10 +26,8 @@ struct row_range {
 void signal_task_init(struct signal_task *task, const struct phyd_job *job, uint8_t *arena);
 
 /* One of `parts` ranges that cover the rows and differ in size by at most one. */
-static inline struct row_range signal_rows(const struct signal_task *task, unsigned part,
-                                           unsigned parts)
+static inline struct row_range row_range_of(uint64_t rows, unsigned part, unsigned parts)
 {
-    uint64_t rows = task->layout.rows;
     struct row_range range = {(uint32_t)(rows * part / parts), 0};
     range.count = (uint32_t)(rows * (part + 1) / parts) - range.first;
     return range;

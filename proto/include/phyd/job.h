@@ -4,6 +4,7 @@
 #define PHYD_JOB_H
 
 #include <phyd/channel.h>
+#include <phyd/pusch.h>
 #include <phyd/signal.h>
 #include <phyd/span.h>
 #include <stdint.h>
@@ -27,6 +28,7 @@ enum phyd_kind {
     PHYD_CANCEL = 12,          /* stop this queue's earlier jobs that have cancel.cookie */
     PHYD_CONVOLVE = 13,
     PHYD_WAVE = 14,
+    PHYD_PUSCH = 15,
 };
 
 enum phyd_class {
@@ -146,6 +148,7 @@ struct phyd_job {
         struct phyd_cancel cancel;
         struct phyd_convolve convolve;
         struct phyd_wave wave;
+        struct phyd_pusch pusch;
         uint8_t parameters[120];
     };
 };
@@ -158,7 +161,7 @@ enum phyd_status {
     PHYD_INVALID = 4,          /* see phyd_completion.field */
     PHYD_EXPIRED = 5,          /* the deadline passed before the job started */
     PHYD_CANCELLED = 6,        /* by PHYD_CANCEL, or as the daemon is stopping */
-    PHYD_OUT_OF_RESOURCES = 7, /* the quota for HARQ or for weights is used up */
+    PHYD_OUT_OF_RESOURCES = 7, /* the memory for HARQ, weights or PUSCH is used up */
     PHYD_DEVICE_FAULT = 8,
     PHYD_DISCONNECTED = 9,
 };
@@ -229,6 +232,38 @@ enum phyd_field {
     PHYD_FIELD_WAVE_FIELD = 110,
     PHYD_FIELD_SOURCE = 111,
     PHYD_FIELD_RECEIVERS = 112,
+    PHYD_FIELD_PUSCH_FLAGS = 128,
+    PHYD_FIELD_PTRS = 129,
+    PHYD_FIELD_GRID_FORMAT = 130,
+    PHYD_FIELD_GRID_ANTENNAS = 131,
+    PHYD_FIELD_GRID_POINTS = 132,
+    PHYD_FIELD_ANTENNA_STRIDE = 133,
+    PHYD_FIELD_SYMBOL_STRIDE = 134,
+    PHYD_FIELD_PUSCH_SLOT = 135,
+    PHYD_FIELD_CARRIER_PRBS = 136,
+    PHYD_FIELD_RB_START = 137,
+    PHYD_FIELD_RB_COUNT = 138,
+    PHYD_FIELD_HOP_RB_START = 139,
+    PHYD_FIELD_PUSCH_SYMBOLS = 140,
+    PHYD_FIELD_DMRS_SYMBOL_MASK = 141,
+    PHYD_FIELD_DMRS_TYPE = 142,
+    PHYD_FIELD_CDM_GROUPS = 143,
+    PHYD_FIELD_DMRS_PORTS = 144,
+    PHYD_FIELD_N_SCID = 145,
+    PHYD_FIELD_N_ID = 146,
+    PHYD_FIELD_PUSCH_IDENTITY = 147,
+    PHYD_FIELD_PUSCH_QM = 148,
+    PHYD_FIELD_PUSCH_LAYERS = 149,
+    PHYD_FIELD_PUSCH_TBS = 150,
+    PHYD_FIELD_TBS_LBRM = 151,
+    PHYD_FIELD_ALPHA = 152,
+    PHYD_FIELD_BETA_ACK = 153,
+    PHYD_FIELD_BETA_CSI1 = 154,
+    PHYD_FIELD_BETA_CSI2 = 155,
+    PHYD_FIELD_ACK_LEN = 156,
+    PHYD_FIELD_CSI1_LEN = 157,
+    PHYD_FIELD_CSI2_LEN = 158,
+    PHYD_FIELD_UCI = 159,
 };
 
 enum phyd_backend {
@@ -290,6 +325,7 @@ struct phyd_completion {
         struct phyd_ldpc_result ldpc;
         struct phyd_signal_result signal;
         struct phyd_cancel_result cancel;
+        struct phyd_pusch_result pusch;
         uint8_t result[64];
     };
 };
@@ -313,10 +349,14 @@ struct phyd_sizes {
     uint64_t input_bytes;
     uint64_t output_bytes;
     uint32_t blocks;        /* LDPC: code blocks, C */
-    uint32_t soft_bytes;    /* LDPC code-block decode: what soft_out must hold */
+    uint32_t soft_bytes;    /* LDPC code-block decode: what soft_out must hold; PUSCH: `uci` */
     uint64_t filter_bytes;  /* convolve: what `filter` must hold */
     uint64_t scratch_bytes; /* convolve: what `scratch` must hold; 0 for a short filter */
-    uint64_t reserved[3];
+    uint32_t coded_bits;    /* PUSCH: G of the transport block, without the UCI */
+    uint32_t ack_llrs;      /* PUSCH: the three parts of `uci` */
+    uint32_t csi1_llrs;
+    uint32_t csi2_llrs;
+    uint64_t reserved[1];
 };
 
 /* Checks a job's parameters, ignoring its spans, and fills `sizes` if they are valid. */

@@ -4,10 +4,13 @@
 
 #include <stdint.h>
 
-/* I then Q. A sample's value is the same number in both; an int16 weight is Q15. */
+/* I then Q. A sample's value is the same number in all; an int16 weight is Q15. */
 enum phyd_sample_format {
     PHYD_CS16 = 0,
     PHYD_CF32 = 1,
+    /* These two are only for the input of a receiver. */
+    PHYD_CBF16 = 2, /* bfloat16 */
+    PHYD_BFP9 = 3,  /* O-RAN block floating point: for each PRB an exponent, and 24 of 9 bits */
 };
 
 /* What a transform of N points is multiplied by. */

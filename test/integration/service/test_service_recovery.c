@@ -24,7 +24,7 @@ static uint8_t *nowhere;
 static bool start_wildly(struct backend *backend, struct job *job)
 {
     if (job->request.cookie == FATAL_COOKIE)
-        job->ldpc.work.arena = nowhere;
+        job->ldpc.work.input = job->ldpc.work.arena = nowhere;
     return usual_ops->start(backend, job);
 }
 

@@ -1,0 +1,61 @@
+#include <sys/mman.h>
+
+#include "kernels/pusch/dmrs.h"
+#include "kernels/pusch/stages.h"
+
+struct pusch_cpu {
+    const struct pusch_path *path;
+    struct signal_cpu *signal;
+    struct pusch_memory memory;
+};
+
+struct pusch_cpu *pusch_cpu_create(enum isa isa, struct signal_cpu *signal)
+{
+    static const struct pusch_path *const paths[ISAS + 1] = {[ISA_MODEL] = &pusch_path_portable,
+                                                             ISA_TABLE(pusch_path)};
+    struct pusch_cpu *cpu =
+        mmap(NULL, sizeof *cpu, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (cpu == MAP_FAILED)
+        return NULL;
+    madvise(cpu, sizeof *cpu, MADV_NOHUGEPAGE);
+    cpu->path = paths[isa_choose(isa)];
+    cpu->signal = signal;
+    return cpu;
+}
+
+void pusch_cpu_destroy(struct pusch_cpu *cpu)
+{
+    if (cpu)
+        munmap(cpu, sizeof *cpu);
+}
+
+void pusch_cpu_prepare(void)
+{
+    pusch_basis_prepare();
+    pusch_gold_bits(0, 0, 0, NULL);
+}
+
+void pusch_cpu_demodulate(struct pusch_cpu *cpu, const struct pusch_task *task,
+                          struct row_range symbols)
+{
+    struct phyd_job job = pusch_demodulation(task->pusch);
+    struct signal_task ofdm;
+    signal_task_init(&ofdm, &job, (uint8_t *)task->input);
+    ofdm.output = (void *)task->samples;
+    ofdm.layout.input_samples =
+        task->layout.input.antenna_stride / sample_bytes(ofdm.layout.input_format);
+    symbols.first += task->pusch->start_symbol;
+    signal_cpu_run(cpu->signal, &ofdm, symbols);
+}
+
+void pusch_cpu_estimate(struct pusch_cpu *cpu, const struct pusch_task *task,
+                        struct pusch_guess guess)
+{
+    cpu->path->estimate(task, guess, &cpu->memory);
+}
+
+void pusch_cpu_equalise(struct pusch_cpu *cpu, const struct pusch_task *task,
+                        struct row_range windows)
+{
+    cpu->path->equalise(task, windows, &cpu->memory, cpu->signal);
+}

@@ -1,0 +1,247 @@
+/* The PUSCH kind: the front end's stages, and then an LDPC decode of the LLRs that they leave in
+ * the job's room. struct job_kind has each function's contract. */
+#include <string.h>
+
+#include "kernels/ldpc/arithmetic.h"
+#include "kernels/ldpc/job.h"
+#include "kernels/pusch/uci.h"
+
+enum {
+    /* Resource elements times antennas: enough work to be worth a worker's while. */
+    PART_SAMPLES = 16 << 10,
+    /* The whole turns between two DM-RS positions that a retry allows for, either way. */
+    MOST_ALIAS = 2,
+};
+
+static struct job_place place_of(const struct phyd_job *request)
+{
+    struct phyd_job decode = pusch_decode_of(request);
+    return ldpc_decode_kind.place(&decode);
+}
+
+static struct harq_subject harq_subject(const struct phyd_job *request)
+{
+    struct pusch_layout layout;
+    pusch_layout_of(request, &layout);
+    return ldpc_decode_kind.harq_subject(&layout.decode);
+}
+
+static size_t earlier_bytes(const struct pusch_layout *layout)
+{
+    const struct phyd_job *decode = &layout->decode;
+    bool continues = ldpc_decode_kind.place(decode).step == JOB_CONTINUES;
+    return continues && layout->blocks == 1 && ldpc_wants_deep(decode) ? sizeof(struct ldpc_soft)
+                                                                       : 0;
+}
+
+size_t pusch_room_bytes(const struct phyd_job *request)
+{
+    struct pusch_task task;
+    size_t bytes = pusch_task_init(&task, request, NULL);
+    return bytes + earlier_bytes(&task.layout);
+}
+
+/* Stages */
+
+static unsigned all_windows(const struct pusch_task *task)
+{
+    return task->layout.hops * task->windows;
+}
+
+/* 0 if the job lacks the stage. */
+static unsigned parts_of(const struct pusch_task *task, enum pusch_stage stage)
+{
+    const struct phyd_pusch *pusch = task->pusch;
+    unsigned antennas = task->grid.antennas;
+    switch (stage) {
+    case PUSCH_DEMODULATE:
+        if (!(pusch->flags & PHYD_PUSCH_TIME_SAMPLES))
+            return 0;
+        return min_unsigned(divide_up(pusch->symbols * antennas * pusch->grid.points, PART_SAMPLES),
+                            pusch->symbols);
+    case PUSCH_EQUALISE:
+        if (pusch_is_precoded(pusch))
+            return 1;
+        return min_unsigned(divide_up(task->layout.elements * antennas, PART_SAMPLES),
+                            all_windows(task));
+    case PUSCH_SEPARATE:
+        return pusch_has_uci(pusch);
+    case PUSCH_DECODE:
+        return task->layout.blocks;
+    default:
+        return 1;
+    }
+}
+
+static void enter(struct job *job, enum pusch_stage stage)
+{
+    while (!(job->parts = parts_of(&job->pusch.task, stage)))
+        stage++;
+    job->pusch.stage = stage;
+}
+
+static void abandon(struct job *job, struct job_services *services)
+{
+    struct phyd_job decode = pusch_decode_of(&job->request);
+    ldpc_job_abandon(job, &decode, services);
+    room_release(&job->room);
+}
+
+static void begin(struct job *job, struct job_services *services)
+{
+    struct pusch_job *self = &job->pusch;
+    struct pusch_task *task = &self->task;
+    size_t bytes = pusch_task_init(task, &job->request, job->arena);
+    size_t extra = earlier_bytes(&task->layout);
+    if (!workspace_take(services->rooms, &job->room, bytes + extra)) {
+        job->completion.status = PHYD_OUT_OF_RESOURCES;
+        abandon(job, services);
+        return;
+    }
+    ldpc_job_begin(job, &task->layout.decode, services);
+    if (!job->parts) {
+        room_release(&job->room);
+        return;
+    }
+    pusch_task_place(task, job->room.memory);
+    job->ldpc.work.input = (const uint8_t *)task->llrs;
+    self->earlier = extra ? (struct ldpc_soft *)(job->room.memory + bytes) : NULL;
+    self->is_small = task->layout.blocks == 1 && parts_of(task, PUSCH_EQUALISE) == 1;
+    self->was_retried = false;
+    enter(job, PUSCH_DEMODULATE);
+}
+
+static void separate(const struct pusch_task *task)
+{
+    uci_separate(task->pusch, &task->layout, task->mixed, task->llrs, task->uci);
+}
+
+/* All that follows the estimate, up to the decoder. */
+static void make_llrs(const struct pusch_task *task, struct cpu_workspace *workspace)
+{
+    pusch_cpu_equalise(workspace->pusch, task, (struct row_range){0, all_windows(task)});
+    if (pusch_has_uci(task->pusch))
+        separate(task);
+}
+
+/* Retries. Each decodes as if it were the first attempt, so the job ends exactly as a decode of its
+ * last LLRs would. */
+
+static void copy_soft(struct ldpc_soft *to, const struct ldpc_soft *from, unsigned count)
+{
+    memcpy(to->bits, from->bits, count * sizeof *to->bits);
+    to->halvings = from->halvings;
+}
+
+static bool decode_again(struct job *job, struct cpu_workspace *workspace)
+{
+    struct ldpc_work *work = &job->ldpc.work;
+    make_llrs(&job->pusch.task, workspace);
+    if (job->pusch.earlier)
+        copy_soft((struct ldpc_soft *)work->kept->page, job->pusch.earlier, work->kept->soft_count);
+    ldpc_work_rewind(work);
+    ldpc_work_run_part(work, 0, workspace->ldpc);
+    if (ldpc_work_deep_bits(work) && ldpc_work_begin_deep(work))
+        ldpc_work_run_part(work, 0, workspace->ldpc);
+    return work->results[0].outcome == LDPC_PASSED;
+}
+
+static void retry(struct job *job, struct cpu_workspace *workspace)
+{
+    const struct pusch_task *task = &job->pusch.task;
+    const struct pusch_estimate *estimate = task->estimate;
+    struct pusch_guess best = {0};
+    float near_delay = estimate->delay;
+    bool heard_near = estimate->heard, is_spoilt = false;
+
+    pusch_cpu_estimate(workspace->pusch, task, (struct pusch_guess){.looks_far = true});
+    best.looks_far =
+        estimate->heard &&
+        fabsf(estimate->delay - near_delay) * (float)task->window_prbs * NR_PRB_SUBCARRIERS > 1;
+    job->pusch.was_retried = true;
+    if (best.looks_far && decode_again(job, workspace))
+        return;
+    for (int n = 2; (heard_near || best.looks_far) && estimate->has_turn && n < 2 * MOST_ALIAS + 2;
+         n++) {
+        pusch_cpu_estimate(workspace->pusch, task,
+                           (struct pusch_guess){best.looks_far, n % 2 ? -n / 2 : n / 2});
+        if (decode_again(job, workspace))
+            return;
+        is_spoilt = true;
+    }
+    /* The next round is to be combined with the likeliest LLRs. */
+    pusch_cpu_estimate(workspace->pusch, task, best);
+    if (is_spoilt)
+        decode_again(job, workspace);
+    else
+        make_llrs(task, workspace);
+    job->pusch.was_retried = best.looks_far;
+}
+
+static void decode(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    struct ldpc_work *work = &job->ldpc.work;
+    if (job->pusch.earlier && !job->second_pass)
+        copy_soft(job->pusch.earlier, (struct ldpc_soft *)work->kept->page, work->kept->soft_count);
+    ldpc_work_run_part(work, part, workspace->ldpc);
+    if (job->second_pass && work->layout.blocks == 1 && work->results[0].outcome != LDPC_PASSED)
+        retry(job, workspace);
+}
+
+static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    const struct pusch_task *task = &job->pusch.task;
+    switch (job->pusch.stage) {
+    case PUSCH_DEMODULATE:
+        pusch_cpu_demodulate(workspace->pusch, task,
+                             row_range_of(task->pusch->symbols, part, job->parts));
+        break;
+    case PUSCH_ESTIMATE:
+        pusch_cpu_estimate(workspace->pusch, task, (struct pusch_guess){0});
+        if (job->pusch.is_small) {
+            make_llrs(task, workspace);
+            job->pusch.stage = PUSCH_DECODE;
+            decode(job, 0, workspace);
+        }
+        break;
+    case PUSCH_EQUALISE:
+        pusch_cpu_equalise(workspace->pusch, task,
+                           row_range_of(all_windows(task), part, job->parts));
+        break;
+    case PUSCH_SEPARATE:
+        separate(task);
+        break;
+    case PUSCH_DECODE:
+        decode(job, part, workspace);
+    }
+}
+
+static bool next_pass(struct job *job, struct job_services *services)
+{
+    if (job->pusch.stage == PUSCH_DECODE)
+        return ldpc_decode_kind.next_pass(job, services);
+    enter(job, job->pusch.stage + 1);
+    return true;
+}
+
+static void end(struct job *job, struct job_services *services)
+{
+    struct phyd_pusch_result *result = &job->completion.pusch;
+    ldpc_decode_kind.end(job, services);
+    pusch_task_report(&job->pusch.task, result);
+    if (!job->pusch.task.estimate->heard && job->completion.status != PHYD_OK)
+        result->flags |= PHYD_PUSCH_DTX;
+    if (job->pusch.was_retried)
+        result->flags |= PHYD_PUSCH_RETRIED;
+    room_release(&job->room);
+}
+
+const struct job_kind pusch_kind = {.arithmetic_version = LDPC_ARITHMETIC_VERSION,
+                                    .varies_by_version = true,
+                                    .place = place_of,
+                                    .harq_subject = harq_subject,
+                                    .begin = begin,
+                                    .run_part = run_part,
+                                    .next_pass = next_pass,
+                                    .end = end,
+                                    .abandon = abandon};

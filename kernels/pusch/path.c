@@ -1,0 +1,13 @@
+#include "kernels/pusch/stages.h"
+
+static void estimate(const struct pusch_task *task, struct pusch_guess guess,
+                     struct pusch_memory *memory)
+{
+    float scale = pusch_read_pilots(task, memory->pilots);
+    pusch_find_delay(task, memory->pilots, scale, guess.looks_far);
+    pusch_analyse(task, memory->pilots, scale, guess.looks_far);
+    pusch_whiten(task, memory->pilots, scale);
+    pusch_smooth(task, guess.alias);
+}
+
+const struct pusch_path ISA_SYMBOL(pusch_path) = {estimate, pusch_equalise};

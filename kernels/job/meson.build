@@ -11,6 +11,7 @@ job_lib = static_library('job',
   '../emulator/kind.c',
   '../ldpc/kind.c',
   '../pusch/kind.c',
+  '../pusch/retry.c',
   '../pusch/transmit.c',
   '../signal/kind.c',
   dependencies: job_dependencies)

@@ -1,16 +1,12 @@
 /* The PUSCH kind: the front end's stages, and then an LDPC decode of the LLRs that they leave in
  * the job's room. struct job_kind has each function's contract. */
-#include <string.h>
-
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/job.h"
-#include "kernels/pusch/uci.h"
+#include "kernels/pusch/retry.h"
 
 enum {
     /* Resource elements times antennas: enough work to be worth a worker's while. */
     PART_SAMPLES = 16 << 10,
-    /* The whole turns between two DM-RS positions that a retry allows for, either way. */
-    MOST_ALIAS = 2,
 };
 
 static struct job_place place_of(const struct phyd_job *request)
@@ -43,11 +39,6 @@ size_t pusch_room_bytes(const struct phyd_job *request)
 
 /* Stages */
 
-static unsigned all_windows(const struct pusch_task *task)
-{
-    return task->layout.hops * task->windows;
-}
-
 /* 0 if the job lacks the stage. */
 static unsigned parts_of(const struct pusch_task *task, enum pusch_stage stage)
 {
@@ -63,7 +54,7 @@ static unsigned parts_of(const struct pusch_task *task, enum pusch_stage stage)
         if (pusch_is_precoded(pusch))
             return 1;
         return min_unsigned(divide_up(task->layout.elements * antennas, PART_SAMPLES),
-                            all_windows(task));
+                            pusch_all_windows(task));
     case PUSCH_SEPARATE:
         return pusch_has_uci(pusch);
     case PUSCH_DECODE:
@@ -111,81 +102,14 @@ static void begin(struct job *job, struct job_services *services)
     enter(job, PUSCH_DEMODULATE);
 }
 
-static void separate(const struct pusch_task *task)
-{
-    uci_separate(task->pusch, &task->layout, task->mixed, task->llrs, task->uci);
-}
-
-/* All that follows the estimate, up to the decoder. */
-static void make_llrs(const struct pusch_task *task, struct cpu_workspace *workspace)
-{
-    pusch_cpu_equalise(workspace->pusch, task, (struct row_range){0, all_windows(task)});
-    if (pusch_has_uci(task->pusch))
-        separate(task);
-}
-
-/* Retries. Each decodes as if it were the first attempt, so the job ends exactly as a decode of its
- * last LLRs would. */
-
-static void copy_soft(struct ldpc_soft *to, const struct ldpc_soft *from, unsigned count)
-{
-    memcpy(to->bits, from->bits, count * sizeof *to->bits);
-    to->halvings = from->halvings;
-}
-
-static bool decode_again(struct job *job, struct cpu_workspace *workspace)
-{
-    struct ldpc_work *work = &job->ldpc.work;
-    make_llrs(&job->pusch.task, workspace);
-    if (job->pusch.earlier)
-        copy_soft((struct ldpc_soft *)work->kept->page, job->pusch.earlier, work->kept->soft_count);
-    ldpc_work_rewind(work);
-    ldpc_work_run_part(work, 0, workspace->ldpc);
-    if (ldpc_work_deep_bits(work) && ldpc_work_begin_deep(work))
-        ldpc_work_run_part(work, 0, workspace->ldpc);
-    return work->results[0].outcome == LDPC_PASSED;
-}
-
-static void retry(struct job *job, struct cpu_workspace *workspace)
-{
-    const struct pusch_task *task = &job->pusch.task;
-    const struct pusch_estimate *estimate = task->estimate;
-    struct pusch_guess best = {0};
-    float near_delay = estimate->delay;
-    bool heard_near = estimate->heard, is_spoilt = false;
-
-    pusch_cpu_estimate(workspace->pusch, task, (struct pusch_guess){.looks_far = true});
-    best.looks_far =
-        estimate->heard &&
-        fabsf(estimate->delay - near_delay) * (float)task->window_prbs * NR_PRB_SUBCARRIERS > 1;
-    job->pusch.was_retried = true;
-    if (best.looks_far && decode_again(job, workspace))
-        return;
-    for (int n = 2; (heard_near || best.looks_far) && estimate->has_turn && n < 2 * MOST_ALIAS + 2;
-         n++) {
-        pusch_cpu_estimate(workspace->pusch, task,
-                           (struct pusch_guess){best.looks_far, n % 2 ? -n / 2 : n / 2});
-        if (decode_again(job, workspace))
-            return;
-        is_spoilt = true;
-    }
-    /* The next round is to be combined with the likeliest LLRs. */
-    pusch_cpu_estimate(workspace->pusch, task, best);
-    if (is_spoilt)
-        decode_again(job, workspace);
-    else
-        make_llrs(task, workspace);
-    job->pusch.was_retried = best.looks_far;
-}
-
 static void decode(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     struct ldpc_work *work = &job->ldpc.work;
-    if (job->pusch.earlier && !job->second_pass)
-        copy_soft(job->pusch.earlier, (struct ldpc_soft *)work->kept->page, work->kept->soft_count);
+    if (!job->second_pass)
+        pusch_save_earlier(job);
     ldpc_work_run_part(work, part, workspace->ldpc);
     if (job->second_pass && work->layout.blocks == 1 && work->results[0].outcome != LDPC_PASSED)
-        retry(job, workspace);
+        pusch_retry(job, workspace);
 }
 
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
@@ -199,17 +123,17 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
     case PUSCH_ESTIMATE:
         pusch_cpu_estimate(workspace->pusch, task, (struct pusch_guess){0});
         if (job->pusch.is_small) {
-            make_llrs(task, workspace);
+            pusch_make_llrs(task, workspace);
             job->pusch.stage = PUSCH_DECODE;
             decode(job, 0, workspace);
         }
         break;
     case PUSCH_EQUALISE:
         pusch_cpu_equalise(workspace->pusch, task,
-                           row_range_of(all_windows(task), part, job->parts));
+                           row_range_of(pusch_all_windows(task), part, job->parts));
         break;
     case PUSCH_SEPARATE:
-        separate(task);
+        pusch_separate(task);
         break;
     case PUSCH_DECODE:
         decode(job, part, workspace);

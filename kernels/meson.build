@@ -19,7 +19,7 @@ isa_builds += {'signal': fused_build + {'library': 'signal',
     'signal/path.c', 'signal/planes.c']}}
 isa_builds += {'pusch': fused_build + {'library': 'pusch',
   'sources': ['pusch/delay.c', 'pusch/demap.c', 'pusch/equalise.c', 'pusch/noise.c', 'pusch/path.c',
-    'pusch/pilots.c', 'pusch/smooth.c']}}
+    'pusch/pilots.c', 'pusch/reinforce.c', 'pusch/smooth.c']}}
 subdir('ldpc')
 
 isas = {'portable': []}

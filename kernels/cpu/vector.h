@@ -115,6 +115,9 @@ static inline vector_f32 vector_max_f32(vector_f32 a, vector_f32 b);
 /* `a`, negated in the lanes where `sign` is negative. */
 static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign);
 
+/* `a`, negated in each lane i where bit i of `bits` is set. */
+static inline vector_i16 vector_flip_lanes(vector_i16 a, uint32_t bits);
+
 /* a * factor / 2^VECTOR_FRACTION_BITS, rounded to nearest and halves up. `a` is 0 to 2^13 - 1. */
 static inline vector_i16 vector_scale(vector_i16 a, vector_i16 factor);
 

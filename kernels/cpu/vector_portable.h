@@ -46,6 +46,12 @@ static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign)
     return (a ^ negative) - negative;
 }
 
+static inline vector_i16 vector_flip_lanes(vector_i16 a, uint32_t bits)
+{
+    const vector_u16 to_sign = {32768, 16384, 8192, 4096, 2048, 1024, 512, 256};
+    return vector_flip(a, (vector_i16)(to_sign * (uint16_t)bits));
+}
+
 static inline vector_i16 vector_high_product(vector_i16 a, vector_i16 b)
 {
     vector_i16 result;

@@ -15,6 +15,11 @@ static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign)
     return (vector_i16)_mm512_mask_sub_epi16((__m512i)a, negative, (__m512i){0}, (__m512i)a);
 }
 
+static inline vector_i16 vector_flip_lanes(vector_i16 a, uint32_t bits)
+{
+    return (vector_i16)_mm512_mask_sub_epi16((__m512i)a, bits, (__m512i){0}, (__m512i)a);
+}
+
 static inline uint32_t vector_signs(vector_i16 a)
 {
     return _mm512_movepi16_mask((__m512i)a);
@@ -28,6 +33,13 @@ static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign)
 {
     /* The instruction would clear the lanes whose sign is zero. */
     return (vector_i16)_mm256_sign_epi16((__m256i)a, (__m256i)(sign | 1));
+}
+
+static inline vector_i16 vector_flip_lanes(vector_i16 a, uint32_t bits)
+{
+    const vector_u16 to_sign = {32768, 16384, 8192, 4096, 2048, 1024, 512, 256,
+                                128,   64,    32,   16,   8,    4,    2,   1};
+    return vector_flip(a, (vector_i16)(to_sign * (uint16_t)bits));
 }
 
 static inline uint32_t vector_signs(vector_i16 a)

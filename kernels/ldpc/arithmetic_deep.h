@@ -5,11 +5,13 @@
 
 #include "kernels/ldpc/arithmetic.h"
 
+/* A natural-log LLR of 1 is about so many of the pass's units. */
+#define LDPC_DEEP_UNIT 11.5F
+
 enum {
     LDPC_DEEP_ITERATIONS = 50,
 
-    /* The largest magnitude of a check's input and so of a message. A natural-log LLR of 1 is about
-     * 11.5 of these units. */
+    /* The largest magnitude of a check's input and so of a message. */
     LDPC_DEEP_LIMIT = 127,
     LDPC_DEEP_MAX_POSTERIOR = LDPC_DEEP_LIMIT + 30 * LDPC_DEEP_LIMIT,
 

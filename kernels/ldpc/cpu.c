@@ -35,10 +35,16 @@ static void model_combine(void *memory, const struct ldpc_decode_task *task)
     ldpc_model_decode(memory, &idle);
 }
 
+static void model_posteriors(const void *memory, unsigned count, int16_t *posteriors)
+{
+    memcpy(posteriors, ((const struct ldpc_model *)memory)->posteriors, count * sizeof *posteriors);
+}
+
 static const struct ldpc_path model_path = {.memory_bytes = sizeof(struct ldpc_model),
                                             .encode = model_encode,
                                             .decode = model_decode,
-                                            .combine = model_combine};
+                                            .combine = model_combine,
+                                            .posteriors = model_posteriors};
 
 static void *memory_of(struct ldpc_cpu *cpu)
 {
@@ -120,4 +126,9 @@ struct ldpc_result ldpc_cpu_trace(struct ldpc_cpu *cpu, const struct ldpc_decode
 void ldpc_cpu_combine(struct ldpc_cpu *cpu, const struct ldpc_decode_task *task)
 {
     cpu->path->combine(memory_of(cpu), task);
+}
+
+void ldpc_cpu_posteriors(struct ldpc_cpu *cpu, const struct nr_code *code, int16_t *posteriors)
+{
+    cpu->path->posteriors(cpu->memory, ldpc_core_bits(code), posteriors);
 }

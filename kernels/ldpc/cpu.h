@@ -29,4 +29,17 @@ struct ldpc_result ldpc_cpu_trace(struct ldpc_cpu *cpu, const struct ldpc_decode
 /* Writes the soft bits that the task would, and decodes nothing. */
 void ldpc_cpu_combine(struct ldpc_cpu *cpu, const struct ldpc_decode_task *task);
 
+/* The columns that more than one row has: the block, and the core's parity. */
+static inline unsigned ldpc_core_bits(const struct nr_code *code)
+{
+    return nr_block_bits(code) + NR_CORE_ROWS * code->lifting;
+}
+
+enum {
+    LDPC_MAX_CORE_BITS = NR_MAX_BLOCK_BITS + NR_CORE_ROWS * NR_MAX_LIFTING
+};
+
+/* Straight after a deep task that ran an iteration: what it believed of each of those bits. */
+void ldpc_cpu_posteriors(struct ldpc_cpu *cpu, const struct nr_code *code, int16_t *posteriors);
+
 #endif

@@ -7,6 +7,7 @@ struct pusch_cpu {
     const struct pusch_path *path;
     struct signal_cpu *signal;
     struct pusch_memory memory;
+    struct pusch_expected expected;
 };
 
 struct pusch_cpu *pusch_cpu_create(enum isa isa, struct signal_cpu *signal)
@@ -58,4 +59,11 @@ void pusch_cpu_equalise(struct pusch_cpu *cpu, const struct pusch_task *task,
                         struct row_range windows)
 {
     cpu->path->equalise(task, windows, &cpu->memory, cpu->signal);
+}
+
+const struct pusch_expected *pusch_cpu_expect(struct pusch_cpu *cpu, const struct pusch_task *task,
+                                              const struct ldpc_block *block, struct ldpc_cpu *ldpc)
+{
+    pusch_expect(task, block, ldpc, cpu->signal, &cpu->expected);
+    return &cpu->expected;
 }

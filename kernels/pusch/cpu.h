@@ -2,8 +2,7 @@
 #ifndef KERNELS_PUSCH_CPU_H
 #define KERNELS_PUSCH_CPU_H
 
-#include "kernels/pusch/task.h"
-#include "kernels/signal/cpu.h"
+#include "kernels/pusch/expect.h"
 
 /* One thread's working memory, which becomes resident as it is used. Running allocates nothing. */
 struct pusch_cpu;
@@ -24,5 +23,10 @@ void pusch_cpu_estimate(struct pusch_cpu *cpu, const struct pusch_task *task,
 /* The range is of the windows of all hops, and with transform precoding must be all of them. */
 void pusch_cpu_equalise(struct pusch_cpu *cpu, const struct pusch_task *task,
                         struct row_range windows);
+
+/* pusch_expect(), in this thread's memory. */
+const struct pusch_expected *pusch_cpu_expect(struct pusch_cpu *cpu, const struct pusch_task *task,
+                                              const struct ldpc_block *block,
+                                              struct ldpc_cpu *ldpc);
 
 #endif

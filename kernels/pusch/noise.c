@@ -3,7 +3,6 @@
  * differs, and the hop in turn takes white noise. */
 #include <float.h>
 
-#include "kernels/pusch/dmrs.h"
 #include "kernels/pusch/stages.h"
 
 /* Of the pilots' power: above the rounding of floats, and so the highest SNR, 55 dB. */
@@ -146,8 +145,7 @@ void pusch_whiten(const struct pusch_task *task, const struct pilot_row *pilots,
         whiten_hop(task, hop, pilots, scale);
     estimate->noise += NOISE_FLOOR * estimate->signal;
     double unit = 1 / ((double)scale * scale * task->layout.hops);
-    double signal = fmax(estimate->signal - estimate->noise, 0) * task->sets /
-                    (dmrs_boost(task->pusch) * task->layout.dmrs_length);
+    double signal = fmax(estimate->signal - estimate->noise, 0) * task->sets / estimate->boost;
     estimate->signal = (float)fmin(signal * unit, FLT_MAX);
     estimate->noise = (float)fmin(estimate->noise * unit, FLT_MAX);
 }

@@ -6,10 +6,6 @@ enum {
     MOST_SCALE_EXPONENT = 100
 };
 
-/* Normal deviates that noise passes once in 1000 slots, with the best of each search's delays. */
-#define NEAR_DEVIATES 3.9F
-#define FAR_DEVIATES 4.25F
-
 static ALWAYS_INLINE void add_pilots(struct pilot_row *restrict sum,
                                      const struct window_row *restrict received, unsigned shift,
                                      const struct pilot_row *restrict sent, unsigned dmrs_type,
@@ -83,6 +79,7 @@ float pusch_read_pilots(const struct pusch_task *task, struct pilot_row *pilots)
             }
         }
     }
+    task->estimate->boost = dmrs_boost(task->pusch) * layout->dmrs_length;
     return scale_for(pilots, pusch_rows(task));
 }
 
@@ -123,16 +120,14 @@ static float evidence_of(const struct term_row *terms, unsigned port, unsigned p
     return before > 1e-30F ? (float)(pilots - 1 - port) * logf(before / *energy_left) : 0;
 }
 
-/* What a sum of so many of those seldom passes, by Wilson and Hilferty's cube. */
-static float threshold_for(unsigned count, float deviates)
+/* A sum of so many of those as a normal deviate, by Wilson and Hilferty's cube root. */
+static float deviates_of(float sum, unsigned count)
 {
     float spread = 1 / (3 * sqrtf((float)count));
-    float root = 1 - spread * spread + deviates * spread;
-    return (float)count * root * root * root;
+    return (cbrtf(sum / (float)count) - 1) / spread + spread;
 }
 
-void pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, float scale,
-                   bool looks_far)
+float pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, float scale)
 {
     const struct pusch_basis *basis = task->basis;
     struct pilot_row unramp = {0};
@@ -154,6 +149,5 @@ void pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, floa
     /* Pilots in two windows count twice, which widens the spread of the sum. */
     float overlap = (float)(task->windows * task->window_prbs - task->pusch->rb_count) /
                     (float)(task->windows * task->window_prbs);
-    float deviates = (looks_far ? FAR_DEVIATES : NEAR_DEVIATES) * sqrtf(1 + 2 * overlap);
-    task->estimate->heard = evidence > threshold_for(rows * ports, deviates);
+    return deviates_of(evidence, rows * ports) / sqrtf(1 + 2 * overlap);
 }

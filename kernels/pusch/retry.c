@@ -8,7 +8,12 @@
 enum {
     /* The whole turns between two DM-RS positions that a retry allows for, either way. */
     MOST_ALIAS = 2,
+    /* Estimates from the decoder's soft output. Each gains about half as much as the last. */
+    REFINEMENTS = 4,
 };
+
+/* With less evidence of the DM-RS than this, no better estimate would help. */
+#define LEAST_EVIDENCE 2.2F
 
 void pusch_separate(const struct pusch_task *task)
 {
@@ -35,47 +40,93 @@ void pusch_save_earlier(struct job *job)
         copy_soft(job->pusch.earlier, (struct ldpc_soft *)work->kept->page, work->kept->soft_count);
 }
 
-static bool decode_again(struct job *job, struct cpu_workspace *workspace)
+struct retry {
+    struct job *job;
+    struct cpu_workspace *workspace;
+    struct pusch_guess best;
+    bool is_spoilt; /* the last decode was not the best guess's */
+};
+
+static void estimate_with(const struct retry *self, struct pusch_guess guess)
 {
-    struct ldpc_work *work = &job->ldpc.work;
-    pusch_make_llrs(&job->pusch.task, workspace);
-    if (job->pusch.earlier)
-        copy_soft((struct ldpc_soft *)work->kept->page, job->pusch.earlier, work->kept->soft_count);
+    pusch_cpu_estimate(self->workspace->pusch, &self->job->pusch.task, guess);
+}
+
+/* With the last estimate. Without the deep pass, a failure is not the job's result. */
+static bool decodes(struct retry *self, bool goes_deep)
+{
+    struct pusch_job *pusch = &self->job->pusch;
+    struct ldpc_work *work = &self->job->ldpc.work;
+    pusch_make_llrs(&pusch->task, self->workspace);
+    if (pusch->earlier)
+        copy_soft((struct ldpc_soft *)work->kept->page, pusch->earlier, work->kept->soft_count);
     ldpc_work_rewind(work);
-    ldpc_work_run_part(work, 0, workspace->ldpc);
-    if (ldpc_work_deep_bits(work) && ldpc_work_begin_deep(work))
-        ldpc_work_run_part(work, 0, workspace->ldpc);
+    ldpc_work_run_part(work, 0, self->workspace->ldpc);
+    if (goes_deep && ldpc_work_deep_bits(work) && ldpc_work_begin_deep(work))
+        ldpc_work_run_part(work, 0, self->workspace->ldpc);
+    self->is_spoilt = !goes_deep;
     return work->results[0].outcome == LDPC_PASSED;
 }
 
+/* From the decode that has just failed. */
+static void expect(struct retry *self)
+{
+    const struct pusch_task *task = &self->job->pusch.task;
+    const struct ldpc_work *work = &self->job->ldpc.work;
+    self->best.expected = NULL;
+    if (pusch_can_expect(task) && work->block_flags & LDPC_DEEP &&
+        task->estimate->evidence > LEAST_EVIDENCE) {
+        struct ldpc_block block = ldpc_work_decode_task(work, 0).block;
+        self->best.expected =
+            pusch_cpu_expect(self->workspace->pusch, task, &block, self->workspace->ldpc);
+    }
+}
+
+static bool decodes_at_far_delay(struct retry *self)
+{
+    const struct pusch_task *task = &self->job->pusch.task;
+    struct pusch_estimate near = *task->estimate;
+    estimate_with(self, (struct pusch_guess){.looks_far = true});
+    float turns =
+        fabsf(task->estimate->delay - near.delay) * (float)task->window_prbs * NR_PRB_SUBCARRIERS;
+    self->best.looks_far = task->estimate->heard && turns > 1;
+    if (self->best.looks_far)
+        return decodes(self, true);
+    *task->estimate = near; /* for its measurements: only a new estimate may be equalised */
+    return false;
+}
+
+static bool decodes_at_alias(struct retry *self)
+{
+    for (int n = 2; n < 2 * MOST_ALIAS + 2; n++) {
+        estimate_with(self,
+                      (struct pusch_guess){self->best.looks_far, .alias = n % 2 ? -n / 2 : n / 2});
+        if (decodes(self, false))
+            return true;
+    }
+    return false;
+}
+
+/* The likeliest LLRs come last, as the next round is combined with those. */
 void pusch_retry(struct job *job, struct cpu_workspace *workspace)
 {
-    const struct pusch_task *task = &job->pusch.task;
-    const struct pusch_estimate *estimate = task->estimate;
-    struct pusch_guess best = {0};
-    float near_delay = estimate->delay;
-    bool heard_near = estimate->heard, is_spoilt = false;
-
-    pusch_cpu_estimate(workspace->pusch, task, (struct pusch_guess){.looks_far = true});
-    best.looks_far =
-        estimate->heard &&
-        fabsf(estimate->delay - near_delay) * (float)task->window_prbs * NR_PRB_SUBCARRIERS > 1;
+    const struct pusch_estimate *estimate = job->pusch.task.estimate;
+    struct retry self = {job, workspace, .is_spoilt = false};
     job->pusch.was_retried = true;
-    if (best.looks_far && decode_again(job, workspace))
+    if (decodes_at_far_delay(&self))
         return;
-    for (int n = 2; (heard_near || best.looks_far) && estimate->has_turn && n < 2 * MOST_ALIAS + 2;
-         n++) {
-        pusch_cpu_estimate(workspace->pusch, task,
-                           (struct pusch_guess){best.looks_far, n % 2 ? -n / 2 : n / 2});
-        if (decode_again(job, workspace))
-            return;
-        is_spoilt = true;
+    expect(&self);
+    if (estimate->heard && estimate->has_turn && decodes_at_alias(&self))
+        return;
+    job->pusch.was_retried = self.best.looks_far || self.best.expected;
+    if (self.is_spoilt && !self.best.expected) {
+        estimate_with(&self, self.best);
+        decodes(&self, true);
     }
-    /* The next round is to be combined with the likeliest LLRs. */
-    pusch_cpu_estimate(workspace->pusch, task, best);
-    if (is_spoilt)
-        decode_again(job, workspace);
-    else
-        pusch_make_llrs(task, workspace);
-    job->pusch.was_retried = best.looks_far;
+    for (unsigned round = 0; round < REFINEMENTS && self.best.expected; round++) {
+        estimate_with(&self, self.best);
+        if (decodes(&self, true))
+            return;
+        expect(&self);
+    }
 }

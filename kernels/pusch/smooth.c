@@ -2,13 +2,18 @@
  * first, and what change is left becomes a polynomial in time. Each term is then weighed by how far
  * it stands above the noise in this very slot, so the estimate is as smooth as the channel lets it
  * be. Terms arrive whitened: their noise has unit power. */
-#include "kernels/pusch/dmrs.h"
 #include "kernels/pusch/stages.h"
 
-#define PRIOR_SHARE 0.02F
-#define TIME_SHARE 0.002F
-#define PRIOR_WEIGHT 1.0F
+/* What a term is expected to have of the power of the one before it, in frequency and in time. */
+#define PRIOR_SHARE 0.12F
+#define TIME_SHARE 0.01F
+/* That expectation counts as so many samples. */
+#define PRIOR_WEIGHT 4.0F
+/* So many standard deviations of a term's measured energy are put down to chance. */
 #define MARGIN 2.0F
+/* A weaker term is not worth its arithmetic. */
+#define LEAST_POWER 0.2F
+/* A UE's usual frequency offset, in radians a symbol: half a percent of a subcarrier. */
 #define USUAL_TURN 0.034F
 
 struct hop_terms {
@@ -56,10 +61,9 @@ static void find_powers(const struct pusch_task *task, float *energies, unsigned
         }
         float expected = j < ports ? INFINITY : PRIOR_SHARE * energies[j - ports];
         expected = fminf(fminf(expected, lower ? TIME_SHARE * lower[j] : INFINITY), 2 * margin);
-        energies[j] =
-            fmaxf((count * (energies[j] - 1) + PRIOR_WEIGHT * expected) / (count + PRIOR_WEIGHT) -
-                      margin * count / (count + PRIOR_WEIGHT),
-                  0);
+        float power =
+            (count * (energies[j] - 1 - margin) + PRIOR_WEIGHT * expected) / (count + PRIOR_WEIGHT);
+        energies[j] = power > LEAST_POWER ? power : 0;
     }
 }
 
@@ -231,7 +235,7 @@ static void smooth_hop(const struct hop_terms *self, float turn, struct hop_esti
     for (unsigned set = 0; set < task->sets; set++)
         terms += find_gains(self, orders, set, gains[set], estimate);
     /* To the data, the estimate's error is more noise. */
-    float boost = dmrs_boost(task->pusch) * task->layout.dmrs_length;
+    float boost = task->estimate->boost;
     float quieter = 1 / sqrtf(1 + terms / (boost * (float)(task->basis->pilots * hop->positions)));
     for (unsigned set = 0; set < task->sets; set++)
         for (unsigned order = 0; order < orders; order++)
@@ -255,8 +259,9 @@ void pusch_smooth(const struct pusch_task *task, int alias)
     }
     estimate->has_turn = sums.weight > 0;
     estimate->turn = estimate->has_turn ? sums.turn / sums.weight : 0;
-    float turn = estimate->has_turn && !alias ? trusted_turn(estimate->turn, sums.certainty)
-                                              : estimate->turn;
+    estimate->corrected_turn = estimate->has_turn && !alias
+                                   ? trusted_turn(estimate->turn, sums.certainty)
+                                   : estimate->turn;
     for (unsigned i = 0; i < task->layout.hops; i++)
-        smooth_hop(&hops[i], turn, &estimate->hop[i]);
+        smooth_hop(&hops[i], estimate->corrected_turn, &estimate->hop[i]);
 }

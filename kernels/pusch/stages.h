@@ -10,6 +10,7 @@
 #define pusch_equalise ISA_SYMBOL(pusch_equalise)
 #define pusch_find_delay ISA_SYMBOL(pusch_find_delay)
 #define pusch_read_pilots ISA_SYMBOL(pusch_read_pilots)
+#define pusch_reinforce ISA_SYMBOL(pusch_reinforce)
 #define pusch_smooth ISA_SYMBOL(pusch_smooth)
 #define pusch_whiten ISA_SYMBOL(pusch_whiten)
 
@@ -35,16 +36,20 @@ struct pusch_memory {
 
 /* In the order in which they run. */
 
-/* Each pilot over the value that was sent. Returns what brings the largest to about 1. */
+/* Each pilot over the value that was sent. Sets the boost, and returns what brings the largest to
+ * about 1. */
 float pusch_read_pilots(const struct pusch_task *task, struct pilot_row *pilots);
+
+/* Only in a retry. Raises the estimate's boost. */
+void pusch_reinforce(const struct pusch_task *task, const struct pusch_expected *expected,
+                     struct pilot_row *pilots);
 
 /* Sets the estimate's delay and ramp. */
 void pusch_find_delay(const struct pusch_task *task, const struct pilot_row *pilots, float scale,
                       bool looks_far);
 
-/* Scales the pilots, takes the delay out, and gives their terms. Sets `heard`. */
-void pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, float scale,
-                   bool looks_far);
+/* Scales the pilots, takes the delay out, and gives their terms. Returns their evidence. */
+float pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, float scale);
 
 /* Sets each window's whitener and applies it to the terms. Sets the signal and the noise. */
 void pusch_whiten(const struct pusch_task *task, const struct pilot_row *pilots, float scale);

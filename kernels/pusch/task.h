@@ -32,10 +32,15 @@ struct hop_estimate {
 struct pusch_estimate {
     struct window_row ramp; /* the delay's, from WINDOW_LEAD below the first pilot */
     struct hop_estimate hop[PUSCH_MAX_HOPS];
-    float delay;          /* in symbols without their prefix */
-    float turn;           /* the frequency offset as measured, in radians a symbol */
-    float signal, noise;  /* as in struct phyd_pusch_result */
-    bool has_turn, heard; /* `heard`: the DM-RS stands out from the noise */
+    float delay; /* in symbols without their prefix */
+    float turn,
+        corrected_turn; /* the frequency offset, in radians a symbol: measured, and taken out */
+    bool has_turn;
+    float boost;         /* the power of a pilot's row over a data element's */
+    float signal, noise; /* as in struct phyd_pusch_result */
+    /* How far the DM-RS stands out, in standard deviations of what noise gives at one delay. */
+    float evidence;
+    bool heard; /* noise seldom gives as much, at any delay that was tried */
 };
 
 struct antenna_matrix {
@@ -53,6 +58,7 @@ struct window_estimate {
 struct pusch_guess {
     bool looks_far; /* for the delay */
     int alias;      /* the frequency offset makes so many whole turns between DM-RS positions */
+    const struct pusch_expected *expected; /* optional: see expect.h */
 };
 
 struct pusch_task {

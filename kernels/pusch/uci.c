@@ -54,10 +54,9 @@ enum uci_bit uci_bit_of(const struct phyd_pusch *pusch, unsigned part, unsigned 
 static void descramble(const int16_t *from, int16_t *to, const uint8_t *gold, uint32_t count)
 {
     _Static_assert(VECTOR_LANES == 8, "a vector takes a byte");
-    const vector_i16 lanes = {1, 2, 4, 8, 16, 32, 64, 128};
     uint32_t n = 0;
     for (; n + VECTOR_LANES <= count; n += VECTOR_LANES)
-        vector_store(to + n, vector_flip(vector_load(from + n), (lanes & gold[n / 8]) != 0));
+        vector_store(to + n, vector_flip_lanes(vector_load(from + n), gold[n / 8]));
     for (; n < count; n++)
         to[n] = (int16_t)(gold_bit(gold, n) ? -from[n] : from[n]);
 }

@@ -56,14 +56,12 @@ struct plan {
     size_t offsets;
 };
 
-/* Lists the rows that can change anything, and finds how they leave each column rotated. */
-static unsigned choose_rows(struct decoder *decoder, struct plan *plan,
-                            const struct lifted_graph *graph, unsigned base_graph, unsigned rows,
-                            const int16_t *priors, uint8_t *chosen)
+/* Lists the rows that can change anything. */
+static void choose_rows(struct decoder *decoder, const struct lifted_graph *graph, unsigned rows,
+                        const int16_t *priors, struct decoder_shape *shape)
 {
-    unsigned count = 0;
-    for (unsigned i = 0; i < nr_rows(base_graph); i++) {
-        unsigned row = row_orders[base_graph - 1][i];
+    for (unsigned i = 0; i < nr_rows(shape->base_graph); i++) {
+        unsigned row = row_orders[shape->base_graph - 1][i];
         if (row >= rows)
             continue;
         const int16_t *own_priors = priors + (graph->info_columns + row) * graph->lifting;
@@ -71,14 +69,22 @@ static unsigned choose_rows(struct decoder *decoder, struct plan *plan,
             own_priors = decoder->neutral;
         else if (all_zero(own_priors, graph->lifting))
             continue;
-        decoder->rows[count].own_priors = own_priors;
-        chosen[count++] = (uint8_t)row;
+        decoder->rows[shape->row_count].own_priors = own_priors;
+        shape->rows[shape->row_count++] = (uint8_t)row;
+    }
+}
+
+/* Finds how those rows leave each column rotated. */
+static void count_writes(struct decoder *decoder, struct plan *plan,
+                         const struct lifted_graph *graph)
+{
+    for (unsigned i = 0; i < decoder->shape.row_count; i++) {
+        unsigned row = decoder->shape.rows[i];
         for (unsigned edge = graph->row_start[row]; edge < shared_edges_end(graph, row); edge++) {
             decoder->rotations[graph->edges[edge].column] = graph->shifts[edge];
             plan->writes_left[graph->edges[edge].column]++;
         }
     }
-    return count;
 }
 
 /* A column alternates between two planes so as to end in the first, and needs the third to set out
@@ -144,18 +150,16 @@ static size_t plan_reads(struct decoder *decoder, const struct plan *plan, struc
 }
 
 /* The rotations and the planes go through one iteration, and so end as they began. */
-static void plan_rows(struct decoder *decoder, const struct lifted_graph *graph,
-                      unsigned base_graph, unsigned rows, const int16_t *priors)
+static void plan_rows(struct decoder *decoder, const struct lifted_graph *graph)
 {
     struct plan plan = {0};
-    uint8_t chosen[NR_MAX_ROWS];
-    decoder->row_count = choose_rows(decoder, &plan, graph, base_graph, rows, priors, chosen);
+    count_writes(decoder, &plan, graph);
     for (unsigned row = 0; row < NR_CORE_ROWS; row++)
         plan_row(decoder, &plan, &decoder->core[row], graph, row, false);
 
     vector_i16 *messages = decoder->messages;
-    for (unsigned i = 0; i < decoder->row_count; i++) {
-        plan_row(decoder, &plan, &decoder->rows[i], graph, chosen[i], true);
+    for (unsigned i = 0; i < decoder->shape.row_count; i++) {
+        plan_row(decoder, &plan, &decoder->rows[i], graph, decoder->shape.rows[i], true);
         decoder->rows[i].messages = messages;
         messages += decoder->steps * decoder->rows[i].degree;
     }
@@ -163,7 +167,7 @@ static void plan_rows(struct decoder *decoder, const struct lifted_graph *graph,
     size_t offsets = 0;
     for (unsigned row = 0; row < NR_CORE_ROWS; row++)
         offsets += plan_reads(decoder, &plan, &decoder->core[row], offsets);
-    for (unsigned i = 0; i < decoder->row_count; i++)
+    for (unsigned i = 0; i < decoder->shape.row_count; i++)
         offsets += plan_reads(decoder, &plan, &decoder->rows[i], offsets);
 }
 
@@ -196,7 +200,13 @@ void decoder_start(struct decoder *decoder, const struct lifted_graph *graph,
     for (unsigned step = 0; step < decoder->steps; step++)
         vector_store(decoder->neutral + step * VECTOR_LANES, neutral);
 
-    plan_rows(decoder, graph, code->base_graph, rows, priors);
+    struct decoder_shape shape = {code->lifting, code->base_graph, (uint8_t)decoder->data_columns,
+                                  .deep = decoder->deep};
+    choose_rows(decoder, graph, rows, priors, &shape);
+    if (memcmp(&shape, &decoder->shape, sizeof shape) != 0) {
+        decoder->shape = shape;
+        plan_rows(decoder, graph);
+    }
     for (unsigned column = 0; column < graph->info_columns + NR_CORE_ROWS; column++)
         load_column(decoder, column, priors + column * graph->lifting);
 }
@@ -327,7 +337,7 @@ void decoder_iterate(struct decoder *decoder)
 {
     static row_update *const updates[2][LDPC_MAX_DEGREE + 1] = {{ALL_DEGREES(LIST_FAST)},
                                                                 {WHOLE_DEGREES(LIST_DEEP)}};
-    for (unsigned i = 0; i < decoder->row_count; i++) {
+    for (unsigned i = 0; i < decoder->shape.row_count; i++) {
         const struct decoder_row *row = &decoder->rows[i];
         updates[decoder->deep][row->degree](decoder, row);
     }

@@ -37,6 +37,14 @@ struct decoder_row {
     unsigned degree;
 };
 
+/* All that a plan depends on. The blocks of a job are mostly alike, and share one. */
+struct decoder_shape {
+    uint16_t lifting;
+    uint8_t base_graph, data_columns, deep, row_count;
+    uint8_t rows[NR_MAX_ROWS];
+};
+
+/* It starts as zeros. Between blocks, others may use all before `reads`. */
 struct decoder {
     vector_i16 messages[DECODER_MAX_EDGES * DECODER_MAX_STEPS];
     int16_t posteriors[DECODER_PLANES * DECODER_PLANE_ROOM];
@@ -45,7 +53,7 @@ struct decoder {
     struct decoder_row rows[NR_MAX_ROWS];           /* in the order of an iteration */
     struct decoder_row core[NR_CORE_ROWS];          /* as read between iterations */
     uint16_t rotations[LIFTING_MAX_SHARED_COLUMNS]; /* between iterations */
-    unsigned row_count;
+    struct decoder_shape shape;
     unsigned lifting;
     unsigned steps;
     unsigned data_columns; /* those with a bit that is not filler */

@@ -27,6 +27,11 @@ struct memory {
     };
 };
 
+#define SPARES_PLAN(type) (sizeof(type) <= offsetof(struct decoder, reads))
+_Static_assert(SPARES_PLAN(struct encoder) && SPARES_PLAN(struct rate_matcher) &&
+                   SPARES_PLAN(struct rate_recovery),
+               "the decoder keeps its plan");
+
 static const struct crc *crc_of(const struct memory *self, unsigned kind)
 {
     return &self->crcs[kind - 1];
@@ -189,8 +194,21 @@ static void combine(void *memory, const struct ldpc_decode_task *task)
     gather_soft(memory, task);
 }
 
+static void give_posteriors(const void *memory, unsigned count, int16_t *posteriors)
+{
+    const struct decoder *decoder = &((const struct memory *)memory)->decoder;
+    size_t lifting = decoder->lifting;
+    for (size_t column = 0; column * lifting < count; column++, posteriors += lifting) {
+        const int16_t *rotated = decoder->posteriors + column * DECODER_COLUMN_ROOM;
+        size_t rotation = decoder->rotations[column];
+        memcpy(posteriors, rotated + lifting - rotation, rotation * sizeof *rotated);
+        memcpy(posteriors + rotation, rotated, (lifting - rotation) * sizeof *rotated);
+    }
+}
+
 const struct ldpc_path ISA_SYMBOL(ldpc_path) = {.memory_bytes = sizeof(struct memory),
                                                 .init = init,
                                                 .encode = encode,
                                                 .decode = decode,
-                                                .combine = combine};
+                                                .combine = combine,
+                                                .posteriors = give_posteriors};

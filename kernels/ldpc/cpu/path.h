@@ -18,6 +18,7 @@ struct ldpc_path {
     struct ldpc_result (*decode)(void *memory, const struct ldpc_decode_task *task,
                                  uint16_t *unsatisfied);
     void (*combine)(void *memory, const struct ldpc_decode_task *task);
+    void (*posteriors)(const void *memory, unsigned count, int16_t *posteriors);
 };
 
 extern const struct ldpc_path ISA_SYMBOLS(ldpc_path);

@@ -144,8 +144,10 @@ static void copy_padded(int16_t *to, size_t total, const int16_t *from, size_t c
         memset(to + count, 0, (total - count) * sizeof *to);
 }
 
-bool rate_recovery_combine(struct rate_recovery *recovery, const struct ldpc_decode_task *task,
-                           struct scrambler *scrambler, int16_t *soft)
+/* Returns whether any of this round's sums is not zero, and in `all_halvings` how often the soft
+ * bits have been halved. */
+static bool add_round(struct rate_recovery *recovery, const struct ldpc_decode_task *task,
+                      struct scrambler *scrambler, int16_t *soft, unsigned *all_halvings)
 {
     const struct nr_selection *selection = &task->block.selection;
     unsigned count = task->soft_count;
@@ -171,9 +173,85 @@ bool rate_recovery_combine(struct rate_recovery *recovery, const struct ldpc_dec
         halve(soft, sums, filler_start, halvings);
         halve(soft + filler_end, later_sums, later, halvings);
     }
+    *all_halvings = earlier_halvings + halvings;
+    return heard;
+}
+
+/* The usual round is a first one that sends no bit twice. It has nothing to add up, so its LLRs go
+ * straight to their places. */
+
+static bool needs_no_sums(const struct ldpc_decode_task *task)
+{
+    return !task->soft_in_count && !task->soft_out && task->gain == PHYD_GAIN_ONE &&
+           task->block.coded_bits <= task->block.selection.slots;
+}
+
+/* Descrambles a piece, and returns all of its magnitudes or-ed together. */
+static vector_i16 descramble(struct rate_recovery *recovery, size_t count, bool scrambled)
+{
+    vector_i16 magnitudes = {0};
+    vector_store(recovery->llrs + count, magnitudes);
+    for (size_t i = 0; i < count; i += VECTOR_LANES) {
+        vector_i16 llrs = vector_load(recovery->llrs + i);
+        magnitudes |= vector_abs(llrs);
+        if (scrambled)
+            vector_store(
+                recovery->llrs + i,
+                vector_flip_lanes(llrs, (uint32_t)bits_load_word(recovery->sequence + i / 8)));
+    }
+    return magnitudes;
+}
+
+static void place_row(const struct rate_recovery *recovery, const struct nr_selection *selection,
+                      unsigned bit, uint32_t first, unsigned symbols, int16_t *soft)
+{
+    unsigned slot = (selection->first_slot + first) % selection->slots;
+    for (unsigned done = 0, run; done < symbols; done += run) {
+        unsigned end = slot < selection->filler_start ? selection->filler_start : selection->slots;
+        run = min_unsigned(symbols - done, end - slot);
+        const uint32_t *restrict pairs = recovery->pairs[bit / 2] + done;
+        int16_t *restrict to = soft + nr_slot_position(selection, slot);
+        for (size_t i = 0; i < run; i++)
+            to[i] = (int16_t)(pairs[i] >> bit % 2 * 16);
+        slot = slot + run < selection->slots ? slot + run : 0;
+    }
+}
+
+/* Returns the round's magnitudes, or-ed together. That is negative if one does not fit 16 bits. */
+static vector_i16 place_round(struct rate_recovery *recovery, const struct ldpc_decode_task *task,
+                              const struct scrambler *start, int16_t *soft)
+{
+    unsigned qm = task->block.qm;
+    uint32_t all_symbols = task->block.coded_bits / qm;
+    struct scrambler scrambler = start ? *start : (struct scrambler){0};
+    vector_i16 magnitudes = {0};
+
+    memset(soft, 0, task->soft_count * sizeof *soft);
+    for (uint32_t first = 0; first < all_symbols; first += RATE_RECOVERY_SYMBOLS) {
+        unsigned symbols = min_unsigned(all_symbols - first, RATE_RECOVERY_SYMBOLS);
+        fetch(recovery->llrs, task, first * qm, symbols * qm);
+        if (start)
+            scrambling_generate(&scrambler, recovery->sequence, symbols * qm);
+        magnitudes |= descramble(recovery, symbols * qm, start);
+        deinterleave(recovery, symbols, qm, false);
+        for (unsigned bit = 0; bit < qm; bit++)
+            place_row(recovery, &task->block.selection, bit, bit * all_symbols + first, symbols,
+                      soft);
+    }
+    return magnitudes;
+}
+
+bool rate_recovery_combine(struct rate_recovery *recovery, const struct ldpc_decode_task *task,
+                           struct scrambler *scrambler, int16_t *soft)
+{
+    vector_i16 magnitudes =
+        needs_no_sums(task) ? place_round(recovery, task, scrambler, soft) : vector_of(INT16_MIN);
+    unsigned halvings = 0;
+    bool heard = vector_signs(magnitudes) ? add_round(recovery, task, scrambler, soft, &halvings)
+                                          : vector_signs(magnitudes != 0);
     if (task->soft) {
-        memcpy(task->soft->bits, soft, count * sizeof *soft);
-        task->soft->halvings = (uint8_t)(earlier_halvings + halvings);
+        memcpy(task->soft->bits, soft, task->soft_count * sizeof *soft);
+        task->soft->halvings = (uint8_t)halvings;
     }
     return heard;
 }

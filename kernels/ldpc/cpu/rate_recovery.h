@@ -14,7 +14,7 @@ enum {
 
 struct rate_recovery {
     _Alignas(VECTOR_BYTES) int32_t sums[NR_MAX_BUFFER_BITS]; /* this round's, by slot */
-    int16_t llrs[RATE_RECOVERY_LLRS];                        /* a piece, as it was sent */
+    int16_t llrs[RATE_RECOVERY_LLRS + VECTOR_LANES];         /* a piece, as it was sent */
     /* By symbol: LLR 2 n in the low half of pairs[n], and LLR 2 n + 1 in the high half. */
     uint32_t pairs[RATE_MATCHING_MAX_QM / 2][RATE_RECOVERY_SYMBOLS];
     uint32_t flips[RATE_RECOVERY_SYMBOLS]; /* by symbol: bit n negates LLR n */

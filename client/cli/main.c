@@ -20,6 +20,7 @@ static const struct command {
     {"selftest", command_selftest, "Check the daemon against known answers"},
     {"encode", command_encode, "Encode a transport block"},
     {"decode", command_decode, "Decode a transport block from LLR files"},
+    {"prach", command_prach, "Find the preambles in a PRACH occasion"},
     {"fft", command_fft, "Transform an array along its last axis"},
     {"beamform", command_beamform, "Precode or combine a resource grid"},
     {"ofdm", command_ofdm, "Modulate a resource grid, or demodulate a signal"},

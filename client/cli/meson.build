@@ -1,5 +1,5 @@
 foreach folder : ['bbdev', 'bench', 'bler', 'channel', 'diagnosis', 'export', 'gnb_log', 'llr',
-    'mac', 'replay', 'signal', 'watch']
+    'mac', 'prach', 'replay', 'signal', 'uplink', 'watch']
   subdir(folder)
 endforeach
 
@@ -36,8 +36,10 @@ cli_lib = static_library('cli',
   gnb_log_sources,
   llr_sources,
   mac_sources,
+  prach_cli_sources,
   replay_sources,
   signal_cli_sources,
+  uplink_sources,
   watch_sources,
   dependencies: cli_dependencies, pic: false)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_dependencies)

@@ -42,20 +42,28 @@ static int load(struct samples *samples, size_t limit, file_vetter *vet)
     return status;
 }
 
-static int open_raw(struct samples *samples)
+static bool is_int16(const struct npy *array)
 {
-    unsigned bytes = sample_bytes(samples->format);
-    int status = load(samples, (size_t)MAX_FILE_SAMPLES * bytes, vet_name);
+    return array->kind == NPY_SIGNED && array->number_bytes == sizeof(int16_t);
+}
+
+static int open_raw(const struct samples_source *source, struct samples *samples)
+{
+    struct npy named = {.kind = samples->format == PHYD_CS16 ? NPY_SIGNED : NPY_FLOAT,
+                        .number_bytes = sample_bytes(samples->format) / 2};
+    samples->stored = source->raw ? *source->raw : named;
+    unsigned bytes = 2 * samples->stored.number_bytes;
+    int status =
+        load(samples, (size_t)MAX_FILE_SAMPLES * bytes, source->raw ? foreign_refuse : vet_name);
     if (status != STATUS_OK)
         return status;
     if (samples->file.size % bytes)
         return bad_input("%s holds %" PRIu64 " bytes, but each sample takes %u (is it cut short, "
                          "or of another type?)",
                          samples->path, samples->file.size, bytes);
+    samples->format = is_int16(&samples->stored) ? PHYD_CS16 : PHYD_CF32;
     samples->shape = (struct shape){1, {samples->file.size / bytes}};
-    samples->stored = (struct npy){.kind = samples->format == PHYD_CS16 ? NPY_SIGNED : NPY_FLOAT,
-                                   .number_bytes = bytes / 2,
-                                   .data = samples->file.bytes};
+    samples->stored.data = samples->file.bytes;
     return STATUS_OK;
 }
 
@@ -70,16 +78,15 @@ static int find_pairs(const struct samples_source *source, struct samples *sampl
     const struct npy *array = &samples->stored;
     if (!may_hold_pairs(array) || source->pairing == PAIRING_REAL)
         return STATUS_OK;
-    bool is_int16 = array->kind == NPY_SIGNED && array->number_bytes == sizeof(int16_t);
     if (source->pairing == PAIRING_UNSTATED && array->shape.rank <= source->most_rank) {
-        if (array->shape.rank == source->real_rank && !source->shape.rank && !is_int16)
+        if (array->shape.rank == source->real_rank && !source->shape.rank && !is_int16(array))
             return STATUS_OK;
         return bad_input(
             "%s has shape %s and real numbers, so its last axis may or may not be I and Q (add "
             "--iq if it is, and else --real)",
             samples->path, shape_text(&array->shape).text);
     }
-    samples->format = is_int16 ? PHYD_CS16 : PHYD_CF32;
+    samples->format = is_int16(array) ? PHYD_CS16 : PHYD_CF32;
     samples->is_real = false;
     samples->shape.rank--;
     return STATUS_OK;
@@ -147,7 +154,7 @@ int samples_open(const struct samples_source *source, struct samples *samples)
 {
     *samples = (struct samples){.path = source->path, .format = samples_format_of(source->path)};
     int status =
-        has_extension(source->path, ".npy") ? open_npy(source, samples) : open_raw(samples);
+        has_extension(source->path, ".npy") ? open_npy(source, samples) : open_raw(source, samples);
     if (status != STATUS_OK)
         return status;
 

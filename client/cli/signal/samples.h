@@ -24,8 +24,9 @@ struct samples_source {
     struct shape shape; /* instead of the file's, unless its rank is 0; a length of 0 is inferred */
     const char *shape_option;
     enum pairing pairing;
-    unsigned most_rank; /* that the reader takes: a last axis beyond it can only be I and Q */
-    unsigned real_rank; /* or 0. At this rank it is real unless stated, or of int16 */
+    unsigned most_rank;    /* that the reader takes: a last axis beyond it can only be I and Q */
+    unsigned real_rank;    /* or 0. At this rank it is real unless stated, or of int16 */
+    const struct npy *raw; /* or NULL. The file is I and Q of this type, whatever its name */
 };
 
 struct samples {

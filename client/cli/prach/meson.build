@@ -1,0 +1,3 @@
+prach_cli_sources = files(
+  'prach.c',
+)

@@ -1,0 +1,208 @@
+#include "client/cli/uplink/keys.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "client/cli/file.h"
+#include "client/cli/output.h"
+
+enum {
+    MAX_FILE_BYTES = 4 << 20 /* SigMF metadata may have many annotations */
+};
+
+static int parse(const struct file *content, struct key_file *file)
+{
+    if (!content->bytes)
+        return bad_input("%s holds %" PRIu64 " bytes, but the limit for a JSON file is %d",
+                         file->path, content->size, MAX_FILE_BYTES);
+    const char *text = file_text(content);
+    if (!text)
+        return bad_input("%s is not text, but must be JSON in UTF-8", file->path);
+    json_error_t error;
+    /* As a real, a number of any length reaches the check that can name its key. */
+    file->object = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
+    if (!file->object)
+        return bad_input("%s is not valid JSON: line %d: %s", file->path, error.line, error.text);
+    if (json_is_object(file->object))
+        return STATUS_OK;
+    json_decref(file->object);
+    file->object = NULL;
+    return bad_input("%s holds a list, but must hold one JSON object", file->path);
+}
+
+int keys_load(const char *path, struct key_file *file)
+{
+    *file = (struct key_file){.path = path};
+    struct file content = {0};
+    int status = output_add_input(path);
+    if (status == STATUS_OK)
+        status = file_read(path, MAX_FILE_BYTES, &content);
+    if (status == STATUS_OK)
+        status = parse(&content, file);
+    free(content.bytes);
+    return status;
+}
+
+static bool is_absent(const json_t *value)
+{
+    const char *text = json_string_value(value);
+    return !value || json_is_null(value) || (text && (!*text || strcmp(text, "-") == 0));
+}
+
+bool keys_has(const struct key_file *file, const char *name)
+{
+    return !is_absent(json_object_get(file->object, name));
+}
+
+/* Unknown keys */
+
+/* How many characters of the longer name lie in a start or an end that both have, from 0 to 1. */
+static double likeness(const char *a, const char *b)
+{
+    size_t a_length = strlen(a), b_length = strlen(b), start = 0, end = 0;
+    size_t shorter = MIN(a_length, b_length);
+    while (start < shorter && strncasecmp(a + start, b + start, 1) == 0)
+        start++;
+    while (start + end < shorter && strcasecmp(a + a_length - end - 1, b + b_length - end - 1) == 0)
+        end++;
+    return (double)(start + end) / (double)MAX(a_length, b_length);
+}
+
+static int check_name(const char *path, const char *name, const struct key_row *rows,
+                      const char *const *ignored)
+{
+    for (; *ignored; ignored++)
+        if (fnmatch(*ignored, name, 0) == 0)
+            return STATUS_OK;
+    const char *nearest = rows->name;
+    for (; rows->name; rows++) {
+        if (strcmp(name, rows->name) == 0)
+            return STATUS_OK;
+        if (likeness(name, rows->name) > likeness(name, nearest))
+            nearest = rows->name;
+    }
+    if (likeness(name, nearest) >= 1.0 / 3)
+        return bad_input("%s has the unknown key '%s' (is it %s?)", path, name, nearest);
+    return bad_input("%s has the unknown key '%s' (--help lists the keys)", path, name);
+}
+
+/* Values */
+
+/* NAN if it is none. */
+static double number_of(const json_t *value)
+{
+    if (json_is_number(value))
+        return json_number_value(value);
+    if (!json_is_string(value))
+        return NAN;
+    char *end;
+    double number = strtod(json_string_value(value), &end);
+    return *end ? NAN : number;
+}
+
+static bool is_entry(const struct key_row *row, size_t index, const json_t *value)
+{
+    if (row->kind == KEY_IS_FACTOR)
+        return fabs(number_of(value) * 1000 - row->thousandths[index]) < 0.5;
+    char number[32];
+    snprintf(number, sizeof number, "%g", number_of(value));
+    const char *text = json_is_string(value) ? json_string_value(value) : number;
+    return row->names[index] && strcasecmp(text, row->names[index]) == 0;
+}
+
+/* Integers are little-endian, so the target's bytes are the value's first. */
+static bool convert(const struct key_row *row, const json_t *value, uint64_t *result)
+{
+    double number = number_of(value);
+    if (row->kind == KEY_IS_WHOLE) {
+        bool fits = number >= (double)row->least && number <= (double)row->most;
+        *result = fits ? (uint64_t)number : 0;
+        return fits && number == floor(number);
+    }
+    if (row->kind == KEY_IS_BITS) {
+        memcpy(result, row->target, row->target_bytes);
+        *result |= json_is_true(value) || number == 1 ? row->most : 0;
+        return json_is_boolean(value) || number == 0 || number == 1;
+    }
+    while (*result <= row->most && !is_entry(row, *result, value))
+        ++*result;
+    return *result <= row->most;
+}
+
+static void write_rule(FILE *stream, const struct key_row *row)
+{
+    if (row->kind == KEY_IS_BITS || (row->kind == KEY_IS_WHOLE && row->least + 1 == row->most)) {
+        fprintf(stream, "%" PRIu64 " or %" PRIu64, row->least, row->least + 1);
+        return;
+    }
+    if (row->kind == KEY_IS_WHOLE) {
+        fprintf(stream, "a whole number from %" PRIu64 " to %" PRIu64, row->least, row->most);
+        return;
+    }
+    const char *separator = "one of ";
+    for (size_t i = 0; i <= row->most; i++) {
+        if (row->kind == KEY_IS_FACTOR)
+            fprintf(stream, "%s%g", separator, row->thousandths[i] / 1e3);
+        else if (row->names[i])
+            fprintf(stream, "%s%s", separator, row->names[i]);
+        else
+            continue;
+        separator = ", ";
+    }
+}
+
+static int refuse(const char *path, const struct key_row *row, const json_t *value)
+{
+    struct memory_file message;
+    FILE *stream = memory_file_open(&message);
+    if (is_absent(value))
+        fputs("missing", stream);
+    else if (json_is_number(value))
+        fprintf(stream, "%.15g", json_number_value(value));
+    else if (json_is_array(value) || json_is_object(value))
+        fputs(json_is_array(value) ? "a list" : "an object", stream);
+    else
+        json_dumpf(value, stream, JSON_ENCODE_ANY);
+    fputs(", but must be ", stream);
+    write_rule(stream, row);
+    complain("%s: %s is %s", path, row->name, memory_file_close(&message));
+    free(message.bytes);
+    return STATUS_BAD_INPUT;
+}
+
+static int read_row(const struct key_file *file, const struct key_row *row, unsigned round,
+                    unsigned rounds)
+{
+    const json_t *value = json_object_get(file->object, row->name);
+    if (row->varies && json_is_array(value)) {
+        size_t count = json_array_size(value);
+        if (count != rounds)
+            return bad_input("%s: %s lists %zu value%s for %u round%s (give one for each, or one "
+                             "number for all)",
+                             file->path, row->name, count, plural(count), rounds, plural(rounds));
+        value = json_array_get(value, round);
+    }
+    if (is_absent(value) && !row->is_required)
+        return STATUS_OK;
+    uint64_t result = 0;
+    if (is_absent(value) || !convert(row, value, &result))
+        return refuse(file->path, row, value);
+    memcpy(row->target, &result, row->target_bytes);
+    return STATUS_OK;
+}
+
+int keys_read(const struct key_file *file, const struct key_row *rows, const char *const *ignored,
+              unsigned round, unsigned rounds)
+{
+    int status = STATUS_OK;
+    for (void *member = json_object_iter(file->object); member && status == STATUS_OK;
+         member = json_object_iter_next(file->object, member))
+        status = check_name(file->path, json_object_iter_key(member), rows, ignored);
+    for (; rows->name && status == STATUS_OK; rows++)
+        status = read_row(file, rows, round, rounds);
+    return status;
+}

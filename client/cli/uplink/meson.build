@@ -1,0 +1,5 @@
+uplink_sources = files(
+  'iq.c',
+  'keys.c',
+  'sigmf.c',
+)

@@ -13,6 +13,7 @@ int command_fft(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_ofdm(int argc, char **argv);
 int command_prach(int argc, char **argv);
+int command_pusch(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_selftest(int argc, char **argv);

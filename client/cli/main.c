@@ -20,6 +20,7 @@ static const struct command {
     {"selftest", command_selftest, "Check the daemon against known answers"},
     {"encode", command_encode, "Encode a transport block"},
     {"decode", command_decode, "Decode a transport block from LLR files"},
+    {"pusch", command_pusch, "Receive a transport block from a slot of IQ"},
     {"prach", command_prach, "Find the preambles in a PRACH occasion"},
     {"fft", command_fft, "Transform an array along its last axis"},
     {"beamform", command_beamform, "Precode or combine a resource grid"},
@@ -28,7 +29,7 @@ static const struct command {
     {"wave", command_wave, "Turn a floor plan into impulse responses"},
     {"replay", command_replay, "Say why a captured block failed, or run bbdev vectors"},
     {"bench", command_bench, "Measure latency and throughput from a client"},
-    {"bler", command_bler, "Measure the block error rate against Es/N0"},
+    {"bler", command_bler, "Measure the block error rate against Es/N0 or SNR"},
 };
 
 enum {

@@ -8,7 +8,7 @@ void outcome_print_json(json_t *object, const struct timed_completion *done)
     json_add(object, "{s:s, s:s, s:f, s:i}", "status", phyd_status_name(completion->status),
              "backend", phyd_backend_name(completion->backend), "latency_us",
              microseconds(done->latency_ns), "blocks", completion->ldpc.blocks);
-    if (completion->kind == PHYD_LDPC_DECODE)
+    if (completion->kind != PHYD_LDPC_ENCODE)
         json_add(object, "{s:i, s:i, s:b, s:b, s:b}", "blocks_passed",
                  completion->ldpc.blocks_passed, "iterations", completion->ldpc.iterations,
                  "harq_lost", completion->flags & PHYD_DONE_HARQ_LOST, "deep_ran",
@@ -22,7 +22,7 @@ void outcome_print(const struct timed_completion *done)
     const struct phyd_completion *completion = &done->completion;
     const struct phyd_ldpc_result *result = &completion->ldpc;
     printf("%s, ", phyd_status_name(completion->status));
-    if (completion->kind == PHYD_LDPC_DECODE) {
+    if (completion->kind != PHYD_LDPC_ENCODE) {
         if (result->blocks > 1)
             printf("%u of %u code blocks, ", result->blocks_passed, result->blocks);
         printf("%u iteration%s, ", result->iterations, plural(result->iterations));

@@ -1,4 +1,4 @@
-/* One job's result, as encode, decode and demo show it. */
+/* One job's result, as encode, decode, pusch and demo show it. */
 #ifndef CLIENT_CLI_OUTCOME_H
 #define CLIENT_CLI_OUTCOME_H
 

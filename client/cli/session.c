@@ -138,6 +138,8 @@ int require_result(const struct phyd_completion *completion)
         return session_explain(-ENOTCONN);
     switch (completion->status) {
     case PHYD_INVALID:
+        if (completion->field == PHYD_FIELD_KIND)
+            return check_failed("the daemon is too old to know this kind of job (upgrade it)");
         return bad_input("the job was refused: %s %s", phyd_field_name(completion->field),
                          phyd_field_rule(completion->field));
     case PHYD_OUT_OF_RESOURCES:

@@ -58,6 +58,31 @@ bool keys_has(const struct key_file *file, const char *name)
     return !is_absent(json_object_get(file->object, name));
 }
 
+int keys_override(const struct key_file *file, const char *name, const char *text, unsigned rounds)
+{
+    if (!text)
+        return STATUS_OK;
+    json_t *list = json_array();
+    char *copy = new_text("%s", text), *next = copy;
+    bool is_numbers = true;
+    while (next) {
+        uint32_t value = 0;
+        is_numbers &= parse_unsigned(strsep(&next, ","), &value);
+        json_array_append_new(list, json_real(value));
+    }
+    free(copy);
+    size_t count = json_array_size(list);
+    json_object_set(file->object, name, count == 1 ? json_array_get(list, 0) : list);
+    json_decref(list);
+    if (!is_numbers)
+        return bad_input("--%s is '%s', but must be whole numbers, with commas between rounds",
+                         name, text);
+    if (count > 1 && rounds && count != rounds)
+        return bad_input("--%s lists %zu rounds, but the number of IQ files is %u", name, count,
+                         rounds);
+    return STATUS_OK;
+}
+
 /* Unknown keys */
 
 /* How many characters of the longer name lie in a start or an end that both have, from 0 to 1. */
@@ -104,6 +129,11 @@ static double number_of(const json_t *value)
     return *end ? NAN : number;
 }
 
+bool keys_is_zero(const json_t *value)
+{
+    return json_is_false(value) || number_of(value) == 0;
+}
+
 static bool is_entry(const struct key_row *row, size_t index, const json_t *value)
 {
     if (row->kind == KEY_IS_FACTOR)
@@ -114,19 +144,19 @@ static bool is_entry(const struct key_row *row, size_t index, const json_t *valu
     return row->names[index] && strcasecmp(text, row->names[index]) == 0;
 }
 
-/* Integers are little-endian, so the target's bytes are the value's first. */
 static bool convert(const struct key_row *row, const json_t *value, uint64_t *result)
 {
     double number = number_of(value);
     if (row->kind == KEY_IS_WHOLE) {
         bool fits = number >= (double)row->least && number <= (double)row->most;
+        number *= row->in_halves ? 2 : 1;
         *result = fits ? (uint64_t)number : 0;
         return fits && number == floor(number);
     }
     if (row->kind == KEY_IS_BITS) {
         memcpy(result, row->target, row->target_bytes);
         *result |= json_is_true(value) || number == 1 ? row->most : 0;
-        return json_is_boolean(value) || number == 0 || number == 1;
+        return json_is_true(value) || number == 1 || keys_is_zero(value);
     }
     while (*result <= row->most && !is_entry(row, *result, value))
         ++*result;
@@ -140,7 +170,8 @@ static void write_rule(FILE *stream, const struct key_row *row)
         return;
     }
     if (row->kind == KEY_IS_WHOLE) {
-        fprintf(stream, "a whole number from %" PRIu64 " to %" PRIu64, row->least, row->most);
+        fprintf(stream, "a whole %snumber from %" PRIu64 " to %" PRIu64,
+                row->in_halves ? "or half " : "", row->least, row->most);
         return;
     }
     const char *separator = "one of ";
@@ -155,29 +186,43 @@ static void write_rule(FILE *stream, const struct key_row *row)
     }
 }
 
-static int refuse(const char *path, const struct key_row *row, const json_t *value)
+static int refuse(const char *path, const char *name, const json_t *value, const char *rule)
 {
-    struct memory_file message;
-    FILE *stream = memory_file_open(&message);
     if (is_absent(value))
-        fputs("missing", stream);
-    else if (json_is_number(value))
-        fprintf(stream, "%.15g", json_number_value(value));
-    else if (json_is_array(value) || json_is_object(value))
-        fputs(json_is_array(value) ? "a list" : "an object", stream);
-    else
-        json_dumpf(value, stream, JSON_ENCODE_ANY);
-    fputs(", but must be ", stream);
-    write_rule(stream, row);
-    complain("%s: %s is %s", path, row->name, memory_file_close(&message));
-    free(message.bytes);
-    return STATUS_BAD_INPUT;
+        return bad_input("%s: %s is missing, but %s", path, name, rule);
+    if (json_is_number(value))
+        return bad_input("%s: %s is %.15g, but %s", path, name, json_number_value(value), rule);
+    if (json_is_string(value))
+        return bad_input("%s: %s is \"%.40s\", but %s", path, name, json_string_value(value), rule);
+    const char *other = json_is_array(value) ? "a list" : "an object";
+    if (json_is_boolean(value))
+        other = json_is_true(value) ? "true" : "false";
+    return bad_input("%s: %s is %s, but %s", path, name, other, rule);
+}
+
+int keys_refuse(const struct key_file *file, const char *name, unsigned round, const char *rule)
+{
+    const json_t *value = json_object_get(file->object, name);
+    return refuse(file->path, name, json_is_array(value) ? json_array_get(value, round) : value,
+                  rule);
+}
+
+static int refuse_row(const char *path, const struct key_row *row, const json_t *value)
+{
+    struct memory_file rule;
+    fputs("must be ", memory_file_open(&rule));
+    write_rule(rule.stream, row);
+    int status = refuse(path, row->name, value, memory_file_close(&rule));
+    free(rule.bytes);
+    return status;
 }
 
 static int read_row(const struct key_file *file, const struct key_row *row, unsigned round,
                     unsigned rounds)
 {
     const json_t *value = json_object_get(file->object, row->name);
+    if (row->is_unused || (is_absent(value) && !row->is_required))
+        return STATUS_OK;
     if (row->varies && json_is_array(value)) {
         size_t count = json_array_size(value);
         if (count != rounds)
@@ -186,11 +231,10 @@ static int read_row(const struct key_file *file, const struct key_row *row, unsi
                              file->path, row->name, count, plural(count), rounds, plural(rounds));
         value = json_array_get(value, round);
     }
-    if (is_absent(value) && !row->is_required)
-        return STATUS_OK;
     uint64_t result = 0;
     if (is_absent(value) || !convert(row, value, &result))
-        return refuse(file->path, row, value);
+        return refuse_row(file->path, row, value);
+    /* Integers are little-endian, so the target's bytes are the value's first. */
     memcpy(row->target, &result, row->target_bytes);
     return STATUS_OK;
 }

@@ -17,7 +17,9 @@ struct key_file {
 struct key_row {
     const char *name;
     bool is_required;
-    bool varies; /* it may be a list, with a value for each HARQ round */
+    bool is_unused; /* it does not apply, so it may hold anything and is never required */
+    bool varies;    /* it may be a list, with a value for each HARQ round */
+    bool in_halves; /* a number that may end in .5, and is stored doubled */
 
     enum {
         KEY_IS_WHOLE,
@@ -51,5 +53,15 @@ int keys_read(const struct key_file *file, const struct key_row *rows, const cha
               unsigned round, unsigned rounds);
 
 bool keys_has(const struct key_file *file, const char *name);
+
+/* 0 or false. */
+bool keys_is_zero(const json_t *value);
+
+/* Gives a key that varies the value of the option of its name, such as "0,2", unless that is NULL.
+ * A list must have so many rounds, unless they are 0. */
+int keys_override(const struct key_file *file, const char *name, const char *text, unsigned rounds);
+
+/* Complains that the key's value breaks a rule, which starts with "must". */
+int keys_refuse(const struct key_file *file, const char *name, unsigned round, const char *rule);
 
 #endif

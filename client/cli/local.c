@@ -41,6 +41,13 @@ void *local_rerun(const struct capture *capture, struct rerun_round results[])
     return scratch;
 }
 
+void local_set_harq(struct phyd_job *job, uint64_t id, uint32_t generation)
+{
+    bool is_pusch = job->kind == PHYD_PUSCH;
+    *(is_pusch ? &job->pusch.harq_id : &job->ldpc.harq_id) = id;
+    *(is_pusch ? &job->pusch.harq_generation : &job->ldpc.harq_generation) = generation;
+}
+
 struct phyd_job local_encode_job(const struct phyd_ldpc *ldpc)
 {
     return (struct phyd_job){.kind = PHYD_LDPC_ENCODE,

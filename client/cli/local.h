@@ -23,6 +23,9 @@ struct phyd_completion local_run(const struct phyd_job *job, uint8_t *arena, uin
 /* As job_rerun(). Returns the memory that the results point into, for the caller to free. */
 void *local_rerun(const struct capture *capture, struct rerun_round results[]);
 
+/* For a decode or a PUSCH job that has HARQ. */
+void local_set_harq(struct phyd_job *job, uint64_t id, uint32_t generation);
+
 /* The encode, without spans, that goes with a valid transport-block job of either direction. */
 struct phyd_job local_encode_job(const struct phyd_ldpc *ldpc);
 

@@ -1,6 +1,7 @@
 #include "client/cli/bler/batch.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "client/cli/local.h"
@@ -8,6 +9,7 @@
 
 enum {
     BATCH_CODED_BITS = 1 << 16,
+    GRID_BYTES_PER_BIT = 4, /* as in QPSK on one antenna */
     /* A block whose completion has one of these is started again, so that load changes no result.
      */
     SPOILED = PHYD_DONE_DEEP_SKIPPED | PHYD_DONE_HARQ_LOST,
@@ -26,22 +28,50 @@ struct attempt {
     uint64_t spoiled;
 };
 
+/* Without spans, or an id for its HARQ. */
+static struct phyd_job round_job(const struct bler_link *link, unsigned round)
+{
+    struct phyd_job job = link->job;
+    if (bler_is_pusch(link)) {
+        job.pusch = link->grants[round].job.pusch;
+        job.pusch.effort = link->effort;
+        job.pusch.max_iterations = link->max_iterations;
+        return job;
+    }
+    job.ldpc.effort = link->effort;
+    job.ldpc.max_iterations = link->max_iterations;
+    return coding_round_job(&link->coding, job, round);
+}
+
+struct phyd_sizes bler_sizes(const struct bler_link *link)
+{
+    struct phyd_sizes sizes = {0};
+    for (unsigned round = link->coding.rounds; round-- > 0;) {
+        uint64_t most = sizes.input_bytes;
+        struct phyd_job job = round_job(link, round);
+        phyd_job_sizes(&job, &sizes);
+        sizes.input_bytes = MAX(sizes.input_bytes, most);
+    }
+    return sizes;
+}
+
 unsigned bler_batch_size(const struct bler_link *link)
 {
-    const struct phyd_ldpc *ldpc = &link->job.ldpc;
-    return min_unsigned(divide_up(BATCH_CODED_BITS, max_unsigned(ldpc->coded_bits, ldpc->tbs)),
-                        BLER_MAX_SLOTS);
+    struct phyd_sizes sizes = bler_sizes(link);
+    uint32_t bits = bler_is_pusch(link) ? (uint32_t)sizes.input_bytes / GRID_BYTES_PER_BIT
+                                        : link->job.ldpc.coded_bits;
+    bits = max_unsigned(bits, 8 * (uint32_t)sizes.output_bytes);
+    return min_unsigned(divide_up(BATCH_CODED_BITS, bits), BLER_MAX_SLOTS);
 }
 
 void bler_batch_lay_out(struct bler_batch *batch, const struct bler_link *link, uint64_t *used)
 {
+    struct phyd_sizes sizes = bler_sizes(link);
     batch->coded = reserve_span(used, divide_up(link->job.ldpc.coded_bits, 8));
-    for (unsigned i = 0; i < bler_batch_size(link); i++) {
-        struct phyd_job job = link->job;
-        reserve_job(used, &job);
-        batch->slots[i] = (struct bler_slot){.llrs = job.input,
-                                             .output = job.output,
-                                             .payload = reserve_span(used, job.output.bytes)};
+    for (unsigned i = 0, count = bler_batch_size(link); i < count; i++) {
+        batch->slots[i].input = reserve_span(used, sizes.input_bytes);
+        batch->slots[i].output = reserve_span(used, sizes.output_bytes);
+        batch->slots[i].payload = reserve_span(used, sizes.output_bytes);
     }
 }
 
@@ -58,15 +88,25 @@ static uint64_t stream_of(const struct attempt *attempt, unsigned slot, unsigned
 static struct phyd_job job_of(const struct attempt *attempt, unsigned slot, unsigned round)
 {
     const struct bler_batch *batch = attempt->batch;
-    struct phyd_job job = coding_round_job(&attempt->link->coding, attempt->link->job, round);
+    struct phyd_job job = round_job(attempt->link, round);
     job.cookie = slot;
-    job.input = batch->slots[slot].llrs;
+    job.input = batch->slots[slot].input;
     job.output = batch->slots[slot].output;
-    if (job.ldpc.flags & PHYD_LDPC_HARQ) {
-        job.ldpc.harq_id = batch->first_harq_id + slot;
-        job.ldpc.harq_generation = batch->harq_generation;
-    }
+    if (attempt->link->coding.rounds > 1)
+        local_set_harq(&job, batch->first_harq_id + slot, batch->harq_generation);
     return job;
+}
+
+static void transmit_pusch(const struct attempt *attempt, const struct phyd_job *job,
+                           const struct awgn *awgn)
+{
+    struct bler_batch *batch = attempt->batch;
+    uint8_t *arena = batch->session.arena;
+    batch->air.channel = attempt->link->channel;
+    batch->air.channel.random = awgn->random;
+    if (!awgn->silent)
+        air_send(&batch->air, job, arena + batch->slots[job->cookie].payload.offset, awgn->esn0_db);
+    air_receive(&batch->air, job, arena);
 }
 
 static void transmit(const struct attempt *attempt, const struct phyd_job *job, unsigned round)
@@ -80,6 +120,10 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
 
     struct awgn awgn = attempt->link->awgn;
     awgn.random = stream_of(attempt, (unsigned)job->cookie, round);
+    if (bler_is_pusch(attempt->link)) {
+        transmit_pusch(attempt, job, &awgn);
+        return;
+    }
     if (!awgn.silent) {
         struct phyd_job encode = local_encode_job(&job->ldpc);
         encode.input = slot->payload;
@@ -112,6 +156,7 @@ static bool take_result(struct attempt *attempt, unsigned slot,
         return true;
     }
     outcome->rounds++;
+    outcome->dtx_rounds += bler_is_pusch(attempt->link) && completion->pusch.flags & PHYD_PUSCH_DTX;
     outcome->iterations += completion->ldpc.iterations;
     outcome->passed = completion->status == PHYD_OK;
     outcome->right =

@@ -9,8 +9,9 @@
 
 #include "client/cli/coding.h"
 #include "client/cli/session.h"
+#include "client/cli/uplink/air.h"
+#include "client/cli/uplink/grant.h"
 #include "kernels/awgn/awgn.h"
-#include "kernels/job/run.h"
 
 enum {
     BLER_MAX_SLOTS = 64
@@ -18,28 +19,38 @@ enum {
 
 /* What is simulated. */
 struct bler_link {
-    struct phyd_job job; /* a valid decode, without spans or HARQ */
+    struct phyd_job job; /* a valid decode, without spans or HARQ; of a PUSCH, only its header */
     struct coding coding;
     struct awgn awgn; /* its `random` is the seed */
     double magnitude;
+    uint8_t effort, max_iterations;
+    /* A PUSCH has these, and of `awgn` only the seed, the level and the silence. */
+    struct grant grants[MAX_ROUNDS];
+    struct fading channel;
 };
+
+static inline bool bler_is_pusch(const struct bler_link *link)
+{
+    return link->job.kind == PHYD_PUSCH;
+}
 
 struct bler_outcome {
     bool passed;
     bool right; /* it passed, as the payload that was sent */
-    uint8_t rounds;
+    uint8_t rounds, dtx_rounds;
     uint16_t iterations;
 };
 
 struct bler_slot {
-    struct phyd_span llrs, output, payload;
-    unsigned rounds_sent; /* `llrs` holds the last of them */
+    struct phyd_span input, output, payload;
+    unsigned rounds_sent; /* `input` holds the last of them */
 };
 
 /* One thread's. */
 struct bler_batch {
     struct session session; /* for the decodes */
     struct job_runner encoder;
+    struct air air; /* in its place, for a PUSCH */
     uint64_t first_harq_id;
     uint32_t harq_generation;
     /* Of all threads: held to run jobs, and for writing to run them alone. */
@@ -47,6 +58,9 @@ struct bler_batch {
     struct phyd_span coded;
     struct bler_slot slots[BLER_MAX_SLOTS];
 };
+
+/* The first round's, but with the largest input of any. */
+struct phyd_sizes bler_sizes(const struct bler_link *link);
 
 /* The blocks in a full batch. */
 unsigned bler_batch_size(const struct bler_link *link);

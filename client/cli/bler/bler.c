@@ -20,20 +20,48 @@ __attribute__((format(printf, 2, 3))) static void append(char text[BLER_TEXT_BYT
     va_end(arguments);
 }
 
-static void write_title(char *title, const struct bler_link *link)
+static void append_modulation(char *title, unsigned qm, unsigned layers)
 {
-    const struct phyd_ldpc *ldpc = &link->job.ldpc;
-    append(title, "%u bits in %u, BG%u, ", ldpc->tbs, ldpc->coded_bits, ldpc->base_graph);
-    if (ldpc->qm > 2)
-        append(title, "%uQAM", 1U << ldpc->qm);
+    if (qm > 2)
+        append(title, "%uQAM", 1U << qm);
     else
-        append(title, "%s", ldpc->qm == 2 ? "QPSK" : "BPSK");
-    if (ldpc->layers > 1)
-        append(title, ", %u layers", ldpc->layers);
+        append(title, "%s", qm == 2 ? "QPSK" : "BPSK");
+    if (layers > 1)
+        append(title, ", %u layers", layers);
+}
+
+static void append_coding(char *title, const struct phyd_ldpc *ldpc)
+{
+    append(title, "%u bits in %u, BG%u, ", ldpc->tbs, ldpc->coded_bits, ldpc->base_graph);
+    append_modulation(title, ldpc->qm, ldpc->layers);
     if (ldpc->nref)
         append(title, ", Nref %u", ldpc->nref);
-    if (link->coding.rounds > 1 || link->coding.rv[0] != 0)
-        append(title, ", rv %s", link->coding.given[CODING_RV]);
+}
+
+static void append_pusch(char *title, const struct phyd_pusch *pusch, const struct fading *channel)
+{
+    append(title, "%u bits on %u PRB%s, %s", pusch->tbs, pusch->rb_count, plural(pusch->rb_count),
+           pusch->flags & PHYD_PUSCH_TRANSFORM_PRECODING ? "DFT-s " : "");
+    append_modulation(title, pusch->qm, pusch->layers);
+    char *name = radio_channel_text(channel);
+    append(title, ", %u antenna%s, %s", pusch->grid.antennas, plural(pusch->grid.antennas), name);
+    free(name);
+    if (channel->delay_us)
+        append(title, ", %+g us", channel->delay_us);
+    if (channel->cfo_hz)
+        append(title, ", %+g Hz", channel->cfo_hz);
+}
+
+static void write_title(char *title, const struct bler_link *link)
+{
+    const struct coding *coding = &link->coding;
+    if (bler_is_pusch(link))
+        append_pusch(title, &link->grants->job.pusch, &link->channel);
+    else
+        append_coding(title, &link->job.ldpc);
+    for (unsigned round = 0; round < coding->rounds && (coding->rounds > 1 || coding->rv[0]);
+         round++)
+        append(title, "%s%u", round ? "," : ", rv ", coding->rv[round]);
     if (link->awgn.fade_symbols)
         append(title, ", fades of %u", link->awgn.fade_symbols);
     if (link->awgn.wrong_llrs)
@@ -45,31 +73,56 @@ static void write_title(char *title, const struct bler_link *link)
 static void write_label(char *label, const struct bler_request *request,
                         const struct bler_link *link)
 {
-    const struct phyd_ldpc *ldpc = &link->job.ldpc;
-    append(label, "%s", effort_names[ldpc->effort]);
-    if (ldpc->max_iterations)
-        append(label, ", %u %siteration%s", ldpc->max_iterations,
-               ldpc->effort == PHYD_EFFORT_DEEP ? "fast " : "", plural(ldpc->max_iterations));
+    append(label, "%s", effort_names[link->effort]);
+    if (link->max_iterations)
+        append(label, ", %u %siteration%s", link->max_iterations,
+               link->effort == PHYD_EFFORT_DEEP ? "fast " : "", plural(link->max_iterations));
     if (request->has_llr_options)
-        append(label, ", %s at %g", bler_format_names[ldpc->llr_format], link->magnitude);
+        append(label, ", %s at %g", bler_format_names[link->job.ldpc.llr_format], link->magnitude);
 }
 
 static void print_heading(const struct bler_curve *curve)
 {
-    printf("\n%s: %s\n%9s %10s %8s %9s  %-20s %12s %6s %10s\n", curve->title, curve->label,
-           "Es/N0, dB", "blocks", "errors", "rate", "95% interval", "false passes", "rounds",
-           "iterations");
+    printf("\n%s: %s\n%9s %10s %8s %9s  %-20s %12s %6s %10s%s\n", curve->title, curve->label,
+           bler_axis_name(curve), "blocks", "errors", "rate", "95% interval", "false passes",
+           "rounds", "iterations", curve->is_of_pusch ? "      DTX" : "");
     fflush(stdout);
 }
 
-static void print_row(const struct bler_point *point)
+static void print_row(const struct bler_curve *curve, const struct bler_point *point)
 {
     struct bler_interval interval = bler_interval(point);
-    printf("%9.2f %10" PRIu64 " %8" PRIu64 " %9.2e  %.2e to %.2e %12" PRIu64 " %6.2f %10.1f\n",
+    printf("%9.2f %10" PRIu64 " %8" PRIu64 " %9.2e  %.2e to %.2e %12" PRIu64 " %6.2f %10.1f",
            point->esn0_db, point->blocks, point->errors, bler_rate(point), interval.low,
            interval.high, point->false_passes, (double)point->rounds / (double)point->blocks,
            (double)point->iterations / (double)point->rounds);
+    if (curve->is_of_pusch)
+        printf(" %8" PRIu64, point->dtx_rounds);
+    putchar('\n');
     fflush(stdout);
+}
+
+/* On noise alone, the slots that were not taken for DTX, as the errors of a point. */
+static struct bler_point false_alarms(const struct bler_curve *curve)
+{
+    const struct bler_point *point = &curve->points[0];
+    return (struct bler_point){.blocks = point->rounds,
+                               .errors = point->rounds - point->dtx_rounds};
+}
+
+static void print_false_alarms(struct bler_point alarms)
+{
+    struct bler_interval interval = bler_interval(&alarms);
+    printf("DTX false alarms: %" PRIu64 " in %" PRIu64 " slots, a rate of %.2e (%.2e to %.2e)\n",
+           alarms.errors, alarms.blocks, bler_rate(&alarms), interval.low, interval.high);
+}
+
+static json_t *false_alarms_json(struct bler_point alarms)
+{
+    struct bler_interval interval = bler_interval(&alarms);
+    return json_pack("{s:I, s:I, s:f, s:f, s:f}", "count", (json_int_t)alarms.errors, "slots",
+                     (json_int_t)alarms.blocks, "rate", bler_rate(&alarms), "rate_low",
+                     interval.low, "rate_high", interval.high);
 }
 
 static void print_crossing(const struct bler_curve *curve, unsigned percent)
@@ -81,30 +134,47 @@ static void print_crossing(const struct bler_curve *curve, unsigned percent)
         printf("%u%% at %.2f dB\n", percent, esn0_db);
 }
 
-static json_t *coding_json(const struct bler_link *link)
+static json_t *ldpc_json(const struct bler_link *link)
 {
     const struct phyd_ldpc *ldpc = &link->job.ldpc;
-    json_t *rv = json_array();
-    for (unsigned round = 0; round < link->coding.rounds; round++)
-        json_array_append_new(rv, json_integer(link->coding.rv[round]));
-    return json_pack("{s:I, s:i, s:i, s:i, s:I, s:I, s:o}", "tbs", (json_int_t)ldpc->tbs, "bg",
-                     ldpc->base_graph, "qm", ldpc->qm, "layers", ldpc->layers, "coded_bits",
-                     (json_int_t)ldpc->coded_bits, "nref", (json_int_t)ldpc->nref, "rv", rv);
+    json_t *object =
+        json_pack("{s:I, s:i, s:i, s:i, s:I, s:I}", "tbs", (json_int_t)ldpc->tbs, "bg",
+                  ldpc->base_graph, "qm", ldpc->qm, "layers", ldpc->layers, "coded_bits",
+                  (json_int_t)ldpc->coded_bits, "nref", (json_int_t)ldpc->nref);
+    json_add(object, "{s:I, s:I, s:s, s:f}", "fading", (json_int_t)link->awgn.fade_symbols,
+             "wrong_llrs", (json_int_t)link->awgn.wrong_llrs, "llr",
+             bler_format_names[ldpc->llr_format], "magnitude", link->magnitude);
+    return object;
+}
+
+static json_t *pusch_json(const struct bler_link *link)
+{
+    const struct phyd_pusch *pusch = &link->grants->job.pusch;
+    json_t *object = json_pack("{s:I, s:i, s:i, s:i, s:I}", "tbs", (json_int_t)pusch->tbs, "bg",
+                               pusch->base_graph, "qm", pusch->qm, "layers", pusch->layers,
+                               "coded_bits", (json_int_t)bler_sizes(link).coded_bits);
+    char *channel = radio_channel_text(&link->channel);
+    json_add(object, "{s:i, s:s, s:f, s:f}", "antennas", pusch->grid.antennas, "channel", channel,
+             "delay_us", link->channel.delay_us, "cfo_hz", link->channel.cfo_hz);
+    free(channel);
+    return object;
 }
 
 static void report_json(const struct bler_run *run, const struct bler_curve *curve)
 {
     const struct bler_link *link = &run->link;
-    const struct phyd_ldpc *ldpc = &link->job.ldpc;
-    json_t *object = coding_json(link);
-    json_add(object, "{s:I, s:I, s:b, s:s, s:f, s:I}", "fading",
-             (json_int_t)link->awgn.fade_symbols, "wrong_llrs", (json_int_t)link->awgn.wrong_llrs,
-             "noise_only", link->awgn.silent, "llr", bler_format_names[ldpc->llr_format],
-             "magnitude", link->magnitude, "seed", (json_int_t)link->awgn.random);
-    json_add(object, "{s:s, s:i, s:s, s:b}", "effort", effort_names[ldpc->effort], "max_iterations",
-             ldpc->max_iterations, "backend", session_backend(&run->session), "daemon",
+    json_t *object = curve->is_of_pusch ? pusch_json(link) : ldpc_json(link);
+    json_t *rv = json_array();
+    for (unsigned round = 0; round < link->coding.rounds; round++)
+        json_array_append_new(rv, json_integer(link->coding.rv[round]));
+    json_add(object, "{s:o, s:b, s:I}", "rv", rv, "noise_only", link->awgn.silent, "seed",
+             (json_int_t)link->awgn.random);
+    json_add(object, "{s:s, s:i, s:s, s:b}", "effort", effort_names[link->effort], "max_iterations",
+             link->max_iterations, "backend", session_backend(&run->session), "daemon",
              run->session.connection != NULL);
     json_object_update_new(object, bler_curve_json(curve));
+    if (curve->is_of_pusch && link->awgn.silent)
+        json_add(object, "{s:o}", "dtx_false_alarms", false_alarms_json(false_alarms(curve)));
     print_json(object);
 }
 
@@ -117,9 +187,9 @@ static void follow_sweep(const struct bler_request *request, struct bler_run *ru
     while (curve->count < sweep.count) {
         struct bler_point *point = &curve->points[curve->count];
         *point = bler_run_point(run, sweep.esn0_db[curve->count++], request->limit,
-                                effort_names[run->link.job.ldpc.effort]);
+                                effort_names[run->link.effort]);
         if (!common_options.json)
-            print_row(point);
+            print_row(curve, point);
         if (bler_rate(point) < request->down_to)
             break;
     }
@@ -128,6 +198,7 @@ static void follow_sweep(const struct bler_request *request, struct bler_run *ru
 static void measure_curve(const struct bler_request *request, struct bler_run *run,
                           struct bler_curve *curve)
 {
+    curve->is_of_pusch = bler_is_pusch(&run->link);
     write_title(curve->title, &run->link);
     write_label(curve->label, request, &run->link);
     if (!common_options.json)
@@ -139,6 +210,8 @@ static void measure_curve(const struct bler_request *request, struct bler_run *r
     } else if (!run->link.awgn.silent) {
         print_crossing(curve, 10);
         print_crossing(curve, 1);
+    } else if (curve->is_of_pusch) {
+        print_false_alarms(false_alarms(curve));
     }
 }
 
@@ -147,7 +220,7 @@ static void measure(const struct bler_request *request, struct bler_curves *curv
     struct bler_run run = {0};
     bler_run_open(&run, &request->link, request->threads);
     for (unsigned i = 0; i < request->effort_count; i++) {
-        run.link.job.ldpc.effort = request->efforts[i];
+        run.link.effort = request->efforts[i];
         measure_curve(request, &run, &curves->at[curves->count++]);
     }
     bler_run_close(&run);

@@ -10,29 +10,44 @@ enum {
     MAX_FILE_MIB = 16
 };
 
-static json_t *point_json(const struct bler_point *point)
+static const char *level_key(const struct bler_curve *curve)
+{
+    return curve->is_of_pusch ? "snr_db" : "esn0_db";
+}
+
+static json_t *point_json(const struct bler_curve *curve, const struct bler_point *point)
 {
     struct bler_interval interval = bler_interval(point);
-    json_t *object = json_pack("{s:f, s:I, s:I, s:I}", "esn0_db", point->esn0_db, "blocks",
+    json_t *object = json_pack("{s:f, s:I, s:I, s:I}", level_key(curve), point->esn0_db, "blocks",
                                (json_int_t)point->blocks, "errors", (json_int_t)point->errors,
                                "false_passes", (json_int_t)point->false_passes);
     json_add(object, "{s:f, s:f, s:f, s:f, s:f}", "rate", bler_rate(point), "rate_low",
              interval.low, "rate_high", interval.high, "mean_rounds",
              (double)point->rounds / (double)point->blocks, "mean_iterations",
              (double)point->iterations / (double)point->rounds);
+    if (curve->is_of_pusch)
+        json_add(object, "{s:I}", "dtx_rounds", (json_int_t)point->dtx_rounds);
     return object;
+}
+
+static void add_crossing(json_t *object, const struct bler_curve *curve, unsigned percent)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%s_at_%u_percent", level_key(curve), percent);
+    json_add(object, "{s:o}", key,
+             json_finite(bler_crossing(curve->points, curve->count, percent / 100.0)));
 }
 
 json_t *bler_curve_json(const struct bler_curve *curve)
 {
     json_t *points = json_array();
     for (unsigned i = 0; i < curve->count; i++)
-        json_array_append_new(points, point_json(&curve->points[i]));
-    return json_pack(
-        "{s:s, s:s, s:o, s:o, s:o}", "title", curve->title, "label", curve->label,
-        "esn0_db_at_10_percent", json_finite(bler_crossing(curve->points, curve->count, 0.1)),
-        "esn0_db_at_1_percent", json_finite(bler_crossing(curve->points, curve->count, 0.01)),
-        "points", points);
+        json_array_append_new(points, point_json(curve, &curve->points[i]));
+    json_t *object = json_pack("{s:s, s:s}", "title", curve->title, "label", curve->label);
+    add_crossing(object, curve, 10);
+    add_crossing(object, curve, 1);
+    json_add(object, "{s:o}", "points", points);
+    return object;
 }
 
 /* These two return what is wrong, or NULL. */
@@ -40,15 +55,17 @@ static const char *read_point(struct bler_curve *curve, json_t *object, json_err
 {
     double esn0_db;
     json_int_t blocks, errors;
-    if (json_unpack_ex(object, error, 0, "{s:F, s:I, s:I}", "esn0_db", &esn0_db, "blocks", &blocks,
-                       "errors", &errors) < 0)
+    if (json_unpack_ex(object, error, 0, "{s:F, s:I, s:I}", level_key(curve), &esn0_db, "blocks",
+                       &blocks, "errors", &errors) < 0)
         return error->text;
     if (blocks < 1 || errors < 0 || errors > blocks)
         return "a point needs at least one block, and from no errors to one a block";
     if (fabs(esn0_db) > BLER_MAX_DB)
-        return "esn0_db must be from -100 to 100";
+        return curve->is_of_pusch ? "snr_db must be from -100 to 100"
+                                  : "esn0_db must be from -100 to 100";
     if (curve->count > 0 && esn0_db <= curve->points[curve->count - 1].esn0_db)
-        return "esn0_db must rise from point to point";
+        return curve->is_of_pusch ? "snr_db must rise from point to point"
+                                  : "esn0_db must rise from point to point";
     curve->points[curve->count++] = (struct bler_point){
         .esn0_db = esn0_db, .blocks = (uint64_t)blocks, .errors = (uint64_t)errors};
     return NULL;
@@ -70,6 +87,7 @@ static const char *read_curve(struct bler_curve *curve, json_t *object, json_err
     if (json_array_size(points) == 0 || json_array_size(points) > BLER_MAX_POINTS)
         return "points must be an array of 1 to 200";
 
+    curve->is_of_pusch = json_object_get(json_array_get(points, 0), "snr_db");
     const char *fault = NULL;
     for (size_t i = 0; i < json_array_size(points) && !fault; i++)
         fault = read_point(curve, json_array_get(points, i), error);

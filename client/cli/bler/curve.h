@@ -3,6 +3,7 @@
 #define CLIENT_CLI_BLER_CURVE_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "client/cli/bler/rate.h"
 
@@ -14,6 +15,7 @@ enum {
 struct bler_curve {
     char title[BLER_TEXT_BYTES]; /* the code and the channel */
     char label[BLER_TEXT_BYTES]; /* the decoder */
+    bool is_of_pusch;            /* and so against the SNR */
     unsigned count;
     struct bler_point points[BLER_MAX_POINTS]; /* by rising Es/N0 */
 };
@@ -22,6 +24,11 @@ struct bler_curves {
     unsigned count;
     struct bler_curve at[BLER_MAX_CURVES];
 };
+
+static inline const char *bler_axis_name(const struct bler_curve *curve)
+{
+    return curve->is_of_pusch ? "SNR, dB" : "Es/N0, dB";
+}
 
 /* For the caller to add its own keys to. */
 json_t *bler_curve_json(const struct bler_curve *curve);

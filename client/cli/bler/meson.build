@@ -4,6 +4,7 @@ bler_sources = files(
   'curve.c',
   'options.c',
   'plot.c',
+  'radio.c',
   'rate.c',
   'run.c',
   'sweep.c',

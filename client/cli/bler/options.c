@@ -19,11 +19,6 @@ static const double default_down_to = 0.01;
 
 const char *const bler_format_names[] = {[PHYD_LLR_I8] = "i8", [PHYD_LLR_I16] = "i16"};
 
-static void read_sweep(const struct option_row *row, const char *text)
-{
-    bler_sweep_parse(row->target, text);
-}
-
 static void read_efforts(const struct option_row *row, const char *text)
 {
     struct bler_request *request = row->target;
@@ -43,14 +38,17 @@ static void add_options(struct bler_request *request)
         {.help = "The channel:", .group = CODING_OPTIONS + 1},
         {"esn0", "DB,...",
          "Rising values, and ranges as FIRST:STEP:LAST (default: find the curve and follow it)",
-         TO_CALL(read_sweep, request->sweep)},
+         TO_CALL(bler_sweep_read, request->sweep)},
+        {"snr", "DB,...", "With --grant, the same for the SNR at one antenna",
+         TO_CALL(bler_sweep_read, request->sweep)},
         {"fading", "SYMBOLS",
          "Rayleigh block fading, with a new gain after this many symbols and in each round",
          TO_NUMBER(link->awgn.fade_symbols, 1, PHYD_MAX_CODED_BITS)},
         {"wrong-llrs", "N",
          "In each round, give this many LLRs the wrong sign and the format's largest magnitude",
          TO_NUMBER(link->awgn.wrong_llrs, 0, PHYD_MAX_CODED_BITS)},
-        {"noise-only", NULL, "Send nothing, and count the blocks that pass",
+        {"noise-only", NULL,
+         "Send nothing, and count the blocks that pass, and a PUSCH's false alarms",
          TO_FLAG(link->awgn.silent)},
         {"llr", "i8|i16", "The format of the LLRs (default: i16)",
          TO_CHOICE(link->job.ldpc.llr_format, bler_format_names)},
@@ -58,11 +56,14 @@ static void add_options(struct bler_request *request)
          TO_REAL(link->magnitude, 0.1, INT16_MAX)},
         {"seed", "N", "Of the payloads and the noise (default: 1)",
          TO_NUMBER(link->awgn.random, 0, UINT32_MAX)},
+        {0}});
+    radio_add_options(&request->radio, link);
+    options_add((struct option_row[]){
         {.help = "The decoder:"},
         {"effort", "fast|deep", "Or fast,deep for a curve of each (default: fast)",
          TO_CALL(read_efforts, *request)},
         {"iterations", "N", "The fast pass's limit, 1 to 50 (default: the daemon's)",
-         TO_NUMBER(link->job.ldpc.max_iterations, 1, PHYD_MAX_ITERATIONS)},
+         TO_NUMBER(link->max_iterations, 1, PHYD_MAX_ITERATIONS)},
         {.help = "The run:"},
         {"errors", "N", "End a point at this many errors (default: 100)",
          TO_NUMBER(request->limit.errors, 1, UINT32_MAX)},
@@ -79,16 +80,19 @@ static void add_options(struct bler_request *request)
 }
 
 static const struct command_help help = {
-    .usage = CODING_USAGE " [--rv R[,R...]] [-o SVG]\nJSON_FILE... -o SVG",
-    .text = "Measure the error rate of transport blocks against Es/N0, with 95% intervals. Or draw "
+    .usage = CODING_USAGE " [--rv R[,R...]] [-o SVG]\n--grant GRANT.json [--antennas N] [--channel "
+                          "NAME] [-o SVG]\nJSON_FILE... -o SVG",
+    .text = "Measure the error rate of transport blocks against Es/N0, or of a whole PUSCH against "
+            "the SNR, with 95% intervals. Or draw "
             "what earlier runs printed with --json, in one panel a code.\v"
             "Several redundancy versions are HARQ rounds. A wrong payload that passes is an error, "
             "and is also counted apart. The same seed gives the same counts on any backend and "
             "with any number of threads. Blocks are decoded on the daemon if one can be reached, "
             "and otherwise, unless --socket is given, in this process.\n\n"
-            "Example:\n"
+            "Examples:\n"
             "  phyctl bler --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
-            "      --effort fast,deep -o msg3.svg",
+            "      --effort fast,deep -o msg3.svg\n"
+            "  phyctl bler --grant msg3.json --antennas 2 --channel TDLC300-100",
     .has_local = true,
 };
 
@@ -115,14 +119,17 @@ static int finish_measuring(struct bler_request *request)
         return bad_input("--noise-only sends no bits, so no LLR is wrong: leave out --wrong-llrs");
 
     link->coding = request->arguments.coding;
+    int status = radio_apply(&request->radio, link);
+    fill_defaults(request);
+    if (status != STATUS_OK || bler_is_pusch(link))
+        return status;
     if (!link->coding.given[CODING_RV])
         link->coding.given[CODING_RV] = "0";
-    int status = coding_apply(&link->coding, &link->job);
+    status = coding_apply(&link->coding, &link->job);
     if (status == STATUS_OK && link->awgn.wrong_llrs > link->job.ldpc.coded_bits)
         return bad_input("--wrong-llrs is %u, but a round has only %u LLRs", link->awgn.wrong_llrs,
                          link->job.ldpc.coded_bits);
     link->awgn.qm = link->job.ldpc.qm;
-    fill_defaults(request);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #ifndef CLIENT_CLI_BLER_OPTIONS_H
 #define CLIENT_CLI_BLER_OPTIONS_H
 
+#include "client/cli/bler/radio.h"
 #include "client/cli/bler/sweep.h"
 
 enum {
@@ -12,6 +13,7 @@ struct bler_request {
     /* Its output is the plot, or NULL. With inputs, those are plotted and nothing is measured. */
     struct block_arguments arguments;
     struct bler_link link;
+    struct radio_options radio;
     struct bler_sweep sweep; /* empty: automatic */
     struct bler_limit limit;
     double down_to; /* a curve ends with its first point below this rate */

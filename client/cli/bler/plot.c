@@ -51,6 +51,7 @@ struct plot {
 
 /* A panel's Es/N0 axis, in ticks from 0 dB. */
 struct axis {
+    const char *name;
     double tick_db;
     int first, last;
 };
@@ -109,9 +110,11 @@ static double y_of(const struct plot *plot, double rate)
 static struct axis axis_of(const struct plot *plot, const char *title)
 {
     double least = INFINITY, most = -INFINITY;
+    const char *name = "";
     for (unsigned i = 0; i < plot->curves->count; i++) {
         const struct bler_curve *curve = &plot->curves->at[i];
         if (strcmp(curve->title, title) == 0) {
+            name = bler_axis_name(curve);
             least = fmin(least, curve->points[0].esn0_db);
             most = fmax(most, curve->points[curve->count - 1].esn0_db);
         }
@@ -121,7 +124,8 @@ static struct axis axis_of(const struct plot *plot, const char *title)
     static const double ticks_db[] = {0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50};
     struct axis axis = {0};
     for (size_t i = 0; i < sizeof ticks_db / sizeof *ticks_db; i++) {
-        axis = (struct axis){.tick_db = ticks_db[i],
+        axis = (struct axis){.name = name,
+                             .tick_db = ticks_db[i],
                              .first = (int)floor((least - padding) / ticks_db[i]),
                              .last = (int)ceil((most + padding) / ticks_db[i])};
         if (axis.last - axis.first <= MAX_TICK_STEPS)
@@ -156,7 +160,7 @@ static void draw_esn0_axis(const struct plot *plot, struct axis axis)
         put_text(plot->svg, x, plot->frame_height + 19, "text-anchor='middle'", text);
     }
     put_text(plot->svg, plot->frame_width / 2.0, plot->frame_height + 38, "text-anchor='middle'",
-             "Es/N0, dB");
+             axis.name);
 }
 
 /* A point without errors has no place on this scale, and shows as its interval alone. */
@@ -280,7 +284,7 @@ int bler_plot(const struct bler_curves *curves, const char *path)
 
     char *document = new_text("<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
                               "viewBox='0 0 %d %d' font-family='sans-serif' font-size='%d'>\n"
-                              "<title>Block error rate against Es/N0</title>\n"
+                              "<title>Block error rate</title>\n"
                               "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
                               width, height, width, height, FONT_SIZE, body);
     int status = output_write(path, document, strlen(document));

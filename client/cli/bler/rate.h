@@ -10,11 +10,12 @@ enum {
 };
 
 struct bler_point {
-    double esn0_db;
+    double esn0_db; /* of a PUSCH, the SNR */
     uint64_t blocks;
     uint64_t errors;       /* not delivered after the last round; on noise alone, passed */
     uint64_t false_passes; /* among the errors: ok, but not the payload that was sent */
     uint64_t rounds;
+    uint64_t dtx_rounds; /* of a PUSCH */
     uint64_t iterations; /* of every round, by its slowest code block */
 };
 

@@ -45,14 +45,15 @@ void bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned 
     }
     exit_unless_ok(session_open_either(&run->session, arena_bytes, 0));
 
-    struct phyd_sizes sizes = {0};
-    phyd_job_sizes(&link->job, &sizes);
+    struct phyd_sizes sizes = bler_sizes(link);
     /* The processors are needed for noise, or by the daemon. */
     run->session.waiting = SESSION_SLEEPS;
     unsigned slots = bler_batch_size(link);
     while (run->threads < threads) {
         struct bler_batch *batch = &run->batches[run->threads++];
-        if (!job_runner_open(&batch->encoder, 0, 0))
+        if (bler_is_pusch(link))
+            air_open(&batch->air, 0);
+        else if (!job_runner_open(&batch->encoder, 0, 0))
             out_of_memory();
         exit_unless_ok(
             session_branch(&batch->session, &run->session, slots, (size_t)slots * sizes.blocks));
@@ -62,7 +63,10 @@ void bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned 
 void bler_run_close(struct bler_run *run)
 {
     for (unsigned i = 0; i < run->threads; i++) {
-        job_runner_close(&run->batches[i].encoder);
+        if (bler_is_pusch(&run->link))
+            air_close(&run->batches[i].air);
+        else
+            job_runner_close(&run->batches[i].encoder);
         session_close(&run->batches[i].session);
     }
     free(run->batches);
@@ -83,6 +87,7 @@ static void count_block(struct tally *tally, const struct bler_outcome *outcome)
     point->errors += tally->run->link.awgn.silent ? outcome->passed : !outcome->right;
     point->false_passes += outcome->passed && !outcome->right;
     point->rounds += outcome->rounds;
+    point->dtx_rounds += outcome->dtx_rounds;
     point->iterations += outcome->iterations;
 }
 
@@ -174,7 +179,8 @@ struct bler_point bler_run_point(struct bler_run *run, double esn0_db, struct bl
                                  const char *activity)
 {
     run->link.awgn.esn0_db = esn0_db;
-    awgn_set_magnitude(&run->link.awgn, run->link.magnitude);
+    if (!bler_is_pusch(&run->link))
+        awgn_set_magnitude(&run->link.awgn, run->link.magnitude);
     struct tally tally = {.run = run,
                           .limit = limit,
                           .activity = activity,

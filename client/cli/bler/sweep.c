@@ -21,7 +21,7 @@ static const struct bler_limit one_in_ten = {.errors = 4, .blocks = 40};
 
 static _Noreturn void refuse(const char *text, const char *rule)
 {
-    exit(bad_input("--esn0 is '%s', but %s", text, rule));
+    exit(bad_input("--%s is '%s', but %s", option_is_given("snr") ? "snr" : "esn0", text, rule));
 }
 
 /* Reads a value at *next, and leaves that at the character after it. */
@@ -60,8 +60,9 @@ static void add_range(struct bler_sweep *sweep, const char *text, double first, 
         add(sweep, text, first + i * step);
 }
 
-void bler_sweep_parse(struct bler_sweep *sweep, const char *text)
+void bler_sweep_read(const struct option_row *row, const char *text)
 {
+    struct bler_sweep *sweep = row->target;
     sweep->count = 0;
     for (const char *next = text;; next++) {
         double first = read_db(text, &next);
@@ -86,9 +87,12 @@ static int search(struct bler_run *run, struct bler_limit limit, int level)
         *(point.errors == limit.errors ? &level : &clear) = middle;
     }
     if (level >= SEARCH_TO - SEARCH_PRECISION)
-        exit(check_failed("blocks fail even at %d dB (send more coded bits, start with --rv 0 or "
-                          "raise --magnitude; or measure it anyway with --esn0)",
-                          SEARCH_TO / PER_DB));
+        exit(check_failed("blocks fail even at %d dB (%s)", SEARCH_TO / PER_DB,
+                          bler_is_pusch(&run->link)
+                              ? "lower the rate, the delay, the frequency offset or the Doppler "
+                                "shift, or start with rv 0; or measure it anyway with --snr"
+                              : "send more coded bits, start with --rv 0 or raise --magnitude; or "
+                                "measure it anyway with --esn0"));
     return level;
 }
 

@@ -10,8 +10,8 @@ struct bler_sweep {
     double esn0_db[BLER_MAX_POINTS]; /* rising */
 };
 
-/* Reads the value of --esn0. A bad one ends the program. */
-void bler_sweep_parse(struct bler_sweep *sweep, const char *text);
+/* Reads the value of --esn0 or --snr into the row's target. A bad one ends the program. */
+void bler_sweep_read(const struct option_row *row, const char *text);
 
 /* From where about nine blocks in ten fail, upwards in round steps that suit the curve's slope.
  * Ends the program if blocks fail at every level. */

@@ -13,7 +13,7 @@ struct air {
     struct sample *layers, *antennas;
 };
 
-/* The channel starts as AWGN. A lack of memory ends the program. Zeros may be closed too. */
+/* The channel starts as AWGN. A lack of memory ends the program. */
 void air_open(struct air *air, uint64_t seed);
 void air_close(struct air *air);
 

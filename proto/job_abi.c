@@ -236,6 +236,37 @@ ASSERT_OFFSET(phyd_pusch_result, noise_power, 24);
 ASSERT_OFFSET(phyd_pusch_result, timing_advance, 28);
 ASSERT_OFFSET(phyd_pusch_result, reserved, 30);
 
+ASSERT_SIZE(phyd_prach, 120);
+ASSERT_OFFSET(phyd_prach, grid, 0);
+ASSERT_OFFSET(phyd_prach, scs_hz, 12);
+ASSERT_OFFSET(phyd_prach, false_alarms, 16);
+ASSERT_OFFSET(phyd_prach, root_sequence_index, 20);
+ASSERT_OFFSET(phyd_prach, first_subcarrier, 22);
+ASSERT_OFFSET(phyd_prach, format, 24);
+ASSERT_OFFSET(phyd_prach, zero_correlation_zone, 25);
+ASSERT_OFFSET(phyd_prach, restricted_set, 26);
+ASSERT_OFFSET(phyd_prach, numerology, 27);
+ASSERT_OFFSET(phyd_prach, reserved, 28);
+
+ASSERT_SIZE(phyd_preamble, 32);
+ASSERT_OFFSET(phyd_preamble, index, 0);
+ASSERT_OFFSET(phyd_preamble, reserved, 1);
+ASSERT_OFFSET(phyd_preamble, timing_advance, 2);
+ASSERT_OFFSET(phyd_preamble, delay_us, 4);
+ASSERT_OFFSET(phyd_preamble, power, 8);
+ASSERT_OFFSET(phyd_preamble, snr_db, 12);
+ASSERT_OFFSET(phyd_preamble, margin_db, 16);
+ASSERT_OFFSET(phyd_preamble, cfo_hz, 20);
+ASSERT_OFFSET(phyd_preamble, reserved_end, 24);
+
+ASSERT_SIZE(phyd_prach_result, 64);
+ASSERT_OFFSET(phyd_prach_result, found, 0);
+ASSERT_OFFSET(phyd_prach_result, noise_power, 8);
+ASSERT_OFFSET(phyd_prach_result, max_delay_us, 12);
+ASSERT_OFFSET(phyd_prach_result, notched_subcarriers, 16);
+ASSERT_OFFSET(phyd_prach_result, preambles, 18);
+ASSERT_OFFSET(phyd_prach_result, reserved, 19);
+
 ASSERT_SIZE(phyd_sizes, 64);
 ASSERT_OFFSET(phyd_sizes, input_bytes, 0);
 ASSERT_OFFSET(phyd_sizes, output_bytes, 8);

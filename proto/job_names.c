@@ -170,9 +170,9 @@ static const struct field_text fields[] = {
         {"grid.format", "must be 0 for complex int16 or 1 for complex float; or for a grid 2 for "
                         "bfloat16, or without points 3 for 9-bit block floating point"},
     [PHYD_FIELD_GRID_ANTENNAS] = {"grid.antennas", "must be 1 to 8"},
-    [PHYD_FIELD_GRID_POINTS] = {"grid.points",
-                                "must be a multiple of 128 up to 8192 that holds the carrier's "
-                                "subcarriers, or 0 for a grid in order of frequency"},
+    [PHYD_FIELD_GRID_POINTS] =
+        {"grid.points", "must be a multiple of 128 up to 8192 that holds the carrier's "
+                        "subcarriers, or 0 for a grid in order of frequency, as a PRACH's is"},
     [PHYD_FIELD_ANTENNA_STRIDE] =
         {"antenna_stride",
          "must be 0, or a whole number of samples that holds a symbol, or a slot of time samples"},
@@ -228,6 +228,18 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_UCI] = {"uci",
                         "must be unset, or lie in the arena at an even offset, hold the soft_bytes "
                         "of phyd_job_sizes(), and overlap neither the input nor the output"},
+    [PHYD_FIELD_PRACH_FORMAT] = {"prach.format", "must be 0 to 3, A1 to A3, B1 to B4, C0 or C2"},
+    [PHYD_FIELD_PRACH_SCS] = {"prach.scs_hz",
+                              "must be 1250 for formats 0 to 2, 5000 for format 3, and 15000, "
+                              "30000, 60000 or 120000 for a short format"},
+    [PHYD_FIELD_ROOT_SEQUENCE_INDEX] = {"root_sequence_index",
+                                        "must be 0 to 837, or for a short format 0 to 137"},
+    [PHYD_FIELD_RESTRICTED_SET] =
+        {"restricted_set", "must be 0, or for formats 0 to 3 also 1 for type A or 2 for type B"},
+    [PHYD_FIELD_ZERO_CORRELATION_ZONE] = {"zero_correlation_zone",
+                                          "must be 0 to 15; at most 14 for type A at 1.25 kHz, and "
+                                          "for type B 12 at 1.25 kHz or 13 at 5 kHz"},
+    [PHYD_FIELD_FALSE_ALARMS] = {"false_alarms", "must be 1e-9 to 0.1, or 0 for 0.001"},
 };
 
 static struct field_text text_of(unsigned field)

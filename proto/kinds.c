@@ -4,6 +4,7 @@
 
 #include "proto/channel_check.h"
 #include "proto/ldpc_check.h"
+#include "proto/prach_check.h"
 #include "proto/pusch_check.h"
 #include "proto/signal_check.h"
 #include "proto/span.h"
@@ -55,4 +56,6 @@ const struct kind_row kind_rows[KIND_LIMIT] = {
     [PHYD_PUSCH] = {"pusch", FAMILY_PUSCH, CHECKS(pusch_check_parameters, pusch_check_spans),
                     .is_recorded = true, .has_chains = true, .get_spans = pusch_get_spans,
                     .set_spans = pusch_set_spans},
+    [PHYD_PRACH] = {"prach", FAMILY_PRACH, CHECKS(prach_check_parameters, prach_check_spans),
+                    .is_recorded = true},
 };

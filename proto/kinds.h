@@ -19,6 +19,7 @@ enum job_family {
     FAMILY_WEIGHTS,
     FAMILY_CHANNEL, /* convolve and wave */
     FAMILY_PUSCH,
+    FAMILY_PRACH,
 };
 
 struct kind_row {

@@ -172,6 +172,8 @@ struct job_kind {
 
     /* The rest is for kinds that are recorded. */
 
+    /* Optional: whether a result that is no failure is still captured as one is. */
+    bool (*is_notable)(const struct phyd_completion *completion);
     /* Optional: changes the request for a rerun, if a finer result is better to compare with. */
     void (*refine)(struct phyd_job *request);
     /* Optional, instead of all passes and end(): only adds to the soft bits that it was lent. */

@@ -4,6 +4,7 @@
 #define PHYD_JOB_H
 
 #include <phyd/channel.h>
+#include <phyd/prach.h>
 #include <phyd/pusch.h>
 #include <phyd/signal.h>
 #include <phyd/span.h>
@@ -29,6 +30,7 @@ enum phyd_kind {
     PHYD_CONVOLVE = 13,
     PHYD_WAVE = 14,
     PHYD_PUSCH = 15,
+    PHYD_PRACH = 16,
 };
 
 enum phyd_class {
@@ -149,6 +151,7 @@ struct phyd_job {
         struct phyd_convolve convolve;
         struct phyd_wave wave;
         struct phyd_pusch pusch;
+        struct phyd_prach prach;
         uint8_t parameters[120];
     };
 };
@@ -264,6 +267,12 @@ enum phyd_field {
     PHYD_FIELD_CSI1_LEN = 157,
     PHYD_FIELD_CSI2_LEN = 158,
     PHYD_FIELD_UCI = 159,
+    PHYD_FIELD_PRACH_FORMAT = 176,
+    PHYD_FIELD_PRACH_SCS = 177,
+    PHYD_FIELD_ROOT_SEQUENCE_INDEX = 178,
+    PHYD_FIELD_RESTRICTED_SET = 179,
+    PHYD_FIELD_ZERO_CORRELATION_ZONE = 180,
+    PHYD_FIELD_FALSE_ALARMS = 181,
 };
 
 enum phyd_backend {
@@ -326,6 +335,7 @@ struct phyd_completion {
         struct phyd_signal_result signal;
         struct phyd_cancel_result cancel;
         struct phyd_pusch_result pusch;
+        struct phyd_prach_result prach;
         uint8_t result[64];
     };
 };

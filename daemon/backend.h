@@ -16,7 +16,8 @@
 enum {
     BACKEND_ERROR_BYTES = 256,
     BACKEND_WARNINGS = 3,
-    BACKEND_WORKERS_BESIDE = 2, /* a device, unless more or fewer are asked for */
+    BACKEND_WORKERS_BESIDE = 2,    /* a device, unless more or fewer are asked for */
+    BACKEND_URGENT_ROOM_SHARE = 8, /* one part in this many is for urgent jobs alone */
 };
 
 /* Where a pass waits and runs. Each route has its own queue, so a job that the backend refuses
@@ -34,6 +35,7 @@ enum route {
 struct backend_options {
     size_t harq_bytes;
     size_t weight_bytes;
+    size_t room_bytes;         /* for job_services.rooms */
     size_t workspace_bytes;    /* on a device, for long jobs */
     const unsigned *fft_sizes; /* to plan */
     unsigned fft_size_count;
@@ -58,6 +60,8 @@ struct backend {
     size_t weight_bytes;
     uint8_t *harq_memory; /* harq_bytes that only its own tasks may address */
     size_t harq_bytes;
+    uint8_t *room_memory; /* room_bytes, of CPU workers alone */
+    size_t room_bytes;
     size_t device_bytes; /* all device memory taken, the above included */
     /* Where starting jobs is slow: how long the caller may keep at it before it looks for urgent
      * ones, and for results. 0 for no limit. */
@@ -150,6 +154,13 @@ static inline struct harq_memory backend_harq_memory(struct backend *backend)
                                 {cpu->harq_bytes, backend->cpu ? backend->harq_bytes : 0}};
 }
 
+static inline struct workspace backend_rooms(struct backend *backend)
+{
+    const struct backend *cpu = backend_of(backend, PROCESSOR_CPU);
+    return (struct workspace){cpu->room_memory, cpu->room_bytes,
+                              .urgent_bytes = cpu->room_bytes / BACKEND_URGENT_ROOM_SHARE};
+}
+
 /* A job may take many launches and passes. Its completion has the time of the first. */
 static inline void backend_note_launch(struct job *job, uint64_t now_ns)
 {
@@ -168,8 +179,8 @@ struct backend *backend_open_cpu_beside(const struct backend_options *options,
                                         char error[BACKEND_ERROR_BYTES]);
 
 /* Runs the known answers on an idle backend, before the dispatcher exists. They overwrite the
- * starts of its HARQ and weight memory, and skip the cases that those are too small for. `options`
- * are those that opened it. */
+ * starts of its HARQ, weight and room memory, and skip the cases that those are too small for.
+ * `options` are those that opened it. */
 bool backend_selftest(struct backend *backend, const struct backend_options *options,
                       char error[BACKEND_ERROR_BYTES]);
 

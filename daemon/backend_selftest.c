@@ -15,6 +15,7 @@
 
 struct selftest {
     struct job_services services;
+    struct workspace rooms;
     struct job *jobs; /* by case */
     uint8_t *arena;
     unsigned fft_points;
@@ -89,14 +90,14 @@ static bool run_cases(struct selftest *test, struct backend *backend, unsigned f
     return true;
 }
 
-static bool check_cases(const struct selftest *test, unsigned first, const char *where,
+static bool check_cases(const struct selftest *test, const char *where,
                         char error[BACKEND_ERROR_BYTES])
 {
     char name[SELFTEST_NAME_BYTES];
     const char *first_problem = NULL;
     unsigned wrong = 0;
     bool lacked_room = false;
-    for (const struct job *job = test->jobs + first; job < test->jobs + SELFTEST_CASES; job++) {
+    for (const struct job *job = test->jobs; job < test->jobs + SELFTEST_CASES; job++) {
         if (selftest_was_skipped(&job->request, &job->completion, &lacked_room))
             continue;
         const char *problem = selftest_check(&job->request, job->arena, &job->completion);
@@ -107,16 +108,16 @@ static bool check_cases(const struct selftest *test, unsigned first, const char 
     }
     if (wrong)
         snprintf(error, BACKEND_ERROR_BYTES,
-                 "%u of %u known answers are wrong%s, the first in %s: %s", wrong,
-                 SELFTEST_CASES - first, where, name, first_problem);
+                 "%u of %u known answers are wrong%s, the first in %s: %s", wrong, SELFTEST_CASES,
+                 where, name, first_problem);
     return !wrong;
 }
 
-/* The cases from `first` on: the code blocks together, as in service, and the rest in turn. */
-static bool passes(struct selftest *test, struct backend *backend, unsigned first,
-                   const char *where, char error[BACKEND_ERROR_BYTES])
+/* The code blocks together, as in service, and the rest in turn. */
+static bool passes(struct selftest *test, struct backend *backend, const char *where,
+                   char error[BACKEND_ERROR_BYTES])
 {
-    for (unsigned index = first, end; index < SELFTEST_CASES; index = end) {
+    for (unsigned index = 0, end; index < SELFTEST_CASES; index = end) {
         end = max_unsigned(index + 1, LDPC_SELFTEST_CASES);
         if (!run_cases(test, backend, index, end)) {
             snprintf(error, BACKEND_ERROR_BYTES, "device fault: %.200s", backend->fault);
@@ -124,7 +125,7 @@ static bool passes(struct selftest *test, struct backend *backend, unsigned firs
             return false;
         }
     }
-    return check_cases(test, first, where, error);
+    return check_cases(test, where, error);
 }
 
 bool backend_selftest(struct backend *backend, const struct backend_options *options,
@@ -134,7 +135,9 @@ bool backend_selftest(struct backend *backend, const struct backend_options *opt
         .services = {.harq = open_store(backend),
                      .weights = weight_store_create(backend->weight_memory, backend->weight_bytes,
                                                     SIZE_MAX),
+                     .rooms = &test.rooms,
                      .deep_limit_bits = UINT32_MAX},
+        .rooms = backend_rooms(backend),
         .jobs = calloc(SELFTEST_CASES, sizeof *test.jobs),
         .arena =
             mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
@@ -150,10 +153,8 @@ bool backend_selftest(struct backend *backend, const struct backend_options *opt
         goto out;
     }
 
-    unsigned workers_first = options->routes ? 0 : SELFTEST_FFT;
-    passed =
-        passes(&test, backend, 0, "", error) &&
-        (!backend->cpu || passes(&test, backend->cpu, workers_first, " on its CPU workers", error));
+    passed = passes(&test, backend, "", error) &&
+             (!backend->cpu || passes(&test, backend->cpu, " on its CPU workers", error));
     /* After a fault the arena stays mapped: a kernel that hangs could still write to it. */
     if (!test.has_faulted)
         backend->ops->detach_arena(backend, test.arena, ARENA_BYTES);

@@ -58,6 +58,7 @@ struct config {
     unsigned weights_mib;
     unsigned weights_quota_mib;
     unsigned channel_mib;
+    unsigned uplink_mib;
     unsigned max_clients;
     unsigned max_user_clients; /* or CONFIG_NONE */
     unsigned max_queues;       /* or CONFIG_NONE */

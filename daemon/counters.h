@@ -43,7 +43,7 @@ struct pipeline_counters {
     _Atomic uint64_t late;
     _Atomic uint64_t deep_ran, deep_skipped;
     _Atomic uint64_t harq_entries, harq_bytes, harq_expired;
-    _Atomic uint64_t weight_bytes, unplanned, routed;
+    _Atomic uint64_t weight_bytes, room_bytes, unplanned, routed;
     /* By the class that was asked for; a job that names none that exists counts as a slot job. */
     struct job_counters classes[PHYD_CLASS_BACKGROUND + 1];
 };

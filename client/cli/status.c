@@ -74,12 +74,17 @@ static void print_signal(const json_t *status)
     const json_t *weights = json_object_get(status, "weights");
     printf("weights  %.1f of %.0f MiB in use, %.0f MiB a client\n", mib_at(weights, "bytes"),
            mib_at(weights, "capacity_bytes"), mib_at(weights, "client_quota_bytes"));
+    const json_t *uplink = json_object_get(status, "uplink");
+    if (uplink)
+        printf("uplink   %.1f of %.0f MiB in use\n", mib_at(uplink, "bytes"),
+               mib_at(uplink, "capacity_bytes"));
     /* The daemon has one count for every job that a GPU left to the CPU. */
     long long unplanned = number_at(status, "unplanned");
     if (unplanned == 0)
         printf("FFT      0 jobs of an unplanned size\n");
     else
-        printf("on CPU   %lld job%s: FFTs of an unplanned size (phyd's log names the sizes), or "
+        printf("on CPU   %lld job%s: PUSCH and PRACH jobs, FFTs of an unplanned size (phyd's log "
+               "names the sizes), or "
                "convolve and wave jobs too large for the GPU\n",
                unplanned, plural((uint64_t)unplanned));
 }

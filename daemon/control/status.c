@@ -241,7 +241,7 @@ static json_t *describe_work(const struct server *server)
     const struct pipeline_counters *counters = dispatcher_counters(server->dispatcher);
     const unsigned classes = sizeof counters->classes / sizeof *counters->classes;
     /* clang-format off */
-    return json_pack("{so sI sI so so so s{sI sI} so s{sI sI sI} sI sI so so so}",
+    return json_pack("{so sI sI so so so s{sI sI} so s{sI sI sI} s{sI sI} sI sI so so so}",
                      "jobs", describe_jobs(counters->jobs),
                      "late", (json_int_t)counters->late,
                      "demoted", (json_int_t)counters->classes[PHYD_CLASS_URGENT].demoted,
@@ -255,6 +255,8 @@ static json_t *describe_work(const struct server *server)
                                 "capacity_bytes", (json_int_t)server->backend->weight_bytes,
                                 "client_quota_bytes",
                                 (json_int_t)server->config->weights_quota_mib << 20,
+                     "uplink", "bytes", (json_int_t)counters->room_bytes,
+                               "capacity_bytes", (json_int_t)server->config->uplink_mib << 20,
                      "unplanned", (json_int_t)counters->unplanned,
                      "routed", (json_int_t)counters->routed,
                      "recorder", describe_recorder(server),

@@ -175,6 +175,8 @@ static void cpu_close(struct backend *backend)
     signal_cpu_plans_destroy(cpu_of(backend)->plans);
     if (backend->weight_memory)
         munmap(backend->weight_memory, backend->weight_bytes);
+    if (backend->room_memory)
+        munmap(backend->room_memory, backend->room_bytes);
     if (backend->harq_memory)
         munmap(backend->harq_memory, backend->harq_bytes);
     if (backend->wake_fd >= 0)
@@ -233,6 +235,8 @@ static bool start_workers(struct cpu_backend *cpu, const struct backend_options 
     cpu->rank_limit = count * JOBS_PER_WORKER;
     cpu->base.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     cpu->plans = signal_cpu_plans_create(options->isa, options->fft_sizes, options->fft_size_count);
+    /* A part that was interrupted while it made a table would hold its lock. */
+    pusch_cpu_prepare();
     if (cpu->base.wake_fd >= 0 && cpu->plans)
         cpu->workers = cpu_workers_start(count, options->isa, cpu->plans, hand_back, cpu);
 
@@ -262,9 +266,12 @@ struct backend *backend_open_cpu(const struct backend_options *options,
                                  .wake_fd = -1,
                                  .harq_bytes = options->harq_bytes,
                                  .weight_bytes = options->weight_bytes,
-                                 .device_bytes = options->harq_bytes + options->weight_bytes};
+                                 .room_bytes = options->room_bytes,
+                                 .device_bytes = options->harq_bytes + options->weight_bytes +
+                                                 options->room_bytes};
     if (map_memory(&cpu->base.harq_memory, options->harq_bytes, "HARQ", error) &&
         map_memory(&cpu->base.weight_memory, options->weight_bytes, "weight", error) &&
+        map_memory(&cpu->base.room_memory, options->room_bytes, "uplink", error) &&
         start_workers(cpu, options, error))
         return &cpu->base;
     cpu_close(&cpu->base);
@@ -275,11 +282,9 @@ struct backend *backend_open_cpu(const struct backend_options *options,
 struct backend *backend_open_cpu_beside(const struct backend_options *options,
                                         char error[BACKEND_ERROR_BYTES])
 {
-    struct backend_options own = {.cpu_workers = BACKEND_WORKERS_BESIDE, .isa = options->isa};
-    if (options->routes) {
-        own.harq_bytes = options->harq_bytes;
-        if (options->cpu_workers)
-            own.cpu_workers = options->cpu_workers;
-    }
+    struct backend_options own = *options;
+    own.weight_bytes = 0;
+    if (!own.cpu_workers)
+        own.cpu_workers = BACKEND_WORKERS_BESIDE;
     return backend_open_cpu(&own, error);
 }

@@ -35,6 +35,7 @@ void pipeline_tend_stores(struct pipeline *pipeline)
     set_counter(&pipeline->counters.harq_expired, usage.expired);
     set_counter(&pipeline->counters.weight_bytes,
                 weight_store_used_bytes(pipeline->services.weights));
+    set_counter(&pipeline->counters.room_bytes, workspace_used_bytes(&pipeline->rooms));
 }
 
 static void answer(struct pipeline *pipeline, struct ticket *ticket)

@@ -38,19 +38,20 @@ static void classify(struct pipeline *pipeline, struct ticket *ticket, uint64_t 
 }
 
 static void schedule(struct pipeline *pipeline, struct queue *queue, struct ticket *ticket,
-                     uint64_t bytes)
+                     const struct phyd_sizes *sizes)
 {
     struct job *job = &ticket->job;
     ticket->state = TICKET_WAITING;
     ticket->queue = queue;
     LIST_INSERT_HEAD(&queue->tickets, ticket, link);
-    classify(pipeline, ticket, bytes);
     job->arena = queue->tenant->arena;
     job->client = queue->tenant->id;
     job->has_injected_fault = queue->tenant->has_injected_fault;
     ticket->watch = (struct job_watch){.sampler = &queue->tenant->sampler};
     job->watch = &ticket->watch;
     job_admit(job, &pipeline->services);
+    uint64_t bytes = job_read_bytes(job, sizes->input_bytes) + sizes->output_bytes;
+    classify(pipeline, ticket, bytes);
     ticket->place = (struct scheduled){
         .job_class = job->served_class,
         .priority = queue->tenant->priority,
@@ -58,6 +59,7 @@ static void schedule(struct pipeline *pipeline, struct queue *queue, struct tick
         .cost_bytes = JOB_COST_BYTES + (job->kind->is_long ? 0 : bytes),
         .arrival = pipeline->arrivals++,
     };
+    ticket->cost_bytes = ticket->place.cost_bytes;
     pipeline_enqueue(pipeline, ticket);
 }
 
@@ -87,7 +89,7 @@ static bool admit(struct pipeline *pipeline, struct queue *queue)
         completion->cancel.jobs = cancel_jobs(pipeline, queue, &job->request.cancel.cookie);
         completion->status = PHYD_OK;
     } else {
-        schedule(pipeline, queue, ticket, sizes.input_bytes + sizes.output_bytes);
+        schedule(pipeline, queue, ticket, &sizes);
         return true;
     }
     bool may_go_on = completion->status != PHYD_OK;

@@ -17,10 +17,12 @@ struct pipeline *pipeline_create(struct backend *backend, const struct pipeline_
         scheduler_init(&pipeline->routes[route]);
     for (enum processor i = 0; i < PROCESSORS; i++)
         pipeline->processors[i].backend = backend_of(backend, i);
+    pipeline->rooms = backend_rooms(backend);
     pipeline->services = (struct job_services){
         .harq = harq_store_create(backend_harq_memory(backend), &options->settings.harq),
         .weights = weight_store_create(backend->weight_memory, backend->weight_bytes,
                                        options->settings.client_weight_bytes),
+        .rooms = &pipeline->rooms,
     };
     pipeline->router.costs = backend->costs;
     pipeline->worker_poll_ns = options->worker_poll_ns;

@@ -16,6 +16,18 @@ static enum processor holder_of(const struct pipeline *pipeline, const struct jo
                              (struct harq_key){job->client, job->place.key}, &subject);
 }
 
+/* Soft bits that the job can't follow to the GPU are of no use to it. */
+static enum route route_to_soft_bits(struct pipeline *pipeline, const struct job *job,
+                                     enum processor holder)
+{
+    if (holder == PROCESSOR_CPU)
+        return ROUTE_CPU;
+    enum route route = job->kind->load ? ROUTE_GPU : backend_route(pipeline->backend, job);
+    if (backend_processor(pipeline->backend, route) != holder)
+        harq_store_forget(pipeline->services.harq, (struct harq_key){job->client, job->place.key});
+    return route;
+}
+
 /* `load` is NULL unless the job may be routed. Soft bits are in one processor's memory, so a chain
  * stays where its first round ran. */
 static enum route route_of(struct pipeline *pipeline, const struct job *job,
@@ -28,7 +40,7 @@ static enum route route_of(struct pipeline *pipeline, const struct job *job,
     pipeline->wants_workers |= has_choice;
     enum processor holder = holder_of(pipeline, job);
     if (holder != PROCESSORS)
-        return holder == PROCESSOR_GPU ? ROUTE_GPU : ROUTE_CPU;
+        return route_to_soft_bits(pipeline, job, holder);
     struct backend *cpu = pipeline->backend->cpu;
     if (has_choice &&
         router_prefers_cpu(&pipeline->router, load, cpu->ops->alert_workers(cpu, pipeline->now_ns)))
@@ -47,8 +59,10 @@ static void wait_on_route(struct pipeline *pipeline, struct ticket *ticket)
     }
     ticket->route = route_of(pipeline, job, load);
     job->processor = backend_processor(pipeline->backend, ticket->route);
-    if (routes && job->processor == PROCESSOR_CPU)
+    if (routes && job->processor == PROCESSOR_CPU) {
         ticket->booking = router_book(&pipeline->router, load);
+        pipeline->wants_workers |= job->request.job_class != PHYD_CLASS_BACKGROUND;
+    }
     ticket->place.share = &ticket->tenant->route_shares[ticket->route];
     scheduler_add(&pipeline->routes[ticket->route], &ticket->place, pipeline->now_ns);
 }
@@ -202,6 +216,25 @@ bool pipeline_start_ready(struct pipeline *pipeline)
     return moved;
 }
 
+static void place_next_pass(struct pipeline *pipeline, struct ticket *ticket)
+{
+    const struct job *job = &ticket->job;
+    struct scheduled *place = &ticket->place;
+    place->is_under_way = !job->second_pass;
+    if (job->second_pass) {
+        place->cost_bytes = ticket->cost_bytes;
+        place->arrival = pipeline->arrivals++;
+    } else if (job->kind->is_long) {
+        /* It goes to the back of its class. */
+        place->deadline_ns = SCHEDULER_NEVER;
+        place->cost_bytes = (uint64_t)job->parts * JOB_COST_BYTES;
+        place->arrival = pipeline->arrivals++;
+    } else {
+        /* It keeps its place, for which its first pass has paid. */
+        place->cost_bytes = 0;
+    }
+}
+
 static void take_back(struct pipeline *pipeline, struct ticket *ticket)
 {
     struct job *job = &ticket->job;
@@ -214,12 +247,7 @@ static void take_back(struct pipeline *pipeline, struct ticket *ticket)
         pipeline_conclude(pipeline, ticket);
         return;
     }
-    if (job->kind->is_long) {
-        /* It goes to the back of its class. Having started, it can't expire. */
-        ticket->place.deadline_ns = SCHEDULER_NEVER;
-        ticket->place.cost_bytes = (uint64_t)job->parts * JOB_COST_BYTES;
-    }
-    ticket->place.arrival = pipeline->arrivals++;
+    place_next_pass(pipeline, ticket);
     ticket->state = TICKET_BEGUN;
     wait_on_route(pipeline, ticket);
 }

@@ -26,6 +26,7 @@ struct ticket {
     struct sequence_member turn;
     bool is_in_sequence;
     struct scheduled place; /* in its route's queue */
+    uint64_t cost_bytes;    /* of its first pass */
     enum route route;
     struct booking booking; /* of the workers' time; empty in an unused ticket */
     enum ticket_state state;

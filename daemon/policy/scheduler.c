@@ -99,7 +99,7 @@ static void charge(struct scheduler *scheduler, struct scheduler_flow *flow, uin
 
 static bool can_be_doomed(const struct scheduled *entry)
 {
-    return entry->cancelled || entry->deadline_ns != SCHEDULER_NEVER;
+    return entry->cancelled || (entry->deadline_ns != SCHEDULER_NEVER && !entry->is_under_way);
 }
 
 void scheduler_add(struct scheduler *scheduler, struct scheduled *entry, uint64_t now_ns)

@@ -53,6 +53,7 @@ struct scheduled {
     enum phyd_class job_class;
     unsigned priority;    /* the same for all of a share; the highest goes first */
     uint64_t deadline_ns; /* or SCHEDULER_NEVER */
+    bool is_under_way;    /* its deadline then orders it, but does not doom it */
     uint64_t cost_bytes;
     uint64_t arrival; /* breaks ties: the lowest goes first */
 

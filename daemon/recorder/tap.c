@@ -233,8 +233,8 @@ static unsigned follow_sequence(struct tap *tap, const struct job *job, bool is_
 /* A decode ran with the default of its own start, which a reload may have changed since. */
 static uint8_t default_iterations_of(const struct tap *tap, const struct job *job)
 {
-    bool used_it = ldpc_is_decode(&job->request) && !job->request.ldpc.max_iterations &&
-                   job_has_result(&job->completion);
+    bool used_it = job->kind->harq_subject && job_has_result(&job->completion) &&
+                   !job->ldpc.work.job->ldpc.max_iterations;
     return used_it ? job->ldpc.work.max_iterations : (uint8_t)tap->feed->default_iterations;
 }
 

@@ -166,6 +166,7 @@ struct backend *backend_choose(struct config *config, const struct gpu_access *g
     const struct backend_options options = {
         .weight_bytes = config->weights_mib * BYTES_PER_MIB,
         .workspace_bytes = config->channel_mib * BYTES_PER_MIB,
+        .room_bytes = config->uplink_mib * BYTES_PER_MIB,
         .fft_sizes = sizes,
         .fft_size_count = fft_sizes_expand(&config->fft_sizes, sizes),
         .harq_bytes = config->harq_mib * BYTES_PER_MIB,

@@ -85,10 +85,10 @@ void realtime_pin_workers(const struct config *config, struct backend *backend)
 }
 
 /* Workers are one below the dispatcher, which a long job must not keep from its processor. Those
- * beside a GPU poll, and so unpinned could keep any processor from the gNB. */
+ * beside a GPU may poll, and so unpinned could keep any processor from the gNB. */
 static void prioritize_workers(const struct config *config, struct backend *backend)
 {
-    if (backend->routes && realtime_worker_cpus(config))
+    if (backend->cpu && realtime_worker_cpus(config))
         backend = backend->cpu;
     pthread_t thread;
     for (unsigned i = 0; backend->ops->worker && backend->ops->worker(backend, i, &thread); i++)
@@ -113,7 +113,7 @@ void realtime_apply(const struct config *config, struct backend *backend, pthrea
         pin(dispatcher, "the dispatcher", config->dispatcher_cpu, "dispatcher_cpu");
     }
     warn_of_unused_worker_cpus(config);
-    realtime_pin_workers(config, backend);
+    realtime_pin_workers(config, backend_of(backend, PROCESSOR_CPU));
     if (config->realtime_priority != CONFIG_NONE &&
         prioritize(dispatcher, "the dispatcher", config->realtime_priority))
         prioritize_workers(config, backend);

@@ -143,6 +143,9 @@ struct job_kind {
      * the one that ends it sooner. */
     struct job_load (*load)(const struct phyd_job *request, unsigned default_iterations);
 
+    /* Optional, for a kind that reads only some of its input: about how many bytes. */
+    uint64_t (*read_bytes)(const struct phyd_job *request, uint64_t input_bytes);
+
     /* Optional, in the order of arrival: takes what that order decides, and may change `place`. */
     void (*bind)(struct job *job, struct job_services *services);
 
@@ -196,9 +199,21 @@ struct job_kind {
                             size_t scratch_bytes);
 };
 
+static inline uint64_t job_read_bytes(const struct job *job, uint64_t input_bytes)
+{
+    return job->kind->read_bytes ? job->kind->read_bytes(&job->request, input_bytes) : input_bytes;
+}
+
 static inline struct weight_version *job_weights(const struct job *job)
 {
     return job->kind->weights ? job->kind->weights(job) : NULL;
+}
+
+/* For a kind's begin(): false if the job can have no room of that size. */
+static inline bool job_take_room(struct job *job, struct job_services *services, uint64_t bytes)
+{
+    struct room_tenant tenant = {job->client, job->served_class == PHYD_CLASS_URGENT};
+    return workspace_take_share(services->rooms, &job->room, bytes, tenant);
 }
 
 /* With every part done: readies the job's next pass, or ends the job and returns false. */

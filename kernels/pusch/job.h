@@ -5,7 +5,7 @@
 #include "kernels/ldpc/task.h"
 #include "kernels/pusch/cpu.h"
 
-/* Each is a pass, except that a small job runs all from PUSCH_ESTIMATE on as one part. */
+/* Each is a pass, except that neighbours with one part each share theirs. */
 enum pusch_stage {
     PUSCH_DEMODULATE,
     PUSCH_ESTIMATE,
@@ -17,7 +17,7 @@ enum pusch_stage {
 struct pusch_job {
     struct pusch_task task;
     enum pusch_stage stage;
-    bool is_small, was_retried;
+    bool was_retried;
     /* In the room, if the job may be retried: the soft bits as the earlier rounds left them. */
     struct ldpc_soft *earlier;
 };

@@ -22,6 +22,18 @@ static struct harq_subject harq_subject(const struct phyd_job *request)
     return ldpc_decode_kind.harq_subject(&layout.decode);
 }
 
+/* Many jobs may name one grid, and each reads only its own PRBs. */
+static uint64_t read_bytes(const struct phyd_job *request, uint64_t input_bytes)
+{
+    const struct phyd_pusch *pusch = &request->pusch;
+    if (pusch->flags & PHYD_PUSCH_TIME_SAMPLES)
+        return input_bytes;
+    unsigned format = pusch->grid.format;
+    uint64_t prb_bytes =
+        format == PHYD_BFP9 ? BFP9_PRB_BYTES : NR_PRB_SUBCARRIERS * grid_unit_bytes(format);
+    return prb_bytes * pusch->rb_count * pusch->symbols * pusch->grid.antennas;
+}
+
 static size_t earlier_bytes(const struct pusch_layout *layout)
 {
     const struct phyd_job *decode = &layout->decode;
@@ -64,11 +76,18 @@ static unsigned parts_of(const struct pusch_task *task, enum pusch_stage stage)
     }
 }
 
+/* The first from this one on that the job has. */
+static enum pusch_stage stage_from(const struct pusch_task *task, enum pusch_stage stage)
+{
+    while (!parts_of(task, stage))
+        stage++;
+    return stage;
+}
+
 static void enter(struct job *job, enum pusch_stage stage)
 {
-    while (!(job->parts = parts_of(&job->pusch.task, stage)))
-        stage++;
-    job->pusch.stage = stage;
+    job->pusch.stage = stage_from(&job->pusch.task, stage);
+    job->parts = parts_of(&job->pusch.task, job->pusch.stage);
 }
 
 static void abandon(struct job *job, struct job_services *services)
@@ -84,7 +103,7 @@ static void begin(struct job *job, struct job_services *services)
     struct pusch_task *task = &self->task;
     size_t bytes = pusch_task_init(task, &job->request, job->arena);
     size_t extra = earlier_bytes(&task->layout);
-    if (!workspace_take(services->rooms, &job->room, bytes + extra)) {
+    if (!job_take_room(job, services, bytes + extra)) {
         job->completion.status = PHYD_OUT_OF_RESOURCES;
         abandon(job, services);
         return;
@@ -97,7 +116,6 @@ static void begin(struct job *job, struct job_services *services)
     pusch_task_place(task, job->room.memory);
     job->ldpc.work.input = (const uint8_t *)task->llrs;
     self->earlier = extra ? (struct ldpc_soft *)(job->room.memory + bytes) : NULL;
-    self->is_small = task->layout.blocks == 1 && parts_of(task, PUSCH_EQUALISE) == 1;
     self->was_retried = false;
     enter(job, PUSCH_DEMODULATE);
 }
@@ -112,7 +130,7 @@ static void decode(struct job *job, unsigned part, struct cpu_workspace *workspa
         pusch_retry(job, workspace);
 }
 
-static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
+static void run_stage(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     const struct pusch_task *task = &job->pusch.task;
     switch (job->pusch.stage) {
@@ -122,11 +140,6 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
         break;
     case PUSCH_ESTIMATE:
         pusch_cpu_estimate(workspace->pusch, task, (struct pusch_guess){0});
-        if (job->pusch.is_small) {
-            pusch_make_llrs(task, workspace);
-            job->pusch.stage = PUSCH_DECODE;
-            decode(job, 0, workspace);
-        }
         break;
     case PUSCH_EQUALISE:
         pusch_cpu_equalise(workspace->pusch, task,
@@ -137,6 +150,20 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
         break;
     case PUSCH_DECODE:
         decode(job, part, workspace);
+    }
+}
+
+/* A pass costs a trip to the driver and back, so stages of one part each share a pass. */
+static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    struct pusch_job *self = &job->pusch;
+    run_stage(job, part, workspace);
+    while (job->parts == 1 && self->stage != PUSCH_DECODE) {
+        enum pusch_stage next = stage_from(&self->task, self->stage + 1);
+        if (parts_of(&self->task, next) > 1)
+            return;
+        self->stage = next;
+        run_stage(job, 0, workspace);
     }
 }
 
@@ -164,6 +191,7 @@ const struct job_kind pusch_kind = {.arithmetic_version = LDPC_ARITHMETIC_VERSIO
                                     .varies_by_version = true,
                                     .place = place_of,
                                     .harq_subject = harq_subject,
+                                    .read_bytes = read_bytes,
                                     .begin = begin,
                                     .run_part = run_part,
                                     .next_pass = next_pass,

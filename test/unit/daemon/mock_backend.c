@@ -5,12 +5,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "kernels/job/run.h"
 #include "kernels/job/weight_store.h"
 #include "proto/clock.h"
 
 enum {
     HARQ_BYTES = 32 * LDPC_PAGE_BYTES,
     WEIGHT_BYTES = 4 * WEIGHT_GRAIN_BYTES,
+    ROOM_BYTES = 2 << 20,
 };
 
 static struct mock_backend *mock_of(struct backend *backend)
@@ -40,6 +42,8 @@ static void adopt(struct backend *backend)
 
 static enum route route(struct backend *backend, const struct job *job)
 {
+    if (job->request.kind == PHYD_PUSCH || job->request.kind == PHYD_PRACH)
+        return ROUTE_CPU;
     if (job->request.kind == mock_of(backend)->refused_kind)
         return ROUTE_GPU_LONG;
     return job->request.kind == mock_of(backend)->sliced_kind ? ROUTE_GPU_SLICED : ROUTE_GPU;
@@ -98,8 +102,8 @@ static uint64_t steps(struct backend *backend)
 
 static void close_mock(struct backend *backend)
 {
-    ldpc_cpu_destroy(mock_of(backend)->workspace.ldpc);
-    signal_cpu_destroy(mock_of(backend)->workspace.signal);
+    cpu_workspace_close(&mock_of(backend)->workspace);
+    free(backend->room_memory);
     free(backend->harq_memory);
     free(backend->weight_memory);
     close(backend->wake_fd);
@@ -127,13 +131,14 @@ void mock_open(struct mock_backend *mock, unsigned capacity)
                  .harq_bytes = HARQ_BYTES,
                  .weight_memory = malloc(WEIGHT_BYTES),
                  .weight_bytes = WEIGHT_BYTES,
+                 .room_memory = aligned_alloc(ROOM_ALIGNMENT, ROOM_BYTES),
+                 .room_bytes = ROOM_BYTES,
                  .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
         .capacity = capacity,
         .owner = pthread_self(),
-        .workspace = {ldpc_cpu_create(ISA_FASTEST), signal_cpu_create(ISA_FASTEST, NULL)},
     };
     if (!mock->base.harq_memory || !mock->base.weight_memory || mock->base.wake_fd < 0 ||
-        !mock->workspace.ldpc || !mock->workspace.signal)
+        !mock->base.room_memory || cpu_workspace_open(&mock->workspace, ISA_FASTEST, false, NULL))
         abort();
 }
 

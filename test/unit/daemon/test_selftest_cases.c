@@ -136,12 +136,11 @@ static enum route to_the_device(struct backend *backend, const struct job *job)
 }
 
 /* With one wrong answer from its workers. */
-static bool device_passes(bool routes, unsigned wrong_case)
+static bool device_passes(unsigned wrong_case)
 {
     spoil = spoil_output;
     spoiled_case = wrong_case;
     struct backend_options options = usual;
-    options.routes = routes;
     struct backend *device = open_cpu(&options, false);
     struct backend *workers = backend_open_cpu_beside(&options, error);
     struct backend_ops worker_ops = *workers->ops;
@@ -157,13 +156,12 @@ static bool device_passes(bool routes, unsigned wrong_case)
     return passes;
 }
 
-static void the_workers_beside_a_device_are_tested_on_what_they_may_get(void **state)
+static void the_workers_beside_a_device_are_tested_too(void **state)
 {
     (void)state;
-    assert_false(device_passes(false, SELFTEST_DEMODULATE));
+    assert_false(device_passes(SELFTEST_DEMODULATE));
     assert_contains(error, "wrong on its CPU workers, the first in OFDM demodulation");
-    assert_true(device_passes(false, SELFTEST_SECOND_ROUND));
-    assert_false(device_passes(true, SELFTEST_SECOND_ROUND));
+    assert_false(device_passes(SELFTEST_SECOND_ROUND));
     assert_contains(error, "wrong on its CPU workers, the first in second HARQ round");
 }
 
@@ -174,7 +172,7 @@ int main(void)
         cmocka_unit_test(no_setting_makes_it_fail),
         cmocka_unit_test(each_wrong_output_is_named),
         cmocka_unit_test(lost_soft_bits_and_weights_are_noticed),
-        cmocka_unit_test(the_workers_beside_a_device_are_tested_on_what_they_may_get),
+        cmocka_unit_test(the_workers_beside_a_device_are_tested_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -146,6 +146,10 @@ int require_result(const struct phyd_completion *completion)
         if (completion->kind == PHYD_WEIGHTS_UPLOAD)
             return check_failed("the daemon has no room for these weights (raise client_quota_mib "
                                 "or memory_mib under [weights] in its configuration)");
+        if (completion->kind == PHYD_PUSCH)
+            return check_failed("the daemon has no memory left for this client's PUSCH (raise "
+                                "memory_mib under [uplink], or client_quota_mib or memory_mib "
+                                "under [harq], in its configuration)");
         return check_failed("the daemon has no HARQ memory left for this client (raise "
                             "client_quota_mib or memory_mib under [harq] in its configuration)");
     default:
@@ -315,4 +319,10 @@ void reserve_job(uint64_t *used, struct phyd_job *job)
         wave->receiver_cells = reserve_span(used, sizeof(struct phyd_cell) * wave->receivers);
         wave->progress = reserve_span(used, sizeof(struct phyd_progress));
     }
+}
+
+void reserve_in_grid(uint64_t *used, struct phyd_job *job, const struct phyd_job *other)
+{
+    job->input = other->input;
+    job->output = reserve_span(used, job->pusch.tbs / 8);
 }

@@ -106,4 +106,7 @@ struct phyd_span reserve_span(uint64_t *used, uint64_t bytes);
  * convolve or wave job. */
 void reserve_job(uint64_t *used, struct phyd_job *job);
 
+/* For a PUSCH job whose input is that of another. */
+void reserve_in_grid(uint64_t *used, struct phyd_job *job, const struct phyd_job *other);
+
 #endif

@@ -36,8 +36,9 @@ struct request {
 };
 
 static const struct command_help help = {
-    .usage = "[CASE...]\n--kernel [--lifting ZC,...|all]\n--cells N|most [--beside LOAD]\n"
-             "--sweep [--against SOCKET] [--shapes]",
+    .usage =
+        "[CASE...]\n--kernel [--lifting ZC,...|all]\n--cells N|most [--pusch] [--beside LOAD]\n"
+        "--sweep [--against SOCKET] [--shapes|--pusch]",
     .text = "Measure the daemon as a polling client sees it, on random inputs, checking every "
             "output. This loads the daemon: don't run it beside a live cell.\v"
             "Latency runs from before a submit until its last completion is in hand. Gbit/s "
@@ -50,6 +51,7 @@ static struct request parse_request(int argc, char **argv)
 {
     struct request request = {0};
     double seconds = 0;
+    bool from_grids = false;
     options_add((struct option_row[]){
         {.help = "Options:", .group = -1},
         {"seconds", "S", "Measure each case this long (default: 1)",
@@ -61,7 +63,10 @@ static struct request parse_request(int argc, char **argv)
         {"lifting", "ZC,...|all",
          "With --kernel: lifting sizes from 32 up, or all from 64 up (default: 384)",
          TO_TEXT(request.liftings)},
-        {.help = "Cases (default: all, but as stated):", .group = 1},
+        {"pusch", NULL, "With --sweep or --cells: send PUSCH jobs, which start from the grid",
+         TO_FLAG(from_grids)},
+        {.help = "Cases (default: all but those from IQ, and as stated; 'pusch' names all five):",
+         .group = 1},
         {0}});
     for (size_t i = 0; i < BENCH_CASES; i++)
         options_add(
@@ -70,9 +75,12 @@ static struct request parse_request(int argc, char **argv)
     sweep_add_options(&request.sweep);
     struct arguments names = options_parse(&help, argc, argv);
     for (unsigned i = 0; i < names.count; i++)
-        request.chosen[bench_case_named(names.at[i]) - bench_cases] = true;
+        bench_cases_choose(names.at[i], request.chosen);
     request.any_chosen = names.count > 0;
     request.limit.duration_ns = (uint64_t)(seconds * (double)NS_PER_SECOND);
+    if (from_grids && !request.sweep.is_wanted && !request.cells.count)
+        exit(bad_input("--pusch goes with --sweep or --cells (for the PUSCH cases, write pusch)"));
+    request.sweep.from_grids = request.cells.from_grids = from_grids;
     cells_finish_options(&request.cells);
     sweep_finish_options(&request.sweep);
 
@@ -130,6 +138,8 @@ static void report_json(const struct bench_case *bench_case, const struct bench_
              mean_iterations(result));
     json_object_update_new(object, counts_json(result));
     json_add(object, "{s:I}", "routed", (json_int_t)result->routed);
+    if (bench_case_is_from_iq(bench_case))
+        json_add(object, "{s:f}", "snr_db", bench_case->esn0_db);
     if (bench_case->load)
         json_object_set_new(object, "load", counts_json(load));
     if (result->recorder)
@@ -211,7 +221,8 @@ static int judge(const struct bench_case *bench_case, const struct bench_result 
 
 static bool runs_by_default(const struct bench_case *bench_case, const char *backend)
 {
-    return !(bench_case->load && bench_case->load->is_recorded) &&
+    return !bench_case_is_from_iq(bench_case) &&
+           !(bench_case->load && bench_case->load->is_recorded) &&
            !(bench_case->is_for_gpu && strcmp(backend, phyd_backend_name(PHYD_BACKEND_CPU)) == 0);
 }
 

@@ -5,6 +5,7 @@
 
 #include "client/cli/bench/signal.h"
 #include "client/cli/report.h"
+#include "client/cli/uplink/grant.h"
 #include "proto/clock.h"
 
 #define NEW_BLOCK (PHYD_LDPC_HARQ | PHYD_LDPC_NEW_DATA)
@@ -19,6 +20,19 @@
 #define CODE_BLOCKS(count) DECODE(QAM256(8424 * (count)-24, 9344 * (count)), .flags = NEW_BLOCK)
 #define OFDM(direction, port_count, antenna_count)                                                 \
     .job.kind = (direction), .job.ofdm.ports = (port_count), .job.ofdm.antennas = (antenna_count)
+#define PUSCH(prbs, antenna_count, layer_count, bits_a_symbol, rate_x1024)                         \
+    .job.kind = PHYD_PUSCH, .rate_x2048 = 2 * (rate_x1024),                                        \
+    .job.pusch = {.rb_count = (prbs),                                                              \
+                  .grid.antennas = (antenna_count),                                                \
+                  .layers = (layer_count),                                                         \
+                  .qm = (bits_a_symbol),                                                           \
+                  .symbols = 14,                                                                   \
+                  .dmrs_symbol_mask = 1 << 2 | 1 << 11}
+
+enum {
+    CELL_PRBS = 273,
+    FIRST_RNTI = 0x4601,
+};
 
 static const struct bench_case failing_msg3s = {
     "load",         "msg3-noise, 4 in flight", MSG3, .jobs = 1, .in_flight = 4, .sets = 256,
@@ -83,7 +97,31 @@ const struct bench_case bench_cases[BENCH_CASES] = {
      .job = {.kind = PHYD_FFT,
              .fft = {.scaling = PHYD_SCALE_UNITARY, .points = 4096, .transforms = 896}},
      .jobs = 1, .in_flight = 1, .sets = 3, .is_for_gpu = true},
+    {"pusch-4x2", "273 PRBs from their grid: 4 antennas, 2 layers, 64QAM MCS 20",
+     PUSCH(CELL_PRBS, 4, 2, 6, 567), .jobs = 1, .in_flight = 1, .sets = 4, .esn0_db = 20},
+    {"pusch-4x4", "the same with 4 layers of 256QAM MCS 27", PUSCH(CELL_PRBS, 4, 4, 8, 948),
+     .jobs = 1, .in_flight = 1, .sets = 4, .esn0_db = 30},
+    {"pusch-8x4", "the same with 8 antennas and 4 layers of MCS 20", PUSCH(CELL_PRBS, 8, 4, 6, 567),
+     .jobs = 1, .in_flight = 1, .sets = 4, .esn0_db = 20},
+    {"pusch-16ue", "pusch-4x2 as 16 UEs of 17 PRBs in one grid",
+     PUSCH(CELL_PRBS / 16, 4, 2, 6, 567), .jobs = 16, .in_flight = 1, .sets = 4, .esn0_db = 20},
+    {"pusch-msg3", "56 bits on 3 PRBs of such a grid, 4 antennas, urgent", PUSCH(3, 4, 1, 2, 75),
+     .job.job_class = PHYD_CLASS_URGENT, .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -7},
 };
+
+struct phyd_job bench_pusch_job(struct phyd_pusch pusch, unsigned rate_x2048, unsigned ue)
+{
+    pusch.flags = PHYD_PUSCH_HARQ | PHYD_PUSCH_NEW_DATA;
+    pusch.harq_id = ue;
+    pusch.rnti = (uint16_t)(FIRST_RNTI + ue);
+    pusch.numerology = 1;
+    pusch.carrier_prbs = CELL_PRBS;
+    pusch.dmrs_type = 1;
+    pusch.cdm_groups_no_data = 2;
+    pusch.dmrs_ports = (uint16_t)((1 << pusch.layers) - 1);
+    grant_size_block(&pusch, rate_x2048);
+    return (struct phyd_job){.kind = PHYD_PUSCH, .pusch = pusch};
+}
 
 struct phyd_job bench_case_job(const struct bench_case *bench_case, unsigned index)
 {
@@ -94,6 +132,10 @@ struct phyd_job bench_case_job(const struct bench_case *bench_case, unsigned ind
     struct phyd_job job = bench_case->job;
     if (job.kind == PHYD_OFDM_MODULATE || job.kind == PHYD_OFDM_DEMODULATE)
         return bench_signal_slot(job.kind, job.ofdm.ports, job.ofdm.antennas);
+    if (job.kind == PHYD_PUSCH) {
+        job.pusch.rb_start = (uint16_t)(index * job.pusch.rb_count);
+        job.pusch = bench_pusch_job(job.pusch, bench_case->rate_x2048, index).pusch;
+    }
     if (job.kind == PHYD_LDPC_DECODE && job.ldpc.tbs == 0) {
         job.ldpc.tbs = sizes[index % (sizeof sizes / sizeof sizes[0])];
         job.ldpc.coded_bits = 3 * (job.ldpc.tbs + 16);
@@ -106,5 +148,17 @@ const struct bench_case *bench_case_named(const char *name)
     for (size_t i = 0; i < BENCH_CASES; i++)
         if (strcmp(bench_cases[i].name, name) == 0)
             return &bench_cases[i];
-    exit(bad_input("there is no case '%s' (phyctl bench --help lists them)", name));
+    return NULL;
+}
+
+void bench_cases_choose(const char *name, bool chosen[BENCH_CASES])
+{
+    size_t length = strlen(name);
+    char end = bench_case_named(name) ? '\0' : '-';
+    bool is_known = false;
+    for (size_t i = 0; i < BENCH_CASES; i++)
+        if (strncmp(bench_cases[i].name, name, length) == 0 && bench_cases[i].name[length] == end)
+            is_known = chosen[i] = true;
+    if (!is_known)
+        exit(bad_input("there is no case '%s' (phyctl bench --help lists them)", name));
 }

@@ -156,6 +156,7 @@ static void report_json(const struct bench *bench, const struct trial *trial)
         !bench->request->habits.writes_once, "evicts", !bench->request->habits.keeps_cached,
         "holds", holds(&trial->cells), "submit_lag_us", latency_json(&trial->cells.submit_lag_ns),
         "slot", traffic_json(&trial->cells), "msg3", traffic_json(&trial->msg3s));
+    json_add(object, "{s:b}", "pusch", bench->request->from_grids);
     if (load)
         json_object_set_new(object, "beside",
                             json_pack("{s:s, s:s, s:f}", "load", load->name, "unit", load->unit,
@@ -257,7 +258,8 @@ void cells_bench(const struct cells_request *request, uint64_t duration_ns)
 
     struct bench bench = {.request = request,
                           .duration_ns = duration_ns,
-                          .cell = traffic_of_cell(request->slot_us * NS_PER_US),
+                          .cell = (request->from_grids ? traffic_of_uplink : traffic_of_cell)(
+                              request->slot_us * NS_PER_US),
                           .msg3s = traffic_of_msg3s(request->slot_us * NS_PER_US)};
     if (request->finds_most)
         find_most(&bench, request->count);

@@ -12,6 +12,7 @@ struct cells_request {
     unsigned count;  /* 0 unless --cells was given */
     bool finds_most; /* up to `count` */
     bool is_staggered;
+    bool from_grids;
     bool insists_on_writing; /* --write-inputs, which is the default */
     struct cell_habits habits;
     uint32_t slot_us;

@@ -13,6 +13,7 @@
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/status.h"
+#include "client/cli/uplink/air.h"
 #include "proto/clock.h"
 #include "proto/kinds.h"
 #include "proto/signal_layout.h"
@@ -55,7 +56,10 @@ static uint64_t lay_out_jobs(struct run *run)
         run->jobs[i].cookie = i;
         if (run->bench_case->noise_only && !run->bench_case->is_recorded)
             run->jobs[i].flags |= PHYD_JOB_UNRECORDED;
-        reserve_job(&arena_bytes, &run->jobs[i]);
+        if (run->jobs[i].kind == PHYD_PUSCH && i % run->bench_case->jobs > 0)
+            reserve_in_grid(&arena_bytes, &run->jobs[i], &run->jobs[i - 1]);
+        else
+            reserve_job(&arena_bytes, &run->jobs[i]);
     }
     uint64_t weights_id;
     if (signal_needs_weights(&run->jobs[0], &weights_id)) {
@@ -63,6 +67,18 @@ static uint64_t lay_out_jobs(struct run *run)
         run->upload.input = reserve_span(&arena_bytes, signal_weights_bytes(&run->upload.weights));
     }
     return arena_bytes;
+}
+
+static void make_grids(struct run *run)
+{
+    struct air air;
+    air_open(&air, 1);
+    for (unsigned i = 0; i < run->job_count; i++) {
+        run->expected[i] = air_send_random(&air, &run->jobs[i], run->bench_case->esn0_db);
+        if ((i + 1) % run->bench_case->jobs == 0)
+            air_receive(&air, &run->jobs[i], run->session.arena);
+    }
+    air_close(&air);
 }
 
 static void make_inputs(struct run *run)
@@ -110,10 +126,8 @@ static void prepare_job(struct run *run, struct phyd_job *job, unsigned harq_id)
         return;
     }
     memset(run->session.arena + job->output.offset, BENCH_POISON, job->output.bytes);
-    if (job->ldpc.flags & PHYD_LDPC_HARQ) {
-        job->ldpc.harq_id = harq_id;
-        job->ldpc.harq_generation = run->generation;
-    }
+    if (job->kind == PHYD_PUSCH || job->ldpc.flags & PHYD_LDPC_HARQ)
+        local_set_harq(job, harq_id, run->generation);
 }
 
 static int submit_set(struct run *run)
@@ -163,7 +177,7 @@ static void check_block(struct run *run, const struct phyd_completion *completio
                     job->output.bytes) != 0)
         result->wrong_outputs++;
     else
-        result->right_bits += job->ldpc.tbs;
+        result->right_bits += CHAR_BIT * job->output.bytes;
 }
 
 static void finish_set(struct run *run, struct set *set, const struct phyd_completion *last,
@@ -280,7 +294,7 @@ static int open_run(struct run *run, const struct bench_case *bench_case,
         return status;
     run->session.waiting = SESSION_POLLS;
     progress_show("%s: making inputs", bench_case->name);
-    make_inputs(run);
+    (bench_case->job.kind == PHYD_PUSCH ? make_grids : make_inputs)(run);
     struct timed_completion uploaded;
     if (run->upload.kind)
         status = session_run(&run->session, &run->upload, &uploaded);

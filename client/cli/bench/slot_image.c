@@ -6,6 +6,7 @@
 #include "client/cli/bench/cases.h"
 #include "client/cli/local.h"
 #include "client/cli/report.h"
+#include "client/cli/uplink/air.h"
 
 enum {
     SECOND_RV = 2,
@@ -13,20 +14,40 @@ enum {
     MEAN_INT16_LLR = 1000,
 };
 
+/* Places the next of `jobs`. PUSCH jobs share the first one's grid. */
+static void place(struct slot_image *image, struct phyd_job *jobs, unsigned index,
+                  struct phyd_job job)
+{
+    if (job.kind == PHYD_PUSCH && index > 0)
+        reserve_in_grid(&image->arena_bytes, &job, &jobs[0]);
+    else
+        reserve_job(&image->arena_bytes, &job);
+    jobs[index] = job;
+}
+
+static struct phyd_job second_round(struct phyd_job job)
+{
+    if (job.kind == PHYD_PUSCH) {
+        job.pusch.flags &= ~(uint32_t)PHYD_PUSCH_NEW_DATA;
+        job.pusch.rv = SECOND_RV;
+    } else {
+        job.ldpc.flags &= ~(uint32_t)PHYD_LDPC_NEW_DATA;
+        job.ldpc.rv = SECOND_RV;
+    }
+    return job;
+}
+
 static void lay_out(struct slot_image *image, const struct slot *slot)
 {
     *image = (struct slot_image){.slot = slot};
     for (unsigned i = 0; i < slot->count; i++) {
-        struct phyd_job *job = &image->jobs[i];
-        *job = slot->blocks[i].job;
-        job->cookie = i;
-        reserve_job(&image->arena_bytes, job);
+        struct phyd_job job = slot->blocks[i].job;
+        job.cookie = i;
         if (slot->blocks[i].reception == RECEPTION_REPEATED) {
-            image->earlier[image->earlier_count++] = *job;
-            job->ldpc.flags &= ~(uint32_t)PHYD_LDPC_NEW_DATA;
-            job->ldpc.rv = SECOND_RV;
-            reserve_job(&image->arena_bytes, job);
+            place(image, image->earlier, image->earlier_count++, job);
+            job = second_round(job);
         }
+        place(image, image->jobs, i, job);
     }
 }
 
@@ -37,11 +58,23 @@ uint64_t slot_arena_bytes(const struct slot *slot)
     return image.arena_bytes;
 }
 
-void slot_image_make(struct slot_image *image, const struct slot *slot)
+static void make_grids(struct slot_image *image, const struct slot *slot)
 {
-    lay_out(image, slot);
-    image->arena = allocate(image->arena_bytes, 1);
-    memset(image->arena, BENCH_POISON, image->arena_bytes);
+    struct air air;
+    air_open(&air, ~slot->seed);
+    for (unsigned i = 0; i < slot->count; i++)
+        image->expected[i] = air_send_random(&air, &image->jobs[i], slot->blocks[i].esn0_db);
+    air_receive(&air, image->jobs, image->arena);
+    for (const struct phyd_job *job = image->earlier; job < image->earlier + image->earlier_count;
+         job++)
+        air_send(&air, job, image->expected[job->cookie], slot->blocks[job->cookie].esn0_db);
+    if (image->earlier_count)
+        air_receive(&air, image->earlier, image->arena);
+    air_close(&air);
+}
+
+static void make_inputs(struct slot_image *image, const struct slot *slot)
+{
     struct awgn air = {.random = ~slot->seed};
     const struct phyd_job *earlier = image->earlier;
     for (unsigned i = 0; i < slot->count; i++) {
@@ -55,6 +88,14 @@ void slot_image_make(struct slot_image *image, const struct slot *slot)
         if (slot->blocks[i].reception == RECEPTION_REPEATED)
             local_transmit(earlier++, image->expected[i], &air, image->arena);
     }
+}
+
+void slot_image_make(struct slot_image *image, const struct slot *slot)
+{
+    lay_out(image, slot);
+    image->arena = allocate(image->arena_bytes, 1);
+    memset(image->arena, BENCH_POISON, image->arena_bytes);
+    (image->jobs->kind == PHYD_PUSCH ? make_grids : make_inputs)(image, slot);
 }
 
 void slot_image_free(struct slot_image *image)
@@ -106,8 +147,9 @@ int slot_image_release(const struct slot_image *image, struct session *session)
     struct phyd_completion completions[SLOT_MAX_UES];
     unsigned count = 0;
     for (const struct phyd_job *job = image->jobs; job < image->jobs + image->slot->count; job++)
-        if (job->kind == PHYD_LDPC_DECODE)
-            releases[count++] =
-                (struct phyd_job){.kind = PHYD_HARQ_RELEASE, .ldpc.harq_id = job->ldpc.harq_id};
+        if (job->kind != PHYD_LDPC_ENCODE)
+            releases[count++] = (struct phyd_job){
+                .kind = PHYD_HARQ_RELEASE,
+                .ldpc.harq_id = job->kind == PHYD_PUSCH ? job->pusch.harq_id : job->ldpc.harq_id};
     return run_jobs(session, releases, count, completions);
 }

@@ -18,10 +18,15 @@ enum reception {
 };
 
 struct slot_block {
-    struct phyd_job job; /* with no spans; a decode is the first round on its own HARQ id */
+    struct phyd_job job; /* with no spans; unless it encodes, the first round on its own HARQ id */
     enum reception reception;
-    double esn0_db;
+    double esn0_db; /* of a PUSCH, the SNR */
 };
+
+static inline uint32_t slot_block_bits(const struct slot_block *block)
+{
+    return block->job.kind == PHYD_PUSCH ? block->job.pusch.tbs : block->job.ldpc.tbs;
+}
 
 struct slot {
     uint64_t seed; /* of its payloads and noise */
@@ -31,6 +36,9 @@ struct slot {
 };
 
 struct slot slot_at_random(uint64_t seed);
+
+/* Also at random: PUSCH jobs that share a grid. */
+struct slot slot_of_grid(uint64_t seed);
 
 /* The fixed, ordinary ones. */
 struct slot slot_of_shape(unsigned index);

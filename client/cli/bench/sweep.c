@@ -80,6 +80,8 @@ void sweep_finish_options(struct sweep_request *request)
         exit(bad_input("--against, --seed, --shapes and --slots go with --sweep: add that"));
     if (request->has_shapes && chooses_slots)
         exit(bad_input("--shapes has fixed slots: leave out --seed and --slots"));
+    if (request->has_shapes && request->from_grids)
+        exit(bad_input("--shapes has fixed slots: leave out --pusch"));
     if (request->peer_socket && !*request->peer_socket)
         exit(bad_input("--against is empty: give the path of another daemon's socket"));
     if (!option_is_given("seed"))
@@ -166,7 +168,7 @@ static void report_row(const struct row *row, bool has_seed)
 {
     uint64_t bits = 0;
     for (unsigned i = 0; i < row->slot.count; i++)
-        bits += row->slot.blocks[i].job.ldpc.tbs;
+        bits += slot_block_bits(&row->slot.blocks[i]);
     if (common_options.json) {
         print_json(
             json_pack("{s:s, s:o, s:s, s:i, s:I, s:o, s:o, s:f, s:b}", "case", "slot", "seed",
@@ -221,7 +223,7 @@ static int judge(const struct row *rows, unsigned count)
     for (const struct row *row = rows; row < rows + count; row++) {
         unsigned decodes = 0;
         for (unsigned i = 0; i < row->slot.count; i++)
-            decodes += row->slot.blocks[i].job.kind == PHYD_LDPC_DECODE;
+            decodes += row->slot.blocks[i].job.kind != PHYD_LDPC_ENCODE;
         for (enum side side = DAEMON; side < SIDES; side++) {
             wrong_outputs[side] += row->wrong_outputs[side];
             decoded[side] += decodes - row->crc_failures[side];
@@ -248,7 +250,10 @@ int sweep_bench(const struct sweep_request *request, uint64_t submits)
     struct row *rows = allocate(request->slots, sizeof *rows);
     uint64_t arena_bytes = 0;
     for (unsigned i = 0; i < request->slots; i++) {
-        rows[i].slot = request->has_shapes ? slot_of_shape(i) : slot_at_random(request->seed + i);
+        rows[i].slot =
+            request->has_shapes
+                ? slot_of_shape(i)
+                : (request->from_grids ? slot_of_grid : slot_at_random)(request->seed + i);
         uint64_t bytes = slot_arena_bytes(&rows[i].slot);
         arena_bytes = bytes > arena_bytes ? bytes : arena_bytes;
     }

@@ -9,6 +9,7 @@
 struct sweep_request {
     bool is_wanted;
     bool has_shapes; /* in place of random slots */
+    bool from_grids; /* random slots of PUSCH jobs */
     uint32_t seed, slots;
     const char *peer_socket; /* NULL for this process */
 };

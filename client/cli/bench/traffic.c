@@ -8,6 +8,7 @@
 #include "client/cli/local.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
+#include "client/cli/uplink/air.h"
 #include "client/lib/uncached_copy.h"
 #include "proto/clock.h"
 
@@ -15,6 +16,9 @@ enum {
     CELL_SETS = 4,
     MAX_CELL_JOBS = 2 * CELL_SETS,
     MAX_JOBS = 256,
+    TDD_PERIOD_SLOTS = 10,
+    TDD_UPLINK_SLOTS = 2,
+    PUSCH_DEADLINE_SLOTS = 3,
 };
 
 /* About 1 dB above where 1% of the uplink's blocks fail. */
@@ -23,6 +27,8 @@ enum {
 
 struct traffic {
     uint64_t slot_ns;
+    unsigned busy_slots; /* at the start of each TDD period */
+    unsigned deadline_slots;
     unsigned sets, set_jobs;
     struct phyd_job jobs[MAX_JOBS]; /* set after set; a job's cookie is its index */
     uint8_t *arena;                 /* with the right outputs in place */
@@ -41,9 +47,20 @@ struct sender {
     unsigned in_flight;
 };
 
+static uint8_t *fill_grid(const struct phyd_job *job, struct awgn *awgn, uint8_t *arena)
+{
+    struct air air;
+    air_open(&air, awgn_random(&awgn->random));
+    uint8_t *payload = air_send_random(&air, job, awgn->esn0_db);
+    air_receive(&air, job, arena);
+    air_close(&air);
+    return payload;
+}
+
 static void fill(struct traffic *traffic, const struct phyd_job *job, struct awgn *awgn)
 {
-    uint8_t *expected = local_fill_random(job, awgn, traffic->arena);
+    uint8_t *expected =
+        (job->kind == PHYD_PUSCH ? fill_grid : local_fill_random)(job, awgn, traffic->arena);
     memcpy(traffic->arena + job->output.offset, expected, job->output.bytes);
     free(expected);
 }
@@ -52,12 +69,17 @@ static struct traffic *create(uint64_t slot_ns, const struct phyd_job *set, unsi
                               unsigned sets, struct awgn awgn)
 {
     struct traffic *traffic = allocate(1, sizeof *traffic);
-    *traffic = (struct traffic){.slot_ns = slot_ns, .sets = sets, .set_jobs = set_jobs};
+    *traffic = (struct traffic){.slot_ns = slot_ns,
+                                .busy_slots = TDD_PERIOD_SLOTS,
+                                .deadline_slots = 1,
+                                .sets = sets,
+                                .set_jobs = set_jobs};
     for (unsigned i = 0; i < sets * set_jobs; i++) {
         struct phyd_job *job = &traffic->jobs[i];
         *job = set[i % set_jobs];
         job->cookie = i;
-        job->ldpc.harq_id = job->ldpc.flags & PHYD_LDPC_HARQ ? i : 0;
+        if (job->kind != PHYD_LDPC_ENCODE)
+            local_set_harq(job, i, 0);
         reserve_job(&traffic->arena_bytes, job);
     }
     traffic->arena = allocate(traffic->arena_bytes, 1);
@@ -77,6 +99,17 @@ struct traffic *traffic_of_cell(uint64_t slot_ns)
     phyd_nr_grant_coding(&uplink, &set[0].ldpc);
     return create(slot_ns, set, sizeof set / sizeof *set, CELL_SETS,
                   (struct awgn){.random = 1, .esn0_db = UPLINK_ESN0_DB, .scale = UPLINK_LLR_SCALE});
+}
+
+struct traffic *traffic_of_uplink(uint64_t slot_ns)
+{
+    const struct bench_case *uplink = bench_case_named("pusch-4x2");
+    struct phyd_job job = bench_case_job(uplink, 0);
+    struct traffic *traffic =
+        create(slot_ns, &job, 1, CELL_SETS, (struct awgn){.random = 1, .esn0_db = uplink->esn0_db});
+    traffic->busy_slots = TDD_UPLINK_SLOTS;
+    traffic->deadline_slots = PUSCH_DEADLINE_SLOTS;
+    return traffic;
 }
 
 struct traffic *traffic_of_msg3s(uint64_t slot_ns)
@@ -164,7 +197,7 @@ static void submit_slot(struct sender *sender, unsigned set)
         return;
     }
     struct phyd_job jobs[MAX_CELL_JOBS];
-    uint64_t deadline_ns = phyd_now_ns() + traffic->slot_ns;
+    uint64_t deadline_ns = phyd_now_ns() + traffic->deadline_slots * traffic->slot_ns;
     unsigned input_set = next_input_set(sender, set);
     for (unsigned i = 0; i < count; i++) {
         jobs[i] = traffic->jobs[set * count + i];
@@ -205,8 +238,11 @@ void traffic_send_slots(struct crew *crew, const void *task, void *result)
     for (unsigned set = 0; set < CELL_SETS; set++)
         sender.sets[set].input_set = set;
     open_sender(&sender, "bench-cell");
+    uint64_t slot = 0;
     for (uint64_t due_ns = crew_await_start(crew) + cell->offset_ns; !crew_is_over(crew, due_ns);
          due_ns += slot_ns) {
+        if (slot++ % TDD_PERIOD_SLOTS >= sender.traffic->busy_slots)
+            continue;
         clock_sleep_until(due_ns);
         unsigned set = sender.result->slots++ % CELL_SETS;
         if (phyd_now_ns() >= due_ns + slot_ns) {

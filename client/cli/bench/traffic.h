@@ -1,4 +1,4 @@
-/* A client that submits LDPC jobs slot by slot, and checks each output. */
+/* A client that submits jobs slot by slot, and checks each output. */
 #ifndef CLIENT_CLI_BENCH_TRAFFIC_H
 #define CLIENT_CLI_BENCH_TRAFFIC_H
 
@@ -22,6 +22,9 @@ struct traffic_result {
 
 /* A 100 MHz cell: at the start of each slot, an uplink and a downlink block, due one slot later. */
 struct traffic *traffic_of_cell(uint64_t slot_ns);
+
+/* Its uplink in TDD, from the grid: a PUSCH in two slots of every ten, due three slots later. */
+struct traffic *traffic_of_uplink(uint64_t slot_ns);
 
 /* One Msg3 at a time, anywhere in each slot, with no deadline. */
 struct traffic *traffic_of_msg3s(uint64_t slot_ns);

@@ -13,6 +13,7 @@ targets = {
   'bbdev': [],
   'capture': [],
   'control': ['-Wl,--wrap=log_sink_write'],
+  'grant': [],
   'job': [],
   'log': [],
   'npy': [],

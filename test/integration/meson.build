@@ -62,6 +62,8 @@ integration_tests = {
     'phyctl_log_daemon': {},
     'phyctl_log_samples': {'cpu_only': true},
     'phyctl_outputs': {'cpu_only': true},
+    'phyctl_pusch': {'dependencies': cli_dep},
+    'phyctl_pusch_vectors': {},
     'phyctl_replay': {},
     'phyctl_signal': {},
     'phyctl_sweep': {},

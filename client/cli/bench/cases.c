@@ -106,7 +106,7 @@ const struct bench_case bench_cases[BENCH_CASES] = {
     {"pusch-16ue", "pusch-4x2 as 16 UEs of 17 PRBs in one grid",
      PUSCH(CELL_PRBS / 16, 4, 2, 6, 567), .jobs = 16, .in_flight = 1, .sets = 4, .esn0_db = 20},
     {"pusch-msg3", "56 bits on 3 PRBs of such a grid, 4 antennas, urgent", PUSCH(3, 4, 1, 2, 75),
-     .job.job_class = PHYD_CLASS_URGENT, .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -7},
+     .job.job_class = PHYD_CLASS_URGENT, .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -7.6},
 };
 
 struct phyd_job bench_pusch_job(struct phyd_pusch pusch, unsigned rate_x2048, unsigned ue)

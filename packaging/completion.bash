@@ -12,7 +12,8 @@ _phyctl_options() {
 
 # Prints the words of the first argument that is a choice, as in "[off|urgent|all]".
 _phyctl_choices() {
-    grep -Eom 1 '(^| \[?|=)[a-z0-9-]+(\|[a-z0-9-]+)+' <<<"$1" | tr -s '[=| ' '\n'
+    local word='([a-z0-9-]+|[A-Z]{4}[A-Z0-9-]*)' # a short capital, as in "N|most", is no choice
+    grep -Eom 1 "(^| \\[?|=)$word(\\|$word)+" <<<"$1" | tr -s '[=| ' '\n'
 }
 
 _phyctl() {

@@ -20,6 +20,8 @@ isa_builds += {'signal': fused_build + {'library': 'signal',
 isa_builds += {'pusch': fused_build + {'library': 'pusch',
   'sources': ['pusch/delay.c', 'pusch/demap.c', 'pusch/equalise.c', 'pusch/noise.c', 'pusch/path.c',
     'pusch/pilots.c', 'pusch/smooth.c']}}
+isa_builds += {'prach': fused_build + {'library': 'prach',
+  'sources': ['prach/correlate.c', 'prach/detect.c', 'prach/residual.c', 'prach/waveform.c']}}
 subdir('ldpc')
 
 isas = {'portable': []}
@@ -57,6 +59,7 @@ kernels_dep = declare_dependency(link_with: kernels_lib,
 subdir('emulator')
 subdir('signal')
 subdir('pusch')
+subdir('prach')
 subdir('job')
 subdir('selftest')
 

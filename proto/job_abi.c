@@ -246,7 +246,8 @@ ASSERT_OFFSET(phyd_prach, format, 24);
 ASSERT_OFFSET(phyd_prach, zero_correlation_zone, 25);
 ASSERT_OFFSET(phyd_prach, restricted_set, 26);
 ASSERT_OFFSET(phyd_prach, numerology, 27);
-ASSERT_OFFSET(phyd_prach, reserved, 28);
+ASSERT_OFFSET(phyd_prach, max_cfo_hz, 28);
+ASSERT_OFFSET(phyd_prach, reserved, 32);
 
 ASSERT_SIZE(phyd_preamble, 32);
 ASSERT_OFFSET(phyd_preamble, index, 0);
@@ -256,16 +257,15 @@ ASSERT_OFFSET(phyd_preamble, delay_us, 4);
 ASSERT_OFFSET(phyd_preamble, power, 8);
 ASSERT_OFFSET(phyd_preamble, snr_db, 12);
 ASSERT_OFFSET(phyd_preamble, margin_db, 16);
-ASSERT_OFFSET(phyd_preamble, cfo_hz, 20);
-ASSERT_OFFSET(phyd_preamble, reserved_end, 24);
+ASSERT_OFFSET(phyd_preamble, reserved_end, 20);
 
 ASSERT_SIZE(phyd_prach_result, 64);
 ASSERT_OFFSET(phyd_prach_result, found, 0);
 ASSERT_OFFSET(phyd_prach_result, noise_power, 8);
 ASSERT_OFFSET(phyd_prach_result, max_delay_us, 12);
-ASSERT_OFFSET(phyd_prach_result, notched_subcarriers, 16);
-ASSERT_OFFSET(phyd_prach_result, preambles, 18);
-ASSERT_OFFSET(phyd_prach_result, reserved, 19);
+ASSERT_OFFSET(phyd_prach_result, tones, 16);
+ASSERT_OFFSET(phyd_prach_result, preambles, 17);
+ASSERT_OFFSET(phyd_prach_result, reserved, 18);
 
 ASSERT_SIZE(phyd_sizes, 64);
 ASSERT_OFFSET(phyd_sizes, input_bytes, 0);

@@ -12,6 +12,7 @@ proto_sources = files(
   'nr/code.c',
   'nr/grant.c',
   'nr/prach.c',
+  'nr/prach_preambles.c',
   'nr/uci.c',
   'prach_check.c',
   'pusch_check.c',

@@ -13,6 +13,7 @@
 #include "kernels/job/weight_store.h"
 #include "kernels/job/workspace.h"
 #include "kernels/ldpc/work.h"
+#include "kernels/prach/cpu.h"
 #include "kernels/pusch/job.h"
 #include "kernels/signal/cpu.h"
 #include "proto/capture/capture.h"
@@ -84,6 +85,7 @@ struct job {
         };
         struct signal_job signal;
         struct channel_job channel;
+        struct phyd_prach_result prach;
     };
 
     /* If the job needs one, begin() takes it, or for a long job the backend at the first start().
@@ -119,6 +121,7 @@ struct cpu_workspace {
     struct signal_cpu *signal;
     struct emulator_cpu *emulator;
     struct pusch_cpu *pusch;
+    struct prach_cpu *prach;
 };
 
 enum {
@@ -212,7 +215,7 @@ static inline bool job_next_pass(struct job *job, struct job_services *services)
 
 extern const struct job_kind ldpc_encode_kind, ldpc_decode_kind, harq_release_kind;
 extern const struct job_kind signal_kind, weights_upload_kind, weights_release_kind;
-extern const struct job_kind channel_kind, pusch_kind;
+extern const struct job_kind channel_kind, pusch_kind, prach_kind;
 
 /* For a kind that passed validation. PHYD_CANCEL has none: it is for the driver itself. */
 const struct job_kind *job_kind_of(unsigned kind);

@@ -15,6 +15,7 @@ static const struct job_kind *const kinds[KIND_LIMIT] = {
     [PHYD_CONVOLVE] = &channel_kind,
     [PHYD_WAVE] = &channel_kind,
     [PHYD_PUSCH] = &pusch_kind,
+    [PHYD_PRACH] = &prach_kind,
 };
 
 const struct job_kind *job_kind_of(unsigned kind)

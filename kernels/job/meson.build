@@ -1,5 +1,5 @@
 # Apart from the kernels, so that the gNB plugins link only LDPC.
-job_dependencies = [kernels_dep, signal_dep, emulator_dep, pusch_dep]
+job_dependencies = [kernels_dep, signal_dep, emulator_dep, pusch_dep, prach_dep]
 job_lib = static_library('job',
   'harq_store.c',
   'kinds.c',
@@ -10,6 +10,7 @@ job_lib = static_library('job',
   'workspace.c',
   '../emulator/kind.c',
   '../ldpc/kind.c',
+  '../prach/kind.c',
   '../pusch/kind.c',
   '../pusch/transmit.c',
   '../signal/kind.c',

@@ -17,7 +17,8 @@ int cpu_workspace_open(struct cpu_workspace *workspace, enum isa isa, bool is_sp
     workspace->signal = signal_cpu_create(isa, plans);
     workspace->emulator = emulator_cpu_create(isa);
     workspace->pusch = pusch_cpu_create(isa, workspace->signal);
-    return workspace->signal && workspace->emulator && workspace->pusch ? 0 : ENOMEM;
+    workspace->prach = prach_cpu_create(isa);
+    return workspace->signal && workspace->emulator && workspace->pusch && workspace->prach ? 0 : ENOMEM;
 }
 
 void cpu_workspace_close(struct cpu_workspace *workspace)
@@ -26,6 +27,7 @@ void cpu_workspace_close(struct cpu_workspace *workspace)
     signal_cpu_destroy(workspace->signal);
     emulator_cpu_destroy(workspace->emulator);
     pusch_cpu_destroy(workspace->pusch);
+    prach_cpu_destroy(workspace->prach);
 }
 
 static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t weight_bytes)

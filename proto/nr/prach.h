@@ -27,4 +27,14 @@ extern const struct nr_prach_format nr_prach_formats[NR_PRACH_FORMATS];
 /* N_CS, from Tables 6.3.3.1-5 to 6.3.3.1-7; or -1 where they have none. */
 int nr_prach_shift_step(uint32_t scs_hz, unsigned restricted_set, unsigned zone);
 
+struct nr_preamble {
+    uint16_t root;    /* u */
+    uint16_t inverse; /* q: an offset of one subcarrier looks like a delay of so many samples */
+    uint16_t shift;   /* C_v */
+};
+
+/* The preambles of a valid occasion, by index. */
+void nr_prach_preambles(const struct phyd_prach *prach,
+                        struct nr_preamble preambles[PHYD_PRACH_PREAMBLES]);
+
 #endif

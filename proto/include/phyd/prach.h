@@ -45,7 +45,10 @@ struct phyd_prach {
     uint8_t zero_correlation_zone;
     uint8_t restricted_set; /* enum phyd_restricted_set */
     uint8_t numerology;     /* of the Msg3, which sets the unit of the timing advance */
-    uint8_t reserved[92];
+    /* The largest frequency offset to search, as far as the set can tell offsets apart. 0 is for
+     * 500 Hz, plus a subcarrier for a restricted set of type A or two for type B. */
+    uint32_t max_cfo_hz;
+    uint8_t reserved[88];
 };
 
 struct phyd_preamble {
@@ -56,17 +59,16 @@ struct phyd_preamble {
     float power;             /* in a subcarrier at one antenna: I squared plus Q squared */
     float snr_db;            /* that power over the noise's */
     float margin_db;         /* by which it passed the threshold */
-    float cfo_hz; /* positive if the UE is too high; coarse, and 0 where it can't be told */
-    uint8_t reserved_end[8];
+    uint8_t reserved_end[12];
 };
 
 struct phyd_prach_result {
     uint64_t found;     /* a bit for each preamble's index */
     float noise_power;  /* as a preamble's power, without tones; 0 if the input was all zeros */
     float max_delay_us; /* the search went this far */
-    uint16_t notched_subcarriers; /* left out, since a tone covered them */
+    uint8_t tones; /* how many were taken out first; a strong one may count as several */
     uint8_t preambles;            /* how many were found */
-    uint8_t reserved[45];
+    uint8_t reserved[46];
 };
 
 #endif

@@ -1,0 +1,173 @@
+/* The detector's state and stages, for the files that are built once for each instruction set.
+ *
+ * It is a matching pursuit. A row is L subcarriers. The residual starts as the input's rows, and
+ * each waveform that explains some of it, a tone or a path of a preamble, is projected out. Paths
+ * are sought in a view of the residual: its symbols summed at one tuning, and its antennas made
+ * orthonormal. A path's share of the view, from 0 to 1, therefore depends on no scale. */
+#ifndef KERNELS_PRACH_DETECTOR_H
+#define KERNELS_PRACH_DETECTOR_H
+
+#include "kernels/fft/cpu_plan.h"
+#include "kernels/prach/search.h"
+
+#define correlate_measure ISA_SYMBOL(prach_correlate_measure)
+#define correlate_profile ISA_SYMBOL(prach_correlate_profile)
+#define correlate_share ISA_SYMBOL(prach_correlate_share)
+#define residual_read ISA_SYMBOL(prach_residual_read)
+#define residual_remove ISA_SYMBOL(prach_residual_remove)
+#define residual_remove_tones ISA_SYMBOL(prach_residual_remove_tones)
+#define residual_view ISA_SYMBOL(prach_residual_view)
+#define waveform_modulate ISA_SYMBOL(prach_waveform_modulate)
+#define waveform_of_path ISA_SYMBOL(prach_waveform_of_path)
+#define waveform_of_root ISA_SYMBOL(prach_waveform_of_root)
+
+enum {
+    LONG_POINTS = 1024, /* of the transforms */
+    SHORT_POINTS = 192,
+    LONG_STRIDE = 864, /* floats in a plane of a row: whole vectors, and one more */
+    SHORT_STRIDE = 160,
+    LONG_ROW_FLOATS = 2 * LONG_STRIDE,
+    MOST_LONG_SYMBOLS = 4, /* which take more room than any short format's */
+    MOST_WAVEFORMS = 160,
+    ANTENNAS = PHYD_MAX_UPLINK_ANTENNAS,
+};
+
+/* What is made at start-up for one length. */
+struct sequence_tables {
+    unsigned points, stride;
+    struct fft_plan *plan;
+    struct sample turns[NR_PRACH_LONG]; /* exp(2 pi i n / L) */
+};
+
+/* A peak of one root's correlation. */
+struct peak {
+    float delay; /* from the origin that it was sought at */
+    float share;
+    float energy; /* before the antennas were made orthonormal */
+};
+
+/* One preamble, at the frequency where it is strongest. */
+struct sender {
+    unsigned index;
+    int tuning;
+    float origin;
+    struct peak peak;
+    /* Once it is found. */
+    float margin;
+    float energy; /* of all its waveforms */
+    bool is_dispersed;
+};
+
+struct path {
+    const struct sender *sender;
+    float delay;
+    unsigned degree; /* of the polynomial in time that its gain is allowed to be */
+};
+
+struct view {
+    int tuning;
+    bool is_current;
+    float threshold;
+    /* The antennas' rows are this lower triangle times the view's. */
+    struct sample mixture[ANTENNAS][ANTENNAS];
+};
+
+struct detector {
+    struct sequence_tables all_tables[2];
+    const struct sequence_tables *tables;
+    struct prach_search search;
+    unsigned antennas;
+    float scale; /* that the input was multiplied by */
+    float floor; /* the least energy that noise is taken to have in a row of the view */
+    struct view view;
+
+    unsigned waveforms, tones, path_count;
+    float unexplained; /* the share of the view that is left since the last search */
+    uint64_t found;
+    struct sender senders[PHYD_PRACH_PREAMBLES];
+    struct path paths[MOST_WAVEFORMS];
+
+    /* Rows: a plane of I and then one of Q, each with zeros to the end of its last vector. */
+    _Alignas(VECTOR_BYTES) float waveform[LONG_ROW_FLOATS];
+    float view_rows[ANTENNAS * LONG_ROW_FLOATS];
+    float transform[2][LONG_POINTS + 2 * VECTOR_SAMPLES];
+    float profile[LONG_POINTS];
+    float residual[ANTENNAS * MOST_LONG_SYMBOLS * LONG_ROW_FLOATS];
+    float basis[MOST_WAVEFORMS * LONG_ROW_FLOATS]; /* orthonormal, of all that was removed */
+    struct fft_memory fft;
+    _Alignas(VECTOR_BYTES) unsigned char plans[];
+};
+
+static inline struct planes row_of(const struct detector *self, float *rows, size_t row)
+{
+    size_t stride = self->tables->stride;
+    return (struct planes){rows + 2 * row * stride, rows + (2 * row + 1) * stride};
+}
+
+static inline struct planes waveform_row(struct detector *self)
+{
+    return row_of(self, self->waveform, 0);
+}
+
+static inline struct planes transform_row(struct detector *self)
+{
+    return (struct planes){self->transform[0], self->transform[1]};
+}
+
+/* 0, 1, 2 and so on. */
+static inline vector_f32 lane_numbers(void)
+{
+    static const float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vector_load_f32(numbers);
+}
+
+/* The sum of a conj(b). Four sums, so that each waits for one product at a time. */
+static inline struct sample row_product(struct planes a, struct planes b, size_t length)
+{
+    vector_f32 ii = {0}, qq = {0}, qi = {0}, iq = {0};
+    for (size_t k = 0; k < length; k += VECTOR_SAMPLES) {
+        struct vector_sample x = planes_load(a, k), y = planes_load(b, k);
+        ii += x.i * y.i, qq += x.q * y.q, qi += x.q * y.i, iq += x.i * y.q;
+    }
+    return sample_of(vector_total(ii + qq), vector_total(qi - iq));
+}
+
+static inline float row_energy(struct planes row, size_t length)
+{
+    return row_product(row, row, length).i;
+}
+
+/* waveform.c. The first two fill the waveform's row, at an amplitude of one. */
+
+void waveform_of_root(struct detector *self, unsigned index);
+void waveform_of_path(struct detector *self, unsigned index, float lag);
+/* Raises the row's frequency, and multiplies it in time by a Legendre polynomial of unit power. */
+void waveform_modulate(struct detector *self, struct planes row, float offset, unsigned degree);
+
+/* residual.c */
+
+/* False if the input is all zeros. */
+bool residual_read(struct detector *self, const void *input, const struct grid_layout *grid,
+                   unsigned first_subcarrier);
+/* Projects out the waveform's row, which it spoils. Returns the energy that a view at that tuning
+ * loses: 0 if the waveform is nothing new, or if there is no room for it. */
+float residual_remove(struct detector *self, int tuning);
+/* Both leave a view at that tuning. */
+void residual_remove_tones(struct detector *self, int tuning);
+void residual_view(struct detector *self, int tuning);
+
+static inline bool residual_is_full(const struct detector *self)
+{
+    return self->waveforms >= min_unsigned(MOST_WAVEFORMS, self->search.length / 2);
+}
+
+/* correlate.c. All are of the view. */
+
+/* Fills the profile with the shares of a preamble's root, at `points` lags. */
+void correlate_profile(struct detector *self, unsigned index);
+/* Climbs from a delay to the peak beside it. */
+struct peak correlate_measure(struct detector *self, unsigned index, float origin, float delay);
+/* That of the waveform's row. */
+float correlate_share(struct detector *self);
+
+#endif

@@ -1,0 +1,120 @@
+/* The PRACH kind. struct job_kind has each function's contract. */
+#include <stdio.h>
+#include <string.h>
+
+#include "kernels/job/rerun.h"
+#include "proto/nr/prach.h"
+
+enum {
+    PRACH_ARITHMETIC_VERSION = 1
+};
+
+/* Two results agree within these. A preamble that passed by less may be missing from the other. */
+#define TOLERANCE_DB 0.5F
+#define TOLERANCE_CHIPS 0.25F
+
+static void begin(struct job *job, struct job_services *services)
+{
+    (void)services;
+    job->parts = 1;
+}
+
+static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
+{
+    (void)part;
+    const struct phyd_job *request = &job->request;
+    struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES] = {0};
+    job->prach = prach_cpu_detect(workspace->prach, &request->prach,
+                                  job->arena + request->input.offset, preambles);
+    memcpy(job->arena + request->output.offset, preambles, sizeof preambles);
+}
+
+static void end(struct job *job, struct job_services *services)
+{
+    (void)services;
+    job->completion.status = PHYD_OK;
+    job->completion.prach = job->prach;
+}
+
+static void abandon(struct job *job, struct job_services *services)
+{
+    (void)job, (void)services;
+}
+
+static bool is_notable(const struct phyd_completion *completion)
+{
+    return completion->status == PHYD_OK && completion->prach.preambles > 0;
+}
+
+/* False if the round did not find it. */
+static bool preamble_of(const struct capture_round *round, unsigned index,
+                        struct phyd_preamble *preamble)
+{
+    uint64_t found = round->completion.prach.found, bit = UINT64_C(1) << index;
+    size_t place = __builtin_popcountll(found & (bit - 1));
+    if (found & bit)
+        memcpy(preamble, round->sections[JOB_OUTPUT].data + place * sizeof *preamble,
+               sizeof *preamble);
+    return found & bit;
+}
+
+static bool agree_on(const struct capture_round *recorded, const struct capture_round *cpu,
+                     unsigned index)
+{
+    const struct phyd_prach *prach = &recorded->job.prach;
+    struct phyd_preamble theirs = {0}, ours = {0};
+    bool is_theirs = preamble_of(recorded, index, &theirs), is_ours = preamble_of(cpu, index, &ours);
+    if (!is_theirs || !is_ours)
+        return theirs.margin_db < TOLERANCE_DB && ours.margin_db < TOLERANCE_DB;
+    float chips = fabsf(theirs.delay_us - ours.delay_us) * 1e-6F * (float)prach->scs_hz *
+                  (float)nr_prach_formats[prach->format].length;
+    return theirs.index == index && chips < TOLERANCE_CHIPS &&
+           fabsf(theirs.snr_db - ours.snr_db) < TOLERANCE_DB;
+}
+
+/* PHYD_PRACH_PREAMBLES if they agree on all. */
+static unsigned first_difference(const struct capture_round *recorded,
+                                 const struct capture_round *cpu)
+{
+    unsigned index = 0;
+    while (index < PHYD_PRACH_PREAMBLES && agree_on(recorded, cpu, index))
+        index++;
+    return index;
+}
+
+static void compare(const struct capture_round *recorded, struct rerun_round *rerun)
+{
+    if (!capture_round_has_output(recorded))
+        rerun->comparison = RERUN_NO_RESULT;
+    else if (first_difference(recorded, &rerun->cpu) < PHYD_PRACH_PREAMBLES)
+        rerun->comparison = RERUN_DIFFERS;
+    else
+        rerun->comparison = RERUN_AGREES;
+}
+
+static void describe(const struct capture_round *recorded, const struct rerun_round *rerun,
+                     char text[DIFFERENCE_TEXT_BYTES])
+{
+    unsigned index = first_difference(recorded, &rerun->cpu);
+    struct phyd_preamble theirs, ours;
+    bool is_theirs = preamble_of(recorded, index, &theirs);
+    bool is_ours = preamble_of(&rerun->cpu, index, &ours);
+    if (is_theirs && is_ours)
+        snprintf(text, DIFFERENCE_TEXT_BYTES,
+                 "preamble %u at %.2f us and %.1f dB against %.2f us and %.1f dB", index,
+                 theirs.delay_us, theirs.snr_db, ours.delay_us, ours.snr_db);
+    else
+        snprintf(text, DIFFERENCE_TEXT_BYTES, "only %s found preamble %u",
+                 is_theirs ? "the job" : "the rerun", index);
+}
+
+const struct job_kind prach_kind = {.arithmetic_version = PRACH_ARITHMETIC_VERSION,
+                                    .varies_by_version = true,
+                                    .never_fails = true,
+                                    .begin = begin,
+                                    .run_part = run_part,
+                                    .end = end,
+                                    .abandon = abandon,
+                                    .is_notable = is_notable,
+                                    .compare = compare,
+                                    .describe = describe};

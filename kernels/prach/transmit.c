@@ -1,0 +1,96 @@
+#include "kernels/prach/transmit.h"
+
+#include <string.h>
+
+#include "kernels/awgn/awgn.h"
+
+size_t prach_samples(const struct phyd_prach *prach)
+{
+    const struct nr_prach_format *format = &nr_prach_formats[prach->format];
+    return (size_t)prach->grid.antennas * format->symbols * format->length;
+}
+
+static struct sample turn_of(uint64_t numerator, unsigned length)
+{
+    return sample_turned(2 * (float)M_PI * (float)(numerator % length) / (float)length);
+}
+
+/* x_u(n) */
+static struct sample chip_of(unsigned root, uint64_t n, unsigned length)
+{
+    return sample_conjugate(turn_of(root * (n * (n + 1) / 2), length));
+}
+
+/* The transform of a Zadoff-Chu sequence is its sum times its own conjugate, at n = q k. */
+void prach_sequence(const struct phyd_prach *prach, unsigned index, struct sample *subcarriers)
+{
+    struct nr_preamble preambles[PHYD_PRACH_PREAMBLES];
+    nr_prach_preambles(prach, preambles);
+    struct nr_preamble preamble = preambles[index];
+    unsigned length = nr_prach_formats[prach->format].length;
+    struct sample sum = {0};
+    for (unsigned n = 0; n < length; n++)
+        sum = sample_sum(sum, chip_of(preamble.root, n, length));
+    sum = sample_scaled(sum, 1 / sqrtf((float)length));
+    for (uint64_t k = 0; k < length; k++) {
+        struct sample chip = sample_conjugate(chip_of(preamble.root, preamble.inverse * k, length));
+        subcarriers[k] =
+            sample_product(sample_product(sum, chip), turn_of(preamble.shift * k, length));
+    }
+}
+
+/* What a symbol's transform makes of subcarriers that are `offset` too high. */
+static void leak(const struct sample *sent, int length, double offset, struct sample *received)
+{
+    float weights[2 * NR_PRACH_LONG];
+    for (int distance = 1 - length; distance < length; distance++) {
+        double angle = M_PI * (offset - distance);
+        weights[distance + length] = angle == 0 ? 1 : (float)((distance % 2 ? -1 : 1) * sin(angle) / angle);
+    }
+    for (int k = 0; k < length; k++) {
+        struct sample sum = {0};
+        for (int from = 0; from < length; from++)
+            sum = sample_sum(sum, sample_scaled(sent[from], weights[k - from + length]));
+        received[k] = sum;
+    }
+}
+
+void prach_add_preamble(const struct phyd_prach *prach, unsigned index, float amplitude,
+                        struct fading *air, struct sample *received)
+{
+    const struct nr_prach_format *format = &nr_prach_formats[prach->format];
+    size_t length = format->length, samples = length * format->symbols;
+    float offset = air->cfo_hz / (float)prach->scs_hz;
+    /* The channel takes a whole slot. */
+    struct sample sent[NR_SLOT_SYMBOLS * NR_PRACH_LONG] = {0}, heard[NR_SLOT_SYMBOLS * NR_PRACH_LONG];
+    prach_sequence(prach, index, offset != 0 ? heard : sent);
+    if (offset != 0)
+        leak(heard, (int)length, offset, sent);
+    struct sample turn = sample_turned(2 * (float)M_PI * offset);
+    for (size_t n = length; n < samples; n++)
+        sent[n] = sample_product(sent[n - length], turn);
+
+    struct fading link = *air;
+    link.cfo_hz = 0;
+    link.spacing_hz = (float)prach->scs_hz;
+    link.layers = link.antennas = 1;
+    link.subcarriers = length;
+    for (unsigned antenna = 0; antenna < prach->grid.antennas; antenna++, received += samples) {
+        memset(heard, 0, NR_SLOT_SYMBOLS * length * sizeof *heard);
+        fading_add(&link, sent, amplitude, heard);
+        for (size_t n = 0; n < samples; n++)
+            received[n] = sample_sum(received[n], heard[n]);
+    }
+    air->random = link.random;
+}
+
+void prach_add_noise(const struct phyd_prach *prach, float amplitude, uint64_t *random,
+                     struct sample *received)
+{
+    for (size_t n = 0, samples = prach_samples(prach); n < samples; n++) {
+        float pair[2];
+        awgn_gaussian_pair(random, pair);
+        received[n] = sample_sum(
+            received[n], sample_scaled(sample_of(pair[0], pair[1]), amplitude * (float)M_SQRT1_2));
+    }
+}

@@ -12,6 +12,7 @@ job_lib = static_library('job',
   '../ldpc/kind.c',
   '../prach/kind.c',
   '../pusch/kind.c',
+  '../pusch/retry.c',
   '../pusch/transmit.c',
   '../signal/kind.c',
   dependencies: job_dependencies)

@@ -13,6 +13,7 @@
 #include "kernels/job/weight_store.h"
 #include "kernels/job/workspace.h"
 #include "kernels/ldpc/work.h"
+#include "kernels/prach/cpu.h"
 #include "kernels/pusch/job.h"
 #include "kernels/signal/cpu.h"
 #include "proto/capture/capture.h"
@@ -84,6 +85,7 @@ struct job {
         };
         struct signal_job signal;
         struct channel_job channel;
+        struct phyd_prach_result prach;
     };
 
     /* If the job needs one, begin() takes it, or for a long job the backend at the first start().
@@ -119,6 +121,7 @@ struct cpu_workspace {
     struct signal_cpu *signal;
     struct emulator_cpu *emulator;
     struct pusch_cpu *pusch;
+    struct prach_cpu *prach;
 };
 
 enum {
@@ -142,6 +145,9 @@ struct job_kind {
     /* Optional, for a kind that gives the same bits on either processor, and so may be routed to
      * the one that ends it sooner. */
     struct job_load (*load)(const struct phyd_job *request, unsigned default_iterations);
+
+    /* Optional, for a kind that reads only some of its input: about how many bytes. */
+    uint64_t (*read_bytes)(const struct phyd_job *request, uint64_t input_bytes);
 
     /* Optional, in the order of arrival: takes what that order decides, and may change `place`. */
     void (*bind)(struct job *job, struct job_services *services);
@@ -172,6 +178,8 @@ struct job_kind {
 
     /* The rest is for kinds that are recorded. */
 
+    /* Optional: whether a result that is no failure is still captured as one is. */
+    bool (*is_notable)(const struct phyd_completion *completion);
     /* Optional: changes the request for a rerun, if a finer result is better to compare with. */
     void (*refine)(struct phyd_job *request);
     /* Optional, instead of all passes and end(): only adds to the soft bits that it was lent. */
@@ -194,9 +202,21 @@ struct job_kind {
                             size_t scratch_bytes);
 };
 
+static inline uint64_t job_read_bytes(const struct job *job, uint64_t input_bytes)
+{
+    return job->kind->read_bytes ? job->kind->read_bytes(&job->request, input_bytes) : input_bytes;
+}
+
 static inline struct weight_version *job_weights(const struct job *job)
 {
     return job->kind->weights ? job->kind->weights(job) : NULL;
+}
+
+/* For a kind's begin(): false if the job can have no room of that size. */
+static inline bool job_take_room(struct job *job, struct job_services *services, uint64_t bytes)
+{
+    struct room_tenant tenant = {job->client, job->served_class == PHYD_CLASS_URGENT};
+    return workspace_take_share(services->rooms, &job->room, bytes, tenant);
 }
 
 /* With every part done: readies the job's next pass, or ends the job and returns false. */
@@ -210,7 +230,7 @@ static inline bool job_next_pass(struct job *job, struct job_services *services)
 
 extern const struct job_kind ldpc_encode_kind, ldpc_decode_kind, harq_release_kind;
 extern const struct job_kind signal_kind, weights_upload_kind, weights_release_kind;
-extern const struct job_kind channel_kind, pusch_kind;
+extern const struct job_kind channel_kind, pusch_kind, prach_kind;
 
 /* For a kind that passed validation. PHYD_CANCEL has none: it is for the driver itself. */
 const struct job_kind *job_kind_of(unsigned kind);

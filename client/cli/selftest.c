@@ -81,7 +81,7 @@ static int summarize(const struct selftest *test)
                test->passed, test->passed + failed, backend);
     if (test->skipped)
         complain("warning: the daemon had no room for %u more (it is busy, or its deep_limit_bits "
-                 "or its memory for HARQ or weights is low)",
+                 "or its memory for HARQ, weights or the uplink is low)",
                  test->skipped);
     return failed ? STATUS_FAILED : STATUS_OK;
 }
@@ -93,7 +93,8 @@ int command_selftest(int argc, char **argv)
             "Send known answers through the running daemon: an encode and a noisy "
             "decode for each lifting size of both LDPC base graphs, a few decodes that need the "
             "deep "
-            "pass, a transport block with and without HARQ, and FFT, beamforming and OFDM jobs."};
+            "pass, a transport block with and without HARQ, and FFT, beamforming, OFDM and uplink "
+            "jobs."};
     options_parse(&help, argc, argv);
 
     struct selftest test = {0};

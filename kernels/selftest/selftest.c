@@ -17,8 +17,10 @@ struct phyd_job selftest_prepare(unsigned index, unsigned fft_points, uint8_t *a
     struct phyd_job job = {.cookie = index};
     if (index < SELFTEST_FFT)
         selftest_make_transport_block(&job, arena + offset);
-    else
+    else if (index < SELFTEST_MSG3)
         selftest_make_signal(&job, fft_points, arena + offset);
+    else
+        selftest_make_uplink(&job, arena + offset);
     struct phyd_sizes sizes = {0};
     phyd_job_sizes(&job, &sizes);
     job.input = (struct phyd_span){offset + SELFTEST_INPUT_AT, sizes.input_bytes};
@@ -49,6 +51,8 @@ const char *selftest_check(const struct phyd_job *job, const uint8_t *arena,
     const uint8_t *memory = arena + job->input.offset - SELFTEST_INPUT_AT;
     if (memory[job->output.bytes] != UNWRITTEN)
         return "the byte after the output was written";
+    if (job->cookie >= SELFTEST_MSG3)
+        return selftest_check_uplink(job, memory, completion);
     if (job->cookie == SELFTEST_FIRST_ROUND)
         return completion->status == PHYD_CRC_FAILED ? NULL : "it did not fail its CRC";
     if (completion->status != PHYD_OK)
@@ -72,6 +76,9 @@ const char *selftest_name(const struct phyd_job *job, char name[SELFTEST_NAME_BY
         "combining",
         "precoded OFDM modulation",
         "OFDM demodulation",
+        "PUSCH of a Msg3",
+        "PUSCH of two layers",
+        "PUSCH of noise",
     };
     if (job->cookie < LDPC_SELFTEST_CASES)
         snprintf(name, SELFTEST_NAME_BYTES, "%s, base graph %u, Zc %u",

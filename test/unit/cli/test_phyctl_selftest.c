@@ -49,6 +49,11 @@ static struct phyd_completion run_job(struct session *session, const struct phyd
         completion = job_run_alone(&(struct cpu_workspace){.ldpc = cpu}, job, session->arena,
                                    session->arena_bytes);
         ldpc_cpu_destroy(cpu);
+    } else if (job->cookie >= SELFTEST_MSG3) {
+        struct cpu_workspace cpu;
+        assert_int_equal(cpu_workspace_open(&cpu, ISA_FASTEST, true, NULL), 0);
+        completion = job_run_alone(&cpu, job, session->arena, session->arena_bytes);
+        cpu_workspace_close(&cpu);
     } else {
         completion = copy_answer(job, session->arena);
     }
@@ -105,18 +110,18 @@ static void a_wrong_answer_is_named_and_fails(void **state)
     (void)state;
     spoiled_case = 0;
     assert_fails_with(NULL, "FAIL  encode, base graph 1, Zc 2: the coded bits differ\n"
-                            "FAIL  223 of 224 known answers are right on mock\n");
+                            "FAIL  226 of 227 known answers are right on mock\n");
     spoiled_case = SELFTEST_PRECODE;
     assert_fails_with(NULL, "FAIL  precoding: the samples differ\n"
-                            "FAIL  223 of 224 known answers are right on mock\n");
+                            "FAIL  226 of 227 known answers are right on mock\n");
     spoiled_case = SELFTEST_SECOND_ROUND;
     assert_fails_with(NULL, "FAIL  second HARQ round: crc-failed\n"
-                            "FAIL  223 of 224 known answers are right on mock\n");
+                            "FAIL  226 of 227 known answers are right on mock\n");
     spoiled_case = 1;
     assert_fails_with((char[]){"--json"},
                       "{\"operation\": \"decode\", \"base_graph\": 1, \"lifting\": 2, "
                       "\"difference\": \"the payload differs\"}\n"
-                      "{\"backend\": \"mock\", \"passed\": 223, \"failed\": 1, \"skipped\": 0}\n");
+                      "{\"backend\": \"mock\", \"passed\": 226, \"failed\": 1, \"skipped\": 0}\n");
 }
 
 int main(void)

@@ -5,7 +5,7 @@
 #include "test/support/probe.h"
 
 static const struct backend_options usual = {
-    .harq_bytes = 1 << 20, .weight_bytes = 1 << 20, .cpu_workers = 1};
+    .harq_bytes = 1 << 20, .weight_bytes = 1 << 20, .room_bytes = 1 << 20, .cpu_workers = 1};
 static char error[BACKEND_ERROR_BYTES];
 static const struct backend_ops *true_ops;
 static void (*spoil)(struct job *job);
@@ -64,6 +64,7 @@ static void no_setting_makes_it_fail(void **state)
     for (unsigned i = 0; i < COUNT_OF(sizes); i++)
         expect_pass((struct backend_options){.harq_bytes = (size_t)i * LDPC_PAGE_BYTES,
                                              .weight_bytes = (size_t)i << 13,
+                                             .room_bytes = (size_t)i << 14,
                                              .fft_sizes = &sizes[i],
                                              .fft_size_count = 1,
                                              .cpu_workers = 1});
@@ -92,12 +93,14 @@ static void each_wrong_output_is_named(void **state)
         {SELFTEST_COMBINE, "in combining"},
         {SELFTEST_PRECODED_MODULATE, "in precoded OFDM modulation"},
         {SELFTEST_DEMODULATE, "in OFDM demodulation"},
+        {SELFTEST_MSG3, "in PUSCH of a Msg3: the payload differs"},
+        {SELFTEST_TWO_LAYERS, "in PUSCH of two layers"},
     };
     spoil = spoil_output;
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
         spoiled_case = cases[i].index;
         expect_failure(open_cpu(&usual, true), cases[i].words);
-        assert_ptr_equal(strstr(error, "1 of 224"), error);
+        assert_ptr_equal(strstr(error, "1 of 227"), error);
     }
 }
 
@@ -124,7 +127,7 @@ static void lost_soft_bits_and_weights_are_noticed(void **state)
     expect_failure(forgetful, "in second HARQ round: crc-failed");
     spoiled_case = SELFTEST_UPLOAD;
     forgetful = open_cpu(&usual, true);
-    expect_failure(forgetful, "4 of 224 known answers are wrong, the first in precoding");
+    expect_failure(forgetful, "4 of 227 known answers are wrong, the first in precoding");
     spoil = forget_a_port;
     expect_failure(open_cpu(&usual, true), "the first in precoding: invalid");
 }

@@ -13,9 +13,10 @@ enum job_span_role {
     JOB_BLOCK_RESULTS,
     JOB_SOFT_IN,
     JOB_SOFT_OUT, /* also a PUSCH job's `uci` */
-    /* These two are in the daemon, not in the arena, so job_spans_of() gives them no bytes. */
+    /* The rest are in the daemon, not in the arena, so job_spans_of() gives them no bytes. */
     JOB_WEIGHTS_UPLOAD, /* a struct phyd_weights */
     JOB_WEIGHTS,        /* that upload's values */
+    JOB_LLRS,           /* that a PUSCH job made and decoded */
     JOB_SPAN_ROLES,
 };
 

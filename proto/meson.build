@@ -1,4 +1,5 @@
 proto_sources = files(
+  'capture/pusch.c',
   'channel_check.c',
   'control.c',
   'convolve_layout.c',

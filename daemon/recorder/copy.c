@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "kernels/job/weight_store.h"
+#include "proto/capture/pusch.h"
 #include "proto/span.h"
 
-static struct job_spans spans_with_weights(const struct job *job)
+static struct job_spans all_spans(const struct job *job)
 {
     struct job_spans spans = job_spans_of(&job->request);
+    spans.of[JOB_LLRS].bytes = capture_llr_bytes(&job->request);
     const struct weight_version *weights = job_weights(job);
     if (weights) {
         spans.of[JOB_WEIGHTS_UPLOAD] = (struct phyd_span){0, sizeof weights->upload};
@@ -18,7 +20,7 @@ static struct job_spans spans_with_weights(const struct job *job)
 
 uint64_t copy_bytes_of(const struct job *job)
 {
-    struct job_spans spans = spans_with_weights(job);
+    struct job_spans spans = all_spans(job);
     return job_spans_pack(&spans, 0);
 }
 
@@ -43,12 +45,18 @@ struct note *copy_take_note(struct pool *pool, const struct job *job, enum pool_
     return take(pool, job, use, 0);
 }
 
+/* A Msg3 is, however wide its grid. */
+static bool is_small(const struct job *job, uint64_t input_bytes, uint64_t all_bytes)
+{
+    return all_bytes - input_bytes + job_read_bytes(job, input_bytes) <= COPY_MOST_STAGED_BYTES;
+}
+
 struct note *copy_make_room(struct pool *pool, struct job *job, const struct job_piece *piece)
 {
-    struct job_spans theirs = piece ? piece->spans : spans_with_weights(job), ours = theirs;
+    struct job_spans theirs = piece ? piece->spans : all_spans(job), ours = theirs;
     uint64_t bytes = job_spans_pack(&ours, 0);
-    bool is_vital =
-        !piece && job->request.job_class == PHYD_CLASS_URGENT && bytes <= COPY_MOST_STAGED_BYTES;
+    bool is_vital = !piece && job->request.job_class == PHYD_CLASS_URGENT &&
+                    is_small(job, theirs.of[JOB_INPUT].bytes, bytes);
     struct note *note = take(pool, job, is_vital ? POOL_URGENT : POOL_BULK, bytes);
     if (!note)
         return NULL;
@@ -69,10 +77,16 @@ struct note *copy_make_room(struct pool *pool, struct job *job, const struct job
     return note;
 }
 
+int16_t *copy_llrs(const struct pool *pool, const struct note *note)
+{
+    struct phyd_span ours = note->copy.ours.of[JOB_LLRS];
+    return ours.bytes ? (int16_t *)(pool->base + ours.offset) : NULL;
+}
+
 unsigned copy_roles(const struct note *note, bool written)
 {
     unsigned roles = 0;
-    for (unsigned role = 0; role < JOB_SPAN_ROLES; role++)
+    for (unsigned role = 0; role < JOB_LLRS; role++)
         if (note->copy.ours.of[role].bytes && job_span_is_written(role) == written)
             roles |= 1U << role;
     return roles;
@@ -176,6 +190,8 @@ bool copy_describe(const struct pool *pool, struct note *note)
             is_there ? (struct capture_section){pool->base + ours->offset, ours->bytes}
                      : (struct capture_section){0};
     }
+    if (!job_has_result(&round->completion))
+        round->sections[JOB_LLRS] = (struct capture_section){0};
     bool ran = round->completion.backend != PHYD_BACKEND_NONE;
     round->flags = (has_input && ran && !note->copy.staged ? CAPTURE_COPIED_BESIDE : 0) |
                    (note->is_piece ? CAPTURE_PIECE : 0);

@@ -9,7 +9,7 @@ enum {
     COPY_MOST_STAGED_BYTES = 32 << 10
 };
 
-/* What a whole job reads and writes, its weights included. */
+/* What a whole job reads and writes, its weights and LLRs included. */
 uint64_t copy_bytes_of(const struct job *job);
 
 /* A note with no data. NULL if the pool has no room, as for the next. */
@@ -18,6 +18,10 @@ struct note *copy_take_note(struct pool *pool, const struct job *job, enum pool_
 /* One with room for a piece's data, or the whole job's if that is NULL. It holds the weights. */
 struct note *copy_make_room(struct pool *pool, struct job *job, const struct job_piece *piece);
 
+/* Where the job is to make its LLRs, which then need no copying; NULL if it makes none. */
+int16_t *copy_llrs(const struct pool *pool, const struct note *note);
+
+/* Of those that are copied. */
 unsigned copy_roles(const struct note *note, bool written);
 /* Those that the job reads and then writes over. */
 unsigned copy_overwritten_roles(const struct job *job);

@@ -14,7 +14,7 @@
 
 /* Why a job is watched. */
 enum interest {
-    CAPTURE_ON_FAILURE = 1 << 0, /* or if it is late */
+    CAPTURE_ON_FAILURE = 1 << 0, /* or if it is late or notable */
     CAPTURE_ALWAYS = 1 << 1,
     CHECK_ON_FAILURE = 1 << 2,
     CHECK_ALWAYS = 1 << 3,
@@ -94,10 +94,17 @@ struct recorder_feed {
     struct recorder_counters counters;
 };
 
+/* Of a valid job: whether it failed, was late, or has a result that its kind finds notable. */
+static inline bool note_stands_out(const struct phyd_completion *done)
+{
+    const struct job_kind *kind = job_kind_of(done->kind);
+    return done->status != PHYD_OK || done->flags & PHYD_DONE_LATE ||
+           (kind->is_notable && kind->is_notable(done));
+}
+
 static inline bool note_interest_captures(unsigned interest, const struct phyd_completion *done)
 {
-    return interest & CAPTURE_ALWAYS || (interest & CAPTURE_ON_FAILURE &&
-                                         (done->status != PHYD_OK || done->flags & PHYD_DONE_LATE));
+    return interest & CAPTURE_ALWAYS || (interest & CAPTURE_ON_FAILURE && note_stands_out(done));
 }
 
 static inline bool note_interest_checks(unsigned interest, const struct phyd_completion *done)

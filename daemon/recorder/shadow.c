@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/job/rerun.h"
 #include "proto/portable.h"
@@ -74,6 +75,7 @@ static void log_disagreement(const struct shadow *shadow, const struct note *not
                              const struct recorded_client *client, const char *difference)
 {
     const struct phyd_job *job = &note->round.job;
+    const char *name = kind_row_of(job->kind)->name;
     char rnti[sizeof ", RNTI 0xffff"] = "", slot[sizeof ", slot 65535.65535"] = "";
     if (job->flags & PHYD_JOB_HAS_RNTI)
         snprintf(rnti, sizeof rnti, ", RNTI 0x%04x", job->rnti);
@@ -88,8 +90,7 @@ static void log_disagreement(const struct shadow *shadow, const struct note *not
         "accelerator fault: the %s backend and the shadow check disagree on %s%s %s of %s%s%s: "
         "%s%s%s (%" PRIu64 " so far; see phyctl replay and phyctl selftest)",
         phyd_backend_name(note->round.completion.backend), note->is_piece ? "a piece of " : "",
-        note->round.job.kind == PHYD_BEAMFORM ? "a" : "an", kind_row_of(job->kind)->name,
-        client->label, rnti, slot, difference,
+        strchr("bp", name[0]) ? "a" : "an", name, client->label, rnti, slot, difference,
         client->has_injected_fault ? "; --inject-fault is on" : "",
         note->round.flags & CAPTURE_COPIED_BESIDE
             ? "; or else the client wrote to the job's buffers while it ran"

@@ -77,7 +77,8 @@ static bool is_sampled(struct tap *tap, const struct job *job)
 static bool is_kept(const struct job *job, bool late)
 {
     unsigned interest = watch_of(job)->interest;
-    return interest & (CAPTURE_ALWAYS | CHECK_ALWAYS) || (late && interest & CAPTURE_ON_FAILURE) ||
+    return interest & CHECK_ALWAYS || note_interest_captures(interest, &job->completion) ||
+           (late && interest & CAPTURE_ON_FAILURE) ||
            (interest && (job->completion.status != PHYD_OK || job->place.step == JOB_CONTINUES));
 }
 
@@ -125,6 +126,7 @@ static bool watch_a_piece(struct tap *tap, struct job *job)
 
 void tap_begin(struct tap *tap, struct job *job)
 {
+    job->llrs = NULL;
     if (!may_watch(tap, job))
         return;
     watch_of(job)->interest = standing_interest(tap, job);
@@ -132,8 +134,10 @@ void tap_begin(struct tap *tap, struct job *job)
         watch_of(job)->interest |= CHECK_ALWAYS;
     if (watch_of(job)->interest)
         watch_of(job)->note = copy_make_room(&tap->feed->pool, job, NULL);
-    if (watch_of(job)->note)
+    if (watch_of(job)->note) {
+        job->llrs = copy_llrs(&tap->feed->pool, watch_of(job)->note);
         start_copying(tap, watch_of(job)->note);
+    }
 }
 
 void tap_expire(struct tap *tap, struct job *job)
@@ -290,6 +294,13 @@ static void post_piece(struct tap *tap, const struct job *job, struct note *piec
         pool_give(&tap->feed->pool, piece->block);
 }
 
+/* Empty PRACH occasions would soon push every Msg3 out. */
+static bool is_indexed(const struct tap *tap, const struct job *job)
+{
+    return is_urgent(job) && may_watch(tap, job) && mode_of(tap) != PHYD_RECORD_OFF &&
+           (!job->kind->is_notable || note_stands_out(&job->completion));
+}
+
 void tap_answered(struct tap *tap, struct job *job)
 {
     if (!tap->feed)
@@ -303,7 +314,7 @@ void tap_answered(struct tap *tap, struct job *job)
         watch_of(job)->interest = 0;
 
     bool is_round = is_kept(job, job->completion.flags & PHYD_DONE_LATE);
-    bool indexed = is_urgent(job) && may_watch(tap, job) && mode_of(tap) != PHYD_RECORD_OFF;
+    bool indexed = is_indexed(tap, job);
     unsigned closes = follow_sequence(tap, job, is_round);
     if (!is_round && !indexed && !closes) {
         if (note)

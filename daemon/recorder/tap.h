@@ -34,7 +34,7 @@ struct tap {
 /* `tap` is zeroed. */
 void tap_init(struct tap *tap, struct recorder_feed *feed, struct weight_store *weights);
 
-/* Before the kind's begin(). It may change the job's arena and spans. */
+/* Before the kind's begin(). It may change the job's arena and spans, and sets its `llrs`. */
 void tap_begin(struct tap *tap, struct job *job);
 
 /* Before the kind's abandon(), for a job that has expired. */

@@ -71,6 +71,7 @@ struct job {
     struct job_place place;
     bool has_injected_fault; /* it is to run wrongly, if its kind can */
     void *watch;             /* for whoever records the job */
+    int16_t *llrs;           /* theirs, if not NULL: where a kind that makes LLRs is to keep them */
 
     /* The kind's. Parts are independent, and may run at once. */
     unsigned parts;
@@ -181,6 +182,13 @@ struct job_kind {
     void (*refine)(struct phyd_job *request);
     /* Optional, instead of all passes and end(): only adds to the soft bits that it was lent. */
     void (*accumulate)(struct job *job, struct cpu_workspace *workspace);
+    /* Both optional, for a kind that makes LLRs and decodes them. A rerun runs that decode in the
+     * job's place, and this for all that comes before it. It fills in its findings, and returns the
+     * CPU's LLRs, which lie in `room`. */
+    const int16_t *(*rerun_front_end)(const struct capture_round *recorded,
+                                      const struct cpu_workspace *workspace, uint8_t *room,
+                                      struct rerun_round *rerun);
+    size_t (*rerun_room_bytes)(const struct phyd_job *request);
     /* Holds a recorded result against the rerun's, and sets its comparison and its findings. */
     void (*compare)(const struct capture_round *recorded, struct rerun_round *rerun);
     /* If those differ: says how. */

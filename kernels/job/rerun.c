@@ -1,13 +1,18 @@
-/* The scratch memory holds a page for each code block, and then what each round writes. Soft bits
- * are kept here and not in a HARQ store, since the recorded results decide which rounds combine. */
+/* The scratch memory holds a page for each code block, a room, and then what each round writes.
+ * Soft bits are kept here and not in a HARQ store, since the recorded results decide which rounds
+ * combine. */
 #include "kernels/job/rerun.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "proto/capture/pusch.h"
 
 struct chain {
     struct cpu_workspace cpu;
     uint8_t *scratch;
+    struct workspace rooms;
     uint64_t used_bytes;
     const struct capture_round *last; /* the round that left soft bits in `kept`; or NULL */
     bool whole;                       /* they are all that the daemon had */
@@ -54,14 +59,33 @@ static size_t page_bytes(const struct capture *capture)
     return (size_t)blocks * LDPC_PAGE_BYTES;
 }
 
+static size_t room_bytes(const struct capture *capture)
+{
+    size_t most = 0;
+    for (unsigned i = 0; i < capture->round_count; i++) {
+        const struct phyd_job *request = &capture->rounds[i].job;
+        const struct job_kind *kind = job_kind_of(request->kind);
+        size_t bytes = kind->rerun_room_bytes ? kind->rerun_room_bytes(request) : 0;
+        most = MAX(most, bytes);
+    }
+    return roundup(most, ROOM_ALIGNMENT);
+}
+
+/* Of the LLRs that the CPU has to supply, since the round has none. */
+static size_t own_llr_bytes(const struct capture_round *round)
+{
+    return round->sections[JOB_LLRS].data ? 0 : capture_llr_bytes(&round->job);
+}
+
 size_t job_rerun_scratch_bytes(const struct capture *capture)
 {
-    size_t bytes = JOB_PACK_ALIGNMENT + page_bytes(capture);
+    size_t bytes = JOB_PACK_ALIGNMENT + page_bytes(capture) + room_bytes(capture);
     for (unsigned i = 0; i < capture->round_count; i++) {
         struct phyd_job request = request_of(&capture->rounds[i]);
         struct job_spans spans = written_spans(&request);
         if (capture_round_can_run(&capture->rounds[i]))
-            bytes += job_spans_pack(&spans, 0);
+            bytes += job_spans_pack(&spans, 0) +
+                     roundup(own_llr_bytes(&capture->rounds[i]), JOB_PACK_ALIGNMENT);
     }
     return bytes;
 }
@@ -118,7 +142,7 @@ static void run_round(struct chain *chain, struct capture_round *round, bool nee
         weights.upload = capture_round_upload(round);
     bool skips_deep = round->completion.flags & PHYD_DONE_DEEP_SKIPPED;
     struct job_runner runner = {.cpu = chain->cpu,
-                                .services = {.rooms = &(struct workspace){0},
+                                .services = {.rooms = &chain->rooms,
                                              .lent_blocks = chain->kept,
                                              .lent_weights = &weights,
                                              .default_iterations = round->default_iterations,
@@ -139,6 +163,23 @@ static void run_round(struct chain *chain, struct capture_round *round, bool nee
     round->completion = job.completion;
 }
 
+/* Leaves the round's decode as the one to run. */
+static void run_front_end(struct chain *chain, const struct capture_round *round, bool needs_result,
+                          struct rerun_round *result)
+{
+    size_t own_bytes = own_llr_bytes(round);
+    result->cpu = capture_decode_round(round);
+    if (!needs_result && !own_bytes)
+        return;
+    const int16_t *llrs = job_kind_of(round->job.kind)
+                              ->rerun_front_end(round, &chain->cpu, chain->rooms.memory, result);
+    if (own_bytes) {
+        result->cpu.sections[JOB_INPUT] = (struct capture_section){
+            memcpy(chain->scratch + chain->used_bytes, llrs, own_bytes), own_bytes};
+        chain->used_bytes += roundup(own_bytes, JOB_PACK_ALIGNMENT);
+    }
+}
+
 bool job_has_other_arithmetic(const struct capture *capture)
 {
     const struct job_kind *kind = job_kind_of(capture->rounds[0].job.kind);
@@ -155,6 +196,9 @@ static struct rerun_round rerun_round(struct chain *chain, const struct capture 
         result.cpu.completion.status = 0;
         return result;
     }
+    const struct job_kind *kind = job_kind_of(round->job.kind);
+    if (kind->rerun_front_end)
+        run_front_end(chain, round, needs_result, &result);
     run_round(chain, &result.cpu, needs_result);
     if (!capture_round_has_result(round))
         result.comparison = RERUN_NO_RESULT;
@@ -163,7 +207,7 @@ static struct rerun_round rerun_round(struct chain *chain, const struct capture 
     else if (!chain->whole)
         result.comparison = RERUN_ROUND_MISSING;
     else if (needs_result)
-        job_kind_of(round->job.kind)->compare(round, &result);
+        kind->compare(round, &result);
     chain->last =
         step_of(round) != JOB_STANDS_ALONE && capture_round_has_result(round) ? round : NULL;
     return result;
@@ -172,9 +216,12 @@ static struct rerun_round rerun_round(struct chain *chain, const struct capture 
 static struct chain chain_of(const struct cpu_workspace *cpu, const struct capture *capture,
                              void *scratch)
 {
+    uint8_t *start = (uint8_t *)scratch + -(uintptr_t)scratch % JOB_PACK_ALIGNMENT;
+    size_t pages = page_bytes(capture), room = room_bytes(capture);
     return (struct chain){.cpu = *cpu,
-                          .scratch = (uint8_t *)scratch + -(uintptr_t)scratch % JOB_PACK_ALIGNMENT,
-                          .used_bytes = page_bytes(capture)};
+                          .scratch = start,
+                          .rooms = {start + pages, .bytes = room},
+                          .used_bytes = pages + room};
 }
 
 void job_rerun(const struct cpu_workspace *cpu, const struct capture *capture, void *scratch,

@@ -5,6 +5,7 @@
 
 #include "kernels/job/run.h"
 #include "kernels/ldpc/compare.h"
+#include "kernels/pusch/compare.h"
 #include "kernels/signal/compare.h"
 
 enum rerun_comparison {
@@ -26,8 +27,10 @@ struct rerun_round {
     /* What the job's family found. */
     struct ldpc_differences differences; /* none unless it is RERUN_DIFFERS */
     struct signal_comparison signal;
+    struct pusch_comparison pusch;
     /* The captured round with the CPU's status, flags, result and written sections, which lie in
-     * the scratch memory. A signal job's output is in floats. With no input, the status is 0. */
+     * the scratch memory. A signal job's output is in floats. With no input, the status is 0. Of a
+     * PUSCH job it is the decode: of the recorded LLRs, or if there are none, of the CPU's. */
     struct capture_round cpu;
 };
 

@@ -2,8 +2,16 @@
 #ifndef KERNELS_PUSCH_JOB_H
 #define KERNELS_PUSCH_JOB_H
 
+#include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/task.h"
 #include "kernels/pusch/cpu.h"
+
+enum {
+    /* Rises with each release whose LLRs or measurements lie outside the last one's tolerance, or
+     * replay would take that one's captures for faults. */
+    PUSCH_FRONT_END_VERSION = 1,
+    PUSCH_ARITHMETIC_VERSION = 1000 * PUSCH_FRONT_END_VERSION + LDPC_ARITHMETIC_VERSION,
+};
 
 /* Each is a pass, except that neighbours with one part each share theirs. */
 enum pusch_stage {
@@ -24,5 +32,8 @@ struct pusch_job {
 
 /* What a valid job takes of job_services.rooms. */
 size_t pusch_room_bytes(const struct phyd_job *request);
+
+/* With the LLRs made, and the decode's status in the completion: adds the measurements. */
+void pusch_report(const struct pusch_task *task, struct phyd_completion *completion);
 
 #endif

@@ -1,8 +1,11 @@
 /* The PUSCH kind: the front end's stages, and then an LDPC decode of the LLRs that they leave in
  * the job's room. struct job_kind has each function's contract. */
-#include "kernels/ldpc/arithmetic.h"
+#include <stdio.h>
+
+#include "kernels/job/rerun.h"
 #include "kernels/ldpc/job.h"
 #include "kernels/pusch/retry.h"
+#include "proto/capture/pusch.h"
 
 enum {
     /* Resource elements times antennas: enough work to be worth a worker's while. */
@@ -114,6 +117,10 @@ static void begin(struct job *job, struct job_services *services)
         return;
     }
     pusch_task_place(task, job->room.memory);
+    if (job->llrs && task->mixed == task->llrs)
+        task->mixed = job->llrs;
+    if (job->llrs)
+        task->llrs = job->llrs;
     job->ldpc.work.input = (const uint8_t *)task->llrs;
     self->earlier = extra ? (struct ldpc_soft *)(job->room.memory + bytes) : NULL;
     self->was_retried = false;
@@ -175,19 +182,51 @@ static bool next_pass(struct job *job, struct job_services *services)
     return true;
 }
 
+void pusch_report(const struct pusch_task *task, struct phyd_completion *completion)
+{
+    pusch_task_report(task, &completion->pusch);
+    if (!task->estimate->heard && completion->status != PHYD_OK)
+        completion->pusch.flags |= PHYD_PUSCH_DTX;
+}
+
 static void end(struct job *job, struct job_services *services)
 {
-    struct phyd_pusch_result *result = &job->completion.pusch;
     ldpc_decode_kind.end(job, services);
-    pusch_task_report(&job->pusch.task, result);
-    if (!job->pusch.task.estimate->heard && job->completion.status != PHYD_OK)
-        result->flags |= PHYD_PUSCH_DTX;
+    pusch_report(&job->pusch.task, &job->completion);
     if (job->pusch.was_retried)
-        result->flags |= PHYD_PUSCH_RETRIED;
+        job->completion.pusch.flags |= PHYD_PUSCH_RETRIED;
     room_release(&job->room);
 }
 
-const struct job_kind pusch_kind = {.arithmetic_version = LDPC_ARITHMETIC_VERSION,
+/* Reruns */
+
+static const int16_t *rerun_front_end(const struct capture_round *recorded,
+                                      const struct cpu_workspace *workspace, uint8_t *room,
+                                      struct rerun_round *rerun)
+{
+    return pusch_compare(recorded, *workspace, room, &rerun->pusch);
+}
+
+static void compare(const struct capture_round *recorded, struct rerun_round *rerun)
+{
+    struct capture_round decode = capture_decode_round(recorded);
+    ldpc_decode_kind.compare(&decode, rerun);
+    if (rerun->pusch.outcome == PUSCH_DIFFERS)
+        rerun->comparison = RERUN_DIFFERS;
+}
+
+static void describe(const struct capture_round *recorded, const struct rerun_round *rerun,
+                     char text[DIFFERENCE_TEXT_BYTES])
+{
+    if (rerun->differences.what)
+        ldpc_decode_kind.describe(recorded, rerun, text);
+    else
+        snprintf(text, DIFFERENCE_TEXT_BYTES,
+                 "the front end differs in its %s, by %.3g times the tolerance",
+                 rerun->pusch.furthest.name, rerun->pusch.furthest.tolerances);
+}
+
+const struct job_kind pusch_kind = {.arithmetic_version = PUSCH_ARITHMETIC_VERSION,
                                     .varies_by_version = true,
                                     .place = place_of,
                                     .harq_subject = harq_subject,
@@ -196,4 +235,8 @@ const struct job_kind pusch_kind = {.arithmetic_version = LDPC_ARITHMETIC_VERSIO
                                     .run_part = run_part,
                                     .next_pass = next_pass,
                                     .end = end,
-                                    .abandon = abandon};
+                                    .abandon = abandon,
+                                    .rerun_front_end = rerun_front_end,
+                                    .rerun_room_bytes = pusch_compare_bytes,
+                                    .compare = compare,
+                                    .describe = describe};

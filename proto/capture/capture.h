@@ -99,7 +99,8 @@ struct capture_round {
 
     /* By enum job_span_role, each as long as job_spans_of() says. All that the job reads is there
      * or none is, and likewise all that it writes, which needs the former and a result. The
-     * weights' two sections are the exception: see proto/capture/signal.h. */
+     * weights' two sections are an exception: see proto/capture/signal.h. So is JOB_LLRS, which a
+     * PUSCH round has if it has its input and a result. */
     struct capture_section sections[JOB_SPAN_ROLES];
 };
 

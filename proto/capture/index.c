@@ -6,6 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "proto/capture/pusch.h"
 #include "proto/kinds.h"
 
 static_assert(sizeof(struct capture_index_summary) == 32, "file layout");
@@ -34,7 +35,8 @@ bool capture_index_is_sound(const struct capture_index_record *record)
 struct capture_index_summary capture_index_summarise(const struct capture_round *round,
                                                      uint64_t chain)
 {
-    const struct phyd_job *job = &round->job;
+    struct capture_round decode = capture_decode_round(round);
+    const struct phyd_job *job = &decode.job;
     struct phyd_ldpc ldpc = job_family_of(job) == FAMILY_LDPC ? job->ldpc : (struct phyd_ldpc){0};
     return (struct capture_index_summary){
         .chain = chain,
@@ -43,7 +45,7 @@ struct capture_index_summary capture_index_summarise(const struct capture_round 
         .rnti = job->rnti,
         .frame = job->frame,
         .slot = job->slot,
-        .kind = job->kind,
+        .kind = round->job.kind,
         .job_flags = job->flags,
         .status = (uint8_t)round->completion.status,
         .done_flags = round->completion.flags,

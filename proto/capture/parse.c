@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proto/capture/layout.h"
+#include "proto/capture/pusch.h"
 #include "proto/capture/signal.h"
 #include "proto/kinds.h"
 
@@ -158,6 +159,11 @@ static bool has_fitting_weights(const struct capture_round *round)
            signal_weights_suit(&upload.weights, &layout);
 }
 
+static bool has_length(struct capture_section section, uint64_t bytes)
+{
+    return section.bytes == bytes && (bytes || !section.data);
+}
+
 static bool has_fitting_sections(const struct capture_round *round)
 {
     bool reads = capture_round_has_input(round);
@@ -170,10 +176,12 @@ static bool has_fitting_sections(const struct capture_round *round)
         return false;
     for (unsigned role = 0; role < JOB_WEIGHTS_UPLOAD; role++) {
         uint64_t bytes = (job_span_is_written(role) ? writes : reads) ? spans.of[role].bytes : 0;
-        if (round->sections[role].bytes != bytes || (round->sections[role].data && bytes == 0))
+        if (!has_length(round->sections[role], bytes))
             return false;
     }
-    return has_fitting_weights(round);
+    size_t llr_bytes =
+        reads && capture_round_has_result(round) ? capture_llr_bytes(&round->job) : 0;
+    return has_length(round->sections[JOB_LLRS], llr_bytes) && has_fitting_weights(round);
 }
 
 static enum capture_flaw check_round(const struct capture_round *round, unsigned number,
@@ -223,6 +231,9 @@ enum capture_flaw capture_parse(const void *bytes, size_t count, struct capture 
     for (unsigned i = 0; capture->round_count > 1 && i < capture->round_count && !flaw; i++)
         if (!kind_row_of(capture->rounds[i].job.kind)->has_chains)
             flaw = refuse(error, CAPTURE_CORRUPT, "round %u is a job that has no chain", i + 1);
+    for (unsigned i = 1; i < capture->round_count && !flaw; i++)
+        if (job_family_of(&capture->rounds[i].job) != capture_family(capture))
+            flaw = refuse(error, CAPTURE_CORRUPT, "round %u is a job of another sort", i + 1);
     return flaw;
 }
 

@@ -21,6 +21,7 @@ test_support_sources = files(
   'rig_jobs.c',
   'sample_files.c',
   'signal_model.c',
+  'uplink_slot.c',
   'vectors.c',
   'workload.c',
 )

@@ -20,15 +20,20 @@ int export_check(const struct export *export)
     return check_path(export, export->path);
 }
 
+void export_add(struct export *export, char *path, void *bytes, size_t size)
+{
+    export->pieces = grow_array(export->pieces, export->piece_count, sizeof *export->pieces);
+    export->pieces[export->piece_count++] = (struct output_file){path, bytes, size};
+    json_array_append_new(export->files, json_text(path));
+}
+
 int export_piece(struct export *export, unsigned pieces, void *bytes, size_t size)
 {
     const char *dot = strrchr(export->path, '.');
     char *path = pieces == 1 ? new_text("%s", export->path)
                              : new_text("%.*s.%zu%s", (int)(dot - export->path), export->path,
                                         export->piece_count, dot);
-    export->pieces = grow_array(export->pieces, export->piece_count, sizeof *export->pieces);
-    export->pieces[export->piece_count++] = (struct output_file){path, bytes, size};
-    json_array_append_new(export->files, json_text(path));
+    export_add(export, path, bytes, size);
     return pieces == 1 ? STATUS_OK : check_path(export, path);
 }
 
@@ -39,6 +44,9 @@ int export_case(struct export *export, const struct replay_case *item)
     const struct capture *capture = &item->capture;
     if (capture_is_signal(capture))
         return export_signal(export, item);
+    bool has_iq = replay_is_pusch(item) || capture_family(capture) == FAMILY_PRACH;
+    if (has_iq && has_extension(export->path, ".npy"))
+        return export_iq(export, item);
     struct export_rounds rounds = {0};
     for (unsigned i = replay_block_start(capture); i < capture->round_count; i++)
         if (ldpc_is_decode(&capture->rounds[i].job) && capture_round_has_input(&capture->rounds[i]))

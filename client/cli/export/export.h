@@ -37,6 +37,12 @@ int export_bbdev(struct export *export, const struct export_rounds *rounds);
 /* The input, output and weights of a job on complex samples, as NumPy arrays. */
 int export_signal(struct export *export, const struct replay_case *item);
 
+/* The IQ of PUSCH rounds or of a PRACH occasion, and the JSON file that describes it. */
+int export_iq(struct export *export, const struct replay_case *item);
+
+/* Takes the path and the bytes over as the next piece. */
+void export_add(struct export *export, char *path, void *bytes, size_t size);
+
 /* Takes the bytes over as the next piece. Its path is the export's if there is to be one piece, and
  * else NAME.PIECE.EXTENSION. */
 int export_piece(struct export *export, unsigned pieces, void *bytes, size_t size);

@@ -1,5 +1,6 @@
 export_sources = files(
   'bbdev.c',
   'export.c',
+  'iq.c',
   'npy.c',
 )

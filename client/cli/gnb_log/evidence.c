@@ -27,7 +27,8 @@ static void add_job(struct log_evidence *evidence, const struct capture_index_jo
                     const struct stat *folder, const char *capture, uint32_t client_pid,
                     bool is_urgent)
 {
-    if (job->summary.kind != PHYD_LDPC_DECODE && job->summary.kind != PHYD_LDPC_DECODE_BLOCK)
+    unsigned kind = job->summary.kind;
+    if (kind != PHYD_LDPC_DECODE && kind != PHYD_LDPC_DECODE_BLOCK && kind != PHYD_PUSCH)
         return;
     if (evidence->client && strcmp(evidence->client, job->client.name) != 0)
         return;

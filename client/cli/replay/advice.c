@@ -157,8 +157,11 @@ static void advise_on_mishaps(const struct capture *capture, json_t *sentences)
         flags |= capture->rounds[i].completion.flags;
     }
     if (no_room)
-        add_sentence(sentences, "Raise client_quota_mib or memory_mib under [harq] in the daemon's "
-                                "configuration.");
+        add_sentence(sentences,
+                     "Raise client_quota_mib or memory_mib under [harq]%s in the daemon's "
+                     "configuration.",
+                     capture->rounds[0].job.kind == PHYD_PUSCH ? ", or memory_mib under [uplink],"
+                                                               : "");
     if (flags & PHYD_DONE_HARQ_LOST)
         add_sentence(sentences,
                      "Soft bits are lost when a round is not submitted (OAI: pusch_dtx_threshold) "
@@ -212,6 +215,6 @@ json_t *replay_advice(const struct replay_case *item)
     else if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.advice);
     if (replay_last_round(&item->capture)->completion.status != PHYD_OK)
-        advise_on_mishaps(&item->capture, sentences);
+        advise_on_mishaps(replay_submitted(item), sentences);
     return sentences;
 }

@@ -13,6 +13,7 @@
 #include "client/cli/file.h"
 #include "client/cli/report.h"
 #include "kernels/ldpc/arithmetic.h"
+#include "proto/capture/pusch.h"
 
 /* Returns NULL, or why it can't. The file is mapped, so the parser refuses a huge one unread. */
 static const char *map_descriptor(int fd, struct replay_case *item)
@@ -61,6 +62,15 @@ static bool map_file(struct replay_case *item, char error[CAPTURE_ERROR_BYTES])
     return !problem;
 }
 
+void replay_case_take_decodes(struct replay_case *item)
+{
+    if (item->capture.rounds[0].job.kind != PHYD_PUSCH)
+        return;
+    item->pusch = item->capture;
+    for (unsigned i = 0; i < item->pusch.round_count; i++)
+        item->capture.rounds[i] = capture_decode_round(&item->pusch.rounds[i]);
+}
+
 struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_ERROR_BYTES])
 {
     struct replay_case *item = allocate(1, sizeof *item);
@@ -68,8 +78,10 @@ struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_
     item->recorded = true;
     if (map_file(item, error) &&
         capture_parse(item->storage ? item->storage : "", item->storage_bytes, &item->capture,
-                      error) == CAPTURE_SOUND)
+                      error) == CAPTURE_SOUND) {
+        replay_case_take_decodes(item);
         return item;
+    }
     replay_case_free(item);
     return NULL;
 }

@@ -36,7 +36,9 @@ struct daemon_check {
 struct replay_case {
     const char *path;
     bool recorded; /* it is a capture file, so the completions are a daemon's */
-    struct capture capture;
+    /* A capture of PUSCH jobs is in `pusch`, and `capture` then has the decodes that they ended in.
+     * Of any other, `pusch` has no rounds. */
+    struct capture capture, pusch;
     void *storage; /* of the capture's sections */
     size_t storage_bytes;
     int scale_log2; /* of LLR files */
@@ -56,6 +58,9 @@ struct replay_case {
 /* A new case; or NULL, with words in `error` that follow the file's name. */
 struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_ERROR_BYTES]);
 
+/* For a case that has just been given its `capture`. */
+void replay_case_take_decodes(struct replay_case *item);
+
 /* `job` is a valid decode of int16. The second borrows the job's input and soft bits. */
 struct replay_case *replay_case_of_llrs(const struct llr_rounds *llrs, const struct phyd_job *job);
 struct replay_case *replay_case_of_job(const char *path, const struct phyd_job *job,
@@ -64,7 +69,9 @@ struct replay_case *replay_case_of_job(const char *path, const struct phyd_job *
 /* NULL is allowed. */
 void replay_case_free(struct replay_case *item);
 
-/* Reruns the rounds on the CPU and diagnoses a decode. Prints nothing, and suits any thread. */
+/* Both rerun the rounds on the CPU, and the second also diagnoses a decode. They print nothing, and
+ * suit any thread. */
+void replay_rerun(struct replay_case *item);
 void replay_examine(struct replay_case *item);
 
 /* Of an examined case: the rounds, a bit each, that another version of the decoder ran and that its
@@ -93,6 +100,17 @@ struct phyd_ldpc replay_effective_coding(const struct capture_round *round);
 
 /* The earliest round of the block that the chain ended with. */
 unsigned replay_block_start(const struct capture *capture);
+
+static inline bool replay_is_pusch(const struct replay_case *item)
+{
+    return item->pusch.round_count > 0;
+}
+
+/* The jobs as they were submitted. */
+static inline const struct capture *replay_submitted(const struct replay_case *item)
+{
+    return replay_is_pusch(item) ? &item->pusch : &item->capture;
+}
 
 static inline const struct capture_round *replay_last_round(const struct capture *capture)
 {

@@ -4,8 +4,8 @@
 
 #include "client/cli/replay/findings.h"
 #include "client/cli/replay/signal.h"
+#include "client/cli/replay/uplink.h"
 #include "client/cli/report.h"
-#include "kernels/ldpc/arithmetic.h"
 #include "proto/ldpc_layout.h"
 
 struct rounds_phrase name_rounds(unsigned set)
@@ -44,10 +44,11 @@ static const char *name_differences(struct ldpc_differences differences, char te
 
 static void explain_record(const struct replay_case *item, json_t *sentences)
 {
-    unsigned differing = 0, faulted = 0, copied_beside = 0;
+    unsigned differing = 0, any_differing = 0, faulted = 0, copied_beside = 0;
     for (unsigned i = 0; item->recorded && i < item->capture.round_count; i++) {
         const struct capture_round *round = &item->capture.rounds[i];
-        differing |= (unsigned)(item->rerun[i].comparison == RERUN_DIFFERS) << i;
+        differing |= (unsigned)(item->rerun[i].differences.what != 0) << i;
+        any_differing |= (unsigned)(item->rerun[i].comparison == RERUN_DIFFERS) << i;
         faulted |= (unsigned)(round->completion.status == PHYD_DEVICE_FAULT) << i;
         copied_beside |= (unsigned)!!(round->flags & CAPTURE_COPIED_BESIDE) << i;
     }
@@ -71,7 +72,7 @@ static void explain_record(const struct replay_case *item, json_t *sentences)
             phyd_status_name(item->rerun[first].cpu.completion.status),
             name_differences(item->rerun[first].differences, text));
     }
-    if ((differing | caught) & copied_beside)
+    if ((any_differing | caught) & copied_beside)
         add_sentence(sentences, "The data was copied from the client's memory beside the run, so a "
                                 "client that wrote to a busy buffer would look the same.");
 }
@@ -169,7 +170,11 @@ static void explain_mishaps(const struct replay_case *item, json_t *sentences)
             explain_lateness(round, i, sentences);
     }
     for (unsigned mishap = 0; mishap < MISHAPS; mishap++)
-        if (sets[mishap])
+        if (mishap == NO_ROOM && sets[mishap] && replay_is_pusch(item))
+            add_sentence(sentences,
+                         "The daemon had no HARQ or uplink memory left, and did not run %s.",
+                         name_rounds(sets[mishap]).text);
+        else if (sets[mishap])
             add_sentence(sentences, "%s %s.", words[mishap], name_rounds(sets[mishap]).text);
 }
 
@@ -189,7 +194,8 @@ static void explain_plainly(const struct replay_case *item, json_t *sentences)
 json_t *replay_evidence(const struct replay_case *item)
 {
     json_t *sentences = json_array();
-    const struct capture_header *header = &item->capture.header;
+    const struct capture *submitted = replay_submitted(item);
+    const struct capture_header *header = &submitted->header;
     enum diagnosis_verdict verdict = replay_verdict(item);
     if (capture_is_signal(&item->capture))
         replay_signal_explain(item, sentences);
@@ -202,14 +208,16 @@ json_t *replay_evidence(const struct replay_case *item)
     else if (item->diagnosed)
         replay_explain_diagnosis(item, sentences);
 
+    replay_pusch_explain(item, sentences);
     if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.evidence);
     explain_mishaps(item, sentences);
-    if (job_has_other_arithmetic(&item->capture))
+    if (job_has_other_arithmetic(submitted))
         add_sentence(sentences,
-                     "The capture is of arithmetic version %u and this phyctl of %d, so it can't "
+                     "The capture is of arithmetic version %u and this phyctl of %u, so it can't "
                      "repeat the recorded results.",
-                     header->arithmetic_version, LDPC_ARITHMETIC_VERSION);
+                     header->arithmetic_version,
+                     job_kind_of(submitted->rounds[0].job.kind)->arithmetic_version);
     if (item->capture.rounds[0].flags & CAPTURE_PIECE)
         add_sentence(sentences, "This is the piece of a larger job that the shadow check sampled.");
     if (header->flags & CAPTURE_FAULT_INJECTED)

@@ -7,6 +7,7 @@
 #include "client/cli/replay/findings.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/replay/signal.h"
+#include "client/cli/replay/uplink.h"
 #include "client/cli/report.h"
 #include "proto/ldpc_layout.h"
 
@@ -106,6 +107,8 @@ static json_t *round_json(const struct replay_case *item, unsigned number)
         json_object_update_new(object, record_json(round, &item->rerun[number]));
     if (capture_round_has_input(round))
         json_object_set_new(object, "cpu", result_json(&item->rerun[number].cpu.completion));
+    if (replay_is_pusch(item))
+        replay_pusch_round_json(item, number, object);
     const struct diagnosis_round_report *report = replay_round_report(item, number);
     if (report)
         json_object_update_new(object, round_report_json(report));
@@ -217,6 +220,8 @@ json_t *replay_json(const struct replay_case *item)
         json_object_set_new(object, "job", json_string(name));
         if (capture_is_signal(&item->capture))
             replay_signal_json(item, object);
+        else if (capture_family(&item->capture) == FAMILY_PRACH)
+            replay_prach_json(item, object);
         return object;
     }
     json_t *rounds = json_array();
@@ -227,5 +232,7 @@ json_t *replay_json(const struct replay_case *item)
     json_add(object, "{s:s, s:o, s:o, s:o}", "job", decodes ? "decode" : "encode", "coding",
              chain_coding_json(&used), "daemon_rerun", daemon_json(&item->daemon), "rounds",
              rounds);
+    if (replay_is_pusch(item))
+        json_add(object, "{s:s, s:o}", "job", "pusch", "grant", replay_pusch_grant(item, false));
     return object;
 }

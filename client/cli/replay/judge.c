@@ -77,9 +77,18 @@ static void diagnose_case(struct replay_case *item)
     item->diagnosed = diagnose(&input, &item->diagnosis) == 0;
 }
 
+/* A PUSCH job that never ran gets the LLRs that the CPU makes of its IQ. */
+void replay_rerun(struct replay_case *item)
+{
+    item->scratch = local_rerun(replay_submitted(item), item->rerun);
+    for (unsigned i = 0; i < item->pusch.round_count; i++)
+        if (capture_round_has_input(&item->pusch.rounds[i]))
+            item->capture.rounds[i].sections[JOB_INPUT] = item->rerun[i].cpu.sections[JOB_INPUT];
+}
+
 void replay_examine(struct replay_case *item)
 {
-    item->scratch = local_rerun(&item->capture, item->rerun);
+    replay_rerun(item);
     if (ldpc_is_decode(&replay_last_round(&item->capture)->job))
         diagnose_case(item);
 }

@@ -20,6 +20,8 @@ replay_sources = files(
   'signal.c',
   'signal_shape.c',
   'text.c',
+  'uplink.c',
+  'uplink_keys.c',
   'verdict_count.c',
   'window.c',
 )

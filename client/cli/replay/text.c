@@ -9,6 +9,7 @@
 #include "client/cli/replay/coding.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/replay/signal.h"
+#include "client/cli/replay/uplink.h"
 #include "client/cli/report.h"
 #include "proto/ldpc_layout.h"
 
@@ -54,8 +55,9 @@ static void print_coding(const char *label, const struct chain_coding *coding)
     free(text);
 }
 
-static void print_origin(const struct capture *capture)
+static void print_origin(const struct replay_case *item)
 {
+    const struct capture *capture = &item->capture;
     const struct phyd_job *job = &replay_last_round(capture)->job;
     char moment[MOMENT_BYTES];
     printf(LABEL, "client");
@@ -66,7 +68,8 @@ static void print_origin(const struct capture *capture)
     bool ran_beside = capture->header.backend == PHYD_BACKEND_CUDA &&
                       replay_last_round(capture)->completion.backend == PHYD_BACKEND_CPU;
     print_line(LABEL "%s%s on %s%s (%s)", "job",
-               job->job_class == PHYD_CLASS_URGENT ? "urgent " : "", replay_job_name(job),
+               job->job_class == PHYD_CLASS_URGENT ? "urgent " : "",
+               replay_job_name(&replay_last_round(replay_submitted(item))->job),
                ran_beside ? "cpu, beside " : "", phyd_backend_name(capture->header.backend),
                capture->header.device);
 }
@@ -163,6 +166,8 @@ static void print_round(const struct replay_case *item, unsigned number,
         printf("%u coded bits, Qm %u, ", job->ldpc.coded_bits, job->ldpc.qm);
     printf("rv %u: ", job->ldpc.rv);
     print_results(item, number);
+    if (replay_is_pusch(item))
+        replay_pusch_print_round(item, number);
     const struct diagnosis_round_report *report = replay_round_report(item, number);
     if (report)
         print_llrs(report, item->diagnosis.core_checks);
@@ -229,6 +234,8 @@ void replay_print_findings(const struct replay_case *item)
 static void print_chain(const struct replay_case *item)
 {
     struct chain_coding used = chain_coding_used(&item->capture, false);
+    if (replay_is_pusch(item))
+        replay_pusch_print_grant(item);
     print_coding("coding", &used);
     for (unsigned i = 0; i < item->capture.round_count; i++)
         print_round(item, i, &used.first);
@@ -240,6 +247,8 @@ static void print_plain_job(const struct replay_case *item)
     const struct capture_round *round = replay_last_round(&item->capture);
     printf(LABEL "%s; rerun on the CPU: %s\n", "result", phyd_status_name(round->completion.status),
            replay_comparison_name(item->rerun[item->capture.round_count - 1].comparison));
+    if (round->job.kind == PHYD_PRACH)
+        replay_prach_print(item);
 }
 
 void replay_print(const struct replay_case *item)
@@ -249,7 +258,7 @@ void replay_print(const struct replay_case *item)
         printf(" (LLRs scaled by 2^%d)", item->scale_log2);
     putchar('\n');
     if (item->recorded)
-        print_origin(&item->capture);
+        print_origin(item);
     if (capture_family(&item->capture) == FAMILY_LDPC)
         print_chain(item);
     else

@@ -1,0 +1,27 @@
+/* What phyctl replay adds for a capture of IQ: of PUSCH jobs, or of a PRACH occasion. */
+#ifndef CLIENT_CLI_REPLAY_UPLINK_H
+#define CLIENT_CLI_REPLAY_UPLINK_H
+
+#include <jansson.h>
+
+#include "client/cli/replay/case.h"
+
+/* As phyctl pusch reads it, for the rounds of the chain's last block: all, or those that have their
+ * IQ. A key whose value changes has a list. */
+json_t *replay_pusch_grant(const struct replay_case *item, bool with_input_only);
+
+/* As phyctl prach reads it. */
+json_t *replay_prach_occasion(const struct phyd_prach *prach);
+
+/* Adds what the comparison of the front ends found. It does nothing for other kinds. */
+void replay_pusch_explain(const struct replay_case *item, json_t *sentences);
+
+/* These add their keys to an object that has the common ones. */
+void replay_pusch_round_json(const struct replay_case *item, unsigned number, json_t *object);
+void replay_prach_json(const struct replay_case *item, json_t *object);
+
+void replay_pusch_print_grant(const struct replay_case *item);
+void replay_pusch_print_round(const struct replay_case *item, unsigned number);
+void replay_prach_print(const struct replay_case *item);
+
+#endif

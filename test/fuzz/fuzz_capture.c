@@ -1,9 +1,9 @@
 /* Captures: parsed, written again, and taken through replay's steps. */
 #include "client/cli/export/export.h"
-#include "client/cli/local.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
 #include "proto/capture/layout.h"
+#include "proto/capture/pusch.h"
 #include "proto/kinds.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/seed_jobs.h"
@@ -37,6 +37,8 @@ static void refit_round(struct capture_round *round)
     for (unsigned role = 0; role < JOB_SPAN_ROLES; role++) {
         struct capture_section *section = &round->sections[role];
         size_t bytes = role < JOB_WEIGHTS_UPLOAD ? spans.of[role].bytes : section->bytes;
+        if (role == JOB_LLRS)
+            bytes = capture_llr_bytes(&round->job);
         struct fuzz_input content = {section->data, section->bytes};
         *section = (struct capture_section){0};
         if (content.bytes && bytes > 0 && bytes <= MAX_SECTION_BYTES)
@@ -87,6 +89,7 @@ static void seed_job(const struct phyd_job *job)
         .job = *job, .completion = {.kind = job->kind, .status = PHYD_OK}, .default_iterations = 2};
     for (unsigned role = 0; role < JOB_WEIGHTS_UPLOAD; role++)
         round->sections[role] = (struct capture_section){noise, sizeof noise};
+    round->sections[JOB_LLRS] = (struct capture_section){noise, sizeof noise};
     uint8_t weights[SEED_WEIGHTS_BYTES] = {0, 64};
     uint64_t id;
     if (signal_needs_weights(job, &id)) {
@@ -152,8 +155,11 @@ static bool is_quick(const struct capture *capture)
         if (round->sections[JOB_INPUT].bytes > MAX_SECTION_BYTES ||
             job_spans_of(&round->job).of[JOB_OUTPUT].bytes > MAX_SECTION_BYTES)
             return false;
-        if (!capture_is_signal(capture))
-            bits += round->job.ldpc.tbs + round->job.ldpc.lifting * 22;
+        struct phyd_job decode = capture_decode_round(round).job;
+        if (job_family_of(&decode) == FAMILY_LDPC)
+            bits += decode.ldpc.tbs + decode.ldpc.lifting * 22;
+        if (capture_llr_bytes(&round->job) > MAX_SECTION_BYTES)
+            return false;
     }
     return bits <= MAX_REPLAYED_BITS;
 }
@@ -178,10 +184,12 @@ static void replay(const struct capture *capture, bool diagnoses)
                                  .search.depth = DIAGNOSIS_QUICK,
                                  .daemon.reason = "there is none"};
     refit(&item->capture);
+    struct capture owner = item->capture;
+    replay_case_take_decodes(item);
     if (diagnoses || capture_is_signal(capture))
         replay_examine(item);
     else
-        item->scratch = local_rerun(&item->capture, item->rerun);
+        replay_rerun(item);
 
     fuzz_listen();
     replay_print(item);
@@ -191,7 +199,7 @@ static void replay(const struct capture *capture, bool diagnoses)
     assert_int_equal(assert_json_lines(fuzz_stop_listening().out), 1);
     export_as(item, "out.npy");
     export_as(item, "out.data");
-    free_sections(&item->capture);
+    free_sections(&owner);
     replay_case_free(item);
 }
 

@@ -8,6 +8,7 @@
 #include "kernels/job/weight_store.h"
 #include "proto/convolve_layout.h"
 #include "proto/ldpc_layout.h"
+#include "proto/pusch_layout.h"
 #include "proto/span.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/job_buffers.h"
@@ -36,6 +37,7 @@ struct step {
 };
 
 static struct job_services services;
+static struct workspace rooms;
 static struct cpu_workspace workspaces[CLIENTS];
 
 /* Lays the spans out with no gap but for alignment. */
@@ -75,6 +77,17 @@ static void seed_harq(struct phyd_job job)
     fuzz_seed(steps, sizeof steps);
 }
 
+/* The third round's soft bits go to a decode of LLRs. */
+static void seed_pusch_harq(struct phyd_job job)
+{
+    job.pusch.flags |= PHYD_PUSCH_HARQ;
+    struct pusch_layout layout;
+    pusch_layout_of(&job, &layout);
+    struct step steps[] = {step_of(job), step_of(job), step_of(layout.decode)};
+    steps[0].job.pusch.flags |= PHYD_PUSCH_NEW_DATA;
+    fuzz_seed(steps, sizeof steps);
+}
+
 static void seed(void)
 {
     struct step upload =
@@ -88,6 +101,8 @@ static void seed(void)
         fuzz_seed(steps + first, sizeof steps - first * sizeof *steps);
         if (ldpc_is_decode(&seed_jobs[i]))
             seed_harq(seed_jobs[i]);
+        if (seed_jobs[i].kind == PHYD_PUSCH)
+            seed_pusch_harq(seed_jobs[i]);
     }
 }
 
@@ -141,6 +156,12 @@ static bool is_quick(const struct step *step)
                    extent_volume(layout.filter.item) <=
                MAX_CHANNEL_WORK;
     }
+    if (job->kind == PHYD_PUSCH) {
+        struct pusch_layout layout;
+        pusch_layout_of(job, &layout);
+        assert_true(pusch_room_bytes(job) <= MOST_ROOM_BYTES);
+        return is_quick_decode(&layout.decode);
+    }
     return !ldpc_is_decode(job) || is_quick_decode(job);
 }
 
@@ -154,14 +175,24 @@ static void create_services(void)
         .harq = harq_store_create((struct harq_memory){{harq_memory}, {STORE_BYTES}},
                                   &(struct harq_limits){.client_bytes = quota}),
         .weights = weight_store_create(weight_memory, STORE_BYTES, quota),
+        .rooms = &rooms,
         .default_iterations = DEFAULT_ITERATIONS,
         .deep_limit_bits = UINT16_MAX};
+    /* Samples are compared bit for bit, and each instruction set rounds them its own way. */
     for (unsigned client = 0; client < CLIENTS; client++)
-        workspaces[client] = (struct cpu_workspace){
-            .ldpc = ldpc_cpu_create(client ? ISA_PORTABLE : ISA_FASTEST),
-            /* Samples are compared bit for bit, and each instruction set rounds its own way. */
-            .signal = signal_cpu_create(ISA_FASTEST, NULL),
-            .emulator = emulator_cpu_create(ISA_FASTEST)};
+        assert_int_equal(cpu_workspace_open(&workspaces[client], ISA_FASTEST, false, NULL), 0);
+    ldpc_cpu_destroy(workspaces[1].ldpc);
+    workspaces[1].ldpc = ldpc_cpu_create(ISA_PORTABLE);
+}
+
+/* Just what the job may take, with other contents for each client. */
+static void make_rooms(const struct phyd_job *request, unsigned client)
+{
+    size_t bytes = request->kind == PHYD_PUSCH ? pusch_room_bytes(request) : 1;
+    bytes += -bytes % ROOM_ALIGNMENT;
+    rooms = (struct workspace){aligned_alloc(ROOM_ALIGNMENT, bytes), .bytes = bytes};
+    assert_non_null(rooms.memory);
+    memset(rooms.memory, client ? 0xff : 0x41, bytes);
 }
 
 static struct phyd_completion run(const struct phyd_job *request, unsigned client, uint8_t *arena)
@@ -169,9 +200,12 @@ static struct phyd_completion run(const struct phyd_job *request, unsigned clien
     struct job job = {
         .request = *request, .served_class = request->job_class, .client = client + 1};
     job.arena = arena;
+    make_rooms(request, client);
     job_admit(&job, &services);
     job.kind->begin(&job, &services);
     job_run_begun(&(struct job_runner){.cpu = workspaces[client], .services = services}, &job);
+    assert_int_equal(workspace_used_bytes(&rooms), 0);
+    free(rooms.memory);
     return job.completion;
 }
 

@@ -51,5 +51,7 @@ struct buffers buffers_of(struct phyd_job *job)
         add_convolve(&buffers, &job->convolve, &sizes);
     else if (job->kind == PHYD_WAVE)
         add_wave(&buffers, &job->wave);
+    else if (job->kind == PHYD_PUSCH)
+        add_optional_output(&buffers, &job->pusch.uci, sizes.soft_bytes);
     return buffers;
 }

@@ -3,7 +3,7 @@
 #include "test/fuzz/fuzz.h"
 
 enum {
-    MAX_SEEDS = 32,
+    MAX_SEEDS = 64,
     MAX_READERS = 8,
     MAX_EDITS = 3,
     MAX_RUN_BYTES = 64,

@@ -1,8 +1,12 @@
 #include "kernels/pusch/stages.h"
 
-/* Normal deviates that noise passes once in 1000 slots, with the best of each search's delays. */
-#define NEAR_DEVIATES 3.9F
-#define FAR_DEVIATES 4.25F
+/* The evidence that noise passes in fewer than 1 slot of 1000, at its best delay. The chance goes
+ * as the delays that a window tells apart, times exp(-evidence^2 / 2); the factor is measured. */
+static float threshold_for(const struct pusch_task *task, bool looks_far)
+{
+    float delays = (float)(task->window_prbs * NR_PRB_SUBCARRIERS) * (looks_far ? 0.5F : 0.25F);
+    return sqrtf(2 * logf(700 * delays));
+}
 
 static void estimate(const struct pusch_task *task, struct pusch_guess guess,
                      struct pusch_memory *memory)
@@ -15,7 +19,7 @@ static void estimate(const struct pusch_task *task, struct pusch_guess guess,
     /* Only the DM-RS itself has a known chance of a false alarm. */
     if (!guess.expected) {
         task->estimate->evidence = evidence;
-        task->estimate->heard = evidence > (guess.looks_far ? FAR_DEVIATES : NEAR_DEVIATES);
+        task->estimate->heard = evidence > threshold_for(task, guess.looks_far);
     }
     pusch_whiten(task, memory->pilots, scale);
     pusch_smooth(task, guess.alias);

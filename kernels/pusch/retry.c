@@ -107,7 +107,8 @@ static bool decodes_at_alias(struct retry *self)
     return false;
 }
 
-/* The likeliest LLRs come last, as the next round is combined with those. */
+/* The likeliest LLRs come last, as the next round is combined with those. A failure always ends
+ * with a deep pass, or the job would be given another. */
 void pusch_retry(struct job *job, struct cpu_workspace *workspace)
 {
     const struct pusch_estimate *estimate = job->pusch.task.estimate;

@@ -80,6 +80,15 @@ struct turn_sums {
     float certainty; /* one over its variance */
 };
 
+/* A turn is measured within half a circle over the widest gap. Aliases' ranges overlap a little. */
+static float alias_step(const struct pusch_hop *hop)
+{
+    unsigned widest = 0;
+    for (unsigned n = 1; n < hop->positions; n++)
+        widest = max_unsigned(widest, hop->position_symbols[n] - hop->position_symbols[n - 1]);
+    return 0.85F * 2 * (float)M_PI / (float)widest;
+}
+
 static void add_turns(const struct hop_terms *self, int alias, struct turn_sums *sums)
 {
     const struct pusch_task *task = self->task;
@@ -110,7 +119,7 @@ static void add_turns(const struct hop_terms *self, int alias, struct turn_sums 
     }
 
     float span = (float)(hop->position_symbols[last] - hop->position_symbols[0]);
-    float centre = 2 * (float)M_PI * (float)alias * (float)last / span;
+    float centre = (float)alias * alias_step(hop);
     for (unsigned position = 0; position < last; position++) {
         float gap = (float)(hop->position_symbols[position + 1] - hop->position_symbols[position]);
         struct sample lag = sample_product(lags[position], sample_turned(-centre * gap));

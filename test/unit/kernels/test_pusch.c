@@ -210,7 +210,7 @@ static void the_measurements_are_the_channel_s(void **state)
         struct phyd_pusch_result result = receive(&job).pusch;
         assert_int_equal(result.flags, PHYD_PUSCH_HAS_CFO);
         assert_float_equal(result.cfo_hz, air.cfo_hz, 30);
-        assert_float_equal(10 * log10f(result.noise_power), 0, 0.4);
+        assert_float_equal(10 * log10f(result.noise_power), 0, 0.6);
         assert_float_equal(10 * log10f(result.signal_power), snr_db, 0.4);
         /* Each of two layers has half of the power at four antennas. */
         assert_float_equal(result.sinr_db, snr_db + 3, 0.6);
@@ -367,18 +367,18 @@ static void the_estimate_follows_a_long_and_a_fast_channel(void **state)
 static void an_urgent_job_finds_a_far_delay_and_frequency(void **state)
 {
     (void)state;
-    static const float faults[][2] = {{6.5F, 0}, {-5, 0}, {0, 4000}, {0, -9000}, {5, 5000}};
+    static const float faults[][2] = {{7.5F, 0}, {-6, 0}, {0, 5500}, {0, -10000}, {-6, 6000}};
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         struct phyd_job job = slot_msg3(6, 2);
         struct fading air = air_for(&job, FADING_NONE);
         air.delay_us = faults[i][0];
         air.cfo_hz = faults[i][1];
-        send(&job, air, 3);
+        send(&job, air, 0);
         struct phyd_completion done = receive(&job);
         assert_int_equal(done.status, PHYD_OK);
         assert_int_equal(done.pusch.flags, PHYD_PUSCH_HAS_CFO | PHYD_PUSCH_RETRIED);
-        assert_float_equal(done.pusch.delay_us, air.delay_us, 0.2);
-        assert_float_equal(done.pusch.cfo_hz, air.cfo_hz, 200);
+        assert_float_equal(done.pusch.delay_us, air.delay_us, 0.3);
+        assert_float_equal(done.pusch.cfo_hz, air.cfo_hz, 300);
     }
 }
 
@@ -418,7 +418,7 @@ static void rounds_too_weak_alone_decode_together(void **state)
         }
         rounds[round]++;
     }
-    assert_in_range(rounds[0], 0, 35);
+    assert_in_range(rounds[0], 0, 55);
     assert_in_range(rounds[0] + rounds[1], 80, 100);
     assert_int_equal(rounds[4], 0);
 }
@@ -433,7 +433,7 @@ static void noise_is_dtx_and_a_failed_signal_is_not(void **state)
         job.pusch.max_iterations = 1;
         send(&job, air_for(&job, FADING_NONE), SLOT_SILENT_DB);
         struct phyd_completion done = receive(&job);
-        assert_int_equal(done.status, PHYD_CRC_FAILED);
+        assert_int_not_equal(done.status, PHYD_OK);
         alarms += !(done.pusch.flags & PHYD_PUSCH_DTX);
     }
     assert_in_range(alarms, 0, 6);

@@ -1,12 +1,16 @@
-/* The covariance of noise and interference between the antennas, from what the terms leave of the
- * pilots. A window has few pilots, so it takes the whole hop's covariance unless its own clearly
+/* The covariance of noise and interference between the antennas. It is measured in what the terms
+ * leave of the pilots, and in the CDM groups that the UE leaves idle, where other UEs have their
+ * pilots. A window has few samples, so it takes the whole hop's covariance unless its own clearly
  * differs, and the hop in turn takes white noise. */
 #include <float.h>
 
+#include "kernels/pusch/dmrs.h"
 #include "kernels/pusch/stages.h"
 
 /* Of the pilots' power: above the rounding of floats, and so the highest SNR, 55 dB. */
 #define NOISE_FLOOR 3e-6F
+/* Beside pilots of about 1, a larger sample is no radio's. */
+#define LARGEST_IDLE 1e6F
 #define LEAST_POWER 1e-20F
 
 static float trace_of(const struct antenna_matrix *matrix, unsigned antennas)
@@ -17,30 +21,96 @@ static float trace_of(const struct antenna_matrix *matrix, unsigned antennas)
     return trace;
 }
 
-/* Fills the lower triangle, and returns the pilots' mean power. */
-static float measure(const struct pusch_task *task, const struct pilot_row *pilots,
-                     const struct term_row *terms, unsigned series, struct antenna_matrix *matrix)
+struct survey {
+    const struct pusch_task *task;
+    const struct pilot_row *pilots;
+    float scale;
+    unsigned hop;
+    unsigned series;     /* a window's rows, for each antenna */
+    unsigned left, idle; /* its samples, likewise: of the pilots, and of idle groups */
+    float idle_scales[WINDOW_SUBCARRIERS]; /* by subcarrier: `scale` if it is idle, or else 0 */
+};
+
+/* By the lower triangle's entry. */
+typedef struct vector_sample antenna_sums[PHYD_MAX_UPLINK_ANTENNAS][PHYD_MAX_UPLINK_ANTENNAS];
+
+/* `first` is the first antenna's row, and the next one's is `stride` floats further on. */
+static ALWAYS_INLINE void add_products(antenna_sums sums, unsigned antennas, struct planes first,
+                                       size_t stride, unsigned count, bool subtracts)
 {
-    const struct pusch_basis *basis = task->basis;
-    unsigned antennas = task->grid.antennas;
-    float weight = 1 / (float)(series * (basis->pilots - basis->terms)), energy = 0;
     for (unsigned a = 0; a < antennas; a++) {
         for (unsigned b = 0; b <= a; b++) {
-            struct vector_sample all = {0}, explained = {0};
-            for (unsigned row = 0; row < series * antennas; row += antennas) {
-                for (size_t n = 0; n < basis->pilots; n += VECTOR_SAMPLES)
-                    vector_accumulate(&all, planes_load(PLANES(&pilots[row + a]), n),
-                                      vector_conjugate(planes_load(PLANES(&pilots[row + b]), n)));
-                for (size_t j = 0; j < basis->terms; j += VECTOR_SAMPLES)
-                    vector_accumulate(&explained, planes_load(PLANES(&terms[row + a]), j),
-                                      vector_conjugate(planes_load(PLANES(&terms[row + b]), j)));
-            }
-            matrix->at[a][b] =
-                sample_scaled(sample_total(vector_difference(all, explained)), weight);
-            energy += a == b ? vector_total(all.i) : 0;
+            struct vector_sample sum = {0};
+            for (size_t n = 0; n < count; n += VECTOR_SAMPLES)
+                vector_accumulate(&sum, planes_load(first, a * stride + n),
+                                  vector_conjugate(planes_load(first, b * stride + n)));
+            sums[a][b] =
+                subtracts ? vector_difference(sums[a][b], sum) : vector_sum(sums[a][b], sum);
         }
     }
-    return energy / (float)(series * antennas * basis->pilots);
+}
+
+#define ADD_PRODUCTS(sums, antennas, rows, count, subtracts)                                       \
+    add_products(sums, antennas, PLANES(rows), sizeof *(rows) / sizeof(float), count, subtracts)
+
+static float total_power(antenna_sums sums, unsigned antennas)
+{
+    vector_f32 sum = {0};
+    for (unsigned a = 0; a < antennas; a++)
+        sum += sums[a][a].i;
+    return vector_total(sum) / (float)antennas;
+}
+
+static void add_idle(const struct survey *self, unsigned window, unsigned symbol, antenna_sums sums)
+{
+    const struct pusch_task *task = self->task;
+    unsigned first = task->layout.hop[self->hop].rb_start + pusch_window_start(task, window);
+    unsigned count = task->window_prbs * NR_PRB_SUBCARRIERS;
+    struct window_row rows[PHYD_MAX_UPLINK_ANTENNAS];
+    for (struct window_row *row = rows; row < rows + task->grid.antennas; row++) {
+        pusch_read(task, (unsigned)(row - rows), symbol, first * NR_PRB_SUBCARRIERS, count, row);
+        for (size_t k = 0; k < count; k += VECTOR_SAMPLES) {
+            struct vector_sample sample = planes_load(PLANES(row), k);
+            vector_f32 scales = vector_load_f32(self->idle_scales + k);
+            sample = (struct vector_sample){sample.i * scales, sample.q * scales};
+            planes_store(PLANES(row), k, vector_within(sample, LARGEST_IDLE));
+        }
+    }
+    ADD_PRODUCTS(sums, task->grid.antennas, rows, count, false);
+}
+
+struct window_powers {
+    float pilots, left; /* of one sample at one antenna */
+};
+
+/* Fills the lower triangle. */
+static struct window_powers measure(const struct survey *self, unsigned window,
+                                    struct antenna_matrix *matrix)
+{
+    const struct pusch_task *task = self->task;
+    const struct pusch_hop *hop = &task->layout.hop[self->hop];
+    unsigned antennas = task->grid.antennas, first = pusch_row_of(task, self->hop, window);
+    antenna_sums sums;
+    for (unsigned a = 0; a < antennas; a++)
+        for (unsigned b = 0; b <= a; b++)
+            sums[a][b] = (struct vector_sample){0};
+
+    struct window_powers powers;
+    for (unsigned row = first; row < first + self->series * antennas; row += antennas)
+        ADD_PRODUCTS(sums, antennas, self->pilots + row, task->basis->pilots, false);
+    powers.pilots = total_power(sums, antennas) / (float)(self->series * task->basis->pilots);
+    for (unsigned row = first; row < first + self->series * antennas; row += antennas)
+        ADD_PRODUCTS(sums, antennas, task->terms + row, task->basis->terms, true);
+    powers.left = total_power(sums, antennas) / (float)self->left;
+    for (unsigned symbol = hop->first_symbol; self->idle && symbol < hop->end_symbol; symbol++)
+        if (pusch_is_dmrs_symbol(task->pusch, symbol))
+            add_idle(self, window, symbol, sums);
+
+    for (unsigned a = 0; a < antennas; a++)
+        for (unsigned b = 0; b <= a; b++)
+            matrix->at[a][b] =
+                sample_scaled(sample_total(sums[a][b]), 1 / (float)(self->left + self->idle));
+    return powers;
 }
 
 /* Moves a covariance from so many samples towards `target`, by how likely their difference is to
@@ -101,19 +171,20 @@ static void whiten_terms(const struct window_estimate *window, struct term_row *
     }
 }
 
-/* Adds the hop's mean power of a pilot, and of its noise, to the estimate's. */
-static void whiten_hop(const struct pusch_task *task, unsigned hop, const struct pilot_row *pilots,
-                       float scale)
+/* Adds the hop's mean power of a pilot without its noise, and of the noise, to the estimate's. */
+static void whiten_hop(const struct survey *self)
 {
-    unsigned antennas = task->grid.antennas, series = task->layout.hop[hop].positions * task->sets;
-    unsigned samples = series * (task->basis->pilots - task->basis->terms);
-    struct window_estimate *windows = task->window + hop * task->windows;
+    const struct pusch_task *task = self->task;
+    unsigned antennas = task->grid.antennas, samples = self->left + self->idle;
+    struct window_estimate *windows = task->window + self->hop * task->windows;
     struct antenna_matrix pooled = {0}, white = {0};
-    float powers[PUSCH_MAX_WINDOWS], share = 1 / (float)task->windows;
+    float floors[PUSCH_MAX_WINDOWS], share = 1 / (float)task->windows;
     for (unsigned w = 0; w < task->windows; w++) {
-        unsigned row = pusch_row_of(task, hop, w);
-        powers[w] = measure(task, pilots + row, task->terms + row, series, &windows[w].whitener);
-        task->estimate->signal += powers[w] * share;
+        struct window_powers powers = measure(self, w, &windows[w].whitener);
+        floors[w] = NOISE_FLOOR * (powers.pilots +
+                                   trace_of(&windows[w].whitener, antennas) / (float)antennas) +
+                    LEAST_POWER;
+        task->estimate->signal += (powers.pilots - powers.left) * share;
         for (unsigned a = 0; a < antennas; a++)
             for (unsigned b = 0; b <= a; b++)
                 pooled.at[a][b] =
@@ -127,25 +198,47 @@ static void whiten_hop(const struct pusch_task *task, unsigned hop, const struct
     for (unsigned w = 0; w < task->windows; w++) {
         struct antenna_matrix *matrix = &windows[w].whitener;
         windows[w].is_white = !shrink(matrix, &pooled, antennas, samples) && !is_coloured;
-        make_whitener(matrix, antennas, NOISE_FLOOR * powers[w] + LEAST_POWER);
-        for (unsigned row = 0; row < series * antennas; row += antennas)
-            whiten_terms(&windows[w], task->terms + pusch_row_of(task, hop, w) + row, antennas,
-                         task->basis->terms);
+        make_whitener(matrix, antennas, floors[w]);
+        for (unsigned row = 0; row < self->series * antennas; row += antennas)
+            whiten_terms(&windows[w], task->terms + pusch_row_of(task, self->hop, w) + row,
+                         antennas, task->basis->terms);
         for (unsigned a = 0; a < antennas; a++)
             for (unsigned b = 0; b <= a; b++)
-                matrix->at[a][b] = sample_scaled(matrix->at[a][b], scale);
+                matrix->at[a][b] = sample_scaled(matrix->at[a][b], self->scale);
     }
+}
+
+/* As a mask of a PRB's subcarriers. */
+static unsigned idle_subcarriers(const struct pusch_task *task)
+{
+    unsigned idle = NR_WHOLE_PRB & ~task->layout.dmrs_data_mask;
+    for (unsigned set = 0; set < task->sets; set++)
+        for (unsigned n = 0; n < dmrs_prb_pilots(task->pusch); n++)
+            idle &= ~(1U << (task->basis->places[n] + task->set[set].shift));
+    return idle;
 }
 
 void pusch_whiten(const struct pusch_task *task, const struct pilot_row *pilots, float scale)
 {
     struct pusch_estimate *estimate = task->estimate;
+    struct survey self = {task, pilots, .scale = scale};
+    unsigned idle = idle_subcarriers(task);
+    for (unsigned prb = 0; prb < task->window_prbs; prb++)
+        for (unsigned k = 0; k < NR_PRB_SUBCARRIERS; k++)
+            self.idle_scales[prb * NR_PRB_SUBCARRIERS + k] = idle >> k & 1 ? scale : 0;
     estimate->signal = estimate->noise = 0;
-    for (unsigned hop = 0; hop < task->layout.hops; hop++)
-        whiten_hop(task, hop, pilots, scale);
+    for (; self.hop < task->layout.hops; self.hop++) {
+        unsigned positions = task->layout.hop[self.hop].positions;
+        self.series = positions * task->sets;
+        self.left = self.series * (task->basis->pilots - task->basis->terms);
+        self.idle = positions * task->layout.dmrs_length * task->window_prbs *
+                    (unsigned)__builtin_popcount(idle);
+        whiten_hop(&self);
+    }
+    estimate->signal = fmaxf(estimate->signal, 0);
     estimate->noise += NOISE_FLOOR * estimate->signal;
     double unit = 1 / ((double)scale * scale * task->layout.hops);
-    double signal = fmax(estimate->signal - estimate->noise, 0) * task->sets / estimate->boost;
+    double signal = (double)estimate->signal * task->sets / estimate->boost;
     estimate->signal = (float)fmin(signal * unit, FLT_MAX);
     estimate->noise = (float)fmin(estimate->noise * unit, FLT_MAX);
 }

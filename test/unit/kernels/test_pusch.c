@@ -323,21 +323,25 @@ static void a_dead_antenna_and_a_few_non_numbers_do_no_harm(void **state)
 
 /* Hard channels */
 
-static void antennas_reject_a_stronger_ue_of_another_cell(void **state)
+/* It is of another cell, or has another port: the pair of ours, or one of the other CDM group. */
+static void antennas_reject_a_stronger_ue(void **state)
 {
     (void)state;
     unsigned passed = 0;
-    for (unsigned n = 0; n < 20; n++) {
+    for (unsigned n = 0; n < 30; n++) {
         struct phyd_job job = slot_of_data(24, 4), other = slot_msg3(24, 4);
+        job.pusch.dmrs_ports = n % 3 == 1 ? 5 : 3;
         send(&job, air_for(&job, FADING_TDLA30), 22);
-        other.pusch.dmrs_scrambling_id = 99;
+        other.pusch.dmrs_symbol_mask = job.pusch.dmrs_symbol_mask;
+        other.pusch.dmrs_scrambling_id = n % 3 ? 0 : 99;
+        other.pusch.dmrs_ports = 1 << n % 3;
         other.pusch.rb_start = n % 2 * 8;
         other.pusch.rb_count = 24 - other.pusch.rb_start;
         struct fading air = air_for(&other, FADING_TDLA30);
         add_ue(&other, &air, 25);
         passed += receive(&job).status == PHYD_OK;
     }
-    assert_in_range(passed, 18, 20);
+    assert_in_range(passed, 28, 30);
 }
 
 static unsigned passes_of(struct phyd_job job, struct fading air, float snr_db, unsigned blocks)
@@ -467,7 +471,7 @@ int main(void)
         cmocka_unit_test(every_layout_and_scale_gives_the_same),
         cmocka_unit_test(zeros_and_non_numbers_are_no_signal),
         cmocka_unit_test(a_dead_antenna_and_a_few_non_numbers_do_no_harm),
-        cmocka_unit_test(antennas_reject_a_stronger_ue_of_another_cell),
+        cmocka_unit_test(antennas_reject_a_stronger_ue),
         cmocka_unit_test(the_estimate_follows_a_long_and_a_fast_channel),
         cmocka_unit_test(an_urgent_job_finds_a_far_delay_and_frequency),
         cmocka_unit_test(soft_symbols_save_weak_msg3s),

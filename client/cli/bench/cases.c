@@ -28,6 +28,15 @@
                   .qm = (bits_a_symbol),                                                           \
                   .symbols = 14,                                                                   \
                   .dmrs_symbol_mask = 1 << 2 | 1 << 11}
+#define PRACH(name, spacing_hz, zone, antenna_count)                                               \
+    .job.kind = PHYD_PRACH, .job.job_class = PHYD_CLASS_URGENT,                                    \
+    .job.prach = {.format = PHYD_PRACH_##name,                                                     \
+                  .scs_hz = (spacing_hz),                                                          \
+                  .zero_correlation_zone = (zone),                                                 \
+                  .grid.antennas = (antenna_count),                                                \
+                  .root_sequence_index = 1,                                                        \
+                  .numerology = 1},                                                                \
+    .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -10
 
 enum {
     CELL_PRBS = 273,
@@ -107,6 +116,12 @@ const struct bench_case bench_cases[BENCH_CASES] = {
      PUSCH(CELL_PRBS / 16, 4, 2, 6, 567), .jobs = 16, .in_flight = 1, .sets = 4, .esn0_db = 20},
     {"pusch-msg3", "56 bits on 3 PRBs of such a grid, 4 antennas, urgent", PUSCH(3, 4, 1, 2, 75),
      .job.job_class = PHYD_CLASS_URGENT, .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -7.6},
+    {"prach-b4-1", "one of 64 preambles: format B4 at 30 kHz, zone 0, 1 antenna, urgent",
+     PRACH(B4, 30000, 0, 1)},
+    {"prach-b4-4", "the same on 4 antennas", PRACH(B4, 30000, 0, 4)},
+    {"prach-b4-z14", "prach-b4-4 with zone 14", PRACH(B4, 30000, 14, 4)},
+    {"prach-0", "format 0, zone 0, 4 antennas", PRACH(0, 1250, 0, 4)},
+    {"prach-0-z1", "prach-0 with zone 1", PRACH(0, 1250, 1, 4)},
 };
 
 struct phyd_job bench_pusch_job(struct phyd_pusch pusch, unsigned rate_x2048, unsigned ue)

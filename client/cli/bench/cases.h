@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 enum {
-    BENCH_CASES = 22,
-    BENCH_POISON = 0xa5, /* fills an LDPC or PUSCH output before its job runs */
+    BENCH_CASES = 27,
+    BENCH_POISON = 0xa5, /* fills an output other than samples before its job runs */
 };
 
 struct bench_case {
@@ -17,7 +17,7 @@ struct bench_case {
     unsigned jobs;       /* in one submit */
     unsigned in_flight;  /* submits */
     unsigned sets;       /* of inputs, used in turn; more than in_flight */
-    double esn0_db;      /* of a PUSCH, the SNR */
+    double esn0_db;      /* of a job from IQ, the SNR */
     uint16_t rate_x2048; /* of a PUSCH; the jobs of a submit share one grid */
     double llr_scale;    /* units per natural-log LLR */
     bool noise_only;     /* nothing is sent, and every job is due a deep pass */
@@ -35,7 +35,7 @@ extern const struct bench_case bench_cases[BENCH_CASES];
 /* These run only when they are named, so that the default suits a daemon of any release. */
 static inline bool bench_case_is_from_iq(const struct bench_case *bench_case)
 {
-    return bench_case->job.kind == PHYD_PUSCH;
+    return bench_case->job.kind == PHYD_PUSCH || bench_case->job.kind == PHYD_PRACH;
 }
 
 /* One of the jobs in a submit, without spans. */

@@ -36,7 +36,7 @@ struct run {
     struct session session;
     struct set *sets;
     struct phyd_job *jobs;  /* set after set; a job's cookie is its index */
-    uint8_t **expected;     /* each job's output */
+    uint8_t **expected;     /* each job's output, or its preamble's index */
     struct phyd_job upload; /* of the jobs' weights, if they need any */
     unsigned job_count;
     unsigned latest_set;
@@ -69,14 +69,21 @@ static uint64_t lay_out_jobs(struct run *run)
     return arena_bytes;
 }
 
-static void make_grids(struct run *run)
+static void make_iq(struct run *run)
 {
+    double snr_db = run->bench_case->esn0_db;
     struct air air;
     air_open(&air, 1);
     for (unsigned i = 0; i < run->job_count; i++) {
-        run->expected[i] = air_send_random(&air, &run->jobs[i], run->bench_case->esn0_db);
+        const struct phyd_job *job = &run->jobs[i];
+        if (job->kind == PHYD_PRACH) {
+            run->expected[i] = allocate(1, 1);
+            *run->expected[i] = air_receive_preamble(&air, job, snr_db, run->session.arena);
+            continue;
+        }
+        run->expected[i] = air_send_random(&air, job, snr_db);
         if ((i + 1) % run->bench_case->jobs == 0)
-            air_receive(&air, &run->jobs[i], run->session.arena);
+            air_receive(&air, job, run->session.arena);
     }
     air_close(&air);
 }
@@ -126,7 +133,7 @@ static void prepare_job(struct run *run, struct phyd_job *job, unsigned harq_id)
         return;
     }
     memset(run->session.arena + job->output.offset, BENCH_POISON, job->output.bytes);
-    if (job->kind == PHYD_PUSCH || job->ldpc.flags & PHYD_LDPC_HARQ)
+    if (job->kind == PHYD_PUSCH || job->kind == PHYD_LDPC_DECODE)
         local_set_harq(job, harq_id, run->generation);
 }
 
@@ -157,6 +164,18 @@ static void check_samples(struct run *run, const struct phyd_completion *complet
     result->unplanned += (completion->flags & PHYD_DONE_UNPLANNED) != 0;
     if (completion->signal.clipped_samples == 0 && bench_signal_is_right(use_of(run, job)))
         result->right_bits += CHAR_BIT * (job->input.bytes + job->output.bytes);
+    else
+        result->wrong_outputs++;
+}
+
+static void check_preambles(struct run *run, const struct phyd_completion *completion)
+{
+    struct bench_result *result = run->result;
+    const struct phyd_job *job = &run->jobs[completion->cookie];
+    result->routed += completion->backend != phyd_daemon_backend(run->session.connection);
+    result->false_passes += completion->prach.preambles > 1;
+    if (air_was_found(job, run->session.arena, *run->expected[completion->cookie]))
+        result->right_bits += CHAR_BIT * job->input.bytes;
     else
         result->wrong_outputs++;
 }
@@ -214,6 +233,8 @@ static int collect(struct run *run)
         run->result->jobs++;
         if (job_family_of(&run->jobs[completion->cookie]) == FAMILY_SIGNAL)
             check_samples(run, completion);
+        else if (completion->kind == PHYD_PRACH)
+            check_preambles(run, completion);
         else
             check_block(run, completion);
         if (--run->sets[index].unfinished == 0)
@@ -294,7 +315,7 @@ static int open_run(struct run *run, const struct bench_case *bench_case,
         return status;
     run->session.waiting = SESSION_POLLS;
     progress_show("%s: making inputs", bench_case->name);
-    (bench_case->job.kind == PHYD_PUSCH ? make_grids : make_inputs)(run);
+    (bench_case_is_from_iq(bench_case) ? make_iq : make_inputs)(run);
     struct timed_completion uploaded;
     if (run->upload.kind)
         status = session_run(&run->session, &run->upload, &uploaded);

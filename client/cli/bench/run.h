@@ -32,7 +32,7 @@ struct bench_result {
     uint64_t right_bits; /* of payload, or of samples in and out, where the output was right */
     uint64_t crc_failures;
     uint64_t wrong_outputs; /* reported as ok; the warm-up's too */
-    uint64_t false_passes;  /* of noise alone */
+    uint64_t false_passes;  /* of noise alone; occasions with a second preamble */
     uint64_t deep_ran, deep_skipped;
     uint64_t unplanned, routed; /* of the jobs of a daemon with a GPU, those that the CPU ran */
     /* If the load is recorded: how far the daemon's counts rose meanwhile. The caller releases it.

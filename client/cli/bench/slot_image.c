@@ -62,7 +62,8 @@ static void make_grids(struct slot_image *image, const struct slot *slot)
 {
     struct air air;
     air_open(&air, ~slot->seed);
-    for (unsigned i = 0; i < slot->count; i++)
+    unsigned i = 0;
+    for (; i < slot->count && image->jobs[i].kind == PHYD_PUSCH; i++)
         image->expected[i] = air_send_random(&air, &image->jobs[i], slot->blocks[i].esn0_db);
     air_receive(&air, image->jobs, image->arena);
     for (const struct phyd_job *job = image->earlier; job < image->earlier + image->earlier_count;
@@ -70,6 +71,11 @@ static void make_grids(struct slot_image *image, const struct slot *slot)
         air_send(&air, job, image->expected[job->cookie], slot->blocks[job->cookie].esn0_db);
     if (image->earlier_count)
         air_receive(&air, image->earlier, image->arena);
+    if (i < slot->count) {
+        image->expected[i] = allocate(1, 1);
+        *image->expected[i] =
+            air_receive_preamble(&air, &image->jobs[i], slot->blocks[i].esn0_db, image->arena);
+    }
     air_close(&air);
 }
 
@@ -115,6 +121,13 @@ static int run_jobs(struct session *session, const struct phyd_job *jobs, unsign
     return status;
 }
 
+static bool is_right(const struct phyd_job *job, const uint8_t *arena, const uint8_t *expected)
+{
+    if (job->kind == PHYD_PRACH)
+        return air_was_found(job, arena, *expected);
+    return memcmp(arena + job->output.offset, expected, job->output.bytes) == 0;
+}
+
 int slot_image_run(const struct slot_image *image, struct session *session,
                    struct slot_outcome *outcome)
 {
@@ -132,10 +145,9 @@ int slot_image_run(const struct slot_image *image, struct session *session,
             return check_failed("the daemon completed a job that was not in flight");
         if (session->connection)
             outcome->routed += completions[i].backend != phyd_daemon_backend(session->connection);
-        struct phyd_span output = image->jobs[block].output;
         if (completions[i].status != PHYD_OK)
             outcome->crc_failures++;
-        else if (memcmp(session->arena + output.offset, image->expected[block], output.bytes) != 0)
+        else if (!is_right(&image->jobs[block], session->arena, image->expected[block]))
             outcome->wrong_outputs++;
     }
     return status;
@@ -147,7 +159,7 @@ int slot_image_release(const struct slot_image *image, struct session *session)
     struct phyd_completion completions[SLOT_MAX_UES];
     unsigned count = 0;
     for (const struct phyd_job *job = image->jobs; job < image->jobs + image->slot->count; job++)
-        if (job->kind != PHYD_LDPC_ENCODE)
+        if (slot_block_decodes(&image->slot->blocks[job->cookie]))
             releases[count++] = (struct phyd_job){
                 .kind = PHYD_HARQ_RELEASE,
                 .ldpc.harq_id = job->kind == PHYD_PUSCH ? job->pusch.harq_id : job->ldpc.harq_id};

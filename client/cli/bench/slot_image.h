@@ -10,8 +10,8 @@ struct slot_image {
     struct phyd_job jobs[SLOT_MAX_JOBS];   /* by block, which is each one's cookie */
     struct phyd_job earlier[SLOT_MAX_UES]; /* the first rounds of the repeated blocks */
     unsigned earlier_count;
-    uint8_t *expected[SLOT_MAX_JOBS];
-    uint8_t *arena; /* with the inputs, and spoilt outputs */
+    uint8_t *expected[SLOT_MAX_JOBS]; /* an output, or a preamble's index */
+    uint8_t *arena;                   /* with the inputs, and spoilt outputs */
     uint64_t arena_bytes;
 };
 

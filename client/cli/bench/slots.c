@@ -17,6 +17,9 @@ enum {
     MAX_LAYERS = 4,
     ITERATIONS = 8, /* stated, so that each side's own default does not count */
     MIXED_UES = 16,
+    ONE_IN_PRACH = 4,
+    LAST_ZONE = 15,
+    PRACH_SNR_DB = -6,
     ONE_IN_WEAK = 10, /* and as many are repeated */
 };
 
@@ -217,6 +220,17 @@ static void add_pusch(struct slot *slot, uint64_t *random, struct phyd_pusch pus
     slot->blocks[slot->count - 1].esn0_db += 10 * log10((double)pusch.layers / pusch.grid.antennas);
 }
 
+static void add_prach(struct slot *slot, uint64_t *random, uint8_t antennas)
+{
+    const struct bench_case *like =
+        bench_case_named(between(random, 0, 1) ? "prach-b4-4" : "prach-0");
+    struct phyd_job job = like->job;
+    job.flags = PHYD_JOB_UNRECORDED;
+    job.prach.grid.antennas = antennas;
+    job.prach.zero_correlation_zone = (uint8_t)between(random, 0, LAST_ZONE);
+    slot->blocks[slot->count++] = (struct slot_block){job, .esn0_db = PRACH_SNR_DB};
+}
+
 struct slot slot_of_grid(uint64_t seed)
 {
     struct slot slot = {.seed = seed};
@@ -226,9 +240,14 @@ struct slot slot_of_grid(uint64_t seed)
         add_pusch(&slot, &seed, pusch);
         pusch.rb_start += pusch.rb_count;
     }
-    snprintf(slot.text, sizeof slot.text, "%u up on %u PRBs and %u antenna%s: %u weak, %u repeated",
-             slot.count, pusch.rb_start, pusch.grid.antennas, plural(pusch.grid.antennas),
-             count_of(&slot, RECEPTION_WEAK), count_of(&slot, RECEPTION_REPEATED));
+    bool has_prach = between(&seed, 1, ONE_IN_PRACH) == 1;
+    snprintf(slot.text, sizeof slot.text,
+             "%u up on %u PRBs and %u antenna%s: %u weak, %u repeated%s", slot.count,
+             pusch.rb_start, pusch.grid.antennas, plural(pusch.grid.antennas),
+             count_of(&slot, RECEPTION_WEAK), count_of(&slot, RECEPTION_REPEATED),
+             has_prach ? "; a PRACH" : "");
+    if (has_prach)
+        add_prach(&slot, &seed, pusch.grid.antennas);
     return slot;
 }
 

@@ -18,13 +18,20 @@ enum reception {
 };
 
 struct slot_block {
-    struct phyd_job job; /* with no spans; unless it encodes, the first round on its own HARQ id */
+    struct phyd_job job; /* with no spans; if it decodes, the first round on its own HARQ id */
     enum reception reception;
-    double esn0_db; /* of a PUSCH, the SNR */
+    double esn0_db; /* of a job from IQ, the SNR */
 };
+
+static inline bool slot_block_decodes(const struct slot_block *block)
+{
+    return block->job.kind == PHYD_LDPC_DECODE || block->job.kind == PHYD_PUSCH;
+}
 
 static inline uint32_t slot_block_bits(const struct slot_block *block)
 {
+    if (block->job.kind == PHYD_PRACH)
+        return 0;
     return block->job.kind == PHYD_PUSCH ? block->job.pusch.tbs : block->job.ldpc.tbs;
 }
 
@@ -37,7 +44,7 @@ struct slot {
 
 struct slot slot_at_random(uint64_t seed);
 
-/* Also at random: PUSCH jobs that share a grid. */
+/* Also at random: PUSCH jobs that share a grid, and perhaps then a PRACH job. */
 struct slot slot_of_grid(uint64_t seed);
 
 /* The fixed, ordinary ones. */

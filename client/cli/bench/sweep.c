@@ -223,7 +223,7 @@ static int judge(const struct row *rows, unsigned count)
     for (const struct row *row = rows; row < rows + count; row++) {
         unsigned decodes = 0;
         for (unsigned i = 0; i < row->slot.count; i++)
-            decodes += row->slot.blocks[i].job.kind != PHYD_LDPC_ENCODE;
+            decodes += slot_block_decodes(&row->slot.blocks[i]);
         for (enum side side = DAEMON; side < SIDES; side++) {
             wrong_outputs[side] += row->wrong_outputs[side];
             decoded[side] += decodes - row->crc_failures[side];

@@ -5,6 +5,7 @@
 
 #include "client/cli/report.h"
 #include "kernels/awgn/awgn.h"
+#include "kernels/prach/transmit.h"
 #include "kernels/pusch/transmit.h"
 
 enum {
@@ -31,6 +32,11 @@ void air_close(struct air *air)
     free(air->antennas);
 }
 
+static float amplitude_at(double snr_db)
+{
+    return (float)(NOISE_RMS * pow(10, snr_db / 20));
+}
+
 static struct fading *channel_for(struct air *air, const struct phyd_pusch *pusch)
 {
     air->channel.spacing_hz = (float)(15000 << pusch->numerology);
@@ -44,8 +50,7 @@ void air_send(struct air *air, const struct phyd_job *job, const uint8_t *payloa
 {
     if (!pusch_transmit(&air->cpu, job, payload, NULL, air->layers))
         out_of_memory();
-    fading_add(channel_for(air, &job->pusch), air->layers,
-               (float)(NOISE_RMS * pow(10, snr_db / 20)), air->antennas);
+    fading_add(channel_for(air, &job->pusch), air->layers, amplitude_at(snr_db), air->antennas);
 }
 
 uint8_t *air_send_random(struct air *air, const struct phyd_job *job, double snr_db)
@@ -56,13 +61,39 @@ uint8_t *air_send_random(struct air *air, const struct phyd_job *job, double snr
     return payload;
 }
 
+static void hand_over(struct air *air, size_t count, unsigned format, void *input)
+{
+    unsigned clipped = 0;
+    for (size_t n = 0; n < count; n++)
+        sample_store(input, format, n, air->antennas[n], &clipped);
+    memset(air->antennas, 0, count * sizeof *air->antennas);
+}
+
 void air_receive(struct air *air, const struct phyd_job *job, uint8_t *arena)
 {
     const struct phyd_pusch *pusch = &job->pusch;
-    size_t count = pusch->grid.antennas * pusch_grid_samples(pusch);
-    unsigned clipped = 0;
     fading_add_noise(channel_for(air, pusch), NOISE_RMS, air->antennas);
-    for (size_t n = 0; n < count; n++)
-        sample_store(arena + job->input.offset, pusch->grid.format, n, air->antennas[n], &clipped);
-    memset(air->antennas, 0, count * sizeof *air->antennas);
+    hand_over(air, pusch->grid.antennas * pusch_grid_samples(pusch), pusch->grid.format,
+              arena + job->input.offset);
+}
+
+uint8_t air_receive_preamble(struct air *air, const struct phyd_job *job, double snr_db,
+                             uint8_t *arena)
+{
+    const struct phyd_prach *prach = &job->prach;
+    uint8_t index = awgn_random(&air->channel.random) % PHYD_PRACH_PREAMBLES;
+    if (isfinite(snr_db))
+        prach_add_preamble(prach, index, amplitude_at(snr_db), &air->channel, air->antennas);
+    prach_add_noise(prach, NOISE_RMS, &air->channel.random, air->antennas);
+    hand_over(air, prach_samples(prach), prach->grid.format, arena + job->input.offset);
+    return index;
+}
+
+bool air_was_found(const struct phyd_job *job, const uint8_t *arena, uint8_t index)
+{
+    const struct phyd_preamble *found = (const struct phyd_preamble *)(arena + job->output.offset);
+    for (unsigned i = 0; i < PHYD_PRACH_PREAMBLES && found[i].power > 0; i++)
+        if (found[i].index == index)
+            return true;
+    return false;
 }

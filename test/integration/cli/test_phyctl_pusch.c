@@ -1,4 +1,4 @@
-/* phyctl pusch, and PUSCH in bler and bench. All noise is seeded. */
+/* phyctl pusch, and jobs from IQ in bler and bench. All noise is seeded. */
 #include <math.h>
 
 #include "client/cli/uplink/air.h"
@@ -365,6 +365,14 @@ static void bench_checks_each_pusch_case(void **state)
     }
 }
 
+static void bench_checks_each_prach_case(void **state)
+{
+    (void)state;
+    phyctl(0, "bench --json --count 2 prach");
+    for (unsigned i = 0; i < 5; i++)
+        assert_members(phyctl_json(i, 5), "{'jobs': 2, 'wrong_outputs': 0, 'snr_db': -10.0}");
+}
+
 static void bench_sweeps_grids(void **state)
 {
     (void)state;
@@ -385,6 +393,20 @@ static void bench_runs_cells_in_tdd(void **state)
     assert_members(slot, "{'crc_failures': 0, 'wrong_outputs': 0}");
 }
 
+static void run_example(void *program)
+{
+    setenv("PHYD_SOCKET", phyd->socket, 1);
+    assert_int_equal(execl(program, program, (char *)NULL), 0);
+}
+
+static void the_example_receives_its_msg3(void **state)
+{
+    (void)state;
+    char *program = test_program("example_pusch");
+    assert_int_equal(child_wait(child_start(run_example, program)), 0);
+    free(program);
+}
+
 #define TEST(test) cmocka_unit_test_setup(test, start_afresh)
 
 int main(void)
@@ -403,8 +425,10 @@ int main(void)
         TEST(bler_counts_alike_on_the_daemon),
         TEST(bler_counts_false_alarms_on_noise),
         TEST(bench_checks_each_pusch_case),
+        TEST(bench_checks_each_prach_case),
         TEST(bench_sweeps_grids),
         TEST(bench_runs_cells_in_tdd),
+        TEST(the_example_receives_its_msg3),
     };
     for (size_t i = 0; i < sizeof payload; i++)
         payload[i] = (uint8_t)(37 * i + 1);

@@ -11,7 +11,7 @@ phyctl - use, check and measure a phyd daemon
 # DESCRIPTION
 
 *phyctl* shows what a *phyd*(8) daemon is doing, explains the failures that it
-captured, runs jobs on files, and measures speed and error rates.
+captured, runs jobs on files of LLRs or IQ, and measures speed and error rates.
 
 *phyctl --help* lists the commands, and *phyctl* _COMMAND_ *--help* describes
 one. *phyctl bench --kernel* runs *phyctl-kernel-bench*, which comes with a
@@ -64,6 +64,17 @@ daemon that was built with CUDA.
 *phyctl replay --log gnb.log*
 	List the random-access attempts in the log of OpenAirInterface, OCUDU or
 	srsRAN, with verdicts and a conclusion for each cell.
+
+*phyctl pusch --grant* _GRANT.json_ _IQ.npy_ *-o* _PAYLOAD_
+	Receive a transport block from a resource grid or from time samples, and
+	measure its delay, frequency offset and SINR. *phyctl pusch --help* lists the
+	grant's keys.
+
+*phyctl prach --occasion* _OCCASION.json_ _IQ.npy_
+	Find the preambles in a PRACH occasion.
+
+*phyctl bler --grant* _GRANT.json_ *--antennas 2 --channel TDLC300-100*
+	Find the SNR at which 10% and 1% of such blocks fail.
 
 # SEE ALSO
 

@@ -9,7 +9,7 @@
 
 enum {
     BATCH_CODED_BITS = 1 << 16,
-    GRID_BYTES_PER_BIT = 4, /* as in QPSK on one antenna */
+    BATCH_GRID_BYTES = 1 << 18,
     /* A block whose completion has one of these is started again, so that load changes no result.
      */
     SPOILED = PHYD_DONE_DEEP_SKIPPED | PHYD_DONE_HARQ_LOST,
@@ -45,23 +45,24 @@ static struct phyd_job round_job(const struct bler_link *link, unsigned round)
 
 struct phyd_sizes bler_sizes(const struct bler_link *link)
 {
-    struct phyd_sizes sizes = {0};
-    for (unsigned round = link->coding.rounds; round-- > 0;) {
-        uint64_t most = sizes.input_bytes;
-        struct phyd_job job = round_job(link, round);
-        phyd_job_sizes(&job, &sizes);
-        sizes.input_bytes = MAX(sizes.input_bytes, most);
+    struct phyd_sizes sizes, later;
+    struct phyd_job job = round_job(link, 0);
+    phyd_job_sizes(&job, &sizes);
+    for (unsigned round = 1; round < link->coding.rounds; round++) {
+        job = round_job(link, round);
+        phyd_job_sizes(&job, &later);
+        sizes.input_bytes = MAX(sizes.input_bytes, later.input_bytes);
     }
     return sizes;
 }
 
 unsigned bler_batch_size(const struct bler_link *link)
 {
-    struct phyd_sizes sizes = bler_sizes(link);
-    uint32_t bits = bler_is_pusch(link) ? (uint32_t)sizes.input_bytes / GRID_BYTES_PER_BIT
-                                        : link->job.ldpc.coded_bits;
-    bits = max_unsigned(bits, 8 * (uint32_t)sizes.output_bytes);
-    return min_unsigned(divide_up(BATCH_CODED_BITS, bits), BLER_MAX_SLOTS);
+    const struct phyd_ldpc *ldpc = &link->job.ldpc;
+    unsigned count = bler_is_pusch(link)
+                         ? divide_up(BATCH_GRID_BYTES, (uint32_t)bler_sizes(link).input_bytes)
+                         : divide_up(BATCH_CODED_BITS, max_unsigned(ldpc->coded_bits, ldpc->tbs));
+    return min_unsigned(count, BLER_MAX_SLOTS);
 }
 
 void bler_batch_lay_out(struct bler_batch *batch, const struct bler_link *link, uint64_t *used)

@@ -94,7 +94,7 @@ static double likeness(const char *a, const char *b)
         start++;
     while (start + end < shorter && strcasecmp(a + a_length - end - 1, b + b_length - end - 1) == 0)
         end++;
-    return (double)(start + end) / (double)MAX(a_length, b_length);
+    return (double)(start + end) / (double)MAX(MAX(a_length, b_length), 1);
 }
 
 static int check_name(const char *path, const char *name, const struct key_row *rows,
@@ -103,7 +103,7 @@ static int check_name(const char *path, const char *name, const struct key_row *
     for (; *ignored; ignored++)
         if (fnmatch(*ignored, name, 0) == 0)
             return STATUS_OK;
-    const char *nearest = rows->name;
+    const char *nearest = "";
     for (; rows->name; rows++) {
         if (strcmp(name, rows->name) == 0)
             return STATUS_OK;

@@ -82,8 +82,7 @@ uint8_t air_receive_preamble(struct air *air, const struct phyd_job *job, double
 {
     const struct phyd_prach *prach = &job->prach;
     uint8_t index = awgn_random(&air->channel.random) % PHYD_PRACH_PREAMBLES;
-    if (isfinite(snr_db))
-        prach_add_preamble(prach, index, amplitude_at(snr_db), &air->channel, air->antennas);
+    prach_add_preamble(prach, index, amplitude_at(snr_db), &air->channel, air->antennas);
     prach_add_noise(prach, NOISE_RMS, &air->channel.random, air->antennas);
     hand_over(air, prach_samples(prach), prach->grid.format, arena + job->input.offset);
     return index;

@@ -27,8 +27,8 @@ uint8_t *air_send_random(struct air *air, const struct phyd_job *job, double snr
 /* Adds noise, fills the job's input with the slot's grid, and starts an empty slot. */
 void air_receive(struct air *air, const struct phyd_job *job, uint8_t *arena);
 
-/* Fills a PRACH job's input with one random preamble in noise, or with noise alone at -INFINITY.
- * The SNR is that of a subcarrier at one antenna. Returns the preamble's index. */
+/* Fills a PRACH job's input with one random preamble in noise, and returns its index. The SNR is
+ * that of a subcarrier at one antenna. */
 uint8_t air_receive_preamble(struct air *air, const struct phyd_job *job, double snr_db,
                              uint8_t *arena);
 

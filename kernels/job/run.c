@@ -18,7 +18,9 @@ int cpu_workspace_open(struct cpu_workspace *workspace, enum isa isa, bool is_sp
     workspace->emulator = emulator_cpu_create(isa);
     workspace->pusch = pusch_cpu_create(isa, workspace->signal);
     workspace->prach = prach_cpu_create(isa);
-    return workspace->signal && workspace->emulator && workspace->pusch && workspace->prach ? 0 : ENOMEM;
+    return workspace->signal && workspace->emulator && workspace->pusch && workspace->prach
+               ? 0
+               : ENOMEM;
 }
 
 void cpu_workspace_close(struct cpu_workspace *workspace)

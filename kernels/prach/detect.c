@@ -8,7 +8,9 @@
 #include "proto/prach_check.h"
 
 enum {
+    /* These bound the time of a crowded occasion. */
     MOST_SEARCHES = 6,
+    MOST_TRIALS = 1000,
     MOST_DEGREE = 5, /* which follows an offset of half a subcarrier to -65 dB */
     MOST_TIMING_ADVANCE = 3846,
 };
@@ -16,19 +18,25 @@ enum {
 /* Of the threshold. A peak between two points of the profile shows down to 0.55 of its share. */
 #define CANDIDATE_BAR 0.62F
 #define ECHO_BAR 0.9F
-#define DRIFT_BAR 0.45F
 /* A preamble that lies just where another's alias would gives a polynomial under 0.5 of its share.
  * A real offset gives the polynomial more than it gives any alias. */
-#define DRIFT_OVER_RIVAL 0.6F
+#define DETAIL_OVER_RIVAL 0.85F
+/* Of a sender with a large frequency offset: what its aliases may keep, for all that is removed. */
+#define DRIFT_LEFTOVER 2.5e-4F
+/* A sender whose first path has this much of the view may have enough more to hide another. */
+#define LOUD_SHARE 0.1F
 /* Once only so much of the view is left, what was too weak to be a candidate may be found. */
 #define STALE_SHARE 0.6F
-/* Noise is taken to be at least this much of the strongest path, since no model is exact. */
-#define MODEL_FLOOR 3e-5F
+/* No model is exact, so the noise at a lag is taken to be at least this much of any path. */
+#define MODEL_FLOOR 1.5e-6F
 /* Paths this many chips apart can't be told from one. */
 #define BLUR_CHIPS 1.5F
+/* From a known path: where another is tried, and how far their lobes go. */
+#define BESIDE_CHIPS 0.3F
+#define REACH_CHIPS 4.5F
 /* An echo with this much of the first path's energy shows that the channel has more, up to so late.
  */
-#define DISPERSED_ENERGY 0.01F
+#define DISPERSED_ENERGY 1e-3F
 #define DELAY_SPREAD_US 3.0F
 /* At numerology 0: 16 x 64 Tc. */
 #define TIMING_ADVANCE_US (1 / 1.92F)
@@ -45,8 +53,8 @@ static bool share_root(const struct detector *self, unsigned a, unsigned b)
 
 /* The profile's strongest peak with a delay in that range, and of about `bar` or more. Its energy
  * is 0 if there is none. */
-static struct peak strongest_peak(struct detector *self, const struct sender *sender, float earliest,
-                                  float latest, float bar)
+static struct peak strongest_peak(struct detector *self, const struct sender *sender,
+                                  float earliest, float latest, float bar)
 {
     const float *profile = self->profile;
     int points = (int)self->tables->points;
@@ -63,7 +71,8 @@ static struct peak strongest_peak(struct detector *self, const struct sender *se
             continue;
         float lean = (sqrtf(after) - sqrtf(before)) / (2 * sqrtf(profile[at]));
         float delay = ((float)(n - points) + lean) / density - sender->origin;
-        struct peak peak = correlate_measure(self, sender->index, sender->origin, delay);
+        struct peak peak = correlate_measure(self, sender->index, sender->origin,
+                                             (struct peak){delay, profile[at], 0});
         if (peak.delay >= earliest && peak.delay < latest && peak.share >= bar &&
             peak.energy > best.energy)
             best = peak;
@@ -91,7 +100,8 @@ static void search_zones(struct detector *self, unsigned index, int tuning)
 static void search_all(struct detector *self)
 {
     int symbols = (int)self->search.symbols, steps = self->search.steps;
-    for (int tuning = -(int)min_unsigned(symbols, steps); tuning < symbols && tuning <= steps; tuning++) {
+    for (int tuning = -(int)min_unsigned(symbols, steps); tuning < symbols && tuning <= steps;
+         tuning++) {
         residual_remove_tones(self, tuning);
         for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
             if (index == 0 || !share_root(self, index, index - 1))
@@ -105,70 +115,97 @@ static void search_all(struct detector *self)
 
 /* Cancelling */
 
-static bool remove_waveform(struct detector *self, struct sender *sender, float delay,
-                            unsigned degree, float share)
+/* Leaves in the waveform's row what a path's highest degree adds to the basis, if anything. */
+static bool make_waveform(struct detector *self, struct path path)
 {
-    waveform_of_path(self, sender->index, sender->origin + delay);
+    const struct sender *sender = path.sender;
+    waveform_of_path(self, sender->index, sender->origin + path.delay);
     waveform_modulate(self, waveform_row(self), prach_tuning_offset(&self->search, sender->tuning),
-                      degree);
-    float energy = residual_remove(self, sender->tuning);
-    sender->energy += energy;
-    self->unexplained *= 1 - fminf(share, 1);
-    return energy > 0;
+                      path.degree);
+    return residual_keep_novelty(self);
 }
 
-static bool remove_path(struct detector *self, struct sender *sender, struct peak peak)
+/* `path` takes the place of `slot`, which may be the first free one. */
+static bool remove_path(struct detector *self, struct path path, unsigned slot, float share)
 {
-    if (!remove_waveform(self, sender, peak.delay, 0, peak.share))
+    if (!make_waveform(self, path))
         return false;
-    self->paths[self->path_count++] = (struct path){sender, peak.delay, 0};
-    self->floor = fmaxf(self->floor, MODEL_FLOOR * peak.energy / (float)self->antennas);
+    struct sender *sender = path.sender;
+    float energy = residual_remove(self, sender->tuning);
+    sender->energy += energy;
+    sender->is_dispersed |=
+        path.degree == 0 && energy < sender->energy && energy > DISPERSED_ENERGY * sender->energy;
+    self->paths[slot] = path;
+    self->path_count += slot == self->path_count;
+    self->unexplained *= 1 - fminf(share, 1);
+    float least_noise = MODEL_FLOOR * energy * (float)self->search.length / (float)self->antennas;
+    self->floor = fmaxf(self->floor, least_noise);
     return true;
 }
 
-/* What a frequency offset, or fading, does to each path within a symbol. Left in, it would show as
- * peaks at the root's aliases. Tries each path's next degree, against the profile. */
-static bool remove_drift(struct detector *self, struct sender *sender)
+static bool remove_peak(struct detector *self, struct sender *sender, struct peak peak)
 {
-    float rival = 0;
-    for (unsigned n = 0; n < self->tables->points; n++)
-        rival = self->profile[n] > rival ? self->profile[n] : rival;
-    float bar = fmaxf(DRIFT_BAR * self->view.threshold, DRIFT_OVER_RIVAL * rival);
-    struct path *best = NULL;
-    for (struct path *path = self->paths; path < self->paths + self->path_count; path++) {
-        if (path->sender != sender || path->degree == MOST_DEGREE)
-            continue;
-        waveform_of_path(self, sender->index, sender->origin + path->delay);
-        waveform_modulate(self, waveform_row(self), 0, path->degree + 1);
-        float share = correlate_share(self);
-        if (share > bar)
-            bar = share, best = path;
+    return remove_path(self, (struct path){sender, peak.delay, 0}, self->path_count, peak.share);
+}
+
+static bool try_path(struct detector *self, struct path path, unsigned slot, float bar)
+{
+    if (path.degree > MOST_DEGREE || self->trials++ >= MOST_TRIALS || !make_waveform(self, path))
+        return false;
+    float share = correlate_share(self);
+    return share > bar && remove_path(self, path, slot, share);
+}
+
+/* What has no peak of its own, yet raises peaks elsewhere. A frequency offset makes a path's gain
+ * drift within a symbol, which shows at the root's aliases. Paths that blur into one leave lobes on
+ * both sides of it. */
+static bool remove_detail(struct detector *self, const struct sender *sender, float bar)
+{
+    unsigned count = self->path_count;
+    for (unsigned n = 0; n < count; n++) {
+        struct path drifting = self->paths[n];
+        drifting.degree++;
+        if (drifting.sender == sender && try_path(self, drifting, n, bar))
+            return true;
     }
-    return best && remove_waveform(self, sender, best->delay, ++best->degree, bar);
+    for (unsigned n = 0; n < 2 * count; n++) {
+        const struct path *known = &self->paths[n / 2];
+        struct path beside = {known->sender, known->delay + (n % 2 ? BESIDE_CHIPS : -BESIDE_CHIPS),
+                              0};
+        if (beside.sender == sender && try_path(self, beside, count, bar))
+            return true;
+    }
+    return false;
 }
 
 /* Another path of the sender's, or another UE's with the same preamble. */
-static bool remove_echo(struct detector *self, struct sender *sender)
+static struct peak find_echo(struct detector *self, const struct sender *sender)
 {
     const struct prach_search *search = &self->search;
     float spread = sender->is_dispersed ? DELAY_SPREAD_US / search->chip_us : 0;
-    float earliest = fminf(search->earliest, sender->peak.delay - BLUR_CHIPS);
+    float first = fmaxf(sender->peak.delay - spread, search->earliest);
+    float earliest = fminf(search->earliest, first - BLUR_CHIPS);
     float latest = fmaxf(search->zone_end, sender->peak.delay + spread + BLUR_CHIPS);
-    struct peak echo =
-        strongest_peak(self, sender, earliest, latest, CANDIDATE_BAR * self->view.threshold);
-    if (echo.share < ECHO_BAR * self->view.threshold)
-        return false;
-    sender->is_dispersed |= echo.energy > DISPERSED_ENERGY * sender->peak.energy;
-    return remove_path(self, sender, echo);
+    return strongest_peak(self, sender, earliest, latest, CANDIDATE_BAR * self->view.threshold);
 }
 
-/* Removes all that its first path left of a sender. Few occasions need that. */
-static void remove_rest(struct detector *self, struct sender *sender)
+/* Removes the sender's next waveform, if one accounts for its root's highest peak at that tuning,
+ * or for a lower peak of that share. */
+static bool remove_more(struct detector *self, struct sender *sender, int tuning, float suspect)
 {
-    do {
-        residual_view(self, sender->tuning);
-        correlate_profile(self, sender->index);
-    } while (remove_drift(self, sender) || remove_echo(self, sender));
+    residual_view(self, tuning);
+    correlate_profile(self, sender->index);
+    float highest = correlate_highest(self), threshold = self->view.threshold;
+    if (highest < CANDIDATE_BAR * threshold)
+        return false;
+    struct peak echo = find_echo(self, sender);
+    bool has_echo = echo.share > ECHO_BAR * threshold;
+    /* Details are slow to try. But at another's tuning, they look like echoes. */
+    if (has_echo && echo.share >= highest && tuning == sender->tuning &&
+        remove_peak(self, sender, echo))
+        return true;
+    return remove_detail(self, sender, DETAIL_OVER_RIVAL * fminf(highest, suspect)) ||
+           (has_echo && remove_peak(self, sender, echo));
 }
 
 /* Deciding */
@@ -177,24 +214,59 @@ static void remove_rest(struct detector *self, struct sender *sender)
 static bool passes(struct detector *self, struct sender *sender)
 {
     residual_view(self, sender->tuning);
-    sender->peak = correlate_measure(self, sender->index, sender->origin, sender->peak.delay);
+    sender->peak = correlate_measure(self, sender->index, sender->origin, sender->peak);
     sender->margin = sender->peak.share / self->view.threshold;
     return sender->margin > 1 && sender->peak.delay >= self->search.earliest &&
            sender->peak.delay < self->search.latest;
 }
 
-static void decide(struct detector *self, struct sender *sender)
+/* Whether the candidate lies beside a path of the sender, or beside an alias that could be strong
+ * enough. An offset of up to half a subcarrier gives alias m at most 1 / (2 m - 1) of a path. */
+static bool is_in_reach(const struct detector *self, const struct sender *sender,
+                        const struct sender *candidate)
 {
-    if (!passes(self, sender))
-        return;
-    unsigned waveforms = self->waveforms;
-    for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++)
-        if (is_found(self, index) && share_root(self, index, sender->index))
-            remove_rest(self, &self->senders[index]);
-    if (self->waveforms > waveforms && !passes(self, sender))
-        return;
-    if (remove_path(self, sender, sender->peak))
-        self->found |= UINT64_C(1) << sender->index;
+    const struct prach_search *search = &self->search;
+    float length = (float)search->length, step = search->preambles[sender->index].inverse;
+    float lag = candidate->origin + candidate->peak.delay - sender->origin;
+    int aliases = (int)fminf(sqrtf(sender->energy / candidate->peak.energy) / 2 + 1, length / 2);
+    for (const struct path *path = self->paths; path < self->paths + self->path_count; path++)
+        for (int m = -aliases; path->sender == sender && m <= aliases; m++)
+            if (fabsf(remainderf(lag - path->delay - (float)m * step, length)) < REACH_CHIPS)
+                return true;
+    return false;
+}
+
+/* Removes a waveform of a sender that may have caused the candidate's peak. */
+static bool remove_cause(struct detector *self, const struct sender *candidate)
+{
+    for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
+        struct sender *sender = &self->senders[index];
+        if (!is_found(self, index) || !share_root(self, index, candidate->index) ||
+            sender->energy < candidate->peak.energy ||
+            (sender->was_examined && !is_in_reach(self, sender, candidate)))
+            continue;
+        if (remove_more(self, sender, candidate->tuning, candidate->peak.share))
+            return true;
+        sender->was_examined = true;
+    }
+    return false;
+}
+
+static bool is_leftover(const struct detector *self, const struct sender *candidate)
+{
+    for (const struct path *path = self->paths; path < self->paths + self->path_count; path++)
+        if (path->degree > 1 && share_root(self, path->sender->index, candidate->index) &&
+            candidate->peak.energy < DRIFT_LEFTOVER * path->sender->energy)
+            return true;
+    return false;
+}
+
+static bool is_preamble(struct detector *self, struct sender *candidate)
+{
+    while (passes(self, candidate))
+        if (!remove_cause(self, candidate))
+            return !is_leftover(self, candidate);
+    return false;
 }
 
 /* The strongest first, so that each is judged without those that could have caused it. */
@@ -208,24 +280,33 @@ static void decide_all(struct detector *self)
                 best = &self->senders[index];
         if (!best)
             return;
-        decide(self, best);
-        if (!is_found(self, best->index))
+        if (is_preamble(self, best) && remove_peak(self, best, best->peak))
+            self->found |= UINT64_C(1) << best->index;
+        else
             best->peak.energy = 0;
+    }
+}
+
+static void remove_loud(struct detector *self)
+{
+    for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
+        struct sender *sender = &self->senders[index];
+        bool has_more = is_found(self, index) && sender->peak.share > LOUD_SHARE;
+        while (has_more)
+            has_more = remove_more(self, sender, sender->tuning, 1);
     }
 }
 
 static void pursue(struct detector *self)
 {
     memset(self->senders, 0, sizeof self->senders);
-    self->found = self->path_count = 0;
+    self->found = self->path_count = self->trials = 0;
     for (unsigned searches = 1;; searches++) {
         search_all(self);
         decide_all(self);
+        remove_loud(self);
         if (self->unexplained > STALE_SHARE || searches == MOST_SEARCHES || residual_is_full(self))
             return;
-        for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++)
-            if (is_found(self, index))
-                remove_rest(self, &self->senders[index]);
     }
 }
 
@@ -254,13 +335,13 @@ static struct phyd_preamble report(const struct detector *self, const struct sen
                   (float)(self->antennas * search->length * search->symbols * search->symbols);
     float delay_us = sender->peak.delay * search->chip_us;
     float advance = roundf(delay_us / TIMING_ADVANCE_US * (float)(1 << numerology));
-    return (struct phyd_preamble){
-        .index = sender->index,
-        .timing_advance = (uint16_t)fminf(fmaxf(advance, 0), MOST_TIMING_ADVANCE),
-        .delay_us = delay_us,
-        .power = unscaled(self, power),
-        .snr_db = 10 * log10f(power / fmaxf(noise, power * FLT_EPSILON)),
-        .margin_db = 10 * log10f(sender->margin)};
+    return (struct phyd_preamble){.index = sender->index,
+                                  .timing_advance =
+                                      (uint16_t)fminf(fmaxf(advance, 0), MOST_TIMING_ADVANCE),
+                                  .delay_us = delay_us,
+                                  .power = unscaled(self, power),
+                                  .snr_db = 10 * log10f(power / fmaxf(noise, power * FLT_EPSILON)),
+                                  .margin_db = 10 * log10f(sender->margin)};
 }
 
 static struct phyd_prach_result detect(struct detector *self, const struct phyd_prach *prach,
@@ -282,7 +363,8 @@ static struct phyd_prach_result detect(struct detector *self, const struct phyd_
     result.tones = self->tones;
     for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++)
         if (is_found(self, index))
-            preambles[result.preambles++] = report(self, &self->senders[index], noise, prach->numerology);
+            preambles[result.preambles++] =
+                report(self, &self->senders[index], noise, prach->numerology);
     return result;
 }
 

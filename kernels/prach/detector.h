@@ -10,9 +10,11 @@
 #include "kernels/fft/cpu_plan.h"
 #include "kernels/prach/search.h"
 
+#define correlate_highest ISA_SYMBOL(prach_correlate_highest)
 #define correlate_measure ISA_SYMBOL(prach_correlate_measure)
 #define correlate_profile ISA_SYMBOL(prach_correlate_profile)
 #define correlate_share ISA_SYMBOL(prach_correlate_share)
+#define residual_keep_novelty ISA_SYMBOL(prach_residual_keep_novelty)
 #define residual_read ISA_SYMBOL(prach_residual_read)
 #define residual_remove ISA_SYMBOL(prach_residual_remove)
 #define residual_remove_tones ISA_SYMBOL(prach_residual_remove_tones)
@@ -56,10 +58,11 @@ struct sender {
     float margin;
     float energy; /* of all its waveforms */
     bool is_dispersed;
+    bool was_examined; /* for echoes, so that its paths are all known */
 };
 
 struct path {
-    const struct sender *sender;
+    struct sender *sender;
     float delay;
     unsigned degree; /* of the polynomial in time that its gain is allowed to be */
 };
@@ -81,7 +84,7 @@ struct detector {
     float floor; /* the least energy that noise is taken to have in a row of the view */
     struct view view;
 
-    unsigned waveforms, tones, path_count;
+    unsigned waveforms, tones, path_count, trials;
     float unexplained; /* the share of the view that is left since the last search */
     uint64_t found;
     struct sender senders[PHYD_PRACH_PREAMBLES];
@@ -121,6 +124,14 @@ static inline vector_f32 lane_numbers(void)
     return vector_load_f32(numbers);
 }
 
+static inline float largest_lane(vector_f32 values)
+{
+    float largest = 0;
+    for (unsigned lane = 0; lane < VECTOR_SAMPLES; lane++)
+        largest = values[lane] > largest ? values[lane] : largest;
+    return largest;
+}
+
 /* The sum of a conj(b). Four sums, so that each waits for one product at a time. */
 static inline struct sample row_product(struct planes a, struct planes b, size_t length)
 {
@@ -149,8 +160,10 @@ void waveform_modulate(struct detector *self, struct planes row, float offset, u
 /* False if the input is all zeros. */
 bool residual_read(struct detector *self, const void *input, const struct grid_layout *grid,
                    unsigned first_subcarrier);
-/* Projects out the waveform's row, which it spoils. Returns the energy that a view at that tuning
- * loses: 0 if the waveform is nothing new, or if there is no room for it. */
+/* Cuts the waveform's row down to what the basis lacks, at an energy of one. False if that is
+ * nothing, or if the basis is full. */
+bool residual_keep_novelty(struct detector *self);
+/* After that: projects it out, and returns the energy that a view at that tuning loses. */
 float residual_remove(struct detector *self, int tuning);
 /* Both leave a view at that tuning. */
 void residual_remove_tones(struct detector *self, int tuning);
@@ -165,9 +178,12 @@ static inline bool residual_is_full(const struct detector *self)
 
 /* Fills the profile with the shares of a preamble's root, at `points` lags. */
 void correlate_profile(struct detector *self, unsigned index);
-/* Climbs from a delay to the peak beside it. */
-struct peak correlate_measure(struct detector *self, unsigned index, float origin, float delay);
-/* That of the waveform's row. */
+float correlate_highest(const struct detector *self);
+/* Climbs from a rough delay and share to the peak beside it. Gives a share of 0 if there is none.
+ */
+struct peak correlate_measure(struct detector *self, unsigned index, float origin,
+                              struct peak near);
+/* That of the waveform's row after residual_keep_novelty(), which this spoils. */
 float correlate_share(struct detector *self);
 
 #endif

@@ -63,7 +63,8 @@ static bool agree_on(const struct capture_round *recorded, const struct capture_
 {
     const struct phyd_prach *prach = &recorded->job.prach;
     struct phyd_preamble theirs = {0}, ours = {0};
-    bool is_theirs = preamble_of(recorded, index, &theirs), is_ours = preamble_of(cpu, index, &ours);
+    bool is_theirs = preamble_of(recorded, index, &theirs),
+         is_ours = preamble_of(cpu, index, &ours);
     if (!is_theirs || !is_ours)
         return theirs.margin_db < TOLERANCE_DB && ours.margin_db < TOLERANCE_DB;
     float chips = fabsf(theirs.delay_us - ours.delay_us) * 1e-6F * (float)prach->scs_hz *

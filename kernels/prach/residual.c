@@ -35,14 +35,6 @@ static struct sample row_project_out(struct planes row, struct planes unit, size
     return amount;
 }
 
-static float largest_lane(vector_f32 values)
-{
-    float largest = 0;
-    for (unsigned lane = 0; lane < VECTOR_SAMPLES; lane++)
-        largest = values[lane] > largest ? values[lane] : largest;
-    return largest;
-}
-
 bool residual_read(struct detector *self, const void *input, const struct grid_layout *grid,
                    unsigned first_subcarrier)
 {
@@ -77,9 +69,10 @@ static struct sample symbol_turn(const struct detector *self, int tuning)
     return sample_turned(-2 * (float)M_PI * prach_tuning_offset(&self->search, tuning));
 }
 
-/* Makes the waveform the basis's next row. */
-static bool extend_basis(struct detector *self)
+bool residual_keep_novelty(struct detector *self)
 {
+    if (residual_is_full(self))
+        return false;
     size_t length = self->search.length;
     struct planes row = waveform_row(self);
     float whole = row_energy(row, length), left = whole;
@@ -92,14 +85,13 @@ static bool extend_basis(struct detector *self)
     if (!(left > LEAST_NOVELTY * whole))
         return false;
     row_scale(row, 1 / sqrtf(left), length);
-    planes_copy(row_of(self, self->basis, self->waveforms++), row, length + -length % VECTOR_SAMPLES);
     return true;
 }
 
 float residual_remove(struct detector *self, int tuning)
 {
-    if (residual_is_full(self) || !extend_basis(self))
-        return 0;
+    planes_copy(row_of(self, self->basis, self->waveforms++), waveform_row(self),
+                self->tables->stride);
     struct sample turn = symbol_turn(self, tuning);
     float energy = 0;
     for (unsigned antenna = 0, n = 0; antenna < self->antennas; antenna++) {
@@ -134,7 +126,8 @@ static void sum_symbols(struct detector *self, int tuning)
     }
 }
 
-/* Gram-Schmidt. An antenna that is dead, or repeats others, sinks under the floor and so drops out. */
+/* Gram-Schmidt. An antenna that is dead, or repeats others, sinks under the floor and so drops out.
+ */
 static void finish_view(struct detector *self, int tuning)
 {
     struct view *view = &self->view;
@@ -150,7 +143,8 @@ static void finish_view(struct detector *self, int tuning)
         view->mixture[antenna][antenna] = sample_of(size, 0);
         rank += energy > self->floor / 16;
     }
-    view->threshold = prach_threshold(&self->search, max_unsigned(rank, 1), length - self->waveforms);
+    view->threshold =
+        prach_threshold(&self->search, max_unsigned(rank, 1), length - self->waveforms);
     view->tuning = tuning;
     view->is_current = true;
 }
@@ -217,8 +211,9 @@ void residual_remove_tones(struct detector *self, int tuning)
     sum_symbols(self, tuning);
     for (int peak; self->tones < most && (peak = find_tone(self)) >= 0; self->tones++) {
         make_tone(self, peak);
-        if (residual_remove(self, tuning) == 0)
+        if (!residual_keep_novelty(self))
             break;
+        residual_remove(self, tuning);
         sum_symbols(self, tuning);
     }
     finish_view(self, tuning);

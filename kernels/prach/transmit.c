@@ -1,6 +1,7 @@
 #include "kernels/prach/transmit.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "kernels/awgn/awgn.h"
 
@@ -39,19 +40,15 @@ void prach_sequence(const struct phyd_prach *prach, unsigned index, struct sampl
     }
 }
 
-/* What a symbol's transform makes of subcarriers that are `offset` too high. */
-static void leak(const struct sample *sent, int length, double offset, struct sample *received)
+/* Adds what a symbol's transform makes of subcarriers that are `offset` too high. */
+static void add_leaking(const struct sample *heard, int length, double offset, struct sample *sum)
 {
-    float weights[2 * NR_PRACH_LONG];
+    double leak = sin(M_PI * offset) / M_PI;
+    bool is_whole = offset == rint(offset);
     for (int distance = 1 - length; distance < length; distance++) {
-        double angle = M_PI * (offset - distance);
-        weights[distance + length] = angle == 0 ? 1 : (float)((distance % 2 ? -1 : 1) * sin(angle) / angle);
-    }
-    for (int k = 0; k < length; k++) {
-        struct sample sum = {0};
-        for (int from = 0; from < length; from++)
-            sum = sample_sum(sum, sample_scaled(sent[from], weights[k - from + length]));
-        received[k] = sum;
+        float weight = is_whole ? (float)(distance == offset) : (float)(leak / (offset - distance));
+        for (int k = MAX(distance, 0); weight != 0 && k < length + MIN(distance, 0); k++)
+            sum[k] = sample_sum(sum[k], sample_scaled(heard[k - distance], weight));
     }
 }
 
@@ -62,10 +59,9 @@ void prach_add_preamble(const struct phyd_prach *prach, unsigned index, float am
     size_t length = format->length, samples = length * format->symbols;
     float offset = air->cfo_hz / (float)prach->scs_hz;
     /* The channel takes a whole slot. */
-    struct sample sent[NR_SLOT_SYMBOLS * NR_PRACH_LONG] = {0}, heard[NR_SLOT_SYMBOLS * NR_PRACH_LONG];
-    prach_sequence(prach, index, offset != 0 ? heard : sent);
-    if (offset != 0)
-        leak(heard, (int)length, offset, sent);
+    struct sample sent[NR_SLOT_SYMBOLS * NR_PRACH_LONG] = {0},
+                                         heard[NR_SLOT_SYMBOLS * NR_PRACH_LONG];
+    prach_sequence(prach, index, sent);
     struct sample turn = sample_turned(2 * (float)M_PI * offset);
     for (size_t n = length; n < samples; n++)
         sent[n] = sample_product(sent[n - length], turn);
@@ -78,8 +74,8 @@ void prach_add_preamble(const struct phyd_prach *prach, unsigned index, float am
     for (unsigned antenna = 0; antenna < prach->grid.antennas; antenna++, received += samples) {
         memset(heard, 0, NR_SLOT_SYMBOLS * length * sizeof *heard);
         fading_add(&link, sent, amplitude, heard);
-        for (size_t n = 0; n < samples; n++)
-            received[n] = sample_sum(received[n], heard[n]);
+        for (size_t first = 0; first < samples; first += length)
+            add_leaking(heard + first, (int)length, offset, received + first);
     }
     air->random = link.random;
 }

@@ -28,8 +28,8 @@ static struct spinner spinner_of(double angle)
 
 /* Subcarrier k of root u is exp(2 pi i k (q k + 1) / 2 L), apart from a constant, where the halving
  * is modulo L. A vector further on, its phase has grown by a term that is linear in k. */
-static ALWAYS_INLINE void make_root(struct detector *self, unsigned inverse,
-                                    struct spinner delay, unsigned length)
+static ALWAYS_INLINE void make_root(struct detector *self, unsigned inverse, struct spinner delay,
+                                    unsigned length)
 {
     const struct sample *turns = self->tables->turns;
     const unsigned half = (length + 1) / 2, lanes = VECTOR_SAMPLES;

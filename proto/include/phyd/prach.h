@@ -66,8 +66,8 @@ struct phyd_prach_result {
     uint64_t found;     /* a bit for each preamble's index */
     float noise_power;  /* as a preamble's power, without tones; 0 if the input was all zeros */
     float max_delay_us; /* the search went this far */
-    uint8_t tones; /* how many were taken out first; a strong one may count as several */
-    uint8_t preambles;            /* how many were found */
+    uint8_t tones;      /* how many were taken out first; a strong one may count as several */
+    uint8_t preambles;  /* how many were found */
     uint8_t reserved[46];
 };
 

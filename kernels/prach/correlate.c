@@ -12,7 +12,15 @@ enum {
 #define PLATEAU_SHARE 0.4F
 #define PLATEAU_FLATNESS 0.8F
 
-void correlate_profile(struct detector *self, unsigned index)
+static float highest_share(const struct detector *self)
+{
+    vector_f32 highest = {0};
+    for (size_t n = 0; n < self->tables->points; n += VECTOR_SAMPLES)
+        highest = vector_max_f32(highest, vector_load_f32(self->profile + n));
+    return largest_lane(highest);
+}
+
+float correlate_profile(struct detector *self, unsigned index)
 {
     size_t length = self->search.length, points = self->tables->points;
     struct planes root = waveform_row(self), lags = transform_row(self);
@@ -32,14 +40,7 @@ void correlate_profile(struct detector *self, unsigned index)
             vector_store_f32(profile + n, earlier + vector_power(planes_load(lags, n)) * scale);
         }
     }
-}
-
-float correlate_highest(const struct detector *self)
-{
-    vector_f32 highest = {0};
-    for (size_t n = 0; n < self->tables->points; n += VECTOR_SAMPLES)
-        highest = vector_max_f32(highest, vector_load_f32(self->profile + n));
-    return largest_lane(highest);
+    return highest_share(self);
 }
 
 /* A row's correlation with the waveform, weighted by the frequency to the powers 0, 1 and 2. Those

@@ -103,10 +103,11 @@ static void search_all(struct detector *self)
     for (int tuning = -(int)min_unsigned(symbols, steps); tuning < symbols && tuning <= steps;
          tuning++) {
         residual_remove_tones(self, tuning);
+        float highest = 0;
         for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
             if (index == 0 || !share_root(self, index, index - 1))
-                correlate_profile(self, index);
-            if (!is_found(self, index))
+                highest = correlate_profile(self, index);
+            if (highest >= CANDIDATE_BAR * self->view.threshold && !is_found(self, index))
                 search_zones(self, index, tuning);
         }
     }
@@ -194,8 +195,7 @@ static struct peak find_echo(struct detector *self, const struct sender *sender)
 static bool remove_more(struct detector *self, struct sender *sender, int tuning, float suspect)
 {
     residual_view(self, tuning);
-    correlate_profile(self, sender->index);
-    float highest = correlate_highest(self), threshold = self->view.threshold;
+    float highest = correlate_profile(self, sender->index), threshold = self->view.threshold;
     if (highest < CANDIDATE_BAR * threshold)
         return false;
     struct peak echo = find_echo(self, sender);

@@ -10,7 +10,6 @@
 #include "kernels/fft/cpu_plan.h"
 #include "kernels/prach/search.h"
 
-#define correlate_highest ISA_SYMBOL(prach_correlate_highest)
 #define correlate_measure ISA_SYMBOL(prach_correlate_measure)
 #define correlate_profile ISA_SYMBOL(prach_correlate_profile)
 #define correlate_share ISA_SYMBOL(prach_correlate_share)
@@ -176,9 +175,8 @@ static inline bool residual_is_full(const struct detector *self)
 
 /* correlate.c. All are of the view. */
 
-/* Fills the profile with the shares of a preamble's root, at `points` lags. */
-void correlate_profile(struct detector *self, unsigned index);
-float correlate_highest(const struct detector *self);
+/* Fills the profile with the shares of a preamble's root, at `points` lags. Returns the highest. */
+float correlate_profile(struct detector *self, unsigned index);
 /* Climbs from a rough delay and share to the peak beside it. Gives a share of 0 if there is none.
  */
 struct peak correlate_measure(struct detector *self, unsigned index, float origin,

@@ -1,3 +1,5 @@
 prach_cli_sources = files(
+  'occasion.c',
   'prach.c',
+  'simulate.c',
 )

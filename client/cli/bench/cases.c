@@ -115,7 +115,7 @@ const struct bench_case bench_cases[BENCH_CASES] = {
     {"pusch-16ue", "pusch-4x2 as 16 UEs of 17 PRBs in one grid",
      PUSCH(CELL_PRBS / 16, 4, 2, 6, 567), .jobs = 16, .in_flight = 1, .sets = 4, .esn0_db = 20},
     {"pusch-msg3", "56 bits on 3 PRBs of such a grid, 4 antennas, urgent", PUSCH(3, 4, 1, 2, 75),
-     .job.job_class = PHYD_CLASS_URGENT, .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -7.6},
+     .job.job_class = PHYD_CLASS_URGENT, .jobs = 1, .in_flight = 1, .sets = 32, .esn0_db = -8.35},
     {"prach-b4-1", "one of 64 preambles: format B4 at 30 kHz, zone 0, 1 antenna, urgent",
      PRACH(B4, 30000, 0, 1)},
     {"prach-b4-4", "the same on 4 antennas", PRACH(B4, 30000, 0, 4)},

@@ -66,7 +66,7 @@ integration_tests = {
     'phyctl_prach': {'cpu_only': true},
     'phyctl_prach_vectors': {'cpu_only': true},
     'phyctl_pusch': {'dependencies': cli_dep},
-    'phyctl_pusch_vectors': {},
+    'phyctl_pusch_vectors': {'dependencies': cli_dep},
     'phyctl_replay': {},
     'phyctl_signal': {},
     'phyctl_sweep': {},

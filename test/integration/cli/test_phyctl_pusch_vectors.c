@@ -1,7 +1,9 @@
-/* phyctl pusch on slots that OCUDU, Sionna and OpenAirInterface made, which are not part of this
- * repository. */
+/* phyctl pusch, and our transmitter, on slots that OCUDU, Sionna and OpenAirInterface made, which
+ * are not part of this repository. */
 #include <math.h>
 
+#include "client/cli/uplink/grant.h"
+#include "kernels/pusch/transmit.h"
 #include "test/support/phyctl.h"
 
 /* An object for each row of the folder's table, with every cell as a string. */
@@ -108,6 +110,105 @@ static void uci_has_its_length_and_its_sign(void **state)
     json_decref(rows);
 }
 
+/* A byte for each coded bit, from a grid with no noise. The caller frees them. */
+static uint8_t *uci_sent_in(const json_t *row)
+{
+    assert_int_equal(json_dump_file(row, folder_path("grant.json"), 0), 0);
+    phyctl(0, "pusch --grant grant.json iq/pusch/%s.tx.npy -o payload --uci uci.i16",
+           text_at(row, "name"));
+    size_t size;
+    int16_t *llrs = (int16_t *)get_file("uci.i16", &size);
+    uint8_t *bits = zeroed(size / 2);
+    for (size_t n = 0; n < size / 2; n++)
+        bits[n] = llrs[n] < 0;
+    free(llrs);
+    return bits;
+}
+
+/* TS 38.212 5.3.3 and 5.4.3: up to 11 bits are sent as a short word, again and again. */
+static void assert_short_uci(const uint8_t *coded, size_t count, const char *message, size_t qm)
+{
+    size_t length = strlen(message);
+    for (size_t n = 0; length == 2 && n < count; n++) {
+        unsigned word[] = {message[0] & 1, message[1] & 1, (message[0] ^ message[1]) & 1};
+        if (n % qm < 2)
+            assert_int_equal(coded[n], word[(n / qm * 2 + n % qm) % 3]);
+    }
+    for (size_t n = 32; length > 2 && length < 12 && n < count; n++)
+        assert_int_equal(coded[n], coded[n - 32]);
+}
+
+/* TPMI 2 of TS 38.211 Tables 6.3.1.5-4 and 6.3.1.5-7: each pair of layers is added, and subtracted
+ * a quarter turn on. */
+static struct sample port_sample(const struct phyd_pusch *pusch, const struct sample *layers,
+                                 size_t n, bool has_tpmi)
+{
+    if (!has_tpmi)
+        return layers[n];
+    size_t each = pusch_grid_samples(pusch), pairs = pusch->layers / 2;
+    const struct sample *first = &layers[n / each % pairs * 2 * each + n % each];
+    float scale = 1 / sqrtf(2.0F * pusch->layers);
+    if (n / each < pairs)
+        return sample_scaled(sample_sum(first[0], first[each]), scale);
+    return sample_product(sample_difference(first[0], first[each]), sample_of(0, scale));
+}
+
+static void assert_transmits(const struct cpu_workspace *cpu, const char *folder, json_t *row,
+                             const char *suffix)
+{
+    json_object_set(row, "antennas", json_object_get(row, "layers"));
+    struct key_file file = {"index.tsv", row};
+    struct grant grant;
+    assert_int_equal(grant_read(&file, (struct grant_use){.rounds = 1}, &grant), 0);
+    assert_int_equal(grant_set_antennas(&file, &grant, grant.antennas, "the grid"), 0);
+    const struct phyd_pusch *pusch = &grant.job.pusch;
+    uint8_t *uci = pusch_has_uci(pusch) ? uci_sent_in(row) : NULL;
+    if (uci) {
+        size_t ack = (size_t)cell(row, "g_ack");
+        assert_short_uci(uci, ack, text_at(row, "ack_bits"), pusch->qm);
+        assert_short_uci(uci + ack, (size_t)cell(row, "g_csi1"), text_at(row, "csi1_bits"),
+                         pusch->qm);
+    }
+
+    char name[128];
+    snprintf(name, sizeof name, "iq/%s/%s.bin", folder, text_at(row, "name"));
+    char *payload = get_file(name, NULL);
+    size_t size, count = pusch->layers * pusch_grid_samples(pusch);
+    struct sample *layers = zeroed(count * sizeof *layers);
+    assert_true(pusch_transmit(cpu, &grant.job, (uint8_t *)payload, uci, layers));
+
+    snprintf(name, sizeof name, "iq/%s/%s%s", folder, text_at(row, "name"), suffix);
+    char *npy = get_file(name, &size);
+    bool has_tpmi = json_object_get(row, "tpmi") && cell(row, "tpmi") == 2;
+    for (size_t n = 0; n < count; n++) {
+        struct sample sent =
+            sample_load(npy + size - count * sample_bytes(PHYD_CS16), PHYD_CS16, n);
+        struct sample error = sample_difference(sample_scaled(sent, 1.0F / 4096),
+                                                port_sample(pusch, layers, n, has_tpmi));
+        if (!(sample_power(error) < 1e-4F))
+            fail_msg("%s differs at sample %zu", name, n);
+    }
+    free(npy);
+    free(layers);
+    free(payload);
+    free(uci);
+}
+
+static void our_transmitter_sends_the_same_grids(void **state)
+{
+    (void)state;
+    static const char *const sources[][2] = {{"pusch", ".tx.npy"}, {"sionna", ".npy"}};
+    struct cpu_workspace cpu;
+    assert_int_equal(cpu_workspace_open(&cpu, ISA_FASTEST, true, NULL), 0);
+    for (size_t source = 0; source < COUNT_OF(sources); source++) {
+        json_t *rows = read_index(sources[source][0]);
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            assert_transmits(&cpu, sources[source][0], json_array_get(rows, i), sources[source][1]);
+        json_decref(rows);
+    }
+    cpu_workspace_close(&cpu);
+}
+
 static void oai_s_time_samples_decode_and_show_their_faults(void **state)
 {
     (void)state;
@@ -131,6 +232,7 @@ int main(void)
         cmocka_unit_test(ocudu_s_grids_decode),
         cmocka_unit_test(sionna_s_grids_decode),
         cmocka_unit_test(uci_has_its_length_and_its_sign),
+        cmocka_unit_test(our_transmitter_sends_the_same_grids),
         cmocka_unit_test(oai_s_time_samples_decode_and_show_their_faults),
     };
     phyd = test_daemon_start(NULL);

@@ -2,7 +2,6 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "kernels/fft/cpu_lanes.h"
 #include "kernels/prach/detector.h"
 #include "kernels/prach/path.h"
 #include "proto/prach_check.h"
@@ -106,7 +105,7 @@ static void search_all(struct detector *self)
         float highest = 0;
         for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
             if (index == 0 || !share_root(self, index, index - 1))
-                highest = correlate_profile(self, index);
+                highest = correlate_zones(self, index);
             if (highest >= CANDIDATE_BAR * self->view.threshold && !is_found(self, index))
                 search_zones(self, index, tuning);
         }
@@ -389,6 +388,7 @@ static void prepare_length(struct detector *self, unsigned length, unsigned poin
 
 static void prepare(struct detector *self)
 {
+    correlate_prepare(self);
     prepare_length(self, NR_PRACH_LONG, LONG_POINTS, LONG_STRIDE, self->plans);
     prepare_length(self, NR_PRACH_SHORT, SHORT_POINTS, SHORT_STRIDE,
                    self->plans + fft_plan_bytes(LONG_POINTS));

@@ -7,12 +7,15 @@
 #ifndef KERNELS_PRACH_DETECTOR_H
 #define KERNELS_PRACH_DETECTOR_H
 
+#include "kernels/fft/cpu_lanes.h"
 #include "kernels/fft/cpu_plan.h"
 #include "kernels/prach/search.h"
 
 #define correlate_measure ISA_SYMBOL(prach_correlate_measure)
+#define correlate_prepare ISA_SYMBOL(prach_correlate_prepare)
 #define correlate_profile ISA_SYMBOL(prach_correlate_profile)
 #define correlate_share ISA_SYMBOL(prach_correlate_share)
+#define correlate_zones ISA_SYMBOL(prach_correlate_zones)
 #define residual_keep_novelty ISA_SYMBOL(prach_residual_keep_novelty)
 #define residual_read ISA_SYMBOL(prach_residual_read)
 #define residual_remove ISA_SYMBOL(prach_residual_remove)
@@ -30,6 +33,9 @@ enum {
     LONG_ROW_FLOATS = 2 * LONG_STRIDE,
     MOST_LONG_SYMBOLS = 4, /* which take more room than any short format's */
     MOST_WAVEFORMS = 160,
+    /* A long root with one preamble needs few lags: at most these, from a vector before lag 0. */
+    NARROW_POINTS = 256,
+    COLUMN_POINTS = LONG_POINTS / VECTOR_SAMPLES,
     ANTENNAS = PHYD_MAX_UPLINK_ANTENNAS,
 };
 
@@ -38,6 +44,15 @@ struct sequence_tables {
     unsigned points, stride;
     struct fft_plan *plan;
     struct sample turns[NR_PRACH_LONG]; /* exp(2 pi i n / L) */
+};
+
+/* A long transform that stops short. Each lane transforms its column of the subcarriers, and only
+ * the lags that are wanted are summed from those. */
+struct narrow_transform {
+    struct fft_lanes columns;
+    struct sample roots[COLUMN_POINTS];
+    uint32_t sources[COLUMN_POINTS];
+    struct vector_sample twiddles[NARROW_POINTS];
 };
 
 /* A peak of one root's correlation. */
@@ -76,6 +91,7 @@ struct view {
 
 struct detector {
     struct sequence_tables all_tables[2];
+    struct narrow_transform narrow;
     const struct sequence_tables *tables;
     struct prach_search search;
     unsigned antennas;
@@ -175,8 +191,11 @@ static inline bool residual_is_full(const struct detector *self)
 
 /* correlate.c. All are of the view. */
 
+void correlate_prepare(struct detector *self);
 /* Fills the profile with the shares of a preamble's root, at `points` lags. Returns the highest. */
 float correlate_profile(struct detector *self, unsigned index);
+/* The same, but it may leave out lags that lie in no zone. */
+float correlate_zones(struct detector *self, unsigned index);
 /* Climbs from a rough delay and share to the peak beside it. Gives a share of 0 if there is none.
  */
 struct peak correlate_measure(struct detector *self, unsigned index, float origin,

@@ -34,6 +34,7 @@ void prach_search_init(struct prach_search *search, const struct phyd_prach *pra
     nr_prach_preambles(prach, search->preambles);
     search->length = format->length;
     search->symbols = format->symbols;
+    search->shift_step = step;
     search->chip_us = 1e6F / (length * (float)prach->scs_hz);
     search->earliest = -early;
     search->zone_end = zone - early;

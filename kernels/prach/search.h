@@ -12,6 +12,7 @@
 struct prach_search {
     struct nr_preamble preambles[PHYD_PRACH_PREAMBLES];
     unsigned length, symbols;
+    unsigned shift_step; /* N_CS; 0 if each root has one preamble */
     float chip_us;
     /* Delays from `earliest`, which is negative, to `latest` are searched. No other preamble has
      * those up to `zone_end`. */

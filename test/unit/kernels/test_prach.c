@@ -144,6 +144,19 @@ static void every_format_gives_index_delay_and_strength(void **state)
     }
 }
 
+static void both_ends_of_the_window_are_searched(void **state)
+{
+    (void)state;
+    for (unsigned n = 0; n < 2 * NR_PRACH_FORMATS; n++) {
+        choose(n / 2, n % 2 * 12, 1);
+        start(1);
+        add(5, weak_db() + 6, -1.8F * chip_us(), 0);
+        assert_int_equal(detect(), BIT(5));
+        add(20, weak_db() + 6, result.max_delay_us - 0.2F * chip_us(), 0);
+        assert_int_equal(detect(), BIT(5) | BIT(20));
+    }
+}
+
 static void false_alarms_come_at_the_stated_rate(void **state)
 {
     (void)state;
@@ -300,6 +313,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sequence_is_the_transform_of_its_definition),
         cmocka_unit_test(every_format_gives_index_delay_and_strength),
+        cmocka_unit_test(both_ends_of_the_window_are_searched),
         cmocka_unit_test(false_alarms_come_at_the_stated_rate),
         cmocka_unit_test(it_is_sensitive),
         cmocka_unit_test(a_tone_hides_nothing),

@@ -79,6 +79,7 @@ const char *selftest_name(const struct phyd_job *job, char name[SELFTEST_NAME_BY
         "PUSCH of a Msg3",
         "PUSCH of two layers",
         "PUSCH of noise",
+        "PRACH",
     };
     if (job->cookie < LDPC_SELFTEST_CASES)
         snprintf(name, SELFTEST_NAME_BYTES, "%s, base graph %u, Zc %u",

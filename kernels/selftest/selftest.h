@@ -25,6 +25,7 @@ enum selftest_case {
     SELFTEST_MSG3,
     SELFTEST_TWO_LAYERS,
     SELFTEST_NO_PUSCH,
+    SELFTEST_PRACH,
     SELFTEST_CASES,
 };
 

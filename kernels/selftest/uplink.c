@@ -1,10 +1,12 @@
-/* Slots of PUSCH, from the transmitter and a channel that every receiver must cope with. */
+/* Slots of PUSCH and a PRACH occasion, from the transmitters and a channel that every receiver must
+ * cope with. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/awgn/awgn.h"
 #include "kernels/awgn/fading.h"
+#include "kernels/prach/transmit.h"
 #include "kernels/pusch/transmit.h"
 #include "kernels/selftest/families.h"
 
@@ -15,7 +17,8 @@
 #define SPACING_HZ 30e3F
 
 enum {
-    CARRIER_PRBS = 9
+    CARRIER_PRBS = 9,
+    PREAMBLE = 37,
 };
 
 #define CELL                                                                                       \
@@ -92,8 +95,41 @@ static void receive(const struct phyd_job *job, const uint8_t *payload, int16_t 
     free(antennas);
 }
 
+static void make_occasion(struct phyd_job *job, struct sample *input)
+{
+    job->kind = PHYD_PRACH;
+    job->prach = (struct phyd_prach){.grid = {.format = PHYD_CF32, .antennas = 2},
+                                     .scs_hz = (uint32_t)SPACING_HZ,
+                                     .false_alarms = 1e-6F,
+                                     .root_sequence_index = 22,
+                                     .format = PHYD_PRACH_A2,
+                                     .zero_correlation_zone = 12};
+    struct fading air = {.random = job->cookie, .delay_us = DELAY_US};
+    memset(input, 0, prach_samples(&job->prach) * sizeof *input);
+    prach_add_preamble(&job->prach, PREAMBLE, AMPLITUDE, &air, input);
+    prach_add_noise(&job->prach, AMPLITUDE / 2, &air.random, input);
+}
+
+static const char *check_delay(float delay_us)
+{
+    return fabsf(delay_us - DELAY_US) < DELAY_TOLERANCE_US ? NULL : "the delay differs";
+}
+
+static const char *check_occasion(const uint8_t *output, const struct phyd_prach_result *result)
+{
+    struct phyd_preamble first;
+    memcpy(&first, output, sizeof first);
+    if (result->found != UINT64_C(1) << PREAMBLE || first.index != PREAMBLE)
+        return "the preambles differ";
+    return check_delay(first.delay_us);
+}
+
 void selftest_make_uplink(struct phyd_job *job, uint8_t *memory)
 {
+    if (job->cookie == SELFTEST_PRACH) {
+        make_occasion(job, (struct sample *)(memory + SELFTEST_INPUT_AT));
+        return;
+    }
     job->kind = PHYD_PUSCH;
     job->pusch = job->cookie == SELFTEST_TWO_LAYERS ? two_layers : msg3;
     uint64_t random = job->cookie;
@@ -110,8 +146,9 @@ const char *selftest_check_uplink(const struct phyd_job *job, const uint8_t *mem
         return completion->pusch.flags & PHYD_PUSCH_DTX ? NULL : "it was taken for a signal";
     if (completion->status != PHYD_OK)
         return phyd_status_name(completion->status);
+    if (job->cookie == SELFTEST_PRACH)
+        return check_occasion(memory, &completion->prach);
     if (memcmp(memory, memory + SELFTEST_ANSWER_AT, job->output.bytes) != 0)
         return "the payload differs";
-    return fabsf(completion->pusch.delay_us - DELAY_US) < DELAY_TOLERANCE_US ? NULL
-                                                                             : "the delay differs";
+    return check_delay(completion->pusch.delay_us);
 }

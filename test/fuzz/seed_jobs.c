@@ -76,5 +76,16 @@ const struct phyd_job seed_jobs[] = {
      .pusch = {GRANT, ONE_LAYER, .qm = 2, .flags = PHYD_PUSCH_TIME_SAMPLES,
                .grid = {.format = PHYD_CF32, .antennas = 1, .points = 128}, .carrier_prbs = 2,
                .rb_count = 1, .symbols = 4, .dmrs_symbol_mask = 1, .carrier_hz = 3500000000}},
+    {.kind = PHYD_PRACH,
+     .prach = {.grid.antennas = 2,
+               .scs_hz = 30000,
+               .format = PHYD_PRACH_A1,
+               .first_subcarrier = 2,
+               .zero_correlation_zone = 1}},
+    {.kind = PHYD_PRACH,
+     .prach = {.grid = {.format = PHYD_BFP9, .antennas = 1},
+               .scs_hz = 1250,
+               .restricted_set = PHYD_RESTRICTED_A,
+               .root_sequence_index = 100}},
 };
 const size_t seed_job_count = COUNT_OF(seed_jobs);

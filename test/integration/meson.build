@@ -44,6 +44,7 @@ integration_tests = {
     'shadow': {},
     'shadow_sample': {},
     'signal_captures': {},
+    'uplink_captures': {'threaded': true},
   },
   'cli': {
     'phyctl': {},
@@ -110,6 +111,7 @@ integration_tests = {
     'service_recovery': {'gpu_only': true, 'dependencies': daemon_dep},
     'service_reload': {'threaded': true},
     'service_start': {'cpu_only': true, 'dependencies': daemon_dep},
+    'service_uplink': {'cpu_only': true, 'threaded': true, 'dependencies': daemon_dep},
   },
   'watch': {
     'watch_live': {},

@@ -112,7 +112,7 @@ static void selftest_passes(void **state)
     phyctl(0, "selftest --json");
     const json_t *summary = phyctl_json(0, 1);
     assert_text_at(summary, "backend", backend());
-    assert_members(summary, "{'passed': 227, 'skipped': 0, 'failed': 0}");
+    assert_members(summary, "{'passed': 228, 'skipped': 0, 'failed': 0}");
 }
 
 static void demo_needs_four_rounds_for_its_msg3(void **state)

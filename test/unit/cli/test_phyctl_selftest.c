@@ -110,18 +110,18 @@ static void a_wrong_answer_is_named_and_fails(void **state)
     (void)state;
     spoiled_case = 0;
     assert_fails_with(NULL, "FAIL  encode, base graph 1, Zc 2: the coded bits differ\n"
-                            "FAIL  226 of 227 known answers are right on mock\n");
+                            "FAIL  227 of 228 known answers are right on mock\n");
     spoiled_case = SELFTEST_PRECODE;
     assert_fails_with(NULL, "FAIL  precoding: the samples differ\n"
-                            "FAIL  226 of 227 known answers are right on mock\n");
+                            "FAIL  227 of 228 known answers are right on mock\n");
     spoiled_case = SELFTEST_SECOND_ROUND;
     assert_fails_with(NULL, "FAIL  second HARQ round: crc-failed\n"
-                            "FAIL  226 of 227 known answers are right on mock\n");
+                            "FAIL  227 of 228 known answers are right on mock\n");
     spoiled_case = 1;
     assert_fails_with((char[]){"--json"},
                       "{\"operation\": \"decode\", \"base_graph\": 1, \"lifting\": 2, "
                       "\"difference\": \"the payload differs\"}\n"
-                      "{\"backend\": \"mock\", \"passed\": 226, \"failed\": 1, \"skipped\": 0}\n");
+                      "{\"backend\": \"mock\", \"passed\": 227, \"failed\": 1, \"skipped\": 0}\n");
 }
 
 int main(void)

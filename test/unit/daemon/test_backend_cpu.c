@@ -367,7 +367,7 @@ static void the_selftest_passes_and_names_a_wrong_code(void **state)
     faulty.reap = reap_with_a_wrong_bit;
     backend->ops = &faulty;
     assert_false(backend_selftest(backend, &(struct backend_options){0}, error));
-    assert_non_null(strstr(error, "3 of 227"));
+    assert_non_null(strstr(error, "3 of 228"));
     assert_non_null(strstr(error, "base graph 2, Zc 12"));
 }
 

@@ -100,8 +100,21 @@ static void each_wrong_output_is_named(void **state)
     for (unsigned i = 0; i < COUNT_OF(cases); i++) {
         spoiled_case = cases[i].index;
         expect_failure(open_cpu(&usual, true), cases[i].words);
-        assert_ptr_equal(strstr(error, "1 of 227"), error);
+        assert_ptr_equal(strstr(error, "1 of 228"), error);
     }
+}
+
+static void find_another_preamble(struct job *job)
+{
+    job->prach.found |= 1;
+}
+
+static void a_wrong_detection_is_named(void **state)
+{
+    (void)state;
+    spoil = find_another_preamble;
+    spoiled_case = SELFTEST_PRACH;
+    expect_failure(open_cpu(&usual, true), "in PRACH: the preambles differ");
 }
 
 static struct backend *forgetful;
@@ -127,7 +140,7 @@ static void lost_soft_bits_and_weights_are_noticed(void **state)
     expect_failure(forgetful, "in second HARQ round: crc-failed");
     spoiled_case = SELFTEST_UPLOAD;
     forgetful = open_cpu(&usual, true);
-    expect_failure(forgetful, "4 of 227 known answers are wrong, the first in precoding");
+    expect_failure(forgetful, "4 of 228 known answers are wrong, the first in precoding");
     spoil = forget_a_port;
     expect_failure(open_cpu(&usual, true), "the first in precoding: invalid");
 }
@@ -174,6 +187,7 @@ int main(void)
         cmocka_unit_test(the_scalar_model_gives_every_answer),
         cmocka_unit_test(no_setting_makes_it_fail),
         cmocka_unit_test(each_wrong_output_is_named),
+        cmocka_unit_test(a_wrong_detection_is_named),
         cmocka_unit_test(lost_soft_bits_and_weights_are_noticed),
         cmocka_unit_test(the_workers_beside_a_device_are_tested_too),
     };

@@ -1,0 +1,231 @@
+/* Captures of IQ, from the daemon to phyctl replay. Its workers round otherwise than its shadow
+ * check and replay do, where the processor has a second instruction set. */
+#include "kernels/prach/transmit.h"
+#include "proto/capture/pusch.h"
+#include "test/support/made_capture.h"
+#include "test/support/phyctl.h"
+#include "test/support/recording.h"
+#include "test/support/uplink_slot.h"
+
+enum {
+    WIDEST_PRBS = 273,
+    PREAMBLE = 11,
+};
+
+static struct rig *rig;
+
+static int set_up(void **state)
+{
+    (void)state;
+    rig = rig_open_as(phyd, "gnb");
+    recording_set_mode(rig, PHYD_RECORD_URGENT);
+    recording_flush(rig);
+    recording_take(phyd->captures);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    rig_close(rig);
+    return 0;
+}
+
+static struct phyd_job run(struct phyd_job job, float snr_db, enum phyd_status status)
+{
+    job = rig_slot(rig, job, snr_db);
+    assert_string_equal(phyd_status_name(rig_call(rig, job).status), phyd_status_name(status));
+    return job;
+}
+
+static void assert_section_is(const struct capture_round *round, enum job_span_role role,
+                              struct phyd_span span)
+{
+    assert_int_equal(round->sections[role].bytes, span.bytes);
+    assert_int_equal(memcmp(round->sections[role].data, rig_at(rig, span), span.bytes), 0);
+}
+
+static json_t *replay(const struct capture *capture, int status, const char *verdict)
+{
+    put_capture(capture, "a.phycap");
+    phyctl(status, "replay --quick --json a.phycap");
+    json_t *report = phyctl_json(0, 1);
+    assert_text_at(report, "verdict", verdict);
+    return report;
+}
+
+static void assert_indexed_last(unsigned kind, uint32_t tbs)
+{
+    struct capture_index index;
+    char error[CAPTURE_ERROR_BYTES];
+    assert_true(capture_index_read(phyd->captures, &index, error));
+    assert_int_equal(index.jobs[index.job_count - 1].summary.kind, kind);
+    assert_int_equal(index.jobs[index.job_count - 1].summary.tbs, tbs);
+    capture_index_free(&index);
+}
+
+static void a_failed_msg3_keeps_each_rounds_whole_grid(void **state)
+{
+    (void)state;
+    /* The narrow one runs in the recorder's memory. */
+    for (unsigned prbs = 3; prbs <= WIDEST_PRBS; prbs += WIDEST_PRBS - 3) {
+        struct phyd_job jobs[4];
+        for (unsigned i = 0; i < 4; i++)
+            jobs[i] = run(slot_in_round(slot_msg3(prbs, 4), 1, i), SLOT_SILENT_DB, PHYD_CRC_FAILED);
+        const struct capture *capture = recording_take_one(rig, phyd->captures);
+        assert_rerun(capture, "AAAA");
+        for (unsigned i = 0; i < 4; i++) {
+            assert_section_is(&capture->rounds[i], JOB_INPUT, jobs[i].input);
+            assert_int_equal(capture->rounds[i].shadow, CAPTURE_SHADOW_AGREES);
+        }
+        assert_indexed_last(PHYD_PUSCH, 56);
+        json_t *report = replay(capture, 1, "no-signal");
+        assert_members(report, "{'job': 'pusch', 'grant': {'rb_count': 3, 'rv': [0, 2, 3, 1]},"
+                               " 'daemon_rerun': {'comparison': 'agrees'}}");
+        assert_members(value_at(report, "rounds/3"), "{'front_end': {'comparison': 'agrees'}}");
+        assert_mentions(report, "evidence", "found no DM-RS");
+    }
+}
+
+static void the_llrs_are_diagnosed(void **state)
+{
+    (void)state;
+    struct phyd_job job = rig_slot(rig, slot_msg3(6, 2), 10);
+    job.pusch.rv = 1;
+    assert_int_equal(rig_call(rig, job).status, PHYD_CRC_FAILED);
+    json_t *report = replay(recording_take_one(rig, phyd->captures), 1, "wrong-rv");
+    assert_true(number_at(report, "rounds/0/sinr_db") > 10);
+    phyctl(1, "replay --quick a.phycap");
+    assert_contains(phyctl_out, "urgent pusch on");
+    assert_contains(phyctl_out, "rb_count=3");
+    assert_contains(phyctl_out, "SINR");
+}
+
+static void a_large_slot_is_sampled_whole_with_its_uci(void **state)
+{
+    (void)state;
+    recording_set_mode(rig, PHYD_RECORD_ALL);
+    struct phyd_job job = run(slot_of_data(WIDEST_PRBS, 4), SLOT_CLEAN_DB, PHYD_OK);
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
+    assert_int_equal(capture->rounds[0].shadow, CAPTURE_SHADOW_AGREES);
+    assert_section_is(capture->rounds, JOB_SOFT_OUT, job.pusch.uci);
+    assert_section_is(capture->rounds, JOB_OUTPUT, job.output);
+    replay(capture, 0, "decodes");
+
+    made_capture_data(capture->rounds, JOB_LLRS)[1001] ^= 0x80;
+    assert_mentions(replay(capture, 1, "accelerator-fault"), "evidence", "differs in its LLRs");
+}
+
+static void an_expired_msg3_is_received_from_its_iq(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_msg3(WIDEST_PRBS, 2);
+    job.deadline_ns = 1;
+    run(job, SLOT_CLEAN_DB, PHYD_EXPIRED);
+    json_t *report = replay(recording_take_one(rig, phyd->captures), 1, "late");
+    assert_int_equal(strlen(text_at(report, "payload")), 56 / 4);
+    assert_true(number_at(report, "rounds/0/sinr_db") > 20);
+}
+
+static void an_injected_fault_is_found(void **state)
+{
+    (void)state;
+    rig_close(rig);
+    rig = rig_open_as(phyd, "faulty");
+    run(slot_msg3(6, 1), SLOT_CLEAN_DB, PHYD_CRC_FAILED);
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
+    assert_int_equal(capture->rounds[0].shadow, CAPTURE_SHADOW_DIFFERS);
+    assert_eventually(log_count(phyd, "disagree on a pusch of") == 1);
+    replay(capture, 1, "accelerator-fault");
+}
+
+static void phyctl_pusch_reads_what_is_exported(void **state)
+{
+    (void)state;
+    recording_set_mode(rig, PHYD_RECORD_FAILURES);
+    for (unsigned is_time = 0; is_time < 2; is_time++) {
+        struct phyd_job job = slot_of_data(8, 2);
+        if (is_time) {
+            job.pusch.flags = PHYD_PUSCH_TIME_SAMPLES;
+            job.pusch.grid.points = 128;
+        }
+        run(slot_in_round(job, 1, 0), 5, PHYD_CRC_FAILED);
+        job = run(slot_in_round(job, 1, 1), 8, PHYD_OK);
+        put_capture(recording_take_one(rig, phyd->captures), "a.phycap");
+        phyctl(0, "replay --export x.npy a.phycap");
+        phyctl(0, "pusch --local --grant x.json x.0.npy x.1.npy -o payload");
+        assert_file_is("payload", rig_at(rig, job.output), job.output.bytes);
+    }
+    phyctl(0, "replay --export x.data a.phycap");
+}
+
+static void the_parser_wants_the_llrs_and_one_kind(void **state)
+{
+    (void)state;
+    run(slot_in_round(slot_msg3(3, 1), 1, 0), SLOT_SILENT_DB, PHYD_CRC_FAILED);
+    struct capture capture = *recording_take_one(rig, phyd->captures);
+    capture.rounds[capture.round_count++] = capture_decode_round(capture.rounds);
+    put_capture(&capture, "a.phycap");
+    phyctl_refuses("replay a.phycap", "round 2 is a job of another sort");
+    capture.rounds[0].sections[JOB_LLRS].bytes -= 2;
+    put_capture(&capture, "a.phycap");
+    phyctl_refuses("replay a.phycap", "the data of round 1 does not fit");
+}
+
+static struct phyd_job run_occasion(float amplitude)
+{
+    struct phyd_job job = {.kind = PHYD_PRACH,
+                           .job_class = PHYD_CLASS_URGENT,
+                           .prach = {.grid = {.format = PHYD_CF32, .antennas = 2},
+                                     .scs_hz = 30000,
+                                     .false_alarms = 1e-6F,
+                                     .format = PHYD_PRACH_B4,
+                                     .zero_correlation_zone = 12}};
+    size_t bytes = prach_samples(&job.prach) * sizeof(struct sample);
+    job.input = rig_take(rig, bytes, sizeof(struct sample));
+    job.output = rig_take(rig, PHYD_PRACH_PREAMBLES * sizeof(struct phyd_preamble), 1);
+    struct sample *samples = memset(rig_at(rig, job.input), 0, bytes);
+    prach_add_preamble(&job.prach, PREAMBLE, amplitude, &(struct fading){.delay_us = 1}, samples);
+    prach_add_noise(&job.prach, 1, &rig->random, samples);
+    assert_int_equal(rig_call(rig, job).prach.preambles, amplitude > 0);
+    return job;
+}
+
+static void only_an_occasion_with_a_preamble_is_kept(void **state)
+{
+    (void)state;
+    run(slot_msg3(3, 1), SLOT_CLEAN_DB, PHYD_OK);
+    run_occasion(0);
+    recording_flush(rig);
+    assert_indexed_last(PHYD_PUSCH, 56);
+
+    struct phyd_job job = run_occasion(1);
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
+    assert_section_is(capture->rounds, JOB_INPUT, job.input);
+    assert_indexed_last(PHYD_PRACH, 0);
+    json_t *report = replay(capture, 0, "decodes");
+    assert_members(report,
+                   "{'job': 'prach', 'comparison': 'agrees', 'occasion': {'format': 'B4'}}");
+    assert_int_at(report, "preambles/0/index", PREAMBLE);
+    phyctl(0, "replay --export y.npy a.phycap");
+    assert_contains(phyctl_out, "11: delay 1.0");
+    assert_true(file_exists("y.npy") && file_exists("y.json"));
+}
+
+#define CLIENT_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CLIENT_TEST(a_failed_msg3_keeps_each_rounds_whole_grid),
+        CLIENT_TEST(the_llrs_are_diagnosed),
+        CLIENT_TEST(a_large_slot_is_sampled_whole_with_its_uci),
+        CLIENT_TEST(an_expired_msg3_is_received_from_its_iq),
+        CLIENT_TEST(an_injected_fault_is_found),
+        CLIENT_TEST(phyctl_pusch_reads_what_is_exported),
+        CLIENT_TEST(the_parser_wants_the_llrs_and_one_kind),
+        CLIENT_TEST(only_an_occasion_with_a_preamble_is_kept),
+    };
+    phyd = test_daemon_start_faulty(RIG_LONG_EXPIRY "[cpu]\nkernels = portable\n", "faulty");
+    return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);
+}

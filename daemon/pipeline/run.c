@@ -247,6 +247,8 @@ static void take_back(struct pipeline *pipeline, struct ticket *ticket)
         pipeline_conclude(pipeline, ticket);
         return;
     }
+    if (job->second_pass)
+        tap_second_pass(&pipeline->tap, job);
     place_next_pass(pipeline, ticket);
     ticket->state = TICKET_BEGUN;
     wait_on_route(pipeline, ticket);

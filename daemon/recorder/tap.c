@@ -97,6 +97,13 @@ static void copy_in_stretches(struct tap *tap, struct note *note, unsigned roles
         TAILQ_INSERT_TAIL(&tap->copying, note, copy.link);
 }
 
+/* Copying a whole grid takes longer than a Msg3 in it does, and most jobs pass. */
+static bool waits_for_failure(const struct job *job)
+{
+    return job->kind->read_bytes && job->place.step != JOB_CONTINUES &&
+           !(watch_of(job)->interest & (CAPTURE_ALWAYS | CHECK_ALWAYS));
+}
+
 static void start_copying(struct tap *tap, struct note *note)
 {
     struct pool *pool = &tap->feed->pool;
@@ -104,7 +111,8 @@ static void start_copying(struct tap *tap, struct note *note)
         copy_stage(pool, note);
     } else {
         copy_in(pool, note, copy_overwritten_roles(note->copy.job), UINT64_MAX);
-        copy_in_stretches(tap, note, copy_roles(note, false));
+        if (!waits_for_failure(note->copy.job))
+            copy_in_stretches(tap, note, copy_roles(note, false));
     }
 }
 
@@ -138,6 +146,13 @@ void tap_begin(struct tap *tap, struct job *job)
         job->llrs = copy_llrs(&tap->feed->pool, watch_of(job)->note);
         start_copying(tap, watch_of(job)->note);
     }
+}
+
+void tap_second_pass(struct tap *tap, struct job *job)
+{
+    struct note *note = watch_of(job)->note;
+    if (note && !note->copy.due_roles)
+        copy_in_stretches(tap, note, copy_roles(note, false));
 }
 
 void tap_expire(struct tap *tap, struct job *job)

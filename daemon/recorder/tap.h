@@ -37,6 +37,9 @@ void tap_init(struct tap *tap, struct recorder_feed *feed, struct weight_store *
 /* Before the kind's begin(). It may change the job's arena and spans, and sets its `llrs`. */
 void tap_begin(struct tap *tap, struct job *job);
 
+/* For a job whose first pass has failed. */
+void tap_second_pass(struct tap *tap, struct job *job);
+
 /* Before the kind's abandon(), for a job that has expired. */
 void tap_expire(struct tap *tap, struct job *job);
 

@@ -19,7 +19,7 @@ isa_builds += {'signal': fused_build + {'library': 'signal',
     'signal/path.c', 'signal/planes.c']}}
 isa_builds += {'pusch': fused_build + {'library': 'pusch',
   'sources': ['pusch/delay.c', 'pusch/demap.c', 'pusch/equalise.c', 'pusch/noise.c', 'pusch/path.c',
-    'pusch/pilots.c', 'pusch/smooth.c']}}
+    'pusch/pilots.c', 'pusch/reinforce.c', 'pusch/smooth.c']}}
 isa_builds += {'prach': fused_build + {'library': 'prach',
   'sources': ['prach/correlate.c', 'prach/detect.c', 'prach/residual.c', 'prach/waveform.c']}}
 subdir('ldpc')

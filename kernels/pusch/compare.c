@@ -150,7 +150,7 @@ static struct outputs run_disturbed(struct bench *bench, uint64_t seed)
 
 /* Distances, in tolerances */
 
-static float llr_distance(const int16_t *ours, const int16_t *theirs, size_t count)
+static float llr_distance(const int16_t *ours, const int16_t *theirs, size_t count, float relative)
 {
     if (!theirs || !count)
         return 0;
@@ -161,7 +161,7 @@ static float llr_distance(const int16_t *ours, const int16_t *theirs, size_t cou
     for (size_t i = 0; i < count; i++)
         if (ours[i] != theirs[i])
             most = fmaxf(most, (float)abs(ours[i] - theirs[i]) /
-                                   (least + RELATIVE_TOLERANCE * (float)abs(ours[i])));
+                                   (least + relative * (float)abs(ours[i])));
     return most;
 }
 
@@ -179,15 +179,19 @@ static struct pusch_distance distance(const struct bench *bench, const struct ou
     const struct phyd_pusch_result *a = &ours->measured, *b = &theirs->measured;
     float spacing_hz = (float)(15000 << bench->recorded->job.pusch.numerology);
     float least_power = POWER_TOLERANCE * (a->signal_power + a->noise_power);
+    /* The SINR and the LLRs are no surer than the noise, but a sign must hold. */
+    float doubt = a->noise_power > 0 ? least_power / a->noise_power : 0;
+    float relative = RELATIVE_TOLERANCE + fminf(doubt, 0.5F);
+    float sinr_tolerance_db = SINR_TOLERANCE_DB + 10 * log10f(1 + doubt);
     const struct pusch_distance each[] = {
-        {llr_distance(ours->llrs, theirs->llrs, bench->plan.llr_count), "LLRs"},
-        {llr_distance(ours->uci, theirs->uci, bench->plan.uci_count), "UCI"},
+        {llr_distance(ours->llrs, theirs->llrs, bench->plan.llr_count, relative), "LLRs"},
+        {llr_distance(ours->uci, theirs->uci, bench->plan.uci_count, relative), "UCI"},
         {value_distance(a->delay_us, b->delay_us, DELAY_TOLERANCE_SYMBOLS * 1e6F / spacing_hz),
          "delay"},
         {value_distance(a->timing_advance, b->timing_advance, 1), "timing advance"},
         {value_distance(a->cfo_hz, b->cfo_hz, CFO_TOLERANCE_SUBCARRIERS * spacing_hz),
          "frequency offset"},
-        {value_distance(a->sinr_db, b->sinr_db, SINR_TOLERANCE_DB), "SINR"},
+        {value_distance(a->sinr_db, b->sinr_db, sinr_tolerance_db), "SINR"},
         {value_distance(a->signal_power, b->signal_power,
                         least_power + RELATIVE_TOLERANCE * a->signal_power),
          "signal power"},

@@ -158,7 +158,7 @@ static void marginal_slots_raise_no_alarm(void **state)
     for (unsigned slot = 0; slot < test_setting("PHYD_TEST_SLOTS", 1000); slot++) {
         struct phyd_job job = random_job();
         struct fading air = random_air();
-        float snr_db = below(16) ? marginal_snr_db(&job.pusch) : SLOT_SILENT_DB;
+        float snr_db = below(8) ? marginal_snr_db(&job.pusch) : between(-40, 80);
         unsigned isa = below(isa_count), round = 0;
         start_capture();
         while (send(slot_in_round(job, 1, round), air, snr_db, isa)->completion.status != PHYD_OK &&

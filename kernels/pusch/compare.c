@@ -11,6 +11,7 @@
 #include "kernels/job/uplink_input.h"
 #include "kernels/pusch/retry.h"
 #include "proto/cache_line.h"
+#include "proto/capture/pusch.h"
 
 #define RELATIVE_TOLERANCE 0.01F
 #define LLR_TOLERANCE 2
@@ -98,6 +99,13 @@ struct bench {
     const struct capture_round *recorded;
 };
 
+static struct outputs recorded_first(const struct capture_round *round)
+{
+    struct capture_attempt first = capture_first_attempt(round);
+    const uint8_t *uci = first.was_retried ? NULL : round->sections[JOB_SOFT_OUT].data;
+    return (struct outputs){(const int16_t *)first.llrs, (const int16_t *)uci, first.measured};
+}
+
 static struct outputs run(struct bench *bench, struct phyd_job job, const void *input)
 {
     struct pusch_task task;
@@ -111,7 +119,9 @@ static struct outputs run(struct bench *bench, struct phyd_job job, const void *
     pusch_cpu_estimate(bench->cpu.pusch, &task, (struct pusch_guess){0});
     pusch_make_llrs(&task, &bench->cpu);
 
-    struct phyd_completion completion = {.status = bench->recorded->completion.status};
+    const struct phyd_completion *done = &bench->recorded->completion;
+    struct phyd_completion completion = {
+        .status = done->pusch.flags & PHYD_PUSCH_RETRIED ? PHYD_CRC_FAILED : done->status};
     pusch_report(&task, &completion);
     return (struct outputs){task.llrs, task.uci, completion.pusch};
 }
@@ -140,7 +150,7 @@ static struct outputs run_disturbed(struct bench *bench, uint64_t seed)
 
 /* Distances, in tolerances */
 
-static float llr_distance(const int16_t *ours, const int16_t *theirs, size_t count)
+static float llr_distance(const int16_t *ours, const int16_t *theirs, size_t count, float relative)
 {
     if (!theirs || !count)
         return 0;
@@ -151,7 +161,7 @@ static float llr_distance(const int16_t *ours, const int16_t *theirs, size_t cou
     for (size_t i = 0; i < count; i++)
         if (ours[i] != theirs[i])
             most = fmaxf(most, (float)abs(ours[i] - theirs[i]) /
-                                   (least + RELATIVE_TOLERANCE * (float)abs(ours[i])));
+                                   (least + relative * (float)abs(ours[i])));
     return most;
 }
 
@@ -169,22 +179,26 @@ static struct pusch_distance distance(const struct bench *bench, const struct ou
     const struct phyd_pusch_result *a = &ours->measured, *b = &theirs->measured;
     float spacing_hz = (float)(15000 << bench->recorded->job.pusch.numerology);
     float least_power = POWER_TOLERANCE * (a->signal_power + a->noise_power);
+    /* The SINR and the LLRs are no surer than the noise, but a sign must hold. */
+    float doubt = a->noise_power > 0 ? least_power / a->noise_power : 0;
+    float relative = RELATIVE_TOLERANCE + fminf(doubt, 0.5F);
+    float sinr_tolerance_db = SINR_TOLERANCE_DB + 10 * log10f(1 + doubt);
     const struct pusch_distance each[] = {
-        {llr_distance(ours->llrs, theirs->llrs, bench->plan.llr_count), "LLRs"},
-        {llr_distance(ours->uci, theirs->uci, bench->plan.uci_count), "UCI"},
+        {llr_distance(ours->llrs, theirs->llrs, bench->plan.llr_count, relative), "LLRs"},
+        {llr_distance(ours->uci, theirs->uci, bench->plan.uci_count, relative), "UCI"},
         {value_distance(a->delay_us, b->delay_us, DELAY_TOLERANCE_SYMBOLS * 1e6F / spacing_hz),
          "delay"},
         {value_distance(a->timing_advance, b->timing_advance, 1), "timing advance"},
         {value_distance(a->cfo_hz, b->cfo_hz, CFO_TOLERANCE_SUBCARRIERS * spacing_hz),
          "frequency offset"},
-        {value_distance(a->sinr_db, b->sinr_db, SINR_TOLERANCE_DB), "SINR"},
+        {value_distance(a->sinr_db, b->sinr_db, sinr_tolerance_db), "SINR"},
         {value_distance(a->signal_power, b->signal_power,
                         least_power + RELATIVE_TOLERANCE * a->signal_power),
          "signal power"},
         {value_distance(a->noise_power, b->noise_power,
                         least_power + RELATIVE_TOLERANCE * a->noise_power),
          "noise power"},
-        {(a->flags ^ b->flags) & ~PHYD_PUSCH_RETRIED ? 2 : 0, "flags"},
+        {a->flags != b->flags ? 2 : 0, "flags"},
     };
     struct pusch_distance furthest = {0};
     for (size_t i = 0; i < sizeof each / sizeof *each; i++)
@@ -209,18 +223,14 @@ const int16_t *pusch_compare(const struct capture_round *recorded, struct cpu_wo
     struct bench bench = {cpu, .plan = plan_of(&recorded->job), recorded};
     bench.room = room;
     struct outputs first = run_first(&bench);
-    struct outputs theirs = {(const int16_t *)recorded->sections[JOB_LLRS].data,
-                             (const int16_t *)recorded->sections[JOB_SOFT_OUT].data,
-                             recorded->completion.pusch};
     *found = (struct pusch_comparison){.measured = first.measured};
-    if (!theirs.llrs)
+    if (!recorded->sections[JOB_LLRS].data)
         return first.llrs;
 
+    struct outputs theirs = recorded_first(recorded);
     found->furthest = distance(&bench, &first, &theirs);
     if (found->furthest.tolerances <= 1)
         found->outcome = PUSCH_AGREES;
-    else if (theirs.measured.flags & PHYD_PUSCH_RETRIED)
-        found->outcome = PUSCH_RETRIED;
     else
         found->outcome = is_unstable(&bench, &first, found->furthest.tolerances) ? PUSCH_UNSTABLE
                                                                                  : PUSCH_DIFFERS;

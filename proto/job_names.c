@@ -165,7 +165,8 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_PUSCH_FLAGS] = {"pusch.flags",
                                 "must suit the job: NEW_DATA needs HARQ, and group or sequence "
                                 "hopping, not both, needs transform precoding"},
-    [PHYD_FIELD_PTRS] = {"ptrs", "is not supported: configure the UE without PT-RS"},
+    [PHYD_FIELD_PTRS] = {"ptrs",
+                         "must be off, as PT-RS is not supported: configure the UE without it"},
     [PHYD_FIELD_GRID_FORMAT] =
         {"grid.format", "must be 0 for complex int16 or 1 for complex float; or for a grid 2 for "
                         "bfloat16, or without points 3 for 9-bit block floating point"},

@@ -9,7 +9,7 @@
 static struct job_spans all_spans(const struct job *job)
 {
     struct job_spans spans = job_spans_of(&job->request);
-    spans.of[JOB_LLRS].bytes = capture_llr_room_bytes(&job->request);
+    spans.of[JOB_LLRS].bytes = capture_llr_bytes(&job->request);
     const struct weight_version *weights = job_weights(job);
     if (weights) {
         spans.of[JOB_WEIGHTS_UPLOAD] = (struct phyd_span){0, sizeof weights->upload};
@@ -190,9 +190,8 @@ bool copy_describe(const struct pool *pool, struct note *note)
             is_there ? (struct capture_section){pool->base + ours->offset, ours->bytes}
                      : (struct capture_section){0};
     }
-    struct capture_section *llrs = &round->sections[JOB_LLRS];
-    if (llrs->data && !(llrs->bytes = capture_llr_section_bytes(round)))
-        llrs->data = NULL;
+    if (!job_has_result(&round->completion))
+        round->sections[JOB_LLRS] = (struct capture_section){0};
     bool ran = round->completion.backend != PHYD_BACKEND_NONE;
     round->flags = (has_input && ran && !note->copy.staged ? CAPTURE_COPIED_BESIDE : 0) |
                    (note->is_piece ? CAPTURE_PIECE : 0);

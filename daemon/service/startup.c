@@ -1,6 +1,5 @@
 #include "daemon/service/startup.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -55,8 +54,6 @@ static int serve(struct config *config, const struct gpu_access *gpu, char *cons
 int startup_run(int argc, char **argv, const struct gpu_access *gpu)
 {
     descriptors_occupy_standard();
-    /* Left to itself, malloc() raises this, and would keep what the self-test has freed. */
-    mallopt(M_MMAP_THRESHOLD, 128 << 10);
     struct arguments arguments = arguments_parse(argc, argv);
     struct config config;
     char error[SETTINGS_ERROR_BYTES];

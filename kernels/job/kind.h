@@ -72,7 +72,7 @@ struct job {
     struct job_place place;
     bool has_injected_fault; /* it is to run wrongly, if its kind can */
     void *watch;             /* for whoever records the job */
-    int16_t *llrs;           /* theirs, if not NULL: capture_llr_room_bytes() for its JOB_LLRS */
+    int16_t *llrs;           /* theirs, if not NULL: where a kind that makes LLRs is to keep them */
 
     /* The kind's. Parts are independent, and may run at once. */
     unsigned parts;

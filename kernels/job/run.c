@@ -32,16 +32,19 @@ void cpu_workspace_close(struct cpu_workspace *workspace)
     prach_cpu_destroy(workspace->prach);
 }
 
-static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t weight_bytes)
+static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t weight_bytes,
+                        size_t room_bytes)
 {
     /* The store keeps a share for urgent jobs, which comes on top. */
     size_t harq_bytes = (harq_blocks + harq_blocks / (HARQ_URGENT_SHARE - 1)) * LDPC_PAGE_BYTES;
     weight_bytes += -weight_bytes % WEIGHT_GRAIN_BYTES;
-    runner->memory = aligned_alloc(CACHE_LINE_BYTES, harq_bytes + weight_bytes + MOST_ROOM_BYTES);
+    /* One line to spare, as an empty allocation may be refused. */
+    runner->memory =
+        aligned_alloc(CACHE_LINE_BYTES, harq_bytes + weight_bytes + room_bytes + CACHE_LINE_BYTES);
     if (!runner->memory)
         return false;
     runner->rooms =
-        (struct workspace){runner->memory + harq_bytes + weight_bytes, .bytes = MOST_ROOM_BYTES};
+        (struct workspace){runner->memory + harq_bytes + weight_bytes, .bytes = room_bytes};
     struct harq_limits limits = {.client_bytes = harq_bytes, .expiry_ns = UINT64_MAX};
     runner->services = (struct job_services){
         .harq = harq_store_create((struct harq_memory){{runner->memory}, {harq_bytes}}, &limits),
@@ -63,7 +66,7 @@ bool job_runner_open(struct job_runner *runner, size_t harq_blocks, size_t weigh
 {
     *runner = (struct job_runner){0};
     return cpu_workspace_open(&runner->cpu, ISA_FASTEST, false, NULL) == 0 &&
-           open_stores(runner, harq_blocks, weight_bytes);
+           open_stores(runner, harq_blocks, weight_bytes, MOST_ROOM_BYTES);
 }
 
 void job_runner_close(struct job_runner *runner)
@@ -127,7 +130,7 @@ struct phyd_completion job_run_alone(const struct cpu_workspace *cpu,
     struct job_runner runner = {.cpu = *cpu};
     struct phyd_completion completion = {
         .cookie = request->cookie, .kind = request->kind, .status = PHYD_OUT_OF_RESOURCES};
-    if (open_stores(&runner, sizes.blocks, 0))
+    if (open_stores(&runner, sizes.blocks, 0, request->kind == PHYD_PUSCH ? MOST_ROOM_BYTES : 0))
         completion = job_run(&runner, request, arena, arena_bytes);
     close_stores(&runner);
     return completion;

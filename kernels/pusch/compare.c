@@ -11,7 +11,6 @@
 #include "kernels/job/uplink_input.h"
 #include "kernels/pusch/retry.h"
 #include "proto/cache_line.h"
-#include "proto/capture/pusch.h"
 
 #define RELATIVE_TOLERANCE 0.01F
 #define LLR_TOLERANCE 2
@@ -99,13 +98,6 @@ struct bench {
     const struct capture_round *recorded;
 };
 
-static struct outputs recorded_first(const struct capture_round *round)
-{
-    struct capture_attempt first = capture_first_attempt(round);
-    const uint8_t *uci = first.was_retried ? NULL : round->sections[JOB_SOFT_OUT].data;
-    return (struct outputs){(const int16_t *)first.llrs, (const int16_t *)uci, first.measured};
-}
-
 static struct outputs run(struct bench *bench, struct phyd_job job, const void *input)
 {
     struct pusch_task task;
@@ -119,9 +111,7 @@ static struct outputs run(struct bench *bench, struct phyd_job job, const void *
     pusch_cpu_estimate(bench->cpu.pusch, &task, (struct pusch_guess){0});
     pusch_make_llrs(&task, &bench->cpu);
 
-    const struct phyd_completion *done = &bench->recorded->completion;
-    struct phyd_completion completion = {
-        .status = done->pusch.flags & PHYD_PUSCH_RETRIED ? PHYD_CRC_FAILED : done->status};
+    struct phyd_completion completion = {.status = bench->recorded->completion.status};
     pusch_report(&task, &completion);
     return (struct outputs){task.llrs, task.uci, completion.pusch};
 }
@@ -198,7 +188,7 @@ static struct pusch_distance distance(const struct bench *bench, const struct ou
         {value_distance(a->noise_power, b->noise_power,
                         least_power + RELATIVE_TOLERANCE * a->noise_power),
          "noise power"},
-        {a->flags != b->flags ? 2 : 0, "flags"},
+        {(a->flags ^ b->flags) & ~PHYD_PUSCH_RETRIED ? 2 : 0, "flags"},
     };
     struct pusch_distance furthest = {0};
     for (size_t i = 0; i < sizeof each / sizeof *each; i++)
@@ -223,14 +213,18 @@ const int16_t *pusch_compare(const struct capture_round *recorded, struct cpu_wo
     struct bench bench = {cpu, .plan = plan_of(&recorded->job), recorded};
     bench.room = room;
     struct outputs first = run_first(&bench);
+    struct outputs theirs = {(const int16_t *)recorded->sections[JOB_LLRS].data,
+                             (const int16_t *)recorded->sections[JOB_SOFT_OUT].data,
+                             recorded->completion.pusch};
     *found = (struct pusch_comparison){.measured = first.measured};
-    if (!recorded->sections[JOB_LLRS].data)
+    if (!theirs.llrs)
         return first.llrs;
 
-    struct outputs theirs = recorded_first(recorded);
     found->furthest = distance(&bench, &first, &theirs);
     if (found->furthest.tolerances <= 1)
         found->outcome = PUSCH_AGREES;
+    else if (theirs.measured.flags & PHYD_PUSCH_RETRIED)
+        found->outcome = PUSCH_RETRIED;
     else
         found->outcome = is_unstable(&bench, &first, found->furthest.tolerances) ? PUSCH_UNSTABLE
                                                                                  : PUSCH_DIFFERS;

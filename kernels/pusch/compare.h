@@ -1,5 +1,4 @@
-/* Holds the front end's first attempt at a recorded PUSCH job against the CPU's. docs/captures.md
- * has the rules. */
+/* Holds the front end of a recorded PUSCH job against the CPU's: docs/captures.md has the rules. */
 #ifndef KERNELS_PUSCH_COMPARE_H
 #define KERNELS_PUSCH_COMPARE_H
 
@@ -9,8 +8,9 @@ enum pusch_outcome {
     PUSCH_NOT_COMPARED, /* the round has no LLRs */
     PUSCH_AGREES,
     PUSCH_DIFFERS,
-    /* Out of tolerance, but a trace of noise on the input moves the CPU's own results as far. */
-    PUSCH_UNSTABLE,
+    /* The rest are out of tolerance too, but prove no fault. */
+    PUSCH_RETRIED,  /* the record is of a later attempt, and the CPU's of the first */
+    PUSCH_UNSTABLE, /* a trace of noise on the input moves the CPU's own results about as far */
 };
 
 struct pusch_distance {

@@ -1,7 +1,6 @@
 /* The PUSCH kind: the front end's stages, and then an LDPC decode of the LLRs that they leave in
  * the job's room. struct job_kind has each function's contract. */
 #include <stdio.h>
-#include <string.h>
 
 #include "kernels/job/rerun.h"
 #include "kernels/ldpc/job.h"
@@ -128,33 +127,14 @@ static void begin(struct job *job, struct job_services *services)
     enter(job, PUSCH_DEMODULATE);
 }
 
-void pusch_report(const struct pusch_task *task, struct phyd_completion *completion)
-{
-    pusch_task_report(task, &completion->pusch);
-    if (!task->estimate->heard && completion->status != PHYD_OK)
-        completion->pusch.flags |= PHYD_PUSCH_DTX;
-}
-
-static void record_first_attempt(const struct job *job)
-{
-    size_t count = job->pusch.task.layout.decode.ldpc.coded_bits;
-    struct phyd_completion first = {.status = PHYD_CRC_FAILED};
-    pusch_report(&job->pusch.task, &first);
-    memcpy(mempcpy(job->llrs + count, &first.pusch, sizeof first.pusch), job->llrs,
-           count * sizeof *job->llrs);
-}
-
 static void decode(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     struct ldpc_work *work = &job->ldpc.work;
     if (!job->second_pass)
         pusch_save_earlier(job);
     ldpc_work_run_part(work, part, workspace->ldpc);
-    if (!job->second_pass || work->layout.blocks > 1 || work->results[0].outcome == LDPC_PASSED)
-        return;
-    if (job->llrs)
-        record_first_attempt(job);
-    pusch_retry(job, workspace);
+    if (job->second_pass && work->layout.blocks == 1 && work->results[0].outcome != LDPC_PASSED)
+        pusch_retry(job, workspace);
 }
 
 static void run_stage(struct job *job, unsigned part, struct cpu_workspace *workspace)
@@ -200,6 +180,13 @@ static bool next_pass(struct job *job, struct job_services *services)
         return ldpc_decode_kind.next_pass(job, services);
     enter(job, job->pusch.stage + 1);
     return true;
+}
+
+void pusch_report(const struct pusch_task *task, struct phyd_completion *completion)
+{
+    pusch_task_report(task, &completion->pusch);
+    if (!task->estimate->heard && completion->status != PHYD_OK)
+        completion->pusch.flags |= PHYD_PUSCH_DTX;
 }
 
 static void end(struct job *job, struct job_services *services)

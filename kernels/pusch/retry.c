@@ -44,7 +44,7 @@ struct retry {
     struct job *job;
     struct cpu_workspace *workspace;
     struct pusch_guess best;
-    bool is_spoilt; /* the last decode was not the best guess's */
+    bool is_spoilt; /* the last decode was not of the best guess's DM-RS */
 };
 
 static void estimate_with(const struct retry *self, struct pusch_guess guess)
@@ -64,7 +64,7 @@ static bool decodes(struct retry *self, bool goes_deep)
     ldpc_work_run_part(work, 0, self->workspace->ldpc);
     if (goes_deep && ldpc_work_deep_bits(work) && ldpc_work_begin_deep(work))
         ldpc_work_run_part(work, 0, self->workspace->ldpc);
-    self->is_spoilt = !goes_deep;
+    self->is_spoilt = true;
     return work->results[0].outcome == LDPC_PASSED;
 }
 
@@ -107,8 +107,20 @@ static bool decodes_at_alias(struct retry *self)
     return false;
 }
 
-/* The likeliest LLRs come last, as the next round is combined with those. A failure always ends
- * with a deep pass, or the job would be given another. */
+static bool decodes_with_soft_symbols(struct retry *self)
+{
+    for (unsigned round = 0; round < REFINEMENTS && self->best.expected; round++) {
+        estimate_with(self, self->best);
+        if (decodes(self, true))
+            return true;
+        expect(self);
+    }
+    self->best.expected = NULL;
+    return false;
+}
+
+/* A failed attempt may have fitted its estimate to wrong guesses. So the job ends on the DM-RS
+ * alone, and with a deep pass, or it would be given another. */
 void pusch_retry(struct job *job, struct cpu_workspace *workspace)
 {
     const struct pusch_estimate *estimate = job->pusch.task.estimate;
@@ -116,18 +128,14 @@ void pusch_retry(struct job *job, struct cpu_workspace *workspace)
     job->pusch.was_retried = true;
     if (decodes_at_far_delay(&self))
         return;
+    self.is_spoilt = false;
     expect(&self);
-    if (estimate->heard && estimate->has_turn && decodes_at_alias(&self))
+    if ((estimate->heard && estimate->has_turn && decodes_at_alias(&self)) ||
+        decodes_with_soft_symbols(&self))
         return;
-    job->pusch.was_retried = self.best.looks_far || self.best.expected;
-    if (self.is_spoilt && !self.best.expected) {
+    job->pusch.was_retried = self.best.looks_far;
+    if (self.is_spoilt) {
         estimate_with(&self, self.best);
         decodes(&self, true);
-    }
-    for (unsigned round = 0; round < REFINEMENTS && self.best.expected; round++) {
-        estimate_with(&self, self.best);
-        if (decodes(&self, true))
-            return;
-        expect(&self);
     }
 }

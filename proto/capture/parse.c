@@ -179,7 +179,8 @@ static bool has_fitting_sections(const struct capture_round *round)
         if (!has_length(round->sections[role], bytes))
             return false;
     }
-    size_t llr_bytes = reads ? capture_llr_section_bytes(round) : 0;
+    size_t llr_bytes =
+        reads && capture_round_has_result(round) ? capture_llr_bytes(&round->job) : 0;
     return has_length(round->sections[JOB_LLRS], llr_bytes) && has_fitting_weights(round);
 }
 

@@ -38,7 +38,7 @@ static void refit_round(struct capture_round *round)
         struct capture_section *section = &round->sections[role];
         size_t bytes = role < JOB_WEIGHTS_UPLOAD ? spans.of[role].bytes : section->bytes;
         if (role == JOB_LLRS)
-            bytes = capture_llr_section_bytes(round);
+            bytes = capture_llr_bytes(&round->job);
         struct fuzz_input content = {section->data, section->bytes};
         *section = (struct capture_section){0};
         if (content.bytes && bytes > 0 && bytes <= MAX_SECTION_BYTES)
@@ -158,7 +158,7 @@ static bool is_quick(const struct capture *capture)
         struct phyd_job decode = capture_decode_round(round).job;
         if (job_family_of(&decode) == FAMILY_LDPC)
             bits += decode.ldpc.tbs + decode.ldpc.lifting * 22;
-        if (capture_llr_room_bytes(&round->job) > MAX_SECTION_BYTES)
+        if (capture_llr_bytes(&round->job) > MAX_SECTION_BYTES)
             return false;
     }
     return bits <= MAX_REPLAYED_BITS;

@@ -13,6 +13,7 @@
 #include "client/cli/file.h"
 #include "client/cli/report.h"
 #include "kernels/ldpc/arithmetic.h"
+#include "proto/capture/pusch.h"
 
 /* Returns NULL, or why it can't. The file is mapped, so the parser refuses a huge one unread. */
 static const char *map_descriptor(int fd, struct replay_case *item)
@@ -61,30 +62,13 @@ static bool map_file(struct replay_case *item, char error[CAPTURE_ERROR_BYTES])
     return !problem;
 }
 
-/* A retry that failed has fitted its estimate to the decoder's wrong guesses, and makes noise look
- * like a signal. So a failed chain is judged by its first attempts, unless a retry found the DM-RS.
- */
-struct capture_attempt replay_pusch_attempt(const struct replay_case *item, unsigned number)
-{
-    const struct capture_round *round = &item->pusch.rounds[number];
-    struct capture_attempt first = capture_first_attempt(round);
-    struct capture_attempt last = {round->sections[JOB_LLRS].data, round->completion.pusch,
-                                   first.was_retried};
-    bool passed = replay_last_round(&item->pusch)->completion.status == PHYD_OK;
-    return passed || first.measured.flags & ~last.measured.flags & PHYD_PUSCH_DTX ? last : first;
-}
-
 void replay_case_take_decodes(struct replay_case *item)
 {
     if (item->capture.rounds[0].job.kind != PHYD_PUSCH)
         return;
     item->pusch = item->capture;
-    for (unsigned i = 0; i < item->pusch.round_count; i++) {
-        struct capture_round *decode = &item->capture.rounds[i];
-        *decode = capture_decode_round(&item->pusch.rounds[i]);
-        if (capture_round_has_input(decode))
-            decode->sections[JOB_INPUT].data = replay_pusch_attempt(item, i).llrs;
-    }
+    for (unsigned i = 0; i < item->pusch.round_count; i++)
+        item->capture.rounds[i] = capture_decode_round(&item->pusch.rounds[i]);
 }
 
 struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_ERROR_BYTES])

@@ -7,7 +7,6 @@
 #include "client/cli/llr/rounds.h"
 #include "client/cli/replay/witness.h"
 #include "kernels/job/rerun.h"
-#include "proto/capture/pusch.h"
 
 /* What the user adds to an input, for its diagnosis. */
 struct replay_search {
@@ -58,9 +57,6 @@ struct replay_case {
 
 /* A new case; or NULL, with words in `error` that follow the file's name. */
 struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_ERROR_BYTES]);
-
-/* The attempt to explain, of a PUSCH round that has its LLRs. */
-struct capture_attempt replay_pusch_attempt(const struct replay_case *item, unsigned number);
 
 /* For a case that has just been given its `capture`. */
 void replay_case_take_decodes(struct replay_case *item);

@@ -29,33 +29,16 @@ static void print_keys(const char *label, json_t *object)
 
 /* PUSCH */
 
-/* Those of the LLRs that are explained: the daemon's, or else the CPU's. False if there are none.
- */
-static bool find_measurements(const struct replay_case *item, unsigned number,
-                              struct phyd_pusch_result *result)
-{
-    const struct capture_round *round = &item->pusch.rounds[number];
-    if (!capture_round_has_result(round))
-        *result = item->rerun[number].pusch.measured;
-    else if (capture_round_has_input(round))
-        *result = replay_pusch_attempt(item, number).measured;
-    else
-        *result = round->completion.pusch;
-    return capture_round_has_result(round) || capture_round_has_input(round);
-}
-
 void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
 {
-    unsigned rounds[PUSCH_UNSTABLE + 1] = {0}, unrun = 0, silent = 0, retried = 0;
+    unsigned rounds[PUSCH_UNSTABLE + 1] = {0}, unrun = 0, silent = 0;
     for (unsigned i = 0; i < item->pusch.round_count; i++) {
-        struct phyd_pusch_result result;
-        find_measurements(item, i, &result);
+        const struct capture_round *round = &item->pusch.rounds[i];
         const struct rerun_round *rerun = &item->rerun[i];
         bool counts = rerun->comparison == RERUN_AGREES || rerun->comparison == RERUN_DIFFERS;
         rounds[counts ? rerun->pusch.outcome : PUSCH_NOT_COMPARED] |= 1U << i;
         unrun |= (unsigned)(rerun->comparison == RERUN_NO_RESULT) << i;
-        silent |= (unsigned)!!(result.flags & PHYD_PUSCH_DTX) << i;
-        retried |= (unsigned)!!(result.flags & PHYD_PUSCH_RETRIED) << i;
+        silent |= (unsigned)!!(round->completion.pusch.flags & PHYD_PUSCH_DTX) << i;
     }
     if (rounds[PUSCH_DIFFERS]) {
         int first = __builtin_ctz(rounds[PUSCH_DIFFERS]);
@@ -68,10 +51,11 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
     }
     if (silent)
         add_sentence(sentences, "The receiver found no DM-RS in %s.", name_rounds(silent).text);
-    if (retried)
+    if (rounds[PUSCH_RETRIED])
         add_sentence(sentences,
-                     "The LLRs and measurements of %s are a retry's, with another estimate.",
-                     name_rounds(retried).text);
+                     "The LLRs of %s are from a retry with another estimate, so only their decode "
+                     "is compared.",
+                     name_rounds(rounds[PUSCH_RETRIED]).text);
     if (rounds[PUSCH_UNSTABLE])
         add_sentence(sentences,
                      "Rounding can tip the estimate of %s, so only the decode is compared.",
@@ -79,6 +63,16 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
     if (unrun)
         add_sentence(sentences, "The LLRs and measurements of %s are this CPU's, from the IQ.",
                      name_rounds(unrun).text);
+}
+
+/* The daemon's, or else the CPU's. NULL if there are none. */
+static const struct phyd_pusch_result *measurements_of(const struct replay_case *item,
+                                                       unsigned number)
+{
+    const struct capture_round *round = &item->pusch.rounds[number];
+    if (capture_round_has_result(round))
+        return &round->completion.pusch;
+    return capture_round_has_input(round) ? &item->rerun[number].pusch.measured : NULL;
 }
 
 static json_t *measurements_json(const struct phyd_pusch_result *result)
@@ -95,14 +89,13 @@ static json_t *measurements_json(const struct phyd_pusch_result *result)
 void replay_pusch_round_json(const struct replay_case *item, unsigned number, json_t *object)
 {
     static const char *const outcomes[] = {
-        [PUSCH_NOT_COMPARED] = "not-compared",
-        [PUSCH_AGREES] = "agrees",
-        [PUSCH_DIFFERS] = "differs",
+        [PUSCH_NOT_COMPARED] = "not-compared", [PUSCH_AGREES] = "agrees",
+        [PUSCH_DIFFERS] = "differs",           [PUSCH_RETRIED] = "retried",
         [PUSCH_UNSTABLE] = "unstable",
     };
-    struct phyd_pusch_result result;
-    if (find_measurements(item, number, &result))
-        json_object_update_new(object, measurements_json(&result));
+    const struct phyd_pusch_result *result = measurements_of(item, number);
+    if (result)
+        json_object_update_new(object, measurements_json(result));
     const struct pusch_comparison *found = &item->rerun[number].pusch;
     json_add(object, "{s:{s:s, s:o, s:s?}}", "front_end", "comparison", outcomes[found->outcome],
              "tolerance_used", json_finite(found->furthest.tolerances), "furthest",
@@ -116,8 +109,8 @@ void replay_pusch_print_grant(const struct replay_case *item)
 
 void replay_pusch_print_round(const struct replay_case *item, unsigned number)
 {
-    struct phyd_pusch_result found, *result = &found;
-    if (!find_measurements(item, number, result))
+    const struct phyd_pusch_result *result = measurements_of(item, number);
+    if (!result)
         return;
     printf(LABEL, "");
     if (result->flags & PHYD_PUSCH_DTX) {

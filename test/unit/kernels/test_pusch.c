@@ -404,6 +404,21 @@ static void soft_symbols_save_weak_msg3s(void **state)
     }
 }
 
+static void failed_retries_leave_the_first_measurements(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_msg3(3, 1);
+    send(&job, air_for(&job, FADING_NONE), 12);
+    job.pusch.rv = 2;
+    struct phyd_completion deep = receive(&job);
+    job.pusch.effort = PHYD_EFFORT_FAST;
+    struct phyd_completion fast = receive(&job);
+    assert_int_equal(deep.status, PHYD_CRC_FAILED);
+    assert_true(deep.flags & PHYD_DONE_DEEP);
+    fast.pusch.iterations = deep.pusch.iterations;
+    assert_memory_equal(&deep.pusch, &fast.pusch, sizeof deep.pusch);
+}
+
 /* The first round's retries fail, and must leave it counted once. */
 static void rounds_too_weak_alone_decode_together(void **state)
 {
@@ -475,6 +490,7 @@ int main(void)
         cmocka_unit_test(the_estimate_follows_a_long_and_a_fast_channel),
         cmocka_unit_test(an_urgent_job_finds_a_far_delay_and_frequency),
         cmocka_unit_test(soft_symbols_save_weak_msg3s),
+        cmocka_unit_test(failed_retries_leave_the_first_measurements),
         cmocka_unit_test(rounds_too_weak_alone_decode_together),
         cmocka_unit_test(noise_is_dtx_and_a_failed_signal_is_not),
     };

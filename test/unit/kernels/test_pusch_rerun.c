@@ -39,7 +39,7 @@ static void start_capture(void)
 static struct capture_round *record(struct phyd_job request, unsigned isa)
 {
     struct job job = {.request = request, .served_class = request.job_class, .arena = arena};
-    size_t llr_bytes = capture_llr_room_bytes(&request);
+    size_t llr_bytes = capture_llr_bytes(&request);
     job.llrs = (int16_t *)(arena + used);
     used += llr_bytes + -llr_bytes % JOB_PACK_ALIGNMENT;
     assert_true(used <= ARENA_BYTES);
@@ -53,8 +53,7 @@ static struct capture_round *record(struct phyd_job request, unsigned isa)
                                     .number = job.place.number,
                                     .default_iterations = LDPC_DEFAULT_ITERATIONS};
     struct job_spans spans = job_spans_of(&request);
-    spans.of[JOB_LLRS] =
-        (struct phyd_span){(uint8_t *)job.llrs - arena, capture_llr_section_bytes(round)};
+    spans.of[JOB_LLRS] = (struct phyd_span){(uint8_t *)job.llrs - arena, llr_bytes};
     for (unsigned role = 0; role < JOB_SPAN_ROLES; role++)
         if (spans.of[role].bytes)
             round->sections[role] =
@@ -112,10 +111,11 @@ static void count(struct census *census, unsigned slot)
 
 static void print_census(const struct census *census)
 {
-    print_message("%u rounds, %u passed, %u retried: %u agree within %.2f of the tolerance, and %u "
-                  "are unstable\n",
+    print_message("%u rounds, %u passed, %u retried: %u agree within %.2f of the tolerance, %u are "
+                  "of a retry, %u unstable\n",
                   census->rounds, census->passed, census->retried, census->outcomes[PUSCH_AGREES],
-                  census->most_used, census->outcomes[PUSCH_UNSTABLE]);
+                  census->most_used, census->outcomes[PUSCH_RETRIED],
+                  census->outcomes[PUSCH_UNSTABLE]);
 }
 
 static struct phyd_job random_job(void)
@@ -248,25 +248,18 @@ static void a_wrong_measurement_is_found(void **state)
     expect_difference("its flags");
 }
 
-static void the_decode_is_exact(void **state)
+static void the_decode_is_exact_even_after_a_retry(void **state)
 {
     (void)state;
-    arena[sound_round()->job.output.offset] ^= 1;
+    struct capture_round *round = sound_round();
+    round->completion.pusch.flags |= PHYD_PUSCH_RETRIED;
+    round->completion.pusch.delay_us += 5;
+    assert_int_equal(rerun(0)->comparison, RERUN_AGREES);
+    assert_int_equal(results[0].pusch.outcome, PUSCH_RETRIED);
+    arena[round->job.output.offset] ^= 1;
     expect_difference("output bits");
     sound_round()->completion.pusch.iterations++;
     expect_difference("iterations");
-}
-
-static void a_retried_job_is_held_to_its_first_attempt(void **state)
-{
-    (void)state;
-    start_capture();
-    struct capture_round *round = send(slot_msg3(3, 2), (struct fading){.delay_us = 7}, 0, 0);
-    assert_true(round->completion.pusch.flags & PHYD_PUSCH_RETRIED);
-    assert_int_equal(rerun(isa_count - 1)->pusch.outcome, PUSCH_AGREES);
-    struct capture_section llrs = round->sections[JOB_LLRS];
-    ((uint8_t *)llrs.data)[llrs.bytes - 1] ^= 0x40;
-    expect_difference("front end differs in its LLRs");
 }
 
 static void a_job_that_never_ran_is_run_from_its_iq(void **state)
@@ -293,8 +286,7 @@ int main(void)
         cmocka_unit_test(exact_ties_raise_no_alarm),
         cmocka_unit_test(one_wrong_llr_is_found),
         cmocka_unit_test(a_wrong_measurement_is_found),
-        cmocka_unit_test(the_decode_is_exact),
-        cmocka_unit_test(a_retried_job_is_held_to_its_first_attempt),
+        cmocka_unit_test(the_decode_is_exact_even_after_a_retry),
         cmocka_unit_test(a_job_that_never_ran_is_run_from_its_iq),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,7 +73,7 @@ static void fields_of_every_job(void **state)
 {
     (void)state;
     EXPECT("kind", ENCODE, job.kind = 0);
-    EXPECT("kind", ENCODE, job.kind = PHYD_WAVE + 1);
+    EXPECT("kind", ENCODE, job.kind = PHYD_PRACH + 1);
     EXPECT("job_class", ENCODE, job.job_class = 3);
     EXPECT("flags", ENCODE, job.flags = 8);
     EXPECT("none", ENCODE, job.flags = PHYD_JOB_UNRECORDED);
@@ -212,7 +212,9 @@ static void every_value_has_a_name(void **state)
         bool exists = field <= PHYD_FIELD_SIZE ||
                       (field >= PHYD_FIELD_LDPC_FLAGS && field <= PHYD_FIELD_SOFT_OUT) ||
                       (field >= PHYD_FIELD_SIGNAL_FLAGS && field <= PHYD_FIELD_CARRIER_HZ) ||
-                      (field >= PHYD_FIELD_PROGRESS && field <= PHYD_FIELD_RECEIVERS);
+                      (field >= PHYD_FIELD_PROGRESS && field <= PHYD_FIELD_RECEIVERS) ||
+                      (field >= PHYD_FIELD_PUSCH_FLAGS && field <= PHYD_FIELD_UCI) ||
+                      (field >= PHYD_FIELD_PRACH_FORMAT && field <= PHYD_FIELD_FALSE_ALARMS);
         assert_int_equal(strcmp(phyd_field_name(field), "unknown") != 0, exists);
         assert_int_equal(strncmp(phyd_field_rule(field), "must ", 5) == 0, exists && field);
     }

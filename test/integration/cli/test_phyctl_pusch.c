@@ -92,7 +92,7 @@ static void it_measures_the_channel(void **state)
     put_grid("grid.npy", msg3, 20);
     const json_t *result = receive("grid.npy");
     assert_members(result, "{'status': 'ok', 'dtx': false, 'antennas': 2, 'timing_advance': 35}");
-    assert_text_at(result, "backend", phyd_backend_name(test_backend()));
+    assert_text_at(result, "backend", "cpu"); /* beside a GPU too */
     assert_near(result, "delay_us", 1, 0.1);
     assert_near(result, "cfo_hz", -300, 30);
     assert_near(result, "snr_db", 20, 1.5);
@@ -340,8 +340,7 @@ static void bler_counts_alike_on_the_daemon(void **state)
     double errors = number_at(phyctl_json(0, 1), "points/0/errors");
     assert_in_range(errors, 20, 280);
     phyctl(0, BLER "--threads 3 --snr -9 --rv 0,2 --blocks 300 --errors 300");
-    assert_near(phyctl_json(0, 1), "points/0/errors", errors,
-                test_backend() == PHYD_BACKEND_CPU ? 0 : 6);
+    assert_int_at(phyctl_json(0, 1), "points/0/errors", errors);
 }
 
 static void bler_counts_false_alarms_on_noise(void **state)

@@ -26,6 +26,8 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
     struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES] = {0};
     job->prach = prach_cpu_detect(workspace->prach, &request->prach,
                                   job->arena + request->input.offset, preambles);
+    if (job->has_injected_fault)
+        preambles->delay_us = -preambles->delay_us;
     memcpy(job->arena + request->output.offset, preambles, sizeof preambles);
 }
 

@@ -273,12 +273,13 @@ struct daemon_check replay_daemon_check(struct replay_daemon *daemon,
     if (!make_room(daemon, packed_bytes(&item->capture)))
         return (struct daemon_check){.reason = daemon->given_up};
 
-    struct capture today = {.header.arithmetic_version = LDPC_ARITHMETIC_VERSION};
+    const struct job_kind *kind = job_kind_of(item->capture.rounds[0].job.kind);
+    struct capture today = {.header.arithmetic_version = kind->arithmetic_version};
     unsigned origins[CAPTURE_MAX_ROUNDS];
     const char *problem = run_chain(daemon, &item->capture, &today, origins);
     if (problem)
         return (struct daemon_check){.reason = problem};
     struct daemon_check check = compare(&today, origins);
-    check.backend = phyd_daemon_backend(daemon->session.connection);
+    check.backend = today.rounds[0].completion.backend;
     return check;
 }

@@ -189,6 +189,9 @@ static void explain_plainly(const struct replay_case *item, json_t *sentences)
         job_kind_of(round->job.kind)->describe(round, &item->rerun[i], text);
         add_sentence(sentences, "The record and the CPU kernels disagree: %s.", text);
     }
+    if (item->daemon.outcome == DAEMON_DIFFERS)
+        add_sentence(sentences, "The running daemon (%s) and the CPU kernels disagree on it.",
+                     phyd_backend_name(item->daemon.backend));
 }
 
 json_t *replay_evidence(const struct replay_case *item)

@@ -212,6 +212,20 @@ static void only_an_occasion_with_a_preamble_is_kept(void **state)
     assert_true(file_exists("y.npy") && file_exists("y.json"));
 }
 
+static void replay_catches_a_daemon_that_detects_wrongly(void **state)
+{
+    (void)state;
+    run_occasion(1);
+    json_t *report = replay(recording_take_one(rig, phyd->captures), 0, "decodes");
+    assert_members(report, "{'daemon_rerun': {'comparison': 'agrees', 'backend': 'cpu'}}");
+
+    struct test_daemon *faulty = test_daemon_start_faulty(NULL, "phyctl");
+    phyctl(1, "replay --json --socket %s a.phycap", faulty->socket);
+    assert_text_at(phyctl_json(0, 1), "verdict", "accelerator-fault");
+    assert_mentions(phyctl_json(0, 1), "evidence", "The running daemon");
+    test_daemon_stop(faulty);
+}
+
 #define CLIENT_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -225,6 +239,7 @@ int main(void)
         CLIENT_TEST(phyctl_pusch_reads_what_is_exported),
         CLIENT_TEST(the_parser_wants_the_llrs_and_one_kind),
         CLIENT_TEST(only_an_occasion_with_a_preamble_is_kept),
+        CLIENT_TEST(replay_catches_a_daemon_that_detects_wrongly),
     };
     phyd = test_daemon_start_faulty(RIG_LONG_EXPIRY "[cpu]\nkernels = portable\n", "faulty");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

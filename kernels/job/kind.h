@@ -82,7 +82,7 @@ struct job {
     union {
         struct {
             struct ldpc_job ldpc;
-            struct pusch_job pusch; /* which ends in a decode */
+            struct pusch_job *pusch; /* in its room; it ends in a decode */
         };
         struct signal_job signal;
         struct channel_job channel;

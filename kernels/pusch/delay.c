@@ -2,7 +2,9 @@
 #include "kernels/pusch/stages.h"
 
 enum {
-    MOST_SEARCHED_ROWS = 24,
+    /* The first is enough if it shows a clear peak. */
+    FEW_ROWS = 8,
+    MOST_ROWS = 24,
     NO_DELAY = DELAY_STEPS / 2,
     PREFIX_STEPS = 14,
 };
@@ -12,6 +14,8 @@ enum {
 #define MOST_DOUBT 4.0F
 /* An earlier path counts from this share of the strongest, which its side lobes stay below. */
 #define STRONG_SHARE 0.15F
+
+#define CLEAR_SHARE 0.4F
 
 /* By step: the mean share of a row's energy that a path there would explain. */
 struct profile {
@@ -111,20 +115,32 @@ static void make_ramp(struct pusch_estimate *estimate)
     }
 }
 
+/* From so many rows, spread over the band, with the antennas in turn. Returns the highest share. */
+static float find_profile(const struct pusch_task *task, const struct pilot_row *pilots,
+                          float scale, int reach, unsigned count, struct profile *profile)
+{
+    unsigned rows = pusch_rows(task), antennas = task->grid.antennas;
+    *profile =
+        (struct profile){NO_DELAY - reach, NO_DELAY + reach, .rows = min_unsigned(rows, count)};
+    for (unsigned i = 0; i < profile->rows; i++)
+        add_row(task, &pilots[i * rows / profile->rows / antennas * antennas + i % antennas], scale,
+                profile);
+    float highest = 0;
+    for (int step = profile->first; step < profile->end; step++) {
+        profile->shares[step] /= (float)profile->rows;
+        highest = profile->shares[step] > highest ? profile->shares[step] : highest;
+    }
+    return highest;
+}
+
 void pusch_find_delay(const struct pusch_task *task, const struct pilot_row *pilots, float scale,
                       bool looks_far)
 {
     int reach = reach_of(task, looks_far);
-    unsigned rows = pusch_rows(task);
-    struct profile profile = {NO_DELAY - reach, NO_DELAY + reach,
-                              .rows = min_unsigned(rows, MOST_SEARCHED_ROWS)};
-    /* Spread over the band, with the antennas in turn. */
-    unsigned antennas = task->grid.antennas;
-    for (unsigned i = 0; i < profile.rows; i++)
-        add_row(task, &pilots[i * rows / profile.rows / antennas * antennas + i % antennas], scale,
-                &profile);
-    for (int step = profile.first; step < profile.end; step++)
-        profile.shares[step] /= (float)profile.rows;
+    struct profile profile;
+    bool is_wide = task->window_prbs == WINDOW_PRBS && pusch_rows(task) > 2 * FEW_ROWS;
+    if (!is_wide || find_profile(task, pilots, scale, reach, FEW_ROWS, &profile) < CLEAR_SHARE)
+        find_profile(task, pilots, scale, reach, MOST_ROWS, &profile);
 
     unsigned count = task->basis->pilots;
     int step = first_strong_step(&profile, likeliest_step(&profile, count, reach, looks_far),

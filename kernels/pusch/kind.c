@@ -49,7 +49,7 @@ size_t pusch_room_bytes(const struct phyd_job *request)
 {
     struct pusch_task task;
     size_t bytes = pusch_task_init(&task, request, NULL);
-    return bytes + earlier_bytes(&task.layout);
+    return bytes + earlier_bytes(&task.layout) + sizeof(struct pusch_job);
 }
 
 /* Stages */
@@ -89,8 +89,8 @@ static enum pusch_stage stage_from(const struct pusch_task *task, enum pusch_sta
 
 static void enter(struct job *job, enum pusch_stage stage)
 {
-    job->pusch.stage = stage_from(&job->pusch.task, stage);
-    job->parts = parts_of(&job->pusch.task, job->pusch.stage);
+    job->pusch->stage = stage_from(&job->pusch->task, stage);
+    job->parts = parts_of(&job->pusch->task, job->pusch->stage);
 }
 
 static void abandon(struct job *job, struct job_services *services)
@@ -102,15 +102,18 @@ static void abandon(struct job *job, struct job_services *services)
 
 static void begin(struct job *job, struct job_services *services)
 {
-    struct pusch_job *self = &job->pusch;
-    struct pusch_task *task = &self->task;
-    size_t bytes = pusch_task_init(task, &job->request, job->arena);
-    size_t extra = earlier_bytes(&task->layout);
-    if (!job_take_room(job, services, bytes + extra)) {
+    struct pusch_task shape;
+    size_t bytes = pusch_task_init(&shape, &job->request, job->arena);
+    size_t extra = earlier_bytes(&shape.layout);
+    if (!job_take_room(job, services, bytes + extra + sizeof *job->pusch)) {
         job->completion.status = PHYD_OUT_OF_RESOURCES;
         abandon(job, services);
         return;
     }
+    job->pusch = (struct pusch_job *)(job->room.memory + bytes + extra);
+    *job->pusch =
+        (struct pusch_job){shape, .earlier = extra ? (void *)(job->room.memory + bytes) : NULL};
+    struct pusch_task *task = &job->pusch->task;
     ldpc_job_begin(job, &task->layout.decode, services);
     if (!job->parts) {
         room_release(&job->room);
@@ -122,8 +125,6 @@ static void begin(struct job *job, struct job_services *services)
     if (job->llrs)
         task->llrs = job->llrs;
     job->ldpc.work.input = (const uint8_t *)task->llrs;
-    self->earlier = extra ? (struct ldpc_soft *)(job->room.memory + bytes) : NULL;
-    self->was_retried = false;
     enter(job, PUSCH_DEMODULATE);
 }
 
@@ -139,8 +140,8 @@ static void decode(struct job *job, unsigned part, struct cpu_workspace *workspa
 
 static void run_stage(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
-    const struct pusch_task *task = &job->pusch.task;
-    switch (job->pusch.stage) {
+    const struct pusch_task *task = &job->pusch->task;
+    switch (job->pusch->stage) {
     case PUSCH_DEMODULATE:
         pusch_cpu_demodulate(workspace->pusch, task,
                              row_range_of(task->pusch->symbols, part, job->parts));
@@ -163,7 +164,7 @@ static void run_stage(struct job *job, unsigned part, struct cpu_workspace *work
 /* A pass costs a trip to the driver and back, so stages of one part each share a pass. */
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
-    struct pusch_job *self = &job->pusch;
+    struct pusch_job *self = job->pusch;
     run_stage(job, part, workspace);
     while (job->parts == 1 && self->stage != PUSCH_DECODE) {
         enum pusch_stage next = stage_from(&self->task, self->stage + 1);
@@ -176,9 +177,9 @@ static void run_part(struct job *job, unsigned part, struct cpu_workspace *works
 
 static bool next_pass(struct job *job, struct job_services *services)
 {
-    if (job->pusch.stage == PUSCH_DECODE)
+    if (job->pusch->stage == PUSCH_DECODE)
         return ldpc_decode_kind.next_pass(job, services);
-    enter(job, job->pusch.stage + 1);
+    enter(job, job->pusch->stage + 1);
     return true;
 }
 
@@ -192,8 +193,8 @@ void pusch_report(const struct pusch_task *task, struct phyd_completion *complet
 static void end(struct job *job, struct job_services *services)
 {
     ldpc_decode_kind.end(job, services);
-    pusch_report(&job->pusch.task, &job->completion);
-    if (job->pusch.was_retried)
+    pusch_report(&job->pusch->task, &job->completion);
+    if (job->pusch->was_retried)
         job->completion.pusch.flags |= PHYD_PUSCH_RETRIED;
     room_release(&job->room);
 }

@@ -36,8 +36,9 @@ static void copy_soft(struct ldpc_soft *to, const struct ldpc_soft *from, unsign
 void pusch_save_earlier(struct job *job)
 {
     struct ldpc_work *work = &job->ldpc.work;
-    if (job->pusch.earlier)
-        copy_soft(job->pusch.earlier, (struct ldpc_soft *)work->kept->page, work->kept->soft_count);
+    if (job->pusch->earlier)
+        copy_soft(job->pusch->earlier, (struct ldpc_soft *)work->kept->page,
+                  work->kept->soft_count);
 }
 
 struct retry {
@@ -49,13 +50,13 @@ struct retry {
 
 static void estimate_with(const struct retry *self, struct pusch_guess guess)
 {
-    pusch_cpu_estimate(self->workspace->pusch, &self->job->pusch.task, guess);
+    pusch_cpu_estimate(self->workspace->pusch, &self->job->pusch->task, guess);
 }
 
 /* With the last estimate. Without the deep pass, a failure is not the job's result. */
 static bool decodes(struct retry *self, bool goes_deep)
 {
-    struct pusch_job *pusch = &self->job->pusch;
+    struct pusch_job *pusch = self->job->pusch;
     struct ldpc_work *work = &self->job->ldpc.work;
     pusch_make_llrs(&pusch->task, self->workspace);
     if (pusch->earlier)
@@ -71,7 +72,7 @@ static bool decodes(struct retry *self, bool goes_deep)
 /* From the decode that has just failed. */
 static void expect(struct retry *self)
 {
-    const struct pusch_task *task = &self->job->pusch.task;
+    const struct pusch_task *task = &self->job->pusch->task;
     const struct ldpc_work *work = &self->job->ldpc.work;
     self->best.expected = NULL;
     if (pusch_can_expect(task) && work->block_flags & LDPC_DEEP &&
@@ -84,7 +85,7 @@ static void expect(struct retry *self)
 
 static bool decodes_at_far_delay(struct retry *self)
 {
-    const struct pusch_task *task = &self->job->pusch.task;
+    const struct pusch_task *task = &self->job->pusch->task;
     struct pusch_estimate near = *task->estimate;
     estimate_with(self, (struct pusch_guess){.looks_far = true});
     float turns =
@@ -123,9 +124,9 @@ static bool decodes_with_soft_symbols(struct retry *self)
  * alone, and with a deep pass, or it would be given another. */
 void pusch_retry(struct job *job, struct cpu_workspace *workspace)
 {
-    const struct pusch_estimate *estimate = job->pusch.task.estimate;
+    const struct pusch_estimate *estimate = job->pusch->task.estimate;
     struct retry self = {job, workspace, .is_spoilt = false};
-    job->pusch.was_retried = true;
+    job->pusch->was_retried = true;
     if (decodes_at_far_delay(&self))
         return;
     self.is_spoilt = false;
@@ -133,7 +134,7 @@ void pusch_retry(struct job *job, struct cpu_workspace *workspace)
     if ((estimate->heard && estimate->has_turn && decodes_at_alias(&self)) ||
         decodes_with_soft_symbols(&self))
         return;
-    job->pusch.was_retried = self.best.looks_far;
+    job->pusch->was_retried = self.best.looks_far;
     if (self.is_spoilt) {
         estimate_with(&self, self.best);
         decodes(&self, true);

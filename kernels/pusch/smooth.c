@@ -13,6 +13,8 @@
 #define MARGIN 2.0F
 /* A weaker term is not worth its arithmetic. */
 #define LEAST_POWER 0.2F
+/* A change over the hop of this share of the noise, and of the signal, is not followed. */
+#define NEGLIGIBLE_CHANGE 0.01F
 /* A UE's usual frequency offset, in radians a symbol: half a percent of a subcarrier. */
 #define USUAL_TURN 0.034F
 
@@ -185,9 +187,10 @@ static void change_to_orders(const struct hop_terms *self, unsigned orders,
     }
 }
 
-/* Returns the sum of the gains: how many terms' noise the estimate has. */
+/* Returns the sum of the gains: how many terms' noise the estimate has. Adds up the powers by
+ * order. */
 static float find_gains(const struct hop_terms *self, unsigned orders, unsigned set,
-                        float gains[][WINDOW_TERMS], struct hop_estimate *estimate)
+                        float gains[][WINDOW_TERMS], struct hop_estimate *estimate, float *sums)
 {
     const struct pusch_task *task = self->task;
     struct term_row powers[PUSCH_MAX_ORDERS];
@@ -197,11 +200,11 @@ static float find_gains(const struct hop_terms *self, unsigned orders, unsigned 
         find_powers(task, powers[order].i, task->windows * task->grid.antennas,
                     order ? powers[order - 1].i : NULL);
         for (unsigned j = 0; j < task->basis->terms; j++) {
+            sums[order] += powers[order].i[j];
             total += gains[order][j] = gain_for(powers[order].i[j]);
             if (gains[order][j] > 0)
                 estimate->used[order][set] = (uint8_t)(j + 1);
         }
-        estimate->varies |= order && estimate->used[order][set];
     }
     return total;
 }
@@ -241,11 +244,15 @@ static void smooth_hop(const struct hop_terms *self, float turn, struct hop_esti
     change_to_orders(self, orders, factors);
 
     float gains[NR_MAX_LAYERS][PUSCH_MAX_ORDERS][WINDOW_TERMS] = {0}, terms = 0;
+    float powers[PUSCH_MAX_ORDERS] = {0};
     for (unsigned set = 0; set < task->sets; set++)
-        terms += find_gains(self, orders, set, gains[set], estimate);
-    /* To the data, the estimate's error is more noise. */
+        terms += find_gains(self, orders, set, gains[set], estimate, powers);
     float boost = task->estimate->boost;
-    float quieter = 1 / sqrtf(1 + terms / (boost * (float)(task->basis->pilots * hop->positions)));
+    /* A channel that is as strong as the noise gives a term this power. */
+    float unit = boost * (float)(task->basis->pilots * hop->positions);
+    estimate->varies = powers[1] + powers[2] > NEGLIGIBLE_CHANGE * fminf(unit, powers[0]);
+    /* To the data, the estimate's error is more noise. */
+    float quieter = 1 / sqrtf(1 + terms / unit);
     for (unsigned set = 0; set < task->sets; set++)
         for (unsigned order = 0; order < orders; order++)
             apply_gains(self, order, set, gains[set][order], estimate->used[order][set],

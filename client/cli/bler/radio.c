@@ -29,6 +29,14 @@ static void read_channel(const struct option_row *row, const char *text)
                    text, MAX_DOPPLER_HZ));
 }
 
+struct option_row radio_channel_option(struct fading *channel)
+{
+    return (struct option_row){
+        "channel", "AWGN|TDLA30-10|TDLB100-400|TDLC300-100",
+        "The last number is the Doppler shift in Hz, up to 10000 (default: AWGN)",
+        TO_CALL(read_channel, *channel)};
+}
+
 char *radio_channel_text(const struct fading *channel)
 {
     const char *name = fading_name(channel->profile);
@@ -43,9 +51,7 @@ void radio_add_options(struct radio_options *options, struct bler_link *link)
         {"grant", "GRANT.json", "Its grant, as for phyctl pusch", TO_TEXT(options->grant_path)},
         {"antennas", "N", "Of the receiver, 1 to 8 (default: the grant's, or one a layer)",
          TO_NUMBER(options->antennas, 1, PHYD_MAX_UPLINK_ANTENNAS)},
-        {"channel", "AWGN|TDLA30-10|TDLB100-400|TDLC300-100",
-         "The last number is the Doppler shift in Hz, and may be any (default: AWGN)",
-         TO_CALL(read_channel, link->channel)},
+        radio_channel_option(&link->channel),
         {"delay-us", "US", "How late the UE is (default: 0)",
          TO_REAL(options->delay_us, -MAX_DELAY_US, MAX_DELAY_US)},
         {"cfo-hz", "HZ", "How far its frequency is too high (default: 0)",

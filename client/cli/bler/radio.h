@@ -3,6 +3,7 @@
 #define CLIENT_CLI_BLER_RADIO_H
 
 #include "client/cli/bler/batch.h"
+#include "client/cli/options.h"
 
 /* Start from {0}. */
 struct radio_options {
@@ -16,6 +17,9 @@ void radio_add_options(struct radio_options *options, struct bler_link *link);
 /* Refuses options that don't suit --grant, or its absence. With one, it makes the link a PUSCH's.
  * Returns an enum exit_status. */
 int radio_apply(const struct radio_options *options, struct bler_link *link);
+
+/* --channel, which sets the profile and the Doppler shift, and clears the rest. */
+struct option_row radio_channel_option(struct fading *channel);
 
 /* As --channel takes it, for the caller to free. */
 char *radio_channel_text(const struct fading *channel);

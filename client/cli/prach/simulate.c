@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/bler/radio.h"
 #include "client/cli/bler/rate.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
@@ -19,9 +20,6 @@ enum {
     MAX_CFO_HZ = 60000,
 };
 
-static const char *const channel_names[] = {"AWGN", "TDLA30-10", "TDLB100-400", "TDLC300-100"};
-static const float dopplers_hz[FADING_PROFILES] = {0, 10, 400, 100};
-
 void simulation_add_options(struct simulation *simulation)
 {
     *simulation = (struct simulation){.snr_db = NAN, .occasions = 1000, .seed = 1, .antennas = 1};
@@ -33,8 +31,7 @@ void simulation_add_options(struct simulation *simulation)
          TO_REAL(simulation->snr_db, -MAX_SNR_DB, MAX_SNR_DB)},
         {"antennas", "N", "Of the receiver, 1 to 8 (default: 1)",
          TO_NUMBER(simulation->antennas, 1, PHYD_MAX_UPLINK_ANTENNAS)},
-        {"channel", "AWGN|TDLA30-10|TDLB100-400|TDLC300-100", "The channel (default: AWGN)",
-         TO_CHOICE(simulation->channel, channel_names)},
+        radio_channel_option(&simulation->channel),
         {"delay-us", "US", "The UE is late by a random time, up to this (default: 0)",
          TO_REAL(simulation->delay_us, 0, MAX_DELAY_US)},
         {"cfo-hz", "HZ", "How far its frequency is too high (default: 0)",
@@ -119,12 +116,14 @@ static void report(const struct trial *trial)
     double fastest_us = microseconds(trial->fastest_ns);
     double mean_us = microseconds(trial->total_ns) / (double)occasions;
     if (common_options.json) {
-        print_json(json_pack(
-            "{s:o, s:s, s:i, s:I, s:I, s:I, s:o, s:f, s:f}", "snr_db",
-            json_finite(simulation->snr_db), "channel", channel_names[simulation->channel],
-            "antennas", simulation->antennas, "occasions", (json_int_t)occasions, "missed",
-            (json_int_t)trial->missed, "false_alarms", (json_int_t)trial->false_alarms,
-            "delay_error_us", json_finite(error_us), "min_us", fastest_us, "mean_us", mean_us));
+        char *channel = radio_channel_text(&simulation->channel);
+        print_json(json_pack("{s:o, s:s, s:i, s:I, s:I, s:I, s:o, s:f, s:f}", "snr_db",
+                             json_finite(simulation->snr_db), "channel", channel, "antennas",
+                             simulation->antennas, "occasions", (json_int_t)occasions, "missed",
+                             (json_int_t)trial->missed, "false_alarms",
+                             (json_int_t)trial->false_alarms, "delay_error_us",
+                             json_finite(error_us), "min_us", fastest_us, "mean_us", mean_us));
+        free(channel);
         return;
     }
     if (trial->sent)
@@ -148,10 +147,9 @@ int simulation_run(const struct simulation *simulation, struct phyd_job job)
 
     struct trial *trial = allocate(1, sizeof *trial);
     trial->simulation = simulation;
-    trial->air = (struct fading){.random = simulation->seed,
-                                 .profile = simulation->channel,
-                                 .doppler_hz = dopplers_hz[simulation->channel],
-                                 .cfo_hz = (float)simulation->cfo_hz};
+    trial->air = simulation->channel;
+    trial->air.random = simulation->seed;
+    trial->air.cfo_hz = (float)simulation->cfo_hz;
     trial->fastest_ns = UINT64_MAX;
     for (uint32_t n = 0; status == STATUS_OK && n < simulation->occasions; n++) {
         struct timed_completion done;

@@ -5,10 +5,13 @@
 
 #include <phyd/job.h>
 
+#include "kernels/awgn/fading.h"
+
 struct simulation {
     double snr_db, delay_us, cfo_hz;
     uint32_t occasions, seed;
-    uint8_t antennas, channel;
+    uint8_t antennas;
+    struct fading channel;
 };
 
 /* Also sets the defaults. */

@@ -53,6 +53,9 @@ static void it_counts_misses_and_false_alarms(void **state)
     phyctl(0, "prach --local --occasion a2.json --simulate --snr 0 --occasions 20 --antennas 4 "
               "--channel TDLC300-100 --delay-us 2 --cfo-hz 400");
     assert_contains(phyctl_out, "missed        0 of 20");
+    phyctl(0,
+           "prach --occasion a2.json --simulate --snr 0 --occasions 1 --channel tdla30-70 --json");
+    assert_text_at(phyctl_json(0, 1), "channel", "TDLA30-70");
 }
 
 static void bad_input_names_the_fault(void **state)

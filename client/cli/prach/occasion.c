@@ -3,10 +3,12 @@
 #include "client/cli/uplink/keys.h"
 #include "proto/nr/prach.h"
 
-/* What a table of test cases has beside the occasion. */
+/* What a table of test cases has beside the occasion. false_alarms is a fraction, so no row reads
+ * it. */
 static const char *const ignored_keys[] = {
-    "name",      "comment", "length",  "symbols", "antennas", "n_cs",      "count",   "preambles",
-    "delays_us", "snr_db",  "channel", "cfo_hz",  "scale",    "noise_rms", "ocudu_*", NULL};
+    "name",  "comment",   "length",    "symbols",      "antennas", "n_cs",
+    "count", "preambles", "delays_us", "snr_db",       "channel",  "cfo_hz",
+    "scale", "noise_rms", "ocudu_*",   "false_alarms", NULL};
 
 static int read_keys(const struct key_file *file, struct phyd_prach *prach)
 {
@@ -22,7 +24,7 @@ static int read_keys(const struct key_file *file, struct phyd_prach *prach)
          KEY_NUMBER(prach->zero_correlation_zone, 0, NR_PRACH_ZONES - 1)},
         {"restricted_set", KEY_NUMBER(prach->restricted_set, 0, PHYD_RESTRICTED_B)},
         {"numerology", KEY_NUMBER(prach->numerology, 0, 3)},
-        {"max_cfo_hz", KEY_NUMBER(prach->max_cfo_hz, 1, UINT32_MAX)},
+        {"max_cfo_hz", KEY_NUMBER(prach->max_cfo_hz, 0, UINT32_MAX)},
         {0}};
     return keys_read(file, rows, ignored_keys, 0, 1);
 }
@@ -35,6 +37,8 @@ static int complete(const struct key_file *file, struct phyd_job *job)
     if (!keys_has(file, "numerology"))
         while (prach->numerology < 3 && 15000U << prach->numerology < prach->scs_hz)
             prach->numerology++;
+    if (keys_has(file, "false_alarms"))
+        prach->false_alarms = (float)keys_number(json_object_get(file->object, "false_alarms"));
 
     struct phyd_sizes sizes;
     enum phyd_field field = phyd_job_sizes(job, &sizes);

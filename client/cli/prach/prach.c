@@ -15,7 +15,8 @@ static const struct command_help help = {
             "  always    format root_sequence_index zero_correlation_zone\n"
             "  short     prach_scs_hz\n"
             "  optional  restricted_set (0, 1 for type A, 2 for type B)\n"
-            "            numerology (of the Msg3, for the timing advance) max_cfo_hz\n\n"
+            "            numerology (of the Msg3, for the timing advance) max_cfo_hz\n"
+            "            false_alarms\n\n"
             "Examples:\n"
             "  phyctl prach --occasion b4.json occasion.npy\n"
             "  phyctl prach --occasion b4.json --simulate --snr -16 --delay-us 4",
@@ -101,7 +102,8 @@ int command_prach(int argc, char **argv)
     options_add((struct option_row[]){
         {"occasion", "OCCASION.json", "The occasion, with the keys below", TO_TEXT(occasion_path)},
         {"false-alarms", "RATE",
-         "The share of occasions in which noise may give a preamble (default: 0.001)",
+         "The share of occasions in which noise may give a preamble (default: the occasion's, or "
+         "0.001)",
          TO_REAL(false_alarms, 1e-9, 0.1)},
         {"simulate", NULL, "Make the IQ, and count misses and false alarms", TO_FLAG(simulates)},
         {0}});
@@ -116,6 +118,7 @@ int command_prach(int argc, char **argv)
 
     struct phyd_job job;
     exit_unless_ok(occasion_read(occasion_path, &job));
-    job.prach.false_alarms = (float)false_alarms;
+    if (false_alarms != 0)
+        job.prach.false_alarms = (float)false_alarms;
     return simulates ? simulation_run(&simulation, job) : detect(inputs.at[0], job);
 }

@@ -117,8 +117,7 @@ static int check_name(const char *path, const char *name, const struct key_row *
 
 /* Values */
 
-/* NAN if it is none. */
-static double number_of(const json_t *value)
+double keys_number(const json_t *value)
 {
     if (json_is_number(value))
         return json_number_value(value);
@@ -131,22 +130,22 @@ static double number_of(const json_t *value)
 
 bool keys_is_zero(const json_t *value)
 {
-    return json_is_false(value) || number_of(value) == 0;
+    return json_is_false(value) || keys_number(value) == 0;
 }
 
 static bool is_entry(const struct key_row *row, size_t index, const json_t *value)
 {
     if (row->kind == KEY_IS_FACTOR)
-        return fabs(number_of(value) * 1000 - row->thousandths[index]) < 0.5;
+        return fabs(keys_number(value) * 1000 - row->thousandths[index]) < 0.5;
     char number[32];
-    snprintf(number, sizeof number, "%g", number_of(value));
+    snprintf(number, sizeof number, "%g", keys_number(value));
     const char *text = json_is_string(value) ? json_string_value(value) : number;
     return row->names[index] && strcasecmp(text, row->names[index]) == 0;
 }
 
 static bool convert(const struct key_row *row, const json_t *value, uint64_t *result)
 {
-    double number = number_of(value);
+    double number = keys_number(value);
     if (row->kind == KEY_IS_WHOLE) {
         bool fits = number >= (double)row->least && number <= (double)row->most;
         number *= row->in_halves ? 2 : 1;

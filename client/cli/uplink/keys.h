@@ -54,6 +54,9 @@ int keys_read(const struct key_file *file, const struct key_row *rows, const cha
 
 bool keys_has(const struct key_file *file, const char *name);
 
+/* NAN if it is none. */
+double keys_number(const json_t *value);
+
 /* 0 or false. */
 bool keys_is_zero(const json_t *value);
 

@@ -58,6 +58,20 @@ static void it_counts_misses_and_false_alarms(void **state)
     assert_text_at(phyctl_json(0, 1), "channel", "TDLA30-70");
 }
 
+/* As replay exports it. */
+static void the_occasion_may_set_the_threshold(void **state)
+{
+    (void)state;
+    put_text("lax.json", "{\"format\": \"A2\", \"prach_scs_hz\": 30000, \"false_alarms\": 0.1, "
+                         "\"max_cfo_hz\": 0, " ROOT_AND_ZONE "}");
+    phyctl(0, "prach --local --occasion lax.json --simulate --occasions 500 --json");
+    assert_in_range(number_at(phyctl_json(0, 1), "false_alarms"), 20, 55);
+    phyctl(0, "prach --local --occasion lax.json --simulate --false-alarms 1e-9 --json");
+    assert_int_at(phyctl_json(0, 1), "false_alarms", 0);
+    put_text("lax.json", "{\"format\": \"0\", \"false_alarms\": \"1%\", " ROOT_AND_ZONE "}");
+    phyctl_refuses("prach --occasion lax.json --simulate", "false_alarms is \"1%\", but must");
+}
+
 static void bad_input_names_the_fault(void **state)
 {
     (void)state;
@@ -84,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_lists_the_preambles),
         cmocka_unit_test(it_counts_misses_and_false_alarms),
+        cmocka_unit_test(the_occasion_may_set_the_threshold),
         cmocka_unit_test(bad_input_names_the_fault),
     };
     phyd = test_daemon_start(NULL);

@@ -117,11 +117,17 @@ static int check_name(const char *path, const char *name, const struct key_row *
 
 /* Values */
 
+/* As the RNTI in a gNB's log. strtod() would take 46e1 for 460. */
+static bool is_bare_hexadecimal(const char *text)
+{
+    return !text[strspn(text, "0123456789abcdefABCDEF")] && text[strspn(text, "0123456789")];
+}
+
 double keys_number(const json_t *value)
 {
     if (json_is_number(value))
         return json_number_value(value);
-    if (!json_is_string(value))
+    if (!json_is_string(value) || is_bare_hexadecimal(json_string_value(value)))
         return NAN;
     char *end;
     double number = strtod(json_string_value(value), &end);
@@ -211,6 +217,9 @@ static int refuse_row(const char *path, const struct key_row *row, const json_t 
     struct memory_file rule;
     fputs("must be ", memory_file_open(&rule));
     write_rule(rule.stream, row);
+    if (row->kind == KEY_IS_WHOLE && json_is_string(value) &&
+        is_bare_hexadecimal(json_string_value(value)))
+        fputs(" (if it is hexadecimal, start it with 0x)", rule.stream);
     int status = refuse(path, row->name, value, memory_file_close(&rule));
     free(rule.bytes);
     return status;

@@ -247,6 +247,7 @@ static void a_bad_grant_is_refused_by_its_key(void **state)
         {"{'rb_cuont': 3}", "unknown key 'rb_cuont' (is it rb_count?)"},
         {"{'rnti': null}", "rnti is missing"},
         {"{'rnti': 65536}", "rnti is 65536, but must be a whole number from 0 to 65535"},
+        {"{'rnti': '46e1'}", "start it with 0x"},
         {"{'rb_count': 2.5}", "rb_count is 2.5"},
         {"{'qm': 'QPSK'}", "qm is \"QPSK\""},
         {"{'qm': 3}", "qm is 3, but must be 2, 4"},

@@ -58,10 +58,11 @@ bool keys_has(const struct key_file *file, const char *name)
     return !is_absent(json_object_get(file->object, name));
 }
 
-int keys_override(const struct key_file *file, const char *name, const char *text, unsigned rounds)
+int keys_override(struct key_file *file, const char *name, const char *text, unsigned rounds)
 {
     if (!text)
         return STATUS_OK;
+    file->options[file->options[0] != NULL] = name;
     json_t *list = json_array();
     char *copy = new_text("%s", text), *next = copy;
     bool is_numbers = true;
@@ -191,8 +192,13 @@ static void write_rule(FILE *stream, const struct key_row *row)
     }
 }
 
-static int refuse(const char *path, const char *name, const json_t *value, const char *rule)
+static int refuse(const struct key_file *file, const char *name, const json_t *value,
+                  const char *rule)
 {
+    const char *path = file->path;
+    for (size_t i = 0; i < sizeof file->options / sizeof *file->options; i++)
+        if (file->options[i] && strcmp(name, file->options[i]) == 0)
+            return bad_input("--%s has %.15g, but %s", name, json_number_value(value), rule);
     if (is_absent(value))
         return bad_input("%s: %s is missing, but %s", path, name, rule);
     if (json_is_number(value))
@@ -208,11 +214,10 @@ static int refuse(const char *path, const char *name, const json_t *value, const
 int keys_refuse(const struct key_file *file, const char *name, unsigned round, const char *rule)
 {
     const json_t *value = json_object_get(file->object, name);
-    return refuse(file->path, name, json_is_array(value) ? json_array_get(value, round) : value,
-                  rule);
+    return refuse(file, name, json_is_array(value) ? json_array_get(value, round) : value, rule);
 }
 
-static int refuse_row(const char *path, const struct key_row *row, const json_t *value)
+static int refuse_row(const struct key_file *file, const struct key_row *row, const json_t *value)
 {
     struct memory_file rule;
     fputs("must be ", memory_file_open(&rule));
@@ -220,7 +225,7 @@ static int refuse_row(const char *path, const struct key_row *row, const json_t 
     if (row->kind == KEY_IS_WHOLE && json_is_string(value) &&
         is_bare_hexadecimal(json_string_value(value)))
         fputs(" (if it is hexadecimal, start it with 0x)", rule.stream);
-    int status = refuse(path, row->name, value, memory_file_close(&rule));
+    int status = refuse(file, row->name, value, memory_file_close(&rule));
     free(rule.bytes);
     return status;
 }
@@ -241,7 +246,7 @@ static int read_row(const struct key_file *file, const struct key_row *row, unsi
     }
     uint64_t result = 0;
     if (is_absent(value) || !convert(row, value, &result))
-        return refuse_row(file->path, row, value);
+        return refuse_row(file, row, value);
     /* Integers are little-endian, so the target's bytes are the value's first. */
     memcpy(row->target, &result, row->target_bytes);
     return STATUS_OK;

@@ -9,7 +9,8 @@
 
 struct key_file {
     const char *path;
-    json_t *object; /* for the caller to release */
+    json_t *object;         /* for the caller to release */
+    const char *options[2]; /* the keys that keys_override() has set */
 };
 
 /* A key's name, and then a KEY_ macro that says where its value goes. A number may be written as a
@@ -61,8 +62,8 @@ double keys_number(const json_t *value);
 bool keys_is_zero(const json_t *value);
 
 /* Gives a key that varies the value of the option of its name, such as "0,2", unless that is NULL.
- * A list must have so many rounds, unless they are 0. */
-int keys_override(const struct key_file *file, const char *name, const char *text, unsigned rounds);
+ * A list must have so many rounds, unless they are 0. Complaints then name the option. */
+int keys_override(struct key_file *file, const char *name, const char *text, unsigned rounds);
 
 /* Complains that the key's value breaks a rule, which starts with "must". */
 int keys_refuse(const struct key_file *file, const char *name, unsigned round, const char *rule);

@@ -44,8 +44,9 @@ int sigmf_read(const char *path, struct sigmf *recording)
     struct key_file meta;
     int status = keys_load(meta_path, &meta);
     if (status == STATUS_OK)
-        status = read_global(&(struct key_file){meta_path, json_object_get(meta.object, "global")},
-                             recording);
+        status = read_global(
+            &(struct key_file){.path = meta_path, .object = json_object_get(meta.object, "global")},
+            recording);
     json_decref(meta.object);
     free(meta_path);
     return status;

@@ -296,6 +296,8 @@ static void bad_usage_is_refused(void **state)
         {PUSCH "nan.npy", "must be finite"},
         {PUSCH "grid.npy grid.npy", "rv is missing"},
         {PUSCH "grid.npy --rv 0,2", "--rv lists 2 rounds"},
+        {PUSCH "grid.npy --rv 0 --slot 20", "phyctl: --slot has 20, but"},
+        {BLER "--rv 0,5", "phyctl: --rv has 5, but"},
         {PUSCH "grid.npy --slot x", "--slot is 'x'"},
         {PUSCH "grid.npy --uci uci.i16", "has no ack_len"},
         {BLER "--tbs 56", "leave out --tbs"},

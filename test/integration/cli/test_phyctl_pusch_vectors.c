@@ -157,7 +157,7 @@ static void assert_transmits(const struct cpu_workspace *cpu, const char *folder
                              const char *suffix)
 {
     json_object_set(row, "antennas", json_object_get(row, "layers"));
-    struct key_file file = {"index.tsv", row};
+    struct key_file file = {.path = "index.tsv", .object = row};
     struct grant grant;
     assert_int_equal(grant_read(&file, (struct grant_use){.rounds = 1}, &grant), 0);
     assert_int_equal(grant_set_antennas(&file, &grant, grant.antennas, "the grid"), 0);

@@ -111,13 +111,21 @@ static int fit_grid(struct iq *iq, const struct grant *grant)
     return iq_as_grid(iq, NR_SLOT_SYMBOLS, prbs * NR_PRB_SUBCARRIERS, reason);
 }
 
-/* 0 unless the shape tells. */
-static unsigned grid_prbs(const struct iq *iq)
+/* Leaves them alone if the file has no shape of its own. */
+static int find_grid_prbs(const struct iq *iq, unsigned *prbs)
 {
     const struct shape *shape = &iq->samples.shape;
-    uint64_t prbs = shape_from_end(shape, 0) / NR_PRB_SUBCARRIERS;
-    return shape_from_end(shape, 1) == NR_SLOT_SYMBOLS && prbs <= PHYD_MAX_PRBS ? (unsigned)prbs
-                                                                                : 0;
+    if (shape->rank == 1 || iq->sigmf.channels)
+        return STATUS_OK;
+    uint64_t subcarriers = shape_from_end(shape, 0);
+    if (shape_from_end(shape, 1) != NR_SLOT_SYMBOLS || subcarriers % NR_PRB_SUBCARRIERS ||
+        subcarriers / NR_PRB_SUBCARRIERS > PHYD_MAX_PRBS)
+        return wrong_shape(&iq->samples,
+                           "a grid must be (antennas, 14, subcarriers), with 12 subcarriers for "
+                           "each of up to %d PRBs (for time samples, add fft_points to the grant)",
+                           PHYD_MAX_PRBS);
+    *prbs = (unsigned)(subcarriers / NR_PRB_SUBCARRIERS);
+    return STATUS_OK;
 }
 
 static void read_inputs(struct request *request)
@@ -129,7 +137,8 @@ static void read_inputs(struct request *request)
     exit_unless_ok(keys_override(&file, "slot", request->slots, use.rounds));
     for (unsigned round = 0; round < use.rounds; round++)
         exit_unless_ok(iq_open(request->inputs.at[round], &request->iq[round]));
-    use.carrier_prbs = grid_prbs(&request->iq[0]);
+    if (!keys_has(&file, "carrier_prbs") && !keys_has(&file, "fft_points"))
+        exit_unless_ok(find_grid_prbs(&request->iq[0], &use.carrier_prbs));
     exit_unless_ok(grant_read(&file, use, request->grants));
 
     for (unsigned round = 0; round < use.rounds; round++) {

@@ -285,6 +285,8 @@ static void bad_usage_is_refused(void **state)
 {
     (void)state;
     put_npy_file("real.npy", "<f4", false, GRID_SHAPE, grid, sizeof grid / 2);
+    put_npy_file("matlab.npy", "<c8", false, "(120, 14, 2)", grid, sizeof grid);
+    put_npy_file("bins.npy", "<c8", false, "(14, 128)", grid, sizeof(float complex[14][128]));
     grid[5] = NAN;
     put_npy_file("nan.npy", "<c8", false, GRID_SHAPE, grid, sizeof grid);
     static const char *const cases[][2] = {
@@ -293,6 +295,8 @@ static void bad_usage_is_refused(void **state)
         {"pusch --grant grant.json grid.npy -o grant.json", "input"},
         {PUSCH, "0 IQ files"},
         {PUSCH "real.npy", "numbers are real"},
+        {PUSCH "matlab.npy", "a grid must be (antennas, 14, subcarriers)"},
+        {PUSCH "bins.npy", "12 subcarriers for each"},
         {PUSCH "nan.npy", "must be finite"},
         {PUSCH "grid.npy grid.npy", "rv is missing"},
         {PUSCH "grid.npy --rv 0,2", "--rv lists 2 rounds"},

@@ -59,7 +59,7 @@ int iq_as_grid(struct iq *iq, unsigned symbols, unsigned subcarriers, const char
     const struct shape *shape = &iq->samples.shape;
     uint64_t count = shape_count(shape), each = (uint64_t)symbols * subcarriers;
     bool fits = shape->rank <= 3 && shape_from_end(shape, 0) == subcarriers &&
-                shape_from_end(shape, 1) == symbols;
+                (shape_from_end(shape, 1) == symbols || (symbols == 1 && shape->rank == 2));
     if (iq->sigmf.channels > 1)
         fits = shape_from_end(shape, 0) == each;
     else if (shape->rank == 1)

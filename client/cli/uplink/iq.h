@@ -26,7 +26,8 @@ int iq_open(const char *path, struct iq *iq);
 void iq_close(struct iq *iq);
 
 /* It must be (antennas, symbols, subcarriers), or one antenna's (symbols, subcarriers), or have one
- * axis that whole antennas fill. `reason` ends the complaint, as in "carrier_prbs is 51". */
+ * axis that whole antennas fill. A single symbol needs no axis. `reason` ends the complaint, as in
+ * "carrier_prbs is 51". */
 int iq_as_grid(struct iq *iq, unsigned symbols, unsigned subcarriers, const char *reason);
 
 /* It must be (antennas, samples). A file with one axis is shared among `raw_antennas`. */

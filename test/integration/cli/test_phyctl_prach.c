@@ -43,6 +43,24 @@ static void it_lists_the_preambles(void **state)
     assert_int_equal(length_at(phyctl_json(0, 1), "preambles"), 0);
 }
 
+static void a_single_symbol_needs_no_axis(void **state)
+{
+    (void)state;
+    static struct sample samples[2 * 839];
+    struct phyd_prach prach = {.grid.antennas = 2,
+                               .format = PHYD_PRACH_0,
+                               .scs_hz = 1250,
+                               .root_sequence_index = 22,
+                               .zero_correlation_zone = 11};
+    struct fading air = {.random = 3};
+    prach_add_noise(&prach, 1, &air.random, samples);
+    prach_add_preamble(&prach, 40, 1, &air, samples);
+    put_npy_file("long.npy", "<c8", false, "(2, 839)", samples, sizeof samples);
+    put_text("long.json", "{\"format\": 0, " ROOT_AND_ZONE "}");
+    phyctl(0, "prach --occasion long.json long.npy --json");
+    assert_int_at(phyctl_json(0, 1), "preambles/0/index", 40);
+}
+
 static void it_counts_misses_and_false_alarms(void **state)
 {
     (void)state;
@@ -97,6 +115,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_lists_the_preambles),
+        cmocka_unit_test(a_single_symbol_needs_no_axis),
         cmocka_unit_test(it_counts_misses_and_false_alarms),
         cmocka_unit_test(the_occasion_may_set_the_threshold),
         cmocka_unit_test(bad_input_names_the_fault),

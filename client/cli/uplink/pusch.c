@@ -264,6 +264,15 @@ static int write_outputs(const struct request *request, const uint8_t *arena, un
     return status;
 }
 
+static const char *advice(const struct phyd_completion *last)
+{
+    if (last->pusch.flags & PHYD_PUSCH_DTX)
+        return "if the UE sent, check slot, rb_start and the DM-RS keys";
+    if (last->status == PHYD_NO_SIGNAL)
+        return "the DM-RS arrived but no data did: check that the UCI leaves room for the block";
+    return "if the SINR is enough, check rnti, n_id, the allocation, the coding and the UCI";
+}
+
 static int receive_rounds(const struct request *request, struct session *session)
 {
     unsigned rounds = 0;
@@ -278,10 +287,7 @@ static int receive_rounds(const struct request *request, struct session *session
     if (status != STATUS_OK || passed)
         return status;
     return check_failed("the block did not decode in %u round%s, so %s was not written (%s)",
-                        rounds, plural(rounds), request->output,
-                        done.completion.pusch.flags & PHYD_PUSCH_DTX
-                            ? "if the UE sent, check slot, rb_start and the DM-RS keys"
-                            : "if the SINR is enough, check rnti, n_id, the coding and the UCI");
+                        rounds, plural(rounds), request->output, advice(&done.completion));
 }
 
 int command_pusch(int argc, char **argv)

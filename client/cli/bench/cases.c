@@ -28,8 +28,9 @@
                   .qm = (bits_a_symbol),                                                           \
                   .symbols = 14,                                                                   \
                   .dmrs_symbol_mask = 1 << 2 | 1 << 11}
+/* The recorder would capture every occasion, since each holds a preamble. */
 #define PRACH(name, spacing_hz, zone, antenna_count)                                               \
-    .job.kind = PHYD_PRACH, .job.job_class = PHYD_CLASS_URGENT,                                    \
+    .job.kind = PHYD_PRACH, .job.job_class = PHYD_CLASS_URGENT, .job.flags = PHYD_JOB_UNRECORDED,  \
     .job.prach = {.format = PHYD_PRACH_##name,                                                     \
                   .scs_hz = (spacing_hz),                                                          \
                   .zero_correlation_zone = (zone),                                                 \

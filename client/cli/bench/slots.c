@@ -225,7 +225,6 @@ static void add_prach(struct slot *slot, uint64_t *random, uint8_t antennas)
     const struct bench_case *like =
         bench_case_named(between(random, 0, 1) ? "prach-b4-4" : "prach-0");
     struct phyd_job job = like->job;
-    job.flags = PHYD_JOB_UNRECORDED;
     job.prach.grid.antennas = antennas;
     job.prach.zero_correlation_zone = (uint8_t)between(random, 0, LAST_ZONE);
     slot->blocks[slot->count++] = (struct slot_block){job, .esn0_db = PRACH_SNR_DB};

@@ -375,12 +375,21 @@ static void bench_checks_each_pusch_case(void **state)
     }
 }
 
+static double captures_written(void)
+{
+    phyctl(0, "record --flush");
+    phyctl(0, "status --json");
+    return number_at(phyctl_json(0, 1), "recorder/written");
+}
+
 static void bench_checks_each_prach_case(void **state)
 {
     (void)state;
+    double before = captures_written();
     phyctl(0, "bench --json --count 2 prach");
     for (unsigned i = 0; i < 5; i++)
         assert_members(phyctl_json(i, 5), "{'jobs': 2, 'wrong_outputs': 0, 'snr_db': -10.0}");
+    assert_int_equal(captures_written(), before);
 }
 
 static void bench_sweeps_grids(void **state)

@@ -58,10 +58,11 @@ bool keys_has(const struct key_file *file, const char *name)
     return !is_absent(json_object_get(file->object, name));
 }
 
-int keys_override(const struct key_file *file, const char *name, const char *text, unsigned rounds)
+int keys_override(struct key_file *file, const char *name, const char *text, unsigned rounds)
 {
     if (!text)
         return STATUS_OK;
+    file->options[file->options[0] != NULL] = name;
     json_t *list = json_array();
     char *copy = new_text("%s", text), *next = copy;
     bool is_numbers = true;
@@ -117,12 +118,17 @@ static int check_name(const char *path, const char *name, const struct key_row *
 
 /* Values */
 
-/* NAN if it is none. */
-static double number_of(const json_t *value)
+/* As the RNTI in a gNB's log. strtod() would take 46e1 for 460. */
+static bool is_bare_hexadecimal(const char *text)
+{
+    return !text[strspn(text, "0123456789abcdefABCDEF")] && text[strspn(text, "0123456789")];
+}
+
+double keys_number(const json_t *value)
 {
     if (json_is_number(value))
         return json_number_value(value);
-    if (!json_is_string(value))
+    if (!json_is_string(value) || is_bare_hexadecimal(json_string_value(value)))
         return NAN;
     char *end;
     double number = strtod(json_string_value(value), &end);
@@ -131,22 +137,22 @@ static double number_of(const json_t *value)
 
 bool keys_is_zero(const json_t *value)
 {
-    return json_is_false(value) || number_of(value) == 0;
+    return json_is_false(value) || keys_number(value) == 0;
 }
 
 static bool is_entry(const struct key_row *row, size_t index, const json_t *value)
 {
     if (row->kind == KEY_IS_FACTOR)
-        return fabs(number_of(value) * 1000 - row->thousandths[index]) < 0.5;
+        return fabs(keys_number(value) * 1000 - row->thousandths[index]) < 0.5;
     char number[32];
-    snprintf(number, sizeof number, "%g", number_of(value));
+    snprintf(number, sizeof number, "%g", keys_number(value));
     const char *text = json_is_string(value) ? json_string_value(value) : number;
     return row->names[index] && strcasecmp(text, row->names[index]) == 0;
 }
 
 static bool convert(const struct key_row *row, const json_t *value, uint64_t *result)
 {
-    double number = number_of(value);
+    double number = keys_number(value);
     if (row->kind == KEY_IS_WHOLE) {
         bool fits = number >= (double)row->least && number <= (double)row->most;
         number *= row->in_halves ? 2 : 1;
@@ -186,8 +192,13 @@ static void write_rule(FILE *stream, const struct key_row *row)
     }
 }
 
-static int refuse(const char *path, const char *name, const json_t *value, const char *rule)
+static int refuse(const struct key_file *file, const char *name, const json_t *value,
+                  const char *rule)
 {
+    const char *path = file->path;
+    for (size_t i = 0; i < sizeof file->options / sizeof *file->options; i++)
+        if (file->options[i] && strcmp(name, file->options[i]) == 0)
+            return bad_input("--%s has %.15g, but %s", name, json_number_value(value), rule);
     if (is_absent(value))
         return bad_input("%s: %s is missing, but %s", path, name, rule);
     if (json_is_number(value))
@@ -203,16 +214,18 @@ static int refuse(const char *path, const char *name, const json_t *value, const
 int keys_refuse(const struct key_file *file, const char *name, unsigned round, const char *rule)
 {
     const json_t *value = json_object_get(file->object, name);
-    return refuse(file->path, name, json_is_array(value) ? json_array_get(value, round) : value,
-                  rule);
+    return refuse(file, name, json_is_array(value) ? json_array_get(value, round) : value, rule);
 }
 
-static int refuse_row(const char *path, const struct key_row *row, const json_t *value)
+static int refuse_row(const struct key_file *file, const struct key_row *row, const json_t *value)
 {
     struct memory_file rule;
     fputs("must be ", memory_file_open(&rule));
     write_rule(rule.stream, row);
-    int status = refuse(path, row->name, value, memory_file_close(&rule));
+    if (row->kind == KEY_IS_WHOLE && json_is_string(value) &&
+        is_bare_hexadecimal(json_string_value(value)))
+        fputs(" (if it is hexadecimal, start it with 0x)", rule.stream);
+    int status = refuse(file, row->name, value, memory_file_close(&rule));
     free(rule.bytes);
     return status;
 }
@@ -233,7 +246,7 @@ static int read_row(const struct key_file *file, const struct key_row *row, unsi
     }
     uint64_t result = 0;
     if (is_absent(value) || !convert(row, value, &result))
-        return refuse_row(file->path, row, value);
+        return refuse_row(file, row, value);
     /* Integers are little-endian, so the target's bytes are the value's first. */
     memcpy(row->target, &result, row->target_bytes);
     return STATUS_OK;

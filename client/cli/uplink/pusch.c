@@ -111,13 +111,21 @@ static int fit_grid(struct iq *iq, const struct grant *grant)
     return iq_as_grid(iq, NR_SLOT_SYMBOLS, prbs * NR_PRB_SUBCARRIERS, reason);
 }
 
-/* 0 unless the shape tells. */
-static unsigned grid_prbs(const struct iq *iq)
+/* Leaves them alone if the file has no shape of its own. */
+static int find_grid_prbs(const struct iq *iq, unsigned *prbs)
 {
     const struct shape *shape = &iq->samples.shape;
-    uint64_t prbs = shape_from_end(shape, 0) / NR_PRB_SUBCARRIERS;
-    return shape_from_end(shape, 1) == NR_SLOT_SYMBOLS && prbs <= PHYD_MAX_PRBS ? (unsigned)prbs
-                                                                                : 0;
+    if (shape->rank == 1 || iq->sigmf.channels)
+        return STATUS_OK;
+    uint64_t subcarriers = shape_from_end(shape, 0);
+    if (shape_from_end(shape, 1) != NR_SLOT_SYMBOLS || subcarriers % NR_PRB_SUBCARRIERS ||
+        subcarriers / NR_PRB_SUBCARRIERS > PHYD_MAX_PRBS)
+        return wrong_shape(&iq->samples,
+                           "a grid must be (antennas, 14, subcarriers), with 12 subcarriers for "
+                           "each of up to %d PRBs (for time samples, add fft_points to the grant)",
+                           PHYD_MAX_PRBS);
+    *prbs = (unsigned)(subcarriers / NR_PRB_SUBCARRIERS);
+    return STATUS_OK;
 }
 
 static void read_inputs(struct request *request)
@@ -129,7 +137,8 @@ static void read_inputs(struct request *request)
     exit_unless_ok(keys_override(&file, "slot", request->slots, use.rounds));
     for (unsigned round = 0; round < use.rounds; round++)
         exit_unless_ok(iq_open(request->inputs.at[round], &request->iq[round]));
-    use.carrier_prbs = grid_prbs(&request->iq[0]);
+    if (!keys_has(&file, "carrier_prbs") && !keys_has(&file, "fft_points"))
+        exit_unless_ok(find_grid_prbs(&request->iq[0], &use.carrier_prbs));
     exit_unless_ok(grant_read(&file, use, request->grants));
 
     for (unsigned round = 0; round < use.rounds; round++) {
@@ -255,6 +264,15 @@ static int write_outputs(const struct request *request, const uint8_t *arena, un
     return status;
 }
 
+static const char *advice(const struct phyd_completion *last)
+{
+    if (last->pusch.flags & PHYD_PUSCH_DTX)
+        return "if the UE sent, check slot, rb_start and the DM-RS keys";
+    if (last->status == PHYD_NO_SIGNAL)
+        return "the DM-RS arrived but no data did: check that the UCI leaves room for the block";
+    return "if the SINR is enough, check rnti, n_id, the allocation, the coding and the UCI";
+}
+
 static int receive_rounds(const struct request *request, struct session *session)
 {
     unsigned rounds = 0;
@@ -269,10 +287,7 @@ static int receive_rounds(const struct request *request, struct session *session
     if (status != STATUS_OK || passed)
         return status;
     return check_failed("the block did not decode in %u round%s, so %s was not written (%s)",
-                        rounds, plural(rounds), request->output,
-                        done.completion.pusch.flags & PHYD_PUSCH_DTX
-                            ? "if the UE sent, check slot, rb_start and the DM-RS keys"
-                            : "if the SINR is enough, check rnti, n_id, the coding and the UCI");
+                        rounds, plural(rounds), request->output, advice(&done.completion));
 }
 
 int command_pusch(int argc, char **argv)

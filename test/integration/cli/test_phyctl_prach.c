@@ -43,6 +43,24 @@ static void it_lists_the_preambles(void **state)
     assert_int_equal(length_at(phyctl_json(0, 1), "preambles"), 0);
 }
 
+static void a_single_symbol_needs_no_axis(void **state)
+{
+    (void)state;
+    static struct sample samples[2 * 839];
+    struct phyd_prach prach = {.grid.antennas = 2,
+                               .format = PHYD_PRACH_0,
+                               .scs_hz = 1250,
+                               .root_sequence_index = 22,
+                               .zero_correlation_zone = 11};
+    struct fading air = {.random = 3};
+    prach_add_noise(&prach, 1, &air.random, samples);
+    prach_add_preamble(&prach, 40, 1, &air, samples);
+    put_npy_file("long.npy", "<c8", false, "(2, 839)", samples, sizeof samples);
+    put_text("long.json", "{\"format\": 0, " ROOT_AND_ZONE "}");
+    phyctl(0, "prach --occasion long.json long.npy --json");
+    assert_int_at(phyctl_json(0, 1), "preambles/0/index", 40);
+}
+
 static void it_counts_misses_and_false_alarms(void **state)
 {
     (void)state;
@@ -53,6 +71,23 @@ static void it_counts_misses_and_false_alarms(void **state)
     phyctl(0, "prach --local --occasion a2.json --simulate --snr 0 --occasions 20 --antennas 4 "
               "--channel TDLC300-100 --delay-us 2 --cfo-hz 400");
     assert_contains(phyctl_out, "missed        0 of 20");
+    phyctl(0,
+           "prach --occasion a2.json --simulate --snr 0 --occasions 1 --channel tdla30-70 --json");
+    assert_text_at(phyctl_json(0, 1), "channel", "TDLA30-70");
+}
+
+/* As replay exports it. */
+static void the_occasion_may_set_the_threshold(void **state)
+{
+    (void)state;
+    put_text("lax.json", "{\"format\": \"A2\", \"prach_scs_hz\": 30000, \"false_alarms\": 0.1, "
+                         "\"max_cfo_hz\": 0, " ROOT_AND_ZONE "}");
+    phyctl(0, "prach --local --occasion lax.json --simulate --occasions 500 --json");
+    assert_in_range(number_at(phyctl_json(0, 1), "false_alarms"), 20, 55);
+    phyctl(0, "prach --local --occasion lax.json --simulate --false-alarms 1e-9 --json");
+    assert_int_at(phyctl_json(0, 1), "false_alarms", 0);
+    put_text("lax.json", "{\"format\": \"0\", \"false_alarms\": \"1%\", " ROOT_AND_ZONE "}");
+    phyctl_refuses("prach --occasion lax.json --simulate", "false_alarms is \"1%\", but must");
 }
 
 static void bad_input_names_the_fault(void **state)
@@ -80,7 +115,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_lists_the_preambles),
+        cmocka_unit_test(a_single_symbol_needs_no_axis),
         cmocka_unit_test(it_counts_misses_and_false_alarms),
+        cmocka_unit_test(the_occasion_may_set_the_threshold),
         cmocka_unit_test(bad_input_names_the_fault),
     };
     phyd = test_daemon_start(NULL);

@@ -235,7 +235,10 @@ static void a_failure_says_where_to_look_and_keeps_the_old_payload(void **state)
     assert_contains(phyctl_err, "check slot");
     put_grant("{'rnti': 1}");
     phyctl(1, PUSCH "grid.npy");
-    assert_contains(phyctl_err, "check rnti");
+    assert_contains(phyctl_err, "check rnti, n_id, the allocation");
+    put_grant("{'ack_len': 2, 'csi1_len': 12, 'alpha': 1, 'beta_ack': 20, 'beta_csi1': 5}");
+    phyctl(1, PUSCH "grid.npy");
+    assert_contains(phyctl_err, "the UCI leaves room");
     assert_file_is("payload", "earlier", 7);
     phyctl(3, PUSCH "--socket absent.sock grid.npy");
 }
@@ -247,6 +250,7 @@ static void a_bad_grant_is_refused_by_its_key(void **state)
         {"{'rb_cuont': 3}", "unknown key 'rb_cuont' (is it rb_count?)"},
         {"{'rnti': null}", "rnti is missing"},
         {"{'rnti': 65536}", "rnti is 65536, but must be a whole number from 0 to 65535"},
+        {"{'rnti': '46e1'}", "start it with 0x"},
         {"{'rb_count': 2.5}", "rb_count is 2.5"},
         {"{'qm': 'QPSK'}", "qm is \"QPSK\""},
         {"{'qm': 3}", "qm is 3, but must be 2, 4"},
@@ -284,6 +288,8 @@ static void bad_usage_is_refused(void **state)
 {
     (void)state;
     put_npy_file("real.npy", "<f4", false, GRID_SHAPE, grid, sizeof grid / 2);
+    put_npy_file("matlab.npy", "<c8", false, "(120, 14, 2)", grid, sizeof grid);
+    put_npy_file("bins.npy", "<c8", false, "(14, 128)", grid, sizeof(float complex[14][128]));
     grid[5] = NAN;
     put_npy_file("nan.npy", "<c8", false, GRID_SHAPE, grid, sizeof grid);
     static const char *const cases[][2] = {
@@ -292,9 +298,13 @@ static void bad_usage_is_refused(void **state)
         {"pusch --grant grant.json grid.npy -o grant.json", "input"},
         {PUSCH, "0 IQ files"},
         {PUSCH "real.npy", "numbers are real"},
+        {PUSCH "matlab.npy", "a grid must be (antennas, 14, subcarriers)"},
+        {PUSCH "bins.npy", "12 subcarriers for each"},
         {PUSCH "nan.npy", "must be finite"},
         {PUSCH "grid.npy grid.npy", "rv is missing"},
         {PUSCH "grid.npy --rv 0,2", "--rv lists 2 rounds"},
+        {PUSCH "grid.npy --rv 0 --slot 20", "phyctl: --slot has 20, but"},
+        {BLER "--rv 0,5", "phyctl: --rv has 5, but"},
         {PUSCH "grid.npy --slot x", "--slot is 'x'"},
         {PUSCH "grid.npy --uci uci.i16", "has no ack_len"},
         {BLER "--tbs 56", "leave out --tbs"},
@@ -364,12 +374,21 @@ static void bench_checks_each_pusch_case(void **state)
     }
 }
 
+static double captures_written(void)
+{
+    phyctl(0, "record --flush");
+    phyctl(0, "status --json");
+    return number_at(phyctl_json(0, 1), "recorder/written");
+}
+
 static void bench_checks_each_prach_case(void **state)
 {
     (void)state;
+    double before = captures_written();
     phyctl(0, "bench --json --count 2 prach");
     for (unsigned i = 0; i < 5; i++)
         assert_members(phyctl_json(i, 5), "{'jobs': 2, 'wrong_outputs': 0, 'snr_db': -10.0}");
+    assert_int_equal(captures_written(), before);
 }
 
 static void bench_sweeps_grids(void **state)

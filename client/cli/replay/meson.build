@@ -22,6 +22,7 @@ replay_sources = files(
   'text.c',
   'uplink.c',
   'uplink_keys.c',
+  'uplink_power.c',
   'verdict_count.c',
   'window.c',
 )

@@ -286,7 +286,7 @@ void replay_print_export(const json_t *files, const json_t *notes)
     size_t count = json_array_size(files);
     const char *first = json_string_value(json_array_get(files, 0));
     if (count > 1)
-        print_line(LABEL "%s to %s", "exported", first,
+        print_line(LABEL "%s %s %s", "exported", first, count == 2 ? "and" : "to",
                    json_string_value(json_array_get(files, count - 1)));
     else
         print_line(LABEL "%s", "exported", first);

@@ -13,6 +13,9 @@ json_t *replay_pusch_grant(const struct replay_case *item, bool with_input_only)
 /* As phyctl prach reads it. */
 json_t *replay_prach_occasion(const struct phyd_prach *prach);
 
+/* How far the allocation's power lies above that of the quiet PRBs; 0 if the round can't say. */
+float replay_pusch_excess_db(const struct capture_round *round);
+
 /* Adds what the comparison of the front ends found. It does nothing for other kinds. */
 void replay_pusch_explain(const struct replay_case *item, json_t *sentences);
 

@@ -133,6 +133,8 @@ json_t *replay_prach_occasion(const struct phyd_prach *prach)
     ADD_FIELD(occasion, prach, zero_correlation_zone);
     ADD_FIELD(occasion, prach, restricted_set);
     ADD_FIELD(occasion, prach, numerology);
+    if (prach->max_cfo_hz)
+        ADD_FIELD(occasion, prach, max_cfo_hz);
     if (prach->false_alarms != 0)
         json_add(occasion, "{s:f}", "false_alarms", prach->false_alarms);
     return occasion;

@@ -101,6 +101,24 @@ static void the_llrs_are_diagnosed(void **state)
     assert_contains(phyctl_out, "SINR");
 }
 
+static void a_signal_with_another_slots_dmrs_is_no_empty_slot(void **state)
+{
+    (void)state;
+    for (unsigned points = 0; points <= 512; points += 512) {
+        struct phyd_job job = slot_msg3(24, 2);
+        job.pusch.rb_start = 9;
+        job.pusch.rb_count = 8; /* on fewer pilots, another sequence can be like enough to decode */
+        job.pusch.tbs = 288;
+        job.pusch.grid.points = (uint16_t)points;
+        job.pusch.flags = points ? PHYD_PUSCH_TIME_SAMPLES : 0;
+        job = rig_slot(rig, job, 10);
+        job.pusch.slot += 2;
+        assert_int_equal(rig_call(rig, job).status, PHYD_CRC_FAILED);
+        assert_mentions(replay(recording_take_one(rig, phyd->captures), 1, "not-demodulated"),
+                        "evidence", "dB more power");
+    }
+}
+
 static void a_large_slot_is_sampled_whole_with_its_uci(void **state)
 {
     (void)state;
@@ -177,6 +195,7 @@ static struct phyd_job run_occasion(float amplitude)
     struct phyd_job job = {.kind = PHYD_PRACH,
                            .job_class = PHYD_CLASS_URGENT,
                            .prach = {.grid = {.format = PHYD_CF32, .antennas = 2},
+                                     .max_cfo_hz = 700,
                                      .scs_hz = 30000,
                                      .false_alarms = 1e-6F,
                                      .format = PHYD_PRACH_B4,
@@ -204,8 +223,8 @@ static void only_an_occasion_with_a_preamble_is_kept(void **state)
     assert_section_is(capture->rounds, JOB_INPUT, job.input);
     assert_indexed_last(PHYD_PRACH, 0);
     json_t *report = replay(capture, 0, "decodes");
-    assert_members(report,
-                   "{'job': 'prach', 'comparison': 'agrees', 'occasion': {'format': 'B4'}}");
+    assert_members(report, "{'job': 'prach', 'comparison': 'agrees', "
+                           "'occasion': {'format': 'B4', 'max_cfo_hz': 700}}");
     assert_int_at(report, "preambles/0/index", PREAMBLE);
     phyctl(0, "replay --export y.npy a.phycap");
     assert_contains(phyctl_out, "11: delay 1.0");
@@ -233,6 +252,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CLIENT_TEST(a_failed_msg3_keeps_each_rounds_whole_grid),
         CLIENT_TEST(the_llrs_are_diagnosed),
+        CLIENT_TEST(a_signal_with_another_slots_dmrs_is_no_empty_slot),
         CLIENT_TEST(a_large_slot_is_sampled_whole_with_its_uci),
         CLIENT_TEST(an_expired_msg3_is_received_from_its_iq),
         CLIENT_TEST(an_injected_fault_is_found),

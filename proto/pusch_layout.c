@@ -56,7 +56,7 @@ static enum phyd_field check_ranges(const struct phyd_pusch *pusch)
         {PHYD_FIELD_PUSCH_SYMBOLS, pusch->symbols, 1 + hops, NR_SLOT_SYMBOLS - pusch->start_symbol},
         {PHYD_FIELD_DMRS_TYPE, pusch->dmrs_type, 1, 2 - is_precoded},
         {PHYD_FIELD_CDM_GROUPS, pusch->cdm_groups_no_data, 1 + is_precoded, pusch->dmrs_type + 1},
-        {PHYD_FIELD_N_SCID, pusch->n_scid, 0, 1},
+        {PHYD_FIELD_N_SCID, is_precoded ? 0 : pusch->n_scid, 0, 1},
         {PHYD_FIELD_N_ID, pusch->n_id, 0, MAX_N_ID},
         {PHYD_FIELD_PUSCH_IDENTITY, is_precoded ? pusch->pusch_identity : 0, 0, MAX_PUSCH_IDENTITY},
         {PHYD_FIELD_PUSCH_QM, nr_is_modulation_order(pusch->qm) ? pusch->qm : 0, 2 - is_precoded,

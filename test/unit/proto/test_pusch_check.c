@@ -56,6 +56,8 @@ static void allocation_and_dmrs(void **state)
     ASSERT_FIELD("dmrs_symbol_mask", p->flags = HOPS, p->dmrs_symbol_mask = 0x44);
     ASSERT_FIELD("none", p->flags = HOPS, p->dmrs_symbol_mask = 0x8c4);
     ASSERT_FIELD("dmrs_type", p->dmrs_type = 0);
+    ASSERT_FIELD("n_scid", p->n_scid = 2);
+    ASSERT_FIELD("none", p->flags = PRECODED, p->n_scid = 2);
     ASSERT_FIELD("cdm_groups_no_data", p->cdm_groups_no_data = 3);
     ASSERT_FIELD("dmrs_ports", p->dmrs_ports = 3);
     ASSERT_FIELD("dmrs_ports", p->dmrs_ports = 1 << 4);

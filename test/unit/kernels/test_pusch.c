@@ -2,6 +2,7 @@
  * test_phyctl_pusch_vectors.
  */
 #include "kernels/awgn/awgn.h"
+#include "kernels/pusch/dmrs.h"
 #include "kernels/pusch/transmit.h"
 #include "kernels/pusch/uci.h"
 #include "test/support/uplink_slot.h"
@@ -197,6 +198,35 @@ static void every_grant_decodes_in_every_instruction_set(void **state)
         }
     }
     use_isa(ISA_FASTEST);
+}
+
+/* The values are r(4), as py5gphy makes it. A sequence of 10 PRBs is too short to hop. */
+static void the_low_papr_dmrs_hops_as_another_transmitter_s(void **state)
+{
+    (void)state;
+    static const struct {
+        unsigned hopping, prbs, identity, slot, symbol;
+        struct sample value;
+    } cases[] = {
+        {PHYD_PUSCH_GROUP_HOPPING, 5, 1007, 19, 11, {-0.0506F, 0.9987F}},
+        {PHYD_PUSCH_GROUP_HOPPING, 16, 500, 7, 0, {-0.8631F, 0.5051F}},
+        {PHYD_PUSCH_SEQUENCE_HOPPING, 10, 500, 19, 11, {0.1853F, 0.9827F}},
+        {PHYD_PUSCH_SEQUENCE_HOPPING, 12, 41, 4, 2, {0.3258F, 0.9454F}},
+        {PHYD_PUSCH_SEQUENCE_HOPPING, 12, 41, 5, 2, {0.9380F, 0.3466F}},
+        {PHYD_PUSCH_SEQUENCE_HOPPING, 12, 500, 3, 2, {0.8142F, 0.5806F}},
+        {PHYD_PUSCH_SEQUENCE_HOPPING, 16, 500, 19, 11, {0.6076F, 0.7942F}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct phyd_pusch pusch = {.flags = PHYD_PUSCH_TRANSFORM_PRECODING | cases[i].hopping,
+                                   .rb_count = cases[i].prbs,
+                                   .pusch_identity = cases[i].identity,
+                                   .slot = cases[i].slot,
+                                   .dmrs_type = 1};
+        struct sample values[NR_PRB_SUBCARRIERS];
+        dmrs_sequence(&pusch, &(struct pusch_hop){0}, cases[i].symbol, 0, 1, values);
+        assert_float_equal(values[4].i, cases[i].value.i, 1e-4);
+        assert_float_equal(values[4].q, cases[i].value.q, 1e-4);
+    }
 }
 
 static void the_measurements_are_the_channel_s(void **state)
@@ -482,6 +512,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_grant_decodes_in_every_instruction_set),
+        cmocka_unit_test(the_low_papr_dmrs_hops_as_another_transmitter_s),
         cmocka_unit_test(the_measurements_are_the_channel_s),
         cmocka_unit_test(every_layout_and_scale_gives_the_same),
         cmocka_unit_test(zeros_and_non_numbers_are_no_signal),

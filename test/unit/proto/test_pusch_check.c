@@ -78,8 +78,32 @@ static void coding_and_uci(void **state)
     ASSERT_FIELD("alpha_index", p->ack_len = 1, p->alpha_index = 4);
     ASSERT_FIELD("beta_csi1_index", p->csi1_len = 1, p->beta_csi1_index = 19);
     ASSERT_FIELD("ack_len", p->ack_len = 1, p->dmrs_symbol_mask = 1 << 13);
+    ASSERT_FIELD("ack_len", p->ack_len = 1, p->flags = HOPS, p->symbols = 8,
+                 p->dmrs_symbol_mask = 1 << 3 | 1 << 4);
     ASSERT_FIELD("csi2_len", p->csi2_len = 5);
     ASSERT_FIELD("pusch.tbs", p->ack_len = 3, p->csi1_len = 500, p->alpha_index = 3);
+}
+
+/* TS 38.212 6.2.7. With K = 120 and 360 elements, Q' is 15, 83 and 11, and 30 are reserved. */
+static void the_second_hop_takes_the_larger_half_of_the_uci(void **state)
+{
+    (void)state;
+    static const uint16_t counts[NR_SLOT_SYMBOLS][UCI_PARTS] = {
+        [0] = {0, 36, 0}, [1] = {0, 5, 5}, [3] = {7, 0, 0}, [8] = {8, 21, 6}, [9] = {0, 21, 0}};
+    struct phyd_job job = slot_msg3(24, 2);
+    struct phyd_pusch *p = &job.pusch;
+    p->flags = HOPS;
+    p->dmrs_symbol_mask = 1 << 2 | 1 << 6 | 1 << 7 | 1 << 11;
+    p->alpha_index = 3;
+    p->ack_len = 1, p->beta_ack_index = 5;
+    p->csi1_len = 11, p->beta_csi1_index = 7;
+    p->csi2_len = 3;
+    struct pusch_layout layout;
+    assert_int_equal(pusch_layout_of(&job, &layout), PHYD_FIELD_NONE);
+    for (unsigned l = 0; l < NR_SLOT_SYMBOLS; l++) {
+        assert_memory_equal(layout.symbol[l].uci, counts[l], sizeof counts[l]);
+        assert_int_equal(layout.symbol[l].reserved, l == 3 || l == 8 ? 15 : 0);
+    }
 }
 
 static void spans(void **state)
@@ -104,6 +128,7 @@ int main(void)
         cmocka_unit_test(flags_and_input),
         cmocka_unit_test(allocation_and_dmrs),
         cmocka_unit_test(coding_and_uci),
+        cmocka_unit_test(the_second_hop_takes_the_larger_half_of_the_uci),
         cmocka_unit_test(spans),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

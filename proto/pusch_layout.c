@@ -6,8 +6,6 @@
 #include "proto/nr/uci.h"
 
 enum {
-    MAX_NUMEROLOGY = 3,
-    FRAME_SUBFRAMES = 10,
     MAX_N_ID = 1023,
     MAX_PUSCH_IDENTITY = 1007,
     MAX_QM = 8,
@@ -46,8 +44,8 @@ static enum phyd_field check_ranges(const struct phyd_pusch *pusch)
         enum phyd_field field;
         int64_t value, least, most;
     } rules[] = {
-        {PHYD_FIELD_NUMEROLOGY, pusch->numerology, 0, MAX_NUMEROLOGY},
-        {PHYD_FIELD_PUSCH_SLOT, pusch->slot >> (pusch->numerology & 3), 0, FRAME_SUBFRAMES - 1},
+        {PHYD_FIELD_NUMEROLOGY, pusch->numerology, 0, NR_MAX_NUMEROLOGY},
+        {PHYD_FIELD_PUSCH_SLOT, pusch->slot >> (pusch->numerology & 3), 0, NR_FRAME_SUBFRAMES - 1},
         {PHYD_FIELD_CARRIER_PRBS, pusch->carrier_prbs, 1, PHYD_MAX_PRBS},
         {PHYD_FIELD_RB_COUNT, pusch->rb_count, 1, pusch->carrier_prbs},
         {PHYD_FIELD_RB_COUNT, is_precoded && !has_transform(pusch->rb_count), 0, 0},
@@ -226,6 +224,8 @@ static enum phyd_field lay_out_coding(const struct phyd_job *job, struct pusch_l
     layout->blocks = (uint16_t)blocks.blocks;
     uint32_t taken = layout->uci[UCI_CSI1] + layout->uci[UCI_CSI2] +
                      (uci_overwrites(pusch) ? 0 : layout->uci[UCI_ACK]);
+    if (uci_overwrites(pusch) && layout->elements - taken <= layout->uci[UCI_ACK])
+        return PHYD_FIELD_PUSCH_TBS;
     return segment(&layout->decode, (layout->elements - taken) * pusch_element_bits(pusch),
                    &blocks);
 }

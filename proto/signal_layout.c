@@ -3,9 +3,7 @@
 #include <float.h>
 
 enum {
-    MAX_NUMEROLOGY = 3,
     EXTENDED_NUMEROLOGY = 2,
-    FRAME_SUBFRAMES = 10,
     /* Every prefix is a whole number of this part of a symbol. */
     PREFIX_UNITS = 128,
     NORMAL_PREFIX_UNITS = 9,
@@ -132,10 +130,10 @@ static enum phyd_field check_timing(const struct phyd_ofdm *ofdm, bool demodulat
     if (ofdm->points < PREFIX_UNITS || ofdm->points > PHYD_MAX_OFDM_POINTS ||
         ofdm->points % PREFIX_UNITS)
         return PHYD_FIELD_POINTS;
-    if (ofdm->numerology > MAX_NUMEROLOGY ||
+    if (ofdm->numerology > NR_MAX_NUMEROLOGY ||
         (ofdm->flags & PHYD_OFDM_EXTENDED_PREFIX && ofdm->numerology != EXTENDED_NUMEROLOGY))
         return PHYD_FIELD_NUMEROLOGY;
-    if (ofdm->slot >= FRAME_SUBFRAMES << ofdm->numerology)
+    if (ofdm->slot >= NR_FRAME_SUBFRAMES << ofdm->numerology)
         return PHYD_FIELD_OFDM_SLOT;
     if (ofdm->symbols < 1 || ofdm->first_symbol + (unsigned)ofdm->symbols > slot_symbols(ofdm))
         return PHYD_FIELD_SYMBOLS;

@@ -12,6 +12,8 @@ extern "C" {
 #endif
 
 enum {
+    NR_MAX_NUMEROLOGY = 3,
+    NR_FRAME_SUBFRAMES = 10,
     NR_SLOT_SYMBOLS = 14,
     NR_EXTENDED_SLOT_SYMBOLS = 12,
 };

@@ -51,7 +51,8 @@ struct replay_case {
     bool diagnosed;
     unsigned first_diagnosed;
     struct diagnosis diagnosis;
-    /* If each PUSCH round lacks its DM-RS, and some clearly have power on their PRBs: the most. */
+    /* If no PUSCH round has its DM-RS above the noise, yet some clearly have power on their PRBs:
+     * the most. */
     float unexplained_db;
 
     struct daemon_check daemon;

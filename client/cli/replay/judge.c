@@ -94,7 +94,7 @@ static float unexplained_db_of(const struct capture *pusch)
          round < pusch->rounds + pusch->round_count; round++) {
         if (!capture_round_has_result(round))
             continue;
-        if (!(round->completion.pusch.flags & PHYD_PUSCH_DTX))
+        if (round->completion.pusch.signal_power > round->completion.pusch.noise_power)
             return 0;
         most = fmaxf(most, replay_pusch_excess_db(round));
     }

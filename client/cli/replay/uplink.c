@@ -52,12 +52,12 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
     if (silent)
         add_sentence(sentences, "The receiver found no DM-RS in %s.", name_rounds(silent).text);
     if (item->unexplained_db > 0)
-        add_sentence(
-            sentences,
-            "Yet the allocation has %.0f dB more power than the quiet PRBs. That is a signal "
-            "with another slot number or DM-RS, one far off in time or frequency, or "
-            "interference.",
-            item->unexplained_db);
+        add_sentence(sentences,
+                     "The allocation has %.0f dB more power than the quiet PRBs, which this "
+                     "grant's DM-RS does not explain. "
+                     "That is a signal with another slot number or DM-RS, one far off in time or "
+                     "frequency, or interference.",
+                     item->unexplained_db);
     if (rounds[PUSCH_RETRIED])
         add_sentence(sentences,
                      "The LLRs of %s are from a retry with another estimate, so only their decode "

@@ -268,8 +268,6 @@ static const char *advice(const struct phyd_completion *last)
 {
     if (last->pusch.flags & PHYD_PUSCH_DTX)
         return "if the UE sent, check slot, rb_start and the DM-RS keys";
-    if (last->status == PHYD_NO_SIGNAL)
-        return "the DM-RS arrived but no data did: check that the UCI leaves room for the block";
     return "if the SINR is enough, check rnti, n_id, the allocation, the coding and the UCI";
 }
 

@@ -107,8 +107,9 @@ static void a_signal_with_another_slots_dmrs_is_no_empty_slot(void **state)
     for (unsigned points = 0; points <= 512; points += 512) {
         struct phyd_job job = slot_msg3(24, 2);
         job.pusch.rb_start = 9;
-        job.pusch.rb_count = 8; /* on fewer pilots, another sequence can be like enough to decode */
-        job.pusch.tbs = 288;
+        job.pusch.rb_count = 8;
+        job.pusch.qm = 6; /* QPSK can decode with a channel that is only guessed */
+        job.pusch.tbs = 3240;
         job.pusch.grid.points = (uint16_t)points;
         job.pusch.flags = points ? PHYD_PUSCH_TIME_SAMPLES : 0;
         job = rig_slot(rig, job, 10);

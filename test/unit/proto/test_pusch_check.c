@@ -80,6 +80,7 @@ static void coding_and_uci(void **state)
     ASSERT_FIELD("ack_len", p->ack_len = 1, p->dmrs_symbol_mask = 1 << 13);
     ASSERT_FIELD("ack_len", p->ack_len = 1, p->flags = HOPS, p->symbols = 8,
                  p->dmrs_symbol_mask = 1 << 3 | 1 << 4);
+    ASSERT_FIELD("pusch.tbs", p->ack_len = 2, p->csi1_len = 500, p->alpha_index = 3);
     ASSERT_FIELD("csi2_len", p->csi2_len = 5);
     ASSERT_FIELD("pusch.tbs", p->ack_len = 3, p->csi1_len = 500, p->alpha_index = 3);
 }

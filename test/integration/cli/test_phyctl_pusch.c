@@ -238,6 +238,7 @@ static void a_failure_says_where_to_look_and_keeps_the_old_payload(void **state)
     assert_contains(phyctl_err, "check rnti, n_id, the allocation");
     put_grant("{'ack_len': 2, 'csi1_len': 12, 'alpha': 1, 'beta_ack': 20, 'beta_csi1': 5}");
     phyctl_refuses(PUSCH "grid.npy", "after the DM-RS and the UCI");
+    put_grant("{}");
     assert_file_is("payload", "earlier", 7);
     phyctl(3, PUSCH "--socket absent.sock grid.npy");
 }

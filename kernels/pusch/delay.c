@@ -38,7 +38,7 @@ static void add_row(const struct pusch_task *task, const struct pilot_row *row, 
 {
     const struct pusch_basis *basis = task->basis;
     const struct delay_row *table = pusch_delay_table();
-    struct sample pilots[WINDOW_PILOTS];
+    struct sample pilots[WINDOW_PILOTS] = {0};
     float energy = 1e-30F;
     for (unsigned n = 0; n < basis->pilots; n++) {
         pilots[n] = sample_of(row->i[n] * scale, row->q[n] * scale);

@@ -59,8 +59,9 @@ static void low_papr(unsigned length, unsigned u, unsigned v, unsigned first, un
                      struct sample *values)
 {
     if (length <= LOW_PAPR_TABLES * TABLE_STEP) {
+        const int8_t *eighths = low_papr_phases[length / TABLE_STEP - 1][u];
         for (unsigned n = 0; n < count; n++)
-            values[n] = turned_by(low_papr_phases[length / TABLE_STEP - 1][u][first + n] / 8.0);
+            values[n] = turned_by(eighths[first + n] / 8.0);
         return;
     }
     /* Length 30 is the sequence of 31 with root u + 1, less its first value. */

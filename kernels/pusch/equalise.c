@@ -180,11 +180,12 @@ static ALWAYS_INLINE void combine(struct window *self, unsigned symbol,
                                          self->own->is_white ? self->own->whitener.at[0][0].i : 1);
     for (size_t k = first_vector(self); k < self->end; k += VECTOR_SAMPLES) {
         struct vector_sample sums[NR_MAX_LAYERS] = {0};
-        for (unsigned a = 0; a < antennas; a++)
+        for (unsigned a = 0; a < antennas; a++) {
 #pragma GCC unroll 4
             for (unsigned i = 0; i < layers; i++)
                 vector_accumulate(&sums[i], planes_load(PLANES(&received[a]), k),
                                   planes_load(PLANES(&self->memory->weights[i * antennas + a]), k));
+        }
 #pragma GCC unroll 4
         for (unsigned i = 0; i < layers; i++)
             planes_store(PLANES(&self->equalised.symbols[i]), k,

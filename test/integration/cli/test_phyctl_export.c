@@ -89,7 +89,7 @@ static void bbdev_files_hold_each_code_block_with_its_history(void **state)
                                .coded_bits = 12004};
     struct made_capture *made = needing_two_rounds(coding, 6.5);
     phyctl(0, "replay --export a.data a.phycap");
-    assert_contains(phyctl_out, "a.0.data to a.1.data");
+    assert_contains(phyctl_out, "a.0.data and a.1.data");
     assert_contains(phyctl_out, "values were divided by up to");
 
     phyctl(0, "replay --json a.0.data a.1.data");

@@ -266,7 +266,8 @@ static void put_block(uint8_t *prb, const struct sample *samples, float scale)
 static void put_symbol(const struct phyd_pusch *pusch, uint8_t *to, const struct sample *from,
                        float scale)
 {
-    unsigned count = pusch->carrier_prbs * NR_PRB_SUBCARRIERS, points = pusch->grid.points, clipped;
+    unsigned count = pusch->carrier_prbs * NR_PRB_SUBCARRIERS, points = pusch->grid.points,
+             clipped = 0;
     for (unsigned k = 0; k < count; k++) {
         struct sample sample = sample_scaled(from[k], scale);
         unsigned bin = points ? (k + points - count / 2) % points : k;

@@ -106,6 +106,8 @@ static inline void vector_interleave(vector_f32 a, vector_f32 b, vector_f32 zipp
 
 static inline vector_i16 vector_min(vector_i16 a, vector_i16 b);
 static inline vector_i16 vector_max(vector_i16 a, vector_i16 b);
+
+/* This, and the flips below, leave INT16_MIN as it is. */
 static inline vector_i16 vector_abs(vector_i16 a);
 
 /* These give `b` where either is not a number. */

@@ -37,13 +37,13 @@ static inline vector_f32 vector_max_f32(vector_f32 a, vector_f32 b)
 
 static inline vector_i16 vector_abs(vector_i16 a)
 {
-    return vector_max(a, -a);
+    return vector_max(a, (vector_i16) - (vector_u16)a);
 }
 
 static inline vector_i16 vector_flip(vector_i16 a, vector_i16 sign)
 {
-    vector_i16 negative = sign >> 15;
-    return (a ^ negative) - negative;
+    vector_u16 negative = (vector_u16)(sign >> 15);
+    return (vector_i16)(((vector_u16)a ^ negative) - negative);
 }
 
 static inline vector_i16 vector_flip_lanes(vector_i16 a, uint32_t bits)

@@ -249,11 +249,14 @@ static unsigned follow_sequence(struct tap *tap, const struct job *job, bool is_
     return step == JOB_RELEASES ? CAPTURE_END_RELEASE : CAPTURE_END_NEW_DATA;
 }
 
-/* A decode ran with the default of its own start, which a reload may have changed since. */
+/* A decode ran with the default of its own start, which a reload may have changed since. The limit
+ * is read from the request, because a PUSCH's room may belong to another job by now. */
 static uint8_t default_iterations_of(const struct tap *tap, const struct job *job)
 {
+    const struct phyd_job *request = &job->request;
     bool used_it = job->kind->harq_subject && job_has_result(&job->completion) &&
-                   !job->ldpc.work.job->ldpc.max_iterations;
+                   !(request->kind == PHYD_PUSCH ? request->pusch.max_iterations
+                                                 : request->ldpc.max_iterations);
     return used_it ? job->ldpc.work.max_iterations : (uint8_t)tap->feed->default_iterations;
 }
 

@@ -11,7 +11,7 @@ backend_sources = [
 ]
 cuda_kernels_dep = []
 if have_cuda
-  cuda_kernels_dep = [ldpc_cuda_dep, signal_cuda_dep, emulator_cuda_dep]
+  cuda_kernels_dep = [worker_dep, signal_cuda_dep, emulator_cuda_dep]
 endif
 backend_dependencies = [job_dep, selftest_dep, cuda_kernels_dep, dependency('libsystemd'),
   threads_dep]

@@ -100,7 +100,7 @@ if have_cuda
     nvcc_command += ['-gencode', 'arch=compute_@0@,code=sm_@1@'.format(source_arch, arch)]
   endforeach
 
-  subdir('ldpc/cuda')
+  subdir('worker')
 
   signal_cuda_objects = []
   foreach source : ['beamform/cuda', 'fft/cuda', 'ofdm/cuda', 'ofdm/fused', 'signal/cuda']

@@ -53,5 +53,5 @@ bench_signal_sources = files('bench/histogram.c', 'bench/signal.c', 'report.c')
 # phyctl bench --kernel runs this, so that phyctl itself needs no CUDA.
 if have_cuda
   programs += executable('phyctl-kernel-bench', 'bench/kernel_bench.c', 'bench/liftings.c',
-    'report.c', dependencies: [ldpc_cuda_dep, dependency('jansson')], install: true)
+    'report.c', dependencies: [worker_dep, dependency('jansson')], install: true)
 endif

@@ -24,7 +24,7 @@ struct cuda_backend {
     struct cuda_partition partition;
     struct cuda_arenas arenas;
     struct slice_order order;
-    struct ldpc_cuda *ldpc;
+    struct gpu_kernels *kernels;
     struct cuda_queues *queues;
     struct cuda_slices *slices;
 };
@@ -140,7 +140,7 @@ static void close_backend(struct backend *backend)
     if (!backend->fault[0]) {
         cuda_queues_close(cuda->queues);
         cuda_slices_close(cuda->slices);
-        ldpc_cuda_destroy(cuda->ldpc);
+        gpu_kernels_destroy(cuda->kernels);
         cudaFree(backend->harq_memory);
         cuda_partition_close(&cuda->partition);
         cuda_arenas_close(&cuda->arenas);
@@ -186,8 +186,8 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
     bool keeps_crews = options->polls && cuda->arenas.has_own_context;
     if (!error)
         error = cuda_queues_open(&cuda->watchdog, &cuda->partition, multiprocessors, keeps_crews,
-                                 cuda->ldpc, &cuda->queues);
-    base->device_bytes += base->harq_bytes + ldpc_cuda_device_bytes(cuda->ldpc);
+                                 cuda->kernels, &cuda->queues);
+    base->device_bytes += base->harq_bytes + gpu_kernels_device_bytes(cuda->kernels);
     return error;
 }
 
@@ -197,7 +197,7 @@ static bool set_up(struct cuda_backend *cuda, const struct backend_options *opti
     cuda->base.cpu = backend_open_cpu_beside(options, error);
     if (!cuda->base.cpu)
         return false;
-    cudaError_t status = ldpc_cuda_create(&cuda->ldpc);
+    cudaError_t status = gpu_kernels_create(&cuda->kernels);
     if (status) {
         snprintf(error, BACKEND_ERROR_BYTES,
                  "the kernels don't run on %.64s: %s (was phyd built with -Dgpu_archs=%d%d?)",

@@ -9,7 +9,7 @@ enum {
     LEAST_GROWTH = 4,
 };
 
-cudaError_t cuda_crews_open(struct cuda_crews *crews, struct ldpc_cuda_queue *queue,
+cudaError_t cuda_crews_open(struct cuda_crews *crews, struct gpu_queue *queue,
                             const struct cuda_partition *partition, enum stream_rank rank)
 {
     crews->queue = queue;
@@ -17,11 +17,11 @@ cudaError_t cuda_crews_open(struct cuda_crews *crews, struct ldpc_cuda_queue *qu
     for (unsigned i = 0; i < CREW_LANES && !error; i++) {
         error = cuda_lane_open(&crews->lanes[i], partition, rank);
         if (!error)
-            error = ldpc_cuda_crew_create(queue, crews->most, &crews->crews[i]);
+            error = gpu_crew_create(queue, crews->most, &crews->crews[i]);
         /* A stream's first launch is slow. */
         if (!error)
-            error = ldpc_cuda_crew_launch(crews->crews[i], (struct ldpc_cuda_lease){.workers = 1},
-                                          crews->lanes[i].stream);
+            error = gpu_crew_launch(crews->crews[i], (struct gpu_lease){.workers = 1},
+                                    crews->lanes[i].stream);
         if (!error)
             error = cudaStreamSynchronize(crews->lanes[i].stream);
     }
@@ -32,7 +32,7 @@ void cuda_crews_close(struct cuda_crews *crews)
 {
     for (unsigned i = 0; i < CREW_LANES; i++) {
         cuda_lane_close(&crews->lanes[i]);
-        ldpc_cuda_crew_destroy(crews->crews[i]);
+        gpu_crew_destroy(crews->crews[i]);
     }
 }
 
@@ -45,7 +45,7 @@ static struct census take_census(const struct cuda_crews *crews)
 {
     struct census census = {.free_lane = CREW_LANES};
     for (unsigned i = 0; i < CREW_LANES; i++) {
-        unsigned present = ldpc_cuda_crew_present(crews->crews[i]);
+        unsigned present = gpu_crew_present(crews->crews[i]);
         census.present += present;
         if (!present)
             census.free_lane = i;
@@ -53,9 +53,9 @@ static struct census take_census(const struct cuda_crews *crews)
     return census;
 }
 
-static cudaError_t launch(struct cuda_crews *crews, unsigned lane, struct ldpc_cuda_lease lease)
+static cudaError_t launch(struct cuda_crews *crews, unsigned lane, struct gpu_lease lease)
 {
-    return ldpc_cuda_crew_launch(crews->crews[lane], lease, crews->lanes[lane].stream);
+    return gpu_crew_launch(crews->crews[lane], lease, crews->lanes[lane].stream);
 }
 
 static cudaError_t replace_standing(struct cuda_crews *crews, unsigned workers, uint64_t now_ns)
@@ -66,7 +66,7 @@ static cudaError_t replace_standing(struct cuda_crews *crews, unsigned workers, 
     crews->standing = workers;
     crews->renewed_ns = now_ns;
     return launch(crews, census.free_lane,
-                  (struct ldpc_cuda_lease){workers, CREW_LEASE_NS, CREW_LEASE_NS, true});
+                  (struct gpu_lease){workers, CREW_LEASE_NS, CREW_LEASE_NS, true});
 }
 
 /* A lease runs from a worker's start, so until the renewal is due the crew is there, or coming. */
@@ -84,7 +84,7 @@ cudaError_t cuda_crews_shrink(struct cuda_crews *crews, unsigned workers, uint64
 
 cudaError_t cuda_crews_hire(struct cuda_crews *crews, unsigned orders, unsigned spared)
 {
-    if (orders <= crews->standing || ldpc_cuda_queue_is_drained(crews->queue))
+    if (orders <= crews->standing || gpu_queue_is_drained(crews->queue))
         return cudaSuccess;
     struct census census = take_census(crews);
     unsigned wanted = min_unsigned(BURST_FORESIGHT * orders, crews->most - spared);
@@ -93,7 +93,7 @@ cudaError_t cuda_crews_hire(struct cuda_crews *crews, unsigned orders, unsigned 
         return cudaSuccess;
     return launch(
         crews, census.free_lane,
-        (struct ldpc_cuda_lease){wanted - census.present, BURST_LEASE_NS, BURST_LINGER_NS, false});
+        (struct gpu_lease){wanted - census.present, BURST_LEASE_NS, BURST_LINGER_NS, false});
 }
 
 void cuda_crews_await(struct cuda_crews *crews, uint64_t now_ns)

@@ -4,7 +4,7 @@
 #define DAEMON_CUDA_CREWS_H
 
 #include "daemon/cuda/lane.h"
-#include "kernels/ldpc/cuda/queue.h"
+#include "kernels/worker/queue.h"
 #include "proto/clock.h"
 
 /* What is left of a lease when it is renewed covers the gap between two TDD periods' uplinks. */
@@ -19,15 +19,15 @@ enum {
 };
 
 struct cuda_crews {
-    const struct ldpc_cuda_queue *queue;
+    const struct gpu_queue *queue;
     unsigned standing, most; /* workers */
     uint64_t renewed_ns;
     struct cuda_lane lanes[CREW_LANES];
-    struct ldpc_cuda_crew *crews[CREW_LANES];
+    struct gpu_crew *crews[CREW_LANES];
 };
 
 /* With `most` set, and the rest zero. After a failure too, they must be closed. */
-cudaError_t cuda_crews_open(struct cuda_crews *crews, struct ldpc_cuda_queue *queue,
+cudaError_t cuda_crews_open(struct cuda_crews *crews, struct gpu_queue *queue,
                             const struct cuda_partition *partition, enum stream_rank rank);
 void cuda_crews_close(struct cuda_crews *crews);
 

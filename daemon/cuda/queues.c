@@ -25,7 +25,7 @@ enum {
 _Static_assert((int)QUEUE_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty queue takes any job");
 
 struct queue {
-    struct ldpc_cuda_queue *ring;
+    struct gpu_queue *ring;
     struct cuda_crews crews;
     struct job *jobs, **last_link; /* not yet reaped, oldest first */
     unsigned orders;               /* of those jobs */
@@ -39,8 +39,8 @@ struct cuda_queues {
 };
 
 cudaError_t cuda_queues_open(struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
-                             unsigned multiprocessors, bool keeps_crews, struct ldpc_cuda *ldpc,
-                             struct cuda_queues **queues)
+                             unsigned multiprocessors, bool keeps_crews,
+                             struct gpu_kernels *kernels, struct cuda_queues **queues)
 {
     struct cuda_queues *self = *queues = calloc(1, sizeof *self);
     if (!self)
@@ -53,7 +53,7 @@ cudaError_t cuda_queues_open(struct cuda_watchdog *watchdog, const struct cuda_p
         bool is_deep = rank == STREAM_URGENT_SECOND_PASS || rank == STREAM_SLOT_SECOND_PASS;
         queue->last_link = &queue->jobs;
         queue->crews.most = multiprocessors - (rank < STREAM_SLOT ? 0 : partition->reserved);
-        error = ldpc_cuda_queue_create(ldpc, QUEUE_BLOCKS, is_deep, &queue->ring);
+        error = gpu_queue_create(kernels, QUEUE_BLOCKS, is_deep, &queue->ring);
         if (!error)
             error = cuda_crews_open(&queue->crews, queue->ring, partition, rank);
     }
@@ -66,7 +66,7 @@ void cuda_queues_close(struct cuda_queues *queues)
         return;
     for (struct queue *queue = queues->queues; queue < queues->queues + QUEUES; queue++) {
         cuda_crews_close(&queue->crews);
-        ldpc_cuda_queue_destroy(queue->ring);
+        gpu_queue_destroy(queue->ring);
     }
     free(queues);
 }
@@ -89,18 +89,18 @@ static bool has_room(const struct queue *queue, unsigned parts, uint64_t input_b
 {
     if (!queue->jobs)
         return true;
-    uint32_t blocks = ldpc_cuda_queue_tasks(queue->ring) - queue->jobs->run.first_part;
+    uint32_t blocks = gpu_queue_tasks(queue->ring) - queue->jobs->run.first_part;
     return blocks + parts <= QUEUE_BLOCKS && queue->input_bytes + input_bytes <= QUEUE_INPUT_BYTES;
 }
 
 /* While there are workers enough, each block has its own. An encode takes less time than a launch,
  * so only the standing crew counts for it. */
-static struct ldpc_cuda_sharing sharing_of(const struct queue *queue, const struct job *job)
+static struct gpu_sharing sharing_of(const struct queue *queue, const struct job *job)
 {
     unsigned workers = ldpc_work_decodes(&job->ldpc.work) ? queue->crews.most
                                                           : max_unsigned(queue->crews.standing, 1);
-    return (struct ldpc_cuda_sharing){.together = divide_up(queue->orders + job->parts, workers),
-                                      .is_paced = queue->input_bytes > LDPC_CUDA_BUS_WINDOW};
+    return (struct gpu_sharing){.together = divide_up(queue->orders + job->parts, workers),
+                                .is_paced = queue->input_bytes > GPU_BUS_WINDOW};
 }
 
 bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now_ns)
@@ -112,10 +112,10 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
     queue->input_bytes += input_bytes;
     job->run.input_bytes = (unsigned)input_bytes;
     job->run.next = NULL;
-    job->run.first_part = ldpc_cuda_queue_tasks(queue->ring);
+    job->run.first_part = gpu_queue_tasks(queue->ring);
     job->run.parts_done = 0;
     job->run.orders =
-        ldpc_cuda_queue_work(queue->ring, &job->ldpc.work, job->parts, sharing_of(queue, job));
+        gpu_queue_work(queue->ring, &job->ldpc.work, job->parts, sharing_of(queue, job));
     queue->orders += job->run.orders;
     if (!queue->jobs)
         cuda_crews_await(&queue->crews, now_ns);
@@ -169,9 +169,9 @@ static bool collect(const struct queue *queue, struct job *job)
 {
     unsigned *done = &job->run.parts_done;
     for (unsigned count = 1; count && *done < job->parts; *done += count)
-        count = ldpc_cuda_queue_results(queue->ring, job->run.first_part + *done,
-                                        job->second_pass ? 1 : job->parts - *done,
-                                        ldpc_work_result(&job->ldpc.work, *done));
+        count = gpu_queue_results(queue->ring, job->run.first_part + *done,
+                                  job->second_pass ? 1 : job->parts - *done,
+                                  ldpc_work_result(&job->ldpc.work, *done));
     return *done == job->parts;
 }
 

@@ -4,7 +4,7 @@
 #define DAEMON_CUDA_QUEUES_H
 
 #include "daemon/cuda/lane.h"
-#include "kernels/ldpc/cuda/queue.h"
+#include "kernels/worker/queue.h"
 
 enum {
     /* Of one queue: a slot of 20 cells. Any more wait in the scheduler, where deadlines still order
@@ -18,8 +18,8 @@ struct cuda_queues;
 /* Without `keeps_crews`, no worker waits for the next slot. After a failure too, `queues` must be
  * closed. */
 cudaError_t cuda_queues_open(struct cuda_watchdog *watchdog, const struct cuda_partition *partition,
-                             unsigned multiprocessors, bool keeps_crews, struct ldpc_cuda *ldpc,
-                             struct cuda_queues **queues);
+                             unsigned multiprocessors, bool keeps_crews,
+                             struct gpu_kernels *kernels, struct cuda_queues **queues);
 void cuda_queues_close(struct cuda_queues *queues);
 
 /* As struct backend_ops has them, but that a fault only sets the backend's `fault`. */

@@ -10,7 +10,7 @@
 #include "client/cli/report.h"
 #include "kernels/awgn/awgn.h"
 #include "kernels/ldpc/cpu.h"
-#include "kernels/ldpc/cuda/queue.h"
+#include "kernels/worker/queue.h"
 #include "proto/clock.h"
 
 enum {
@@ -34,8 +34,8 @@ struct bench {
     bool json;
     struct cudaDeviceProp device;
     struct ldpc_cpu *cpu;
-    struct ldpc_cuda_queue *queue;
-    struct ldpc_cuda_crew *crew;
+    struct gpu_queue *queue;
+    struct gpu_crew *crew;
     cudaStream_t stream;
     cudaEvent_t start, end;
     int8_t *llrs; /* what is copied to device_llrs */
@@ -102,7 +102,7 @@ static void verify(struct bench *bench, const struct ldpc_block *block, uint32_t
                      cudaMemcpyDeviceToHost));
     for (unsigned i = 0; i < BLOCKS; i++) {
         struct ldpc_result result = {0};
-        if (!ldpc_cuda_queue_results(bench->queue, first_task + i, 1, &result) ||
+        if (!gpu_queue_results(bench->queue, first_task + i, 1, &result) ||
             result.outcome != LDPC_PASSED || result.iterations != ITERATIONS ||
             memcmp(bench->received[i], bench->sent[i % CODEWORDS], payload_bits(block) / 8) != 0)
             exit(check_failed(
@@ -114,7 +114,7 @@ static void verify(struct bench *bench, const struct ldpc_block *block, uint32_t
 
 static float run_ms(struct bench *bench, const struct ldpc_block *block)
 {
-    uint32_t first_task = ldpc_cuda_queue_tasks(bench->queue);
+    uint32_t first_task = gpu_queue_tasks(bench->queue);
     struct ldpc_decode_task task = {
         .block = *block,
         .llrs = bench->device_llrs,
@@ -123,17 +123,17 @@ static float run_ms(struct bench *bench, const struct ldpc_block *block)
         .soft_count = (uint16_t)nr_selection_reach(&block->selection, block->coded_bits),
         .gain = PHYD_GAIN_ONE,
         .max_iterations = ITERATIONS};
-    ldpc_cuda_queue_decodes(bench->queue, &task,
-                            (struct ldpc_run){.count = BLOCKS, .uncoded_step_bits = 8 * DATA_BYTES},
-                            (struct ldpc_cuda_sharing){.together = BLOCKS});
-    struct ldpc_cuda_lease until_done = {.workers = (unsigned)bench->device.multiProcessorCount,
-                                         .lease_ns = NS_PER_SECOND,
-                                         .linger_ns = LINGER_NS};
+    gpu_queue_decodes(bench->queue, &task,
+                      (struct ldpc_run){.count = BLOCKS, .uncoded_step_bits = 8 * DATA_BYTES},
+                      (struct gpu_sharing){.together = BLOCKS});
+    struct gpu_lease until_done = {.workers = (unsigned)bench->device.multiProcessorCount,
+                                   .lease_ns = NS_PER_SECOND,
+                                   .linger_ns = LINGER_NS};
 
     float elapsed_ms = 0;
     check(cudaMemsetAsync(bench->device_output, 0xa5, sizeof bench->received, bench->stream));
     check(cudaEventRecord(bench->start, bench->stream));
-    check(ldpc_cuda_crew_launch(bench->crew, until_done, bench->stream));
+    check(gpu_crew_launch(bench->crew, until_done, bench->stream));
     check(cudaEventRecord(bench->end, bench->stream));
     check(cudaEventSynchronize(bench->end));
     check(cudaEventElapsedTime(&elapsed_ms, bench->start, bench->end));
@@ -193,13 +193,12 @@ int main(int argc, char **argv)
     struct liftings liftings = liftings_parse(argv[argc - 1]);
     find_device(&bench);
 
-    struct ldpc_cuda *cuda = NULL;
+    struct gpu_kernels *cuda = NULL;
     bench.cpu = ldpc_cpu_create(ISA_FASTEST);
     check(bench.cpu ? cudaSuccess : cudaErrorMemoryAllocation);
-    check(ldpc_cuda_create(&cuda));
-    check(ldpc_cuda_queue_create(cuda, QUEUE_BLOCKS, false, &bench.queue));
-    check(ldpc_cuda_crew_create(bench.queue, (unsigned)bench.device.multiProcessorCount,
-                                &bench.crew));
+    check(gpu_kernels_create(&cuda));
+    check(gpu_queue_create(cuda, QUEUE_BLOCKS, false, &bench.queue));
+    check(gpu_crew_create(bench.queue, (unsigned)bench.device.multiProcessorCount, &bench.crew));
     check(cudaStreamCreate(&bench.stream));
     check(cudaEventCreate(&bench.start));
     check(cudaEventCreate(&bench.end));
@@ -212,9 +211,9 @@ int main(int argc, char **argv)
             measure(&bench, &cases[i], lifting);
 
     free(bench.llrs);
-    ldpc_cuda_crew_destroy(bench.crew);
-    ldpc_cuda_queue_destroy(bench.queue);
-    ldpc_cuda_destroy(cuda);
+    gpu_crew_destroy(bench.crew);
+    gpu_queue_destroy(bench.queue);
+    gpu_kernels_destroy(cuda);
     ldpc_cpu_destroy(bench.cpu);
     return finish_output(STATUS_OK);
 }

@@ -3,9 +3,9 @@
 #ifndef KERNELS_LDPC_CUDA_CRC_CUH
 #define KERNELS_LDPC_CUDA_CRC_CUH
 
-#include "kernels/ldpc/cuda/team.cuh"
+#include "kernels/worker/team.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* The product in GF(2)[x], for a `power` below 2^24. With only every fourth bit of each factor, the
@@ -88,6 +88,6 @@ class BlockCrc
     uint32_t word_power = 0, lane_power = 0;
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

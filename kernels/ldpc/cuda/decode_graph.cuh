@@ -9,7 +9,7 @@
 #include "kernels/ldpc/base_graph.h"
 #include "kernels/ldpc/base_graph_table.h"
 
-namespace ldpc
+namespace gpu
 {
 
 constexpr unsigned WARP = 32;
@@ -165,6 +165,6 @@ struct Graph {
 template <unsigned BASE_GRAPH, unsigned ROWS>
 inline constexpr Graph GRAPH{BASE_GRAPH, ROWS};
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

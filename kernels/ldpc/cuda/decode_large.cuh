@@ -7,7 +7,7 @@
 #include "kernels/ldpc/cuda/recover_large.cuh"
 #include "kernels/ldpc/cuda/spread_check.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* The blocks whose sign bit is set in any thread. */
@@ -185,6 +185,6 @@ __device__ __noinline__ void decode_large()
     }
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

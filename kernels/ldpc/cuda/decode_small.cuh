@@ -5,7 +5,7 @@
 
 #include "kernels/ldpc/cuda/deep.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* In near memory. */
@@ -129,6 +129,6 @@ __device__ __noinline__ void decode_small()
     }
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

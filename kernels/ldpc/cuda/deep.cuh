@@ -6,7 +6,7 @@
 #include "kernels/ldpc/cuda/recover.cuh"
 #include "kernels/ldpc/cuda/spread_check.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 static_assert(CHECK_LANES == LDPC_DEEP_LANES);
@@ -96,6 +96,6 @@ __device__ inline bool load_deep_priors(const ldpc_decode_task &task, uint16_t *
     return count;
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -10,7 +10,7 @@
 #include "kernels/ldpc/cuda/scrambling.cuh"
 #include "kernels/ldpc/transport_crc.h"
 
-namespace ldpc
+namespace gpu
 {
 
 /* A word more than the bits need, since any 32 of them are read as two words. */
@@ -345,6 +345,6 @@ static __device__ __noinline__ void encode()
     report_passed(encoder.output_edges);
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

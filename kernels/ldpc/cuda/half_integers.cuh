@@ -6,7 +6,7 @@
 
 #include "kernels/ldpc/arithmetic.h"
 
-namespace ldpc
+namespace gpu
 {
 
 static_assert(LDPC_MAX_POSTERIOR <= 2048, "fp16 holds no larger run of integers");
@@ -70,6 +70,6 @@ __device__ inline half2 lower_priors(uint32_t raised)
                       __float2half2_rn(1024 + LDPC_LIMIT));
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -8,9 +8,9 @@
 
 #include "kernels/ldpc/cuda/decode_graph.cuh"
 #include "kernels/ldpc/cuda/half_integers.cuh"
-#include "kernels/ldpc/cuda/team.cuh"
+#include "kernels/worker/team.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* Where a row keeps its messages between iterations, fastest first. */
@@ -272,6 +272,6 @@ class PairLane
     half2 parity_priors[LARGE ? 1 : S::ROWS - NR_CORE_ROWS];
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

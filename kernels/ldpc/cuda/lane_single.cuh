@@ -8,9 +8,9 @@
 
 #include "kernels/ldpc/cuda/decode_graph.cuh"
 #include "kernels/ldpc/cuda/half_integers.cuh"
-#include "kernels/ldpc/cuda/team.cuh"
+#include "kernels/worker/team.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* For any Zc. To fit 168 registers, only the first HELD_ROWS keep their edges' addresses between
@@ -244,6 +244,6 @@ class SingleLane
     unsigned held[graph().rows[HELD_ROWS].first_shift + 1];
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

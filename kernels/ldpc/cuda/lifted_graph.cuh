@@ -5,7 +5,7 @@
 
 #include "kernels/ldpc/cuda/tables.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 struct LiftedGraph {
@@ -38,6 +38,6 @@ struct LiftedGraph {
     }
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -3,9 +3,9 @@
 #define KERNELS_LDPC_CUDA_OUTPUT_CUH
 
 #include "kernels/gpu/line.h"
-#include "kernels/ldpc/cuda/team.cuh"
+#include "kernels/worker/team.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 struct BitRange {
@@ -67,7 +67,7 @@ struct WordSource {
 };
 
 /* By the thread that will report, after a barrier that follows the team's last write for the task:
- * it carries those writes to the host. Pairs with ldpc_cuda_queue_results(). */
+ * it carries those writes to the host. Pairs with gpu_queue_results(). */
 __device__ inline void fence_output()
 {
     asm volatile("fence.acq_rel.sys;" ::: "memory");
@@ -92,6 +92,6 @@ __device__ inline void report_passed(const uint8_t (*edges)[2])
     }
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef KERNELS_LDPC_CUDA_RATE_MATCHING_CUH
 #define KERNELS_LDPC_CUDA_RATE_MATCHING_CUH
 
-#include "kernels/ldpc/cuda/order.cuh"
+#include "kernels/worker/order.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* Walks a block's coded bits in the order they are sent, with no division after seek(). */
@@ -52,6 +52,6 @@ class SentOrder
     unsigned bit = 0, symbol_slot = 0, slot = 0;
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -6,9 +6,9 @@
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/cuda/rate_matching.cuh"
 #include "kernels/ldpc/cuda/scrambling.cuh"
-#include "kernels/ldpc/cuda/team.cuh"
+#include "kernels/worker/team.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* ldpc_soft_bit() with no halving. */
@@ -251,6 +251,6 @@ __device__ Scale recover_soft_bits(const ldpc_decode_task &task, int32_t *sums, 
     return scale;
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

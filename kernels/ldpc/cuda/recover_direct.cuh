@@ -7,7 +7,7 @@
 #include "kernels/ldpc/cuda/half_integers.cuh"
 #include "kernels/ldpc/cuda/recover.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 __device__ inline bool is_direct(const ldpc_decode_task &task)
@@ -160,6 +160,6 @@ class DirectRound
     const unsigned column_step;     /* between the sent indices of positions a column apart */
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

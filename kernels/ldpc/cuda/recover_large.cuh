@@ -5,9 +5,9 @@
 
 #include "kernels/ldpc/cuda/recover_direct.cuh"
 #include "kernels/ldpc/cuda/verdict.cuh"
-#include "kernels/ldpc/cuda/worker.cuh"
+#include "kernels/worker/worker.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 constexpr unsigned FAST_NEAR_BYTES = BUS_LINE_BYTES + MOST_STAGED_BYTES + STAGING_MARGIN;
@@ -142,7 +142,7 @@ __device__ inline unsigned stage_llrs()
     }
     turnstile &bus = desk().launch.ring.board->bus;
     if (order.is_paced)
-        bus.enter(LDPC_CUDA_BUS_WINDOW, bytes);
+        bus.enter(GPU_BUS_WINDOW, bytes);
     unsigned offset =
         BUS_LINE_BYTES + begin_staging(near_memory(BUS_LINE_BYTES), order.decode.llrs, bytes);
     if (threadIdx.x == FAST_THREADS - 1)
@@ -176,6 +176,6 @@ static __device__ __noinline__ void recover_large()
     __syncthreads();
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef KERNELS_LDPC_CUDA_SCRAMBLING_CUH
 #define KERNELS_LDPC_CUDA_SCRAMBLING_CUH
 
-#include "kernels/ldpc/cuda/order.cuh"
+#include "kernels/worker/order.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* 64 bits of x1 or x2 from its first 31. The recurrence gives 28 more at a step. */
@@ -36,6 +36,6 @@ __device__ inline uint32_t scrambling_bits(const Tables *tables, const ldpc_bloc
     return uint32_t((extend_register<false>(jump.x1) ^ extend_register<true>(x2)) >> at % 32);
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

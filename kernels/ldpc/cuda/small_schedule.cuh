@@ -8,7 +8,7 @@
 
 #include "kernels/ldpc/cuda/decode_graph.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 constexpr unsigned LARGEST_SMALL_LIFTING = 60;
@@ -82,6 +82,6 @@ constexpr unsigned SMALL_OFFSET_CHUNKS = (SMALL_SCHEDULE<1>.chunks() + SMALL_SCH
                                          LARGEST_SMALL_LIFTING *
                                          small_threads(LARGEST_SMALL_LIFTING) / 2;
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

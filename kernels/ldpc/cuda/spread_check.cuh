@@ -6,7 +6,7 @@
 #include "kernels/ldpc/cuda/half_integers.cuh"
 #include "kernels/ldpc/cuda/verdict.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* An edge as its thread holds it: the posterior's offset in bytes, above the last message. */
@@ -154,6 +154,6 @@ __device__ inline void decode_one(Checks &checks, Verdict<1> &verdict, const uin
     }
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -5,7 +5,7 @@
 #include "kernels/ldpc/crc.h"
 #include "kernels/ldpc/cuda/decode_graph.cuh"
 
-namespace ldpc
+namespace gpu
 {
 namespace
 {
@@ -109,4 +109,4 @@ void fill_tables(Tables *tables)
     }
 }
 
-} // namespace ldpc
+} // namespace gpu

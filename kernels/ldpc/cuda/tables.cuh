@@ -7,7 +7,7 @@
 #include "kernels/ldpc/base_graph.h"
 #include "kernels/ldpc/cuda/small_schedule.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* The scrambling sequence from bit 32 w on, TS 38.211 5.2.1. */
@@ -45,6 +45,6 @@ __device__ inline unsigned lifting_set(unsigned lifting)
     return lifting >> __ffs(lifting);
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -6,7 +6,7 @@
 #include "kernels/ldpc/cuda/crc.cuh"
 #include "kernels/ldpc/cuda/output.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 /* What a decoder needs of a task, once the block's soft bits are known. */
@@ -132,6 +132,6 @@ struct Verdict {
     }
 };
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

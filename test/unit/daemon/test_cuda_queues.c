@@ -1,5 +1,5 @@
 /* When the GPU backend launches LDPC workers, refuses jobs and gives up on them. The device and the
- * clock are the test's own: it stands in for kernels/ldpc/cuda and the calls that reach CUDA. */
+ * clock are the test's own: it stands in for kernels/worker and the calls that reach CUDA. */
 #include "daemon/cuda/crews.h"
 #include "daemon/cuda/queues.h"
 #include "test/support/check.h"
@@ -15,29 +15,29 @@ enum {
     JOBS = 64,
 };
 
-struct ldpc_cuda_queue {
+struct gpu_queue {
     uint32_t tasks;
     bool has_reported[2 * QUEUE_BLOCKS], is_drained;
-    struct ldpc_cuda_sharing sharing; /* of its last job */
+    struct gpu_sharing sharing; /* of its last job */
     unsigned launches;
-    struct ldpc_cuda_crew *latest;
+    struct gpu_crew *latest;
 };
 
-struct ldpc_cuda_crew {
-    struct ldpc_cuda_queue *queue;
-    struct ldpc_cuda_lease lease;
+struct gpu_crew {
+    struct gpu_queue *queue;
+    struct gpu_lease lease;
     cudaStream_t stream;
     unsigned present;
 };
 
 static struct {
-    struct ldpc_cuda_queue queues[RANKS];
-    struct ldpc_cuda_crew crews[RANKS * CREW_LANES];
+    struct gpu_queue queues[RANKS];
+    struct gpu_crew crews[RANKS * CREW_LANES];
     unsigned queue_count, crew_count;
     char streams[RANKS * CREW_LANES];
     cudaStream_t faulted;
 } device;
-static struct ldpc_cuda_queue *const slot = &device.queues[STREAM_SLOT];
+static struct gpu_queue *const slot = &device.queues[STREAM_SLOT];
 
 static uint64_t now_ns;
 static struct job jobs[JOBS];
@@ -88,26 +88,26 @@ cudaError_t __wrap_cuda_partition_stream(const struct cuda_partition *partition,
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-cudaError_t ldpc_cuda_queue_create(struct ldpc_cuda *cuda, unsigned capacity, bool deep,
-                                   struct ldpc_cuda_queue **queue)
+cudaError_t gpu_queue_create(struct gpu_kernels *cuda, unsigned capacity, bool deep,
+                             struct gpu_queue **queue)
 {
     (void)cuda, (void)capacity, (void)deep;
     *queue = &device.queues[device.queue_count++];
     return cudaSuccess;
 }
 
-void ldpc_cuda_queue_destroy(struct ldpc_cuda_queue *queue)
+void gpu_queue_destroy(struct gpu_queue *queue)
 {
     (void)queue;
 }
 
-uint32_t ldpc_cuda_queue_tasks(const struct ldpc_cuda_queue *queue)
+uint32_t gpu_queue_tasks(const struct gpu_queue *queue)
 {
     return queue->tasks;
 }
 
-unsigned ldpc_cuda_queue_work(struct ldpc_cuda_queue *queue, const struct ldpc_work *work,
-                              unsigned parts, struct ldpc_cuda_sharing sharing)
+unsigned gpu_queue_work(struct gpu_queue *queue, const struct ldpc_work *work, unsigned parts,
+                        struct gpu_sharing sharing)
 {
     (void)work;
     queue->tasks += parts;
@@ -116,20 +116,19 @@ unsigned ldpc_cuda_queue_work(struct ldpc_cuda_queue *queue, const struct ldpc_w
     return parts;
 }
 
-unsigned ldpc_cuda_queue_results(const struct ldpc_cuda_queue *queue, uint32_t first,
-                                 unsigned count, struct ldpc_result *results)
+unsigned gpu_queue_results(const struct gpu_queue *queue, uint32_t first, unsigned count,
+                           struct ldpc_result *results)
 {
     (void)results;
     return queue->has_reported[first] ? count : 0;
 }
 
-bool ldpc_cuda_queue_is_drained(const struct ldpc_cuda_queue *queue)
+bool gpu_queue_is_drained(const struct gpu_queue *queue)
 {
     return queue->is_drained;
 }
 
-cudaError_t ldpc_cuda_crew_create(struct ldpc_cuda_queue *queue, unsigned most_workers,
-                                  struct ldpc_cuda_crew **crew)
+cudaError_t gpu_crew_create(struct gpu_queue *queue, unsigned most_workers, struct gpu_crew **crew)
 {
     (void)most_workers;
     *crew = &device.crews[device.crew_count++];
@@ -137,22 +136,21 @@ cudaError_t ldpc_cuda_crew_create(struct ldpc_cuda_queue *queue, unsigned most_w
     return cudaSuccess;
 }
 
-void ldpc_cuda_crew_destroy(struct ldpc_cuda_crew *crew)
+void gpu_crew_destroy(struct gpu_crew *crew)
 {
     assert_int_equal(crew->present, 0);
 }
 
-cudaError_t ldpc_cuda_crew_launch(struct ldpc_cuda_crew *crew, struct ldpc_cuda_lease lease,
-                                  cudaStream_t stream)
+cudaError_t gpu_crew_launch(struct gpu_crew *crew, struct gpu_lease lease, cudaStream_t stream)
 {
     assert_int_equal(crew->present, 0);
-    *crew = (struct ldpc_cuda_crew){crew->queue, lease, stream, lease.workers};
+    *crew = (struct gpu_crew){crew->queue, lease, stream, lease.workers};
     crew->queue->launches += lease.lease_ns > 0;
     crew->queue->latest = crew;
     return cudaSuccess;
 }
 
-unsigned ldpc_cuda_crew_present(const struct ldpc_cuda_crew *crew)
+unsigned gpu_crew_present(const struct gpu_crew *crew)
 {
     return crew->present;
 }
@@ -270,7 +268,7 @@ static void beside_other_kernels_the_workers_leave_room(void **state)
     assert_true(cuda_queues_start(queues, make(PHYD_CLASS_SLOT, 300, 2048), now_ns));
     cuda_queues_staff(queues, true, now_ns);
     unsigned standing = 0, all = 0;
-    for (const struct ldpc_cuda_crew *crew = device.crews; crew < device.crews + device.crew_count;
+    for (const struct gpu_crew *crew = device.crews; crew < device.crews + device.crew_count;
          crew++) {
         all += crew->queue == slot ? crew->present : 0;
         standing += crew->queue == slot && crew->lease.is_standing ? crew->present : 0;
@@ -315,7 +313,7 @@ static void a_daemon_that_does_not_poll_keeps_no_crew(void **state)
 static void a_deep_pass_whose_workers_have_left_gets_others(void **state)
 {
     (void)state;
-    struct ldpc_cuda_queue *deep = &device.queues[STREAM_URGENT_SECOND_PASS];
+    struct gpu_queue *deep = &device.queues[STREAM_URGENT_SECOND_PASS];
     struct job *job = make(PHYD_CLASS_URGENT, 1, 2048);
     job->second_pass = true;
     start(job);
@@ -340,7 +338,7 @@ static void a_renewal_waits_for_a_free_lane(void **state)
 static void blocks_share_workers_and_keep_a_pace_only_in_a_crowd(void **state)
 {
     (void)state;
-    start(make(PHYD_CLASS_SLOT, SLOT_WORKERS, LDPC_CUDA_BUS_WINDOW));
+    start(make(PHYD_CLASS_SLOT, SLOT_WORKERS, GPU_BUS_WINDOW));
     assert_int_equal(slot->sharing.together, 1);
     assert_false(slot->sharing.is_paced);
     start_slot(1);

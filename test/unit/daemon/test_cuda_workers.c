@@ -1,8 +1,8 @@
 /* GPU workers against the CPU kernels, in ways that a daemon reaches only by chance: every way of
  * sharing a run out, a ring that wraps all the time, and crews that come and go under the work. */
 #include "daemon/cuda/device.h"
-#include "kernels/ldpc/cuda/queue.h"
 #include "kernels/ldpc/work.h"
+#include "kernels/worker/queue.h"
 #include "proto/clock.h"
 #include "test/support/probe.h"
 #include "test/support/random_jobs.h"
@@ -28,9 +28,9 @@ static struct side gpu, cpu;
 static struct rig rig;
 static struct rig timing; /* only its random numbers, of which a run takes more or fewer */
 static struct ldpc_cpu *cpu_kernels;
-static struct ldpc_cuda *cuda;
-static struct ldpc_cuda_queue *queue;
-static struct ldpc_cuda_crew *crews[CREWS];
+static struct gpu_kernels *cuda;
+static struct gpu_queue *queue;
+static struct gpu_crew *crews[CREWS];
 static cudaStream_t streams[CREWS];
 
 static int set_up(void **state)
@@ -42,28 +42,28 @@ static int set_up(void **state)
         cudaHostAlloc((void **)&gpu.arena, ARENA_BYTES + PAGES_BYTES, cudaHostAllocMapped), 0);
     rig.arena = gpu.arena;
     rig.random = timing.random = test_seed();
-    assert_int_equal(ldpc_cuda_create(&cuda), 0);
-    assert_int_equal(ldpc_cuda_queue_create(cuda, CAPACITY, false, &queue), 0);
+    assert_int_equal(gpu_kernels_create(&cuda), 0);
+    assert_int_equal(gpu_queue_create(cuda, CAPACITY, false, &queue), 0);
     for (unsigned i = 0; i < CREWS; i++) {
-        assert_int_equal(ldpc_cuda_crew_create(queue, MOST_WORKERS, &crews[i]), 0);
+        assert_int_equal(gpu_crew_create(queue, MOST_WORKERS, &crews[i]), 0);
         assert_int_equal(cudaStreamCreateWithFlags(&streams[i], cudaStreamNonBlocking), 0);
     }
     return !cpu_kernels || !cpu.arena;
 }
 
-static void launch(unsigned crew, struct ldpc_cuda_lease lease)
+static void launch(unsigned crew, struct gpu_lease lease)
 {
-    assert_int_equal(ldpc_cuda_crew_launch(crews[crew], lease, streams[crew]), 0);
+    assert_int_equal(gpu_crew_launch(crews[crew], lease, streams[crew]), 0);
 }
 
 static void launch_at_random(void)
 {
     unsigned crew = rig_between(&timing, 0, CREWS - 1);
-    if (!ldpc_cuda_crew_present(crews[crew]))
-        launch(crew, (struct ldpc_cuda_lease){rig_between(&timing, 1, MOST_WORKERS),
-                                              rig_between(&timing, 0, 100 * NS_PER_US),
-                                              rig_between(&timing, 0, 100 * NS_PER_US),
-                                              rig_between(&timing, 0, 1)});
+    if (!gpu_crew_present(crews[crew]))
+        launch(crew, (struct gpu_lease){rig_between(&timing, 1, MOST_WORKERS),
+                                        rig_between(&timing, 0, 100 * NS_PER_US),
+                                        rig_between(&timing, 0, 100 * NS_PER_US),
+                                        rig_between(&timing, 0, 1)});
 }
 
 static unsigned begin(struct side *side, const struct phyd_job *job, bool is_first_round)
@@ -79,11 +79,11 @@ static unsigned begin(struct side *side, const struct phyd_job *job, bool is_fir
 
 static void run_on_gpu(unsigned parts, unsigned together)
 {
-    uint32_t first = ldpc_cuda_queue_tasks(queue);
+    uint32_t first = gpu_queue_tasks(queue);
     uint64_t give_up_ns = clock_now_ns() + TEST_PATIENCE_NS;
-    ldpc_cuda_queue_work(queue, &gpu.work, parts,
-                         (struct ldpc_cuda_sharing){together, rig_between(&rig, 0, 1)});
-    while (ldpc_cuda_queue_results(queue, first, parts, gpu.work.results) < parts) {
+    gpu_queue_work(queue, &gpu.work, parts,
+                   (struct gpu_sharing){together, rig_between(&rig, 0, 1)});
+    while (gpu_queue_results(queue, first, parts, gpu.work.results) < parts) {
         launch_at_random();
         assert_true(clock_now_ns() < give_up_ns);
     }
@@ -154,10 +154,10 @@ static void workers_leave_when_their_lease_ends(void **state)
 {
     (void)state;
     assert_int_equal(cudaDeviceSynchronize(), 0);
-    launch(0, (struct ldpc_cuda_lease){MOST_WORKERS, NS_PER_MS, UINT32_MAX, true});
+    launch(0, (struct gpu_lease){MOST_WORKERS, NS_PER_MS, UINT32_MAX, true});
     assert_eventually(cudaStreamQuery(streams[0]) == cudaSuccess);
-    assert_int_equal(ldpc_cuda_crew_present(crews[0]), 0);
-    assert_true(ldpc_cuda_queue_is_drained(queue));
+    assert_int_equal(gpu_crew_present(crews[0]), 0);
+    assert_true(gpu_queue_is_drained(queue));
 }
 
 int main(void)

@@ -8,12 +8,12 @@
  *
  * A job's other orders thus start about 3 us after its first. More watchers would save most of
  * that, but their reads slow down every report's fence. */
-#ifndef KERNELS_LDPC_CUDA_WORKER_CUH
-#define KERNELS_LDPC_CUDA_WORKER_CUH
+#ifndef KERNELS_WORKER_WORKER_CUH
+#define KERNELS_WORKER_WORKER_CUH
 
-#include "kernels/ldpc/cuda/team.cuh"
+#include "kernels/worker/team.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 struct Claims {
@@ -227,6 +227,6 @@ __device__ inline void work(const Launch &launch, CarryOut carry_out)
         carry_out();
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

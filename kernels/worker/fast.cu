@@ -6,7 +6,7 @@
 #include "kernels/ldpc/cuda/lane_pair.cuh"
 #include "kernels/ldpc/cuda/lane_single.cuh"
 
-namespace ldpc
+namespace gpu
 {
 namespace
 {
@@ -69,4 +69,4 @@ static_assert(sizeof(Encoder) <= FAST_NEAR_BYTES && sizeof(SmallMemory) <= FAST_
 
 const WorkerKernel FAST_WORKER = {fast_worker, FAST_THREADS, FAST_NEAR_BYTES, FAST_FAR_BYTES};
 
-} // namespace ldpc
+} // namespace gpu

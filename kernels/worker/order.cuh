@@ -1,16 +1,16 @@
 /* What the host and the workers share: orders, the ring that carries them, and a launch. */
-#ifndef KERNELS_LDPC_CUDA_ORDER_CUH
-#define KERNELS_LDPC_CUDA_ORDER_CUH
+#ifndef KERNELS_WORKER_ORDER_CUH
+#define KERNELS_WORKER_ORDER_CUH
 
 #include <cuda_runtime.h>
 
 #include "kernels/gpu/line.h"
 #include "kernels/gpu/turnstile.cuh"
 #include "kernels/ldpc/arithmetic.h"
-#include "kernels/ldpc/cuda/queue.h"
 #include "kernels/ldpc/cuda/tables.cuh"
+#include "kernels/worker/queue.h"
 
-namespace ldpc
+namespace gpu
 {
 
 constexpr unsigned WHOLE_WARP = 0xffffffff;
@@ -33,7 +33,7 @@ struct alignas(ORDER_CHUNK_BYTES) Order {
         ldpc_decode_task decode;
     };
     uint8_t *second_page;  /* of a pair of decodes */
-    uint32_t payload_bits; /* as in ldpc_cuda_queue_encodes() */
+    uint32_t payload_bits; /* as in gpu_queue_encodes() */
     uint32_t first_task;
     uint16_t uncoded_step_bits;
     uint8_t count;
@@ -86,7 +86,7 @@ struct Ring {
 struct Launch {
     Ring ring;
     const Tables *tables;
-    ldpc_cuda_lease lease;
+    gpu_lease lease;
     uint32_t crew;     /* counts the standing ones */
     uint8_t *presence; /* by worker, in mapped memory: 1 until it leaves */
     char *far_memory;  /* see desk.cuh */
@@ -125,6 +125,6 @@ inline __host__ __device__ unsigned llr_bytes(const ldpc_block &block)
 /* The LLRs that a worker can hold. It reads a longer round in place, and never pairs it. */
 constexpr unsigned MOST_STAGED_BYTES = 52 * 1024;
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

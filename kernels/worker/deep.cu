@@ -2,9 +2,9 @@
  * graph in loops, and keeps its messages in far memory, a byte for each edge and z. */
 #include "kernels/ldpc/cuda/decode_small.cuh"
 #include "kernels/ldpc/cuda/lifted_graph.cuh"
-#include "kernels/ldpc/cuda/worker.cuh"
+#include "kernels/worker/worker.cuh"
 
-namespace ldpc
+namespace gpu
 {
 namespace
 {
@@ -124,4 +124,4 @@ __global__ void __launch_bounds__(THREADS, 1) deep_worker(const __grid_constant_
 
 const WorkerKernel DEEP_WORKER = {deep_worker, THREADS, NEAR_BYTES, FAR_BYTES};
 
-} // namespace ldpc
+} // namespace gpu

@@ -1,8 +1,8 @@
-#include "kernels/ldpc/cuda/queue.h"
 #include "kernels/ldpc/work.h"
+#include "kernels/worker/queue.h"
 
-unsigned ldpc_cuda_queue_work(struct ldpc_cuda_queue *queue, const struct ldpc_work *work,
-                              unsigned parts, struct ldpc_cuda_sharing sharing)
+unsigned gpu_queue_work(struct gpu_queue *queue, const struct ldpc_work *work, unsigned parts,
+                        struct gpu_sharing sharing)
 {
     bool decodes = ldpc_work_decodes(work);
     uint32_t payload_bits =
@@ -12,10 +12,10 @@ unsigned ldpc_cuda_queue_work(struct ldpc_cuda_queue *queue, const struct ldpc_w
         struct ldpc_run run = ldpc_work_run_from(work, part);
         if (decodes) {
             struct ldpc_decode_task task = ldpc_work_decode_task(work, part);
-            orders += ldpc_cuda_queue_decodes(queue, &task, run, sharing);
+            orders += gpu_queue_decodes(queue, &task, run, sharing);
         } else {
             struct ldpc_encode_task task = ldpc_work_encode_task(work, part);
-            orders += ldpc_cuda_queue_encodes(queue, &task, run, payload_bits, sharing);
+            orders += gpu_queue_encodes(queue, &task, run, payload_bits, sharing);
         }
         part += run.count;
     }

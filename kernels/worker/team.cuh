@@ -1,10 +1,10 @@
 /* The threads that work on one code block, or one pair: some or all of a worker's warps. */
-#ifndef KERNELS_LDPC_CUDA_TEAM_CUH
-#define KERNELS_LDPC_CUDA_TEAM_CUH
+#ifndef KERNELS_WORKER_TEAM_CUH
+#define KERNELS_WORKER_TEAM_CUH
 
-#include "kernels/ldpc/cuda/desk.cuh"
+#include "kernels/worker/desk.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 __device__ inline uint32_t warp_xor(uint32_t value)
@@ -97,6 +97,6 @@ __device__ inline uint32_t leading_bits(uint32_t word, int count)
     return word & ~__funnelshift_rc(0xffffffff, 0, max(count, 0));
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

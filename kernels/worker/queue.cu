@@ -1,12 +1,12 @@
-#include "kernels/ldpc/cuda/queue.h"
+#include "kernels/worker/queue.h"
 
 #include <algorithm>
 #include <memory>
 #include <new>
 
-#include "kernels/ldpc/cuda/order.cuh"
+#include "kernels/worker/order.cuh"
 
-using namespace ldpc;
+using namespace gpu;
 
 namespace
 {
@@ -19,21 +19,21 @@ struct Loaded {
 
 } // namespace
 
-struct ldpc_cuda {
+struct gpu_kernels {
     Tables *tables = nullptr;
     Loaded fast = {&FAST_WORKER, 0, 0}, deep = {&DEEP_WORKER, 0, 0};
     size_t device_bytes = 0;
 };
 
-struct ldpc_cuda_queue {
-    ldpc_cuda *cuda = nullptr;
+struct gpu_queue {
+    gpu_kernels *cuda = nullptr;
     const Loaded *kernel = nullptr;
     Ring ring = {};
     uint32_t orders = 0, tasks = 0, standing_crews = 0;
 };
 
-struct ldpc_cuda_crew {
-    ldpc_cuda_queue *queue = nullptr;
+struct gpu_crew {
+    gpu_queue *queue = nullptr;
     uint64_t *presence = nullptr; /* a byte a worker */
     char *far_memory = nullptr;
     unsigned workers = 0; /* of its last launch */
@@ -43,7 +43,7 @@ namespace
 {
 
 template <class T>
-cudaError_t allocate_on_device(ldpc_cuda *cuda, T **memory, size_t count)
+cudaError_t allocate_on_device(gpu_kernels *cuda, T **memory, size_t count)
 {
     if (cudaError_t error = cudaMalloc(memory, count * sizeof(T)))
         return error;
@@ -61,7 +61,7 @@ cudaError_t allocate_mapped(T **memory, size_t count)
     return error;
 }
 
-cudaError_t upload_tables(ldpc_cuda *cuda)
+cudaError_t upload_tables(gpu_kernels *cuda)
 {
     std::unique_ptr<Tables> tables(new (std::nothrow) Tables{});
     if (!tables)
@@ -86,7 +86,7 @@ cudaError_t load(Loaded *loaded)
 }
 
 /* The device used these lines last, so each must be fetched back before it can be written. */
-void prefetch_ahead(const ldpc_cuda_queue *queue)
+void prefetch_ahead(const gpu_queue *queue)
 {
     constexpr unsigned ORDERS = 12, TASKS = 64;
     const Ring &ring = queue->ring;
@@ -97,7 +97,7 @@ void prefetch_ahead(const ldpc_cuda_queue *queue)
 }
 
 /* `order` has all but its tasks' numbers. */
-void publish(ldpc_cuda_queue *queue, Order order)
+void publish(gpu_queue *queue, Order order)
 {
     const Ring &ring = queue->ring;
     prefetch_ahead(queue);
@@ -119,8 +119,8 @@ void publish(ldpc_cuda_queue *queue, Order order)
 
 /* move(order, index) makes a copy of the model start at that task of the run. */
 template <class Move>
-unsigned publish_run(ldpc_cuda_queue *queue, const Order &model, const ldpc_run &run,
-                     unsigned together, Move move)
+unsigned publish_run(gpu_queue *queue, const Order &model, const ldpc_run &run, unsigned together,
+                     Move move)
 {
     for (unsigned index = 0; index < run.count; index += together) {
         Order order = model;
@@ -134,9 +134,9 @@ unsigned publish_run(ldpc_cuda_queue *queue, const Order &model, const ldpc_run 
 
 } // namespace
 
-cudaError_t ldpc_cuda_create(ldpc_cuda **cuda)
+cudaError_t gpu_kernels_create(gpu_kernels **cuda)
 {
-    *cuda = new (std::nothrow) ldpc_cuda;
+    *cuda = new (std::nothrow) gpu_kernels;
     if (!*cuda)
         return cudaErrorMemoryAllocation;
     cudaError_t error = load(&(*cuda)->fast);
@@ -144,28 +144,27 @@ cudaError_t ldpc_cuda_create(ldpc_cuda **cuda)
     error = error ? error : upload_tables(*cuda);
     error = error ? error : cudaDeviceSynchronize();
     if (error) {
-        ldpc_cuda_destroy(*cuda);
+        gpu_kernels_destroy(*cuda);
         *cuda = nullptr;
     }
     return error;
 }
 
-void ldpc_cuda_destroy(ldpc_cuda *cuda)
+void gpu_kernels_destroy(gpu_kernels *cuda)
 {
     if (cuda)
         cudaFree(cuda->tables);
     delete cuda;
 }
 
-size_t ldpc_cuda_device_bytes(const ldpc_cuda *cuda)
+size_t gpu_kernels_device_bytes(const gpu_kernels *cuda)
 {
     return cuda->device_bytes;
 }
 
-cudaError_t ldpc_cuda_queue_create(ldpc_cuda *cuda, unsigned capacity, bool deep,
-                                   ldpc_cuda_queue **queue)
+cudaError_t gpu_queue_create(gpu_kernels *cuda, unsigned capacity, bool deep, gpu_queue **queue)
 {
-    *queue = new (std::nothrow) ldpc_cuda_queue{cuda, deep ? &cuda->deep : &cuda->fast};
+    *queue = new (std::nothrow) gpu_queue{cuda, deep ? &cuda->deep : &cuda->fast};
     if (!*queue)
         return cudaErrorMemoryAllocation;
     Ring &ring = (*queue)->ring;
@@ -177,7 +176,7 @@ cudaError_t ldpc_cuda_queue_create(ldpc_cuda *cuda, unsigned capacity, bool deep
     return error ? error : allocate_on_device(cuda, &ring.crc_shares, capacity);
 }
 
-void ldpc_cuda_queue_destroy(ldpc_cuda_queue *queue)
+void gpu_queue_destroy(gpu_queue *queue)
 {
     if (!queue)
         return;
@@ -189,13 +188,13 @@ void ldpc_cuda_queue_destroy(ldpc_cuda_queue *queue)
     delete queue;
 }
 
-uint32_t ldpc_cuda_queue_tasks(const ldpc_cuda_queue *queue)
+uint32_t gpu_queue_tasks(const gpu_queue *queue)
 {
     return queue->tasks;
 }
 
-unsigned ldpc_cuda_queue_encodes(ldpc_cuda_queue *queue, const ldpc_encode_task *first,
-                                 ldpc_run run, uint32_t payload_bits, ldpc_cuda_sharing sharing)
+unsigned gpu_queue_encodes(gpu_queue *queue, const ldpc_encode_task *first, ldpc_run run,
+                           uint32_t payload_bits, gpu_sharing sharing)
 {
     Order model = {};
     model.encode = *first;
@@ -207,8 +206,8 @@ unsigned ldpc_cuda_queue_encodes(ldpc_cuda_queue *queue, const ldpc_encode_task 
                        });
 }
 
-unsigned ldpc_cuda_queue_decodes(ldpc_cuda_queue *queue, const ldpc_decode_task *first,
-                                 ldpc_run run, ldpc_cuda_sharing sharing)
+unsigned gpu_queue_decodes(gpu_queue *queue, const ldpc_decode_task *first, ldpc_run run,
+                           gpu_sharing sharing)
 {
     const ldpc_block &block = first->block;
     bool can_pair = !(block.flags & LDPC_DEEP) && block.code.lifting == NR_MAX_LIFTING &&
@@ -225,8 +224,8 @@ unsigned ldpc_cuda_queue_decodes(ldpc_cuda_queue *queue, const ldpc_decode_task 
                        });
 }
 
-unsigned ldpc_cuda_queue_results(const ldpc_cuda_queue *queue, uint32_t first, unsigned count,
-                                 ldpc_result *results)
+unsigned gpu_queue_results(const gpu_queue *queue, uint32_t first, unsigned count,
+                           ldpc_result *results)
 {
     const Ring &ring = queue->ring;
     /* Each look takes a cache line from under the device's writes, so only one line is watched. */
@@ -242,15 +241,14 @@ unsigned ldpc_cuda_queue_results(const ldpc_cuda_queue *queue, uint32_t first, u
     return count;
 }
 
-bool ldpc_cuda_queue_is_drained(const ldpc_cuda_queue *queue)
+bool gpu_queue_is_drained(const gpu_queue *queue)
 {
     return __atomic_load_n(&queue->ring.counts->drained, __ATOMIC_RELAXED) == queue->orders;
 }
 
-cudaError_t ldpc_cuda_crew_create(ldpc_cuda_queue *queue, unsigned most_workers,
-                                  ldpc_cuda_crew **crew)
+cudaError_t gpu_crew_create(gpu_queue *queue, unsigned most_workers, gpu_crew **crew)
 {
-    *crew = new (std::nothrow) ldpc_cuda_crew{queue};
+    *crew = new (std::nothrow) gpu_crew{queue};
     if (!*crew)
         return cudaErrorMemoryAllocation;
     size_t far_bytes = size_t(most_workers) * queue->kernel->far_bytes;
@@ -261,7 +259,7 @@ cudaError_t ldpc_cuda_crew_create(ldpc_cuda_queue *queue, unsigned most_workers,
     return allocate_on_device(queue->cuda, &(*crew)->far_memory, far_bytes);
 }
 
-void ldpc_cuda_crew_destroy(ldpc_cuda_crew *crew)
+void gpu_crew_destroy(gpu_crew *crew)
 {
     if (!crew)
         return;
@@ -270,9 +268,9 @@ void ldpc_cuda_crew_destroy(ldpc_cuda_crew *crew)
     delete crew;
 }
 
-cudaError_t ldpc_cuda_crew_launch(ldpc_cuda_crew *crew, ldpc_cuda_lease lease, cudaStream_t stream)
+cudaError_t gpu_crew_launch(gpu_crew *crew, gpu_lease lease, cudaStream_t stream)
 {
-    ldpc_cuda_queue *queue = crew->queue;
+    gpu_queue *queue = crew->queue;
     auto *presence = reinterpret_cast<uint8_t *>(crew->presence);
     std::fill_n(presence, lease.workers, 1);
     crew->workers = lease.workers;
@@ -284,7 +282,7 @@ cudaError_t ldpc_cuda_crew_launch(ldpc_cuda_crew *crew, ldpc_cuda_lease lease, c
     return cudaGetLastError();
 }
 
-unsigned ldpc_cuda_crew_present(const ldpc_cuda_crew *crew)
+unsigned gpu_crew_present(const gpu_crew *crew)
 {
     unsigned present = 0;
     for (unsigned i = 0; i < divide_up(crew->workers, sizeof(uint64_t)); i++) {

@@ -3,14 +3,14 @@
  * Its shared memory starts with its desk. The rest is "near", and each kind of order divides it
  * anew. What does not fit the shared memory of every architecture is "far": it follows the near
  * memory where there is room, and is in device memory elsewhere. */
-#ifndef KERNELS_LDPC_CUDA_DESK_CUH
-#define KERNELS_LDPC_CUDA_DESK_CUH
+#ifndef KERNELS_WORKER_DESK_CUH
+#define KERNELS_WORKER_DESK_CUH
 
 #include <cuda_pipeline_primitives.h>
 
-#include "kernels/ldpc/cuda/order.cuh"
+#include "kernels/worker/order.cuh"
 
-namespace ldpc
+namespace gpu
 {
 
 #ifdef __CUDA_ARCH__
@@ -100,6 +100,6 @@ __device__ inline void await_staging()
     __syncthreads();
 }
 
-} // namespace ldpc
+} // namespace gpu
 
 #endif

@@ -76,6 +76,9 @@ daemon that was built with CUDA.
 *phyctl bler --grant* _GRANT.json_ *--antennas 2 --channel TDLC300-100*
 	Find the SNR at which 10% and 1% of such blocks fail.
 
+*phyctl bler --occasion* _OCCASION.json_ *--antennas 2*
+	Find the SNR at which 10% and 1% of preambles are missed.
+
 # SEE ALSO
 
 *phyd*(8), *libphyd*(3)

@@ -112,8 +112,8 @@ void fading_add(struct fading *air, const struct sample *layers, float amplitude
     }
 }
 
-void fading_add_noise(struct fading *air, float amplitude, struct sample *antennas)
+void fading_add_noise(struct fading *air, float amplitude, struct sample *samples, size_t count)
 {
-    for (size_t n = 0; n < (size_t)air->antennas * NR_SLOT_SYMBOLS * air->subcarriers; n++)
-        antennas[n] = sample_sum(antennas[n], random_gain(air, amplitude * amplitude));
+    for (size_t n = 0; n < count; n++)
+        samples[n] = sample_sum(samples[n], random_gain(air, amplitude * amplitude));
 }

@@ -31,7 +31,7 @@ struct fading {
 void fading_add(struct fading *air, const struct sample *layers, float amplitude,
                 struct sample *antennas);
 
-/* Adds white noise of this RMS. */
-void fading_add_noise(struct fading *air, float amplitude, struct sample *antennas);
+/* Adds white noise of this RMS. Of `air` it takes only the generator. */
+void fading_add_noise(struct fading *air, float amplitude, struct sample *samples, size_t count);
 
 #endif

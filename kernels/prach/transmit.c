@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "kernels/awgn/awgn.h"
-
 size_t prach_samples(const struct phyd_prach *prach)
 {
     const struct nr_prach_format *format = &nr_prach_formats[prach->format];
@@ -78,15 +76,4 @@ void prach_add_preamble(const struct phyd_prach *prach, unsigned index, float am
             add_leaking(heard + first, (int)length, offset, received + first);
     }
     air->random = link.random;
-}
-
-void prach_add_noise(const struct phyd_prach *prach, float amplitude, uint64_t *random,
-                     struct sample *received)
-{
-    for (size_t n = 0, samples = prach_samples(prach); n < samples; n++) {
-        float pair[2];
-        awgn_gaussian_pair(random, pair);
-        received[n] = sample_sum(
-            received[n], sample_scaled(sample_of(pair[0], pair[1]), amplitude * (float)M_SQRT1_2));
-    }
 }

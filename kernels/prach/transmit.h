@@ -20,8 +20,4 @@ void prach_sequence(const struct phyd_prach *prach, unsigned index, struct sampl
 void prach_add_preamble(const struct phyd_prach *prach, unsigned index, float amplitude,
                         struct fading *air, struct sample *received);
 
-/* Adds white noise of this RMS. */
-void prach_add_noise(const struct phyd_prach *prach, float amplitude, uint64_t *random,
-                     struct sample *received);
-
 #endif

@@ -87,7 +87,7 @@ static void receive(const struct phyd_job *job, const uint8_t *payload, int16_t 
         return;
     if (job->cookie != SELFTEST_NO_PUSCH && transmit(job, payload, antennas + count))
         fading_add(&air, antennas + count, AMPLITUDE, antennas);
-    fading_add_noise(&air, NOISE_AMPLITUDE, antennas);
+    fading_add_noise(&air, NOISE_AMPLITUDE, antennas, count);
     for (size_t n = 0; n < count; n++) {
         input[2 * n] = (int16_t)lrintf(antennas[n].i);
         input[2 * n + 1] = (int16_t)lrintf(antennas[n].q);
@@ -107,7 +107,7 @@ static void make_occasion(struct phyd_job *job, struct sample *input)
     struct fading air = {.random = job->cookie, .delay_us = DELAY_US};
     memset(input, 0, prach_samples(&job->prach) * sizeof *input);
     prach_add_preamble(&job->prach, PREAMBLE, AMPLITUDE, &air, input);
-    prach_add_noise(&job->prach, AMPLITUDE / 2, &air.random, input);
+    fading_add_noise(&air, AMPLITUDE / 2, input, prach_samples(&job->prach));
 }
 
 static const char *check_delay(float delay_us)

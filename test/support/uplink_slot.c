@@ -129,7 +129,7 @@ void slot_receive(const struct phyd_job *job, struct fading air, float snr_db, u
     assert_true(pusch_transmit(workspace(), job, payload, NULL, layers));
     float ratio = powf(10, snr_db / 20), noise = TOTAL_AMPLITUDE / hypotf(1, ratio);
     fading_add(&air, layers, noise * ratio, antennas);
-    fading_add_noise(&air, noise, antennas);
+    fading_add_noise(&air, noise, antennas, each * air.antennas);
     store(job, antennas, each * air.antennas, arena + job->input.offset);
     free(payload);
     free(antennas);

@@ -78,10 +78,10 @@ static void make_iq(struct run *run)
         const struct phyd_job *job = &run->jobs[i];
         if (job->kind == PHYD_PRACH) {
             run->expected[i] = allocate(1, 1);
-            *run->expected[i] = air_receive_preamble(&air, job, snr_db, run->session.arena);
-            continue;
+            *run->expected[i] = air_send_preamble(&air, job, snr_db);
+        } else {
+            run->expected[i] = air_send_random(&air, job, snr_db);
         }
-        run->expected[i] = air_send_random(&air, job, snr_db);
         if ((i + 1) % run->bench_case->jobs == 0)
             air_receive(&air, job, run->session.arena);
     }
@@ -174,7 +174,8 @@ static void check_preambles(struct run *run, const struct phyd_completion *compl
     const struct phyd_job *job = &run->jobs[completion->cookie];
     result->routed += completion->backend != phyd_daemon_backend(run->session.connection);
     result->false_passes += completion->prach.preambles > 1;
-    if (air_was_found(job, run->session.arena, *run->expected[completion->cookie]))
+    if (air_find_preamble(run->session.arena + job->output.offset,
+                          *run->expected[completion->cookie]))
         result->right_bits += CHAR_BIT * job->input.bytes;
     else
         result->wrong_outputs++;

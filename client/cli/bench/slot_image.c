@@ -73,8 +73,8 @@ static void make_grids(struct slot_image *image, const struct slot *slot)
         air_receive(&air, image->earlier, image->arena);
     if (i < slot->count) {
         image->expected[i] = allocate(1, 1);
-        *image->expected[i] =
-            air_receive_preamble(&air, &image->jobs[i], slot->blocks[i].esn0_db, image->arena);
+        *image->expected[i] = air_send_preamble(&air, &image->jobs[i], slot->blocks[i].esn0_db);
+        air_receive(&air, &image->jobs[i], image->arena);
     }
     air_close(&air);
 }
@@ -124,7 +124,7 @@ static int run_jobs(struct session *session, const struct phyd_job *jobs, unsign
 static bool is_right(const struct phyd_job *job, const uint8_t *arena, const uint8_t *expected)
 {
     if (job->kind == PHYD_PRACH)
-        return air_was_found(job, arena, *expected);
+        return air_find_preamble(arena + job->output.offset, *expected) != NULL;
     return memcmp(arena + job->output.offset, expected, job->output.bytes) == 0;
 }
 

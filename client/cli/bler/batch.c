@@ -26,12 +26,15 @@ struct attempt {
     struct phyd_completion *failure;
     uint64_t open; /* to be sent in the next round */
     uint64_t spoiled;
+    uint64_t latency_ns; /* of the latest round */
 };
 
 /* Without spans, or an id for its HARQ. */
 static struct phyd_job round_job(const struct bler_link *link, unsigned round)
 {
     struct phyd_job job = link->job;
+    if (bler_is_prach(link))
+        return job;
     if (bler_is_pusch(link)) {
         job.pusch = link->grants[round].job.pusch;
         job.pusch.effort = link->effort;
@@ -58,6 +61,9 @@ struct phyd_sizes bler_sizes(const struct bler_link *link)
 
 unsigned bler_batch_size(const struct bler_link *link)
 {
+    /* So that each occasion has its own time. */
+    if (bler_is_prach(link))
+        return 1;
     const struct phyd_ldpc *ldpc = &link->job.ldpc;
     unsigned count = bler_is_pusch(link)
                          ? divide_up(BATCH_GRID_BYTES, (uint32_t)bler_sizes(link).input_bytes)
@@ -68,7 +74,8 @@ unsigned bler_batch_size(const struct bler_link *link)
 void bler_batch_lay_out(struct bler_batch *batch, const struct bler_link *link, uint64_t *used)
 {
     struct phyd_sizes sizes = bler_sizes(link);
-    batch->coded = reserve_span(used, divide_up(link->job.ldpc.coded_bits, 8));
+    if (!bler_is_from_iq(link))
+        batch->coded = reserve_span(used, divide_up(link->job.ldpc.coded_bits, 8));
     for (unsigned i = 0, count = bler_batch_size(link); i < count; i++) {
         batch->slots[i].input = reserve_span(used, sizes.input_bytes);
         batch->slots[i].output = reserve_span(used, sizes.output_bytes);
@@ -98,15 +105,22 @@ static struct phyd_job job_of(const struct attempt *attempt, unsigned slot, unsi
     return job;
 }
 
-static void transmit_pusch(const struct attempt *attempt, const struct phyd_job *job,
-                           const struct awgn *awgn)
+static void transmit_iq(const struct attempt *attempt, const struct phyd_job *job,
+                        const struct awgn *awgn)
 {
     struct bler_batch *batch = attempt->batch;
+    struct bler_slot *slot = &batch->slots[job->cookie];
     uint8_t *arena = batch->session.arena;
     batch->air.channel = attempt->link->channel;
     batch->air.channel.random = awgn->random;
-    if (!awgn->silent)
-        air_send(&batch->air, job, arena + batch->slots[job->cookie].payload.offset, awgn->esn0_db);
+    if (!awgn->silent && job->kind == PHYD_PRACH) {
+        /* The detector's loss depends on where the delay falls between its samples. */
+        batch->air.channel.delay_us *= (float)awgn_random(&batch->air.channel.random) * 0x1p-64F;
+        slot->delay_us = batch->air.channel.delay_us;
+        slot->preamble = air_send_preamble(&batch->air, job, awgn->esn0_db);
+    } else if (!awgn->silent) {
+        air_send(&batch->air, job, arena + slot->payload.offset, awgn->esn0_db);
+    }
     air_receive(&batch->air, job, arena);
 }
 
@@ -121,8 +135,8 @@ static void transmit(const struct attempt *attempt, const struct phyd_job *job, 
 
     struct awgn awgn = attempt->link->awgn;
     awgn.random = stream_of(attempt, (unsigned)job->cookie, round);
-    if (bler_is_pusch(attempt->link)) {
-        transmit_pusch(attempt, job, &awgn);
+    if (bler_is_from_iq(attempt->link)) {
+        transmit_iq(attempt, job, &awgn);
         return;
     }
     if (!awgn.silent) {
@@ -141,6 +155,22 @@ static bool holds_payload(const struct bler_batch *batch, const struct bler_slot
            0;
 }
 
+static struct bler_outcome judge_occasion(const struct attempt *attempt, unsigned index,
+                                          const struct phyd_prach_result *result)
+{
+    const struct bler_slot *slot = &attempt->batch->slots[index];
+    const struct phyd_preamble *found =
+        attempt->link->awgn.silent
+            ? NULL
+            : air_find_preamble(attempt->batch->session.arena + slot->output.offset,
+                                slot->preamble);
+    return (struct bler_outcome){.right = found != NULL,
+                                 .false_pass = result->preambles > (found != NULL),
+                                 .rounds = 1,
+                                 .delay_error_us = found ? found->delay_us - slot->delay_us : 0,
+                                 .latency_ns = attempt->latency_ns};
+}
+
 static bool take_result(struct attempt *attempt, unsigned slot,
                         const struct phyd_completion *completion)
 {
@@ -150,6 +180,10 @@ static bool take_result(struct attempt *attempt, unsigned slot,
     }
     struct bler_batch *batch = attempt->batch;
     struct bler_outcome *outcome = &attempt->outcomes[slot];
+    if (bler_is_prach(attempt->link)) {
+        *outcome = judge_occasion(attempt, slot, &completion->prach);
+        return true;
+    }
     if (completion->flags & SPOILED) {
         *attempt->failure = *completion;
         *outcome = (struct bler_outcome){0};
@@ -159,10 +193,11 @@ static bool take_result(struct attempt *attempt, unsigned slot,
     outcome->rounds++;
     outcome->dtx_rounds += bler_is_pusch(attempt->link) && completion->pusch.flags & PHYD_PUSCH_DTX;
     outcome->iterations += completion->ldpc.iterations;
-    outcome->passed = completion->status == PHYD_OK;
+    bool passed = completion->status == PHYD_OK;
     outcome->right =
-        outcome->passed && !attempt->link->awgn.silent && holds_payload(batch, &batch->slots[slot]);
-    if (!outcome->passed)
+        passed && !attempt->link->awgn.silent && holds_payload(batch, &batch->slots[slot]);
+    outcome->false_pass = passed && !outcome->right;
+    if (!passed)
         attempt->open |= UINT64_C(1) << slot;
     return true;
 }
@@ -177,10 +212,12 @@ static bool run_round(struct attempt *attempt, unsigned round)
         transmit(attempt, &jobs[count++], round);
         attempt->open &= attempt->open - 1;
     } while (attempt->open);
+    uint64_t start_ns = phyd_now_ns();
     if (session_run_all(&attempt->batch->session, jobs, count, completions) < 0) {
         attempt->failure->status = PHYD_DISCONNECTED;
         return false;
     }
+    attempt->latency_ns = phyd_now_ns() - start_ns;
     for (unsigned i = 0; i < count; i++)
         if (!take_result(attempt, completions[i].cookie % BLER_MAX_SLOTS, &completions[i]))
             return false;
@@ -211,7 +248,7 @@ static void start_block(const struct attempt *attempt, unsigned index)
 bool bler_batch_run(struct bler_batch *batch, const struct bler_link *link, uint64_t first_block,
                     unsigned count, struct bler_outcome *outcomes, struct phyd_completion *failure)
 {
-    struct attempt attempt = {batch, link, first_block, outcomes, failure, 0, 0};
+    struct attempt attempt = {batch, link, first_block, outcomes, .failure = failure};
     uint64_t slots = 0;
     for (unsigned i = 0; i < count; i++) {
         start_block(&attempt, i);

@@ -1,7 +1,8 @@
 /* Takes a batch of blocks from their payloads through the channel and HARQ to their outcomes.
  *
  * A block's payload, noise and fades follow from the seed and its number alone. So every thread and
- * backend gives it the same outcome, and all points and curves are measured on the same noise. */
+ * backend gives it the same outcome, and all points and curves are measured on the same noise.
+ * A PRACH occasion counts as a block of one round. */
 #ifndef CLIENT_CLI_BLER_BATCH_H
 #define CLIENT_CLI_BLER_BATCH_H
 
@@ -19,13 +20,13 @@ enum {
 
 /* What is simulated. */
 struct bler_link {
-    struct phyd_job job; /* a valid decode, without spans or HARQ; of a PUSCH, only its header */
+    struct phyd_job job; /* valid, and without spans or HARQ; of a PUSCH, only its header */
     struct coding coding;
     struct awgn awgn; /* its `random` is the seed */
     double magnitude;
     uint8_t effort, max_iterations;
-    /* A PUSCH has these, and of `awgn` only the seed, the level and the silence. */
-    struct grant grants[MAX_ROUNDS];
+    struct grant grants[MAX_ROUNDS]; /* of a PUSCH */
+    /* A job from IQ has this, and of `awgn` only the seed, the level and the silence. */
     struct fading channel;
 };
 
@@ -34,23 +35,37 @@ static inline bool bler_is_pusch(const struct bler_link *link)
     return link->job.kind == PHYD_PUSCH;
 }
 
+static inline bool bler_is_prach(const struct bler_link *link)
+{
+    return link->job.kind == PHYD_PRACH;
+}
+
+static inline bool bler_is_from_iq(const struct bler_link *link)
+{
+    return bler_is_pusch(link) || bler_is_prach(link);
+}
+
 struct bler_outcome {
-    bool passed;
-    bool right; /* it passed, as the payload that was sent */
+    bool right;      /* the job gave the payload or the preamble that was sent */
+    bool false_pass; /* it gave one that was not sent */
     uint8_t rounds, dtx_rounds;
     uint16_t iterations;
+    float delay_error_us; /* of a preamble that was found */
+    uint64_t latency_ns;  /* of an occasion */
 };
 
 struct bler_slot {
     struct phyd_span input, output, payload;
     unsigned rounds_sent; /* `input` holds the last of them */
+    uint8_t preamble;
+    float delay_us;
 };
 
 /* One thread's. */
 struct bler_batch {
     struct session session; /* for the decodes */
     struct job_runner encoder;
-    struct air air; /* in its place, for a PUSCH */
+    struct air air; /* in its place, for a job from IQ */
     uint64_t first_harq_id;
     uint32_t harq_generation;
     /* Of all threads: held to run jobs, and for writing to run them alone. */

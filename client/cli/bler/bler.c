@@ -9,6 +9,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
+#include "proto/nr/prach.h"
 
 __attribute__((format(printf, 2, 3))) static void append(char text[BLER_TEXT_BYTES],
                                                          const char *format, ...)
@@ -38,16 +39,35 @@ static void append_coding(char *title, const struct phyd_ldpc *ldpc)
         append(title, ", Nref %u", ldpc->nref);
 }
 
-static void append_pusch(char *title, const struct phyd_pusch *pusch, const struct fading *channel)
+static void append_pusch(char *title, const struct phyd_pusch *pusch)
 {
     append(title, "%u bits on %u PRB%s, %s", pusch->tbs, pusch->rb_count, plural(pusch->rb_count),
            pusch->flags & PHYD_PUSCH_TRANSFORM_PRECODING ? "DFT-s " : "");
     append_modulation(title, pusch->qm, pusch->layers);
+}
+
+static void append_prach(char *title, const struct phyd_prach *prach)
+{
+    append(title, "Format %s at %g kHz, zone %u", nr_prach_formats[prach->format].name,
+           prach->scs_hz / 1e3, prach->zero_correlation_zone);
+    if (prach->restricted_set)
+        append(title, ", set %s", prach->restricted_set == PHYD_RESTRICTED_A ? "A" : "B");
+}
+
+static unsigned antennas_of(const struct bler_link *link)
+{
+    return bler_is_prach(link) ? link->job.prach.grid.antennas
+                               : link->grants->job.pusch.grid.antennas;
+}
+
+static void append_radio(char *title, const struct bler_link *link)
+{
+    const struct fading *channel = &link->channel;
     char *name = radio_channel_text(channel);
-    append(title, ", %u antenna%s, %s", pusch->grid.antennas, plural(pusch->grid.antennas), name);
+    append(title, ", %u antenna%s, %s", antennas_of(link), plural(antennas_of(link)), name);
     free(name);
     if (channel->delay_us)
-        append(title, ", %+g us", channel->delay_us);
+        append(title, ", %s%+g us", bler_is_prach(link) ? "up to " : "", channel->delay_us);
     if (channel->cfo_hz)
         append(title, ", %+g Hz", channel->cfo_hz);
 }
@@ -56,9 +76,13 @@ static void write_title(char *title, const struct bler_link *link)
 {
     const struct coding *coding = &link->coding;
     if (bler_is_pusch(link))
-        append_pusch(title, &link->grants->job.pusch, &link->channel);
+        append_pusch(title, &link->grants->job.pusch);
+    else if (bler_is_prach(link))
+        append_prach(title, &link->job.prach);
     else
         append_coding(title, &link->job.ldpc);
+    if (bler_is_from_iq(link))
+        append_radio(title, link);
     for (unsigned round = 0; round < coding->rounds && (coding->rounds > 1 || coding->rv[0]);
          round++)
         append(title, "%s%u", round ? "," : ", rv ", coding->rv[round]);
@@ -70,9 +94,20 @@ static void write_title(char *title, const struct bler_link *link)
         append(title, ", noise only");
 }
 
+static double false_alarm_target(const struct phyd_prach *prach)
+{
+    return prach->false_alarms ? prach->false_alarms : PHYD_PRACH_FALSE_ALARMS;
+}
+
 static void write_label(char *label, const struct bler_request *request,
                         const struct bler_link *link)
 {
+    if (bler_is_prach(link)) {
+        append(label, "threshold for %g false alarms", false_alarm_target(&link->job.prach));
+        if (link->job.prach.max_cfo_hz)
+            append(label, ", search to %u Hz", link->job.prach.max_cfo_hz);
+        return;
+    }
     append(label, "%s", effort_names[link->effort]);
     if (link->max_iterations)
         append(label, ", %u %siteration%s", link->max_iterations,
@@ -81,22 +116,34 @@ static void write_label(char *label, const struct bler_request *request,
         append(label, ", %s at %g", bler_format_names[link->job.ldpc.llr_format], link->magnitude);
 }
 
-static void print_heading(const struct bler_curve *curve)
+static void print_heading(const struct bler_curve *curve, bool is_noise)
 {
-    printf("\n%s: %s\n%9s %10s %8s %9s  %-20s %12s %6s %10s%s\n", curve->title, curve->label,
-           bler_axis_name(curve), "blocks", "errors", "rate", "95% interval", "false passes",
-           "rounds", "iterations", curve->is_of_pusch ? "      DTX" : "");
+    bool is_prach = curve->kind == PHYD_PRACH;
+    printf("\n%s: %s\n%9s %10s %8s %9s  %-20s", curve->title, curve->label, bler_axis_name(curve),
+           is_prach ? "occasions" : "blocks", is_prach && !is_noise ? "missed" : "errors", "rate",
+           "95% interval");
+    if (is_prach)
+        printf(" %12s %15s %14s\n", "false alarms", "delay error, us", "least time, us");
+    else
+        printf(" %12s %6s %10s%s\n", "false passes", "rounds", "iterations",
+               curve->kind == PHYD_PUSCH ? "      DTX" : "");
     fflush(stdout);
 }
 
 static void print_row(const struct bler_curve *curve, const struct bler_point *point)
 {
     struct bler_interval interval = bler_interval(point);
-    printf("%9.2f %10" PRIu64 " %8" PRIu64 " %9.2e  %.2e to %.2e %12" PRIu64 " %6.2f %10.1f",
-           point->esn0_db, point->blocks, point->errors, bler_rate(point), interval.low,
-           interval.high, point->false_passes, (double)point->rounds / (double)point->blocks,
-           (double)point->iterations / (double)point->rounds);
-    if (curve->is_of_pusch)
+    printf("%9.2f %10" PRIu64 " %8" PRIu64 " %9.2e  %.2e to %.2e %12" PRIu64, point->esn0_db,
+           point->blocks, point->errors, bler_rate(point), interval.low, interval.high,
+           point->false_passes);
+    if (curve->kind != PHYD_PRACH)
+        printf(" %6.2f %10.1f", (double)point->rounds / (double)point->blocks,
+               (double)point->iterations / (double)point->rounds);
+    else if (point->delivered)
+        printf(" %15.3f %14.1f", bler_delay_error_us(point), microseconds(point->fastest_ns));
+    else
+        printf(" %15s %14.1f", "-", microseconds(point->fastest_ns));
+    if (curve->kind == PHYD_PUSCH)
         printf(" %8" PRIu64, point->dtx_rounds);
     putchar('\n');
     fflush(stdout);
@@ -150,30 +197,52 @@ static json_t *ldpc_json(const struct bler_link *link)
 static json_t *pusch_json(const struct bler_link *link)
 {
     const struct phyd_pusch *pusch = &link->grants->job.pusch;
-    json_t *object = json_pack("{s:I, s:i, s:i, s:i, s:I}", "tbs", (json_int_t)pusch->tbs, "bg",
-                               pusch->base_graph, "qm", pusch->qm, "layers", pusch->layers,
-                               "coded_bits", (json_int_t)bler_sizes(link).coded_bits);
+    return json_pack("{s:I, s:i, s:i, s:i, s:I}", "tbs", (json_int_t)pusch->tbs, "bg",
+                     pusch->base_graph, "qm", pusch->qm, "layers", pusch->layers, "coded_bits",
+                     (json_int_t)bler_sizes(link).coded_bits);
+}
+
+static json_t *prach_json(const struct phyd_prach *prach)
+{
+    return json_pack("{s:s, s:I, s:i, s:i, s:i}", "prach_format",
+                     nr_prach_formats[prach->format].name, "prach_scs_hz",
+                     (json_int_t)prach->scs_hz, "root_sequence_index", prach->root_sequence_index,
+                     "zero_correlation_zone", prach->zero_correlation_zone, "restricted_set",
+                     prach->restricted_set);
+}
+
+static void add_radio(json_t *object, const struct bler_link *link)
+{
     char *channel = radio_channel_text(&link->channel);
-    json_add(object, "{s:i, s:s, s:f, s:f}", "antennas", pusch->grid.antennas, "channel", channel,
+    json_add(object, "{s:i, s:s, s:f, s:f}", "antennas", (int)antennas_of(link), "channel", channel,
              "delay_us", link->channel.delay_us, "cfo_hz", link->channel.cfo_hz);
     free(channel);
-    return object;
+}
+
+static void add_decoder(json_t *object, const struct bler_link *link)
+{
+    json_t *rv = json_array();
+    for (unsigned round = 0; round < link->coding.rounds; round++)
+        json_array_append_new(rv, json_integer(link->coding.rv[round]));
+    json_add(object, "{s:o, s:s, s:i}", "rv", rv, "effort", effort_names[link->effort],
+             "max_iterations", link->max_iterations);
 }
 
 static void report_json(const struct bler_run *run, const struct bler_curve *curve)
 {
     const struct bler_link *link = &run->link;
-    json_t *object = curve->is_of_pusch ? pusch_json(link) : ldpc_json(link);
-    json_t *rv = json_array();
-    for (unsigned round = 0; round < link->coding.rounds; round++)
-        json_array_append_new(rv, json_integer(link->coding.rv[round]));
-    json_add(object, "{s:o, s:b, s:I}", "rv", rv, "noise_only", link->awgn.silent, "seed",
-             (json_int_t)link->awgn.random);
-    json_add(object, "{s:s, s:i, s:s, s:b}", "effort", effort_names[link->effort], "max_iterations",
-             link->max_iterations, "backend", session_backend(&run->session), "daemon",
+    json_t *object = bler_is_prach(link)   ? prach_json(&link->job.prach)
+                     : bler_is_pusch(link) ? pusch_json(link)
+                                           : ldpc_json(link);
+    if (bler_is_from_iq(link))
+        add_radio(object, link);
+    if (!bler_is_prach(link))
+        add_decoder(object, link);
+    json_add(object, "{s:b, s:I, s:s, s:b}", "noise_only", link->awgn.silent, "seed",
+             (json_int_t)link->awgn.random, "backend", session_backend(&run->session), "daemon",
              run->session.connection != NULL);
     json_object_update_new(object, bler_curve_json(curve));
-    if (curve->is_of_pusch && link->awgn.silent)
+    if (bler_is_pusch(link) && link->awgn.silent)
         json_add(object, "{s:o}", "dtx_false_alarms", false_alarms_json(false_alarms(curve)));
     print_json(object);
 }
@@ -198,11 +267,11 @@ static void follow_sweep(const struct bler_request *request, struct bler_run *ru
 static void measure_curve(const struct bler_request *request, struct bler_run *run,
                           struct bler_curve *curve)
 {
-    curve->is_of_pusch = bler_is_pusch(&run->link);
+    curve->kind = run->link.job.kind;
     write_title(curve->title, &run->link);
     write_label(curve->label, request, &run->link);
     if (!common_options.json)
-        print_heading(curve);
+        print_heading(curve, run->link.awgn.silent);
     follow_sweep(request, run, curve);
 
     if (common_options.json) {
@@ -210,7 +279,7 @@ static void measure_curve(const struct bler_request *request, struct bler_run *r
     } else if (!run->link.awgn.silent) {
         print_crossing(curve, 10);
         print_crossing(curve, 1);
-    } else if (curve->is_of_pusch) {
+    } else if (bler_is_pusch(&run->link)) {
         print_false_alarms(false_alarms(curve));
     }
 }

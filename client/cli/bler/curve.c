@@ -12,20 +12,25 @@ enum {
 
 static const char *level_key(const struct bler_curve *curve)
 {
-    return curve->is_of_pusch ? "snr_db" : "esn0_db";
+    return curve->kind == PHYD_LDPC_DECODE ? "esn0_db" : "snr_db";
 }
 
 static json_t *point_json(const struct bler_curve *curve, const struct bler_point *point)
 {
     struct bler_interval interval = bler_interval(point);
-    json_t *object = json_pack("{s:f, s:I, s:I, s:I}", level_key(curve), point->esn0_db, "blocks",
-                               (json_int_t)point->blocks, "errors", (json_int_t)point->errors,
-                               "false_passes", (json_int_t)point->false_passes);
-    json_add(object, "{s:f, s:f, s:f, s:f, s:f}", "rate", bler_rate(point), "rate_low",
-             interval.low, "rate_high", interval.high, "mean_rounds",
-             (double)point->rounds / (double)point->blocks, "mean_iterations",
-             (double)point->iterations / (double)point->rounds);
-    if (curve->is_of_pusch)
+    json_t *object =
+        json_pack("{s:f, s:I, s:I, s:f, s:f, s:f}", level_key(curve), point->esn0_db, "blocks",
+                  (json_int_t)point->blocks, "errors", (json_int_t)point->errors, "rate",
+                  bler_rate(point), "rate_low", interval.low, "rate_high", interval.high);
+    if (curve->kind == PHYD_PRACH)
+        json_add(object, "{s:I, s:o, s:f}", "false_alarms", (json_int_t)point->false_passes,
+                 "delay_error_us", json_finite(bler_delay_error_us(point)), "min_us",
+                 microseconds(point->fastest_ns));
+    else
+        json_add(object, "{s:I, s:f, s:f}", "false_passes", (json_int_t)point->false_passes,
+                 "mean_rounds", (double)point->rounds / (double)point->blocks, "mean_iterations",
+                 (double)point->iterations / (double)point->rounds);
+    if (curve->kind == PHYD_PUSCH)
         json_add(object, "{s:I}", "dtx_rounds", (json_int_t)point->dtx_rounds);
     return object;
 }
@@ -61,11 +66,11 @@ static const char *read_point(struct bler_curve *curve, json_t *object, json_err
     if (blocks < 1 || errors < 0 || errors > blocks)
         return "a point needs at least one block, and from no errors to one a block";
     if (fabs(esn0_db) > BLER_MAX_DB)
-        return curve->is_of_pusch ? "snr_db must be from -100 to 100"
-                                  : "esn0_db must be from -100 to 100";
+        return curve->kind != PHYD_LDPC_DECODE ? "snr_db must be from -100 to 100"
+                                               : "esn0_db must be from -100 to 100";
     if (curve->count > 0 && esn0_db <= curve->points[curve->count - 1].esn0_db)
-        return curve->is_of_pusch ? "snr_db must rise from point to point"
-                                  : "esn0_db must rise from point to point";
+        return curve->kind != PHYD_LDPC_DECODE ? "snr_db must rise from point to point"
+                                               : "esn0_db must rise from point to point";
     curve->points[curve->count++] = (struct bler_point){
         .esn0_db = esn0_db, .blocks = (uint64_t)blocks, .errors = (uint64_t)errors};
     return NULL;
@@ -87,7 +92,9 @@ static const char *read_curve(struct bler_curve *curve, json_t *object, json_err
     if (json_array_size(points) == 0 || json_array_size(points) > BLER_MAX_POINTS)
         return "points must be an array of 1 to 200";
 
-    curve->is_of_pusch = json_object_get(json_array_get(points, 0), "snr_db");
+    curve->kind = json_object_get(object, "prach_format")                ? PHYD_PRACH
+                  : json_object_get(json_array_get(points, 0), "snr_db") ? PHYD_PUSCH
+                                                                         : PHYD_LDPC_DECODE;
     const char *fault = NULL;
     for (size_t i = 0; i < json_array_size(points) && !fault; i++)
         fault = read_point(curve, json_array_get(points, i), error);

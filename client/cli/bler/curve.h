@@ -3,7 +3,7 @@
 #define CLIENT_CLI_BLER_CURVE_H
 
 #include <jansson.h>
-#include <stdbool.h>
+#include <phyd/job.h>
 
 #include "client/cli/bler/rate.h"
 
@@ -15,7 +15,7 @@ enum {
 struct bler_curve {
     char title[BLER_TEXT_BYTES]; /* the code and the channel */
     char label[BLER_TEXT_BYTES]; /* the decoder */
-    bool is_of_pusch;            /* and so against the SNR */
+    enum phyd_kind kind;         /* of its jobs: a decode, a PUSCH or a PRACH */
     unsigned count;
     struct bler_point points[BLER_MAX_POINTS]; /* by rising Es/N0 */
 };
@@ -27,7 +27,12 @@ struct bler_curves {
 
 static inline const char *bler_axis_name(const struct bler_curve *curve)
 {
-    return curve->is_of_pusch ? "SNR, dB" : "Es/N0, dB";
+    return curve->kind == PHYD_LDPC_DECODE ? "Es/N0, dB" : "SNR, dB";
+}
+
+static inline const char *bler_rate_name(const struct bler_curve *curve)
+{
+    return curve->kind == PHYD_PRACH ? "Missed-detection rate" : "Block error rate";
 }
 
 /* For the caller to add its own keys to. */

@@ -39,7 +39,7 @@ static void add_options(struct bler_request *request)
         {"esn0", "DB,...",
          "Rising values, and ranges as FIRST:STEP:LAST (default: find the curve and follow it)",
          TO_CALL(bler_sweep_read, request->sweep)},
-        {"snr", "DB,...", "With --grant, the same for the SNR at one antenna",
+        {"snr", "DB,...", "With --grant or --occasion, the same for the SNR at one antenna",
          TO_CALL(bler_sweep_read, request->sweep)},
         {"fading", "SYMBOLS",
          "Rayleigh block fading, with a new gain after this many symbols and in each round",
@@ -48,7 +48,7 @@ static void add_options(struct bler_request *request)
          "In each round, give this many LLRs the wrong sign and the format's largest magnitude",
          TO_NUMBER(link->awgn.wrong_llrs, 0, PHYD_MAX_CODED_BITS)},
         {"noise-only", NULL,
-         "Send nothing, and count the blocks that pass, and a PUSCH's false alarms",
+         "Send nothing, and count the blocks that pass, and a PUSCH's or a PRACH's false alarms",
          TO_FLAG(link->awgn.silent)},
         {"llr", "i8|i16", "The format of the LLRs (default: i16)",
          TO_CHOICE(link->job.ldpc.llr_format, bler_format_names)},
@@ -81,10 +81,11 @@ static void add_options(struct bler_request *request)
 
 static const struct command_help help = {
     .usage = CODING_USAGE " [--rv R[,R...]] [-o SVG]\n--grant GRANT.json [--antennas N] [--channel "
+                          "NAME] [-o SVG]\n--occasion OCCASION.json [--antennas N] [--channel "
                           "NAME] [-o SVG]\nJSON_FILE... -o SVG",
-    .text = "Measure the error rate of transport blocks against Es/N0, or of a whole PUSCH against "
-            "the SNR, with 95% intervals. Or draw "
-            "what earlier runs printed with --json, in one panel a code.\v"
+    .text = "Measure the error rate of transport blocks against Es/N0, or of a whole PUSCH or the "
+            "PRACH detector against the SNR, with 95% intervals. Or draw what earlier runs printed "
+            "with --json, in one panel a code.\v"
             "Several redundancy versions are HARQ rounds. A wrong payload that passes is an error, "
             "and is also counted apart. The same seed gives the same counts on any backend (for a "
             "PUSCH, nearly) and "
@@ -93,7 +94,8 @@ static const struct command_help help = {
             "Examples:\n"
             "  phyctl bler --tbs 56 --bg 2 --qm 2 --layers 1 --coded-bits 864 \\\n"
             "      --effort fast,deep -o msg3.svg\n"
-            "  phyctl bler --grant msg3.json --antennas 2 --channel TDLC300-100",
+            "  phyctl bler --grant msg3.json --antennas 2 --channel TDLC300-100\n"
+            "  phyctl bler --occasion b4.json --delay-us 4 -o b4.svg",
     .has_local = true,
 };
 
@@ -122,7 +124,7 @@ static int finish_measuring(struct bler_request *request)
     link->coding = request->arguments.coding;
     int status = radio_apply(&request->radio, link);
     fill_defaults(request);
-    if (status != STATUS_OK || bler_is_pusch(link))
+    if (status != STATUS_OK || bler_is_from_iq(link))
         return status;
     if (!link->coding.given[CODING_RV])
         link->coding.given[CODING_RV] = "0";

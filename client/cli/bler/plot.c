@@ -51,7 +51,7 @@ struct plot {
 
 /* A panel's Es/N0 axis, in ticks from 0 dB. */
 struct axis {
-    const char *name;
+    const char *name, *rate_name;
     double tick_db;
     int first, last;
 };
@@ -110,11 +110,12 @@ static double y_of(const struct plot *plot, double rate)
 static struct axis axis_of(const struct plot *plot, const char *title)
 {
     double least = INFINITY, most = -INFINITY;
-    const char *name = "";
+    const char *name = "", *rate_name = "";
     for (unsigned i = 0; i < plot->curves->count; i++) {
         const struct bler_curve *curve = &plot->curves->at[i];
         if (strcmp(curve->title, title) == 0) {
             name = bler_axis_name(curve);
+            rate_name = bler_rate_name(curve);
             least = fmin(least, curve->points[0].esn0_db);
             most = fmax(most, curve->points[curve->count - 1].esn0_db);
         }
@@ -125,6 +126,7 @@ static struct axis axis_of(const struct plot *plot, const char *title)
     struct axis axis = {0};
     for (size_t i = 0; i < sizeof ticks_db / sizeof *ticks_db; i++) {
         axis = (struct axis){.name = name,
+                             .rate_name = rate_name,
                              .tick_db = ticks_db[i],
                              .first = (int)floor((least - padding) / ticks_db[i]),
                              .last = (int)ceil((most + padding) / ticks_db[i])};
@@ -134,7 +136,7 @@ static struct axis axis_of(const struct plot *plot, const char *title)
     return axis;
 }
 
-static void draw_rate_axis(const struct plot *plot)
+static void draw_rate_axis(const struct plot *plot, const char *name)
 {
     for (int decade = 0; decade <= plot->decades; decade++) {
         double rate = pow(10, -decade);
@@ -147,7 +149,7 @@ static void draw_rate_axis(const struct plot *plot)
                 y_of(plot, rate) + 5, -decade);
     }
     put_text(plot->svg, -plot->frame_height / 2.0, -44,
-             "transform='rotate(-90)' text-anchor='middle'", "Block error rate");
+             "transform='rotate(-90)' text-anchor='middle'", name);
 }
 
 static void draw_esn0_axis(const struct plot *plot, struct axis axis)
@@ -196,7 +198,7 @@ static void draw_panel(struct plot *plot, const char *title, int left, int top)
     fprintf(plot->svg, "<g transform='translate(%d.5 %d.5)'>\n", left, top);
     put_text(plot->svg, plot->frame_width / 2.0, -10, "text-anchor='middle' font-weight='bold'",
              title);
-    draw_rate_axis(plot);
+    draw_rate_axis(plot, axis.rate_name);
     draw_esn0_axis(plot, axis);
     fprintf(plot->svg, "<rect width='%d' height='%d' fill='none' stroke='#555'/>\n",
             plot->frame_width, plot->frame_height);
@@ -282,11 +284,12 @@ int bler_plot(const struct bler_curves *curves, const char *path)
     survey(&plot);
     char *body = draw(&plot, &width, &height);
 
-    char *document = new_text("<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
-                              "viewBox='0 0 %d %d' font-family='sans-serif' font-size='%d'>\n"
-                              "<title>Block error rate</title>\n"
-                              "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
-                              width, height, width, height, FONT_SIZE, body);
+    char *document =
+        new_text("<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
+                 "viewBox='0 0 %d %d' font-family='sans-serif' font-size='%d'>\n"
+                 "<title>%s</title>\n"
+                 "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
+                 width, height, width, height, FONT_SIZE, bler_rate_name(curves->at), body);
     int status = output_write(path, document, strlen(document));
     free(document);
     free(body);

@@ -20,6 +20,11 @@ struct bler_interval bler_interval(const struct bler_point *point)
                                   .high = point->errors < point->blocks ? centre + reach : 1};
 }
 
+double bler_delay_error_us(const struct bler_point *point)
+{
+    return point->delivered ? sqrt(point->square_delay_errors / (double)point->delivered) : NAN;
+}
+
 double bler_crossing(const struct bler_point *points, unsigned count, double rate)
 {
     for (unsigned i = 1; i < count; i++) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
@@ -51,7 +52,7 @@ void bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned 
     unsigned slots = bler_batch_size(link);
     while (run->threads < threads) {
         struct bler_batch *batch = &run->batches[run->threads++];
-        if (bler_is_pusch(link))
+        if (bler_is_from_iq(link))
             air_open(&batch->air, 0);
         else if (!job_runner_open(&batch->encoder, 0, 0))
             out_of_memory();
@@ -63,7 +64,7 @@ void bler_run_open(struct bler_run *run, const struct bler_link *link, unsigned 
 void bler_run_close(struct bler_run *run)
 {
     for (unsigned i = 0; i < run->threads; i++) {
-        if (bler_is_pusch(&run->link))
+        if (bler_is_from_iq(&run->link))
             air_close(&run->batches[i].air);
         else
             job_runner_close(&run->batches[i].encoder);
@@ -84,11 +85,14 @@ static void count_block(struct tally *tally, const struct bler_outcome *outcome)
 {
     struct bler_point *point = &tally->point;
     point->blocks++;
-    point->errors += tally->run->link.awgn.silent ? outcome->passed : !outcome->right;
-    point->false_passes += outcome->passed && !outcome->right;
+    point->errors += tally->run->link.awgn.silent ? outcome->false_pass : !outcome->right;
+    point->false_passes += outcome->false_pass;
     point->rounds += outcome->rounds;
     point->dtx_rounds += outcome->dtx_rounds;
     point->iterations += outcome->iterations;
+    point->delivered += outcome->right;
+    point->square_delay_errors += outcome->delay_error_us * outcome->delay_error_us;
+    point->fastest_ns = MIN(point->fastest_ns, outcome->latency_ns);
 }
 
 static void count_ready_batches(struct tally *tally)
@@ -179,7 +183,7 @@ struct bler_point bler_run_point(struct bler_run *run, double esn0_db, struct bl
                                  const char *activity)
 {
     run->link.awgn.esn0_db = esn0_db;
-    if (!bler_is_pusch(&run->link))
+    if (!bler_is_from_iq(&run->link))
         awgn_set_magnitude(&run->link.awgn, run->link.magnitude);
     struct tally tally = {.run = run,
                           .limit = limit,
@@ -187,7 +191,7 @@ struct bler_point bler_run_point(struct bler_run *run, double esn0_db, struct bl
                           .batch_size = bler_batch_size(&run->link),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .moved = PTHREAD_COND_INITIALIZER,
-                          .point = {.esn0_db = esn0_db}};
+                          .point = {.esn0_db = esn0_db, .fastest_ns = UINT64_MAX}};
     show_progress(&tally);
     work_on_every_thread(&tally);
     progress_clear();

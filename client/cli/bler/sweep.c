@@ -86,14 +86,18 @@ static int search(struct bler_run *run, struct bler_limit limit, int level)
             bler_run_point(run, (double)middle / PER_DB, limit, "searching at");
         *(point.errors == limit.errors ? &level : &clear) = middle;
     }
-    if (level >= SEARCH_TO - SEARCH_PRECISION)
-        exit(check_failed("blocks fail even at %d dB (%s)", SEARCH_TO / PER_DB,
-                          bler_is_pusch(&run->link)
-                              ? "lower the rate, the delay, the frequency offset or the Doppler "
-                                "shift, or start with rv 0; or measure it anyway with --snr"
-                              : "send more coded bits, start with --rv 0 or raise --magnitude; or "
-                                "measure it anyway with --esn0"));
-    return level;
+    if (level < SEARCH_TO - SEARCH_PRECISION)
+        return level;
+    if (bler_is_prach(&run->link))
+        exit(check_failed("preambles are missed even at %d dB (lower the delay or the frequency "
+                          "offset, or measure it anyway with --snr)",
+                          SEARCH_TO / PER_DB));
+    exit(check_failed("blocks fail even at %d dB (%s)", SEARCH_TO / PER_DB,
+                      bler_is_pusch(&run->link)
+                          ? "lower the rate, the delay, the frequency offset or the Doppler "
+                            "shift, or start with rv 0; or measure it anyway with --snr"
+                          : "send more coded bits, start with --rv 0 or raise --magnitude; or "
+                            "measure it anyway with --esn0"));
 }
 
 static int round_step(int waterfall)

@@ -1,5 +1,4 @@
 prach_cli_sources = files(
   'occasion.c',
   'prach.c',
-  'simulate.c',
 )

@@ -49,7 +49,7 @@ static int complete(const struct key_file *file, struct phyd_job *job)
                        phyd_field_rule(field));
 }
 
-int occasion_read(const char *path, struct phyd_job *job)
+int occasion_read(const char *path, double false_alarms, struct phyd_job *job)
 {
     *job = (struct phyd_job){.kind = PHYD_PRACH, .prach.grid.antennas = 1};
     struct key_file file = {0};
@@ -58,6 +58,17 @@ int occasion_read(const char *path, struct phyd_job *job)
         status = read_keys(&file, &job->prach);
     if (status == STATUS_OK)
         status = complete(&file, job);
+    if (false_alarms != 0)
+        job->prach.false_alarms = (float)false_alarms;
     json_decref(file.object);
     return status;
+}
+
+struct option_row occasion_false_alarms_option(double *false_alarms)
+{
+    return (struct option_row){
+        "false-alarms", "RATE",
+        "The share of occasions in which noise may give a preamble (default: the occasion's, or "
+        "0.001)",
+        TO_REAL(*false_alarms, 1e-9, 0.1)};
 }

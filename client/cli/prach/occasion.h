@@ -4,8 +4,13 @@
 
 #include <phyd/job.h>
 
-/* Gives a valid job with no spans, for one antenna of int16. Complains, naming the key, and returns
- * an enum exit_status. */
-int occasion_read(const char *path, struct phyd_job *job);
+#include "client/cli/options.h"
+
+/* Gives a valid job with no spans, for one antenna of int16. `false_alarms` replaces the file's,
+ * unless it is 0. Complains, naming the key, and returns an enum exit_status. */
+int occasion_read(const char *path, double false_alarms, struct phyd_job *job);
+
+/* --false-alarms */
+struct option_row occasion_false_alarms_option(double *false_alarms);
 
 #endif

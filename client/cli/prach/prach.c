@@ -2,13 +2,13 @@
 #include "client/cli/commands.h"
 #include "client/cli/options.h"
 #include "client/cli/prach/occasion.h"
-#include "client/cli/prach/simulate.h"
 #include "client/cli/session.h"
 #include "client/cli/uplink/iq.h"
 
 static const struct command_help help = {
-    .usage = "--occasion OCCASION.json IQ\n--occasion OCCASION.json --simulate [--snr DB]",
-    .text = "Find the preambles in a PRACH occasion, or measure how often the detector errs.\v"
+    .usage = "--occasion OCCASION.json IQ",
+    .text = "Find the preambles in a PRACH occasion. (phyctl bler --occasion measures how often "
+            "the detector errs.)\v"
             "IQ is (antennas, symbols, 839 or 139): one transform of each repetition, without "
             "prefix or guard subcarriers:\n" IQ_FORMATS_HELP "\n"
             "The occasion is a JSON object:\n"
@@ -17,9 +17,8 @@ static const struct command_help help = {
             "  optional  restricted_set (0, 1 for type A, 2 for type B)\n"
             "            numerology (of the Msg3, for the timing advance) max_cfo_hz\n"
             "            false_alarms\n\n"
-            "Examples:\n"
-            "  phyctl prach --occasion b4.json occasion.npy\n"
-            "  phyctl prach --occasion b4.json --simulate --snr -16 --delay-us 4",
+            "Example:\n"
+            "  phyctl prach --occasion b4.json occasion.npy",
     .has_local = true,
 };
 
@@ -97,28 +96,17 @@ int command_prach(int argc, char **argv)
 {
     const char *occasion_path = NULL;
     double false_alarms = 0;
-    bool simulates = false;
-    struct simulation simulation;
     options_add((struct option_row[]){
         {"occasion", "OCCASION.json", "The occasion, with the keys below", TO_TEXT(occasion_path)},
-        {"false-alarms", "RATE",
-         "The share of occasions in which noise may give a preamble (default: the occasion's, or "
-         "0.001)",
-         TO_REAL(false_alarms, 1e-9, 0.1)},
-        {"simulate", NULL, "Make the IQ, and count misses and false alarms", TO_FLAG(simulates)},
+        occasion_false_alarms_option(&false_alarms),
         {0}});
-    simulation_add_options(&simulation);
     struct arguments inputs = options_parse(&help, argc, argv);
     if (!occasion_path)
         return bad_input("the occasion is missing: add --occasion OCCASION.json");
-    if (inputs.count != !simulates)
-        return bad_input("give one IQ file, or --simulate with none");
-    if (!simulates && simulation_given_option())
-        return bad_input("--%s goes with --simulate", simulation_given_option());
+    if (inputs.count != 1)
+        return bad_input("give one IQ file");
 
     struct phyd_job job;
-    exit_unless_ok(occasion_read(occasion_path, &job));
-    if (false_alarms != 0)
-        job.prach.false_alarms = (float)false_alarms;
-    return simulates ? simulation_run(&simulation, job) : detect(inputs.at[0], job);
+    exit_unless_ok(occasion_read(occasion_path, false_alarms, &job));
+    return detect(inputs.at[0], job);
 }

@@ -61,38 +61,31 @@ uint8_t *air_send_random(struct air *air, const struct phyd_job *job, double snr
     return payload;
 }
 
-static void hand_over(struct air *air, size_t count, unsigned format, void *input)
+uint8_t air_send_preamble(struct air *air, const struct phyd_job *job, double snr_db)
 {
-    unsigned clipped = 0;
-    for (size_t n = 0; n < count; n++)
-        sample_store(input, format, n, air->antennas[n], &clipped);
-    memset(air->antennas, 0, count * sizeof *air->antennas);
+    uint8_t index = awgn_random(&air->channel.random) % PHYD_PRACH_PREAMBLES;
+    prach_add_preamble(&job->prach, index, amplitude_at(snr_db), &air->channel, air->antennas);
+    return index;
 }
 
 void air_receive(struct air *air, const struct phyd_job *job, uint8_t *arena)
 {
-    const struct phyd_pusch *pusch = &job->pusch;
-    fading_add_noise(channel_for(air, pusch), NOISE_RMS, air->antennas);
-    hand_over(air, pusch->grid.antennas * pusch_grid_samples(pusch), pusch->grid.format,
-              arena + job->input.offset);
+    bool is_prach = job->kind == PHYD_PRACH;
+    const struct phyd_grid *grid = is_prach ? &job->prach.grid : &job->pusch.grid;
+    size_t count =
+        is_prach ? prach_samples(&job->prach) : grid->antennas * pusch_grid_samples(&job->pusch);
+    fading_add_noise(&air->channel, NOISE_RMS, air->antennas, count);
+    unsigned clipped = 0;
+    for (size_t n = 0; n < count; n++)
+        sample_store(arena + job->input.offset, grid->format, n, air->antennas[n], &clipped);
+    memset(air->antennas, 0, count * sizeof *air->antennas);
 }
 
-uint8_t air_receive_preamble(struct air *air, const struct phyd_job *job, double snr_db,
-                             uint8_t *arena)
+const struct phyd_preamble *air_find_preamble(const void *output, uint8_t index)
 {
-    const struct phyd_prach *prach = &job->prach;
-    uint8_t index = awgn_random(&air->channel.random) % PHYD_PRACH_PREAMBLES;
-    prach_add_preamble(prach, index, amplitude_at(snr_db), &air->channel, air->antennas);
-    prach_add_noise(prach, NOISE_RMS, &air->channel.random, air->antennas);
-    hand_over(air, prach_samples(prach), prach->grid.format, arena + job->input.offset);
-    return index;
-}
-
-bool air_was_found(const struct phyd_job *job, const uint8_t *arena, uint8_t index)
-{
-    const struct phyd_preamble *found = (const struct phyd_preamble *)(arena + job->output.offset);
+    const struct phyd_preamble *found = output;
     for (unsigned i = 0; i < PHYD_PRACH_PREAMBLES && found[i].power > 0; i++)
         if (found[i].index == index)
-            return true;
-    return false;
+            return &found[i];
+    return NULL;
 }

@@ -24,15 +24,15 @@ void air_send(struct air *air, const struct phyd_job *job, const uint8_t *payloa
 /* Sends a random payload, and returns that for the caller to free. */
 uint8_t *air_send_random(struct air *air, const struct phyd_job *job, double snr_db);
 
-/* Adds noise, fills the job's input with the slot's grid, and starts an empty slot. */
+/* Adds a random preamble to a PRACH job's occasion, and returns its index. The SNR is that of a
+ * subcarrier at one antenna. */
+uint8_t air_send_preamble(struct air *air, const struct phyd_job *job, double snr_db);
+
+/* Adds noise, fills the job's input with the slot's grid or the occasion, and starts an empty one.
+ */
 void air_receive(struct air *air, const struct phyd_job *job, uint8_t *arena);
 
-/* Fills a PRACH job's input with one random preamble in noise, and returns its index. The SNR is
- * that of a subcarrier at one antenna. */
-uint8_t air_receive_preamble(struct air *air, const struct phyd_job *job, double snr_db,
-                             uint8_t *arena);
-
-/* Whether the job's output lists that preamble. */
-bool air_was_found(const struct phyd_job *job, const uint8_t *arena, uint8_t index);
+/* That preamble in a PRACH job's output, or NULL. */
+const struct phyd_preamble *air_find_preamble(const void *output, uint8_t index);
 
 #endif

@@ -50,7 +50,7 @@ static struct phyd_job occasion(struct rig *rig, unsigned format, float amplitud
     static struct sample samples[PRACH_MOST_SAMPLES];
     struct fading air = {.random = 7, .delay_us = 2.6F};
     memset(samples, 0, sizeof samples);
-    prach_add_noise(&b4, 1000, &air.random, samples);
+    fading_add_noise(&air, 1000, samples, prach_samples(&b4));
     prach_add_preamble(&b4, SENT, amplitude, &air, samples);
 
     struct phyd_job job = {.kind = PHYD_PRACH, .job_class = PHYD_CLASS_URGENT, .prach = b4};

@@ -1,5 +1,6 @@
 /* Captures of IQ, from the daemon to phyctl replay. Its workers round otherwise than its shadow
  * check and replay do, where the processor has a second instruction set. */
+#include "kernels/awgn/awgn.h"
 #include "kernels/prach/transmit.h"
 #include "proto/capture/pusch.h"
 #include "test/support/made_capture.h"
@@ -205,8 +206,9 @@ static struct phyd_job run_occasion(float amplitude)
     job.input = rig_take(rig, bytes, sizeof(struct sample));
     job.output = rig_take(rig, PHYD_PRACH_PREAMBLES * sizeof(struct phyd_preamble), 1);
     struct sample *samples = memset(rig_at(rig, job.input), 0, bytes);
-    prach_add_preamble(&job.prach, PREAMBLE, amplitude, &(struct fading){.delay_us = 1}, samples);
-    prach_add_noise(&job.prach, 1, &rig->random, samples);
+    struct fading air = {.random = awgn_random(&rig->random), .delay_us = 1};
+    prach_add_preamble(&job.prach, PREAMBLE, amplitude, &air, samples);
+    fading_add_noise(&air, 1, samples, prach_samples(&job.prach));
     assert_int_equal(rig_call(rig, job).prach.preambles, amplitude > 0);
     return job;
 }

@@ -63,7 +63,7 @@ static void choose(unsigned format_number, unsigned zone, unsigned antennas)
 static void start(float noise)
 {
     memset(samples, 0, prach_samples(&prach) * sizeof *samples);
-    prach_add_noise(&prach, noise, &air.random, samples);
+    fading_add_noise(&air, noise, samples, prach_samples(&prach));
 }
 
 static void add(unsigned index, float snr_db, float delay_us, float cfo_hz)

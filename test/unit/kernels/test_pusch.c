@@ -49,7 +49,7 @@ static void send_again(const struct phyd_job *job, struct fading air, float snr_
 {
     memset(grid, 0, grid_samples(job) * sizeof *grid);
     add_ue(job, &air, snr_db);
-    fading_add_noise(&air, 1, grid);
+    fading_add_noise(&air, 1, grid, grid_samples(job));
 }
 
 static void send(const struct phyd_job *job, struct fading air, float snr_db)

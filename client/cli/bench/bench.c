@@ -65,8 +65,8 @@ static struct request parse_request(int argc, char **argv)
          TO_TEXT(request.liftings)},
         {"pusch", NULL, "With --sweep or --cells: send PUSCH jobs, which start from the grid",
          TO_FLAG(from_grids)},
-        {.help =
-             "Cases (default: all but those from IQ, and as stated; pusch or prach names five):",
+        {.help = "Cases (default: all but those from IQ, and as stated; pusch, ues or prach names "
+                 "a group):",
          .group = 1},
         {0}});
     for (size_t i = 0; i < BENCH_CASES; i++)

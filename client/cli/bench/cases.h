@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 enum {
-    BENCH_CASES = 27,
+    BENCH_CASES = 29,
     BENCH_POISON = 0xa5, /* fills an output other than samples before its job runs */
 };
 

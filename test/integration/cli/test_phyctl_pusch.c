@@ -372,6 +372,9 @@ static void bench_checks_each_pusch_case(void **state)
         assert_members(result, "{'submits': 2, 'crc_failures': 0, 'wrong_outputs': 0}");
         assert_int_at(result, "jobs", strcmp(text_at(result, "case"), "pusch-16ue") ? 2 : 32);
     }
+    phyctl(0, "bench --json --count 1 ues");
+    assert_members(phyctl_json(0, 2), "{'jobs': 2, 'crc_failures': 0}");
+    assert_members(phyctl_json(1, 2), "{'jobs': 20, 'crc_failures': 0}");
 }
 
 static double captures_written(void)

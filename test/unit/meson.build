@@ -60,6 +60,7 @@ unit_tests = {
     'selftest': {},
     'selftest_cases': {},
     'slice_order': {},
+    'tap': {},
   },
   'cli': {
     'bench_signal': {},

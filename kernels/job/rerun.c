@@ -11,8 +11,7 @@
 
 struct chain {
     struct cpu_workspace cpu;
-    uint8_t *scratch;
-    struct workspace rooms;
+    uint8_t *scratch, *room;
     uint64_t used_bytes;
     const struct capture_round *last; /* the round that left soft bits in `kept`; or NULL */
     bool whole;                       /* they are all that the daemon had */
@@ -142,8 +141,7 @@ static void run_round(struct chain *chain, struct capture_round *round, bool nee
         weights.upload = capture_round_upload(round);
     bool skips_deep = round->completion.flags & PHYD_DONE_DEEP_SKIPPED;
     struct job_runner runner = {.cpu = chain->cpu,
-                                .services = {.rooms = &chain->rooms,
-                                             .lent_blocks = chain->kept,
+                                .services = {.lent_blocks = chain->kept,
                                              .lent_weights = &weights,
                                              .default_iterations = round->default_iterations,
                                              .deep_limit_bits = skips_deep ? 0 : UINT32_MAX}};
@@ -171,8 +169,8 @@ static void run_front_end(struct chain *chain, const struct capture_round *round
     result->cpu = capture_decode_round(round);
     if (!needs_result && !own_bytes)
         return;
-    const int16_t *llrs = job_kind_of(round->job.kind)
-                              ->rerun_front_end(round, &chain->cpu, chain->rooms.memory, result);
+    const int16_t *llrs =
+        job_kind_of(round->job.kind)->rerun_front_end(round, &chain->cpu, chain->room, result);
     if (own_bytes) {
         result->cpu.sections[JOB_INPUT] = (struct capture_section){
             memcpy(chain->scratch + chain->used_bytes, llrs, own_bytes), own_bytes};
@@ -218,10 +216,8 @@ static struct chain chain_of(const struct cpu_workspace *cpu, const struct captu
 {
     uint8_t *start = (uint8_t *)scratch + -(uintptr_t)scratch % JOB_PACK_ALIGNMENT;
     size_t pages = page_bytes(capture), room = room_bytes(capture);
-    return (struct chain){.cpu = *cpu,
-                          .scratch = start,
-                          .rooms = {start + pages, .bytes = room},
-                          .used_bytes = pages + room};
+    return (struct chain){
+        .cpu = *cpu, .scratch = start, .room = start + pages, .used_bytes = pages + room};
 }
 
 void job_rerun(const struct cpu_workspace *cpu, const struct capture *capture, void *scratch,

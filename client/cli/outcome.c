@@ -1,5 +1,7 @@
 #include "client/cli/outcome.h"
 
+#include <math.h>
+
 #include "client/cli/report.h"
 
 void outcome_print_json(json_t *object, const struct timed_completion *done)
@@ -15,6 +17,17 @@ void outcome_print_json(json_t *object, const struct timed_completion *done)
                  completion->flags & PHYD_DONE_DEEP, "deep_skipped",
                  completion->flags & PHYD_DONE_DEEP_SKIPPED);
     print_json(object);
+}
+
+json_t *outcome_measurements_json(const struct phyd_pusch_result *result)
+{
+    float cfo_hz = result->flags & PHYD_PUSCH_HAS_CFO ? result->cfo_hz : NAN;
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:b}", "delay_us", json_finite(result->delay_us),
+        "cfo_hz", json_finite(cfo_hz), "sinr_db", json_finite(result->sinr_db), "signal_power",
+        json_finite(result->signal_power), "noise_power", json_finite(result->noise_power),
+        "timing_advance", result->timing_advance, "dtx", result->flags & PHYD_PUSCH_DTX, "retried",
+        result->flags & PHYD_PUSCH_RETRIED);
 }
 
 void outcome_print(const struct timed_completion *done)

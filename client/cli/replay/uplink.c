@@ -1,10 +1,10 @@
 #include "client/cli/replay/uplink.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/file.h"
+#include "client/cli/outcome.h"
 #include "client/cli/replay/findings.h"
 #include "client/cli/replay/report.h"
 #include "client/cli/report.h"
@@ -82,17 +82,6 @@ static const struct phyd_pusch_result *measurements_of(const struct replay_case 
     return capture_round_has_input(round) ? &item->rerun[number].pusch.measured : NULL;
 }
 
-static json_t *measurements_json(const struct phyd_pusch_result *result)
-{
-    float cfo_hz = result->flags & PHYD_PUSCH_HAS_CFO ? result->cfo_hz : NAN;
-    return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:b}", "delay_us", json_finite(result->delay_us),
-        "cfo_hz", json_finite(cfo_hz), "sinr_db", json_finite(result->sinr_db), "signal_power",
-        json_finite(result->signal_power), "noise_power", json_finite(result->noise_power),
-        "timing_advance", result->timing_advance, "dtx", result->flags & PHYD_PUSCH_DTX, "retried",
-        result->flags & PHYD_PUSCH_RETRIED);
-}
-
 void replay_pusch_round_json(const struct replay_case *item, unsigned number, json_t *object)
 {
     static const char *const outcomes[] = {
@@ -102,7 +91,7 @@ void replay_pusch_round_json(const struct replay_case *item, unsigned number, js
     };
     const struct phyd_pusch_result *result = measurements_of(item, number);
     if (result)
-        json_object_update_new(object, measurements_json(result));
+        json_object_update_new(object, outcome_measurements_json(result));
     const struct pusch_comparison *found = &item->rerun[number].pusch;
     json_add(object, "{s:{s:s, s:o, s:s?}}", "front_end", "comparison", outcomes[found->outcome],
              "tolerance_used", json_finite(found->furthest.tolerances), "furthest",

@@ -193,14 +193,9 @@ static void report_json(const struct request *request, unsigned round,
         json_pack("{s:i, s:i, s:i, s:o, s:i, s:i}", "round", (int)round, "rv", job->pusch.rv,
                   "slot", job->pusch.slot, "file", json_text(request->inputs.at[round]), "antennas",
                   job->pusch.grid.antennas, "tbs_bits", (int)job->pusch.tbs);
-    json_add(object, "{s:o, s:o, s:o, s:o, s:o, s:o}", "delay_us", json_finite(result->delay_us),
-             "cfo_hz", json_finite(result->flags & PHYD_PUSCH_HAS_CFO ? result->cfo_hz : NAN),
-             "sinr_db", json_finite(result->sinr_db), "snr_db", json_finite(snr_db(result)),
-             "signal_power", json_finite(result->signal_power), "noise_power",
-             json_finite(result->noise_power));
-    json_add(object, "{s:i, s:b, s:b, s:i, s:i, s:i}", "timing_advance", result->timing_advance,
-             "dtx", result->flags & PHYD_PUSCH_DTX, "retried", result->flags & PHYD_PUSCH_RETRIED,
-             "ack_llrs", (int)sizes.ack_llrs, "csi1_llrs", (int)sizes.csi1_llrs, "csi2_llrs",
+    json_object_update_new(object, outcome_measurements_json(result));
+    json_add(object, "{s:o, s:i, s:i, s:i}", "snr_db", json_finite(snr_db(result)), "ack_llrs",
+             (int)sizes.ack_llrs, "csi1_llrs", (int)sizes.csi1_llrs, "csi2_llrs",
              (int)sizes.csi2_llrs);
     outcome_print_json(object, done);
 }

@@ -10,6 +10,7 @@
 enum {
     NR_MAX_BLOCKS = 413, /* PHYD_MAX_TBS on base graph 2 */
     NR_MAX_LAYERS = 4,
+    NR_MAX_N_ID = 1023,      /* of the scrambling */
     NR_MAX_SMALL_TBS = 3824, /* the largest transport block with a CRC16 */
 };
 

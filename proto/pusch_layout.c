@@ -6,8 +6,6 @@
 #include "proto/nr/uci.h"
 
 enum {
-    MAX_N_ID = 1023,
-    MAX_PUSCH_IDENTITY = 1007,
     MAX_QM = 8,
 };
 
@@ -55,8 +53,9 @@ static enum phyd_field check_ranges(const struct phyd_pusch *pusch)
         {PHYD_FIELD_DMRS_TYPE, pusch->dmrs_type, 1, 2 - is_precoded},
         {PHYD_FIELD_CDM_GROUPS, pusch->cdm_groups_no_data, 1 + is_precoded, pusch->dmrs_type + 1},
         {PHYD_FIELD_N_SCID, is_precoded ? 0 : pusch->n_scid, 0, 1},
-        {PHYD_FIELD_N_ID, pusch->n_id, 0, MAX_N_ID},
-        {PHYD_FIELD_PUSCH_IDENTITY, is_precoded ? pusch->pusch_identity : 0, 0, MAX_PUSCH_IDENTITY},
+        {PHYD_FIELD_N_ID, pusch->n_id, 0, NR_MAX_N_ID},
+        {PHYD_FIELD_PUSCH_IDENTITY, is_precoded ? pusch->pusch_identity : 0, 0,
+         NR_MAX_PUSCH_IDENTITY},
         {PHYD_FIELD_PUSCH_QM, nr_is_modulation_order(pusch->qm) ? pusch->qm : 0, 2 - is_precoded,
          MAX_QM},
         {PHYD_FIELD_GRID_ANTENNAS, pusch->grid.antennas, 1, PHYD_MAX_UPLINK_ANTENNAS},

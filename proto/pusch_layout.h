@@ -10,6 +10,7 @@
 enum {
     PUSCH_MAX_HOPS = 2,
     PUSCH_MAX_DMRS_SYMBOLS = 4,
+    NR_MAX_PUSCH_IDENTITY = 1007,
     NR_WHOLE_PRB = (1 << NR_PRB_SUBCARRIERS) - 1, /* as a mask of subcarriers */
 };
 

@@ -9,8 +9,6 @@ enum {
     NORMAL_PREFIX_UNITS = 9,
 };
 
-#define MAX_CARRIER_HZ UINT64_C(1000000000000)
-
 /* libphyd links no libm. Newton's method halves the guess until it is near, and then converges. */
 static double inverse_root(uint32_t value)
 {
@@ -140,7 +138,7 @@ static enum phyd_field check_timing(const struct phyd_ofdm *ofdm, bool demodulat
     /* Symbol 1 is never a long one. */
     if (ofdm->window_advance > (demodulates ? prefix_samples(ofdm, 1) : 0))
         return PHYD_FIELD_WINDOW_ADVANCE;
-    return ofdm->carrier_hz > MAX_CARRIER_HZ ? PHYD_FIELD_CARRIER_HZ : PHYD_FIELD_NONE;
+    return ofdm->carrier_hz > OFDM_MAX_CARRIER_HZ ? PHYD_FIELD_CARRIER_HZ : PHYD_FIELD_NONE;
 }
 
 static enum phyd_field map_subcarriers(const struct phyd_ofdm *ofdm, struct signal_layout *layout)

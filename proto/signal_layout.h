@@ -18,6 +18,8 @@ enum {
     NR_EXTENDED_SLOT_SYMBOLS = 12,
 };
 
+#define OFDM_MAX_CARRIER_HZ UINT64_C(1000000000000)
+
 /* A symbol with its usual prefix, over one without. */
 #define NR_SYMBOL_PERIOD (137.0F / 128)
 

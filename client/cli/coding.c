@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "client/cli/report.h"
+#include "proto/ldpc_layout.h"
 
 const char *const effort_names[] = {[PHYD_EFFORT_FAST] = "fast", [PHYD_EFFORT_DEEP] = "deep"};
 
@@ -136,7 +137,7 @@ int coding_apply(struct coding *coding, struct phyd_job *job)
     ldpc->nref = field_value(coding, CODING_NREF, UINT32_MAX);
     ldpc->rv = coding->rv[0];
     if (coding->given[CODING_RNTI]) {
-        uint32_t nid = option_number("nid", coding->given[CODING_NID], 0, MAX_NID);
+        uint32_t nid = option_number("nid", coding->given[CODING_NID], 0, NR_MAX_N_ID);
         job->rnti = (uint16_t)option_number("rnti", coding->given[CODING_RNTI], 0, UINT16_MAX);
         job->flags |= PHYD_JOB_HAS_RNTI;
         ldpc->flags |= PHYD_LDPC_SCRAMBLED;

@@ -23,7 +23,6 @@ enum coding_option {
 
 enum {
     MAX_ROUNDS = 16,
-    MAX_NID = 1023,
 };
 
 /* Start from {0}. */

@@ -1,9 +1,5 @@
 #include "proto/nr/uci.h"
 
-enum {
-    MAX_UCI_BITS = 1706
-};
-
 const uint32_t uci_alphas[UCI_ALPHAS] = {500, 650, 800, 1000};
 
 /* TS 38.213 Tables 9.3-1 and 9.3-2 */
@@ -88,7 +84,7 @@ static bool place_csi(const struct budget *budget, struct pusch_layout *layout, 
     unsigned index = part == UCI_CSI1 ? pusch->beta_csi1_index : pusch->beta_csi2_index;
     uint32_t most = alpha_of(pusch, budget->elements) - taken;
     return !bits ||
-           (bits <= MAX_UCI_BITS && most &&
+           (bits <= UCI_MAX_BITS && most &&
             place(pusch, layout, part, elements_for(budget, bits, uci_csi_betas[index], most)));
 }
 
@@ -116,7 +112,7 @@ enum phyd_field uci_lay_out(const struct phyd_pusch *pusch, uint32_t block_bits,
 
     struct budget budget = {pusch, block_bits, elements_from(pusch, pusch->start_symbol)};
     uint32_t ack;
-    if (pusch->ack_len > MAX_UCI_BITS || !place_ack(&budget, layout, &ack))
+    if (pusch->ack_len > UCI_MAX_BITS || !place_ack(&budget, layout, &ack))
         return PHYD_FIELD_ACK_LEN;
     if (!place_csi(&budget, layout, UCI_CSI1, ack))
         return PHYD_FIELD_CSI1_LEN;

@@ -6,6 +6,7 @@
 #include "proto/pusch_layout.h"
 
 enum {
+    UCI_MAX_BITS = 1706, /* of one part */
     UCI_ALPHAS = 4,
     UCI_ACK_BETAS = 21,
     UCI_CSI_BETAS = 19,

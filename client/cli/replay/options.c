@@ -6,6 +6,7 @@
 #include "client/cli/moment.h"
 #include "client/cli/options.h"
 #include "client/cli/report.h"
+#include "proto/ldpc_layout.h"
 
 static void read_since(const struct option_row *row, const char *text)
 {
@@ -32,7 +33,7 @@ static void add_options(struct replay_options *options)
         {"hint-rnti", "X", "The RNTI that the receiver descrambled with, before these LLRs",
          TO_NUMBER(options->search.rnti, 0, UINT16_MAX), .group = CODING_OPTIONS + 3},
         {"hint-nid", "N", "Likewise the scrambling identity: for Msg3, the cell id",
-         TO_NUMBER(options->search.nid, 0, MAX_NID)},
+         TO_NUMBER(options->search.nid, 0, NR_MAX_N_ID)},
         {"quick", NULL, "Search less for the cause, to get through many inputs",
          TO_BITS(options->search.depth, DIAGNOSIS_QUICK)},
         {"export", "FILE", "Write one input's LLRs as FILE.npy, or as a bbdev FILE.data",
@@ -95,7 +96,7 @@ static int settle_captures(struct replay_options *options)
     if (given[CODING_RNTI])
         search->rnti = (uint16_t)option_number("rnti", given[CODING_RNTI], 0, UINT16_MAX);
     if (given[CODING_NID])
-        search->nid = (uint16_t)option_number("nid", given[CODING_NID], 0, MAX_NID);
+        search->nid = (uint16_t)option_number("nid", given[CODING_NID], 0, NR_MAX_N_ID);
     search->has_rnti |= given[CODING_RNTI] != NULL;
     search->has_nid |= given[CODING_NID] != NULL;
     return STATUS_OK;

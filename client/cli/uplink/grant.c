@@ -1,16 +1,12 @@
 #include "client/cli/uplink/grant.h"
 
 #include <phyd/nr.h>
-#include <string.h>
 
-#include "client/cli/coding.h"
 #include "proto/nr/uci.h"
 
 enum {
-    MAX_SLOT = 79,
-    MAX_PUSCH_IDENTITY = 1007,
+    MAX_SLOT = (NR_FRAME_SUBFRAMES << NR_MAX_NUMEROLOGY) - 1,
     MAX_DMRS_PORTS = 12,
-    MAX_UCI_BITS = 1706,
     RATE_ONE_X1024 = 1024,
     /* Up to this size the base graph is 2 at any rate: TS 38.212 6.2.2. */
     ALWAYS_GRAPH_2_BITS = 292,
@@ -19,26 +15,12 @@ enum {
     ADVANCE_PER_1024_POINTS = 9,
 };
 
-#define MAX_CARRIER_HZ UINT64_C(1000000000000)
-
-/* What a table of test cases has beside the grant. PT-RS has a check of its own. */
-static const char *const ignored_keys[] = {
-    "name",   "comment",  "mcs_table", "mcs",       "code_blocks", "lifting_size", "n_cb",
-    "g_*",    "ack_bits", "csi1_bits", "csi2_bits", "channel",     "snr_db",       "delay_us",
-    "cfo_hz", "scale",    "ocudu_*",   "tpmi",      "dmrs_length", "*ptrs*",       NULL};
-
-static int refuse_ptrs(const struct key_file *file)
-{
-    const char *name;
-    json_t *value;
-    json_object_foreach(file->object, name, value)
-    {
-        if (strcasestr(name, "ptrs") && keys_has(file, name) && !keys_is_zero(value))
-            return bad_input("%s has %s, but PT-RS %s", file->path, name,
-                             phyd_field_rule(PHYD_FIELD_PTRS));
-    }
-    return STATUS_OK;
-}
+/* What a table of test cases has beside the grant. */
+static const char *const ignored_keys[] = {"name",        "comment",      "mcs_table",   "mcs",
+                                           "code_blocks", "lifting_size", "n_cb",        "g_*",
+                                           "ack_bits",    "csi1_bits",    "csi2_bits",   "channel",
+                                           "snr_db",      "delay_us",     "cfo_hz",      "scale",
+                                           "ocudu_*",     "tpmi",         "dmrs_length", NULL};
 
 /* Keys */
 
@@ -55,7 +37,7 @@ static int read_keys(const struct key_file *file, struct grant_use use, unsigned
     bool hops = p->flags & PHYD_PUSCH_FREQUENCY_HOPPING, is_time = p->grid.points;
     bool is_cp_ofdm = p->symbols && !is_precoded; /* and not merely unread */
     const struct key_row rows[] = {
-        {"numerology", REQUIRED, KEY_NUMBER(p->numerology, 0, 3)},
+        {"numerology", REQUIRED, KEY_NUMBER(p->numerology, 0, NR_MAX_NUMEROLOGY)},
         {"slot", .is_required = is_real, VARIES, KEY_NUMBER(p->slot, 0, MAX_SLOT)},
         {"carrier_prbs", KEY_NUMBER(p->carrier_prbs, 1, PHYD_MAX_PRBS)},
         {"antennas", KEY_NUMBER(grant->antennas, 1, PHYD_MAX_UPLINK_ANTENNAS)},
@@ -77,12 +59,13 @@ static int read_keys(const struct key_file *file, struct grant_use use, unsigned
         {"n_scid", KEY_NUMBER(p->n_scid, 0, 1)},
         {"transform_precoding", KEY_BITS(p->flags, PHYD_PUSCH_TRANSFORM_PRECODING)},
         {"pusch_identity", ONLY_IF(is_precoded), .is_required = is_real,
-         KEY_NUMBER(p->pusch_identity, 0, MAX_PUSCH_IDENTITY)},
+         KEY_NUMBER(p->pusch_identity, 0, NR_MAX_PUSCH_IDENTITY)},
         {"group_hopping", KEY_BITS(p->flags, PHYD_PUSCH_GROUP_HOPPING)},
         {"sequence_hopping", KEY_BITS(p->flags, PHYD_PUSCH_SEQUENCE_HOPPING)},
+        {"ptrs", KEY_BITS(p->flags, PHYD_PUSCH_PTRS)},
 
         {"rnti", .is_required = is_real, KEY_NUMBER(p->rnti, 0, UINT16_MAX)},
-        {"n_id", .is_required = is_real, KEY_NUMBER(p->n_id, 0, MAX_NID)},
+        {"n_id", .is_required = is_real, KEY_NUMBER(p->n_id, 0, NR_MAX_N_ID)},
         {"qm", REQUIRED, VARIES, KEY_NUMBER(p->qm, 1, 8)},
         {"target_rate_x1024", .in_halves = true,
          KEY_NUMBER(grant->rate_x2048, 1, RATE_ONE_X1024 - 1)},
@@ -92,9 +75,9 @@ static int read_keys(const struct key_file *file, struct grant_use use, unsigned
         {"rv", .is_required = use.rounds > 1, VARIES, KEY_NUMBER(p->rv, 0, 3)},
         {"tbs_lbrm_bits", KEY_NUMBER(p->tbs_lbrm, 0, UINT32_MAX)},
 
-        {"ack_len", VARIES, KEY_NUMBER(p->ack_len, 0, MAX_UCI_BITS)},
-        {"csi1_len", VARIES, KEY_NUMBER(p->csi1_len, 0, MAX_UCI_BITS)},
-        {"csi2_len", VARIES, KEY_NUMBER(p->csi2_len, 0, MAX_UCI_BITS)},
+        {"ack_len", VARIES, KEY_NUMBER(p->ack_len, 0, UCI_MAX_BITS)},
+        {"csi1_len", VARIES, KEY_NUMBER(p->csi1_len, 0, UCI_MAX_BITS)},
+        {"csi2_len", VARIES, KEY_NUMBER(p->csi2_len, 0, UCI_MAX_BITS)},
         {"alpha", ONLY_IF(pusch_has_uci(p)), REQUIRED, KEY_FACTOR(p->alpha_index, uci_alphas)},
         {"beta_ack", ONLY_IF(pusch_has_uci(p)), REQUIRED, VARIES,
          KEY_FACTOR(p->beta_ack_index, uci_ack_betas)},
@@ -104,7 +87,8 @@ static int read_keys(const struct key_file *file, struct grant_use use, unsigned
          KEY_FACTOR(p->beta_csi2_index, uci_csi_betas)},
 
         {"fft_points", ONLY_IF(is_real), KEY_NUMBER(p->grid.points, 128, PHYD_MAX_OFDM_POINTS)},
-        {"carrier_hz", ONLY_IF(is_time), REQUIRED, KEY_NUMBER(p->carrier_hz, 0, MAX_CARRIER_HZ)},
+        {"carrier_hz", ONLY_IF(is_time), REQUIRED,
+         KEY_NUMBER(p->carrier_hz, 0, OFDM_MAX_CARRIER_HZ)},
         {"slot_start", ONLY_IF(is_time), VARIES, KEY_NUMBER(grant->slot_start, 0, UINT32_MAX)},
         {"window_advance", ONLY_IF(is_time), KEY_NUMBER(p->window_advance, 0, UINT16_MAX)},
         {0}};
@@ -237,7 +221,7 @@ static int read_round(const struct key_file *file, struct grant_use use, unsigne
 
 int grant_read(const struct key_file *file, struct grant_use use, struct grant grants[])
 {
-    int status = refuse_ptrs(file);
+    int status = STATUS_OK;
     for (unsigned round = 0; status == STATUS_OK && round < use.rounds; round++)
         status = read_round(file, use, round, grants);
     return status;

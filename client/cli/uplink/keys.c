@@ -135,11 +135,6 @@ double keys_number(const json_t *value)
     return *end ? NAN : number;
 }
 
-bool keys_is_zero(const json_t *value)
-{
-    return json_is_false(value) || keys_number(value) == 0;
-}
-
 static bool is_entry(const struct key_row *row, size_t index, const json_t *value)
 {
     if (row->kind == KEY_IS_FACTOR)
@@ -162,7 +157,7 @@ static bool convert(const struct key_row *row, const json_t *value, uint64_t *re
     if (row->kind == KEY_IS_BITS) {
         memcpy(result, row->target, row->target_bytes);
         *result |= json_is_true(value) || number == 1 ? row->most : 0;
-        return json_is_true(value) || number == 1 || keys_is_zero(value);
+        return json_is_boolean(value) || number == 1 || number == 0;
     }
     while (*result <= row->most && !is_entry(row, *result, value))
         ++*result;

@@ -58,9 +58,6 @@ bool keys_has(const struct key_file *file, const char *name);
 /* NAN if it is none. */
 double keys_number(const json_t *value);
 
-/* 0 or false. */
-bool keys_is_zero(const json_t *value);
-
 /* Gives a key that varies the value of the option of its name, such as "0,2", unless that is NULL.
  * A list must have so many rounds, unless they are 0. Complaints then name the option. */
 int keys_override(struct key_file *file, const char *name, const char *text, unsigned rounds);

@@ -270,7 +270,7 @@ static void a_bad_grant_is_refused_by_its_key(void **state)
         {"{'transform_precoding': 1}", "pusch_identity is missing"},
         {"{'frequency_hopping': true}", "hop_rb_start is missing"},
         {"{'group_hopping': true}", "need transform_precoding"},
-        {"{'ptrs_time_density': 2}", "PT-RS is not supported"},
+        {"{'ptrs': 1}", "PT-RS is not supported"},
         {"{'carrier_prbs': 11}", "must be (antennas, 14, 132), since carrier_prbs is 11"},
         {"{'fft_points': 256}", "carrier_hz is missing"},
         {"{'fft_points': 200, 'carrier_hz': 0, 'carrier_prbs': 10}", "fft_points is 200"},

@@ -23,7 +23,7 @@ enum {
 /* Where a pass waits and runs. Each route has its own queue, so a job that the backend refuses
  * holds up only its like. The dispatcher serves them in this order. */
 enum route {
-    ROUTE_GPU,      /* LDPC */
+    ROUTE_GPU,      /* to its workers */
     ROUTE_GPU_DEEP, /* second passes */
     ROUTE_GPU_SLICED,
     ROUTE_GPU_LONG, /* before the first slice, so that none holds up the long jobs under way */
@@ -41,7 +41,7 @@ struct backend_options {
     unsigned fft_size_count;
     unsigned cpu_workers; /* 0: choose by the processors available */
     enum isa isa;         /* which CPU kernels */
-    bool routes;          /* the workers beside a device are to share its LDPC jobs */
+    bool routes;          /* the workers beside a device are to share its jobs */
     bool polls;           /* a device may keep workers waiting for the next job */
     unsigned cuda_device;
     unsigned urgent_multiprocessors; /* to reserve: 0, a number, or BACKEND_USUAL_RESERVE */
@@ -60,9 +60,8 @@ struct backend {
     size_t weight_bytes;
     uint8_t *harq_memory; /* harq_bytes that only its own tasks may address */
     size_t harq_bytes;
-    uint8_t *room_memory; /* room_bytes, of CPU workers alone */
-    size_t room_bytes;
-    size_t device_bytes; /* all device memory taken, the above included */
+    struct job_rooms rooms; /* its own, as backend_room_space() gives them; none is taken */
+    size_t device_bytes;    /* all device memory taken, the above included */
     /* Where starting jobs is slow: how long the caller may keep at it before it looks for urgent
      * ones, and for results. 0 for no limit. */
     uint64_t starting_ns;
@@ -71,7 +70,7 @@ struct backend {
     /* On a device's backend: the CPU workers beside it, which it opens and closes. They read its
      * weights, and need no arena attached. Else NULL. */
     struct backend *cpu;
-    /* Set by backend_measure_costs(), if those workers end any LDPC job sooner. */
+    /* Set by backend_measure_costs(), if those workers end any job sooner. */
     bool routes;
     struct route_costs costs;
 };
@@ -154,11 +153,16 @@ static inline struct harq_memory backend_harq_memory(struct backend *backend)
                                 {cpu->harq_bytes, backend->cpu ? backend->harq_bytes : 0}};
 }
 
-static inline struct workspace backend_rooms(struct backend *backend)
+static inline struct workspace backend_room_space(size_t bytes)
 {
-    const struct backend *cpu = backend_of(backend, PROCESSOR_CPU);
-    return (struct workspace){cpu->room_memory, cpu->room_bytes,
-                              .urgent_bytes = cpu->room_bytes / BACKEND_URGENT_ROOM_SHARE};
+    return (struct workspace){.bytes = bytes, .urgent_bytes = bytes / BACKEND_URGENT_ROOM_SHARE};
+}
+
+static inline struct job_rooms backend_rooms(struct backend *backend)
+{
+    struct job_rooms rooms = backend->rooms;
+    rooms.cpu = backend_of(backend, PROCESSOR_CPU)->rooms.cpu;
+    return rooms;
 }
 
 /* A job may take many launches and passes. Its completion has the time of the first. */
@@ -183,6 +187,9 @@ struct backend *backend_open_cpu_beside(const struct backend_options *options,
  * `options` are those that opened it. */
 bool backend_selftest(struct backend *backend, const struct backend_options *options,
                       char error[BACKEND_ERROR_BYTES]);
+
+/* Takes a job that has begun to its end on an idle backend, polling. False on a device fault. */
+bool backend_run_alone(struct backend *backend, struct job *job, struct job_services *services);
 
 /* After the self-test, on a device that was opened with `routes`. Logs what it has measured. */
 bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTES]);

@@ -1,4 +1,4 @@
-/* Times a few LDPC jobs on a device and on the workers beside it, and fits the router's costs. */
+/* Times a few jobs on a device and on the workers beside it, and fits the router's costs. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,24 +22,31 @@ enum {
     FEWEST_ROUNDS = 9,
     INPUT_BYTES = 256 << 10,
     ARENA_BYTES = 2 * INPUT_BYTES,
-    DECODES = 7,
-    PROBES = 12,
+    PROBES = 17,
+    RECEIVED_SYMBOLS = 12, /* of data */
 };
 
-/* Between them they tell the terms apart. The decodes come first. Their input is noise, so they run
- * all of their iterations. */
+/* By sort, where its probes start. */
+static const unsigned firsts[LOAD_SORTS + 1] = {0, 7, 12, PROBES};
+static const char *const sort_names[LOAD_SORTS] = {"decode", "; encode", "; pusch"};
+
+/* Between them a sort's probes tell the terms apart. The input is noise, so decodes run all of
+ * their iterations. A PUSCH has one layer on as many PRBs as its coded bits fill. */
 static const struct probe {
     uint32_t tbs, coded_bits;
-    uint8_t base_graph, qm, iterations;
+    uint8_t base_graph, qm, iterations, antennas;
 } probes[PROBES] = {
-    {56, 864, 2, 2, 1},       {56, 864, 2, 2, 8},    {1480, 2496, 2, 4, 4},
-    {3824, 12800, 2, 2, 4},   {8424, 9504, 1, 6, 1}, {8424, 9504, 1, 6, 8},
-    {67368, 112320, 1, 4, 1}, {56, 864, 2, 2, 0},    {1480, 2496, 2, 4, 0},
-    {3824, 12800, 2, 2, 0},   {8424, 9504, 1, 6, 0}, {67368, 112320, 1, 4, 0},
+    {56, 864, 2, 2, 1, 0},       {56, 864, 2, 2, 8, 0},      {1480, 2496, 2, 4, 4, 0},
+    {3824, 12800, 2, 2, 4, 0},   {8424, 9504, 1, 6, 1, 0},   {8424, 9504, 1, 6, 8, 0},
+    {67368, 112320, 1, 4, 1, 0}, {56, 864, 2, 2, 0, 0},      {1480, 2496, 2, 4, 0, 0},
+    {3824, 12800, 2, 2, 0, 0},   {8424, 9504, 1, 6, 0, 0},   {67368, 112320, 1, 4, 0, 0},
+    {56, 864, 2, 2, 1, 1},       {56, 864, 2, 2, 8, 4},      {3824, 11520, 2, 2, 1, 8},
+    {8424, 9504, 1, 6, 8, 2},    {25248, 44928, 1, 6, 2, 2},
 };
 
 struct trial {
     struct job job;
+    struct job_rooms rooms;
     uint8_t *arena;
     uint8_t noise[INPUT_BYTES];
     uint64_t ns[PROCESSORS][PROBES][MOST_ROUNDS];
@@ -47,8 +54,32 @@ struct trial {
     uint64_t patient_until_ns;
 };
 
+static struct phyd_job pusch_of(const struct probe *probe)
+{
+    uint16_t prbs = probe->coded_bits / (probe->qm * RECEIVED_SYMBOLS * NR_PRB_SUBCARRIERS);
+    return (struct phyd_job){.kind = PHYD_PUSCH,
+                             .input = {0, sizeof(int16_t[2]) * probe->antennas * NR_SLOT_SYMBOLS *
+                                              prbs * NR_PRB_SUBCARRIERS},
+                             .output = {INPUT_BYTES, INPUT_BYTES},
+                             .pusch = {.grid = {.format = PHYD_CS16, .antennas = probe->antennas},
+                                       .carrier_prbs = prbs,
+                                       .rb_count = prbs,
+                                       .symbols = NR_SLOT_SYMBOLS,
+                                       .dmrs_symbol_mask = 1 << 2 | 1 << 11,
+                                       .dmrs_type = 1,
+                                       .cdm_groups_no_data = 2,
+                                       .dmrs_ports = 1,
+                                       .tbs = probe->tbs,
+                                       .base_graph = probe->base_graph,
+                                       .qm = probe->qm,
+                                       .layers = 1,
+                                       .max_iterations = probe->iterations}};
+}
+
 static struct phyd_job request_of(const struct probe *probe)
 {
+    if (probe->antennas)
+        return pusch_of(probe);
     bool decodes = probe->iterations > 0;
     return (struct phyd_job){
         .kind = decodes ? PHYD_LDPC_DECODE : PHYD_LDPC_ENCODE,
@@ -63,6 +94,27 @@ static struct phyd_job request_of(const struct probe *probe)
                  .max_iterations = probe->iterations}};
 }
 
+static bool run_pass(struct backend *backend, struct job *job)
+{
+    struct job *done;
+    while (!backend->ops->start(backend, job))
+        if (backend->ops->reap(backend, &done, 1) < 0)
+            return false;
+    backend->ops->flush(backend);
+    int count;
+    while ((count = backend->ops->reap(backend, &done, 1)) == 0)
+        ring_pause();
+    return count > 0;
+}
+
+bool backend_run_alone(struct backend *backend, struct job *job, struct job_services *services)
+{
+    for (bool has_pass = job->parts; has_pass; has_pass = job_next_pass(job, services))
+        if (!run_pass(backend, job))
+            return false;
+    return true;
+}
+
 /* Else we would time Linux's scheduler. A nap lets that move us off a worker's processor. */
 static void await_workers(const struct trial *trial, struct backend *cpu)
 {
@@ -71,12 +123,12 @@ static void await_workers(const struct trial *trial, struct backend *cpu)
         usleep(NAP_US);
 }
 
-/* As the dispatcher would run it, polling. False on a device fault. */
+/* False on a device fault. */
 static bool time_probe(struct trial *trial, struct backend *device, enum processor processor,
                        unsigned index)
 {
-    struct job_services services = {0};
-    struct job *job = &trial->job, *done;
+    struct job_services services = {.rooms = &trial->rooms};
+    struct job *job = &trial->job;
     *job = (struct job){
         .request = request_of(&probes[index]), .arena = trial->arena, .processor = processor};
     /* A client has just written its input, so that is in no worker's cache. */
@@ -88,17 +140,10 @@ static bool time_probe(struct trial *trial, struct backend *device, enum process
     if (processor == PROCESSOR_CPU)
         await_workers(trial, backend);
     uint64_t began_ns = clock_now_ns();
-    while (!backend->ops->start(backend, job))
-        if (backend->ops->reap(backend, &done, 1) < 0)
-            return false;
-    backend->ops->flush(backend);
-    int count;
-    while ((count = backend->ops->reap(backend, &done, 1)) == 0)
-        ring_pause();
+    if (!backend_run_alone(backend, job, &services))
+        return false;
     trial->ns[processor][index][trial->rounds] = clock_now_ns() - began_ns;
-    if (count > 0)
-        job->kind->end(job, &services);
-    return count > 0;
+    return true;
 }
 
 /* Each round has every probe, so that a disturbance costs each a sample, and none all of them. */
@@ -141,8 +186,8 @@ static void fit(struct trial *trial, enum processor processor, unsigned width,
         timings[i] = (struct timing){job_kind_of(request.kind)->load(&request, 0),
                                      typical_ns(trial, processor, i)};
     }
-    costs[LOAD_DECODE] = costs_fit(timings, DECODES, width);
-    costs[LOAD_ENCODE] = costs_fit(timings + DECODES, PROBES - DECODES, width);
+    for (enum load_sort sort = 0; sort < LOAD_SORTS; sort++)
+        costs[sort] = costs_fit(timings + firsts[sort], firsts[sort + 1] - firsts[sort], width);
 }
 
 /* After fit(), which sorts the samples. */
@@ -150,8 +195,8 @@ static void log_times(const struct trial *trial, const struct backend *device)
 {
     char text[PROBES * sizeof "; encode 67368x8 9999999.9/9999999.9"];
     size_t length = 0;
-    for (unsigned i = 0; i < PROBES && length < sizeof text; i++) {
-        const char *before = i == 0 ? "decode" : i == DECODES ? "; encode" : ",";
+    for (unsigned i = 0, sort = 0; i < PROBES && length < sizeof text; i++) {
+        const char *before = i == firsts[sort] ? sort_names[sort++] : ",";
         char iterations[sizeof "x255"] = "";
         if (probes[i].iterations)
             snprintf(iterations, sizeof iterations, "x%u", probes[i].iterations);
@@ -161,8 +206,8 @@ static void log_times(const struct trial *trial, const struct backend *device)
                                    (double)typical_ns(trial, PROCESSOR_GPU, i) / NS_PER_US);
     }
     log_line("%s; us on cpu (%s)/cuda by bits x iterations, from %u rounds: %s",
-             device->routes ? "LDPC jobs go where they end sooner"
-                            : "all LDPC jobs go to cuda, since the CPU ended none sooner",
+             device->routes ? "LDPC and PUSCH jobs go where they end sooner"
+                            : "all jobs go to cuda, since the CPU ended none sooner",
              device->cpu->description, trial->rounds, text);
 }
 
@@ -198,6 +243,7 @@ bool backend_measure_costs(struct backend *device, char error[BACKEND_ERROR_BYTE
     }
 
     trial->arena = arena;
+    trial->rooms = backend_rooms(device);
     trial->workers = count_workers(device->cpu);
     make_noise(trial->noise);
     if (!time_rounds(trial, device)) {

@@ -15,7 +15,7 @@
 
 struct selftest {
     struct job_services services;
-    struct workspace rooms;
+    struct job_rooms rooms;
     struct job *jobs; /* by case */
     uint8_t *arena;
     unsigned fft_points;

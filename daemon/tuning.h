@@ -15,7 +15,7 @@ uint64_t tuning_poll_ns(const struct config *config, const struct backend *backe
 unsigned tuning_processors(void);
 /* The CPU workers that the settings ask for; 0 if they leave it to the backend. */
 unsigned tuning_workers(const struct config *config);
-/* Whether the workers beside a GPU are to share its LDPC jobs. */
+/* Whether the workers beside a GPU are to share its jobs. */
 bool tuning_routes(const struct config *config, unsigned processors);
 
 #endif

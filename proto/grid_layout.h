@@ -18,9 +18,10 @@ struct grid_layout {
 };
 
 /* What strides and the input's offset are multiples of. */
-static inline unsigned grid_unit_bytes(unsigned format)
+HOST_DEVICE_INLINE unsigned grid_unit_bytes(unsigned format)
 {
-    return format == PHYD_BFP9 ? 1 : sample_bytes(format == PHYD_CBF16 ? PHYD_CS16 : format);
+    return format == PHYD_BFP9 ? 1
+                               : sample_bytes(format == PHYD_CBF16 ? (unsigned)PHYD_CS16 : format);
 }
 
 /* For so many symbols of so many subcarriers. Returns the field that is at fault, if any. */

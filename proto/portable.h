@@ -33,6 +33,15 @@ HOST_DEVICE_INLINE unsigned leading_zeros(unsigned value)
 #endif
 }
 
+HOST_DEVICE_INLINE unsigned count_ones(unsigned value)
+{
+#ifdef __CUDA_ARCH__
+    return __popc(value);
+#else
+    return (unsigned)__builtin_popcount(value);
+#endif
+}
+
 HOST_DEVICE_INLINE unsigned divide_up(unsigned value, unsigned unit)
 {
     return (value + unit - 1) / unit;

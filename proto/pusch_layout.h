@@ -57,48 +57,54 @@ struct dmrs_port {
     bool flips_in_frequency, flips_in_time;
 };
 
-static inline struct dmrs_port dmrs_port_of(unsigned dmrs_type, unsigned port)
+HOST_DEVICE_INLINE struct dmrs_port dmrs_port_of(unsigned dmrs_type, unsigned port)
 {
     unsigned groups = dmrs_type + 1;
-    return (struct dmrs_port){(uint8_t)(port / 2 % groups), port % 2, port / 2 >= groups};
+    struct dmrs_port of = {(uint8_t)(port / 2 % groups), port % 2 == 1, port / 2 >= groups};
+    return of;
 }
 
 /* The subcarrier of a port's pilot n, from that of its first. */
-static inline size_t dmrs_place(unsigned dmrs_type, size_t n)
+HOST_DEVICE_INLINE size_t dmrs_place(unsigned dmrs_type, size_t n)
 {
     return dmrs_type == 1 ? 2 * n : n / 2 * 6 + n % 2;
 }
 
 /* The mean power of a square constellation with its points at the odd numbers. */
-static inline float qam_power(unsigned qm)
+HOST_DEVICE_INLINE float qam_power(unsigned qm)
 {
     return (float)((1 << qm) - 1) * 2 / 3;
 }
 
-static inline bool pusch_has_uci(const struct phyd_pusch *pusch)
+HOST_DEVICE_INLINE bool pusch_has_uci(const struct phyd_pusch *pusch)
 {
     return pusch->ack_len || pusch->csi1_len;
 }
 
-static inline bool pusch_is_precoded(const struct phyd_pusch *pusch)
+HOST_DEVICE_INLINE bool pusch_is_precoded(const struct phyd_pusch *pusch)
 {
     return pusch->flags & PHYD_PUSCH_TRANSFORM_PRECODING;
 }
 
-static inline bool pusch_is_dmrs_symbol(const struct phyd_pusch *pusch, unsigned symbol)
+HOST_DEVICE_INLINE bool pusch_has_time_samples(const struct phyd_pusch *pusch)
+{
+    return pusch->flags & PHYD_PUSCH_TIME_SAMPLES;
+}
+
+HOST_DEVICE_INLINE bool pusch_is_dmrs_symbol(const struct phyd_pusch *pusch, unsigned symbol)
 {
     return pusch->dmrs_symbol_mask >> symbol & 1;
 }
 
 /* The subcarriers of a PRB that carry data in one of the allocation's symbols. */
-static inline unsigned pusch_data_mask(const struct phyd_pusch *pusch,
-                                       const struct pusch_layout *layout, unsigned symbol)
+HOST_DEVICE_INLINE unsigned pusch_data_mask(const struct phyd_pusch *pusch,
+                                            const struct pusch_layout *layout, unsigned symbol)
 {
-    return pusch_is_dmrs_symbol(pusch, symbol) ? layout->dmrs_data_mask : NR_WHOLE_PRB;
+    return pusch_is_dmrs_symbol(pusch, symbol) ? layout->dmrs_data_mask : (unsigned)NR_WHOLE_PRB;
 }
 
 /* The coded bits of one resource element. */
-static inline unsigned pusch_element_bits(const struct phyd_pusch *pusch)
+HOST_DEVICE_INLINE unsigned pusch_element_bits(const struct phyd_pusch *pusch)
 {
     return (unsigned)pusch->qm * pusch->layers;
 }

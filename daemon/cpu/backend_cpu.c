@@ -175,8 +175,8 @@ static void cpu_close(struct backend *backend)
     signal_cpu_plans_destroy(cpu_of(backend)->plans);
     if (backend->weight_memory)
         munmap(backend->weight_memory, backend->weight_bytes);
-    if (backend->room_memory)
-        munmap(backend->room_memory, backend->room_bytes);
+    if (backend->rooms.cpu.memory)
+        munmap(backend->rooms.cpu.memory, backend->rooms.cpu.bytes);
     if (backend->harq_memory)
         munmap(backend->harq_memory, backend->harq_bytes);
     if (backend->wake_fd >= 0)
@@ -266,12 +266,12 @@ struct backend *backend_open_cpu(const struct backend_options *options,
                                  .wake_fd = -1,
                                  .harq_bytes = options->harq_bytes,
                                  .weight_bytes = options->weight_bytes,
-                                 .room_bytes = options->room_bytes,
+                                 .rooms.cpu = backend_room_space(options->room_bytes),
                                  .device_bytes = options->harq_bytes + options->weight_bytes +
                                                  options->room_bytes};
     if (map_memory(&cpu->base.harq_memory, options->harq_bytes, "HARQ", error) &&
         map_memory(&cpu->base.weight_memory, options->weight_bytes, "weight", error) &&
-        map_memory(&cpu->base.room_memory, options->room_bytes, "uplink", error) &&
+        map_memory(&cpu->base.rooms.cpu.memory, options->room_bytes, "uplink", error) &&
         start_workers(cpu, options, error))
         return &cpu->base;
     cpu_close(&cpu->base);

@@ -1,9 +1,10 @@
-/* The GPU backend. LDPC jobs go through queues, and all others run in slices. A few CPU workers
- * take those of the second sort that the device has no plan or no room for. */
+/* The GPU backend. LDPC and uplink jobs go through queues, and all others run in slices. A few CPU
+ * workers take those of the second sort that the device has no plan or no room for. */
 #include "daemon/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/cuda/arenas.h"
 #include "daemon/cuda/device.h"
@@ -15,6 +16,9 @@
 enum {
     /* Less than a launch takes. */
     STARTING_NS = 4000,
+    /* Gangs' rooms: those of several hundred jobs, and of 80 cells' slots. */
+    BRIEF_ROOM_BYTES = 8 << 20,
+    MOST_DEVICE_ROOM_BYTES = 512 << 20,
 };
 
 struct cuda_backend {
@@ -74,7 +78,8 @@ static bool is_draining(const struct cuda_backend *cuda)
 
 static bool is_queued(const struct job *job)
 {
-    return job_family_of(&job->request) == FAMILY_LDPC;
+    enum job_family family = job_family_of(&job->request);
+    return family == FAMILY_LDPC || family == FAMILY_PUSCH;
 }
 
 static enum route route_of(struct backend *backend, const struct job *job)
@@ -142,6 +147,8 @@ static void close_backend(struct backend *backend)
         cuda_slices_close(cuda->slices);
         gpu_kernels_destroy(cuda->kernels);
         cudaFree(backend->harq_memory);
+        cudaFree(backend->rooms.device.memory);
+        cudaFreeHost(backend->rooms.briefs.memory);
         cuda_partition_close(&cuda->partition);
         cuda_arenas_close(&cuda->arenas);
     }
@@ -160,6 +167,23 @@ static const struct backend_ops cuda_ops = {
     .close = close_backend,
 };
 
+static size_t device_room_bytes(const struct backend_options *options)
+{
+    return MIN(options->room_bytes, (size_t)MOST_DEVICE_ROOM_BYTES);
+}
+
+static cudaError_t allocate_rooms(struct backend *backend, size_t bytes)
+{
+    struct job_rooms *rooms = &backend->rooms;
+    rooms->briefs = backend_room_space(BRIEF_ROOM_BYTES);
+    rooms->device = backend_room_space(bytes);
+    backend->device_bytes += rooms->device.bytes;
+    cudaError_t error = cudaMalloc((void **)&rooms->device.memory, rooms->device.bytes);
+    return error ? error
+                 : cudaHostAlloc((void **)&rooms->briefs.memory, rooms->briefs.bytes,
+                                 cudaHostAllocMapped);
+}
+
 static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_options *options,
                             unsigned multiprocessors)
 {
@@ -171,6 +195,8 @@ static cudaError_t allocate(struct cuda_backend *cuda, const struct backend_opti
               why_not);
     base->urgent_multiprocessors = cuda->partition.reserved;
     cudaError_t error = cudaMalloc((void **)&base->harq_memory, base->harq_bytes);
+    if (!error)
+        error = allocate_rooms(base, device_room_bytes(options));
     if (!error)
         error = cuda_slices_open(options, &cuda->watchdog, &cuda->arenas, &cuda->partition,
                                  &cuda->order, &cuda->slices);
@@ -208,10 +234,12 @@ static bool set_up(struct cuda_backend *cuda, const struct backend_options *opti
     status = allocate(cuda, options, (unsigned)properties->multiProcessorCount);
     if (status)
         snprintf(error, BACKEND_ERROR_BYTES,
-                 "%.64s can't hold the work space, %zu MiB for HARQ, %zu for weights and %zu for "
-                 "channel jobs: %s (lower memory_mib in [harq], [weights] or [channel])",
-                 properties->name, cuda->base.harq_bytes >> 20, options->weight_bytes >> 20,
-                 options->workspace_bytes >> 20, cudaGetErrorString(status));
+                 "%.48s can't hold the work space: %.64s (lower memory_mib in [harq], [uplink], "
+                 "[weights] or [channel]; they take %zu MiB)",
+                 properties->name, cudaGetErrorString(status),
+                 (cuda->base.harq_bytes + device_room_bytes(options) + options->weight_bytes +
+                  options->workspace_bytes) >>
+                     20);
     return !status;
 }
 

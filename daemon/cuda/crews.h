@@ -1,4 +1,4 @@
-/* Keeps one LDPC queue supplied with GPU workers. A standing crew stays between slots, so that an
+/* Keeps one queue supplied with GPU workers. A standing crew stays between slots, so that an
  * ordinary one needs no launch. More workers are hired for a burst, and leave with it. */
 #ifndef DAEMON_CUDA_CREWS_H
 #define DAEMON_CUDA_CREWS_H

@@ -21,6 +21,9 @@ enum {
     /* A turn takes about so many results, so that an urgent job need not wait for a whole slot's.
      */
     TURN_PARTS = 100,
+    /* With no worker free, a gang gets this part of those that it could use. They then wait less
+     * for each other. */
+    BUSY_GANG_ONE_IN = 6,
 };
 _Static_assert((int)QUEUE_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty queue takes any job");
 
@@ -78,11 +81,23 @@ static struct queue *queue_of(struct cuda_queues *queues, const struct job *job)
     return &queues->queues[job->second_pass ? STREAM_SLOT_SECOND_PASS : STREAM_SLOT];
 }
 
+/* A decode that follows a gang has its LLRs on the device. */
 static uint64_t input_bytes_of(const struct job *job)
 {
+    if (job->gang.brief)
+        return job->gang.input_bytes;
+    if (job->second_pass || job->device_room.memory)
+        return 0;
     struct phyd_sizes sizes;
     phyd_job_sizes(&job->request, &sizes);
-    return job->second_pass ? 0 : sizes.input_bytes;
+    return sizes.input_bytes;
+}
+
+static unsigned gang_size(const struct queue *queue, const struct gang_task *gang)
+{
+    int idle = (int)queue->crews.most - (int)queue->orders;
+    return (unsigned)clamp_int(idle, (int)divide_up(gang->most_workers, BUSY_GANG_ONE_IN),
+                               gang->most_workers);
 }
 
 static bool has_room(const struct queue *queue, unsigned parts, uint64_t input_bytes)
@@ -94,19 +109,24 @@ static bool has_room(const struct queue *queue, unsigned parts, uint64_t input_b
 }
 
 /* While there are workers enough, each block has its own. An encode takes less time than a launch,
- * so only the standing crew counts for it. */
-static struct gpu_sharing sharing_of(const struct queue *queue, const struct job *job)
+ * so only the standing crew counts for it. Returns the orders that it made. */
+static unsigned add_orders(const struct queue *queue, const struct job *job)
 {
+    bool is_paced = job->run.input_bytes && queue->input_bytes > GPU_BUS_WINDOW;
+    if (job->gang.brief)
+        return gpu_queue_gang(queue->ring, &job->gang, job->parts, is_paced);
     unsigned workers = ldpc_work_decodes(&job->ldpc.work) ? queue->crews.most
                                                           : max_unsigned(queue->crews.standing, 1);
-    return (struct gpu_sharing){.together = divide_up(queue->orders + job->parts, workers),
-                                .is_paced = queue->input_bytes > GPU_BUS_WINDOW};
+    struct gpu_sharing sharing = {divide_up(queue->orders + job->parts, workers), is_paced};
+    return gpu_queue_work(queue->ring, &job->ldpc.work, job->parts, sharing);
 }
 
 bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now_ns)
 {
     struct queue *queue = queue_of(queues, job);
     uint64_t input_bytes = input_bytes_of(job);
+    if (job->gang.brief)
+        job->parts = gang_size(queue, &job->gang);
     if (!has_room(queue, job->parts, input_bytes))
         return false;
     queue->input_bytes += input_bytes;
@@ -114,8 +134,7 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
     job->run.next = NULL;
     job->run.first_part = gpu_queue_tasks(queue->ring);
     job->run.parts_done = 0;
-    job->run.orders =
-        gpu_queue_work(queue->ring, &job->ldpc.work, job->parts, sharing_of(queue, job));
+    job->run.orders = add_orders(queue, job);
     queue->orders += job->run.orders;
     if (!queue->jobs)
         cuda_crews_await(&queue->crews, now_ns);
@@ -169,9 +188,9 @@ static bool collect(const struct queue *queue, struct job *job)
 {
     unsigned *done = &job->run.parts_done;
     for (unsigned count = 1; count && *done < job->parts; *done += count)
-        count = gpu_queue_results(queue->ring, job->run.first_part + *done,
-                                  job->second_pass ? 1 : job->parts - *done,
-                                  ldpc_work_result(&job->ldpc.work, *done));
+        count = gpu_queue_results(
+            queue->ring, job->run.first_part + *done, job->second_pass ? 1 : job->parts - *done,
+            job->gang.brief ? NULL : ldpc_work_result(&job->ldpc.work, *done));
     return *done == job->parts;
 }
 

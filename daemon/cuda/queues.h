@@ -1,5 +1,5 @@
-/* The GPU backend's way with LDPC jobs. A job's code blocks go to a queue for its class and pass,
- * from which GPU workers take them. */
+/* The GPU backend's way with LDPC and uplink jobs. A job's orders go to a queue for its class and
+ * pass, from which GPU workers take them. */
 #ifndef DAEMON_CUDA_QUEUES_H
 #define DAEMON_CUDA_QUEUES_H
 

@@ -35,7 +35,8 @@ void pipeline_tend_stores(struct pipeline *pipeline)
     set_counter(&pipeline->counters.harq_expired, usage.expired);
     set_counter(&pipeline->counters.weight_bytes,
                 weight_store_used_bytes(pipeline->services.weights));
-    set_counter(&pipeline->counters.room_bytes, workspace_used_bytes(&pipeline->rooms));
+    set_counter(&pipeline->counters.room_bytes, workspace_used_bytes(&pipeline->rooms.cpu) +
+                                                    workspace_used_bytes(&pipeline->rooms.device));
 }
 
 static void answer(struct pipeline *pipeline, struct ticket *ticket)

@@ -16,34 +16,28 @@ static enum processor holder_of(const struct pipeline *pipeline, const struct jo
                              (struct harq_key){job->client, job->place.key}, &subject);
 }
 
-/* Soft bits that the job can't follow to the GPU are of no use to it. */
-static enum route route_to_soft_bits(struct pipeline *pipeline, const struct job *job,
-                                     enum processor holder)
-{
-    if (holder == PROCESSOR_CPU)
-        return ROUTE_CPU;
-    enum route route = job->kind->load ? ROUTE_GPU : backend_route(pipeline->backend, job);
-    if (backend_processor(pipeline->backend, route) != holder)
-        harq_store_forget(pipeline->services.harq, (struct harq_key){job->client, job->place.key});
-    return route;
-}
-
 /* `load` is NULL unless the job may be routed. Soft bits are in one processor's memory, so a chain
  * stays where its first round ran. */
-static enum route route_of(struct pipeline *pipeline, const struct job *job,
+static enum route route_of(struct pipeline *pipeline, const struct ticket *ticket,
                            const struct job_load *load)
 {
+    const struct job *job = &ticket->job;
     if (job->second_pass)
         return job->processor == PROCESSOR_GPU ? ROUTE_GPU_DEEP : ROUTE_CPU_DEEP;
     /* By the class that was asked for: it is a client's way to be sure of the GPU. */
     bool has_choice = load && job->request.job_class != PHYD_CLASS_BACKGROUND;
     pipeline->wants_workers |= has_choice;
-    enum processor holder = holder_of(pipeline, job);
+    bool has_begun = ticket->state == TICKET_BEGUN;
+    enum processor holder = has_begun ? PROCESSORS : holder_of(pipeline, job);
     if (holder != PROCESSORS)
-        return route_to_soft_bits(pipeline, job, holder);
+        return holder == PROCESSOR_CPU ? ROUTE_CPU : ROUTE_GPU;
+    if (job->kind->prefers_cpu && job->kind->prefers_cpu(job))
+        return ROUTE_CPU;
     struct backend *cpu = pipeline->backend->cpu;
-    if (has_choice &&
-        router_prefers_cpu(&pipeline->router, load, cpu->ops->alert_workers(cpu, pipeline->now_ns)))
+    if (has_begun
+            ? cpu && job->processor == PROCESSOR_CPU
+            : has_choice && router_prefers_cpu(&pipeline->router, load,
+                                               cpu->ops->alert_workers(cpu, pipeline->now_ns)))
         return ROUTE_CPU;
     return backend_route(pipeline->backend, job);
 }
@@ -57,7 +51,7 @@ static void wait_on_route(struct pipeline *pipeline, struct ticket *ticket)
         known = job->kind->load(&job->request, pipeline->services.default_iterations);
         load = &known;
     }
-    ticket->route = route_of(pipeline, job, load);
+    ticket->route = route_of(pipeline, ticket, load);
     job->processor = backend_processor(pipeline->backend, ticket->route);
     if (routes && job->processor == PROCESSOR_CPU) {
         ticket->booking = router_book(&pipeline->router, load);
@@ -133,7 +127,7 @@ static bool hand_to_backend(struct pipeline *pipeline, struct ticket *ticket)
     if (!processor->backend->ops->start(processor->backend, job))
         return false;
     job->completion.backend = processor->backend->id;
-    if (processor->backend != pipeline->backend && !job->kind->load)
+    if (processor->backend != pipeline->backend && !job->kind->load && !job->kind->prefers_cpu)
         job->completion.flags |= PHYD_DONE_UNPLANNED;
     ticket->state = TICKET_RUNNING;
     processor->running++;

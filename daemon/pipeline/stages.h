@@ -32,7 +32,7 @@ struct pipeline {
     bool wants_workers; /* a job that they could take has come since they were last told to poll */
     struct classes classes;
     struct job_services services;
-    struct workspace rooms;
+    struct job_rooms rooms;
     struct unplanned_sizes *unplanned; /* or NULL */
     struct pipeline_settings settings;
     bool draining;

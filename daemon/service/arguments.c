@@ -22,7 +22,7 @@ static const char help[] =
     "  --socket PATH      where clients connect (default " CONTROL_DEFAULT_SOCKET "), unless\n"
     "                     systemd passes a socket\n"
     "  --backend NAME     cuda, cpu, or auto (the default): the GPU if there is one,\n"
-    "                     and the CPU for the LDPC jobs that end sooner there\n"
+    "                     and the CPU for the jobs that end sooner there\n"
     "  --device N         the CUDA device's number (default 0)\n"
     "  --capture-dir DIR  where failed jobs are kept (default $STATE_DIRECTORY/captures,\n"
     "                     or else ~/.local/state/phyd/captures)\n"

@@ -23,6 +23,10 @@ typedef uint32_t vector_u32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vector_u64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vector_f32 __attribute__((vector_size(VECTOR_BYTES)));
 
+/* For kernels/signal/lanes.h. The second is for a loop of at most 4 turns. */
+#define LANE_INLINE static ALWAYS_INLINE
+#define LANE_UNROLL _Pragma("GCC unroll 4")
+
 /* No load or store needs alignment. */
 static inline vector_u64 vector_load_u64(const void *from)
 {
@@ -70,6 +74,23 @@ static inline vector_f32 vector_of_f32(float value)
 static inline vector_f32 vector_abs_f32(vector_f32 a)
 {
     return (vector_f32)((vector_i32)a & INT32_MAX);
+}
+
+/* Towards zero. It must fit an int32. */
+static inline vector_f32 vector_truncate(vector_f32 a)
+{
+    return __builtin_convertvector(__builtin_convertvector(a, vector_i32), vector_f32);
+}
+
+static inline vector_u32 vector_bits(vector_f32 a)
+{
+    return (vector_u32)a;
+}
+
+/* `size` is not negative. */
+static inline vector_f32 vector_with_sign(vector_f32 size, vector_f32 of)
+{
+    return (vector_f32)((vector_i32)size | ((vector_i32)of & INT32_MIN));
 }
 
 /* The sum of its lanes. */

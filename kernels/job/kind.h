@@ -8,6 +8,7 @@
 
 #include "kernels/emulator/device_task.h"
 #include "kernels/emulator/task.h"
+#include "kernels/job/gang.h"
 #include "kernels/job/harq_store.h"
 #include "kernels/job/load.h"
 #include "kernels/job/weight_store.h"
@@ -66,7 +67,7 @@ struct job {
     struct phyd_completion completion;
     const struct job_kind *kind;
     enum phyd_class served_class; /* the scheduler's choice, which may be below the request's */
-    enum processor processor;     /* its route's, for all of its passes */
+    enum processor processor;     /* its route's; later passes stay there, but for prefers_cpu() */
     uint8_t *arena;               /* attached to the backend */
     uint64_t client;              /* never used for another connection */
     struct job_place place;
@@ -79,6 +80,8 @@ struct job {
     /* False before begin(); set by next_pass(). Such a pass is slow and seldom
      * needed: a backend keeps it out of the way of first passes. */
     bool second_pass;
+    /* If it has a brief, the pass is a gang's on a GPU, and the backend sets `parts`. */
+    struct gang_task gang;
     union {
         struct {
             struct ldpc_job ldpc;
@@ -90,8 +93,8 @@ struct job {
     };
 
     /* If the job needs one, begin() takes it, or for a long job the backend at the first start().
-     * The kind releases it. */
-    struct room room;
+     * The kind releases it. A gang has one on the device too. */
+    struct room room, device_room;
 
     /* The backend's, from start() until reap() returns the job. */
     struct {
@@ -101,11 +104,18 @@ struct job {
     } run;
 };
 
+/* For what jobs keep between their passes. */
+struct job_rooms {
+    struct workspace cpu;
+    /* Of gangs, and empty without a GPU: mapped memory, and the device's own. */
+    struct workspace briefs, device;
+};
+
 /* What kinds keep between jobs. Only the thread that drives them touches it. */
 struct job_services {
     struct harq_store *harq;
     struct weight_store *weights;
-    struct workspace *rooms; /* for what a job keeps between its passes on the CPU */
+    struct job_rooms *rooms;
     /* A rerun has no stores. It knows what its job had, and lends that. */
     struct ldpc_kept_block *lent_blocks;
     struct weight_version *lent_weights;
@@ -143,9 +153,11 @@ struct job_kind {
     /* Optional: the soft bits that it may keep or borrow. */
     struct harq_subject (*harq_subject)(const struct phyd_job *request);
 
-    /* Optional, for a kind that gives the same bits on either processor, and so may be routed to
-     * the one that ends it sooner. */
+    /* Optional, for a kind that may be routed to the processor that ends it sooner. */
     struct job_load (*load)(const struct phyd_job *request, unsigned default_iterations);
+
+    /* Optional, before each pass: true if the CPU does more for the job than a GPU would. */
+    bool (*prefers_cpu)(const struct job *job);
 
     /* Optional, for a kind that reads only some of its input: about how many bytes. */
     uint64_t (*read_bytes)(const struct phyd_job *request, uint64_t input_bytes);
@@ -220,11 +232,31 @@ static inline struct weight_version *job_weights(const struct job *job)
     return job->kind->weights ? job->kind->weights(job) : NULL;
 }
 
-/* For a kind's begin(): false if the job can have no room of that size. */
-static inline bool job_take_room(struct job *job, struct job_services *services, uint64_t bytes)
+static inline bool job_has_gang(const struct job *job, const struct job_services *services)
+{
+    return job->processor == PROCESSOR_GPU && services->rooms->briefs.bytes;
+}
+
+static inline void job_release_rooms(struct job *job)
+{
+    room_release(&job->room);
+    room_release(&job->device_room);
+}
+
+/* For a kind's begin(): false if the job can't have them. Only a gang has `device_bytes`, and its
+ * other room is then mapped. */
+static inline bool job_take_rooms(struct job *job, struct job_services *services, uint64_t bytes,
+                                  uint64_t device_bytes)
 {
     struct room_tenant tenant = {job->client, job->served_class == PHYD_CLASS_URGENT};
-    return workspace_take_share(services->rooms, &job->room, bytes, tenant);
+    struct job_rooms *rooms = services->rooms;
+    if (!device_bytes)
+        return workspace_take_share(&rooms->cpu, &job->room, bytes, tenant);
+    if (workspace_take_share(&rooms->briefs, &job->room, bytes, tenant) &&
+        workspace_take_share(&rooms->device, &job->device_room, device_bytes, tenant))
+        return true;
+    job_release_rooms(job);
+    return false;
 }
 
 /* With every part done: readies the job's next pass, or ends the job and returns false. */

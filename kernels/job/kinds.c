@@ -31,6 +31,7 @@ void job_admit(struct job *job, struct job_services *services)
         kind->place ? kind->place(&job->request) : (struct job_place){.step = JOB_STANDS_ALONE};
     job->parts = 0;
     job->second_pass = false;
+    job->gang.brief = NULL;
     if (kind->bind)
         kind->bind(job, services);
 }

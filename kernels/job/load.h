@@ -8,6 +8,7 @@
 enum load_sort {
     LOAD_DECODE,
     LOAD_ENCODE,
+    LOAD_RECEIVE, /* a decode from a grid */
     LOAD_SORTS,
 };
 

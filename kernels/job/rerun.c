@@ -142,8 +142,7 @@ static void run_round(struct chain *chain, struct capture_round *round, bool nee
         weights.upload = capture_round_upload(round);
     bool skips_deep = round->completion.flags & PHYD_DONE_DEEP_SKIPPED;
     struct job_runner runner = {.cpu = chain->cpu,
-                                .services = {.rooms = &chain->rooms,
-                                             .lent_blocks = chain->kept,
+                                .services = {.lent_blocks = chain->kept,
                                              .lent_weights = &weights,
                                              .default_iterations = round->default_iterations,
                                              .deep_limit_bits = skips_deep ? 0 : UINT32_MAX}};

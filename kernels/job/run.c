@@ -43,7 +43,7 @@ static bool open_stores(struct job_runner *runner, size_t harq_blocks, size_t we
         aligned_alloc(CACHE_LINE_BYTES, harq_bytes + weight_bytes + room_bytes + CACHE_LINE_BYTES);
     if (!runner->memory)
         return false;
-    runner->rooms =
+    runner->rooms.cpu =
         (struct workspace){runner->memory + harq_bytes + weight_bytes, .bytes = room_bytes};
     struct harq_limits limits = {.client_bytes = harq_bytes, .expiry_ns = UINT64_MAX};
     runner->services = (struct job_services){

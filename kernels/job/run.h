@@ -14,7 +14,7 @@ void cpu_workspace_close(struct cpu_workspace *workspace);
 struct job_runner {
     struct cpu_workspace cpu;
     struct job_services services;
-    struct workspace rooms;
+    struct job_rooms rooms;
     uint8_t *memory; /* of both stores, and of the rooms */
     /* Optional: called between passes, when a long job has published its progress. */
     void (*after_pass)(void *context);

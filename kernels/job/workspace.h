@@ -4,8 +4,11 @@
 #define KERNELS_JOB_WORKSPACE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
+
+#include "kernels/gpu/line.h"
 
 enum {
     ROOM_ALIGNMENT = 256,
@@ -42,6 +45,15 @@ bool workspace_take_share(struct workspace *workspace, struct room *room, uint64
                           struct room_tenant tenant);
 
 uint64_t workspace_used_bytes(const struct workspace *workspace);
+
+/* For laying a room out: its next so many bytes, in whole lines of the bus. With no memory it only
+ * counts them. */
+static inline void *room_take(uint8_t *memory, size_t *used, size_t bytes)
+{
+    void *taken = memory ? memory + *used : NULL;
+    *used += bytes + -bytes % BUS_LINE_BYTES;
+    return taken;
+}
 
 /* Does nothing to a room that is not taken. */
 void room_release(struct room *room);

@@ -14,8 +14,8 @@ enum {
 static const double trial_delays[] = {0.0, 0.2, 0.8,  1.5, 2.3,  -0.9, 3.1, 4.2,  -2.2, 5.6,
                                       6.3, 5.1, -2.3, 4.9, 10.0, -6.4, 8.7, -7.4, -5.2, 1.4};
 
-static struct pusch_basis bases[WINDOW_PRBS][2][2];
-static atomic_bool is_made[WINDOW_PRBS][2][2];
+static struct pusch_basis bases[WINDOW_BASES];
+static atomic_bool is_made[WINDOW_BASES];
 static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
 
 /* A function on the pilots, and the response of each port that gives it. Under `making`. */
@@ -90,8 +90,9 @@ static void make(struct pusch_basis *basis, unsigned prbs, unsigned dmrs_type, u
 
 const struct pusch_basis *pusch_basis_of(unsigned prbs, unsigned dmrs_type, bool is_shared)
 {
-    struct pusch_basis *basis = &bases[prbs - 1][dmrs_type - 1][is_shared];
-    atomic_bool *made = &is_made[prbs - 1][dmrs_type - 1][is_shared];
+    unsigned index = pusch_basis_index(prbs, dmrs_type, is_shared);
+    struct pusch_basis *basis = &bases[index];
+    atomic_bool *made = &is_made[index];
     if (!*made) {
         pthread_mutex_lock(&making);
         if (!*made)
@@ -129,4 +130,10 @@ void pusch_basis_prepare(void)
     for (unsigned prbs = 1; prbs <= WINDOW_PRBS; prbs++)
         for (unsigned sort = 0; sort < 4; sort++)
             pusch_basis_of(prbs, 1 + sort / 2, sort % 2);
+}
+
+const struct pusch_basis *pusch_bases(void)
+{
+    pusch_basis_prepare();
+    return bases;
 }

@@ -10,11 +10,16 @@
 
 #include "proto/pusch_layout.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     WINDOW_PRBS = 8,
     WINDOW_SUBCARRIERS = WINDOW_PRBS * NR_PRB_SUBCARRIERS,
     WINDOW_PILOTS = WINDOW_SUBCARRIERS / 2,
     WINDOW_TERMS = 32,
+    WINDOW_BASES = WINDOW_PRBS * 4, /* by PRBs, DM-RS type, and whether ports share pilots */
     /* How far below its first pilot a CDM group's window can start. */
     WINDOW_LEAD = 4,
     WIDEST_VECTOR_SAMPLES = 16,
@@ -44,6 +49,11 @@ struct pusch_basis {
     struct window_row synthesis[2][WINDOW_TERMS];
 };
 
+HOST_DEVICE_INLINE unsigned pusch_basis_index(unsigned prbs, unsigned dmrs_type, bool is_shared)
+{
+    return (prbs - 1) * 4 + (dmrs_type - 1) * 2 + is_shared;
+}
+
 /* These tables are made at their first use, or all by pusch_basis_prepare(). */
 const struct pusch_basis *pusch_basis_of(unsigned prbs, unsigned dmrs_type, bool is_shared);
 
@@ -51,5 +61,12 @@ const struct pusch_basis *pusch_basis_of(unsigned prbs, unsigned dmrs_type, bool
 const struct delay_row *pusch_delay_table(void);
 
 void pusch_basis_prepare(void);
+
+/* All WINDOW_BASES of them, side by side. */
+const struct pusch_basis *pusch_bases(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

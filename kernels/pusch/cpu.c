@@ -39,12 +39,8 @@ void pusch_cpu_prepare(void)
 void pusch_cpu_demodulate(struct pusch_cpu *cpu, const struct pusch_task *task,
                           struct row_range symbols)
 {
-    struct phyd_job job = pusch_demodulation(task->pusch);
     struct signal_task ofdm;
-    signal_task_init(&ofdm, &job, (uint8_t *)task->input);
-    ofdm.output = (void *)task->samples;
-    ofdm.layout.input_samples =
-        task->layout.input.antenna_stride / sample_bytes(ofdm.layout.input_format);
+    pusch_task_demodulation(task, &ofdm);
     symbols.first += task->pusch->start_symbol;
     signal_cpu_run(cpu->signal, &ofdm, symbols);
 }

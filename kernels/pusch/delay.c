@@ -1,36 +1,7 @@
 /* The delay of the channel's first strong path, from a sample of the pilots. */
+#include "kernels/pusch/delay.h"
+
 #include "kernels/pusch/stages.h"
-
-enum {
-    /* The first is enough if it shows a clear peak. */
-    FEW_ROWS = 8,
-    MOST_ROWS = 24,
-    NO_DELAY = DELAY_STEPS / 2,
-    PREFIX_STEPS = 14,
-};
-
-/* A UE's timing is mostly within half a prefix. A delay further off needs so much more evidence, in
- * natural units. */
-#define MOST_DOUBT 4.0F
-/* An earlier path counts from this share of the strongest, which its side lobes stay below. */
-#define STRONG_SHARE 0.15F
-
-#define CLEAR_SHARE 0.4F
-
-/* By step: the mean share of a row's energy that a path there would explain. */
-struct profile {
-    int first, end;
-    unsigned rows;
-    float shares[DELAY_STEPS];
-};
-
-/* Either way. Further off, a port is taken for its pair, or type 2 for an echo of itself. */
-static int reach_of(const struct pusch_task *task, bool looks_far)
-{
-    if (task->pusch->dmrs_type == 2 && (task->shares_pilots || !looks_far))
-        return DELAY_STEPS_IN_SYMBOL / 12;
-    return DELAY_STEPS_IN_SYMBOL / (looks_far && !task->shares_pilots ? 4 : 8);
-}
 
 /* The sum over even pilots, plus or less that over odd ones, gives each port of a pair. */
 static void add_row(const struct pusch_task *task, const struct pilot_row *row, float scale,
@@ -59,45 +30,16 @@ static void add_row(const struct pusch_task *task, const struct pilot_row *row, 
     }
 }
 
-static int likeliest_step(const struct profile *profile, unsigned pilots, int reach, bool looks_far)
+static int likeliest_step(const struct profile *profile, unsigned pilots, bool looks_far)
 {
     int best = NO_DELAY;
     float most = -INFINITY;
-    for (int step = NO_DELAY - reach; step < NO_DELAY + reach; step++) {
-        float off = (float)(step - NO_DELAY) / PREFIX_STEPS * 2;
-        float score =
-            -(float)(profile->rows * (pilots - 1)) * logf(fmaxf(1 - profile->shares[step], 1e-6F)) -
-            (looks_far ? 0 : fminf(off * off / 2, MOST_DOUBT));
+    for (int step = profile->first; step < profile->end; step++) {
+        float score = step_score(profile, step, pilots, looks_far);
         best = score > most ? step : best;
         most = fmaxf(most, score);
     }
     return best;
-}
-
-/* `noise` is the share that noise alone gives each step. */
-static int first_strong_step(const struct profile *profile, int strongest, int earliest,
-                             float noise)
-{
-    const float *shares = profile->shares;
-    float least = fmaxf(noise + STRONG_SHARE * (shares[strongest] - noise),
-                        noise * (1 + 7 / sqrtf((float)profile->rows)));
-    for (int step = earliest + 1 > strongest - PREFIX_STEPS ? earliest + 1
-                                                            : strongest - PREFIX_STEPS;
-         step < strongest; step++)
-        if (shares[step] > least && shares[step] > shares[step - 1] &&
-            shares[step] > shares[step + 1])
-            return step;
-    return strongest;
-}
-
-/* The top of the parabola through a step and its neighbours. */
-static float peak_near(const struct profile *profile, int step)
-{
-    if (step == profile->first || step == profile->end - 1)
-        return (float)step;
-    const float *at = &profile->shares[step];
-    float bend = 2 * at[0] - at[-1] - at[1];
-    return (float)step + (bend > 0 ? fminf(fmaxf((at[1] - at[-1]) / (2 * bend), -1), 1) : 0);
 }
 
 static void make_ramp(struct pusch_estimate *estimate)
@@ -115,16 +57,15 @@ static void make_ramp(struct pusch_estimate *estimate)
     }
 }
 
-/* From so many rows, spread over the band, with the antennas in turn. Returns the highest share. */
+/* From so many rows. Returns the highest share. */
 static float find_profile(const struct pusch_task *task, const struct pilot_row *pilots,
                           float scale, int reach, unsigned count, struct profile *profile)
 {
-    unsigned rows = pusch_rows(task), antennas = task->grid.antennas;
+    unsigned rows = pusch_rows(task);
     *profile =
         (struct profile){NO_DELAY - reach, NO_DELAY + reach, .rows = min_unsigned(rows, count)};
     for (unsigned i = 0; i < profile->rows; i++)
-        add_row(task, &pilots[i * rows / profile->rows / antennas * antennas + i % antennas], scale,
-                profile);
+        add_row(task, &pilots[sampled_row(task, i, profile->rows)], scale, profile);
     float highest = 0;
     for (int step = profile->first; step < profile->end; step++) {
         profile->shares[step] /= (float)profile->rows;
@@ -138,15 +79,10 @@ void pusch_find_delay(const struct pusch_task *task, const struct pilot_row *pil
 {
     int reach = reach_of(task, looks_far);
     struct profile profile;
-    bool is_wide = task->window_prbs == WINDOW_PRBS && pusch_rows(task) > 2 * FEW_ROWS;
-    if (!is_wide || find_profile(task, pilots, scale, reach, FEW_ROWS, &profile) < CLEAR_SHARE)
+    if (!may_take_few_rows(task) ||
+        find_profile(task, pilots, scale, reach, FEW_ROWS, &profile) < CLEAR_SHARE)
         find_profile(task, pilots, scale, reach, MOST_ROWS, &profile);
-
-    unsigned count = task->basis->pilots;
-    int step = first_strong_step(&profile, likeliest_step(&profile, count, reach, looks_far),
-                                 profile.first, (1.0F + task->shares_pilots) / (float)count);
-    bool has_pilots = profile.shares[step] > 0;
     task->estimate->delay =
-        has_pilots ? (peak_near(&profile, step) - NO_DELAY) / DELAY_STEPS_IN_SYMBOL : 0;
+        delay_of(task, &profile, likeliest_step(&profile, task->pilots, looks_far));
     make_ramp(task->estimate);
 }

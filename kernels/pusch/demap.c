@@ -1,50 +1,11 @@
-/* Exact max-log LLRs of the constellations of TS 38.211 5.1. */
+/* From a window's equalised symbols to their LLRs, in the order in which they were sent. */
+#include "kernels/pusch/demap.h"
+
 #include "kernels/pusch/stages.h"
 
 enum {
-    MOST_AXIS_BITS = 4,
     MOST_PAIRS = NR_MAX_LAYERS * MOST_AXIS_BITS,
 };
-
-/* To the nearest, in the low half of each lane. */
-static ALWAYS_INLINE vector_u32 quantise(vector_f32 llr)
-{
-    llr = vector_min_f32(vector_max_f32(llr, vector_of_f32(-INT16_MAX)), vector_of_f32(INT16_MAX));
-    return (vector_u32)(llr + VECTOR_ROUNDER);
-}
-
-/* `value` is the distance from the bit's boundary, with so many points at the odd numbers on each
- * side. If point 2n + 1 is the nearest, the LLR goes as (n + 1)(distance - n). */
-static ALWAYS_INLINE vector_u32 llr_of(vector_f32 value, vector_f32 weight, unsigned points)
-{
-    if (points == 1)
-        return quantise(value * weight);
-    vector_f32 distance = vector_abs_f32(value);
-    vector_f32 n = vector_min_f32(distance * 0.5F, vector_of_f32((float)(points - 1)));
-    n = __builtin_convertvector(__builtin_convertvector(n, vector_i32), vector_f32);
-    vector_f32 size =
-        vector_min_f32((n * weight + weight) * (distance - n), vector_of_f32(INT16_MAX));
-    vector_u32 sign = (vector_u32)value ^ (vector_u32)distance;
-    return (vector_u32)((vector_f32)((vector_u32)size | sign) + VECTOR_ROUNDER);
-}
-
-/* Each pair has a bit of I and the next of Q. Folding an axis gives that of its next bit. */
-static ALWAYS_INLINE void demap_layer(const struct equalised *equalised, unsigned layer, size_t k,
-                                      unsigned axis_bits, vector_u32 *pairs)
-{
-    float power = qam_power(2 * axis_bits);
-    struct vector_sample value =
-        vector_scaled(planes_load(PLANES(&equalised->symbols[layer]), k), sqrtf(power));
-    vector_f32 weight =
-        vector_load_f32(equalised->sinr[layer] + k) * (4 * PHYD_PUSCH_LLR_UNIT / power);
-#pragma GCC unroll 4
-    for (unsigned points = 1U << (axis_bits - 1); points; points /= 2) {
-        *pairs++ = (llr_of(value.i, weight, points) & 0xffff) | llr_of(value.q, weight, points)
-                                                                    << 16;
-        value = (struct vector_sample){(float)points - vector_abs_f32(value.i),
-                                       (float)points - vector_abs_f32(value.q)};
-    }
-}
 
 /* From a vector for each of `count` pairs to those pairs side by side for each lane. `count` is a
  * power of two. */
@@ -73,7 +34,9 @@ static ALWAYS_INLINE void demap_as(const struct equalised *equalised, unsigned f
         vector_u32 pairs[MOST_PAIRS];
 #pragma GCC unroll 4
         for (unsigned layer = 0; layer < layers; layer++)
-            demap_layer(equalised, layer, k, axis_bits, pairs + layer * axis_bits);
+            demap_symbol(planes_load(PLANES(&equalised->symbols[layer]), k),
+                         vector_load_f32(equalised->sinr[layer] + k), axis_bits,
+                         pairs + layer * axis_bits);
 #pragma GCC unroll 8
         for (unsigned n = count; n < padded; n++)
             pairs[n] = pairs[0];
@@ -94,15 +57,11 @@ static ALWAYS_INLINE void demap_as(const struct equalised *equalised, unsigned f
     }
 }
 
-/* Every second symbol is turned by a quarter. */
 static void demap_bpsk(const struct equalised *equalised, unsigned end, int16_t *llrs)
 {
     const struct window_row *symbols = &equalised->symbols[0];
-    float weight = equalised->sinr[0][0] * 4 * (float)M_SQRT1_2 * PHYD_PUSCH_LLR_UNIT;
-    for (unsigned k = 0; k < end; k++) {
-        float llr = weight * (symbols->q[k] + (k % 2 ? -symbols->i[k] : symbols->i[k]));
-        llrs[k] = (int16_t)lrintf(fminf(fmaxf(llr, -INT16_MAX), INT16_MAX));
-    }
+    for (unsigned k = 0; k < end; k++)
+        llrs[k] = bpsk_llr(sample_of(symbols->i[k], symbols->q[k]), equalised->sinr[0][0], k);
 }
 
 #define DEMAP_CASE(qm, layers)                                                                     \

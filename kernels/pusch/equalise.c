@@ -1,18 +1,15 @@
 /* The MMSE equaliser, on whitened antennas, so that it also rejects interference. A window's
  * weights are made once if its channel holds still, and otherwise for each symbol. */
+#include "kernels/pusch/mmse.h"
 #include "kernels/pusch/stages.h"
-
-/* Of a layer's gain and error. */
-#define LEAST_SHARE 1e-6F
-/* No symbol is this large, so the sample was not the UE's. */
-#define LARGEST_SYMBOL 1e3F
 
 struct window {
     const struct pusch_task *task;
     struct pusch_memory *memory;
     const struct pusch_hop *hop;
     const struct hop_estimate *estimate;
-    struct window_estimate *own;
+    const struct window_estimate *own;
+    float *error;
     const struct term_row *terms;
     unsigned start;                   /* its first subcarrier, of the hop's */
     unsigned first, end;              /* those of its subcarriers that no earlier window has */
@@ -51,12 +48,12 @@ static void synthesise(const struct window *self, unsigned order, unsigned layer
 
 static unsigned orders_of(const struct window *self)
 {
-    return self->estimate->varies ? min_unsigned(self->hop->positions, PUSCH_MAX_ORDERS) : 1;
+    return self->estimate->varies ? pusch_orders(self->hop) : 1;
 }
 
 static void find_channel(const struct window *self, unsigned symbol)
 {
-    const float *polynomials = self->estimate->polynomials[symbol];
+    const float *polynomials = self->estimate->polynomials.at[symbol];
     unsigned orders = orders_of(self);
     for (unsigned row = 0; row < self->task->pusch->layers * self->task->grid.antennas; row++) {
         for (size_t k = first_vector(self); k < self->end; k += VECTOR_SAMPLES) {
@@ -70,60 +67,20 @@ static void find_channel(const struct window *self, unsigned symbol)
     }
 }
 
-typedef struct vector_sample layer_matrix[NR_MAX_LAYERS][NR_MAX_LAYERS];
-
-static ALWAYS_INLINE struct vector_sample entry(layer_matrix upper, unsigned row, unsigned column)
-{
-    return row <= column ? upper[row][column] : vector_conjugate(upper[column][row]);
-}
-
-/* Sweeping a Hermitian matrix on every pivot leaves its inverse, negated. No pivot is below 1. */
-static ALWAYS_INLINE void sweep(layer_matrix upper, unsigned pivot, unsigned layers)
-{
-    vector_f32 inverse = 1 / vector_max_f32(upper[pivot][pivot].i, vector_of_f32(1));
-    struct vector_sample column[NR_MAX_LAYERS], scaled[NR_MAX_LAYERS];
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < layers; i++) {
-        column[i] = entry(upper, i, pivot);
-        scaled[i] = (struct vector_sample){column[i].i * inverse, column[i].q * inverse};
-    }
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < layers; i++) {
-#pragma GCC unroll 4
-        for (unsigned j = i; j < layers; j++) {
-            if (i != pivot && j != pivot)
-                vector_accumulate(&upper[i][j], scaled[i],
-                                  (struct vector_sample){-column[j].i, column[j].q});
-            else
-                upper[i][j] = j == pivot ? scaled[i] : vector_conjugate(scaled[j]);
-        }
-        upper[i][i].q = (vector_f32){0};
-    }
-    upper[pivot][pivot].i = -inverse;
-}
-
 static ALWAYS_INLINE void invert_gram(const struct window_row *channel, unsigned antennas, size_t k,
                                       unsigned layers, layer_matrix upper)
 {
+    gram_begin(upper, layers);
+    for (unsigned a = 0; a < antennas; a++) {
+        struct vector_sample from[NR_MAX_LAYERS];
 #pragma GCC unroll 4
-    for (unsigned i = 0; i < layers; i++) {
-#pragma GCC unroll 4
-        for (unsigned j = i; j < layers; j++)
-            upper[i][j] = vector_sample_of(sample_of(i == j, 0));
-        for (unsigned a = 0; a < antennas; a++)
-#pragma GCC unroll 4
-            for (unsigned j = i; j < layers; j++)
-                vector_accumulate(
-                    &upper[i][j],
-                    vector_conjugate(planes_load(PLANES(&channel[i * antennas + a]), k)),
-                    planes_load(PLANES(&channel[j * antennas + a]), k));
+        for (unsigned i = 0; i < layers; i++)
+            from[i] = planes_load(PLANES(&channel[i * antennas + a]), k);
+        gram_add(upper, from, layers);
     }
-#pragma GCC unroll 4
-    for (unsigned pivot = 0; pivot < layers; pivot++)
-        sweep(upper, pivot, layers);
+    gram_invert(upper, layers);
 }
 
-/* With transform precoding the weights stay biased, as the bias is the whole symbol's. */
 static ALWAYS_INLINE void find_weights_of(struct window *self, unsigned layers)
 {
     const struct window_row *channel = self->memory->now;
@@ -135,11 +92,9 @@ static ALWAYS_INLINE void find_weights_of(struct window *self, unsigned layers)
         vector_f32 errors = {0};
 #pragma GCC unroll 4
         for (unsigned i = 0; i < layers; i++) {
-            vector_f32 error = vector_max_f32(-upper[i][i].i, vector_of_f32(LEAST_SHARE));
-            vector_f32 gain = vector_max_f32(1 - error, vector_of_f32(LEAST_SHARE));
-            vector_f32 unbias = is_precoded ? vector_of_f32(-1) : -1 / gain;
-            vector_store_f32(self->equalised.sinr[i] + k, gain / error);
-            errors += error;
+            struct layer_quality quality = quality_of(upper, i, is_precoded);
+            vector_store_f32(self->equalised.sinr[i] + k, quality.sinr);
+            errors += quality.error;
             for (unsigned a = 0; a < antennas; a++) {
                 struct vector_sample sum = {0};
 #pragma GCC unroll 4
@@ -147,8 +102,9 @@ static ALWAYS_INLINE void find_weights_of(struct window *self, unsigned layers)
                     vector_accumulate(
                         &sum, entry(upper, i, j),
                         vector_conjugate(planes_load(PLANES(&channel[j * antennas + a]), k)));
-                planes_store(PLANES(&self->memory->weights[i * antennas + a]), k,
-                             (struct vector_sample){sum.i * unbias, sum.q * unbias});
+                planes_store(
+                    PLANES(&self->memory->weights[i * antennas + a]), k,
+                    (struct vector_sample){sum.i * quality.unbias, sum.q * quality.unbias});
             }
         }
         vector_store_f32(self->errors + k, errors);
@@ -237,7 +193,7 @@ static ALWAYS_INLINE void equalise_symbols(struct window *self, float *errors, u
         combine(self, symbol, received, layers);
         float error = error_of(self, mask);
         errors[symbol] += error;
-        self->own->error += error;
+        *self->error += error;
         if (pusch_is_precoded(task->pusch))
             planes_write(planes_from(PLANES(&self->equalised.symbols[0]), self->first),
                          sample_of(1, 0), precoded_symbol(task, self->memory, symbol), PHYD_CF32,
@@ -255,7 +211,8 @@ static void equalise_window(struct window *self, unsigned index, float *errors)
     self->hop = &task->layout.hop[hop];
     self->estimate = &task->estimate->hop[hop];
     self->own = &task->window[index];
-    self->own->error = 0;
+    self->error = &task->errors[index];
+    *self->error = 0;
     self->terms = task->terms + pusch_row_of(task, hop, window);
     self->start = pusch_window_start(task, window) * NR_PRB_SUBCARRIERS;
     self->end = task->window_prbs * NR_PRB_SUBCARRIERS;
@@ -275,7 +232,6 @@ static void equalise_window(struct window *self, unsigned index, float *errors)
     }
 }
 
-/* TS 38.211 6.3.1.4, backwards. It spreads the subcarriers' errors evenly over the symbols. */
 static void undo_precoding(struct window *self, unsigned symbol, float error,
                            struct signal_cpu *signal)
 {
@@ -283,7 +239,7 @@ static void undo_precoding(struct window *self, unsigned symbol, float error,
     unsigned count = task->layout.symbol[symbol].elements;
     struct sample *symbols = precoded_symbol(task, self->memory, symbol);
     signal_cpu_transform(signal, symbols, count, true);
-    float gain = fmaxf(1 - error / (float)count, LEAST_SHARE);
+    float gain = precoded_gain(error / (float)count);
     for (unsigned k = 0; k < WINDOW_SUBCARRIERS; k++)
         self->equalised.sinr[0][k] = gain / (error / (float)count);
     for (unsigned first = 0; first < count; first += WINDOW_SUBCARRIERS) {

@@ -4,6 +4,7 @@
 
 #include "kernels/job/rerun.h"
 #include "kernels/ldpc/job.h"
+#include "kernels/pusch/brief.h"
 #include "kernels/pusch/retry.h"
 #include "proto/capture/pusch.h"
 
@@ -37,12 +38,34 @@ static uint64_t read_bytes(const struct phyd_job *request, uint64_t input_bytes)
     return prb_bytes * pusch->rb_count * pusch->symbols * pusch->grid.antennas;
 }
 
+static struct job_load load_of(const struct phyd_job *request, unsigned default_iterations)
+{
+    struct pusch_layout layout;
+    pusch_layout_of(request, &layout);
+    struct job_load load = ldpc_decode_kind.load(&layout.decode, default_iterations);
+    load.sort = LOAD_RECEIVE;
+    load.bytes = (uint32_t)read_bytes(request, layout.input.bytes);
+    return load;
+}
+
+static bool may_be_retried(const struct pusch_layout *layout)
+{
+    return layout->blocks == 1 && ldpc_wants_deep(&layout->decode);
+}
+
+/* Only the CPU retries. */
+static bool prefers_cpu(const struct job *job)
+{
+    struct phyd_job decode = pusch_decode_of(&job->request);
+    struct pusch_layout layout;
+    return !job->parts && ldpc_wants_deep(&decode) && !pusch_layout_of(&job->request, &layout) &&
+           may_be_retried(&layout);
+}
+
 static size_t earlier_bytes(const struct pusch_layout *layout)
 {
-    const struct phyd_job *decode = &layout->decode;
-    bool continues = ldpc_decode_kind.place(decode).step == JOB_CONTINUES;
-    return continues && layout->blocks == 1 && ldpc_wants_deep(decode) ? sizeof(struct ldpc_soft)
-                                                                       : 0;
+    bool continues = ldpc_decode_kind.place(&layout->decode).step == JOB_CONTINUES;
+    return continues && may_be_retried(layout) ? sizeof(struct ldpc_soft) : 0;
 }
 
 size_t pusch_room_bytes(const struct phyd_job *request)
@@ -97,34 +120,57 @@ static void abandon(struct job *job, struct job_services *services)
 {
     struct phyd_job decode = pusch_decode_of(&job->request);
     ldpc_job_abandon(job, &decode, services);
-    room_release(&job->room);
+    job_release_rooms(job);
 }
 
-static void begin(struct job *job, struct job_services *services)
+/* Each of these two takes the job's rooms and places its task there, or returns false. */
+
+static bool settle_on_cpu(struct job *job, struct job_services *services, struct pusch_task *task,
+                          size_t bytes)
 {
-    struct pusch_task shape;
-    size_t bytes = pusch_task_init(&shape, &job->request, job->arena);
-    size_t extra = earlier_bytes(&shape.layout);
-    if (!job_take_room(job, services, bytes + extra + sizeof *job->pusch)) {
-        job->completion.status = PHYD_OUT_OF_RESOURCES;
-        abandon(job, services);
-        return;
-    }
-    job->pusch = (struct pusch_job *)(job->room.memory + bytes + extra);
-    *job->pusch =
-        (struct pusch_job){shape, .earlier = extra ? (void *)(job->room.memory + bytes) : NULL};
-    struct pusch_task *task = &job->pusch->task;
-    ldpc_job_begin(job, &task->layout.decode, services);
-    if (!job->parts) {
-        room_release(&job->room);
-        return;
-    }
+    size_t extra = earlier_bytes(&task->layout);
+    if (!job_take_rooms(job, services, bytes + extra + sizeof *job->pusch, 0))
+        return false;
     pusch_task_place(task, job->room.memory);
     if (job->llrs && task->mixed == task->llrs)
         task->mixed = job->llrs;
     if (job->llrs)
         task->llrs = job->llrs;
-    job->ldpc.work.input = (const uint8_t *)task->llrs;
+    job->pusch = (struct pusch_job *)(job->room.memory + bytes + extra);
+    *job->pusch =
+        (struct pusch_job){*task, .earlier = extra ? (void *)(job->room.memory + bytes) : NULL};
+    return true;
+}
+
+static bool settle_in_gang(struct job *job, struct job_services *services, struct pusch_task *task)
+{
+    struct pusch_rooms rooms = pusch_brief_place(task, NULL, NULL);
+    if (!job_take_rooms(job, services, rooms.brief_bytes + sizeof *job->pusch, rooms.device_bytes))
+        return false;
+    pusch_brief_place(task, job->room.memory, job->device_room.memory);
+    job->pusch = (struct pusch_job *)(job->room.memory + rooms.brief_bytes);
+    *job->pusch = (struct pusch_job){.task = *task};
+    job->gang = pusch_brief_write(task, job->room.memory, job->llrs);
+    job->gang.input_bytes = (uint32_t)read_bytes(&job->request, task->layout.input.bytes);
+    return true;
+}
+
+static void begin(struct job *job, struct job_services *services)
+{
+    struct pusch_task task;
+    size_t bytes = pusch_task_init(&task, &job->request, job->arena);
+    if (!(job_has_gang(job, services) ? settle_in_gang(job, services, &task)
+                                      : settle_on_cpu(job, services, &task, bytes))) {
+        job->completion.status = PHYD_OUT_OF_RESOURCES;
+        abandon(job, services);
+        return;
+    }
+    ldpc_job_begin(job, &job->pusch->task.layout.decode, services);
+    if (!job->parts) {
+        job_release_rooms(job);
+        return;
+    }
+    job->ldpc.work.input = (const uint8_t *)task.llrs;
     enter(job, PUSCH_DEMODULATE);
 }
 
@@ -179,7 +225,9 @@ static bool next_pass(struct job *job, struct job_services *services)
 {
     if (job->pusch->stage == PUSCH_DECODE)
         return ldpc_decode_kind.next_pass(job, services);
-    enter(job, job->pusch->stage + 1);
+    /* A gang's pass is the whole front end. */
+    enter(job, job->gang.brief ? PUSCH_DECODE : job->pusch->stage + 1);
+    job->gang.brief = NULL;
     return true;
 }
 
@@ -196,7 +244,7 @@ static void end(struct job *job, struct job_services *services)
     pusch_report(&job->pusch->task, &job->completion);
     if (job->pusch->was_retried)
         job->completion.pusch.flags |= PHYD_PUSCH_RETRIED;
-    room_release(&job->room);
+    job_release_rooms(job);
 }
 
 /* Reruns */
@@ -231,6 +279,8 @@ const struct job_kind pusch_kind = {.arithmetic_version = PUSCH_ARITHMETIC_VERSI
                                     .varies_by_version = true,
                                     .place = place_of,
                                     .harq_subject = harq_subject,
+                                    .load = load_of,
+                                    .prefers_cpu = prefers_cpu,
                                     .read_bytes = read_bytes,
                                     .begin = begin,
                                     .run_part = run_part,

@@ -2,16 +2,9 @@
  * leave of the pilots, and in the CDM groups that the UE leaves idle, where other UEs have their
  * pilots. A window has few samples, so it takes the whole hop's covariance unless its own clearly
  * differs, and the hop in turn takes white noise. */
-#include <float.h>
+#include "kernels/pusch/noise.h"
 
-#include "kernels/pusch/dmrs.h"
 #include "kernels/pusch/stages.h"
-
-/* Of the pilots' power: above the rounding of floats, and so the highest SNR, 55 dB. */
-#define NOISE_FLOOR 3e-6F
-/* Beside pilots of about 1, a larger sample is no radio's. */
-#define LARGEST_IDLE 1e6F
-#define LEAST_POWER 1e-20F
 
 static float trace_of(const struct antenna_matrix *matrix, unsigned antennas)
 {
@@ -26,8 +19,7 @@ struct survey {
     const struct pilot_row *pilots;
     float scale;
     unsigned hop;
-    unsigned series;     /* a window's rows, for each antenna */
-    unsigned left, idle; /* its samples, likewise: of the pilots, and of idle groups */
+    struct noise_samples samples;
     float idle_scales[WINDOW_SUBCARRIERS]; /* by subcarrier: `scale` if it is idle, or else 0 */
 };
 
@@ -96,25 +88,27 @@ static struct window_powers measure(const struct survey *self, unsigned window,
             sums[a][b] = (struct vector_sample){0};
 
     struct window_powers powers;
-    for (unsigned row = first; row < first + self->series * antennas; row += antennas)
+    for (unsigned row = first; row < first + self->samples.series * antennas; row += antennas)
         ADD_PRODUCTS(sums, antennas, self->pilots + row, task->basis->pilots, false);
-    powers.pilots = total_power(sums, antennas) / (float)(self->series * task->basis->pilots);
-    for (unsigned row = first; row < first + self->series * antennas; row += antennas)
+    powers.pilots =
+        total_power(sums, antennas) / (float)(self->samples.series * task->basis->pilots);
+    for (unsigned row = first; row < first + self->samples.series * antennas; row += antennas)
         ADD_PRODUCTS(sums, antennas, task->terms + row, task->basis->terms, true);
-    powers.left = total_power(sums, antennas) / (float)self->left;
-    for (unsigned symbol = hop->first_symbol; self->idle && symbol < hop->end_symbol; symbol++)
+    powers.left = total_power(sums, antennas) / (float)self->samples.left;
+    for (unsigned symbol = hop->first_symbol; self->samples.idle && symbol < hop->end_symbol;
+         symbol++)
         if (pusch_is_dmrs_symbol(task->pusch, symbol))
             add_idle(self, window, symbol, sums);
 
     for (unsigned a = 0; a < antennas; a++)
         for (unsigned b = 0; b <= a; b++)
-            matrix->at[a][b] =
-                sample_scaled(sample_total(sums[a][b]), 1 / (float)(self->left + self->idle));
+            matrix->at[a][b] = sample_scaled(sample_total(sums[a][b]),
+                                             1 / (float)(self->samples.left + self->samples.idle));
     return powers;
 }
 
-/* Moves a covariance from so many samples towards `target`, by how likely their difference is to
- * be chance. Returns false if it has become the target. */
+/* Moves a covariance from so many samples towards `target`. Returns false if it has become the
+ * target. */
 static bool shrink(struct antenna_matrix *matrix, const struct antenna_matrix *target,
                    unsigned antennas, unsigned samples)
 {
@@ -123,38 +117,13 @@ static bool shrink(struct antenna_matrix *matrix, const struct antenna_matrix *t
         for (unsigned b = 0; b <= a; b++)
             distance += (a == b ? 1.0F : 2) *
                         sample_power(sample_difference(matrix->at[a][b], target->at[a][b]));
-    float chance = fabsf(trace_of(matrix, antennas) * trace_of(target, antennas)) / (float)samples *
-                   (1 + 5 / (float)antennas);
-    bool differs = distance > chance;
-    float share = differs ? (chance / distance) * (chance / distance) : 1;
+    float share = chance_share(distance, trace_of(matrix, antennas), trace_of(target, antennas),
+                               antennas, samples);
     for (unsigned a = 0; a < antennas; a++)
         for (unsigned b = 0; b <= a; b++)
             matrix->at[a][b] = sample_sum(sample_scaled(matrix->at[a][b], 1 - share),
                                           sample_scaled(target->at[a][b], share));
-    return differs;
-}
-
-/* Turns a covariance into the inverse of its Cholesky factor, a row at a time. */
-static void make_whitener(struct antenna_matrix *matrix, unsigned antennas, float floor)
-{
-    for (unsigned a = 0; a < antennas; a++) {
-        struct sample *row = matrix->at[a], factor[PHYD_MAX_UPLINK_ANTENNAS] = {0};
-        float left = row[a].i;
-        for (unsigned b = 0; b < a; b++) {
-            for (unsigned c = 0; c <= b; c++)
-                factor[b] =
-                    sample_accumulate(factor[b], row[c], sample_conjugate(matrix->at[b][c]));
-            left -= sample_power(factor[b]);
-        }
-        float inverse = 1 / sqrtf(fmaxf(left, 0) + floor);
-        for (unsigned c = 0; c < a; c++) {
-            struct sample sum = {0};
-            for (unsigned b = c; b < a; b++)
-                sum = sample_accumulate(sum, factor[b], matrix->at[b][c]);
-            row[c] = sample_scaled(sum, -inverse);
-        }
-        row[a] = sample_of(inverse, 0);
-    }
+    return share < 1;
 }
 
 static void whiten_terms(const struct window_estimate *window, struct term_row *terms,
@@ -175,15 +144,13 @@ static void whiten_terms(const struct window_estimate *window, struct term_row *
 static void whiten_hop(const struct survey *self)
 {
     const struct pusch_task *task = self->task;
-    unsigned antennas = task->grid.antennas, samples = self->left + self->idle;
+    unsigned antennas = task->grid.antennas, samples = self->samples.left + self->samples.idle;
     struct window_estimate *windows = task->window + self->hop * task->windows;
     struct antenna_matrix pooled = {0}, white = {0};
     float floors[PUSCH_MAX_WINDOWS], share = 1 / (float)task->windows;
     for (unsigned w = 0; w < task->windows; w++) {
         struct window_powers powers = measure(self, w, &windows[w].whitener);
-        floors[w] = NOISE_FLOOR * (powers.pilots +
-                                   trace_of(&windows[w].whitener, antennas) / (float)antennas) +
-                    LEAST_POWER;
+        floors[w] = noise_floor(powers.pilots, trace_of(&windows[w].whitener, antennas), antennas);
         task->estimate->signal += (powers.pilots - powers.left) * share;
         for (unsigned a = 0; a < antennas; a++)
             for (unsigned b = 0; b <= a; b++)
@@ -199,7 +166,7 @@ static void whiten_hop(const struct survey *self)
         struct antenna_matrix *matrix = &windows[w].whitener;
         windows[w].is_white = !shrink(matrix, &pooled, antennas, samples) && !is_coloured;
         make_whitener(matrix, antennas, floors[w]);
-        for (unsigned row = 0; row < self->series * antennas; row += antennas)
+        for (unsigned row = 0; row < self->samples.series * antennas; row += antennas)
             whiten_terms(&windows[w], task->terms + pusch_row_of(task, self->hop, w) + row,
                          antennas, task->basis->terms);
         for (unsigned a = 0; a < antennas; a++)
@@ -208,37 +175,17 @@ static void whiten_hop(const struct survey *self)
     }
 }
 
-/* As a mask of a PRB's subcarriers. */
-static unsigned idle_subcarriers(const struct pusch_task *task)
-{
-    unsigned idle = NR_WHOLE_PRB & ~task->layout.dmrs_data_mask;
-    for (unsigned set = 0; set < task->sets; set++)
-        for (unsigned n = 0; n < dmrs_prb_pilots(task->pusch); n++)
-            idle &= ~(1U << (task->basis->places[n] + task->set[set].shift));
-    return idle;
-}
-
 void pusch_whiten(const struct pusch_task *task, const struct pilot_row *pilots, float scale)
 {
     struct pusch_estimate *estimate = task->estimate;
     struct survey self = {task, pilots, .scale = scale};
-    unsigned idle = idle_subcarriers(task);
     for (unsigned prb = 0; prb < task->window_prbs; prb++)
         for (unsigned k = 0; k < NR_PRB_SUBCARRIERS; k++)
-            self.idle_scales[prb * NR_PRB_SUBCARRIERS + k] = idle >> k & 1 ? scale : 0;
+            self.idle_scales[prb * NR_PRB_SUBCARRIERS + k] = task->idle_mask >> k & 1 ? scale : 0;
     estimate->signal = estimate->noise = 0;
     for (; self.hop < task->layout.hops; self.hop++) {
-        unsigned positions = task->layout.hop[self.hop].positions;
-        self.series = positions * task->sets;
-        self.left = self.series * (task->basis->pilots - task->basis->terms);
-        self.idle = positions * task->layout.dmrs_length * task->window_prbs *
-                    (unsigned)__builtin_popcount(idle);
+        self.samples = noise_samples_of(task, self.hop);
         whiten_hop(&self);
     }
-    estimate->signal = fmaxf(estimate->signal, 0);
-    estimate->noise += NOISE_FLOOR * estimate->signal;
-    double unit = 1 / ((double)scale * scale * task->layout.hops);
-    double signal = (double)estimate->signal * task->sets / estimate->boost;
-    estimate->signal = (float)fmin(signal * unit, FLT_MAX);
-    estimate->noise = (float)fmin(estimate->noise * unit, FLT_MAX);
+    unscale_powers(task, scale, estimate);
 }

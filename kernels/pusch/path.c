@@ -1,12 +1,5 @@
+#include "kernels/pusch/pilots.h"
 #include "kernels/pusch/stages.h"
-
-/* The evidence that noise passes in fewer than 1 slot of 1000, at its best delay. The chance goes
- * as the delays that a window tells apart, times exp(-evidence^2 / 2); the factor is measured. */
-static float threshold_for(const struct pusch_task *task, bool looks_far)
-{
-    float delays = (float)(task->window_prbs * NR_PRB_SUBCARRIERS) * (looks_far ? 0.5F : 0.25F);
-    return sqrtf(2 * logf(700 * delays));
-}
 
 static void estimate(const struct pusch_task *task, struct pusch_guess guess,
                      struct pusch_memory *memory)

@@ -1,10 +1,7 @@
 /* From the grid's DM-RS to the terms of each window's channel. */
-#include "kernels/pusch/dmrs.h"
-#include "kernels/pusch/stages.h"
+#include "kernels/pusch/pilots.h"
 
-enum {
-    MOST_SCALE_EXPONENT = 100
-};
+#include "kernels/pusch/stages.h"
 
 static ALWAYS_INLINE void add_pilots(struct pilot_row *restrict sum,
                                      const struct window_row *restrict received, unsigned shift,
@@ -18,8 +15,7 @@ static ALWAYS_INLINE void add_pilots(struct pilot_row *restrict sum,
     }
 }
 
-/* Adds one DM-RS symbol to the rows of its position. Half of a double one counts for less, so that
- * the noise keeps its power. */
+/* Adds one DM-RS symbol to the rows of its position. */
 static void add_symbol(const struct pusch_task *task, const struct pusch_hop *hop, unsigned window,
                        unsigned symbol, bool is_second, struct pilot_row *rows)
 {
@@ -29,9 +25,7 @@ static void add_symbol(const struct pusch_task *task, const struct pusch_hop *ho
     dmrs_sequence(pusch, hop, symbol, first, task->window_prbs, sequence);
     struct pilot_row sent[NR_MAX_LAYERS];
     for (unsigned s = 0; s < task->sets; s++) {
-        float even = task->layout.dmrs_length == 2 ? (float)M_SQRT1_2 : 1;
-        even = is_second && task->set[s].flips_in_time ? -even : even;
-        float odd = task->set[s].flips_in_frequency ? -even : even;
+        float even = pilot_cover(task, s, is_second, 0), odd = pilot_cover(task, s, is_second, 1);
         for (size_t n = 0; n < count; n++) {
             sent[s].i[n] = sequence[n].i * (n % 2 ? odd : even);
             sent[s].q[n] = sequence[n].q * (n % 2 ? odd : even);
@@ -60,9 +54,7 @@ static float scale_for(const struct pilot_row *pilots, unsigned rows)
             largest = vector_max_f32(largest, vector_abs_f32(pilot.i) + vector_abs_f32(pilot.q));
         }
     }
-    int exponent;
-    frexpf(vector_total(largest), &exponent);
-    return ldexpf(VECTOR_SAMPLES, -clamp_int(exponent, -MOST_SCALE_EXPONENT, MOST_SCALE_EXPONENT));
+    return scale_to_one(vector_total(largest) / VECTOR_SAMPLES);
 }
 
 float pusch_read_pilots(const struct pusch_task *task, struct pilot_row *pilots)
@@ -79,7 +71,7 @@ float pusch_read_pilots(const struct pusch_task *task, struct pilot_row *pilots)
             }
         }
     }
-    task->estimate->boost = dmrs_boost(task->pusch) * layout->dmrs_length;
+    task->estimate->boost = pilot_boost(task);
     return scale_for(pilots, pusch_rows(task));
 }
 
@@ -110,23 +102,6 @@ static ALWAYS_INLINE void project(const struct pusch_basis *basis, const struct 
         planes_store(PLANES(terms), j, sums[j / VECTOR_SAMPLES]);
 }
 
-/* With noise alone, of any power, this is exponential with a mean of one. */
-static float evidence_of(const struct term_row *terms, unsigned port, unsigned pilots,
-                         float *energy_left)
-{
-    float energy = terms->i[port] * terms->i[port] + terms->q[port] * terms->q[port];
-    float before = *energy_left;
-    *energy_left = fmaxf(before - energy, before * 1e-6F);
-    return before > 1e-30F ? (float)(pilots - 1 - port) * logf(before / *energy_left) : 0;
-}
-
-/* A sum of so many of those as a normal deviate, by Wilson and Hilferty's cube root. */
-static float deviates_of(float sum, unsigned count)
-{
-    float spread = 1 / (3 * sqrtf((float)count));
-    return (cbrtf(sum / (float)count) - 1) / spread + spread;
-}
-
 float pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, float scale)
 {
     const struct pusch_basis *basis = task->basis;
@@ -144,10 +119,8 @@ float pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, flo
         else
             project(basis, &pilots[row], &task->terms[row], WINDOW_TERMS);
         for (unsigned port = 0; port < ports; port++)
-            evidence += evidence_of(&task->terms[row], port, basis->pilots, &energy);
+            evidence += evidence_of(sample_of(task->terms[row].i[port], task->terms[row].q[port]),
+                                    port, basis->pilots, &energy);
     }
-    /* Pilots in two windows count twice, which widens the spread of the sum. */
-    float overlap = (float)(task->windows * task->window_prbs - task->pusch->rb_count) /
-                    (float)(task->windows * task->window_prbs);
-    return deviates_of(evidence, rows * ports) / sqrtf(1 + 2 * overlap);
+    return deviates_of(task, evidence);
 }

@@ -61,7 +61,7 @@ static void reinforce(const struct window *self, unsigned position, float boost,
 {
     const struct pusch_task *task = self->task;
     float own = task->estimate->boost, energies[WINDOW_PILOTS];
-    float time = self->hop->position_symbols[position] + (float)(task->layout.dmrs_length - 1) / 2;
+    float time = pusch_position_time(task, self->hop, position);
     for (unsigned n = 0; n < task->basis->pilots; n++) {
         energies[n] = own;
         scale_pilot(task, rows, n, sqrtf(own));

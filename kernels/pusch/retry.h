@@ -4,11 +4,6 @@
 
 #include "kernels/job/kind.h"
 
-static inline unsigned pusch_all_windows(const struct pusch_task *task)
-{
-    return task->layout.hops * task->windows;
-}
-
 void pusch_separate(const struct pusch_task *task);
 
 /* All that follows the estimate, up to the decoder. */

@@ -1,7 +1,7 @@
 #include "kernels/pusch/task.h"
 
+#include "kernels/job/workspace.h"
 #include "kernels/pusch/dmrs.h"
-#include "proto/cache_line.h"
 
 enum {
     /* TS 38.213 4.2: a step is 16 samples of 2048 to a symbol. */
@@ -29,6 +29,15 @@ static void find_sets(struct pusch_task *task)
     }
 }
 
+static unsigned idle_subcarriers(const struct pusch_task *task)
+{
+    unsigned idle = NR_WHOLE_PRB & ~task->layout.dmrs_data_mask;
+    for (unsigned set = 0; set < task->sets; set++)
+        for (unsigned n = 0; n < dmrs_prb_pilots(task->pusch); n++)
+            idle &= ~(1U << (dmrs_place(task->pusch->dmrs_type, n) + task->set[set].shift));
+    return idle;
+}
+
 size_t pusch_task_init(struct pusch_task *task, const struct phyd_job *job, uint8_t *arena)
 {
     const struct phyd_pusch *pusch = task->pusch = &job->pusch;
@@ -43,38 +52,68 @@ size_t pusch_task_init(struct pusch_task *task, const struct phyd_job *job, uint
     task->windows = divide_up(pusch->rb_count, task->window_prbs);
     find_sets(task);
     task->basis = pusch_basis_of(task->window_prbs, pusch->dmrs_type, task->shares_pilots);
+    task->pilots = task->basis->pilots;
+    task->basis_terms = task->basis->terms;
+    task->idle_mask = idle_subcarriers(task);
     return pusch_task_place(task, NULL);
-}
-
-static void *take(uint8_t *room, size_t *used, size_t bytes)
-{
-    void *memory = room ? room + *used : NULL;
-    *used += bytes + -bytes % CACHE_LINE_BYTES;
-    return memory;
 }
 
 size_t pusch_task_place(struct pusch_task *task, uint8_t *room)
 {
     const struct pusch_layout *layout = &task->layout;
     size_t used = 0;
-    task->estimate = take(room, &used, sizeof *task->estimate);
-    task->window = take(room, &used, layout->hops * task->windows * sizeof *task->window);
-    task->terms = take(room, &used, pusch_rows(task) * sizeof *task->terms);
-    task->mixed = task->llrs = take(room, &used, layout->decode.ldpc.coded_bits * sizeof(int16_t));
+    task->estimate = room_take(room, &used, sizeof *task->estimate);
+    task->window = room_take(room, &used, pusch_all_windows(task) * sizeof *task->window);
+    task->errors = room_take(room, &used, pusch_all_windows(task) * sizeof *task->errors);
+    task->terms = room_take(room, &used, pusch_rows(task) * sizeof *task->terms);
+    task->mixed = task->llrs =
+        room_take(room, &used, layout->decode.ldpc.coded_bits * sizeof(int16_t));
     if (pusch_has_uci(task->pusch))
-        task->mixed =
-            take(room, &used, layout->elements * pusch_element_bits(task->pusch) * sizeof(int16_t));
+        task->mixed = room_take(
+            room, &used, layout->elements * pusch_element_bits(task->pusch) * sizeof(int16_t));
     if (task->pusch->flags & PHYD_PUSCH_TIME_SAMPLES)
-        task->samples = take(room, &used, task->grid.bytes);
+        task->samples = room_take(room, &used, task->grid.bytes);
     return used;
+}
+
+void pusch_task_demodulation(const struct pusch_task *task, struct signal_task *ofdm)
+{
+    struct phyd_job job = pusch_demodulation(task->pusch);
+    signal_task_init(ofdm, &job, (uint8_t *)task->input);
+    ofdm->output = (void *)task->samples;
+    ofdm->layout.input_samples =
+        task->layout.input.antenna_stride / sample_bytes(ofdm->layout.input_format);
+}
+
+void pusch_make_polynomials(const struct pusch_task *task, const struct pusch_hop *hop,
+                            struct hop_polynomials *polynomials)
+{
+    *polynomials = (struct hop_polynomials){0};
+    float(*values)[PUSCH_MAX_ORDERS] = polynomials->at;
+    unsigned end = NR_SLOT_SYMBOLS + hop->positions;
+    for (unsigned order = 0; order < pusch_orders(hop); order++) {
+        for (unsigned n = 0; n < end; n++) {
+            float time = n < NR_SLOT_SYMBOLS ? (float)n
+                                             : pusch_position_time(task, hop, n - NR_SLOT_SYMBOLS);
+            values[n][order] = order ? values[n][order - 1] * time : 1;
+        }
+        for (unsigned other = 0; other <= order; other++) {
+            float overlap = 0;
+            for (unsigned n = NR_SLOT_SYMBOLS; n < end; n++)
+                overlap += values[n][order] * values[n][other];
+            float factor = other < order ? overlap : 1 - 1 / sqrtf(overlap);
+            for (unsigned n = 0; n < end; n++)
+                values[n][order] -= factor * values[n][other];
+        }
+    }
 }
 
 void pusch_task_report(const struct pusch_task *task, struct phyd_pusch_result *result)
 {
     const struct pusch_estimate *estimate = task->estimate;
     float spacing_hz = (float)(15000 << task->pusch->numerology), error = 0;
-    for (unsigned window = 0; window < task->layout.hops * task->windows; window++)
-        error += task->window[window].error;
+    for (unsigned window = 0; window < pusch_all_windows(task); window++)
+        error += task->errors[window];
     error /= (float)(task->layout.elements * task->pusch->layers);
 
     result->flags |= estimate->has_turn ? PHYD_PUSCH_HAS_CFO : 0;

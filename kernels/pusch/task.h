@@ -6,7 +6,7 @@
 #define KERNELS_PUSCH_TASK_H
 
 #include "kernels/pusch/basis.h"
-#include "kernels/signal/sample.h"
+#include "kernels/signal/task.h"
 #include "proto/pusch_layout.h"
 
 enum {
@@ -21,12 +21,17 @@ struct pilot_set {
     bool flips_in_time, flips_in_frequency;
 };
 
+/* Orthonormal over a hop's positions. By symbol of the slot, and after those by position. */
+struct hop_polynomials {
+    float at[NR_SLOT_SYMBOLS + PUSCH_MAX_DMRS_SYMBOLS][PUSCH_MAX_ORDERS];
+};
+
 struct hop_estimate {
     bool varies; /* by more than a common phase */
     /* By order of the polynomial, and by set: the leading terms that hold any of the channel. */
     uint8_t used[PUSCH_MAX_ORDERS][NR_MAX_LAYERS];
-    float polynomials[NR_SLOT_SYMBOLS][PUSCH_MAX_ORDERS]; /* by symbol of the slot */
-    struct sample unturn[NR_SLOT_SYMBOLS];                /* undoes the frequency offset */
+    struct hop_polynomials polynomials;
+    struct sample unturn[NR_SLOT_SYMBOLS]; /* undoes the frequency offset */
 };
 
 struct pusch_estimate {
@@ -51,7 +56,6 @@ struct window_estimate {
     /* Lower triangular. It turns the antennas' noise into white noise of unit power. */
     struct antenna_matrix whitener;
     bool is_white; /* the whitener is a multiple of the identity */
-    float error;   /* from the equaliser: the sum of its symbols' mean square errors */
 };
 
 /* What the estimator takes for granted. An attempt after a failure has others. */
@@ -68,6 +72,8 @@ struct pusch_task {
     int16_t *uci; /* or NULL */
 
     const struct pusch_basis *basis;
+    unsigned pilots, basis_terms;  /* as it has them */
+    unsigned idle_mask;            /* of a PRB's subcarriers that hold nothing in a DM-RS symbol */
     unsigned window_prbs, windows; /* of each hop; the last overlaps the one before */
     unsigned sets;
     bool shares_pilots;
@@ -81,8 +87,9 @@ struct pusch_task {
     /* In the room. */
     struct pusch_estimate *estimate;
     struct window_estimate *window; /* by hop, then window */
-    struct term_row *terms;         /* see pusch_row_of() */
-    int16_t *mixed;                 /* the LLRs of all elements; without UCI, `llrs` itself */
+    float *errors; /* likewise, from the equaliser: the sum of the symbols' mean square errors */
+    struct term_row *terms; /* see pusch_row_of() */
+    int16_t *mixed;         /* the LLRs of all elements; without UCI, `llrs` itself */
     int16_t *llrs;
 };
 
@@ -93,25 +100,49 @@ size_t pusch_task_init(struct pusch_task *task, const struct phyd_job *job, uint
 size_t pusch_task_place(struct pusch_task *task, uint8_t *room);
 
 /* Of the hop's PRBs. */
-static inline unsigned pusch_window_start(const struct pusch_task *task, unsigned window)
+HOST_DEVICE_INLINE unsigned pusch_window_start(const struct pusch_task *task, unsigned window)
 {
     return min_unsigned(window * task->window_prbs, task->pusch->rb_count - task->window_prbs);
 }
 
 /* Pilots and terms are held in rows, by hop, window, DM-RS position, set and antenna. This gives
  * the first of a window's. Once the estimate is made, the terms have orders for positions. */
-static inline unsigned pusch_row_of(const struct pusch_task *task, unsigned hop, unsigned window)
+HOST_DEVICE_INLINE unsigned pusch_row_of(const struct pusch_task *task, unsigned hop,
+                                         unsigned window)
 {
     const struct pusch_hop *hops = task->layout.hop;
     return (hop * task->windows * hops[0].positions + window * hops[hop].positions) * task->sets *
            task->grid.antennas;
 }
 
+HOST_DEVICE_INLINE unsigned pusch_all_windows(const struct pusch_task *task)
+{
+    return task->layout.hops * task->windows;
+}
+
 /* The rows of all hops. */
-static inline unsigned pusch_rows(const struct pusch_task *task)
+HOST_DEVICE_INLINE unsigned pusch_rows(const struct pusch_task *task)
 {
     return pusch_row_of(task, task->layout.hops - 1U, task->windows);
 }
+
+HOST_DEVICE_INLINE unsigned pusch_orders(const struct pusch_hop *hop)
+{
+    return min_unsigned(hop->positions, PUSCH_MAX_ORDERS);
+}
+
+/* In symbols. A double symbol counts at its middle. */
+HOST_DEVICE_INLINE float pusch_position_time(const struct pusch_task *task,
+                                             const struct pusch_hop *hop, unsigned position)
+{
+    return (float)hop->position_symbols[position] + (float)(task->layout.dmrs_length - 1) / 2;
+}
+
+void pusch_make_polynomials(const struct pusch_task *task, const struct pusch_hop *hop,
+                            struct hop_polynomials *polynomials);
+
+/* For time samples, once it is placed. */
+void pusch_task_demodulation(const struct pusch_task *task, struct signal_task *ofdm);
 
 /* With all windows equalised: the measurements of struct phyd_pusch_result. */
 void pusch_task_report(const struct pusch_task *task, struct phyd_pusch_result *result);

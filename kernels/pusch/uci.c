@@ -9,48 +9,6 @@ enum {
     MOST_SYMBOL_BITS = PHYD_MAX_PRBS * NR_PRB_SUBCARRIERS * NR_MAX_LAYERS * 8
 };
 
-static struct uci_comb comb_of(unsigned count, unsigned offered)
-{
-    return (struct uci_comb){count, count ? offered / count : 0, 0};
-}
-
-struct uci_walk uci_walk_of(const struct phyd_pusch *pusch, const struct pusch_symbol *symbol)
-{
-    struct uci_walk walk = {comb_of(symbol->reserved, symbol->elements),
-                            .overwrites = uci_overwrites(pusch)};
-    for (enum uci_part part = 0; part < UCI_PARTS; part++)
-        walk.parts[part] = comb_of(symbol->uci[part], uci_room_for(pusch, symbol, part));
-    return walk;
-}
-
-static bool takes(struct uci_comb *comb)
-{
-    if (!comb->left || comb->wait--)
-        return false;
-    comb->left--;
-    comb->wait = comb->step - 1;
-    return true;
-}
-
-struct uci_element uci_next_element(struct uci_walk *walk)
-{
-    bool is_reserved = takes(&walk->reserved);
-    bool has_ack = (is_reserved || !walk->overwrites) && takes(&walk->parts[UCI_ACK]);
-    if (has_ack && !walk->overwrites)
-        return (struct uci_element){UCI_ACK, false};
-    if (!is_reserved && takes(&walk->parts[UCI_CSI1]))
-        return (struct uci_element){UCI_CSI1, false};
-    return (struct uci_element){takes(&walk->parts[UCI_CSI2]) ? UCI_CSI2 : UCI_NONE, has_ack};
-}
-
-enum uci_bit uci_bit_of(const struct phyd_pusch *pusch, unsigned part, unsigned bit)
-{
-    const unsigned lengths[] = {pusch->ack_len, pusch->csi1_len, pusch->csi2_len, UINT16_MAX};
-    if (lengths[part] > UCI_MOST_REPEATED_BITS || bit < lengths[part])
-        return UCI_CODED;
-    return bit == 1 ? UCI_REPEATS : UCI_FIXED;
-}
-
 static void descramble(const int16_t *from, int16_t *to, const uint8_t *gold, uint32_t count)
 {
     _Static_assert(VECTOR_LANES == 8, "a vector takes a byte");

@@ -1,12 +1,7 @@
 /* A receiver's input, in each of the formats that gNBs hold it in. */
+#include "kernels/signal/grid.h"
+
 #include "kernels/signal/planes.h"
-
-/* Sums of a few such samples still fit a float. */
-#define LARGEST_SAMPLE 1e36F
-
-enum {
-    BFP_BITS = 9
-};
 
 static void read_bfloat16(struct planes to, const uint32_t *pairs, size_t count)
 {
@@ -17,23 +12,15 @@ static void read_bfloat16(struct planes to, const uint32_t *pairs, size_t count)
     }
 }
 
-/* O-RAN.WG4.CUS annex A.1: the exponent's byte, then two's complement from the top bit down. */
-static ALWAYS_INLINE float mantissa_at(const uint8_t *prb, unsigned index)
-{
-    const uint8_t *bytes = prb + 1 + index * BFP_BITS / 8;
-    return (float)((int16_t)((bytes[0] << 8 | bytes[1]) << index * BFP_BITS % 8) >>
-                   (16 - BFP_BITS));
-}
-
 static void read_blocks(struct planes to, const uint8_t *symbol, size_t first, size_t count)
 {
     for (size_t done = 0, taken; done < count; done += taken) {
         const uint8_t *prb = symbol + (first + done) / NR_PRB_SUBCARRIERS * BFP9_PRB_BYTES;
-        float i[NR_PRB_SUBCARRIERS], q[NR_PRB_SUBCARRIERS], scale = (float)(1 << (prb[0] & 0xf));
+        float i[NR_PRB_SUBCARRIERS], q[NR_PRB_SUBCARRIERS];
 #pragma GCC unroll 12
         for (unsigned k = 0; k < NR_PRB_SUBCARRIERS; k++) {
-            i[k] = mantissa_at(prb, 2 * k) * scale;
-            q[k] = mantissa_at(prb, 2 * k + 1) * scale;
+            i[k] = bfp_value(prb, 2 * k);
+            q[k] = bfp_value(prb, 2 * k + 1);
         }
         size_t skipped = (first + done) % NR_PRB_SUBCARRIERS;
         taken = min_unsigned(NR_PRB_SUBCARRIERS - skipped, count - done);
@@ -59,8 +46,7 @@ void planes_read_grid(struct planes to, const uint8_t *samples, const struct gri
                       unsigned antenna, unsigned symbol, unsigned first, unsigned count)
 {
     samples += (size_t)antenna * grid->antenna_stride + (size_t)symbol * grid->symbol_stride;
-    first += grid->first_bin;
-    first -= first < grid->bins ? 0 : grid->bins;
+    first = grid_bin(grid, first);
     unsigned before_wrap = min_unsigned(count, grid->bins - first);
     read_run(to, samples, grid->format, first, before_wrap);
     if (before_wrap < count)

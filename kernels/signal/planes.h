@@ -2,9 +2,8 @@
 #ifndef KERNELS_SIGNAL_PLANES_H
 #define KERNELS_SIGNAL_PLANES_H
 
-#include "kernels/cpu/vector.h"
+#include "kernels/signal/lanes.h"
 #include "kernels/signal/names.h"
-#include "kernels/signal/sample.h"
 #include "proto/grid_layout.h"
 
 enum {
@@ -14,10 +13,6 @@ enum {
 /* Each has room for a vector past its last sample, which may be read and overwritten. */
 struct planes {
     float *i, *q;
-};
-
-struct vector_sample {
-    vector_f32 i, q;
 };
 
 static inline struct planes planes_from(struct planes planes, size_t first)
@@ -47,60 +42,6 @@ static inline void planes_clear(struct planes planes, size_t count)
 {
     memset(planes.i, 0, count * sizeof *planes.i);
     memset(planes.q, 0, count * sizeof *planes.q);
-}
-
-static inline struct vector_sample vector_sum(struct vector_sample a, struct vector_sample b)
-{
-    return (struct vector_sample){a.i + b.i, a.q + b.q};
-}
-
-static inline struct vector_sample vector_difference(struct vector_sample a, struct vector_sample b)
-{
-    return (struct vector_sample){a.i - b.i, a.q - b.q};
-}
-
-static inline struct vector_sample vector_add_scaled(struct vector_sample sum,
-                                                     struct vector_sample a, float scale)
-{
-    return (struct vector_sample){sum.i + a.i * scale, sum.q + a.q * scale};
-}
-
-static inline struct vector_sample vector_product(struct vector_sample a, struct vector_sample b)
-{
-    return (struct vector_sample){a.i * b.i - a.q * b.q, a.i * b.q + a.q * b.i};
-}
-
-static inline struct vector_sample vector_times(struct vector_sample a, struct sample b)
-{
-    return (struct vector_sample){a.i * b.i - a.q * b.q, a.i * b.q + a.q * b.i};
-}
-
-static inline struct vector_sample vector_sample_of(struct sample value)
-{
-    return (struct vector_sample){vector_of_f32(value.i), vector_of_f32(value.q)};
-}
-
-static inline struct vector_sample vector_scaled(struct vector_sample a, float scale)
-{
-    return (struct vector_sample){a.i * scale, a.q * scale};
-}
-
-static inline struct vector_sample vector_conjugate(struct vector_sample a)
-{
-    return (struct vector_sample){a.i, -a.q};
-}
-
-static inline vector_f32 vector_power(struct vector_sample a)
-{
-    return a.i * a.i + a.q * a.q;
-}
-
-/* Adds a b. */
-static inline void vector_accumulate(struct vector_sample *sum, struct vector_sample a,
-                                     struct vector_sample b)
-{
-    sum->i = sum->i + a.i * b.i - a.q * b.q;
-    sum->q = sum->q + a.i * b.q + a.q * b.i;
 }
 
 /* Zero where a sample is larger, or is not a number. */

@@ -73,9 +73,6 @@ __device__ inline Report *report_of(unsigned index)
     return ring.reports + ring.place(desk().order.first_task + index);
 }
 
-/* What staging needs beyond the bytes themselves. */
-constexpr unsigned STAGING_MARGIN = 2 * BUS_LINE_BYTES;
-
 /* By the whole worker: asks for an input all at once, in whole lines of the bus. It will be at the
  * returned offset from `to`, which must start a line too, or the bus gets requests for parts of
  * them. */

@@ -1,10 +1,11 @@
-/* The worker of all but deep passes. One kernel holds the encoder and every decoder, so that a
- * block never waits for another size's turn. */
+/* The worker of all but deep passes. One kernel holds the encoder, every decoder and the
+ * gangs' work, so that no order waits for another sort's turn. */
 #include "kernels/ldpc/cuda/decode_large.cuh"
 #include "kernels/ldpc/cuda/decode_small.cuh"
 #include "kernels/ldpc/cuda/encode.cuh"
 #include "kernels/ldpc/cuda/lane_pair.cuh"
 #include "kernels/ldpc/cuda/lane_single.cuh"
+#include "kernels/worker/gang_sorts.cuh"
 
 namespace gpu
 {
@@ -47,6 +48,13 @@ __device__ __noinline__ void recall()
     report_passed(edges);
 }
 
+__device__ inline void work_in_gang()
+{
+    join_gang();
+    const uint8_t no_edges[1][2] = {};
+    report_passed(no_edges);
+}
+
 __global__ void __launch_bounds__(FAST_THREADS, 1)
     fast_worker(const __grid_constant__ Launch launch)
 {
@@ -54,6 +62,8 @@ __global__ void __launch_bounds__(FAST_THREADS, 1)
         const ldpc_block &block = desk().order.decode.block;
         if (desk().order.is_encode)
             encode();
+        else if (desk().order.is_gang)
+            work_in_gang();
         else if (block.flags & LDPC_RECALL)
             recall();
         else if (is_small(block, FAST_THREADS))

@@ -8,4 +8,4 @@ endforeach
 worker_lib = static_library('worker', 'queue_work.c', worker_objects,
   dependencies: [proto_dep, cuda_runtime_dep])
 worker_dep = declare_dependency(link_with: worker_lib,
-  dependencies: [kernels_dep, cuda_runtime_dep])
+  dependencies: [pusch_dep, cuda_runtime_dep])

@@ -8,6 +8,7 @@
 #include "kernels/gpu/turnstile.cuh"
 #include "kernels/ldpc/arithmetic.h"
 #include "kernels/ldpc/cuda/tables.cuh"
+#include "kernels/pusch/basis.h"
 #include "kernels/worker/queue.h"
 
 namespace gpu
@@ -26,18 +27,32 @@ constexpr unsigned MOST_ENCODES = 6, MOST_DECODES = 2;
  */
 constexpr unsigned ORDER_CHUNK_BYTES = 16, ORDER_CHUNKS = BUS_LINE_BYTES / ORDER_CHUNK_BYTES;
 
+/* Each worker of a gang gets the same. */
+struct GangOrder {
+    gang_task task;
+    uint32_t place; /* of its counts */
+    uint16_t workers;
+};
+
+/* In device memory, and zero between gangs: see gang.cuh. */
+struct GangCounts {
+    uint32_t drawn, left;
+    uint32_t done[14]; /* by stage */
+};
+
 /* A run of tasks for one worker. */
 struct alignas(ORDER_CHUNK_BYTES) Order {
     union {
         ldpc_encode_task encode;
         ldpc_decode_task decode;
+        GangOrder gang;
     };
     uint8_t *second_page;  /* of a pair of decodes */
     uint32_t payload_bits; /* as in gpu_queue_encodes() */
     uint32_t first_task;
     uint16_t uncoded_step_bits;
     uint8_t count;
-    bool is_encode, is_paced;
+    bool is_encode, is_gang, is_paced;
     alignas(ORDER_CHUNKS) uint8_t displaced[ORDER_CHUNKS];
 
     __host__ __device__ uint8_t &tag(unsigned chunk)
@@ -68,6 +83,7 @@ struct Ring {
     Counts *counts;
     Board *board;
     uint32_t *crc_shares; /* by task, in device memory: see encode.cuh */
+    GangCounts *gangs;    /* likewise, by its first task */
     unsigned capacity_log2;
 
     /* Of an order or a task. */
@@ -86,6 +102,7 @@ struct Ring {
 struct Launch {
     Ring ring;
     const Tables *tables;
+    const pusch_basis *bases;
     gpu_lease lease;
     uint32_t crew;     /* counts the standing ones */
     uint8_t *presence; /* by worker, in mapped memory: 1 until it leaves */
@@ -124,6 +141,13 @@ inline __host__ __device__ unsigned llr_bytes(const ldpc_block &block)
 
 /* The LLRs that a worker can hold. It reads a longer round in place, and never pairs it. */
 constexpr unsigned MOST_STAGED_BYTES = 52 * 1024;
+
+/* What staging needs beyond the bytes themselves. */
+constexpr unsigned STAGING_MARGIN = 2 * BUS_LINE_BYTES;
+
+/* Together they fill the shared memory of the largest GPUs. */
+constexpr unsigned FAST_NEAR_BYTES = BUS_LINE_BYTES + MOST_STAGED_BYTES + STAGING_MARGIN;
+constexpr unsigned FAST_FAR_BYTES = 227 * 1024 - NEAR_ADDRESS - FAST_NEAR_BYTES;
 
 } // namespace gpu
 

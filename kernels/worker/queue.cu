@@ -21,6 +21,7 @@ struct Loaded {
 
 struct gpu_kernels {
     Tables *tables = nullptr;
+    pusch_basis *bases = nullptr;
     Loaded fast = {&FAST_WORKER, 0, 0}, deep = {&DEEP_WORKER, 0, 0};
     size_t device_bytes = 0;
 };
@@ -61,15 +62,21 @@ cudaError_t allocate_mapped(T **memory, size_t count)
     return error;
 }
 
+template <class T>
+cudaError_t upload(gpu_kernels *cuda, T **memory, const T *values, size_t count)
+{
+    cudaError_t error = allocate_on_device(cuda, memory, count);
+    return error ? error : cudaMemcpy(*memory, values, count * sizeof(T), cudaMemcpyHostToDevice);
+}
+
 cudaError_t upload_tables(gpu_kernels *cuda)
 {
     std::unique_ptr<Tables> tables(new (std::nothrow) Tables{});
     if (!tables)
         return cudaErrorMemoryAllocation;
     fill_tables(tables.get());
-    if (cudaError_t error = allocate_on_device(cuda, &cuda->tables, 1))
-        return error;
-    return cudaMemcpy(cuda->tables, tables.get(), sizeof(Tables), cudaMemcpyHostToDevice);
+    cudaError_t error = upload(cuda, &cuda->tables, tables.get(), 1);
+    return error ? error : upload(cuda, &cuda->bases, pusch_bases(), WINDOW_BASES);
 }
 
 cudaError_t load(Loaded *loaded)
@@ -152,8 +159,10 @@ cudaError_t gpu_kernels_create(gpu_kernels **cuda)
 
 void gpu_kernels_destroy(gpu_kernels *cuda)
 {
-    if (cuda)
-        cudaFree(cuda->tables);
+    if (!cuda)
+        return;
+    cudaFree(cuda->tables);
+    cudaFree(cuda->bases);
     delete cuda;
 }
 
@@ -173,6 +182,7 @@ cudaError_t gpu_queue_create(gpu_kernels *cuda, unsigned capacity, bool deep, gp
     error = error ? error : allocate_mapped(&ring.reports, capacity);
     error = error ? error : allocate_mapped(&ring.counts, 1);
     error = error ? error : allocate_on_device(cuda, &ring.board, 1);
+    error = error ? error : allocate_on_device(cuda, &ring.gangs, capacity);
     return error ? error : allocate_on_device(cuda, &ring.crc_shares, capacity);
 }
 
@@ -182,6 +192,7 @@ void gpu_queue_destroy(gpu_queue *queue)
         return;
     cudaFree(queue->ring.board);
     cudaFree(queue->ring.crc_shares);
+    cudaFree(queue->ring.gangs);
     cudaFreeHost(queue->ring.orders);
     cudaFreeHost(queue->ring.reports);
     cudaFreeHost(queue->ring.counts);
@@ -224,6 +235,18 @@ unsigned gpu_queue_decodes(gpu_queue *queue, const ldpc_decode_task *first, ldpc
                        });
 }
 
+unsigned gpu_queue_gang(gpu_queue *queue, const gang_task *task, unsigned workers, bool is_paced)
+{
+    Order order = {};
+    order.gang = {*task, queue->ring.place(queue->tasks), uint16_t(workers)};
+    order.count = 1;
+    order.is_gang = true;
+    order.is_paced = is_paced;
+    for (unsigned i = 0; i < workers; i++)
+        publish(queue, order);
+    return workers;
+}
+
 unsigned gpu_queue_results(const gpu_queue *queue, uint32_t first, unsigned count,
                            ldpc_result *results)
 {
@@ -236,7 +259,8 @@ unsigned gpu_queue_results(const gpu_queue *queue, uint32_t first, unsigned coun
         Report report = __atomic_load_n(&ring.reports[ring.place(first + i)], __ATOMIC_ACQUIRE);
         if (!report)
             return i;
-        memcpy(&results[i], &report, sizeof report);
+        if (results)
+            memcpy(&results[i], &report, sizeof report);
     }
     return count;
 }
@@ -277,8 +301,8 @@ cudaError_t gpu_crew_launch(gpu_crew *crew, gpu_lease lease, cudaStream_t stream
     queue->standing_crews += lease.is_standing;
     const WorkerKernel &worker = *queue->kernel->worker;
     worker.kernel<<<lease.workers, worker.threads, queue->kernel->shared_bytes, stream>>>(
-        {queue->ring, queue->cuda->tables, lease, queue->standing_crews, presence,
-         crew->far_memory});
+        {queue->ring, queue->cuda->tables, queue->cuda->bases, lease, queue->standing_crews,
+         presence, crew->far_memory});
     return cudaGetLastError();
 }
 

@@ -1,6 +1,6 @@
-/* LDPC on a CUDA device. The host puts tasks of any sizes in a queue in mapped memory. Workers,
- * each a thread block with a multiprocessor to itself, take them in order, and report each result
- * through mapped memory as soon as its output is whole. Adding a task makes no CUDA call.
+/* The workers of a CUDA device. The host puts tasks of any sizes in a queue in mapped memory.
+ * Workers, each a thread block with a multiprocessor to itself, take them in order, and report each
+ * result through mapped memory as soon as its output is whole. Adding a task makes no CUDA call.
  *
  * Every pointer in a task must be one that the device can address. The device may read, but never
  * writes, the rest of the aligned 16 bytes at either end of an input. */
@@ -10,6 +10,7 @@
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 
+#include "kernels/job/gang.h"
 #include "kernels/ldpc/task_run.h"
 
 #ifdef __cplusplus
@@ -50,7 +51,7 @@ uint32_t gpu_queue_tasks(const struct gpu_queue *queue);
 struct gpu_sharing {
     unsigned
         together;  /* the most that one worker takes at once: quicker for all, slower for each */
-    bool is_paced; /* decodes keep to GPU_BUS_WINDOW */
+    bool is_paced; /* decodes and gangs keep to GPU_BUS_WINDOW */
 };
 
 /* Each returns the number of orders that it made; a worker takes one order at a time.
@@ -65,8 +66,12 @@ unsigned gpu_queue_decodes(struct gpu_queue *queue, const struct ldpc_decode_tas
 unsigned gpu_queue_work(struct gpu_queue *queue, const struct ldpc_work *work, unsigned parts,
                         struct gpu_sharing sharing);
 
+/* A task for each of so many workers. Their results say only that they have ended. */
+unsigned gpu_queue_gang(struct gpu_queue *queue, const struct gang_task *task, unsigned workers,
+                        bool is_paced);
+
 /* Of `count` tasks from `first`, at least one: once the device has reported the last, stores the
- * results that come before any that it has not. Returns how many. */
+ * results that come before any that it has not, unless `results` is NULL. Returns how many. */
 unsigned gpu_queue_results(const struct gpu_queue *queue, uint32_t first, unsigned count,
                            struct ldpc_result *results);
 

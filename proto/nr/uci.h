@@ -19,14 +19,14 @@ extern const uint32_t uci_alphas[UCI_ALPHAS], uci_ack_betas[UCI_ACK_BETAS],
     uci_csi_betas[UCI_CSI_BETAS];
 
 /* Whether HARQ-ACK has reserved places, where it overwrites other bits and does not move them. */
-static inline bool uci_overwrites(const struct phyd_pusch *pusch)
+HOST_DEVICE_INLINE bool uci_overwrites(const struct phyd_pusch *pusch)
 {
     return pusch->ack_len <= UCI_MOST_REPEATED_BITS;
 }
 
 /* What is open to a part in one symbol, after the parts before it. */
-static inline unsigned uci_room_for(const struct phyd_pusch *pusch,
-                                    const struct pusch_symbol *symbol, enum uci_part part)
+HOST_DEVICE_INLINE unsigned uci_room_for(const struct phyd_pusch *pusch,
+                                         const struct pusch_symbol *symbol, enum uci_part part)
 {
     unsigned ack = uci_overwrites(pusch) ? 0 : symbol->uci[UCI_ACK];
     if (part == UCI_ACK)

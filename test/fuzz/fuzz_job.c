@@ -37,7 +37,7 @@ struct step {
 };
 
 static struct job_services services;
-static struct workspace rooms;
+static struct job_rooms rooms;
 static struct cpu_workspace workspaces[CLIENTS];
 
 /* Lays the spans out with no gap but for alignment. */
@@ -190,9 +190,9 @@ static void make_rooms(const struct phyd_job *request, unsigned client)
 {
     size_t bytes = request->kind == PHYD_PUSCH ? pusch_room_bytes(request) : 1;
     bytes += -bytes % ROOM_ALIGNMENT;
-    rooms = (struct workspace){aligned_alloc(ROOM_ALIGNMENT, bytes), .bytes = bytes};
-    assert_non_null(rooms.memory);
-    memset(rooms.memory, client ? 0xff : 0x41, bytes);
+    rooms.cpu = (struct workspace){aligned_alloc(ROOM_ALIGNMENT, bytes), .bytes = bytes};
+    assert_non_null(rooms.cpu.memory);
+    memset(rooms.cpu.memory, client ? 0xff : 0x41, bytes);
 }
 
 static struct phyd_completion run(const struct phyd_job *request, unsigned client, uint8_t *arena)
@@ -204,8 +204,8 @@ static struct phyd_completion run(const struct phyd_job *request, unsigned clien
     job_admit(&job, &services);
     job.kind->begin(&job, &services);
     job_run_begun(&(struct job_runner){.cpu = workspaces[client], .services = services}, &job);
-    assert_int_equal(workspace_used_bytes(&rooms), 0);
-    free(rooms.memory);
+    assert_int_equal(workspace_used_bytes(&rooms.cpu), 0);
+    free(rooms.cpu.memory);
     return job.completion;
 }
 

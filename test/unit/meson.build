@@ -10,6 +10,7 @@ random_task = 'kernels/random_task.c'
 threads = ['unit', 'threads']
 
 # Each entry is FOLDER/test_NAME.c. It may have other 'sources', a 'suite', and functions to 'wrap'.
+# One that is 'also_on_gpu' runs a second time, with the cuda backend.
 unit_tests = {
   'proto': {
     'capture_format': {},
@@ -33,7 +34,7 @@ unit_tests = {
     'ldpc_work': {},
     'page_pool': {},
     'prach': {},
-    'pusch': {},
+    'pusch': {'also_on_gpu': true},
     'pusch_rerun': {},
     'signal_rerun': {},
     'weight_store': {},
@@ -113,9 +114,14 @@ foreach folder, entries : unit_tests
     foreach function : entry.get('wrap', [])
       link_args += '-Wl,--wrap=' + function
     endforeach
-    test(name, executable('test_' + name, folder / 'test_@0@.c'.format(name),
-        entry.get('sources', []), link_args: link_args,
-        dependencies: [test_support_dep, code_under_test[folder]]),
-      suite: entry.get('suite', 'unit'), env: test_env, timeout: 300)
+    also_on_gpu = entry.get('also_on_gpu', false)
+    program = executable('test_' + name, folder / 'test_@0@.c'.format(name),
+      entry.get('sources', []), link_args: link_args,
+      dependencies: [test_support_dep, also_on_gpu ? daemon_dep : code_under_test[folder]])
+    test(name, program, suite: entry.get('suite', 'unit'), env: test_env, timeout: 300)
+    if also_on_gpu
+      test(name + '_cuda', program, suite: 'gpu', timeout: 300,
+        env: test_env + {'PHYD_TEST_BACKEND': 'cuda'})
+    endif
   endforeach
 endforeach

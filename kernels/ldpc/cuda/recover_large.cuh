@@ -10,11 +10,10 @@
 namespace gpu
 {
 
-constexpr unsigned FAST_NEAR_BYTES = BUS_LINE_BYTES + MOST_STAGED_BYTES + STAGING_MARGIN;
 /* Past the lanes of the largest decoder too, which have 109 words each. */
 constexpr unsigned PRIORS_OFFSET = 109 * 4 * NR_MAX_LIFTING - FAST_NEAR_BYTES;
 constexpr unsigned PRIORS_BYTES = prior_groups(22, NR_MAX_ROWS) * NR_MAX_LIFTING * sizeof(uint2);
-constexpr unsigned FAST_FAR_BYTES = PRIORS_OFFSET + MOST_DECODES * PRIORS_BYTES;
+static_assert(PRIORS_OFFSET + MOST_DECODES * PRIORS_BYTES <= FAST_FAR_BYTES);
 static_assert(sums_bytes(NR_MAX_BUFFER_BITS) <= PRIORS_OFFSET);
 static_assert(NR_MAX_BUFFER_BITS * sizeof(int16_t) <= MOST_STAGED_BYTES,
               "a direct round is staged");

@@ -139,7 +139,7 @@ static void auto_times_both_processors_and_cuda_neither(void **state)
     test_daemon_terminate(phyd);
 
     assert_contains(manager_start(manager, OPTIONS("--backend", "cuda")), "Serving on cuda");
-    assert_int_equal(log_count(phyd, "LDPC jobs go"), 0);
+    assert_int_equal(log_count(phyd, "jobs go"), 0);
 }
 
 static void a_gpu_that_faults_while_it_is_timed_has_failed(void **state)

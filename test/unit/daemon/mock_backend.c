@@ -42,7 +42,7 @@ static void adopt(struct backend *backend)
 
 static enum route route(struct backend *backend, const struct job *job)
 {
-    if (job->request.kind == PHYD_PUSCH || job->request.kind == PHYD_PRACH)
+    if (job->request.kind == PHYD_PRACH)
         return ROUTE_CPU;
     if (job->request.kind == mock_of(backend)->refused_kind)
         return ROUTE_GPU_LONG;
@@ -103,7 +103,7 @@ static uint64_t steps(struct backend *backend)
 static void close_mock(struct backend *backend)
 {
     cpu_workspace_close(&mock_of(backend)->workspace);
-    free(backend->room_memory);
+    free(backend->rooms.cpu.memory);
     free(backend->harq_memory);
     free(backend->weight_memory);
     close(backend->wake_fd);
@@ -131,14 +131,15 @@ void mock_open(struct mock_backend *mock, unsigned capacity)
                  .harq_bytes = HARQ_BYTES,
                  .weight_memory = malloc(WEIGHT_BYTES),
                  .weight_bytes = WEIGHT_BYTES,
-                 .room_memory = aligned_alloc(ROOM_ALIGNMENT, ROOM_BYTES),
-                 .room_bytes = ROOM_BYTES,
+                 .rooms.cpu = backend_room_space(ROOM_BYTES),
                  .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
         .capacity = capacity,
         .owner = pthread_self(),
     };
+    mock->base.rooms.cpu.memory = aligned_alloc(ROOM_ALIGNMENT, ROOM_BYTES);
     if (!mock->base.harq_memory || !mock->base.weight_memory || mock->base.wake_fd < 0 ||
-        !mock->base.room_memory || cpu_workspace_open(&mock->workspace, ISA_FASTEST, false, NULL))
+        !mock->base.rooms.cpu.memory ||
+        cpu_workspace_open(&mock->workspace, ISA_FASTEST, false, NULL))
         abort();
 }
 

@@ -116,6 +116,13 @@ unsigned gpu_queue_work(struct gpu_queue *queue, const struct ldpc_work *work, u
     return parts;
 }
 
+unsigned gpu_queue_gang(struct gpu_queue *queue, const struct gang_task *task, unsigned workers,
+                        bool is_paced)
+{
+    (void)task;
+    return gpu_queue_work(queue, NULL, workers, (struct gpu_sharing){1, is_paced});
+}
+
 unsigned gpu_queue_results(const struct gpu_queue *queue, uint32_t first, unsigned count,
                            struct ldpc_result *results)
 {

@@ -129,7 +129,8 @@ static void floods_leave_rooms_for_others_and_for_urgent_jobs(void **state)
     (void)state;
     mock.capacity = MOCK_MAX_JOBS;
     unsigned ours = flood(&first);
-    assert_in_range(counters->room_bytes, mock.base.room_bytes / 4, mock.base.room_bytes / 2);
+    assert_in_range(counters->room_bytes, mock.base.rooms.cpu.bytes / 4,
+                    mock.base.rooms.cpu.bytes / 2);
     unsigned theirs = flood(&neighbours);
     assert_in_range(theirs, 1, ours);
     submit(&second, msg3);
@@ -143,7 +144,7 @@ static void floods_leave_rooms_for_others_and_for_urgent_jobs(void **state)
 static void only_urgent_jobs_get_the_end_of_the_pool(void **state)
 {
     (void)state;
-    struct workspace pool = backend_rooms(&mock.base);
+    struct workspace pool = mock.base.rooms.cpu;
     struct room rooms[2];
     uint64_t shared = pool.bytes - pool.urgent_bytes;
     assert_true(workspace_take_share(&pool, &rooms[0], shared, (struct room_tenant){1, false}));

@@ -1,20 +1,30 @@
 /* The PUSCH receiver on our own transmitter's slots. Others' slots are in
- * test_phyctl_pusch_vectors.
- */
+ * test_phyctl_pusch_vectors. With the cuda backend the GPU runs them, and each is held against the
+ * CPU as the shadow check would. */
+#include "daemon/backend.h"
 #include "kernels/awgn/awgn.h"
+#include "kernels/pusch/compare.h"
 #include "kernels/pusch/dmrs.h"
 #include "kernels/pusch/transmit.h"
 #include "kernels/pusch/uci.h"
+#include "proto/capture/pusch.h"
 #include "test/support/uplink_slot.h"
 
 enum {
     ARENA_BYTES = 16 << 20,
+    LLRS_AT = 12 << 20,
     MOST_SAMPLES = PHYD_MAX_UPLINK_ANTENNAS * NR_SLOT_SYMBOLS * PHYD_MAX_PRBS * NR_PRB_SUBCARRIERS,
 };
 
 static struct job_runner runner;
+static struct {
+    struct backend *backend; /* or NULL */
+    struct job_rooms rooms;
+    struct job_services services;
+    unsigned unstable;
+} gpu;
 static uint64_t random_state;
-static _Alignas(CACHE_LINE_BYTES) uint8_t arena[ARENA_BYTES];
+static _Alignas(4096) uint8_t arena[ARENA_BYTES];
 static struct sample layers[MOST_SAMPLES], grid[MOST_SAMPLES];
 static uint8_t payload[PHYD_MAX_TBS / 8], uci[PHYD_MAX_CODED_BITS];
 
@@ -58,10 +68,50 @@ static void send(const struct phyd_job *job, struct fading air, float snr_db)
     send_again(job, air, snr_db);
 }
 
+static void assert_cpu_agrees(const struct phyd_job *job, struct phyd_completion done)
+{
+    struct capture_round round = {.job = *job, .completion = done};
+    round.sections[JOB_INPUT].data = arena + job->input.offset;
+    round.sections[JOB_SOFT_OUT].data = job->pusch.uci.bytes ? arena + job->pusch.uci.offset : NULL;
+    round.sections[JOB_LLRS].data = arena + LLRS_AT;
+    uint8_t *room = aligned_alloc(CACHE_LINE_BYTES, pusch_compare_bytes(job));
+    struct pusch_comparison found;
+    pusch_compare(&round, runner.cpu, room, &found);
+    free(room);
+    gpu.unstable += found.outcome == PUSCH_UNSTABLE;
+    if (found.outcome != PUSCH_AGREES && found.outcome != PUSCH_UNSTABLE)
+        fail_msg("the CPU differs in its %s, by %g tolerances", found.furthest.name,
+                 found.furthest.tolerances);
+}
+
+static struct phyd_completion run_on_gpu(const struct phyd_job *request)
+{
+    static struct job job;
+    job = (struct job){.request = *request,
+                       .arena = arena,
+                       .processor = PROCESSOR_GPU,
+                       .served_class = request->job_class,
+                       .llrs = (int16_t *)(arena + LLRS_AT)};
+    assert_int_equal(phyd_job_check(request, LLRS_AT), PHYD_FIELD_NONE);
+    memset(job.llrs, 0x55, capture_llr_bytes(request));
+    job_admit(&job, &gpu.services);
+    job.kind->begin(&job, &gpu.services);
+    assert_non_null(job.gang.brief);
+    if (!backend_run_alone(gpu.backend, &job, &gpu.services))
+        fail_msg("%s", gpu.backend->fault);
+    assert_cpu_agrees(request, job.completion);
+    return job.completion;
+}
+
+static struct phyd_completion run_anywhere(const struct phyd_job *job)
+{
+    return gpu.backend ? run_on_gpu(job) : job_run(&runner, job, arena, sizeof arena);
+}
+
 /* A wrong payload must never be ok. */
 static struct phyd_completion run(const struct phyd_job *job)
 {
-    struct phyd_completion done = job_run(&runner, job, arena, sizeof arena);
+    struct phyd_completion done = run_anywhere(job);
     assert_string_equal(phyd_field_name(done.field), "none");
     if (done.status == PHYD_OK)
         assert_memory_equal(arena + job->output.offset, payload, job->pusch.tbs / 8);
@@ -177,7 +227,8 @@ static void assert_uci_is_sent(const struct phyd_job *job, const struct phyd_siz
 static void every_grant_decodes_in_every_instruction_set(void **state)
 {
     (void)state;
-    for (enum isa isa = ISA_PORTABLE; isa_choose(isa) < ISAS; isa++) {
+    for (enum isa isa = gpu.backend ? isa_choose(ISA_FASTEST) : ISA_PORTABLE;
+         isa_choose(isa) < ISAS; isa++) {
         use_isa(isa);
         for (unsigned number = 0; number < 240; number++) {
             struct phyd_sizes sizes;
@@ -198,6 +249,51 @@ static void every_grant_decodes_in_every_instruction_set(void **state)
         }
     }
     use_isa(ISA_FASTEST);
+}
+
+/* Few of these decode, but the GPU must make of each what the CPU does. */
+static void any_grant_agrees_on_any_channel(void **state)
+{
+    (void)state;
+    static const enum fading_profile profiles[] = {FADING_NONE, FADING_TDLA30, FADING_TDLB100,
+                                                   FADING_TDLC300};
+    gpu.unstable = 0;
+    for (unsigned number = 0; number < 400; number++) {
+        struct phyd_sizes sizes;
+        struct phyd_job job = draw_valid_job(number, &sizes), other = job;
+        job.pusch.max_iterations = 1;
+        struct fading air = air_for(&job, profiles[between(0, 3)]);
+        air.delay_us = ((float)between(0, 200) / 1000 - 0.1F) * 1e6F / air.spacing_hz;
+        air.cfo_hz = (float)between(0, 1000) - 500;
+        air.doppler_hz = (float)(between(0, 1) * between(0, 900));
+        send(&job, air, (float)between(0, 60) - 15);
+        other.pusch.n_id ^= 1, other.pusch.dmrs_scrambling_id ^= 1, other.pusch.pusch_identity ^= 1;
+        air = air_for(&other, FADING_TDLA30);
+        if (between(0, 2) == 0)
+            add_ue(&other, &air, (float)between(0, 20));
+        receive(&job);
+    }
+    assert_in_range(gpu.unstable, 0, 8);
+}
+
+static void time_samples_of_any_size_decode(void **state)
+{
+    (void)state;
+    static const uint16_t sizes[] = {128, 384, 896, 1536, 4096, 7808, 8192};
+    for (unsigned i = 0; i < COUNT_OF(sizes); i++) {
+        struct phyd_job job =
+            i % 3 ? slot_of_data(min_unsigned(sizes[i] / 15, 273), 2) : slot_msg3(9, 3);
+        job.pusch.flags = PHYD_PUSCH_TIME_SAMPLES | (i % 3 ? 0 : PHYD_PUSCH_FREQUENCY_HOPPING);
+        job.pusch.hop_rb_start = 5;
+        job.pusch.grid.format = i % 2 ? PHYD_CS16 : PHYD_CF32;
+        job.pusch.grid.points = sizes[i];
+        job.pusch.carrier_hz = 3619200000;
+        job.pusch.window_advance = i % 2 * sizes[i] / 32;
+        slot_lay_out(&job, 0);
+        slot_receive(&job, air_for(&job, FADING_NONE), SLOT_CLEAN_DB, arena);
+        assert_int_equal(run_anywhere(&job).status, PHYD_OK);
+        assert_true(slot_has_payload(&job, arena));
+    }
 }
 
 /* The values are r(4), as py5gphy makes it. A sequence of 10 PRBs is too short to hop. */
@@ -495,6 +591,22 @@ static void noise_is_dtx_and_a_failed_signal_is_not(void **state)
     assert_false(done.pusch.flags & PHYD_PUSCH_DTX);
 }
 
+static void open_gpu(void)
+{
+    static const struct backend_options options = {.harq_bytes = 1 << 20,
+                                                   .room_bytes = 32 << 20,
+                                                   .polls = true,
+                                                   .watchdog_ns = TEST_PATIENCE_NS};
+    char error[BACKEND_ERROR_BYTES];
+    gpu.backend = backend_open_cuda(&options, error);
+    if (!gpu.backend)
+        exit(test_lacks_gpu(error));
+    assert_int_equal(gpu.backend->ops->attach_arena(gpu.backend, arena, sizeof arena), 0);
+    gpu.rooms = backend_rooms(gpu.backend);
+    gpu.services =
+        (struct job_services){.rooms = &gpu.rooms, .default_iterations = LDPC_DEFAULT_ITERATIONS};
+}
+
 static int set_up(void **state)
 {
     (void)state;
@@ -511,20 +623,28 @@ static int tear_down(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest on_either[] = {
         cmocka_unit_test(every_grant_decodes_in_every_instruction_set),
-        cmocka_unit_test(the_low_papr_dmrs_hops_as_another_transmitter_s),
+        cmocka_unit_test(time_samples_of_any_size_decode),
         cmocka_unit_test(the_measurements_are_the_channel_s),
         cmocka_unit_test(every_layout_and_scale_gives_the_same),
         cmocka_unit_test(zeros_and_non_numbers_are_no_signal),
         cmocka_unit_test(a_dead_antenna_and_a_few_non_numbers_do_no_harm),
         cmocka_unit_test(antennas_reject_a_stronger_ue),
         cmocka_unit_test(the_estimate_follows_a_long_and_a_fast_channel),
+        cmocka_unit_test(noise_is_dtx_and_a_failed_signal_is_not),
+    };
+    const struct CMUnitTest on_gpu[] = {cmocka_unit_test(any_grant_agrees_on_any_channel)};
+    const struct CMUnitTest on_cpu[] = {
+        cmocka_unit_test(the_low_papr_dmrs_hops_as_another_transmitter_s),
         cmocka_unit_test(an_urgent_job_finds_a_far_delay_and_frequency),
         cmocka_unit_test(soft_symbols_save_weak_msg3s),
         cmocka_unit_test(failed_retries_leave_the_first_measurements),
         cmocka_unit_test(rounds_too_weak_alone_decode_together),
-        cmocka_unit_test(noise_is_dtx_and_a_failed_signal_is_not),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    if (test_backend() == PHYD_BACKEND_CUDA)
+        open_gpu();
+    return cmocka_run_group_tests(on_either, set_up, tear_down) +
+           (gpu.backend ? cmocka_run_group_tests(on_gpu, set_up, tear_down)
+                        : cmocka_run_group_tests(on_cpu, set_up, tear_down));
 }

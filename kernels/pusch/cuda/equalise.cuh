@@ -1,0 +1,343 @@
+/* A window's channel, and its elements' LLRs: as equalise.c. A thread takes one subcarrier of every
+ * fourth symbol. It keeps the inverse of the layers' matrix in place of weights, which would not
+ * fit its registers. */
+#ifndef KERNELS_PUSCH_CUDA_EQUALISE_CUH
+#define KERNELS_PUSCH_CUDA_EQUALISE_CUH
+
+#include "kernels/pusch/cuda/input.cuh"
+#include "kernels/pusch/cuda/smooth.cuh"
+#include "kernels/pusch/demap.h"
+#include "kernels/pusch/mmse.h"
+
+namespace gpu::pusch
+{
+
+constexpr unsigned SYMBOLS_AT_ONCE = GANG_THREADS / WINDOW_SUBCARRIERS;
+
+struct EqualiserBench {
+    window_estimate own;
+    sample terms[PUSCH_MAX_ORDERS][NR_MAX_LAYERS * ANTENNAS][WINDOW_TERMS]; /* by set and antenna */
+    sample channel[PUSCH_MAX_ORDERS][ANTENNAS][NR_MAX_LAYERS][WINDOW_SUBCARRIERS]; /* whitened */
+    float errors[GANG_WARPS];
+};
+
+/* What smooth_hop() finds of a whole hop. */
+struct HopChannel {
+    unsigned orders; /* that are followed */
+    float quieter;
+
+    __device__ explicit HopChannel(const Window &window)
+    {
+        float gain = 0, powers[PUSCH_MAX_ORDERS] = {};
+#pragma unroll 1
+        for (unsigned set = 0; set < task().sets; set++) {
+            const SetGains &found = smoothing().sets[window.hop_index][set];
+            gain += found.total_gain;
+            for (unsigned order = 0; order < PUSCH_MAX_ORDERS; order++)
+                powers[order] += found.powers[order];
+        }
+        const float boost = smoothing().estimate.boost;
+        orders =
+            channel_varies(&task(), &window.hop, boost, powers) ? pusch_orders(&window.hop) : 1;
+        quieter = quieter_for(&task(), &window.hop, boost, gain);
+    }
+};
+
+__device__ inline void weigh_terms(const Window &window, HopChannel hop, EqualiserBench &bench)
+{
+    const unsigned rows = task().sets * antennas();
+    const Divisor each = antennas();
+    const float scale = hop.quieter / sqrtf(smoothing().estimate.boost);
+    for_each_by_warp(rows, [&](unsigned row, unsigned j) {
+        sample terms[POSITIONS];
+#pragma unroll
+        for (unsigned p = 0; p < POSITIONS; p++)
+            terms[p] = p < window.hop.positions
+                           ? window.terms()[(p * rows + row) * WINDOW_TERMS + j]
+                           : sample{};
+#pragma unroll 1
+        for (unsigned order = 0; order < hop.orders; order++) {
+            sample sum = {};
+#pragma unroll
+            for (unsigned p = 0; p < POSITIONS; p++)
+                if (p < window.hop.positions)
+                    sum = sample_accumulate(sum, terms[p],
+                                            smoothing().factors[window.hop_index][p][order]);
+            bench.terms[order][row][j] = sample_scaled(
+                sum, scale * smoothing().sets[window.hop_index][row / each].gains[order][j]);
+        }
+    });
+}
+
+/* A thread makes one subcarrier of a few antennas at once. */
+__device__ inline void synthesise(const Window &window, HopChannel hop, EqualiserBench &bench)
+{
+    constexpr unsigned AT_ONCE = 4;
+    const unsigned k = threadIdx.x % WINDOW_SUBCARRIERS, groups = divide_up(antennas(), AT_ONCE);
+    const Divisor layers = grant().layers;
+#pragma unroll 1
+    for (unsigned n = threadIdx.x / WINDOW_SUBCARRIERS; n < hop.orders * layers.value * groups;
+         n += SYMBOLS_AT_ONCE) {
+        const unsigned layer = n / groups % layers, order = n / groups / layers,
+                       first = n % groups * AT_ONCE;
+        const unsigned set = task().layer_set[layer], at = WINDOW_LEAD - task().set[set].shift + k;
+        const window_row *responses = basis().synthesis[task().layer_port[layer]];
+        const auto *terms = bench.terms[order] + set * antennas();
+        sample sums[AT_ONCE] = {};
+#pragma unroll 4
+        for (unsigned j = 0; j < smoothing().sets[window.hop_index][set].used[order]; j++) {
+            const sample response = {__ldg(&responses[j].i[at]), __ldg(&responses[j].q[at])};
+#pragma unroll
+            for (unsigned i = 0; i < AT_ONCE; i++)
+                sums[i] =
+                    sample_accumulate(sums[i], response, terms[min(first + i, antennas() - 1)][j]);
+        }
+        const sample ramp = phasor(-smoothing().estimate.delay * float(int(at) - WINDOW_LEAD));
+#pragma unroll
+        for (unsigned i = 0; i < AT_ONCE; i++)
+            bench.channel[order][first + i][layer][k] = sample_product(sums[i], ramp);
+    }
+}
+
+template <unsigned LAYERS, unsigned AXIS_BITS>
+__device__ inline void write_llrs_as(const sample *symbols, const float *sinr, unsigned element)
+{
+    constexpr unsigned COUNT = LAYERS * AXIS_BITS;
+    using Word = std::conditional_t<COUNT % 4 == 0, uint4,
+                                    std::conditional_t<COUNT % 2 == 0, uint2, uint32_t>>;
+    constexpr unsigned WORDS = COUNT * sizeof(uint32_t) / sizeof(Word);
+    alignas(Word) uint32_t pairs[COUNT];
+#pragma unroll
+    for (unsigned layer = 0; layer < LAYERS; layer++)
+        demap_symbol({symbols[layer].i, symbols[layer].q}, sinr[layer], AXIS_BITS,
+                     pairs + layer * AXIS_BITS);
+#pragma unroll
+    for (unsigned n = 0; n < WORDS; n++) {
+        Word word;
+        memcpy(&word, pairs + n * COUNT / WORDS, sizeof word);
+        reinterpret_cast<Word *>(task().mixed)[element * WORDS + n] = word;
+    }
+}
+
+template <unsigned LAYERS>
+__device__ inline void write_llrs(const sample *symbols, const float *sinr, unsigned element)
+{
+    switch (grant().qm) {
+    case 2:
+        return write_llrs_as<LAYERS, 1>(symbols, sinr, element);
+    case 4:
+        return write_llrs_as<LAYERS, 2>(symbols, sinr, element);
+    case 6:
+        return write_llrs_as<LAYERS, 3>(symbols, sinr, element);
+    default:
+        return write_llrs_as<LAYERS, MOST_AXIS_BITS>(symbols, sinr, element);
+    }
+}
+
+template <unsigned LAYERS>
+class Subcarrier
+{
+  public:
+    __device__ Subcarrier(const Window &window, HopChannel hop, const EqualiserBench &bench)
+        : window(window), hop(hop), bench(bench)
+    {
+    }
+
+    /* Returns the element's squared error. */
+    __device__ float equalise(unsigned symbol, unsigned element)
+    {
+        vector_sample matched[LAYERS] = {};
+        match(symbol, matched);
+        const sample factor = sample_scaled(
+            phasor(-smoothing().estimate.corrected_turn * float(symbol) / (2 * float(M_PI))),
+            hop.quieter);
+        const bool is_precoded = LAYERS == 1 && pusch_is_precoded(&grant());
+        sample symbols[LAYERS];
+        float sinr[LAYERS], error = 0;
+#pragma unroll
+        for (unsigned i = 0; i < LAYERS; i++) {
+            const layer_quality quality = quality_of(upper, i, is_precoded);
+            vector_sample sum = {};
+#pragma unroll
+            for (unsigned j = 0; j < LAYERS; j++)
+                vector_accumulate(&sum, entry(upper, i, j), matched[j]);
+            symbols[i] = sample_within(
+                sample_product({sum.i * quality.unbias, sum.q * quality.unbias}, factor),
+                LARGEST_SYMBOL);
+            sinr[i] = quality.sinr;
+            error += quality.error;
+        }
+        if (is_precoded)
+            brief().precoded[element] = symbols[0], brief().precoded_errors[element] = error;
+        else
+            write_llrs<LAYERS>(symbols, sinr, element);
+        return error;
+    }
+
+  private:
+    /* The whitened antennas through each layer's matched filter. It renews `upper` if that is due.
+     */
+    __device__ void match(unsigned symbol, vector_sample *matched)
+    {
+        const unsigned k = threadIdx.x % WINDOW_SUBCARRIERS;
+        const float *polynomials = brief().polynomials[window.hop_index].at[symbol];
+        const sample *column = grid_row(symbol, 0) + window.start + k;
+        sample received[ANTENNAS];
+#pragma unroll
+        for (unsigned a = 0; a < ANTENNAS; a++)
+            received[a] = a < antennas() ? column[a * hop_subcarriers()] : sample{};
+        whiten(received);
+
+        const bool renews = !has_inverse || hop.orders > 1;
+        if (renews)
+            gram_begin(upper, LAYERS);
+#pragma unroll 1
+        for (unsigned a = 0; a < antennas(); a++) {
+            vector_sample channel[LAYERS] = {};
+#pragma unroll 1
+            for (unsigned order = 0; order < hop.orders; order++)
+#pragma unroll
+                for (unsigned i = 0; i < LAYERS; i++)
+                    channel[i] = vector_add_scaled(channel[i],
+                                                   vector_sample_of(bench.channel[order][a][i][k]),
+                                                   polynomials[order]);
+#pragma unroll
+            for (unsigned i = 0; i < LAYERS; i++)
+                vector_accumulate(&matched[i], vector_conjugate(channel[i]),
+                                  vector_sample_of(received[0]));
+            if (renews)
+                gram_add(upper, channel, LAYERS);
+                /* Registers have no index. */
+#pragma unroll
+            for (unsigned b = 0; b + 1 < ANTENNAS; b++)
+                received[b] = received[b + 1];
+        }
+        if (renews)
+            gram_invert(upper, LAYERS);
+        has_inverse = true;
+    }
+
+    __device__ void whiten(sample *received) const
+    {
+        const auto &matrix = bench.own.whitener.at;
+        if (bench.own.is_white) {
+#pragma unroll
+            for (unsigned a = 0; a < ANTENNAS; a++)
+                received[a] = sample_scaled(received[a], matrix[0][0].i);
+            return;
+        }
+#pragma unroll
+        for (int a = ANTENNAS - 1; a >= 0; a--) {
+            sample sum = {};
+#pragma unroll
+            for (int b = 0; b <= a && a < int(antennas()); b++)
+                sum = sample_accumulate(sum, received[b], matrix[a][b]);
+            received[a] = sum;
+        }
+    }
+
+    const Window &window;
+    const HopChannel hop;
+    const EqualiserBench &bench;
+    layer_matrix upper;
+    bool has_inverse = false;
+};
+
+/* Returns the sum of this thread's squared errors. */
+template <unsigned LAYERS>
+__device__ __noinline__ float equalise_symbols(unsigned index, HopChannel hop)
+{
+    const Window window(index);
+    const unsigned k = threadIdx.x % WINDOW_SUBCARRIERS, in_prb = k % NR_PRB_SUBCARRIERS;
+    /* The last window leaves to the one before what they both have. */
+    if (k >= window.subcarriers || window.start + k < window.number * window.subcarriers)
+        return 0;
+    Subcarrier<LAYERS> subcarrier(window, hop, gang_bench<EqualiserBench>());
+    const unsigned whole = (1U << window.hop.end_symbol) - (1U << window.hop.first_symbol);
+    unsigned symbols =
+        task().layout.dmrs_data_mask >> in_prb & 1 ? whole : whole & ~grant().dmrs_symbol_mask;
+    float error = 0;
+#pragma unroll 1
+    for (unsigned nth = 0; symbols; nth++, symbols &= symbols - 1) {
+        if (nth % SYMBOLS_AT_ONCE != threadIdx.x / WINDOW_SUBCARRIERS)
+            continue;
+        const unsigned symbol = __ffs(symbols) - 1,
+                       mask = pusch_data_mask(&grant(), &task().layout, symbol);
+        error +=
+            subcarrier.equalise(symbol, task().layout.symbol[symbol].first_element +
+                                            (window.start + k) / NR_PRB_SUBCARRIERS * __popc(mask) +
+                                            __popc(mask & ((1U << in_prb) - 1)));
+    }
+    return error;
+}
+
+/* By the whole worker, with a barrier. Every thread gets the same sum. */
+__device__ inline float worker_total(float value, float (&parts)[GANG_WARPS])
+{
+    value = warp_total(value);
+    if (threadIdx.x % WARP == 0)
+        parts[threadIdx.x / WARP] = value;
+    __syncthreads();
+    return warp_total(threadIdx.x % WARP < GANG_WARPS ? parts[threadIdx.x % WARP] : 0);
+}
+
+/* After smooth(). */
+__device__ inline void equalise(const Window &window)
+{
+    auto &bench = gang_bench<EqualiserBench>();
+    const HopChannel hop(window);
+    const unsigned from_end = GANG_THREADS - 1 - threadIdx.x, a = from_end / ANTENNAS,
+                   b = from_end % ANTENNAS;
+    const window_estimate &own = task().window[window.index];
+    if (a < antennas() && b <= a)
+        bench.own.whitener.at[a][b] = own.whitener.at[a][b];
+    if (from_end == 0)
+        bench.own.is_white = own.is_white;
+    weigh_terms(window, hop, bench);
+    __syncthreads();
+    synthesise(window, hop, bench);
+    __syncthreads();
+
+    const unsigned layers = grant().layers;
+    float error = layers == 1   ? equalise_symbols<1>(window.index, hop)
+                  : layers == 2 ? equalise_symbols<2>(window.index, hop)
+                  : layers == 3 ? equalise_symbols<3>(window.index, hop)
+                                : equalise_symbols<NR_MAX_LAYERS>(window.index, hop);
+    error = worker_total(error, bench.errors);
+    if (threadIdx.x == 0)
+        task().errors[window.index] = error;
+}
+
+struct PrecodingBench {
+    sample symbols[2][PHYD_MAX_PRBS * NR_PRB_SUBCARRIERS];
+    float errors[GANG_WARPS];
+};
+
+/* With transform precoding and all windows equalised: one of the allocation's symbols. */
+__device__ inline void undo_precoding(unsigned nth)
+{
+    auto &bench = gang_bench<PrecodingBench>();
+    const pusch_symbol &place = task().layout.symbol[grant().start_symbol + nth];
+    const unsigned first = place.first_element, count = place.elements;
+    if (!count)
+        return;
+    float error = 0;
+    for_each(count, [&](unsigned k) {
+        bench.symbols[0][k] = brief().precoded[first + k];
+        error += brief().precoded_errors[first + k];
+    });
+    error = worker_total(error, bench.errors) / float(count);
+    const sample *symbols = transform_rows(bench.symbols[0], bench.symbols[1], count, 1, true);
+    const float gain = precoded_gain(error), sinr = gain / error;
+    for_each(count, [&](unsigned k) {
+        const sample symbol = sample_scaled(symbols[k], 1 / (sqrtf(float(count)) * gain));
+        if (grant().qm == 1)
+            task().mixed[first + k] = bpsk_llr(symbol, sinr, k);
+        else
+            write_llrs<1>(&symbol, &sinr, first + k);
+    });
+}
+
+} // namespace gpu::pusch
+
+#endif

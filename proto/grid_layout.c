@@ -14,8 +14,6 @@ enum phyd_field grid_layout_of(const struct phyd_grid *grid, unsigned symbols, u
 {
     if (grid->format > PHYD_BFP9 || (grid->format == PHYD_BFP9 && grid->points))
         return PHYD_FIELD_GRID_FORMAT;
-    if (grid->antennas < 1 || grid->antennas > PHYD_MAX_UPLINK_ANTENNAS)
-        return PHYD_FIELD_GRID_ANTENNAS;
     if (grid->points && (grid->points < subcarriers || grid->points > PHYD_MAX_OFDM_POINTS ||
                          grid->points % POINTS_UNIT))
         return PHYD_FIELD_GRID_POINTS;

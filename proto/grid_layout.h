@@ -24,7 +24,8 @@ HOST_DEVICE_INLINE unsigned grid_unit_bytes(unsigned format)
                                : sample_bytes(format == PHYD_CBF16 ? (unsigned)PHYD_CS16 : format);
 }
 
-/* For so many symbols of so many subcarriers. Returns the field that is at fault, if any. */
+/* For so many symbols of so many subcarriers, at one antenna or more. Returns the field that is at
+ * fault, if any. */
 enum phyd_field grid_layout_of(const struct phyd_grid *grid, unsigned symbols, unsigned subcarriers,
                                struct grid_layout *layout);
 

@@ -220,7 +220,9 @@ ASSERT_OFFSET(phyd_pusch, alpha_index, 101);
 ASSERT_OFFSET(phyd_pusch, beta_ack_index, 102);
 ASSERT_OFFSET(phyd_pusch, beta_csi1_index, 103);
 ASSERT_OFFSET(phyd_pusch, beta_csi2_index, 104);
-ASSERT_OFFSET(phyd_pusch, reserved, 105);
+ASSERT_OFFSET(phyd_pusch, radio_antennas, 105);
+ASSERT_OFFSET(phyd_pusch, reserved, 106);
+ASSERT_OFFSET(phyd_pusch, weights_id, 112);
 
 ASSERT_SIZE(phyd_pusch_result, 64);
 ASSERT_OFFSET(phyd_pusch_result, blocks, 0);

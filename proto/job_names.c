@@ -115,8 +115,10 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_SYMBOLS] = {"symbols",
                             "must be 1 to 1120 for beamforming, and for OFDM run from first_symbol "
                             "no further than the slot's 14, or 12 with the extended prefix"},
-    [PHYD_FIELD_WEIGHTS_ID] = {"weights_id", "must name uploaded weights that have the job's ports "
-                                             "and antennas, and groups for all its subcarriers"},
+    [PHYD_FIELD_WEIGHTS_ID] = {"weights_id",
+                               "must name uploaded weights that have the job's ports "
+                               "and antennas, and groups for all its subcarriers; for a PUSCH with "
+                               "HARQ, their upload must have completed"},
     [PHYD_FIELD_GROUPS] = {"groups", "must be 1 to 4096, or just 1 if group_subcarriers is 0, with "
                                      "skipped_subcarriers less than one group"},
     [PHYD_FIELD_NUMEROLOGY] = {"numerology", "must be 0 to 3, and 2 with the extended prefix"},
@@ -163,8 +165,9 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_RECEIVERS] = {"receivers", "must be up to 64 cells inside the mask, in a span at "
                                            "an even offset that overlaps none that is written"},
     [PHYD_FIELD_PUSCH_FLAGS] = {"pusch.flags",
-                                "must suit the job: NEW_DATA needs HARQ, and group or sequence "
-                                "hopping, not both, needs transform precoding"},
+                                "must suit the job: NEW_DATA needs HARQ; group or sequence "
+                                "hopping, not both, needs transform precoding; COMBINE needs "
+                                "TIME_SAMPLES; and CONJUGATE or a weights_id needs COMBINE"},
     [PHYD_FIELD_PTRS] = {"ptrs",
                          "must be off, as PT-RS is not supported: configure the UE without it"},
     [PHYD_FIELD_GRID_FORMAT] =
@@ -229,6 +232,7 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_UCI] = {"uci",
                         "must be unset, or lie in the arena at an even offset, hold the soft_bytes "
                         "of phyd_job_sizes(), and overlap neither the input nor the output"},
+    [PHYD_FIELD_RADIO_ANTENNAS] = {"radio_antennas", "must be 1 to 64 with COMBINE, and 0 without"},
     [PHYD_FIELD_PRACH_FORMAT] = {"prach.format", "must be 0 to 3, A1 to A3, B1 to B4, C0 or C2"},
     [PHYD_FIELD_PRACH_SCS] = {"prach.scs_hz",
                               "must be 1250 for formats 0 to 2, 5000 for format 3, and 15000, "

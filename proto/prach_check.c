@@ -43,6 +43,8 @@ enum phyd_field prach_layout_of(const struct phyd_prach *prach, struct grid_layo
     if (prach->false_alarms != 0 &&
         !(prach->false_alarms >= LEAST_FALSE_ALARMS && prach->false_alarms <= MOST_FALSE_ALARMS))
         return PHYD_FIELD_FALSE_ALARMS;
+    if (prach->grid.antennas < 1 || prach->grid.antennas > PHYD_MAX_UPLINK_ANTENNAS)
+        return PHYD_FIELD_GRID_ANTENNAS;
     if (prach->grid.points)
         return PHYD_FIELD_GRID_POINTS;
     return grid_layout_of(&prach->grid, format->symbols, prach->first_subcarrier + format->length,

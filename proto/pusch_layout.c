@@ -14,9 +14,12 @@ static enum phyd_field check_flags(const struct phyd_pusch *pusch)
     static const uint8_t zeros[sizeof pusch->reserved];
     const uint32_t both = PHYD_PUSCH_GROUP_HOPPING | PHYD_PUSCH_SEQUENCE_HOPPING;
     uint32_t flags = pusch->flags;
-    if (flags >= 2 * PHYD_PUSCH_PTRS || (flags & both) == both ||
+    if (flags >= 2 * PHYD_PUSCH_CONJUGATE || (flags & both) == both ||
         (flags & both && !pusch_is_precoded(pusch)) ||
         (flags & PHYD_PUSCH_NEW_DATA && !(flags & PHYD_PUSCH_HARQ)))
+        return PHYD_FIELD_PUSCH_FLAGS;
+    if (pusch_combines(pusch) ? !(flags & PHYD_PUSCH_TIME_SAMPLES)
+                              : flags & PHYD_PUSCH_CONJUGATE || pusch->weights_id)
         return PHYD_FIELD_PUSCH_FLAGS;
     if (flags & PHYD_PUSCH_PTRS)
         return PHYD_FIELD_PTRS;
@@ -59,6 +62,8 @@ static enum phyd_field check_ranges(const struct phyd_pusch *pusch)
         {PHYD_FIELD_PUSCH_QM, nr_is_modulation_order(pusch->qm) ? pusch->qm : 0, 2 - is_precoded,
          MAX_QM},
         {PHYD_FIELD_GRID_ANTENNAS, pusch->grid.antennas, 1, PHYD_MAX_UPLINK_ANTENNAS},
+        {PHYD_FIELD_RADIO_ANTENNAS, pusch->radio_antennas, pusch_combines(pusch),
+         pusch_combines(pusch) ? PHYD_MAX_ANTENNAS : 0},
         {PHYD_FIELD_PUSCH_LAYERS, pusch->layers, 1,
          is_precoded ? 1 : min_unsigned(NR_MAX_LAYERS, pusch->grid.antennas)},
         {PHYD_FIELD_EFFORT, pusch->effort, 0, PHYD_EFFORT_DEEP},
@@ -74,17 +79,22 @@ static enum phyd_field check_ranges(const struct phyd_pusch *pusch)
 
 struct phyd_job pusch_demodulation(const struct phyd_pusch *pusch)
 {
-    return (struct phyd_job){.kind = PHYD_OFDM_DEMODULATE,
-                             .ofdm = {.input_format = pusch->grid.format,
-                                      .output_format = PHYD_CF32,
-                                      .antennas = pusch->grid.antennas,
-                                      .subcarriers = pusch->carrier_prbs * NR_PRB_SUBCARRIERS,
-                                      .symbols = NR_SLOT_SYMBOLS,
-                                      .carrier_hz = pusch->carrier_hz,
-                                      .points = pusch->grid.points,
-                                      .numerology = pusch->numerology,
-                                      .slot = pusch->slot,
-                                      .window_advance = pusch->window_advance}};
+    bool combines = pusch_combines(pusch);
+    return (struct phyd_job){
+        .kind = PHYD_OFDM_DEMODULATE,
+        .ofdm = {.flags = pusch->flags & PHYD_PUSCH_CONJUGATE ? PHYD_WEIGHTS_CONJUGATE : 0,
+                 .input_format = pusch->grid.format,
+                 .output_format = PHYD_CF32,
+                 .ports = combines ? pusch->grid.antennas : 0,
+                 .antennas = combines ? pusch->radio_antennas : pusch->grid.antennas,
+                 .subcarriers = pusch->carrier_prbs * NR_PRB_SUBCARRIERS,
+                 .symbols = NR_SLOT_SYMBOLS,
+                 .weights_id = pusch->weights_id,
+                 .carrier_hz = pusch->carrier_hz,
+                 .points = pusch->grid.points,
+                 .numerology = pusch->numerology,
+                 .slot = pusch->slot,
+                 .window_advance = pusch->window_advance}};
 }
 
 static enum phyd_field lay_out_input(const struct phyd_pusch *pusch, struct grid_layout *input)
@@ -104,6 +114,7 @@ static enum phyd_field lay_out_input(const struct phyd_pusch *pusch, struct grid
     struct signal_layout ofdm;
     struct phyd_grid slot = pusch->grid;
     slot.points = 0;
+    slot.antennas = demodulation.ofdm.antennas;
     field = signal_layout_of(&demodulation, &ofdm);
     return field ? field : grid_layout_of(&slot, 1, ofdm.input_samples, input);
 }

@@ -39,7 +39,7 @@ struct pusch_symbol {
 };
 
 struct pusch_layout {
-    /* Of time samples: as one symbol that is a slot long. */
+    /* Of time samples: as one symbol that is a slot long, at each antenna of the radio. */
     struct grid_layout input;
     struct pusch_hop hop[PUSCH_MAX_HOPS];
     struct pusch_symbol symbol[NR_SLOT_SYMBOLS]; /* by its number in the slot */
@@ -92,6 +92,11 @@ HOST_DEVICE_INLINE bool pusch_has_time_samples(const struct phyd_pusch *pusch)
     return pusch->flags & PHYD_PUSCH_TIME_SAMPLES;
 }
 
+HOST_DEVICE_INLINE bool pusch_combines(const struct phyd_pusch *pusch)
+{
+    return pusch->flags & PHYD_PUSCH_COMBINE;
+}
+
 HOST_DEVICE_INLINE bool pusch_is_dmrs_symbol(const struct phyd_pusch *pusch, unsigned symbol)
 {
     return pusch->dmrs_symbol_mask >> symbol & 1;
@@ -116,7 +121,8 @@ enum phyd_field pusch_layout_of(const struct phyd_job *job, struct pusch_layout 
 /* A layout's `decode`, without its coded bits and its buffer's limit. */
 struct phyd_job pusch_decode_of(const struct phyd_job *job);
 
-/* The job, with no spans, that turns a slot of time samples into the whole grid, as floats. */
+/* The job, with no spans, that turns a slot of time samples into the whole grid, as floats. It
+ * names the weights, if there are any. */
 struct phyd_job pusch_demodulation(const struct phyd_pusch *pusch);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "proto/pusch_layout.h"
+
 enum {
     EXTENDED_NUMEROLOGY = 2,
     /* Every prefix is a whole number of this part of a symbol. */
@@ -193,17 +195,24 @@ enum phyd_field signal_layout_of(const struct phyd_job *job, struct signal_layou
 
 bool signal_needs_weights(const struct phyd_job *job, uint64_t *id)
 {
+    if (job->kind == PHYD_PUSCH) {
+        *id = job->pusch.weights_id;
+        return pusch_combines(&job->pusch);
+    }
     bool is_ofdm = job->kind == PHYD_OFDM_MODULATE || job->kind == PHYD_OFDM_DEMODULATE;
     *id = is_ofdm ? job->ofdm.weights_id : job->beamform.weights_id;
     return job->kind == PHYD_BEAMFORM || (is_ofdm && job->ofdm.ports);
 }
 
-bool signal_weights_suit(const struct phyd_weights *weights, const struct signal_layout *layout)
+bool signal_weights_suit(const struct phyd_weights *weights, const struct phyd_job *job)
 {
-    unsigned ports = layout->combines ? layout->outputs : layout->inputs;
-    unsigned antennas = layout->combines ? layout->inputs : layout->outputs;
+    struct phyd_job signal = job->kind == PHYD_PUSCH ? pusch_demodulation(&job->pusch) : *job;
+    struct signal_layout layout;
+    signal_layout_of(&signal, &layout);
+    unsigned ports = layout.combines ? layout.outputs : layout.inputs;
+    unsigned antennas = layout.combines ? layout.inputs : layout.outputs;
     return weights->ports == ports && weights->antennas == antennas &&
            (weights->group_subcarriers == 0 ||
-            layout->subcarriers + weights->skipped_subcarriers <=
+            layout.subcarriers + weights->skipped_subcarriers <=
                 (uint32_t)weights->groups * weights->group_subcarriers);
 }

@@ -60,7 +60,7 @@ enum phyd_field signal_layout_of(const struct phyd_job *job, struct signal_layou
 bool signal_needs_weights(const struct phyd_job *job, uint64_t *id);
 
 /* Whether a valid upload has the ports, antennas and subcarriers of a job that needs weights. */
-bool signal_weights_suit(const struct phyd_weights *weights, const struct signal_layout *layout);
+bool signal_weights_suit(const struct phyd_weights *weights, const struct phyd_job *job);
 
 static inline uint64_t signal_weights_bytes(const struct phyd_weights *weights)
 {

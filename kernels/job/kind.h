@@ -85,7 +85,8 @@ struct job {
     union {
         struct {
             struct ldpc_job ldpc;
-            struct pusch_job *pusch; /* in its room; it ends in a decode */
+            struct pusch_job *pusch;              /* in its room; it ends in a decode */
+            struct weight_version *pusch_weights; /* as in struct signal_job */
         };
         struct signal_job signal;
         struct channel_job channel;

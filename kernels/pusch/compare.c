@@ -10,6 +10,7 @@
 #include "kernels/awgn/awgn.h"
 #include "kernels/job/uplink_input.h"
 #include "kernels/pusch/retry.h"
+#include "kernels/signal/compare.h"
 #include "proto/cache_line.h"
 
 #define RELATIVE_TOLERANCE 0.01F
@@ -105,6 +106,8 @@ static struct outputs run(struct bench *bench, struct phyd_job job, const void *
     job.pusch.uci.bytes = 0;
     pusch_task_init(&task, &job, (uint8_t *)input);
     pusch_task_place(&task, bench->room);
+    if (pusch_combines(&job.pusch))
+        task.weights = captured_weights(bench->recorded);
     task.uci = (int16_t *)(bench->room + bench->plan.uci_at);
     if (has_time_samples(&job))
         pusch_cpu_demodulate(bench->cpu.pusch, &task, (struct row_range){0, job.pusch.symbols});

@@ -6,6 +6,7 @@
 #include "kernels/ldpc/job.h"
 #include "kernels/pusch/brief.h"
 #include "kernels/pusch/retry.h"
+#include "kernels/signal/job.h"
 #include "proto/capture/pusch.h"
 
 enum {
@@ -53,13 +54,31 @@ static bool may_be_retried(const struct pusch_layout *layout)
     return layout->blocks == 1 && ldpc_wants_deep(&layout->decode);
 }
 
-/* Only the CPU retries. */
+/* Only the CPU retries, or combines antennas. */
 static bool prefers_cpu(const struct job *job)
 {
+    if (pusch_combines(&job->request.pusch))
+        return true;
     struct phyd_job decode = pusch_decode_of(&job->request);
     struct pusch_layout layout;
     return !job->parts && ldpc_wants_deep(&decode) && !pusch_layout_of(&job->request, &layout) &&
            may_be_retried(&layout);
+}
+
+static void bind_weights(struct job *job, struct job_services *services)
+{
+    job->pusch_weights = signal_job_hold(job, services);
+}
+
+static struct weight_version *usable_weights(const struct job *job)
+{
+    return signal_job_usable(job, job->pusch_weights);
+}
+
+static void let_go(struct job *job, struct job_services *services)
+{
+    signal_job_put(job->pusch_weights, services);
+    job_release_rooms(job);
 }
 
 static size_t earlier_bytes(const struct pusch_layout *layout)
@@ -86,8 +105,10 @@ static unsigned parts_of(const struct pusch_task *task, enum pusch_stage stage)
     case PUSCH_DEMODULATE:
         if (!(pusch->flags & PHYD_PUSCH_TIME_SAMPLES))
             return 0;
-        return min_unsigned(divide_up(pusch->symbols * antennas * pusch->grid.points, PART_SAMPLES),
-                            pusch->symbols);
+        return min_unsigned(
+            divide_up(pusch->symbols * task->layout.input.antennas * pusch->grid.points,
+                      PART_SAMPLES),
+            pusch->symbols);
     case PUSCH_EQUALISE:
         if (pusch_is_precoded(pusch))
             return 1;
@@ -120,7 +141,7 @@ static void abandon(struct job *job, struct job_services *services)
 {
     struct phyd_job decode = pusch_decode_of(&job->request);
     ldpc_job_abandon(job, &decode, services);
-    job_release_rooms(job);
+    let_go(job, services);
 }
 
 /* Each of these two takes the job's rooms and places its task there, or returns false. */
@@ -144,6 +165,9 @@ static bool settle_on_cpu(struct job *job, struct job_services *services, struct
 
 static bool settle_in_gang(struct job *job, struct job_services *services, struct pusch_task *task)
 {
+    /* It has followed the soft bits of a round that did not combine. */
+    if (pusch_combines(task->pusch))
+        return false;
     struct pusch_rooms rooms = pusch_brief_place(task, NULL, NULL);
     if (!job_take_rooms(job, services, rooms.brief_bytes + sizeof *job->pusch, rooms.device_bytes))
         return false;
@@ -157,8 +181,16 @@ static bool settle_in_gang(struct job *job, struct job_services *services, struc
 
 static void begin(struct job *job, struct job_services *services)
 {
+    const struct weight_version *weights = usable_weights(job);
+    if (!weights && pusch_combines(&job->request.pusch)) {
+        job->completion.status = PHYD_INVALID;
+        job->completion.field = PHYD_FIELD_WEIGHTS_ID;
+        abandon(job, services);
+        return;
+    }
     struct pusch_task task;
     size_t bytes = pusch_task_init(&task, &job->request, job->arena);
+    task.weights = weights ? weights_of(&weights->upload, weights->values) : (struct weights){0};
     if (!(job_has_gang(job, services) ? settle_in_gang(job, services, &task)
                                       : settle_on_cpu(job, services, &task, bytes))) {
         job->completion.status = PHYD_OUT_OF_RESOURCES;
@@ -167,7 +199,7 @@ static void begin(struct job *job, struct job_services *services)
     }
     ldpc_job_begin(job, &job->pusch->task.layout.decode, services);
     if (!job->parts) {
-        job_release_rooms(job);
+        let_go(job, services);
         return;
     }
     job->ldpc.work.input = (const uint8_t *)task.llrs;
@@ -244,7 +276,7 @@ static void end(struct job *job, struct job_services *services)
     pusch_report(&job->pusch->task, &job->completion);
     if (job->pusch->was_retried)
         job->completion.pusch.flags |= PHYD_PUSCH_RETRIED;
-    job_release_rooms(job);
+    let_go(job, services);
 }
 
 /* Reruns */
@@ -282,6 +314,8 @@ const struct job_kind pusch_kind = {.arithmetic_version = PUSCH_ARITHMETIC_VERSI
                                     .load = load_of,
                                     .prefers_cpu = prefers_cpu,
                                     .read_bytes = read_bytes,
+                                    .bind = bind_weights,
+                                    .weights = usable_weights,
                                     .begin = begin,
                                     .run_part = run_part,
                                     .next_pass = next_pass,

@@ -80,6 +80,7 @@ void pusch_task_demodulation(const struct pusch_task *task, struct signal_task *
 {
     struct phyd_job job = pusch_demodulation(task->pusch);
     signal_task_init(ofdm, &job, (uint8_t *)task->input);
+    ofdm->weights = task->weights;
     ofdm->output = (void *)task->samples;
     ofdm->layout.input_samples =
         task->layout.input.antenna_stride / sample_bytes(ofdm->layout.input_format);

@@ -69,7 +69,8 @@ struct pusch_task {
     const struct phyd_pusch *pusch;
     struct pusch_layout layout;
     const uint8_t *input;
-    int16_t *uci; /* or NULL */
+    int16_t *uci;           /* or NULL */
+    struct weights weights; /* if the job combines; the caller sets them */
 
     const struct pusch_basis *basis;
     unsigned pilots, basis_terms;  /* as it has them */

@@ -18,16 +18,20 @@ struct comparer {
     struct signal_comparison found;
 };
 
+struct weights captured_weights(const struct capture_round *round)
+{
+    struct phyd_weights upload = capture_round_upload(round);
+    return weights_of(&upload, round->sections[JOB_WEIGHTS].data);
+}
+
 static void task_of(const struct capture_round *round, struct signal_task *task)
 {
     struct phyd_job job = round->job;
     job.input = job.output = (struct phyd_span){0};
     signal_task_init(task, &job, (uint8_t *)round->sections[JOB_INPUT].data);
     task->output = NULL;
-    if (task->layout.weighted) {
-        struct phyd_weights upload = capture_round_upload(round);
-        task->weights = weights_of(&upload, round->sections[JOB_WEIGHTS].data);
-    }
+    if (task->layout.weighted)
+        task->weights = captured_weights(round);
 }
 
 /* Reach */

@@ -27,6 +27,9 @@ static inline bool signal_differs(const struct signal_comparison *comparison)
     return comparison->differing_pieces || comparison->clipped_differs;
 }
 
+/* Of a round of any kind that has weights. */
+struct weights captured_weights(const struct capture_round *round);
+
 /* For a round that capture_round_can_run() and that has its output. The rerun is in floats,
  * whatever the job's format. */
 struct signal_comparison signal_compare(const struct capture_round *round,

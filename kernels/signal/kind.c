@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "kernels/job/rerun.h"
+#include "kernels/signal/job.h"
 #include "kernels/signal/piece.h"
 
 enum {
@@ -18,28 +19,53 @@ enum {
 };
 
 /* A HARQ id is unlikely to be this key. If it is, its jobs only wait a little. */
-static void take_turns_with_upload(struct job *job)
+static void take_turns_with_upload(struct job *job, const struct weight_version *weights)
 {
     job->place.takes_turns = true;
-    job->place.key = UINT64_MAX / 2 - job->signal.weights->serial;
+    job->place.key = UINT64_MAX / 2 - weights->serial;
+}
+
+struct weight_version *signal_job_hold(struct job *job, struct job_services *services)
+{
+    uint64_t id;
+    if (!signal_needs_weights(&job->request, &id))
+        return NULL;
+    struct weight_version *weights = services->weights
+                                         ? weight_store_hold(services->weights, job->client, id)
+                                         : services->lent_weights;
+    if (!weights || weights->is_whole)
+        return weights;
+    if (job->place.step == JOB_STANDS_ALONE) {
+        take_turns_with_upload(job, weights);
+        return weights;
+    }
+    /* A job has one sequence. To refuse it only if it overtook the upload would hide the client's
+     * mistake until the daemon is busy. */
+    signal_job_put(weights, services);
+    return NULL;
+}
+
+struct weight_version *signal_job_usable(const struct job *job, struct weight_version *weights)
+{
+    return weights && weights->is_whole && signal_weights_suit(&weights->upload, &job->request)
+               ? weights
+               : NULL;
+}
+
+void signal_job_put(struct weight_version *weights, struct job_services *services)
+{
+    if (weights && services->weights)
+        weight_store_put(services->weights, weights);
 }
 
 static void bind_weights(struct job *job, struct job_services *services)
 {
-    uint64_t id;
-    job->signal.weights = NULL;
-    if (signal_needs_weights(&job->request, &id))
-        job->signal.weights = services->weights
-                                  ? weight_store_hold(services->weights, job->client, id)
-                                  : services->lent_weights;
-    if (job->signal.weights && !job->signal.weights->is_whole)
-        take_turns_with_upload(job);
+    job->signal.weights = signal_job_hold(job, services);
 }
 
 static void abandon(struct job *job, struct job_services *services)
 {
-    if (job->signal.weights && services->weights)
-        weight_store_put(services->weights, job->signal.weights);
+    signal_job_put(job->signal.weights, services);
 }
 
 static unsigned parts_of(const struct signal_layout *layout)
@@ -49,18 +75,9 @@ static unsigned parts_of(const struct signal_layout *layout)
     return min_unsigned(min_unsigned(divide_up(samples, PART_SAMPLES), layout->rows), MAX_PARTS);
 }
 
-static bool can_use(const struct weight_version *weights, const struct signal_layout *layout)
-{
-    return weights && weights->is_whole && signal_weights_suit(&weights->upload, layout);
-}
-
 static struct weight_version *usable_weights(const struct job *job)
 {
-    if (!job->signal.weights)
-        return NULL;
-    struct signal_layout layout;
-    signal_layout_of(&job->request, &layout);
-    return can_use(job->signal.weights, &layout) ? job->signal.weights : NULL;
+    return signal_job_usable(job, job->signal.weights);
 }
 
 static void negate_output(struct signal_task *task)
@@ -74,9 +91,9 @@ static void negate_output(struct signal_task *task)
 static void begin(struct job *job, struct job_services *services)
 {
     struct signal_task *task = &job->signal.task;
-    const struct weight_version *weights = job->signal.weights;
+    const struct weight_version *weights = usable_weights(job);
     signal_task_init(task, &job->request, job->arena);
-    if (task->layout.weighted && !can_use(weights, &task->layout)) {
+    if (task->layout.weighted && !weights) {
         job->completion.status = PHYD_INVALID;
         job->completion.field = PHYD_FIELD_WEIGHTS_ID;
         abandon(job, services);
@@ -182,7 +199,7 @@ static void upload_bind(struct job *job, struct job_services *services)
     job->signal.weights =
         weight_store_replace(services->weights, job->client, &job->request.weights);
     if (job->signal.weights)
-        take_turns_with_upload(job);
+        take_turns_with_upload(job, job->signal.weights);
 }
 
 static void upload_begin(struct job *job, struct job_services *services)

@@ -152,11 +152,9 @@ static bool has_fitting_weights(const struct capture_round *round)
         return false;
     struct phyd_job upload = {.kind = PHYD_WEIGHTS_UPLOAD, .weights = capture_round_upload(round)};
     struct phyd_sizes sizes;
-    struct signal_layout layout;
-    signal_layout_of(&round->job, &layout);
     return phyd_job_sizes(&upload, &sizes) == PHYD_FIELD_NONE &&
            sizes.input_bytes == round->sections[JOB_WEIGHTS].bytes &&
-           signal_weights_suit(&upload.weights, &layout);
+           signal_weights_suit(&upload.weights, &round->job);
 }
 
 static bool has_length(struct capture_section section, uint64_t bytes)

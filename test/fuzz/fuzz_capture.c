@@ -12,7 +12,7 @@
 
 enum {
     /* Beyond these an input would take many times as long, and show no more. */
-    MAX_SECTION_BYTES = 16 << 10,
+    MAX_SECTION_BYTES = 32 << 10,
     MAX_REPLAYED_BITS = 4096,
     /* A diagnosis takes as long as hundreds of other inputs. */
     DIAGNOSE_ONE_IN = 64,

@@ -78,13 +78,13 @@ static void seed_harq(struct phyd_job job)
 }
 
 /* The third round's soft bits go to a decode of LLRs. */
-static void seed_pusch_harq(struct phyd_job job)
+static void seed_pusch_harq(struct step upload, struct phyd_job job)
 {
     job.pusch.flags |= PHYD_PUSCH_HARQ;
     struct pusch_layout layout;
     pusch_layout_of(&job, &layout);
-    struct step steps[] = {step_of(job), step_of(job), step_of(layout.decode)};
-    steps[0].job.pusch.flags |= PHYD_PUSCH_NEW_DATA;
+    struct step steps[] = {upload, step_of(job), step_of(job), step_of(layout.decode)};
+    steps[1].job.pusch.flags |= PHYD_PUSCH_NEW_DATA;
     fuzz_seed(steps, sizeof steps);
 }
 
@@ -102,7 +102,7 @@ static void seed(void)
         if (ldpc_is_decode(&seed_jobs[i]))
             seed_harq(seed_jobs[i]);
         if (seed_jobs[i].kind == PHYD_PUSCH)
-            seed_pusch_harq(seed_jobs[i]);
+            seed_pusch_harq(upload, seed_jobs[i]);
     }
 }
 

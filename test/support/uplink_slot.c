@@ -48,6 +48,17 @@ struct phyd_job slot_in_round(struct phyd_job job, uint64_t harq_id, unsigned ro
     return job;
 }
 
+struct phyd_job slot_combined(struct phyd_job job, const struct phyd_weights *weights,
+                              unsigned points)
+{
+    job.pusch.flags |= PHYD_PUSCH_TIME_SAMPLES | PHYD_PUSCH_COMBINE;
+    job.pusch.grid.points = (uint16_t)points;
+    job.pusch.grid.antennas = weights->ports;
+    job.pusch.radio_antennas = weights->antennas;
+    job.pusch.weights_id = weights->id;
+    return job;
+}
+
 uint64_t slot_lay_out(struct phyd_job *job, uint64_t offset)
 {
     job->pusch.uci.bytes = pusch_has_uci(&job->pusch);
@@ -90,6 +101,7 @@ static void modulate(const struct phyd_job *pusch, const struct sample *grid, ui
     job.ofdm.input_format = PHYD_CF32;
     job.ofdm.output_format = pusch->pusch.grid.format;
     job.ofdm.window_advance = 0;
+    job.ofdm.flags = job.ofdm.weights_id = job.ofdm.ports = 0;
     struct job_spans spans = job_spans_of(&job);
     uint64_t bytes = job_spans_pack(&spans, 0);
     job_set_spans(&job, &spans);
@@ -121,7 +133,7 @@ void slot_receive(const struct phyd_job *job, struct fading air, float snr_db, u
     size_t each = pusch_grid_samples(pusch);
     air.spacing_hz = (float)(15000 << pusch->numerology);
     air.layers = pusch->layers;
-    air.antennas = pusch->grid.antennas;
+    air.antennas = pusch_demodulation(pusch).ofdm.antennas;
     air.subcarriers = pusch->carrier_prbs * NR_PRB_SUBCARRIERS;
     struct sample *layers = zeroed(each * air.layers * sizeof *layers);
     struct sample *antennas = zeroed(each * air.antennas * sizeof *antennas);

@@ -18,6 +18,10 @@ struct phyd_job slot_of_data(unsigned prbs, unsigned antennas);
 /* As that round of a HARQ chain, with rv 0, 2, 3, 1 in turn. */
 struct phyd_job slot_in_round(struct phyd_job job, uint64_t harq_id, unsigned round);
 
+/* From the time samples of as many antennas as those weights combine. */
+struct phyd_job slot_combined(struct phyd_job job, const struct phyd_weights *weights,
+                              unsigned points);
+
 /* Gives the job its spans, that for UCI included, from `offset`. Returns their end. */
 uint64_t slot_lay_out(struct phyd_job *job, uint64_t offset);
 

@@ -4,8 +4,9 @@
 
 #include <jansson.h>
 
+#include "client/cli/npy.h"
 #include "client/cli/output.h"
-#include "client/cli/replay/case.h"
+#include "client/cli/replay/signal.h"
 
 /* Start from the path. */
 struct export
@@ -37,7 +38,11 @@ int export_bbdev(struct export *export, const struct export_rounds *rounds);
 /* The input, output and weights of a job on complex samples, as NumPy arrays. */
 int export_signal(struct export *export, const struct replay_case *item);
 
-/* The IQ of PUSCH rounds or of a PRACH occasion, and the JSON file that describes it. */
+/* NumPy has no complex int16, so such an array gets a last dimension of I and Q. */
+struct array_file export_array(const struct signal_array *array);
+
+/* The IQ of PUSCH rounds or of a PRACH occasion, the JSON file that describes it, and any weights.
+ */
 int export_iq(struct export *export, const struct replay_case *item);
 
 /* Takes the path and the bytes over as the next piece. */

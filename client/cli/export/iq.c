@@ -21,6 +21,11 @@ static int write_iq(struct export *export, unsigned pieces, const struct capture
     return export_piece(export, pieces, file.bytes, file.size);
 }
 
+static int stem_length(const struct export *export)
+{
+    return (int)(strrchr(export->path, '.') - export->path);
+}
+
 /* Takes the object. */
 static int write_keys(struct export *export, json_t *keys)
 {
@@ -30,10 +35,43 @@ static int write_keys(struct export *export, json_t *keys)
     char *content = new_text("%s\n", text);
     free(text);
     json_decref(keys);
-    char *path =
-        new_text("%.*s.json", (int)(strrchr(export->path, '.') - export->path), export->path);
+    char *path = new_text("%.*s.json", stem_length(export), export->path);
     export_add(export, path, content, strlen(content));
     return output_check("--export", path, FILE_UNKNOWN);
+}
+
+static bool has_same_weights(const struct capture_round *one, const struct capture_round *other)
+{
+    for (unsigned role = JOB_WEIGHTS_UPLOAD; role <= JOB_WEIGHTS; role++) {
+        struct capture_section a = one->sections[role], b = other->sections[role];
+        if (a.bytes != b.bytes || memcmp(a.data, b.data, a.bytes) != 0)
+            return false;
+    }
+    return !((one->job.pusch.flags ^ other->job.pusch.flags) & PHYD_PUSCH_CONJUGATE);
+}
+
+/* Of one round, unless they are those of the round before. */
+static int write_weights(struct export *export, const struct export_rounds *rounds, unsigned i)
+{
+    const struct capture_round *round = rounds->of[i];
+    if (!capture_round_has_weights(round) || (i > 0 && has_same_weights(round, rounds->of[i - 1])))
+        return STATUS_OK;
+    struct signal_array array = replay_weights_array(round);
+    struct array_file file = export_array(&array);
+    char *path = new_text("%.*s.weights%u.npy", stem_length(export), export->path, i);
+    export_add(export, path, file.bytes, file.size);
+
+    struct phyd_weights upload = capture_round_upload(round);
+    char groups[64] = "";
+    if (upload.group_subcarriers)
+        snprintf(groups, sizeof groups, " --group-subcarriers %u --skipped-subcarriers %u",
+                 upload.group_subcarriers, upload.skipped_subcarriers);
+    add_sentence(export->notes,
+                 "From round %u of these, the IQ needs --weights with the file that ends in "
+                 "weights%u.npy%s%s%s.",
+                 i, i, *groups || round->job.pusch.flags & PHYD_PUSCH_CONJUGATE ? ", and" : "",
+                 groups, round->job.pusch.flags & PHYD_PUSCH_CONJUGATE ? " --conjugate" : "");
+    return output_check("--export", path, FILE_NPY);
 }
 
 int export_iq(struct export *export, const struct replay_case *item)
@@ -49,6 +87,8 @@ int export_iq(struct export *export, const struct replay_case *item)
     int status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < rounds.count; i++)
         status = write_iq(export, rounds.count, rounds.of[i]);
+    for (unsigned i = 0; status == STATUS_OK && i < rounds.count; i++)
+        status = write_weights(export, &rounds, i);
     if (status != STATUS_OK)
         return status;
     if (!replay_is_pusch(item)) {

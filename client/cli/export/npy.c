@@ -46,8 +46,7 @@ int export_npy(struct export *export, const struct export_rounds *rounds)
     return status;
 }
 
-/* NumPy has no complex int16, so such an array gets a last dimension of I and Q. */
-static int write_samples(struct export *export, unsigned pieces, const struct signal_array *array)
+struct array_file export_array(const struct signal_array *array)
 {
     struct shape shape = array->shape;
     bool is_pairs = array->format == PHYD_CS16;
@@ -55,7 +54,7 @@ static int write_samples(struct export *export, unsigned pieces, const struct si
         shape.lengths[shape.rank++] = 2;
     struct array_file file = array_file_new(is_pairs ? "<i2" : "<c8", &shape, is_pairs ? 2 : 8);
     memcpy(file.values, array->section.data, array->section.bytes);
-    return export_piece(export, pieces, file.bytes, file.size);
+    return file;
 }
 
 int export_signal(struct export *export, const struct replay_case *item)
@@ -76,7 +75,8 @@ int export_signal(struct export *export, const struct replay_case *item)
 
     int status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < pieces; i++) {
-        status = write_samples(export, pieces, &arrays[i]);
+        struct array_file file = export_array(&arrays[i]);
+        status = export_piece(export, pieces, file.bytes, file.size);
         add_sentence(export->notes, "File %u holds the %s.", i, arrays[i].name);
     }
     return status;

@@ -82,7 +82,7 @@ void replay_rerun(struct replay_case *item)
 {
     item->scratch = local_rerun(replay_submitted(item), item->rerun);
     for (unsigned i = 0; i < item->pusch.round_count; i++)
-        if (capture_round_has_input(&item->pusch.rounds[i]))
+        if (capture_round_can_run(&item->pusch.rounds[i]))
             item->capture.rounds[i].sections[JOB_INPUT] = item->rerun[i].cpu.sections[JOB_INPUT];
 }
 

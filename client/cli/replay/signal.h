@@ -40,6 +40,9 @@ enum {
     SIGNAL_ARRAYS
 };
 
+/* Of a round of any kind that has weights. */
+struct signal_array replay_weights_array(const struct capture_round *round);
+
 /* Returns how many the round has: the weights count only if they were captured. */
 unsigned replay_signal_arrays(const struct capture_round *round,
                               struct signal_array arrays[SIGNAL_ARRAYS]);

@@ -72,6 +72,16 @@ static struct signal_array side_of(const struct signal_layout *layout, bool is_o
                        "subcarrier"}};
 }
 
+struct signal_array replay_weights_array(const struct capture_round *round)
+{
+    struct phyd_weights upload = capture_round_upload(round);
+    return (struct signal_array){.name = "weights",
+                                 .section = round->sections[JOB_WEIGHTS],
+                                 .format = upload.format,
+                                 .shape = {3, {upload.antennas, upload.ports, upload.groups}},
+                                 .dimensions = {"antenna", "port", "group"}};
+}
+
 unsigned replay_signal_arrays(const struct capture_round *round,
                               struct signal_array arrays[SIGNAL_ARRAYS])
 {
@@ -86,12 +96,6 @@ unsigned replay_signal_arrays(const struct capture_round *round,
     }
     if (!capture_round_has_weights(round))
         return SIGNAL_WEIGHTS;
-    struct phyd_weights upload = capture_round_upload(round);
-    arrays[SIGNAL_WEIGHTS] =
-        (struct signal_array){.name = "weights",
-                              .section = round->sections[JOB_WEIGHTS],
-                              .format = upload.format,
-                              .shape = {3, {upload.antennas, upload.ports, upload.groups}},
-                              .dimensions = {"antenna", "port", "group"}};
+    arrays[SIGNAL_WEIGHTS] = replay_weights_array(round);
     return SIGNAL_ARRAYS;
 }

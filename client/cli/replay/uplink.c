@@ -31,7 +31,7 @@ static void print_keys(const char *label, json_t *object)
 
 void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
 {
-    unsigned rounds[PUSCH_UNSTABLE + 1] = {0}, unrun = 0, silent = 0;
+    unsigned rounds[PUSCH_UNSTABLE + 1] = {0}, unrun = 0, silent = 0, unweighted = 0;
     for (unsigned i = 0; i < item->pusch.round_count; i++) {
         const struct capture_round *round = &item->pusch.rounds[i];
         const struct rerun_round *rerun = &item->rerun[i];
@@ -39,7 +39,12 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
         rounds[counts ? rerun->pusch.outcome : PUSCH_NOT_COMPARED] |= 1U << i;
         unrun |= (unsigned)(rerun->comparison == RERUN_NO_RESULT) << i;
         silent |= (unsigned)!!(round->completion.pusch.flags & PHYD_PUSCH_DTX) << i;
+        unweighted |= (unsigned)(capture_round_has_input(round) && !capture_round_can_run(round))
+                      << i;
     }
+    if (unweighted)
+        add_sentence(sentences, "The job's id had no weights that suit %s.",
+                     name_rounds(unweighted).text);
     if (rounds[PUSCH_DIFFERS]) {
         int first = __builtin_ctz(rounds[PUSCH_DIFFERS]);
         struct pusch_distance furthest = item->rerun[first].pusch.furthest;
@@ -79,7 +84,7 @@ static const struct phyd_pusch_result *measurements_of(const struct replay_case 
     const struct capture_round *round = &item->pusch.rounds[number];
     if (capture_round_has_result(round))
         return &round->completion.pusch;
-    return capture_round_has_input(round) ? &item->rerun[number].pusch.measured : NULL;
+    return capture_round_can_run(round) ? &item->rerun[number].pusch.measured : NULL;
 }
 
 void replay_pusch_round_json(const struct replay_case *item, unsigned number, json_t *object)
@@ -92,6 +97,9 @@ void replay_pusch_round_json(const struct replay_case *item, unsigned number, js
     const struct phyd_pusch_result *result = measurements_of(item, number);
     if (result)
         json_object_update_new(object, outcome_measurements_json(result));
+    const struct phyd_pusch *pusch = &item->pusch.rounds[number].job.pusch;
+    if (pusch_combines(pusch))
+        json_add(object, "{s:i}", "radio_antennas", pusch->radio_antennas);
     const struct pusch_comparison *found = &item->rerun[number].pusch;
     json_add(object, "{s:{s:s, s:o, s:s?}}", "front_end", "comparison", outcomes[found->outcome],
              "tolerance_used", json_finite(found->furthest.tolerances), "furthest",
@@ -109,6 +117,10 @@ void replay_pusch_print_round(const struct replay_case *item, unsigned number)
     if (!result)
         return;
     printf(LABEL, "");
+    const struct phyd_pusch *pusch = &item->pusch.rounds[number].job.pusch;
+    if (pusch_combines(pusch))
+        printf("combined from %u antenna%s: ", pusch->radio_antennas,
+               plural(pusch->radio_antennas));
     if (result->flags & PHYD_PUSCH_DTX) {
         printf("no DM-RS, noise power %.3g\n", result->noise_power);
         return;

@@ -6,6 +6,7 @@
 #include "client/cli/report.h"
 #include "kernels/job/uplink_input.h"
 #include "kernels/pusch/transmit.h"
+#include "kernels/signal/compare.h"
 
 enum {
     LEAST_OTHER_PRBS = 4
@@ -28,6 +29,8 @@ static struct sample *grid_of(const struct capture_round *round)
     job.input.offset = count * sizeof *grid;
     struct signal_task task;
     signal_task_init(&task, &job, (uint8_t *)grid);
+    if (pusch_combines(pusch))
+        task.weights = captured_weights(round);
     struct signal_cpu *cpu = signal_cpu_create(ISA_FASTEST, NULL);
     if (!cpu)
         err(STATUS_BAD_INPUT, "can't demodulate the capture");
@@ -62,7 +65,7 @@ static int by_size(const void *a, const void *b)
 float replay_pusch_excess_db(const struct capture_round *round)
 {
     const struct phyd_pusch *pusch = &round->job.pusch;
-    if (!capture_round_has_input(round) || pusch->carrier_prbs - pusch->rb_count < LEAST_OTHER_PRBS)
+    if (!capture_round_can_run(round) || pusch->carrier_prbs - pusch->rb_count < LEAST_OTHER_PRBS)
         return 0;
     struct pusch_layout layout;
     pusch_layout_of(&round->job, &layout);

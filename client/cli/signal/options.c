@@ -52,7 +52,7 @@ static void add_file_options(struct signal_options *options)
         {0}});
 }
 
-static void add_weight_options(struct signal_options *options)
+void signal_add_weight_options(struct signal_options *options)
 {
     options_add((struct option_row[]){
         {"weights", "FILE",
@@ -69,13 +69,24 @@ static void add_weight_options(struct signal_options *options)
         {0}});
 }
 
+void signal_check_weight_options(const struct signal_options *options)
+{
+    if (!options->weights &&
+        (options->weights_shape.rank || options->group_subcarriers || options->conjugate))
+        exit(bad_input("the weights are missing: add --weights FILE"));
+    if (options->skipped_subcarriers && options->skipped_subcarriers >= options->group_subcarriers)
+        exit(bad_input("--skipped-subcarriers is %u, so it needs a --group-subcarriers of more "
+                       "than that",
+                       options->skipped_subcarriers));
+}
+
 struct signal_options signal_options_parse(const struct command_help *help, enum signal_extra extra,
                                            int argc, char **argv)
 {
     struct signal_options options = {0};
     add_file_options(&options);
     if (extra == SIGNAL_WITH_WEIGHTS)
-        add_weight_options(&options);
+        signal_add_weight_options(&options);
     struct arguments inputs = options_parse(help, argc, argv);
 
     if (option_is_given("iq") && option_is_given("real"))
@@ -88,13 +99,7 @@ struct signal_options signal_options_parse(const struct command_help *help, enum
     if (inputs.count > 2)
         exit(bad_input("%s is a third input: give a signal and a filter (the output goes after -o)",
                        inputs.at[2]));
-    if (!options.weights &&
-        (options.weights_shape.rank || options.group_subcarriers || options.conjugate))
-        exit(bad_input("the weights are missing: add --weights FILE"));
-    if (options.skipped_subcarriers && options.skipped_subcarriers >= options.group_subcarriers)
-        exit(bad_input("--skipped-subcarriers is %u, so it needs a --group-subcarriers of more "
-                       "than that",
-                       options.skipped_subcarriers));
+    signal_check_weight_options(&options);
     options.input = inputs.at[0];
     options.filter = inputs.count > 1 ? inputs.at[1] : NULL;
     return options;

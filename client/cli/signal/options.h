@@ -31,6 +31,10 @@ enum signal_extra {
 struct signal_options signal_options_parse(const struct command_help *help, enum signal_extra extra,
                                            int argc, char **argv);
 
+/* For a command that takes only those of the weights: before and after options_parse(). */
+void signal_add_weight_options(struct signal_options *options);
+void signal_check_weight_options(const struct signal_options *options);
+
 /* Refuses an output as output_check() does, and one whose extension names no format. */
 void signal_check_output(const struct signal_options *options);
 

@@ -43,19 +43,6 @@ static void lay_out_arena(struct run *run)
     run->output_span = reserve_span(&run->arena_bytes, output_bytes);
 }
 
-static void upload_weights(struct run *run)
-{
-    const struct samples *weights = &run->work->weights;
-    exit_unless_ok(samples_copy(weights, 0, shape_count(&weights->shape),
-                                run->session.arena + run->weights_span.offset));
-    struct phyd_job job = {.kind = PHYD_WEIGHTS_UPLOAD,
-                           .job_class = PHYD_CLASS_BACKGROUND,
-                           .input = run->weights_span,
-                           .weights = run->work->upload};
-    struct timed_completion done;
-    exit_unless_ok(session_run(&run->session, &job, &done));
-}
-
 static void gather(struct run *run, const struct signal_layout *layout)
 {
     const struct samples *input = &run->work->input;
@@ -118,7 +105,8 @@ static void run_jobs(struct run *run)
     lay_out_arena(run);
     exit_unless_ok(session_open_either(&run->session, run->arena_bytes, 1));
     if (run->work->options->weights)
-        upload_weights(run);
+        exit_unless_ok(signal_weights_upload(&run->session, &run->work->weights, &run->work->upload,
+                                             run->weights_span));
     while (run->rows < run->work->rows)
         run_next_job(run);
     session_close(&run->session);

@@ -78,3 +78,16 @@ int signal_weights_spread(const struct signal_options *options, const struct sam
     upload->skipped_subcarriers = (uint16_t)options->skipped_subcarriers;
     return STATUS_OK;
 }
+
+int signal_weights_upload(struct session *session, const struct samples *weights,
+                          const struct phyd_weights *upload, struct phyd_span span)
+{
+    int status =
+        samples_copy(weights, 0, shape_count(&weights->shape), session->arena + span.offset);
+    struct phyd_job job = {.kind = PHYD_WEIGHTS_UPLOAD,
+                           .job_class = PHYD_CLASS_BACKGROUND,
+                           .input = span,
+                           .weights = *upload};
+    struct timed_completion done;
+    return status == STATUS_OK ? session_run(session, &job, &done) : status;
+}

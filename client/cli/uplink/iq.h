@@ -30,7 +30,8 @@ void iq_close(struct iq *iq);
  * "carrier_prbs is 51". */
 int iq_as_grid(struct iq *iq, unsigned symbols, unsigned subcarriers, const char *reason);
 
-/* It must be (antennas, samples). A file with one axis is shared among `raw_antennas`. */
+/* It must be (antennas, samples), with up to PHYD_MAX_ANTENNAS. A file with one axis is shared
+ * among `raw_antennas`. */
 int iq_as_time(struct iq *iq, unsigned raw_antennas);
 
 /* Gives [antenna][sample], with this run of each antenna's samples. Refuses NaN and infinity. */

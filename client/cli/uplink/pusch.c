@@ -7,8 +7,10 @@
 #include "client/cli/commands.h"
 #include "client/cli/outcome.h"
 #include "client/cli/output.h"
+#include "client/cli/signal/weights.h"
 #include "client/cli/uplink/grant.h"
 #include "client/cli/uplink/iq.h"
+#include "kernels/job/uplink_input.h"
 #include "proto/pusch_layout.h"
 
 struct request {
@@ -17,6 +19,10 @@ struct request {
     struct arguments inputs; /* one for each round */
     struct iq iq[MAX_ROUNDS];
     struct grant grants[MAX_ROUNDS];
+    /* With --weights, for all rounds. */
+    struct signal_options combining;
+    struct samples weights;
+    struct phyd_weights upload;
 };
 
 static const struct command_help help = {
@@ -61,8 +67,11 @@ static void parse_request(struct request *request, int argc, char **argv)
          TO_TEXT(request->uci_path)},
         {"output", "PAYLOAD", "The file for the payload, written only if it passes",
          TO_TEXT(request->output), .letter = 'o'},
+        {.help = "To combine the time samples of up to 64 antennas into up to 8 ports:"},
         {0}});
+    signal_add_weight_options(&request->combining);
     request->inputs = options_parse(&help, argc, argv);
+    signal_check_weight_options(&request->combining);
     if (!request->grant_path)
         exit(bad_input("the grant is missing: add --grant GRANT.json"));
     if (request->inputs.count < 1 || request->inputs.count > MAX_ROUNDS)
@@ -83,8 +92,8 @@ static struct phyd_sizes sizes_of(const struct phyd_job *job)
 static uint64_t slot_samples(struct phyd_job job)
 {
     job.pusch.grid.antennas = PHYD_MAX_UPLINK_ANTENNAS;
-    return sizes_of(&job).input_bytes / sample_bytes(job.pusch.grid.format) /
-           PHYD_MAX_UPLINK_ANTENNAS;
+    struct uplink_input input = uplink_input_of(&job);
+    return (uint64_t)input.symbols * input.count;
 }
 
 static int fit_time(struct iq *iq, const struct grant *grant)
@@ -128,6 +137,45 @@ static int find_grid_prbs(const struct iq *iq, unsigned *prbs)
     return STATUS_OK;
 }
 
+static int open_weights(struct request *request)
+{
+    const struct phyd_pusch *pusch = &request->grants->job.pusch;
+    if (!pusch->grid.points)
+        return bad_input("--weights combines time samples, but %s has no fft_points (for a grid, "
+                         "run phyctl beamform --combine first)",
+                         request->grant_path);
+    exit_unless_ok(output_add_input(request->combining.weights));
+    exit_unless_ok(signal_weights_open(&request->combining, &request->weights, &request->upload));
+    if (request->upload.ports > PHYD_MAX_UPLINK_ANTENNAS)
+        return wrong_shape(&request->weights,
+                           "that makes %u ports, and the receiver takes up to %d",
+                           request->upload.ports, PHYD_MAX_UPLINK_ANTENNAS);
+    for (unsigned round = 0; round < request->inputs.count; round++)
+        request->grants[round].antennas = request->upload.antennas;
+    return signal_weights_spread(&request->combining, &request->weights,
+                                 pusch->carrier_prbs * NR_PRB_SUBCARRIERS, &request->upload);
+}
+
+static int take_antennas(const struct request *request, const struct key_file *file,
+                         const struct iq *iq, struct grant *grant)
+{
+    const struct phyd_weights *upload = &request->upload;
+    if (!request->combining.weights)
+        return iq->antennas > PHYD_MAX_UPLINK_ANTENNAS
+                   ? wrong_shape(&iq->samples,
+                                 "that makes %u antennas, and the limit is %d without --weights",
+                                 iq->antennas, PHYD_MAX_UPLINK_ANTENNAS)
+                   : grant_set_antennas(file, grant, iq->antennas, iq->samples.path);
+    if (iq->antennas != upload->antennas)
+        return wrong_shape(&iq->samples, "%s is for %u antenna%s", request->weights.path,
+                           upload->antennas, plural(upload->antennas));
+    struct phyd_pusch *pusch = &grant->job.pusch;
+    pusch->flags |= PHYD_PUSCH_COMBINE | (request->combining.conjugate ? PHYD_PUSCH_CONJUGATE : 0);
+    pusch->radio_antennas = upload->antennas;
+    pusch->weights_id = upload->id;
+    return grant_set_antennas(file, grant, upload->ports, request->weights.path);
+}
+
 static void read_inputs(struct request *request)
 {
     struct grant_use use = {.rounds = request->inputs.count};
@@ -140,13 +188,15 @@ static void read_inputs(struct request *request)
     if (!keys_has(&file, "carrier_prbs") && !keys_has(&file, "fft_points"))
         exit_unless_ok(find_grid_prbs(&request->iq[0], &use.carrier_prbs));
     exit_unless_ok(grant_read(&file, use, request->grants));
+    if (request->combining.weights)
+        exit_unless_ok(open_weights(request));
 
     for (unsigned round = 0; round < use.rounds; round++) {
         struct iq *iq = &request->iq[round];
         struct grant *grant = &request->grants[round];
         grant->job.pusch.grid.format = (uint8_t)iq->samples.format;
         exit_unless_ok((grant->job.pusch.grid.points ? fit_time : fit_grid)(iq, grant));
-        exit_unless_ok(grant_set_antennas(&file, grant, iq->antennas, iq->samples.path));
+        exit_unless_ok(take_antennas(request, &file, iq, grant));
     }
     json_decref(file.object);
 }
@@ -289,12 +339,19 @@ int command_pusch(int argc, char **argv)
     parse_request(&request, argc, argv);
     read_inputs(&request);
     uint64_t arena_bytes = lay_out_jobs(&request);
+    struct phyd_span weights_span =
+        reserve_span(&arena_bytes, signal_weights_bytes(&request.upload));
     exit_unless_ok(output_check_bits(request.output, request.grants[0].job.output.bytes));
     if (request.uci_path)
         exit_unless_ok(output_check("--uci", request.uci_path, uci_kind(request.uci_path)));
 
     struct session session;
     exit_unless_ok(session_open_either(&session, arena_bytes, 1));
+    if (request.combining.weights) {
+        exit_unless_ok(
+            signal_weights_upload(&session, &request.weights, &request.upload, weights_span));
+        samples_close(&request.weights);
+    }
     for (unsigned round = 0; round < request.inputs.count; round++) {
         const struct grant *grant = &request.grants[round];
         exit_unless_ok(iq_copy(&request.iq[round], grant->slot_start, slot_samples(grant->job),

@@ -21,7 +21,7 @@ static int read_global(const struct key_file *global, struct sigmf *recording)
     unsigned type = 0;
     const struct key_row rows[] = {
         {"core:datatype", .is_required = true, KEY_CHOICE(type, types)},
-        {"core:num_channels", KEY_NUMBER(recording->channels, 1, PHYD_MAX_UPLINK_ANTENNAS)},
+        {"core:num_channels", KEY_NUMBER(recording->channels, 1, PHYD_MAX_ANTENNAS)},
         {0}};
     int status = keys_read(global, rows, (const char *[]){"*", NULL}, 0, 1);
     const char *name = types[type];

@@ -33,6 +33,10 @@ enum phyd_pusch_flag {
     /* The input is [antenna][sample], from the slot's first prefix, for FFTs of grid.points. */
     PHYD_PUSCH_TIME_SAMPLES = 1 << 6,
     PHYD_PUSCH_PTRS = 1 << 7, /* the grant has PT-RS, which is refused */
+    /* With time samples: the input has radio_antennas, which the weights of weights_id combine into
+     * grid.antennas streams. The receiver takes those for its antennas. */
+    PHYD_PUSCH_COMBINE = 1 << 8,
+    PHYD_PUSCH_CONJUGATE = 1 << 9, /* as PHYD_WEIGHTS_CONJUGATE */
 };
 
 /* Fields have their meaning in the SCF FAPI PUSCH PDU, unless stated. A field of the grant that
@@ -78,7 +82,10 @@ struct phyd_pusch {
     uint8_t beta_ack_index;  /* TS 38.213 Table 9.3-1; CSI needs it too, if ack_len is under 3 */
     uint8_t beta_csi1_index; /* Table 9.3-2 */
     uint8_t beta_csi2_index;
-    uint8_t reserved[15];
+    uint8_t radio_antennas; /* up to PHYD_MAX_ANTENNAS; 0 without PHYD_PUSCH_COMBINE */
+    uint8_t reserved[6];
+    /* Likewise 0 without it. A job with HARQ does not wait for their upload: collect that first. */
+    uint64_t weights_id;
 };
 
 enum phyd_pusch_result_flag {

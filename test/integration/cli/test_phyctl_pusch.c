@@ -170,6 +170,31 @@ static void time_samples_may_be_raw_or_sigmf(void **state)
     phyctl_refuses(PUSCH "time.sigmf-meta", "core:datatype is \"rf32_le\"");
 }
 
+static void weights_combine_time_samples(void **state)
+{
+    (void)state;
+    static const float complex weights[2 * 9] = {0, 2 * I};
+    put_npy_file("second.npy", "<c8", false, "(2, 1)", weights, 2 * sizeof *weights);
+    put_npy_file("three.npy", "<c8", false, "(3, 1)", weights, 3 * sizeof *weights);
+    put_npy_file("nine.npy", "<c8", false, "(2, 9)", weights, sizeof weights);
+    phyctl_refuses(PUSCH "grid.npy --weights second.npy", "has no fft_points");
+
+    put_time_samples();
+    put_text("time.sigmf-meta", META("\"cf32_le\""));
+    put_grant("{" TIME ", 'slot_start': 100}");
+    double power = number_at(receive("time.cf32"), "signal_power");
+    const json_t *result = receive("time.cf32 --weights second.npy");
+    assert_int_at(result, "antennas", 1);
+    assert_near(result, "signal_power", 4 * power, 0.4 * power);
+
+    const char *const cases[][2] = {
+        {"time.sigmf-meta --weights three.npy", "is for 3 antennas"},
+        {"time.cf32 --weights nine.npy", "the receiver takes up to 8"},
+        {"time.cf32 --conjugate", "add --weights"},
+    };
+    phyctl_refuses_each(PUSCH, cases, COUNT_OF(cases));
+}
+
 /* The block is larger than one round's coded bits. */
 static void rounds_are_combined(void **state)
 {
@@ -436,6 +461,7 @@ int main(void)
         TEST(it_measures_the_channel),
         TEST(a_grid_may_be_raw_or_in_pairs),
         TEST(time_samples_may_be_raw_or_sigmf),
+        TEST(weights_combine_time_samples),
         TEST(rounds_are_combined),
         TEST(hopping_has_its_keys),
         TEST(uci_is_written_even_if_the_block_fails),

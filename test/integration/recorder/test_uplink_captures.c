@@ -179,6 +179,55 @@ static void phyctl_pusch_reads_what_is_exported(void **state)
     phyctl(0, "replay --export x.data a.phycap");
 }
 
+static const struct phyd_weights beams = {
+    .id = 3, .antennas = 12, .ports = 4, .groups = 1, .group_subcarriers = 200};
+
+static void each_round_keeps_its_weights(void **state)
+{
+    (void)state;
+    recording_set_mode(rig, PHYD_RECORD_ALL);
+    struct phyd_job job = slot_combined(slot_of_data(8, 0), &beams, 128), uploads[2];
+    job.pusch.flags |= PHYD_PUSCH_CONJUGATE;
+    for (unsigned i = 0; i < 2; i++) {
+        uploads[i] = rig_upload(rig, beams);
+        assert_int_equal(rig_call(rig, uploads[i]).status, PHYD_OK);
+        run(slot_in_round(job, 1, i), i ? SLOT_CLEAN_DB : -5, i ? PHYD_OK : PHYD_CRC_FAILED);
+    }
+    const struct capture *capture = recording_take_one(rig, phyd->captures);
+    assert_rerun(capture, "AA");
+    assert_int_equal(capture->rounds[0].shadow, CAPTURE_SHADOW_AGREES);
+    for (unsigned i = 0; i < 2; i++)
+        assert_section_is(&capture->rounds[i], JOB_WEIGHTS, uploads[i].input);
+    assert_members(value_at(replay(capture, 0, "decodes"), "rounds/1"),
+                   "{'radio_antennas': 12, 'front_end': {'comparison': 'agrees'}}");
+
+    phyctl(0, "replay --export w.npy a.phycap");
+    assert_contains(phyctl_out, "--conjugate");
+    assert_true(file_exists("w.weights0.npy"));
+    phyctl(0, "pusch --grant w.json --rv 2 w.1.npy --weights w.weights1.npy --conjugate -o payload "
+              "--json");
+    assert_float_equal(number_at(phyctl_json(0, 1), "sinr_db"),
+                       capture->rounds[1].completion.pusch.sinr_db, 0.1);
+
+    made_capture_data(&capture->rounds[1], JOB_WEIGHTS)[1] ^= 0x40;
+    replay(capture, 1, "accelerator-fault");
+}
+
+static void an_expired_job_may_have_had_no_weights(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_combined(slot_msg3(8, 0), &beams, 128);
+    job.deadline_ns = 1;
+    run(job, SLOT_CLEAN_DB, PHYD_EXPIRED);
+    assert_mentions(replay(recording_take_one(rig, phyd->captures), 1, "late"), "evidence",
+                    "no weights");
+    assert_int_equal(rig_call(rig, rig_upload(rig, beams)).status, PHYD_OK);
+    run(job, SLOT_CLEAN_DB, PHYD_EXPIRED);
+    assert_int_equal(
+        strlen(text_at(replay(recording_take_one(rig, phyd->captures), 1, "late"), "payload")),
+        56 / 4);
+}
+
 static void the_parser_wants_the_llrs_and_one_kind(void **state)
 {
     (void)state;
@@ -260,6 +309,8 @@ int main(void)
         CLIENT_TEST(an_expired_msg3_is_received_from_its_iq),
         CLIENT_TEST(an_injected_fault_is_found),
         CLIENT_TEST(phyctl_pusch_reads_what_is_exported),
+        CLIENT_TEST(each_round_keeps_its_weights),
+        CLIENT_TEST(an_expired_job_may_have_had_no_weights),
         CLIENT_TEST(the_parser_wants_the_llrs_and_one_kind),
         CLIENT_TEST(only_an_occasion_with_a_preamble_is_kept),
         CLIENT_TEST(replay_catches_a_daemon_that_detects_wrongly),

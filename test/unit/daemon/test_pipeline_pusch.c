@@ -116,6 +116,29 @@ static void a_drain_lets_it_end_and_a_fault_answers_it(void **state)
     expect(&first, 2, PHYD_DEVICE_FAULT);
 }
 
+static void only_a_job_without_harq_waits_for_its_weights(void **state)
+{
+    (void)state;
+    struct phyd_job upload = {.kind = PHYD_WEIGHTS_UPLOAD,
+                              .weights = {.antennas = 1, .ports = 1, .groups = 1}};
+    struct phyd_job job = slot_combined(slot_msg3(3, 0), &upload.weights, 128);
+    const int16_t half[2] = {1 << 14};
+    upload.input = (struct phyd_span){slot_lay_out(&job, 0), sizeof half};
+    memcpy(arena + upload.input.offset, half, sizeof half);
+    slot_receive(&job, (struct fading){0}, SLOT_CLEAN_DB, arena);
+
+    submit(&first, numbered(upload, 1));
+    submit(&first, numbered(job, 2));
+    submit(&first, slot_in_round(numbered(job, 3), 7, 0));
+    settle();
+    assert_int_equal(expect(&first, 3, PHYD_INVALID).field, PHYD_FIELD_WEIGHTS_ID);
+    finish(2);
+    expect(&first, 1, PHYD_OK);
+    expect(&first, 2, PHYD_OK);
+    assert_true(slot_has_payload(&job, arena));
+    assert_nothing_is_held();
+}
+
 static unsigned flood(struct rig_queue *queue)
 {
     for (unsigned i = 0; i < FLOOD; i++)
@@ -163,6 +186,7 @@ int main(void)
         SLOT_TEST(a_cancel_at_any_pass_frees_what_it_held),
         SLOT_TEST(a_client_that_leaves_between_passes_frees_it_too),
         SLOT_TEST(a_drain_lets_it_end_and_a_fault_answers_it),
+        SLOT_TEST(only_a_job_without_harq_waits_for_its_weights),
         SLOT_TEST(floods_leave_rooms_for_others_and_for_urgent_jobs),
         SLOT_TEST(only_urgent_jobs_get_the_end_of_the_pool),
     };

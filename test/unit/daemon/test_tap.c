@@ -45,7 +45,7 @@ static unsigned noted_default(uint8_t own_limit, uint8_t filling)
     job_run_begun(&runner, &job);
     assert_int_equal(job.completion.status, PHYD_OK);
     assert_false(tap_end(&tap, &job));
-    memset(runner.rooms.memory, filling, runner.rooms.bytes);
+    memset(runner.rooms.cpu.memory, filling, runner.rooms.cpu.bytes);
     tap_answered(&tap, &job);
 
     unsigned iterations = 0;

@@ -24,9 +24,9 @@ static void flags_and_input(void **state)
     ASSERT_FIELD("ptrs", p->flags = PHYD_PUSCH_PTRS);
     ASSERT_FIELD("pusch.flags", p->flags = PHYD_PUSCH_NEW_DATA);
     ASSERT_FIELD("pusch.flags", p->flags = PHYD_PUSCH_GROUP_HOPPING);
-    ASSERT_FIELD("pusch.flags", p->flags = 2 * PHYD_PUSCH_PTRS);
+    ASSERT_FIELD("pusch.flags", p->flags = 2 * PHYD_PUSCH_CONJUGATE);
     ASSERT_FIELD("harq_id", p->harq_id = 1);
-    ASSERT_FIELD("reserved", p->reserved[14] = 1);
+    ASSERT_FIELD("reserved", p->reserved[5] = 1);
     ASSERT_FIELD("grid.antennas", p->grid.antennas = 9);
     ASSERT_FIELD("grid.format", p->grid.format = PHYD_BFP9, p->grid.points = 512);
     ASSERT_FIELD("grid.format", p->grid.format = PHYD_CBF16, p->flags = IN_TIME);
@@ -39,6 +39,16 @@ static void flags_and_input(void **state)
                  p->grid.antenna_stride = 14 * 512 * 4);
     ASSERT_FIELD("window_advance", p->flags = IN_TIME, p->grid.points = 512,
                  p->window_advance = 37);
+
+#define COMBINES p->flags = IN_TIME | PHYD_PUSCH_COMBINE, p->grid.points = 512
+    ASSERT_FIELD("none", COMBINES, p->radio_antennas = 64, p->weights_id = 1);
+    ASSERT_FIELD("radio_antennas", COMBINES, p->radio_antennas = 65);
+    ASSERT_FIELD("radio_antennas", COMBINES);
+    ASSERT_FIELD("radio_antennas", p->radio_antennas = 1);
+    ASSERT_FIELD("grid.antennas", COMBINES, p->radio_antennas = 64, p->grid.antennas = 9);
+    ASSERT_FIELD("pusch.flags", p->flags = PHYD_PUSCH_COMBINE, p->radio_antennas = 4);
+    ASSERT_FIELD("pusch.flags", p->flags = PHYD_PUSCH_CONJUGATE);
+    ASSERT_FIELD("pusch.flags", p->weights_id = 1);
 }
 
 static void allocation_and_dmrs(void **state)

@@ -125,8 +125,11 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
 {
     struct queue *queue = queue_of(queues, job);
     uint64_t input_bytes = input_bytes_of(job);
-    if (job->gang.brief)
+    if (job->gang.brief) {
         job->parts = gang_size(queue, &job->gang);
+        job->gang.brief_copy =
+            job->device_room.memory + job->device_room.bytes - GANG_MOST_BRIEF_BYTES;
+    }
     if (!has_room(queue, job->parts, input_bytes))
         return false;
     queue->input_bytes += input_bytes;

@@ -56,6 +56,7 @@ static cudaError_t allocate_weights(struct cuda_slices *slices, size_t bytes)
         error = cudaHostAlloc((void **)&resources->host_weights, bytes, cudaHostAllocMapped);
     struct backend *backend = slices->watchdog->backend;
     backend->weight_memory = resources->host_weights;
+    backend->rooms.to_device_weights = resources->device_weights - resources->host_weights;
     backend->weight_bytes = bytes;
     backend->device_bytes += bytes;
     return error;

@@ -110,6 +110,7 @@ struct job_rooms {
     struct workspace cpu;
     /* Of gangs, and empty without a GPU: mapped memory, and the device's own. */
     struct workspace briefs, device;
+    ptrdiff_t to_device_weights; /* from any of the store's values to the device's copy */
 };
 
 /* What kinds keep between jobs. Only the thread that drives them touches it. */
@@ -245,7 +246,7 @@ static inline void job_release_rooms(struct job *job)
 }
 
 /* For a kind's begin(): false if the job can't have them. Only a gang has `device_bytes`, and its
- * other room is then mapped. */
+ * other room is then mapped. The backend gets a little more, at the end of the device's. */
 static inline bool job_take_rooms(struct job *job, struct job_services *services, uint64_t bytes,
                                   uint64_t device_bytes)
 {
@@ -254,7 +255,8 @@ static inline bool job_take_rooms(struct job *job, struct job_services *services
     if (!device_bytes)
         return workspace_take_share(&rooms->cpu, &job->room, bytes, tenant);
     if (workspace_take_share(&rooms->briefs, &job->room, bytes, tenant) &&
-        workspace_take_share(&rooms->device, &job->device_room, device_bytes, tenant))
+        workspace_take_share(&rooms->device, &job->device_room,
+                             device_bytes + GANG_MOST_BRIEF_BYTES, tenant))
         return true;
     job_release_rooms(job);
     return false;

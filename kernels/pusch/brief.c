@@ -5,6 +5,12 @@
 #include "kernels/job/workspace.h"
 #include "kernels/signal/grid.h"
 
+enum {
+    /* The estimate waits for these runs, so more workers share them. */
+    DMRS_RUN_BYTES = 16 << 10,
+    MOST_WORKERS = 128,
+};
+
 static unsigned subcarriers_of(const struct pusch_task *task)
 {
     return task->pusch->rb_count * NR_PRB_SUBCARRIERS;
@@ -28,28 +34,40 @@ struct pusch_rooms pusch_brief_place(struct pusch_task *task, uint8_t *mapped, u
         pusch_has_time_samples(task->pusch)
             ? (struct sample *)task->samples
             : room_take(device, used, rows * subcarriers_of(task) * sizeof(struct sample));
-    brief->pilots = room_take(device, used, pusch_rows(task) * sizeof(struct pilot_row));
+    size_t radio_rows = (size_t)task->pusch->symbols * task->pusch->radio_antennas;
+    brief->radio_grid =
+        room_take(device, used, radio_rows * subcarriers_of(task) * sizeof(struct sample));
     brief->covariances = room_take(device, used, windows * sizeof *brief->covariances);
     brief->precoded = room_take(device, used, precoded * sizeof *brief->precoded);
     brief->precoded_errors = room_take(device, used, precoded * sizeof(float));
     return rooms;
 }
 
+static struct pusch_runs runs_of(const struct pusch_task *task, bool with_dmrs)
+{
+    struct pusch_runs runs = {0};
+    if (pusch_has_time_samples(task->pusch))
+        return runs;
+    unsigned bytes = with_dmrs ? DMRS_RUN_BYTES : GANG_STAGING_BYTES;
+    runs.rows = max_unsigned(bytes / grid_staged_bytes(task->grid.format, subcarriers_of(task)), 1);
+    for (unsigned i = 0; i < task->layout.hops; i++) {
+        const struct pusch_hop *hop = &task->layout.hop[i];
+        for (unsigned symbol = hop->first_symbol; symbol < hop->end_symbol; symbol++)
+            if (pusch_is_dmrs_symbol(task->pusch, symbol) == with_dmrs)
+                runs.symbols[i][runs.symbol_counts[i]++] = (uint8_t)symbol;
+        runs.counts[i] = divide_up(runs.symbol_counts[i] * task->grid.antennas, runs.rows);
+    }
+    return runs;
+}
+
 static void write_hop(struct pusch_brief *brief, const struct pusch_task *task, unsigned index)
 {
     const struct pusch_hop *hop = &task->layout.hop[index];
-    unsigned with_dmrs = 0, plain = 0;
+    struct dmrs_recipe *recipe = brief->recipes[index];
     pusch_make_polynomials(task, hop, &brief->polynomials[index]);
-    for (unsigned symbol = hop->first_symbol; symbol < hop->end_symbol; symbol++) {
+    for (unsigned symbol = hop->first_symbol; symbol < hop->end_symbol; symbol++)
         if (pusch_is_dmrs_symbol(task->pusch, symbol))
-            brief->recipes[index][with_dmrs++] = dmrs_recipe_of(task->pusch, hop, symbol);
-        else
-            brief->plain_symbols[index][plain++] = (uint8_t)symbol;
-    }
-    brief->plain_counts[index] = (uint8_t)plain;
-    brief->runs[index] = pusch_has_time_samples(task->pusch)
-                             ? 0
-                             : divide_up(plain * task->grid.antennas, brief->run_rows);
+            *recipe++ = dmrs_recipe_of(task->pusch, hop, symbol);
 }
 
 struct gang_task pusch_brief_write(const struct pusch_task *task, uint8_t *mapped,
@@ -61,20 +79,19 @@ struct gang_task pusch_brief_write(const struct pusch_task *task, uint8_t *mappe
     brief->pusch = *pusch;
     brief->kept_llrs = kept_llrs;
     brief->scrambling_seed = phyd_nr_scrambling_seed(pusch->rnti, pusch->n_id);
-    brief->run_rows =
-        GANG_STAGING_BYTES / grid_staged_bytes(task->grid.format, subcarriers_of(task));
-    brief->runs[1] = 0;
+    brief->dmrs = runs_of(task, true);
+    brief->plain = runs_of(task, false);
     for (unsigned hop = 0; hop < task->layout.hops; hop++)
         write_hop(brief, task, hop);
 
-    unsigned workers = pusch_all_windows(task) + max_unsigned(brief->runs[0] + brief->runs[1], 1);
+    unsigned workers = pusch_all_windows(task) + max_unsigned(pusch_run_count(&brief->plain), 1);
     struct gang_task gang = {
         .brief = brief, .brief_bytes = offsetof(struct pusch_brief, ofdm), .sort = GANG_PUSCH};
     if (pusch_has_time_samples(pusch)) {
         pusch_task_demodulation(task, &brief->ofdm);
         gang.brief_bytes = sizeof *brief;
-        workers = max_unsigned(workers, pusch->symbols * task->grid.antennas);
+        workers = max_unsigned(workers, pusch->symbols * task->layout.input.antennas);
     }
-    gang.most_workers = (uint16_t)workers;
+    gang.most_workers = (uint16_t)min_unsigned(workers, MOST_WORKERS);
     return gang;
 }

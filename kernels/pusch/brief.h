@@ -3,14 +3,13 @@
 #define KERNELS_PUSCH_BRIEF_H
 
 #include "kernels/job/gang.h"
-#include "kernels/pusch/delay.h"
 #include "kernels/pusch/dmrs.h"
-#include "kernels/signal/task.h"
+#include "kernels/pusch/task.h"
 
 enum {
     PUSCH_ALL_WINDOWS = PUSCH_MAX_HOPS * PUSCH_MAX_WINDOWS,
-    /* A first attempt searches no further. */
-    NEAR_DELAY_STEPS = DELAY_STEPS / 2,
+    /* The items that bring the DM-RS to the grid. */
+    MOST_ARRIVALS = 128,
 };
 
 struct window_sums {
@@ -27,11 +26,24 @@ struct pusch_survey {
      * them. */
     double products[PUSCH_MAX_HOPS][NR_MAX_LAYERS][PUSCH_MAX_DMRS_SYMBOLS][PUSCH_MAX_DMRS_SYMBOLS]
                    [WINDOW_TERMS];
-    float shares[FEW_ROWS + MOST_ROWS][NEAR_DELAY_STEPS]; /* of the rows of both samples */
-    float largest[PUSCH_ALL_WINDOWS];                     /* pilot */
+    /* Of the pilots that each warp brought to the grid, by the item that it did. */
+    float largest[MOST_ARRIVALS * GANG_WARPS];
     struct window_sums sums[PUSCH_ALL_WINDOWS];
     float scale, delay;
 };
+
+/* Symbols cross the bus in runs of rows, each of one hop. A row is an antenna's part of a symbol.
+ */
+struct pusch_runs {
+    uint8_t rows; /* of a whole run */
+    uint8_t counts[PUSCH_MAX_HOPS];
+    uint8_t symbols[PUSCH_MAX_HOPS][NR_SLOT_SYMBOLS], symbol_counts[PUSCH_MAX_HOPS];
+};
+
+HOST_DEVICE_INLINE unsigned pusch_run_count(const struct pusch_runs *runs)
+{
+    return runs->counts[0] + runs->counts[1];
+}
 
 struct pusch_brief {
     /* Its `estimate` and `errors` are in mapped memory, for the host. The rest of its room is on
@@ -42,13 +54,12 @@ struct pusch_brief {
     struct dmrs_recipe recipes[PUSCH_MAX_HOPS][PUSCH_MAX_DMRS_SYMBOLS];
     uint32_t scrambling_seed;
 
-    /* The symbols that have no DM-RS cross the bus in runs of so many rows. */
-    uint16_t run_rows, runs[PUSCH_MAX_HOPS];
-    uint8_t plain_symbols[PUSCH_MAX_HOPS][NR_SLOT_SYMBOLS], plain_counts[PUSCH_MAX_HOPS];
+    struct pusch_runs dmrs,
+        plain; /* the symbols with DM-RS, and the others; none for time samples */
 
     struct pusch_survey *survey;
     struct sample *grid;                /* the allocation's: by symbol, antenna and subcarrier */
-    struct sample *pilots;              /* rows of WINDOW_PILOTS; task.terms has WINDOW_TERMS */
+    struct sample *radio_grid;          /* the same before it is combined */
     struct antenna_matrix *covariances; /* by hop, then window */
     /* With transform precoding, by element: what the equaliser gave, and its squared error. */
     struct sample *precoded;

@@ -54,11 +54,9 @@ static bool may_be_retried(const struct pusch_layout *layout)
     return layout->blocks == 1 && ldpc_wants_deep(&layout->decode);
 }
 
-/* Only the CPU retries, or combines antennas. */
+/* Only the CPU retries. */
 static bool prefers_cpu(const struct job *job)
 {
-    if (pusch_combines(&job->request.pusch))
-        return true;
     struct phyd_job decode = pusch_decode_of(&job->request);
     struct pusch_layout layout;
     return !job->parts && ldpc_wants_deep(&decode) && !pusch_layout_of(&job->request, &layout) &&
@@ -165,9 +163,9 @@ static bool settle_on_cpu(struct job *job, struct job_services *services, struct
 
 static bool settle_in_gang(struct job *job, struct job_services *services, struct pusch_task *task)
 {
-    /* It has followed the soft bits of a round that did not combine. */
-    if (pusch_combines(task->pusch))
-        return false;
+    if (task->weights.values)
+        task->weights.values =
+            (const uint8_t *)task->weights.values + services->rooms->to_device_weights;
     struct pusch_rooms rooms = pusch_brief_place(task, NULL, NULL);
     if (!job_take_rooms(job, services, rooms.brief_bytes + sizeof *job->pusch, rooms.device_bytes))
         return false;

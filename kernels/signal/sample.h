@@ -52,7 +52,14 @@ HOST_DEVICE_INLINE float sample_power(struct sample a)
 /* exp(i angle) */
 HOST_DEVICE_INLINE struct sample sample_turned(float angle)
 {
+#ifdef __CUDA_ARCH__
+    /* It needs no slow path for large angles. */
+    struct sample turned;
+    sincospif(angle * (float)M_1_PI, &turned.q, &turned.i);
+    return turned;
+#else
     return sample_of(cosf(angle), sinf(angle));
+#endif
 }
 
 HOST_DEVICE_INLINE struct sample sample_product(struct sample a, struct sample b)

@@ -11,7 +11,7 @@
 namespace gpu
 {
 
-constexpr unsigned GANG_THREADS = FAST_THREADS, GANG_WARPS = GANG_THREADS / WARP;
+static_assert(GANG_THREADS == FAST_THREADS);
 
 /* Near memory has the staging, the brief, and then what each sort keeps between its items. */
 constexpr unsigned GANG_STATE_OFFSET = GANG_STAGING_BYTES + GANG_MOST_BRIEF_BYTES;
@@ -99,13 +99,28 @@ struct Stage {
 class Gang
 {
   public:
-    /* Fetches the brief. */
+    /* Fetches the brief. Reads of one line take turns on the bus, so only the first order's worker
+     * makes them. */
     __device__ Gang() : counts(desk().launch.ring.gangs[desk().order.gang.place])
     {
         const gang_task &task = desk().order.gang.task;
-        begin_staging(&gang_brief<char>(), task.brief, task.brief_bytes);
-        await_staging();
-        draw();
+        const bool is_first =
+            desk().launch.ring.place(desk().order.first_task) == desk().order.gang.place;
+        static_assert(GANG_MOST_BRIEF_BYTES <= GANG_THREADS * sizeof(uint4));
+        const bool has_word = threadIdx.x * sizeof(uint4) < task.brief_bytes;
+        uint4 *copy = static_cast<uint4 *>(task.brief_copy) + threadIdx.x, word = {};
+        if (!is_first)
+            await_count(counts.has_brief, 1);
+        if (has_word)
+            word = is_first ? static_cast<const uint4 *>(task.brief)[threadIdx.x] : *copy;
+        const unsigned first_ticket = threadIdx.x == 0 ? atomicAdd(&counts.drawn, 1) : 0;
+        if (has_word)
+            (&gang_brief<uint4>())[threadIdx.x] = word;
+        if (has_word && is_first)
+            *copy = word;
+        share_ticket(first_ticket);
+        if (is_first)
+            count(counts.has_brief);
     }
 
     /* Calls work(item) for those of the next stage's items that this worker draws, and begin() once
@@ -122,11 +137,9 @@ class Gang
         while (ticket < end) {
             work(ticket - first);
             __syncthreads();
-            if (threadIdx.x == WARP && is_awaited) {
-                __threadfence();
-                atomicAdd(&counts.done[number], 1);
-            }
-            draw();
+            if (is_awaited)
+                count(counts.done[number]);
+            share_ticket(threadIdx.x == 0 ? atomicAdd(&counts.drawn, 1) : 0);
         }
         return {number, items};
     }
@@ -134,12 +147,7 @@ class Gang
     /* For a begin(). What the stage wrote can then be read. */
     __device__ void await(Stage stage) const
     {
-        for (unsigned done = 0; threadIdx.x == 0 && done < stage.items;)
-            asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
-                         : "=r"(done)
-                         : "l"(__cvta_generic_to_global(&counts.done[stage.number]))
-                         : "memory");
-        __syncthreads();
+        await_count(counts.done[stage.number], stage.items);
     }
 
     /* After the last stage, and before the report. The last to leave clears the counts. */
@@ -150,12 +158,31 @@ class Gang
     }
 
   private:
-    __device__ void draw()
+    /* After a barrier. Pairs with await_count(). */
+    __device__ static void count(uint32_t &counter)
     {
-        /* Two places, since a thread may read one draw while the first makes the next. */
+        if (threadIdx.x == WARP) {
+            __threadfence();
+            atomicAdd(&counter, 1);
+        }
+    }
+
+    __device__ static void await_count(const uint32_t &counter, unsigned least)
+    {
+        for (unsigned done = 0; threadIdx.x == 0 && done < least;)
+            asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                         : "=r"(done)
+                         : "l"(__cvta_generic_to_global(&counter))
+                         : "memory");
+        __syncthreads();
+    }
+
+    /* The first thread's. It has two places, since others may still be reading the last one. */
+    __device__ void share_ticket(unsigned own)
+    {
         uint32_t &drawn = desk().values[draws++ % 2];
         if (threadIdx.x == 0)
-            drawn = atomicAdd(&counts.drawn, 1);
+            drawn = own;
         __syncthreads();
         ticket = drawn;
     }

@@ -37,7 +37,8 @@ struct GangOrder {
 /* In device memory, and zero between gangs: see gang.cuh. */
 struct GangCounts {
     uint32_t drawn, left;
-    uint32_t done[14]; /* by stage */
+    uint32_t has_brief;
+    uint32_t done[13]; /* by stage */
 };
 
 /* A run of tasks for one worker. */

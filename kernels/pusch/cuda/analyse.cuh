@@ -36,13 +36,28 @@ struct AnalysisBench {
 };
 
 /* It needs nothing of other workers. */
-__device__ inline void fetch_analysis()
+__device__ inline void prepare_analysis()
 {
+    gang_bench<AnalysisBench>().search.prepare();
     const term_row *rows = basis().analysis;
 #pragma unroll
     for (unsigned n = threadIdx.x / WARP, j = threadIdx.x % WARP; n < WINDOW_PILOTS;
          n += GANG_WARPS)
         gang_bench<AnalysisBench>().analysis[n][j] = {rows[n].i[j], rows[n].q[j]};
+}
+
+__device__ inline void read_idle(const Window &window, AnalysisBench &bench)
+{
+    const unsigned k = threadIdx.x % WINDOW_SUBCARRIERS;
+    const float scale = task().idle_mask >> k % NR_PRB_SUBCARRIERS & 1 ? bench.search.scale : 0;
+    const Divisor each = antennas();
+    const unsigned rows = k < window.subcarriers ? window.dmrs_symbols() * each.value : 0;
+#pragma unroll 2
+    for (unsigned row = threadIdx.x / WINDOW_SUBCARRIERS; row < rows;
+         row += GANG_THREADS / WINDOW_SUBCARRIERS) {
+        const sample value = grid_row(window.dmrs_symbol(row / each), row % each)[window.start + k];
+        bench.idle[row][k] = sample_within(sample_scaled(value, scale), LARGEST_IDLE);
+    }
 }
 
 __device__ inline void take_out_delay(const Window &window, AnalysisBench &bench)
@@ -51,16 +66,11 @@ __device__ inline void take_out_delay(const Window &window, AnalysisBench &bench
     const unsigned n = threadIdx.x % WINDOW_PILOTS;
     const sample unramp =
         sample_scaled(phasor(bench.search.delay * float(dmrs_place(grant().dmrs_type, n))), scale);
-    const sample *pilots = window.pilots();
-#pragma unroll 4
-    for (unsigned row = threadIdx.x / WINDOW_PILOTS; row < window.rows;
-         row += GANG_THREADS / WINDOW_PILOTS)
-        bench.pilots[row][n] = sample_product(pilots[row * WINDOW_PILOTS + n], unramp);
     if (task().idle_mask)
-        for_each_dmrs_sample(window, [&](unsigned row, unsigned k, sample value) {
-            const float own = task().idle_mask >> k % NR_PRB_SUBCARRIERS & 1 ? scale : 0;
-            bench.idle[row][k] = sample_within(sample_scaled(value, own), LARGEST_IDLE);
-        });
+        read_idle(window, bench);
+#pragma unroll 1
+    for (unsigned row = threadIdx.x / WINDOW_PILOTS; row < window.rows; row += ROWS_AT_ONCE)
+        bench.pilots[row][n] = sample_product(pilot_of_row(window.first_row + row), unramp);
 }
 
 /* A warp takes a few rows at once, so as to read each of the basis's values less often. */

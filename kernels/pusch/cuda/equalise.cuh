@@ -16,10 +16,19 @@ constexpr unsigned SYMBOLS_AT_ONCE = GANG_THREADS / WINDOW_SUBCARRIERS;
 
 struct EqualiserBench {
     window_estimate own;
-    sample terms[PUSCH_MAX_ORDERS][NR_MAX_LAYERS * ANTENNAS][WINDOW_TERMS]; /* by set and antenna */
-    sample channel[PUSCH_MAX_ORDERS][ANTENNAS][NR_MAX_LAYERS][WINDOW_SUBCARRIERS]; /* whitened */
+    /* The first is by symbol of the hop, and the second is whitened. */
+    sample received[NR_SLOT_SYMBOLS][ANTENNAS][WINDOW_SUBCARRIERS];
+    sample channel[PUSCH_MAX_ORDERS][ANTENNAS][NR_MAX_LAYERS][WINDOW_SUBCARRIERS];
     float errors[GANG_WARPS];
 };
+
+/* By order, then by set and antenna. They borrow the staging. */
+__device__ inline auto &weighed_terms()
+{
+    using Terms = sample[PUSCH_MAX_ORDERS][NR_MAX_LAYERS * ANTENNAS][WINDOW_TERMS];
+    static_assert(sizeof(Terms) <= GANG_STAGING_BYTES);
+    return *near_memory<Terms>();
+}
 
 /* What smooth_hop() finds of a whole hop. */
 struct HopChannel {
@@ -43,7 +52,7 @@ struct HopChannel {
     }
 };
 
-__device__ inline void weigh_terms(const Window &window, HopChannel hop, EqualiserBench &bench)
+__device__ inline void weigh_terms(const Window &window, HopChannel hop)
 {
     const unsigned rows = task().sets * antennas();
     const Divisor each = antennas();
@@ -63,10 +72,56 @@ __device__ inline void weigh_terms(const Window &window, HopChannel hop, Equalis
                 if (p < window.hop.positions)
                     sum = sample_accumulate(sum, terms[p],
                                             smoothing().factors[window.hop_index][p][order]);
-            bench.terms[order][row][j] = sample_scaled(
+            weighed_terms()[order][row][j] = sample_scaled(
                 sum, scale * smoothing().sets[window.hop_index][row / each].gains[order][j]);
         }
     });
+}
+
+/* All of a thread's reads are under way at once. */
+__device__ inline void read_symbols(const Window &window, EqualiserBench &bench)
+{
+    constexpr unsigned EACH = (NR_SLOT_SYMBOLS + SYMBOLS_AT_ONCE - 1) / SYMBOLS_AT_ONCE,
+                       AT_ONCE = 4;
+    const unsigned k = threadIdx.x % WINDOW_SUBCARRIERS, own = threadIdx.x / WINDOW_SUBCARRIERS;
+    const unsigned symbols =
+        k < window.subcarriers ? window.hop.end_symbol - window.hop.first_symbol : 0;
+    const unsigned count = antennas(), pitch = hop_subcarriers();
+    const sample *column = grid_row(window.hop.first_symbol, 0) + window.start + k;
+#pragma unroll 1
+    for (unsigned first = 0; first < count; first += AT_ONCE) {
+        sample values[EACH * AT_ONCE];
+        auto each_value = [&](auto use) {
+#pragma unroll
+            for (unsigned n = 0; n < EACH * AT_ONCE; n++)
+                if (unsigned nth = own + n / AT_ONCE * SYMBOLS_AT_ONCE, a = first + n % AT_ONCE;
+                    nth < symbols && a < count)
+                    use(values[n], nth, a);
+        };
+        each_value([&](sample &value, unsigned nth, unsigned a) {
+            value = column[(nth * count + a) * pitch];
+        });
+        each_value(
+            [&](sample &value, unsigned nth, unsigned a) { bench.received[nth][a][k] = value; });
+    }
+}
+
+/* White noise needs only a factor, which comes with the matched filter. */
+__device__ inline void whiten_symbols(const Window &window, EqualiserBench &bench)
+{
+    for_each((window.hop.end_symbol - window.hop.first_symbol) * WINDOW_SUBCARRIERS,
+             [&](unsigned n) {
+                 auto &rows = bench.received[n / WINDOW_SUBCARRIERS];
+                 const unsigned k = n % WINDOW_SUBCARRIERS;
+#pragma unroll 1
+                 for (unsigned a = antennas(); k < window.subcarriers && a-- > 0;) {
+                     sample sum = {};
+#pragma unroll 2
+                     for (unsigned b = 0; b <= a; b++)
+                         sum = sample_accumulate(sum, rows[b][k], bench.own.whitener.at[a][b]);
+                     rows[a][k] = sum;
+                 }
+             });
 }
 
 /* A thread makes one subcarrier of a few antennas at once. */
@@ -82,7 +137,7 @@ __device__ inline void synthesise(const Window &window, HopChannel hop, Equalise
                        first = n % groups * AT_ONCE;
         const unsigned set = task().layer_set[layer], at = WINDOW_LEAD - task().set[set].shift + k;
         const window_row *responses = basis().synthesis[task().layer_port[layer]];
-        const auto *terms = bench.terms[order] + set * antennas();
+        const auto *terms = weighed_terms()[order] + set * antennas();
         sample sums[AT_ONCE] = {};
 #pragma unroll 4
         for (unsigned j = 0; j < smoothing().sets[window.hop_index][set].used[order]; j++) {
@@ -181,13 +236,8 @@ class Subcarrier
     {
         const unsigned k = threadIdx.x % WINDOW_SUBCARRIERS;
         const float *polynomials = brief().polynomials[window.hop_index].at[symbol];
-        const sample *column = grid_row(symbol, 0) + window.start + k;
-        sample received[ANTENNAS];
-#pragma unroll
-        for (unsigned a = 0; a < ANTENNAS; a++)
-            received[a] = a < antennas() ? column[a * hop_subcarriers()] : sample{};
-        whiten(received);
-
+        const auto &received = bench.received[symbol - window.hop.first_symbol];
+        const float white = bench.own.is_white ? bench.own.whitener.at[0][0].i : 1;
         const bool renews = !has_inverse || hop.orders > 1;
         if (renews)
             gram_begin(upper, LAYERS);
@@ -204,36 +254,13 @@ class Subcarrier
 #pragma unroll
             for (unsigned i = 0; i < LAYERS; i++)
                 vector_accumulate(&matched[i], vector_conjugate(channel[i]),
-                                  vector_sample_of(received[0]));
+                                  vector_sample_of(sample_scaled(received[a][k], white)));
             if (renews)
                 gram_add(upper, channel, LAYERS);
-                /* Registers have no index. */
-#pragma unroll
-            for (unsigned b = 0; b + 1 < ANTENNAS; b++)
-                received[b] = received[b + 1];
         }
         if (renews)
             gram_invert(upper, LAYERS);
         has_inverse = true;
-    }
-
-    __device__ void whiten(sample *received) const
-    {
-        const auto &matrix = bench.own.whitener.at;
-        if (bench.own.is_white) {
-#pragma unroll
-            for (unsigned a = 0; a < ANTENNAS; a++)
-                received[a] = sample_scaled(received[a], matrix[0][0].i);
-            return;
-        }
-#pragma unroll
-        for (int a = ANTENNAS - 1; a >= 0; a--) {
-            sample sum = {};
-#pragma unroll
-            for (int b = 0; b <= a && a < int(antennas()); b++)
-                sum = sample_accumulate(sum, received[b], matrix[a][b]);
-            received[a] = sum;
-        }
     }
 
     const Window &window;
@@ -258,9 +285,11 @@ __device__ __noinline__ float equalise_symbols(unsigned index, HopChannel hop)
         task().layout.dmrs_data_mask >> in_prb & 1 ? whole : whole & ~grant().dmrs_symbol_mask;
     float error = 0;
 #pragma unroll 1
-    for (unsigned nth = 0; symbols; nth++, symbols &= symbols - 1) {
-        if (nth % SYMBOLS_AT_ONCE != threadIdx.x / WINDOW_SUBCARRIERS)
-            continue;
+    for (unsigned skipped = threadIdx.x / WINDOW_SUBCARRIERS;; skipped = SYMBOLS_AT_ONCE) {
+        for (; skipped; skipped--)
+            symbols &= symbols - 1;
+        if (!symbols)
+            break;
         const unsigned symbol = __ffs(symbols) - 1,
                        mask = pusch_data_mask(&grant(), &task().layout, symbol);
         error +=
@@ -293,8 +322,11 @@ __device__ inline void equalise(const Window &window)
         bench.own.whitener.at[a][b] = own.whitener.at[a][b];
     if (from_end == 0)
         bench.own.is_white = own.is_white;
-    weigh_terms(window, hop, bench);
+    weigh_terms(window, hop);
+    read_symbols(window, bench);
     __syncthreads();
+    if (!bench.own.is_white)
+        whiten_symbols(window, bench);
     synthesise(window, hop, bench);
     __syncthreads();
 

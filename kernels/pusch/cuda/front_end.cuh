@@ -33,19 +33,18 @@ __device__ inline void keep_llrs(unsigned item)
 __device__ inline Stage estimate(Gang &gang, Stage *data)
 {
     const unsigned windows = pusch_all_windows(&task());
-    const bool has_time_samples = pusch_has_time_samples(&grant());
     const Stage demodulated = gang.share(
-        has_time_samples ? grant().symbols * antennas() : 0, true, [] {}, demodulate);
-    const Stage pilots = gang.share(
-        windows, true, [&] { gang.await(demodulated); },
-        [](unsigned index) { read_pilots(Window(index)); });
+        grant().symbols * grant().radio_antennas, true, [] {}, demodulate);
+    const Stage arrived = gang.share(
+        arrivals(), true, [&] { gang.await(demodulated); }, arrive);
     *data = gang.share(
-        brief().runs[0] + brief().runs[1], true, [] {}, fetch_run);
+        pusch_run_count(&brief().plain), true, [] {},
+        [](unsigned run) { fetch_run(brief().plain, run); });
     const Stage analysed = gang.share(
         windows, true,
         [&] {
-            fetch_analysis();
-            gang.await(pilots);
+            prepare_analysis();
+            gang.await(arrived);
             gang_bench<AnalysisBench>().search.run();
         },
         [](unsigned index) {

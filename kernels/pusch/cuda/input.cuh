@@ -9,23 +9,34 @@
 namespace gpu::pusch
 {
 
-/* One of the runs of both hops. */
-__device__ inline void fetch_run(unsigned run)
+/* A thread's writes to the grid. */
+struct Arrival {
+    float largest = 0; /* pilot */
+
+    __device__ void put(GridRow row, unsigned k, sample value)
+    {
+        grid_row(row.symbol, row.antenna)[k] = value = sample_within(value, LARGEST_SAMPLE);
+        const unsigned others = task().idle_mask | task().layout.dmrs_data_mask;
+        if (pusch_is_dmrs_symbol(&grant(), row.symbol) && !(others >> k % NR_PRB_SUBCARRIERS & 1))
+            largest = fmaxf(largest, fabsf(value.i) + fabsf(value.q));
+    }
+};
+
+static __device__ __noinline__ Arrival fetch_run(const pusch_runs &runs, unsigned run)
 {
-    const unsigned hop = run >= brief().runs[0];
-    const unsigned first = (run - hop * brief().runs[0]) * brief().run_rows;
+    const unsigned hop = run >= runs.counts[0], first = (run - hop * runs.counts[0]) * runs.rows;
+    const unsigned rows = min(unsigned(runs.rows), runs.symbol_counts[hop] * antennas() - first);
     const Divisor each = antennas();
     auto row_at = [&](unsigned row) {
-        return GridRow{(first + row) % each, brief().plain_symbols[hop][(first + row) / each]};
+        return GridRow{(first + row) % each, runs.symbols[hop][(first + row) / each]};
     };
-    const unsigned rows =
-        min(unsigned(brief().run_rows), brief().plain_counts[hop] * antennas() - first);
-    GridRead read(task().input, task().layout.input,
-                  task().layout.hop[hop].rb_start * NR_PRB_SUBCARRIERS, hop_subcarriers(), rows,
-                  true, row_at);
-    read.finish([&](unsigned row, unsigned k, sample value) {
-        grid_row(row_at(row).symbol, row_at(row).antenna)[k] = sample_within(value, LARGEST_SAMPLE);
-    });
+    Arrival arrival;
+    GridRead(task().input, task().layout.input,
+             task().layout.hop[hop].rb_start * NR_PRB_SUBCARRIERS, hop_subcarriers(), rows, true,
+             row_at)
+        .finish(
+            [&](unsigned row, unsigned k, sample value) { arrival.put(row_at(row), k, value); });
+    return arrival;
 }
 
 struct TransformBench {
@@ -55,19 +66,84 @@ __device__ inline const sample *transform_symbol(unsigned antenna, unsigned symb
     return transform_rows(bench.points[0], bench.points[1], points, 1, false);
 }
 
-/* One antenna in one of the allocation's symbols. */
-__device__ inline void demodulate(unsigned row)
+/* Of the carrier. */
+__device__ inline unsigned first_subcarrier(unsigned symbol)
+{
+    return task().layout.hop[symbol >= task().layout.hop[0].end_symbol].rb_start *
+           NR_PRB_SUBCARRIERS;
+}
+
+/* One of the radio's antennas in one of the allocation's symbols. */
+static __device__ __noinline__ Arrival demodulate(unsigned item)
 {
     const signal_task &ofdm = brief().ofdm;
-    const unsigned symbol = grant().start_symbol + row / antennas(), antenna = row % antennas();
-    const pusch_hop &hop = task().layout.hop[symbol >= task().layout.hop[0].end_symbol];
-    const sample *bins = transform_symbol(antenna, symbol);
+    const GridRow row = {item % ofdm.layout.inputs,
+                         grant().start_symbol + item / ofdm.layout.inputs};
+    const sample *bins = transform_symbol(row.antenna, row.symbol);
     const Divisor points = ofdm.layout.points;
+    const unsigned first = ofdm.layout.first_bin + first_subcarrier(row.symbol);
+    Arrival arrival;
     for_each(hop_subcarriers(), [&](unsigned k) {
-        sample bin = bins[(ofdm.layout.first_bin + hop.rb_start * NR_PRB_SUBCARRIERS + k) % points];
-        grid_row(symbol, antenna)[k] =
-            sample_within(sample_product(bin, ofdm.factors[symbol]), LARGEST_SAMPLE);
+        const sample value = sample_product(bins[(first + k) % points], ofdm.factors[row.symbol]);
+        if (pusch_combines(&grant()))
+            brief().radio_grid[item * hop_subcarriers() + k] = value;
+        else
+            arrival.put(row, k, value);
     });
+    return arrival;
+}
+
+/* An item has a subcarrier for each thread. */
+__device__ inline unsigned combined_items_of_symbol()
+{
+    return divide_up(hop_subcarriers(), GANG_THREADS);
+}
+
+static __device__ __noinline__ Arrival combine(unsigned item)
+{
+    const signal_task &ofdm = brief().ofdm;
+    const unsigned nth = item / combined_items_of_symbol(), symbol = grant().start_symbol + nth;
+    const unsigned k = item % combined_items_of_symbol() * GANG_THREADS + threadIdx.x;
+    Arrival arrival;
+    if (k >= hop_subcarriers())
+        return arrival;
+    const unsigned group = weights_group(&ofdm.weights, first_subcarrier(symbol) + k);
+    sample sums[ANTENNAS] = {};
+#pragma unroll 1
+    for (unsigned input = 0; input < ofdm.layout.inputs; input++) {
+        const sample value =
+            brief().radio_grid[(nth * ofdm.layout.inputs + input) * hop_subcarriers() + k];
+#pragma unroll
+        for (unsigned a = 0; a < ANTENNAS; a++)
+            sums[a] = sample_accumulate(
+                sums[a], value,
+                weight_between(&ofdm.weights, &ofdm.layout, input, min(a, antennas() - 1), group));
+    }
+#pragma unroll
+    for (unsigned a = 0; a < ANTENNAS; a++)
+        if (a < antennas())
+            arrival.put({a, symbol}, k, sums[a]);
+    return arrival;
+}
+
+/* The items that bring the DM-RS, and of time samples the other symbols too. */
+__device__ inline unsigned arrivals()
+{
+    static_assert(NR_SLOT_SYMBOLS * (PHYD_MAX_PRBS * NR_PRB_SUBCARRIERS / GANG_THREADS + 1) <=
+                  MOST_ARRIVALS);
+    if (!pusch_has_time_samples(&grant()))
+        return pusch_run_count(&brief().dmrs);
+    return grant().symbols * (pusch_combines(&grant()) ? combined_items_of_symbol() : antennas());
+}
+
+__device__ inline void arrive(unsigned item)
+{
+    const Arrival arrival = pusch_combines(&grant())           ? combine(item)
+                            : pusch_has_time_samples(&grant()) ? demodulate(item)
+                                                               : fetch_run(brief().dmrs, item);
+    const float largest = warp_largest(arrival.largest);
+    if (threadIdx.x % WARP == 0)
+        survey().largest[item * GANG_WARPS + threadIdx.x / WARP] = largest;
 }
 
 } // namespace gpu::pusch

@@ -71,6 +71,15 @@ struct Window {
     {
     }
 
+    /* That has this one of all hops' rows. */
+    __device__ static Window of_row(unsigned row)
+    {
+        const unsigned second = pusch_row_of(&task(), 1, 0), hop = row >= second;
+        return Window(hop * task().windows +
+                      (row - hop * second) /
+                          (task().layout.hop[hop].positions * task().sets * antennas()));
+    }
+
     __device__ unsigned dmrs_symbols() const
     {
         return hop.positions * task().layout.dmrs_length;
@@ -81,11 +90,6 @@ struct Window {
     {
         const unsigned halves = task().layout.dmrs_length - 1U;
         return hop.position_symbols[n >> halves] + (n & halves);
-    }
-
-    __device__ sample *pilots() const
-    {
-        return brief().pilots + first_row * WINDOW_PILOTS;
     }
 
     __device__ sample *terms() const

@@ -256,7 +256,8 @@ static json_t *describe_work(const struct server *server)
                                 "client_quota_bytes",
                                 (json_int_t)server->config->weights_quota_mib << 20,
                      "uplink", "bytes", (json_int_t)counters->room_bytes,
-                               "capacity_bytes", (json_int_t)server->config->uplink_mib << 20,
+                               "capacity_bytes", ((json_int_t)server->config->uplink_mib << 20) +
+                                   (json_int_t)server->backend->rooms.device.bytes,
                      "unplanned", (json_int_t)counters->unplanned,
                      "routed", (json_int_t)counters->routed,
                      "recorder", describe_recorder(server),

@@ -1,6 +1,7 @@
 #include "daemon/cuda/queues.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/cuda/crews.h"
 #include "daemon/cuda/device.h"
@@ -24,6 +25,10 @@ enum {
     /* With no worker free, a gang gets this part of those that it could use. They then wait less
      * for each other. */
     BUSY_GANG_ONE_IN = 6,
+    /* The part of the device's rooms that one queue's jobs may hold. A small room counts for more,
+     * so that their briefs fit too. */
+    QUEUE_ROOMS_ONE_IN = 4,
+    LEAST_ROOM_BYTES = 512 << 10,
 };
 _Static_assert((int)QUEUE_BLOCKS >= (int)NR_MAX_BLOCKS, "an empty queue takes any job");
 
@@ -32,7 +37,7 @@ struct queue {
     struct cuda_crews crews;
     struct job *jobs, **last_link; /* not yet reaped, oldest first */
     unsigned orders;               /* of those jobs */
-    uint64_t input_bytes;
+    uint64_t input_bytes, room_bytes;
 };
 
 struct cuda_queues {
@@ -100,6 +105,19 @@ static unsigned gang_size(const struct queue *queue, const struct gang_task *gan
                                gang->most_workers);
 }
 
+static uint64_t room_bytes_of(const struct job *job)
+{
+    return job->device_room.memory ? MAX(job->device_room.bytes, (uint64_t)LEAST_ROOM_BYTES) : 0;
+}
+
+/* Jobs that wait in the scheduler hold no room, so a client may submit any number at once. */
+static bool may_add_gang(const struct cuda_queues *queues, const struct queue *queue,
+                         const struct job *job)
+{
+    uint64_t most_bytes = queues->watchdog->backend->rooms.device.bytes / QUEUE_ROOMS_ONE_IN;
+    return !queue->room_bytes || queue->room_bytes + room_bytes_of(job) <= most_bytes;
+}
+
 static bool has_room(const struct queue *queue, unsigned parts, uint64_t input_bytes)
 {
     if (!queue->jobs)
@@ -126,6 +144,8 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
     struct queue *queue = queue_of(queues, job);
     uint64_t input_bytes = input_bytes_of(job);
     if (job->gang.brief) {
+        if (!may_add_gang(queues, queue, job))
+            return false;
         job->parts = gang_size(queue, &job->gang);
         job->gang.brief_copy =
             job->device_room.memory + job->device_room.bytes - GANG_MOST_BRIEF_BYTES;
@@ -133,6 +153,7 @@ bool cuda_queues_start(struct cuda_queues *queues, struct job *job, uint64_t now
     if (!has_room(queue, job->parts, input_bytes))
         return false;
     queue->input_bytes += input_bytes;
+    queue->room_bytes += room_bytes_of(job);
     job->run.input_bytes = (unsigned)input_bytes;
     job->run.next = NULL;
     job->run.first_part = gpu_queue_tasks(queue->ring);
@@ -213,6 +234,7 @@ static unsigned reap_queue(struct queue *queue, struct job **jobs, unsigned capa
         parts += job->parts;
         queue->orders -= job->run.orders;
         queue->input_bytes -= job->run.input_bytes;
+        queue->room_bytes -= room_bytes_of(job);
         *link = job->run.next;
         if (!*link)
             queue->last_link = link;

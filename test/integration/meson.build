@@ -34,6 +34,7 @@ integration_tests = {
     'ldpc_cases': {},
     'ldpc_vectors': {'dependencies': zlib_dep},
     'prach_jobs': {},
+    'pusch_jobs': {},
     'pusch_weights': {},
     'signal': {},
     'signal_link': {},

@@ -59,8 +59,9 @@ static void assert_all_decode(const char *folder, size_t count)
     assert_int_equal(json_array_size(rows), count);
     for (size_t i = 0; i < count; i++) {
         json_t *row = json_array_get(rows, i);
-        assert_int_at(receive_row(folder, row, "--effort fast"), "blocks",
-                      cell(row, "code_blocks"));
+        const json_t *result = receive_row(folder, row, "--effort fast");
+        assert_int_at(result, "blocks", cell(row, "code_blocks"));
+        assert_text_at(result, "backend", phyd_backend_name(test_backend()));
         static const char *const derived[] = {"tbs_bits", "base_graph", "layers", "carrier_prbs"};
         for (size_t key = 0; key < COUNT_OF(derived); key++)
             assert_int_equal(json_object_del(row, derived[key]), 0);
@@ -223,6 +224,8 @@ static void oai_s_time_samples_decode_and_show_their_faults(void **state)
         assert_true(fabs(number_at(result, "delay_us") - slots[i].delay_us) < 0.1);
         assert_true(fabs(number_at(result, "cfo_hz") - slots[i].cfo_hz) < 50);
     }
+    const json_t *fast = receive("oai", "good", "--grant iq/oai/good.json --effort fast");
+    assert_text_at(fast, "backend", phyd_backend_name(test_backend()));
 }
 
 int main(void)

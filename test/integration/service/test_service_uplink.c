@@ -1,4 +1,4 @@
-/* PUSCH jobs in a real daemon: on the cpu backend, and on the workers beside a mock GPU. */
+/* PUSCH jobs in a real daemon: on the cpu backend, and beside and on a mock GPU. */
 #include "proto/pusch_layout.h"
 #include "test/integration/service/manager.h"
 #include "test/integration/service/mock_gpu.h"
@@ -36,15 +36,15 @@ static struct phyd_completion expect(struct rig *rig, struct phyd_job job, enum 
     return done;
 }
 
-static void combine_two_rounds(struct rig *rig, unsigned flags)
+static void combine_two_rounds(struct rig *rig, enum phyd_backend backend)
 {
     struct phyd_job job = slot_of_data(WIDE_PRBS, 2);
     expect(rig, rig_slot(rig, slot_in_round(job, 1, 0), MARGINAL_DB), PHYD_CRC_FAILED);
     assert_int_equal(rig_count(rig, "harq/entries"), 1);
     struct phyd_completion done =
         expect(rig, rig_slot(rig, slot_in_round(job, 1, 1), MARGINAL_DB), PHYD_OK);
-    assert_int_equal(done.backend, PHYD_BACKEND_CPU);
-    assert_int_equal(done.flags, flags);
+    assert_int_equal(done.backend, backend);
+    assert_int_equal(done.flags, 0);
     assert_int_equal(rig_count(rig, "harq/entries"), 0);
     assert_int_equal(rig_count(rig, "uplink/bytes"), 0);
 }
@@ -52,17 +52,21 @@ static void combine_two_rounds(struct rig *rig, unsigned flags)
 static void the_cpu_backend_combines_rounds(void **state)
 {
     struct rig *rig = start(*state, "cpu", SETTINGS);
-    combine_two_rounds(rig, 0);
+    combine_two_rounds(rig, PHYD_BACKEND_CPU);
     phyctl(0, "status");
     assert_contains(phyctl_out, "uplink   0.0 of 1024 MiB in use");
     rig_close(rig);
 }
 
-static void so_do_the_workers_beside_a_gpu(void **state)
+static void so_does_a_gpu_but_it_leaves_retries_to_the_cpu(void **state)
 {
     struct rig *rig = start(*state, "cuda", SETTINGS);
-    combine_two_rounds(rig, PHYD_DONE_UNPLANNED);
-    assert_int_equal(rig_count(rig, "unplanned"), 2);
+    combine_two_rounds(rig, PHYD_BACKEND_CUDA);
+    struct phyd_job msg3 = rig_slot(rig, slot_msg3(3, 1), SLOT_CLEAN_DB);
+    assert_int_equal(expect(rig, msg3, PHYD_OK).backend, PHYD_BACKEND_CPU);
+    msg3.pusch.effort = PHYD_EFFORT_FAST;
+    assert_int_equal(expect(rig, msg3, PHYD_OK).backend, PHYD_BACKEND_CUDA);
+    assert_int_equal(rig_count(rig, "unplanned"), 0);
     phyctl(0, "selftest --json");
     assert_int_at(phyctl_json(0, 1), "failed", 0);
     rig_close(rig);
@@ -75,14 +79,15 @@ static struct phyd_job decode_of(struct rig *rig, struct phyd_job pusch)
     return rig_decode_silence(rig, layout.decode.ldpc);
 }
 
-static void soft_bits_on_the_gpu_are_lost_to_it_but_not_the_reverse(void **state)
+static void a_round_follows_its_soft_bits_to_either_processor(void **state)
 {
     struct rig *rig = start(*state, "cuda", SETTINGS);
     struct phyd_job first = slot_in_round(slot_msg3(3, 1), 1, 0);
     struct phyd_job second = slot_in_round(slot_msg3(3, 1), 1, 1);
     assert_int_equal(expect(rig, decode_of(rig, first), PHYD_NO_SIGNAL).backend, PHYD_BACKEND_CUDA);
     struct phyd_completion done = expect(rig, rig_slot(rig, second, SLOT_CLEAN_DB), PHYD_OK);
-    assert_int_equal(done.flags, PHYD_DONE_UNPLANNED | PHYD_DONE_HARQ_LOST);
+    assert_int_equal(done.backend, PHYD_BACKEND_CUDA);
+    assert_int_equal(done.flags, 0);
     assert_int_equal(rig_count(rig, "harq/entries"), 0);
 
     expect(rig, rig_slot(rig, first, SLOT_SILENT_DB), PHYD_CRC_FAILED);
@@ -155,8 +160,8 @@ int main(int argc, char **argv)
         return mock_gpu_main(argc, argv);
     const struct CMUnitTest tests[] = {
         MANAGED_TEST(the_cpu_backend_combines_rounds),
-        MANAGED_TEST(so_do_the_workers_beside_a_gpu),
-        MANAGED_TEST(soft_bits_on_the_gpu_are_lost_to_it_but_not_the_reverse),
+        MANAGED_TEST(so_does_a_gpu_but_it_leaves_retries_to_the_cpu),
+        MANAGED_TEST(a_round_follows_its_soft_bits_to_either_processor),
         MANAGED_TEST(classes_interrupt_each_other_and_all_decode),
         MANAGED_TEST(a_full_pool_refuses_slots_and_no_msg3),
         MANAGED_TEST(a_client_that_leaves_in_mid_slot_leaves_nothing),

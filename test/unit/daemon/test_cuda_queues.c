@@ -250,6 +250,43 @@ static void without_jobs_nothing_is_renewed(void **state)
     assert_int_equal(slot->launches + device.queues[STREAM_URGENT].launches, 2);
 }
 
+static struct job *make_gang(void)
+{
+    static uint8_t room[GANG_MOST_BRIEF_BYTES];
+    struct job *job = make(PHYD_CLASS_SLOT, 1, 2048);
+    job->gang = (struct gang_task){room, .input_bytes = GPU_BUS_WINDOW, .most_workers = 51};
+    job->device_room = (struct room){room, .bytes = sizeof room};
+    return job;
+}
+
+static void gangs_wait_before_the_rooms_run_out(void **state)
+{
+    (void)state;
+    backend.rooms.device.bytes = 4 << 20;
+    struct job *oldest = start(make_gang());
+    start(make_gang());
+    struct job *third = make_gang();
+    assert_false(cuda_queues_start(queues, third, now_ns));
+    finish(oldest);
+    start(third);
+}
+
+static void gangs_shrink_once_no_worker_is_free(void **state)
+{
+    (void)state;
+    backend.rooms.device.bytes = 512 << 20;
+    static const unsigned sizes[] = {51, 51, SLOT_WORKERS - 102, 9};
+    for (unsigned i = 0; i < COUNT_OF(sizes); i++) {
+        assert_int_equal(start(make_gang())->parts, sizes[i]);
+        assert_int_equal(slot->sharing.is_paced, i > 0);
+    }
+    /* Its decode reads nothing across the bus. */
+    finish(&jobs[0]);
+    jobs[0].gang.brief = NULL;
+    start(&jobs[0]);
+    assert_false(slot->sharing.is_paced);
+}
+
 static void a_burst_gets_the_rest_of_the_device_until_all_is_taken(void **state)
 {
     (void)state;
@@ -421,6 +458,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(ordinary_slots_need_a_launch_only_for_each_renewal),
         TEST(without_jobs_nothing_is_renewed),
+        TEST(gangs_wait_before_the_rooms_run_out),
+        TEST(gangs_shrink_once_no_worker_is_free),
         TEST(a_burst_gets_the_rest_of_the_device_until_all_is_taken),
         TEST(beside_other_kernels_the_workers_leave_room),
         TEST(the_standing_crew_makes_way_for_a_slice_at_once),

@@ -1,4 +1,5 @@
 /* Routing between two mock processors, with made-up costs. */
+#include "test/support/uplink_slot.h"
 #include "test/unit/daemon/pipeline_rig.h"
 
 static struct mock_backend workers;
@@ -53,6 +54,30 @@ static struct phyd_completion run(struct phyd_job job, enum phyd_status status)
     submit(&first, job);
     settle();
     return expect(&first, job.cookie, status);
+}
+
+static void a_pusch_stays_where_its_first_pass_ran(void **state)
+{
+    (void)state;
+    static alignas(64) uint8_t arena[1 << 20];
+    tenant.tenant.arena = arena;
+    tenant.tenant.arena_bytes = sizeof arena;
+    struct phyd_job job = slot_of_data(32, 4);
+    job.pusch.max_iterations = 10;
+    slot_lay_out(&job, 0);
+    slot_receive(&job, (struct fading){0}, SLOT_CLEAN_DB, arena);
+    for (unsigned at_first = 0; at_first < 2; at_first++) {
+        alert = at_first;
+        mock.allowed = workers.allowed = 0;
+        submit(&first, job);
+        settle();
+        alert = !at_first;
+        mock.allowed = workers.allowed = MOCK_UNLIMITED;
+        settle();
+        assert_int_equal(expect(&first, 0, PHYD_OK).backend,
+                         at_first ? PHYD_BACKEND_CPU : PHYD_BACKEND_CUDA);
+    }
+    assert_int_equal(mock.started, workers.started);
 }
 
 static void a_burst_is_split_and_the_workers_are_free_again_after_it(void **state)
@@ -166,6 +191,7 @@ static void the_processors_share_one_limit_on_soft_bits(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(a_pusch_stays_where_its_first_pass_ran),
         TEST(a_burst_is_split_and_the_workers_are_free_again_after_it),
         TEST(jobs_that_never_run_give_their_time_back),
         TEST(sleeping_workers_get_no_job_and_are_woken_after_it),

@@ -35,11 +35,12 @@ enum {
     ROTATING_RANKS = CPU_RANKS - CPU_RANK_SLOT,
     /* So many urgent parts in a row are a flood, in which the urgent ranks rotate too. */
     FLOOD_PARTS = 256,
-    MOST_BEGUN_PARTS = 4, /* on one worker: as many as the next table has values */
+    MOST_BEGUN_PARTS = 5, /* on one worker: as many as the next table has values */
 };
 
 /* The ranks before this one may interrupt a part. */
 static const enum cpu_rank yields_up_to[CPU_RANKS] = {
+    [CPU_RANK_URGENT_SECOND_PASS] = CPU_RANK_URGENT_SECOND_PASS,
     [CPU_RANK_SLOT] = CPU_RANK_SLOT,
     [CPU_RANK_SLOT_SECOND_PASS] = CPU_RANK_SLOT_SECOND_PASS,
     [CPU_RANK_BACKGROUND] = CPU_RANK_BACKGROUND,
@@ -390,7 +391,7 @@ bool cpu_workers_stage(struct cpu_workers *workers, struct job *job)
 /* Those with the least pressing parts first. `coming` workers are on their way to the queues. */
 static void interrupt_workers(struct cpu_workers *pool, uint64_t coming)
 {
-    for (unsigned ranks = CPU_RANK_BACKGROUND; ranks >= CPU_RANK_SLOT; ranks--) {
+    for (unsigned ranks = CPU_RANK_BACKGROUND; ranks > CPU_RANK_URGENT; ranks--) {
         uint64_t waiting = parts_waiting(pool, ranks);
         for (unsigned i = 0; i < pool->count && coming < waiting; i++) {
             if (atomic_load(&pool->workers[i].yields_up_to) == ranks) {

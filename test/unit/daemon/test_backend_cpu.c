@@ -254,14 +254,14 @@ static void a_long_part_makes_way_for_each_higher_rank(void **state)
 #ifdef __SANITIZE_THREAD__
     const unsigned depth = 2; /* it holds signals back while a handler runs */
 #else
-    const unsigned depth = 4;
+    const unsigned depth = 5;
 #endif
     static const unsigned classes[] = {PHYD_CLASS_BACKGROUND, PHYD_CLASS_SLOT, PHYD_CLASS_SLOT,
-                                       PHYD_CLASS_URGENT};
+                                       PHYD_CLASS_URGENT, PHYD_CLASS_URGENT};
     open_backend(1);
     for (unsigned round = 0; round < 20; round++) {
         for (unsigned i = 0; i < depth; i++)
-            start_long_part(i, classes[i], i == 1);
+            start_long_part(i, classes[i], i % 2);
         for (unsigned i = depth; i-- > 0;)
             end_long_part(i);
         for (unsigned i = 1; i < depth; i++)

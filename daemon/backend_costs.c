@@ -207,7 +207,7 @@ static void log_times(const struct trial *trial, const struct backend *device)
     }
     log_line("%s; us on cpu (%s)/cuda by bits x iterations, from %u rounds: %s",
              device->routes ? "LDPC and PUSCH jobs go where they end sooner"
-                            : "all jobs go to cuda, since the CPU ended none sooner",
+                            : "no jobs go to the CPU for speed, since it ended none sooner",
              device->cpu->description, trial->rounds, text);
 }
 

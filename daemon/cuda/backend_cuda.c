@@ -16,8 +16,9 @@
 enum {
     /* Less than a launch takes. */
     STARTING_NS = 4000,
-    /* Gangs' rooms: those of several hundred jobs, and of 80 cells' slots. */
+    /* Gangs' rooms. In the least, a client's largest job finds one beside those that are queued. */
     BRIEF_ROOM_BYTES = 8 << 20,
+    LEAST_DEVICE_ROOM_BYTES = 192 << 20,
     MOST_DEVICE_ROOM_BYTES = 512 << 20,
 };
 
@@ -94,6 +95,8 @@ static enum route route_of(struct backend *backend, const struct job *job)
 static bool start_in_queue(struct cuda_backend *cuda, struct job *job)
 {
     uint64_t now_ns = clock_now_ns();
+    if (job->gang.brief)
+        job->parts = job->gang.most_workers; /* until its queue gives it fewer */
     if (!slice_order_lets_queue(&cuda->order, job, now_ns) ||
         !cuda_queues_start(cuda->queues, job, now_ns))
         return false;
@@ -169,7 +172,8 @@ static const struct backend_ops cuda_ops = {
 
 static size_t device_room_bytes(const struct backend_options *options)
 {
-    return MIN(options->room_bytes, (size_t)MOST_DEVICE_ROOM_BYTES);
+    return MAX(MIN(options->room_bytes, (size_t)MOST_DEVICE_ROOM_BYTES),
+               (size_t)LEAST_DEVICE_ROOM_BYTES);
 }
 
 static cudaError_t allocate_rooms(struct backend *backend, size_t bytes)

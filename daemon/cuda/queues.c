@@ -25,8 +25,8 @@ enum {
     /* With no worker free, a gang gets this part of those that it could use. They then wait less
      * for each other. */
     BUSY_GANG_ONE_IN = 6,
-    /* The part of the device's rooms that one queue's jobs may hold. A small room counts for more,
-     * so that their briefs fit too. */
+    /* The part of the device's rooms that one queue's jobs may hold. Each counts as at least
+     * LEAST_ROOM_BYTES, which limits their number to what the rooms for briefs can take. */
     QUEUE_ROOMS_ONE_IN = 4,
     LEAST_ROOM_BYTES = 512 << 10,
 };
@@ -110,7 +110,7 @@ static uint64_t room_bytes_of(const struct job *job)
     return job->device_room.memory ? MAX(job->device_room.bytes, (uint64_t)LEAST_ROOM_BYTES) : 0;
 }
 
-/* Jobs that wait in the scheduler hold no room, so a client may submit any number at once. */
+/* Jobs behind one that is refused have no room yet, so a client may submit any number at once. */
 static bool may_add_gang(const struct cuda_queues *queues, const struct queue *queue,
                          const struct job *job)
 {

@@ -96,7 +96,8 @@ static void set_up_routing(const struct choice *choice, struct backend *cuda)
 {
     char error[BACKEND_ERROR_BYTES], reason[REASON_BYTES];
     if (!choice->options.routes) {
-        log_line("all jobs go to cuda, since CPU workers can't poll for them here (see [cpu] "
+        log_line("no jobs go to the CPU for speed, since CPU workers can't poll for them here (see "
+                 "[cpu] "
                  "workers and poll_us)");
         return;
     }

@@ -162,7 +162,7 @@ struct job_kind {
     bool (*prefers_cpu)(const struct job *job);
 
     /* Optional, for a kind that reads only some of its input: about how many bytes. */
-    uint64_t (*read_bytes)(const struct phyd_job *request, uint64_t input_bytes);
+    uint64_t (*read_bytes)(const struct phyd_job *request);
 
     /* Optional, in the order of arrival: takes what that order decides, and may change `place`. */
     void (*bind)(struct job *job, struct job_services *services);
@@ -226,7 +226,7 @@ struct job_kind {
 
 static inline uint64_t job_read_bytes(const struct job *job, uint64_t input_bytes)
 {
-    return job->kind->read_bytes ? job->kind->read_bytes(&job->request, input_bytes) : input_bytes;
+    return job->kind->read_bytes ? job->kind->read_bytes(&job->request) : input_bytes;
 }
 
 static inline struct weight_version *job_weights(const struct job *job)
@@ -246,7 +246,7 @@ static inline void job_release_rooms(struct job *job)
 }
 
 /* For a kind's begin(): false if the job can't have them. Only a gang has `device_bytes`, and its
- * other room is then mapped. The backend gets a little more, at the end of the device's. */
+ * other room is then mapped. The device's ends in a place for gang_task.brief_copy. */
 static inline bool job_take_rooms(struct job *job, struct job_services *services, uint64_t bytes,
                                   uint64_t device_bytes)
 {

@@ -35,17 +35,12 @@ struct outputs {
 
 /* The input */
 
-static bool has_time_samples(const struct phyd_job *job)
-{
-    return job->pusch.flags & PHYD_PUSCH_TIME_SAMPLES;
-}
-
 static struct phyd_job unpacked_job(struct phyd_job job)
 {
-    job.pusch.grid =
-        (struct phyd_grid){.format = PHYD_CF32,
-                           .antennas = job.pusch.grid.antennas,
-                           .points = has_time_samples(&job) ? job.pusch.grid.points : 0};
+    job.pusch.grid = (struct phyd_grid){
+        .format = PHYD_CF32,
+        .antennas = job.pusch.grid.antennas,
+        .points = pusch_has_time_samples(&job.pusch) ? job.pusch.grid.points : 0};
     return job;
 }
 
@@ -109,7 +104,7 @@ static struct outputs run(struct bench *bench, struct phyd_job job, const void *
     if (pusch_combines(&job.pusch))
         task.weights = captured_weights(bench->recorded);
     task.uci = (int16_t *)(bench->room + bench->plan.uci_at);
-    if (has_time_samples(&job))
+    if (pusch_has_time_samples(&job.pusch))
         pusch_cpu_demodulate(bench->cpu.pusch, &task, (struct row_range){0, job.pusch.symbols});
     pusch_cpu_estimate(bench->cpu.pusch, &task, (struct pusch_guess){0});
     pusch_make_llrs(&task, &bench->cpu);

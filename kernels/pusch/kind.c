@@ -27,13 +27,14 @@ static struct harq_subject harq_subject(const struct phyd_job *request)
     return ldpc_decode_kind.harq_subject(&layout.decode);
 }
 
-/* Many jobs may name one grid, and each reads only its own PRBs. */
-static uint64_t read_bytes(const struct phyd_job *request, uint64_t input_bytes)
+/* Many jobs may name one grid, and each reads only its own PRBs and symbols. */
+static uint64_t read_bytes(const struct phyd_job *request)
 {
     const struct phyd_pusch *pusch = &request->pusch;
-    if (pusch->flags & PHYD_PUSCH_TIME_SAMPLES)
-        return input_bytes;
     unsigned format = pusch->grid.format;
+    if (pusch_has_time_samples(pusch))
+        return (uint64_t)grid_unit_bytes(format) * pusch->grid.points * pusch->symbols *
+               (pusch_combines(pusch) ? pusch->radio_antennas : pusch->grid.antennas);
     uint64_t prb_bytes =
         format == PHYD_BFP9 ? BFP9_PRB_BYTES : NR_PRB_SUBCARRIERS * grid_unit_bytes(format);
     return prb_bytes * pusch->rb_count * pusch->symbols * pusch->grid.antennas;
@@ -45,7 +46,7 @@ static struct job_load load_of(const struct phyd_job *request, unsigned default_
     pusch_layout_of(request, &layout);
     struct job_load load = ldpc_decode_kind.load(&layout.decode, default_iterations);
     load.sort = LOAD_RECEIVE;
-    load.bytes = (uint32_t)read_bytes(request, layout.input.bytes);
+    load.bytes = (uint32_t)read_bytes(request);
     return load;
 }
 
@@ -101,7 +102,7 @@ static unsigned parts_of(const struct pusch_task *task, enum pusch_stage stage)
     unsigned antennas = task->grid.antennas;
     switch (stage) {
     case PUSCH_DEMODULATE:
-        if (!(pusch->flags & PHYD_PUSCH_TIME_SAMPLES))
+        if (!pusch_has_time_samples(pusch))
             return 0;
         return min_unsigned(
             divide_up(pusch->symbols * task->layout.input.antennas * pusch->grid.points,
@@ -173,7 +174,7 @@ static bool settle_in_gang(struct job *job, struct job_services *services, struc
     job->pusch = (struct pusch_job *)(job->room.memory + rooms.brief_bytes);
     *job->pusch = (struct pusch_job){.task = *task};
     job->gang = pusch_brief_write(task, job->room.memory, job->llrs);
-    job->gang.input_bytes = (uint32_t)read_bytes(&job->request, task->layout.input.bytes);
+    job->gang.input_bytes = (uint32_t)read_bytes(&job->request);
     return true;
 }
 

@@ -54,7 +54,10 @@ static float scale_for(const struct pilot_row *pilots, unsigned rows)
             largest = vector_max_f32(largest, vector_abs_f32(pilot.i) + vector_abs_f32(pilot.q));
         }
     }
-    return scale_to_one(vector_total(largest) / VECTOR_SAMPLES);
+    float most = 0;
+    for (unsigned lane = 0; lane < VECTOR_SAMPLES; lane++)
+        most = fmaxf(most, largest[lane]);
+    return scale_to_one(most);
 }
 
 float pusch_read_pilots(const struct pusch_task *task, struct pilot_row *pilots)

@@ -45,7 +45,7 @@ size_t pusch_task_init(struct pusch_task *task, const struct phyd_job *job, uint
     task->samples = task->input = arena ? arena + job->input.offset : NULL;
     task->uci = arena && pusch->uci.bytes ? (int16_t *)(arena + pusch->uci.offset) : NULL;
     task->grid = task->layout.input;
-    if (pusch->flags & PHYD_PUSCH_TIME_SAMPLES)
+    if (pusch_has_time_samples(pusch))
         grid_layout_of(&(struct phyd_grid){.format = PHYD_CF32, .antennas = pusch->grid.antennas},
                        NR_SLOT_SYMBOLS, pusch->carrier_prbs * NR_PRB_SUBCARRIERS, &task->grid);
     task->window_prbs = min_unsigned(pusch->rb_count, WINDOW_PRBS);
@@ -71,7 +71,7 @@ size_t pusch_task_place(struct pusch_task *task, uint8_t *room)
     if (pusch_has_uci(task->pusch))
         task->mixed = room_take(
             room, &used, layout->elements * pusch_element_bits(task->pusch) * sizeof(int16_t));
-    if (task->pusch->flags & PHYD_PUSCH_TIME_SAMPLES)
+    if (pusch_has_time_samples(task->pusch))
         task->samples = room_take(room, &used, task->grid.bytes);
     return used;
 }

@@ -65,6 +65,16 @@ __device__ inline float warp_total(float value)
     return value;
 }
 
+/* By the whole worker, with a barrier. Every thread gets the same sum. */
+__device__ inline float worker_total(float value, float (&parts)[GANG_WARPS])
+{
+    value = warp_total(value);
+    if (threadIdx.x % WARP == 0)
+        parts[threadIdx.x / WARP] = value;
+    __syncthreads();
+    return warp_total(threadIdx.x % WARP < GANG_WARPS ? parts[threadIdx.x % WARP] : 0);
+}
+
 /* Of values that are not negative, whose bits have their order. */
 __device__ inline float warp_largest(float value)
 {
@@ -130,6 +140,8 @@ class Gang
     {
         const unsigned first = end, number = stages++;
         end += items;
+        if (number >= GANG_STAGES)
+            __trap();
         if (ticket < end) {
             begin();
             __syncthreads();
@@ -153,7 +165,10 @@ class Gang
     /* After the last stage, and before the report. The last to leave clears the counts. */
     __device__ void leave() const
     {
-        if (threadIdx.x == WARP && atomicAdd(&counts.left, 1) == desk().order.gang.workers - 1U)
+        if (threadIdx.x != WARP)
+            return;
+        __threadfence(); /* so that no count of this worker's can come after that */
+        if (atomicAdd(&counts.left, 1) == desk().order.gang.workers - 1U)
             counts = {};
     }
 

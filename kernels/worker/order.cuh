@@ -34,11 +34,13 @@ struct GangOrder {
     uint16_t workers;
 };
 
+constexpr unsigned GANG_STAGES = 13;
+
 /* In device memory, and zero between gangs: see gang.cuh. */
 struct GangCounts {
     uint32_t drawn, left;
     uint32_t has_brief;
-    uint32_t done[13]; /* by stage */
+    uint32_t done[GANG_STAGES];
 };
 
 /* A run of tasks for one worker. */

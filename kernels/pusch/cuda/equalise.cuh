@@ -4,9 +4,9 @@
 #ifndef KERNELS_PUSCH_CUDA_EQUALISE_CUH
 #define KERNELS_PUSCH_CUDA_EQUALISE_CUH
 
+#include "kernels/pusch/cuda/demap.cuh"
 #include "kernels/pusch/cuda/input.cuh"
 #include "kernels/pusch/cuda/smooth.cuh"
-#include "kernels/pusch/demap.h"
 #include "kernels/pusch/mmse.h"
 
 namespace gpu::pusch
@@ -16,8 +16,7 @@ constexpr unsigned SYMBOLS_AT_ONCE = GANG_THREADS / WINDOW_SUBCARRIERS;
 
 struct EqualiserBench {
     window_estimate own;
-    /* The first is by symbol of the hop, and the second is whitened. */
-    sample received[NR_SLOT_SYMBOLS][ANTENNAS][WINDOW_SUBCARRIERS];
+    sample received[NR_SLOT_SYMBOLS][ANTENNAS][WINDOW_SUBCARRIERS]; /* by symbol of the hop */
     sample channel[PUSCH_MAX_ORDERS][ANTENNAS][NR_MAX_LAYERS][WINDOW_SUBCARRIERS];
     float errors[GANG_WARPS];
 };
@@ -154,41 +153,6 @@ __device__ inline void synthesise(const Window &window, HopChannel hop, Equalise
     }
 }
 
-template <unsigned LAYERS, unsigned AXIS_BITS>
-__device__ inline void write_llrs_as(const sample *symbols, const float *sinr, unsigned element)
-{
-    constexpr unsigned COUNT = LAYERS * AXIS_BITS;
-    using Word = std::conditional_t<COUNT % 4 == 0, uint4,
-                                    std::conditional_t<COUNT % 2 == 0, uint2, uint32_t>>;
-    constexpr unsigned WORDS = COUNT * sizeof(uint32_t) / sizeof(Word);
-    alignas(Word) uint32_t pairs[COUNT];
-#pragma unroll
-    for (unsigned layer = 0; layer < LAYERS; layer++)
-        demap_symbol({symbols[layer].i, symbols[layer].q}, sinr[layer], AXIS_BITS,
-                     pairs + layer * AXIS_BITS);
-#pragma unroll
-    for (unsigned n = 0; n < WORDS; n++) {
-        Word word;
-        memcpy(&word, pairs + n * COUNT / WORDS, sizeof word);
-        reinterpret_cast<Word *>(task().mixed)[element * WORDS + n] = word;
-    }
-}
-
-template <unsigned LAYERS>
-__device__ inline void write_llrs(const sample *symbols, const float *sinr, unsigned element)
-{
-    switch (grant().qm) {
-    case 2:
-        return write_llrs_as<LAYERS, 1>(symbols, sinr, element);
-    case 4:
-        return write_llrs_as<LAYERS, 2>(symbols, sinr, element);
-    case 6:
-        return write_llrs_as<LAYERS, 3>(symbols, sinr, element);
-    default:
-        return write_llrs_as<LAYERS, MOST_AXIS_BITS>(symbols, sinr, element);
-    }
-}
-
 template <unsigned LAYERS>
 class Subcarrier
 {
@@ -300,16 +264,6 @@ __device__ __noinline__ float equalise_symbols(unsigned index, HopChannel hop)
     return error;
 }
 
-/* By the whole worker, with a barrier. Every thread gets the same sum. */
-__device__ inline float worker_total(float value, float (&parts)[GANG_WARPS])
-{
-    value = warp_total(value);
-    if (threadIdx.x % WARP == 0)
-        parts[threadIdx.x / WARP] = value;
-    __syncthreads();
-    return warp_total(threadIdx.x % WARP < GANG_WARPS ? parts[threadIdx.x % WARP] : 0);
-}
-
 /* After smooth(). */
 __device__ inline void equalise(const Window &window)
 {
@@ -338,36 +292,6 @@ __device__ inline void equalise(const Window &window)
     error = worker_total(error, bench.errors);
     if (threadIdx.x == 0)
         task().errors[window.index] = error;
-}
-
-struct PrecodingBench {
-    sample symbols[2][PHYD_MAX_PRBS * NR_PRB_SUBCARRIERS];
-    float errors[GANG_WARPS];
-};
-
-/* With transform precoding and all windows equalised: one of the allocation's symbols. */
-__device__ inline void undo_precoding(unsigned nth)
-{
-    auto &bench = gang_bench<PrecodingBench>();
-    const pusch_symbol &place = task().layout.symbol[grant().start_symbol + nth];
-    const unsigned first = place.first_element, count = place.elements;
-    if (!count)
-        return;
-    float error = 0;
-    for_each(count, [&](unsigned k) {
-        bench.symbols[0][k] = brief().precoded[first + k];
-        error += brief().precoded_errors[first + k];
-    });
-    error = worker_total(error, bench.errors) / float(count);
-    const sample *symbols = transform_rows(bench.symbols[0], bench.symbols[1], count, 1, true);
-    const float gain = precoded_gain(error), sinr = gain / error;
-    for_each(count, [&](unsigned k) {
-        const sample symbol = sample_scaled(symbols[k], 1 / (sqrtf(float(count)) * gain));
-        if (grant().qm == 1)
-            task().mixed[first + k] = bpsk_llr(symbol, sinr, k);
-        else
-            write_llrs<1>(&symbol, &sinr, first + k);
-    });
 }
 
 } // namespace gpu::pusch

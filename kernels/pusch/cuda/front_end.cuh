@@ -5,9 +5,8 @@
 #ifndef KERNELS_PUSCH_CUDA_FRONT_END_CUH
 #define KERNELS_PUSCH_CUDA_FRONT_END_CUH
 
-#include <type_traits>
-
 #include "kernels/pusch/cuda/equalise.cuh"
+#include "kernels/pusch/cuda/precoding.cuh"
 #include "kernels/pusch/cuda/uci.cuh"
 #include "kernels/pusch/cuda/whiten.cuh"
 

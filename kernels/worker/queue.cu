@@ -103,37 +103,45 @@ void prefetch_ahead(const gpu_queue *queue)
     __builtin_prefetch(ring.reports + ring.place(queue->tasks + TASKS), 1);
 }
 
-/* `order` has all but its tasks' numbers. */
-void publish(gpu_queue *queue, Order order)
+/* Goes by words, each stored once: a processor stalls if it loads more at a time than it has just
+ * stored. */
+void write_tagged(Order *to, const Order &order, uint8_t tag)
 {
-    const Ring &ring = queue->ring;
+    using Word [[gnu::may_alias]] = uint64_t;
+    constexpr unsigned TAG_BIT = 56;
+    auto *words = reinterpret_cast<const volatile Word *>(&order);
+    auto *placed = reinterpret_cast<Word *>(to);
+    Word displaced = 0;
+    for (unsigned chunk = 0; chunk < ORDER_CHUNKS; chunk++, words += 2, placed += 2) {
+        Word last = chunk < ORDER_CHUNKS - 1 ? words[1] : displaced;
+        displaced |= last >> TAG_BIT << 8 * chunk;
+        placed[0] = words[0];
+        __atomic_store_n(&placed[1], last << 8 >> 8 | Word(tag) << TAG_BIT, __ATOMIC_RELEASE);
+    }
+}
+
+/* Gives `order` its tasks' numbers. */
+void publish(gpu_queue *queue, Order &order)
+{
+    const Ring ring = queue->ring;
     prefetch_ahead(queue);
+    const uint32_t number = queue->orders++;
     order.first_task = queue->tasks;
     for (unsigned i = 0; i < order.count; i++)
         ring.reports[ring.place(queue->tasks++)] = 0;
-
-    const uint8_t tag = ring.tag(queue->orders);
-    for (unsigned chunk = 0; chunk < ORDER_CHUNKS; chunk++) {
-        order.displaced[chunk] = order.tag(chunk);
-        order.tag(chunk) = uint8_t(tag - 1);
-    }
-    Order &placed = ring.orders[ring.place(queue->orders++)];
-    placed = order;
-    for (unsigned chunk = 0; chunk < ORDER_CHUNKS; chunk++)
-        __atomic_store_n(&placed.tag(chunk), tag, __ATOMIC_RELEASE);
+    write_tagged(ring.orders + ring.place(number), order, ring.tag(number));
     __atomic_store_n(&ring.counts->added, queue->orders, __ATOMIC_RELEASE);
 }
 
-/* move(order, index) makes a copy of the model start at that task of the run. */
+/* move(index) makes `order` start at that task of the run. */
 template <class Move>
-unsigned publish_run(gpu_queue *queue, const Order &model, const ldpc_run &run, unsigned together,
+unsigned publish_run(gpu_queue *queue, Order &order, const ldpc_run &run, unsigned together,
                      Move move)
 {
+    order.uncoded_step_bits = uint16_t(run.uncoded_step_bits);
     for (unsigned index = 0; index < run.count; index += together) {
-        Order order = model;
-        order.uncoded_step_bits = uint16_t(run.uncoded_step_bits);
         order.count = uint8_t(std::min(together, run.count - index));
-        move(order, index);
+        move(index);
         publish(queue, order);
     }
     return divide_up(run.count, together);
@@ -207,14 +215,13 @@ uint32_t gpu_queue_tasks(const gpu_queue *queue)
 unsigned gpu_queue_encodes(gpu_queue *queue, const ldpc_encode_task *first, ldpc_run run,
                            uint32_t payload_bits, gpu_sharing sharing)
 {
-    Order model = {};
-    model.encode = *first;
-    model.is_encode = true;
-    model.payload_bits = payload_bits;
-    return publish_run(queue, model, run, std::min(sharing.together, MOST_ENCODES),
-                       [&](Order &order, unsigned index) {
-                           ldpc_run_move_encode(&run, index, first, &order.encode);
-                       });
+    Order order = {};
+    order.encode = *first;
+    order.is_encode = true;
+    order.payload_bits = payload_bits;
+    return publish_run(
+        queue, order, run, std::min(sharing.together, MOST_ENCODES),
+        [&](unsigned index) { ldpc_run_move_encode(&run, index, first, &order.encode); });
 }
 
 unsigned gpu_queue_decodes(gpu_queue *queue, const ldpc_decode_task *first, ldpc_run run,
@@ -223,11 +230,11 @@ unsigned gpu_queue_decodes(gpu_queue *queue, const ldpc_decode_task *first, ldpc
     const ldpc_block &block = first->block;
     bool can_pair = !(block.flags & LDPC_DEEP) && block.code.lifting == NR_MAX_LIFTING &&
                     MOST_DECODES * llr_bytes(block) <= MOST_STAGED_BYTES;
-    Order model = {};
-    model.decode = *first;
-    model.is_paced = sharing.is_paced;
-    return publish_run(queue, model, run, can_pair ? std::min(sharing.together, MOST_DECODES) : 1,
-                       [&](Order &order, unsigned index) {
+    Order order = {};
+    order.decode = *first;
+    order.is_paced = sharing.is_paced;
+    return publish_run(queue, order, run, can_pair ? std::min(sharing.together, MOST_DECODES) : 1,
+                       [&](unsigned index) {
                            ldpc_run_move_decode(run.uncoded_step_bits, index,
                                                 ldpc_run_page(&run, index), first, &order.decode);
                            if (order.count > 1)

@@ -3,12 +3,16 @@
 
 #include "kernels/ldpc/crc.h"
 
+/* Each x^i becomes x^2i. Unrolled, those are constants. */
 static uint32_t squared(uint32_t value)
 {
-    uint32_t product = 0;
-    for (unsigned bit = TRANSPORT_CRC_BITS; bit-- > 0;)
-        product = crc_times_x(product, PHYD_CRC_24A) ^ (-(value >> bit & 1) & value);
-    return product;
+    uint32_t square = 0, power = 1;
+#pragma GCC unroll 24
+    for (unsigned bit = 0; bit < TRANSPORT_CRC_BITS; bit++) {
+        square ^= -(value >> bit & 1) & power;
+        power = crc_times_x(crc_times_x(power, PHYD_CRC_24A), PHYD_CRC_24A);
+    }
+    return square;
 }
 
 static uint32_t power_of_x(unsigned exponent)

@@ -64,11 +64,6 @@ void ldpc_work_init(struct ldpc_work *work, const struct phyd_job *job, uint8_t 
     memset(work->results, 0, work->layout.blocks * sizeof *work->results);
 }
 
-bool ldpc_work_decodes(const struct ldpc_work *work)
-{
-    return ldpc_is_decode(work->job);
-}
-
 struct ldpc_encode_task ldpc_work_encode_task(const struct ldpc_work *work, unsigned part)
 {
     unsigned block = block_of_part(work, part);

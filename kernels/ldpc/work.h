@@ -38,7 +38,11 @@ struct ldpc_work {
 void ldpc_work_init(struct ldpc_work *work, const struct phyd_job *job, uint8_t *arena,
                     unsigned default_iterations);
 
-bool ldpc_work_decodes(const struct ldpc_work *work);
+static inline bool ldpc_work_decodes(const struct ldpc_work *work)
+{
+    return ldpc_is_decode(work->job);
+}
+
 bool ldpc_wants_deep(const struct phyd_job *job);
 
 /* A part of the present pass: its task, and where whoever runs that must put the result. */

@@ -110,9 +110,10 @@ static inline bool every_block_ran(const struct ldpc_work *work)
 {
     for (unsigned block = 0; block < work->layout.blocks; block++) {
         unsigned outcome = work->results[block].outcome;
+        if (outcome == LDPC_PASSED)
+            continue;
         bool may_fail = ldpc_work_decodes(work) && !is_recalled(work, block);
-        if (outcome != LDPC_PASSED &&
-            !(may_fail && (outcome == LDPC_FAILED || outcome == LDPC_SILENT)))
+        if (!may_fail || (outcome != LDPC_FAILED && outcome != LDPC_SILENT))
             return false;
     }
     return true;

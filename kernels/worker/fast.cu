@@ -25,12 +25,12 @@ __device__ inline void decode()
 {
     recover_large();
     if (desk().order.count == 1)
-        decode_with_first_fit<SingleLane<1, 6, 4>, SingleLane<1, 13, 2>, SingleLane<1, 46, 0, 4>,
+        decode_with_first_fit<SingleLane<1, 6, 4>, SingleLane<1, 13, 2>, SingleLane<1, 46, 0, 22>,
                               SingleLane<2, 42, 4>>();
     else
         decode_with_first_fit<PairLane<PairShape<1, 6, 6>>, PairLane<PairShape<1, 13, 5>>,
                               PairLane<PairShape<1, 46, 0, Storage::SHARED>>,
-                              PairLane<PairShape<2, 42, 12>>>();
+                              PairLane<PairShape<2, 42, 10>>>();
 }
 
 __device__ __noinline__ void recall()

@@ -66,7 +66,7 @@ class BlockEncoder
                 encoder.output_edges[index][1] = 0;
     }
 
-    /* The order's input is staged from this bit on. */
+    /* The order's input is being staged from this bit on. Tables are read meanwhile. */
     __device__ void take_data(unsigned staged_bit)
     {
         const Tables *tables = desk().launch.tables;
@@ -82,22 +82,28 @@ class BlockEncoder
         const uint32_t transport_lane_power = overflow_power(tables, PHYD_CRC_24A);
         const uint32_t later_power = has_share ? tables->transport_powers[later_bits / 8] : 0;
 
+        auto powers_of = [&](unsigned word) {
+            unsigned after = max(int(task.input_bits) - int(32 * word) - 32, 0);
+            return uint2{
+                adds_crc ? crc_power(tables, crc, after + before_crc - task.input_bits + width) : 0,
+                crc_power(tables, PHYD_CRC_24A, after + later_bits % 8 + TRANSPORT_CRC_BITS)};
+        };
+        uint2 next_powers = powers_of(team.rank);
+        load_tables();
+        await_staging();
+
         uint64_t own = 0, transport = 0;
         for (unsigned i = team.rank; 32 * i < nr_block_bits(&task.block.code); i += team.size) {
+            const uint2 powers = next_powers;
+            next_powers = powers_of(i + team.size);
             int remaining = int(task.input_bits) - int(32 * i);
             uint32_t word = 0;
             if (remaining > 0) {
-                unsigned after = max(remaining - 32, 0);
-                uint32_t own_power =
-                    adds_crc ? crc_power(tables, crc, after + before_crc - task.input_bits + width)
-                             : 0;
-                uint32_t transport_power =
-                    crc_power(tables, PHYD_CRC_24A, after + later_bits % 8 + TRANSPORT_CRC_BITS);
                 word = leading_bits(WordSource{encoder.input}(first_bit + 32 * i), remaining);
                 uint32_t value = word >> max(32 - remaining, 0);
-                own ^= carryless_product(value, own_power);
+                own ^= carryless_product(value, powers.x);
                 if (has_share)
-                    transport ^= carryless_product(value, transport_power);
+                    transport ^= carryless_product(value, powers.y);
             }
             codeword.words[i] = word;
         }
@@ -263,6 +269,21 @@ class BlockEncoder
         return warp_xor(share_among_warps(warp_xor(sum), team));
     }
 
+    /* For all teams. */
+    __device__ void load_tables()
+    {
+        const nr_code code = task.block.code;
+        encoder.graph.load(desk().launch.tables, code, FAST_THREADS,
+                           [&](unsigned column) { return column_start(code, column); });
+        if (threadIdx.x < 256) {
+            uint32_t spread = 0;
+#pragma unroll
+            for (unsigned bit = 0; bit < 8; bit++)
+                spread |= __funnelshift_rc(threadIdx.x >> (7 - bit) << 31, 0, bit * task.block.qm);
+            encoder.spread[threadIdx.x] = spread;
+        }
+    }
+
     __device__ void append(unsigned at, uint32_t value, unsigned width)
     {
         if (team.rank == 0) {
@@ -322,21 +343,7 @@ static __device__ __noinline__ void encode()
     const unsigned offset =
         begin_staging(reinterpret_cast<char *>(encoder.input),
                       first.input + first.input_first_bit / 8, divide_up(bits, 8));
-
-    /* While the data crosses the bus. */
-    const nr_code code = first.block.code;
-    encoder.graph.load(desk().launch.tables, code, FAST_THREADS,
-                       [&](unsigned column) { return column_start(code, column); });
-    if (threadIdx.x < 256) {
-        uint32_t spread = 0;
-#pragma unroll
-        for (unsigned bit = 0; bit < 8; bit++)
-            spread |= __funnelshift_rc(threadIdx.x >> (7 - bit) << 31, 0, bit * first.block.qm);
-        encoder.spread[threadIdx.x] = spread;
-    }
     BlockEncoder block = join_team(order.count);
-    await_staging();
-
     block.take_data(8 * offset + lead);
     block.add_core_parity();
     block.add_other_parity();

@@ -74,7 +74,7 @@ class PairLane
     static constexpr unsigned lifting = NR_MAX_LIFTING, MEMORY_BYTES = lifting * BYTES;
     static constexpr bool is_active = true;
 
-    __device__ PairLane(unsigned, uint4 *)
+    __device__ PairLane(unsigned, const uint4 *)
     {
     }
 
@@ -116,25 +116,12 @@ class PairLane
         unrolled<LAYERS>([&](auto layer) {
             constexpr unsigned SIZE = S::graph().layers[layer].size;
             constexpr unsigned LOWEST = S::graph().layers[layer].lowest_row;
-            constexpr unsigned FIRST = S::graph().layers[layer].rows[0];
-            constexpr uint32_t BUSY = layer ? S::graph().layers[layer ? layer - 1 : 0].columns : 0;
             /* A row past `rows` has zero priors in its own column, and so changes nothing. */
             bool runs = LOWEST < NR_CORE_ROWS || LOWEST < rows;
             if (previous_ran && !runs)
                 team_sync(lifting);
-            if (runs) {
-                Check<FIRST> check;
-                prepare<BUSY>(check);
-                if (previous_ran)
-                    team_sync(lifting);
-                finish<BUSY>(check);
-                unrolled<SIZE - 1>([&](auto i) {
-                    constexpr unsigned ROW = S::graph().layers[decltype(layer)::value].rows[i + 1];
-                    Check<ROW> next;
-                    prepare<0>(next);
-                    finish<0>(next);
-                });
-            }
+            if (runs)
+                update<layer>(previous_ran, std::make_integer_sequence<unsigned, SIZE>{});
             previous_ran = runs;
         });
         team_sync(lifting);
@@ -212,6 +199,7 @@ class PairLane
         static constexpr unsigned DEGREE = S::graph().rows[ROW].degree;
         uint32_t *posteriors[DEGREE]; /* these alone are by edge */
         uint32_t loaded[DEGREE];
+        half2 seed;
     };
 
     template <uint32_t BUSY, unsigned FIRST, unsigned END, unsigned ROW>
@@ -229,6 +217,13 @@ class PairLane
     {
         locate<ROW>(check.posteriors);
         load<BUSY, 0, S::graph().edges_outside(ROW, BUSY)>(check);
+        check.seed = seed<ROW>();
+    }
+
+    template <uint32_t BUSY, unsigned ROW>
+    __device__ void load_busy(Check<ROW> &check) const
+    {
+        load<BUSY, S::graph().edges_outside(ROW, BUSY), Check<ROW>::DEGREE>(check);
     }
 
     /* An edge's output joins the inputs before it with those after it. */
@@ -239,8 +234,7 @@ class PairLane
         constexpr bool WIDE = S::storage(ROW, LARGE) == Storage::WIDE;
         half2 inputs[DEGREE], before[DEGREE];
 
-        load<BUSY, S::graph().edges_outside(ROW, BUSY), DEGREE>(check);
-        before[0] = seed<ROW>();
+        before[0] = check.seed;
 #pragma unroll
         for (unsigned i = 0; i < DEGREE; i++) {
             half2 old = WIDE ? half2_of(messages<ROW>(i)) : unpack(messages<ROW>(i / 2), i % 2);
@@ -267,7 +261,24 @@ class PairLane
         });
     }
 
-    const unsigned own = threadIdx.x * BYTES;
+    /* All of a layer's rows are loaded before any is stored, so that they can overlap. */
+    template <unsigned LAYER, unsigned... NTH>
+    __device__ void update(bool previous_ran, std::integer_sequence<unsigned, NTH...>)
+    {
+        constexpr uint32_t BUSY = LAYER ? S::graph().layers[LAYER ? LAYER - 1 : 0].columns : 0;
+        struct : Check<S::graph().layers[LAYER].rows[NTH]>... {
+        } checks;
+        /* Else the compiler keeps addresses from one layer to another, and spills messages. */
+        if constexpr (ROWS > 13)
+            asm volatile("" : "+r"(own));
+        (prepare<BUSY, S::graph().layers[LAYER].rows[NTH]>(checks), ...);
+        if (previous_ran)
+            team_sync(lifting);
+        (load_busy<BUSY, S::graph().layers[LAYER].rows[NTH]>(checks), ...);
+        (finish<BUSY, S::graph().layers[LAYER].rows[NTH]>(checks), ...);
+    }
+
+    unsigned own = threadIdx.x * BYTES;
     uint32_t registers[S::words_before(S::ROWS, false, LARGE)];
     half2 parity_priors[LARGE ? 1 : S::ROWS - NR_CORE_ROWS];
 };

@@ -14,8 +14,9 @@ namespace gpu
 {
 
 /* For any Zc. To fit 168 registers, only the first HELD_ROWS keep their edges' addresses between
- * iterations, and the first SHELVED_ROWS keep their messages past the columns, if there is room. */
-template <unsigned BASE_GRAPH_, unsigned ROWS_, int HELD_ROWS, int SHELVED_ROWS = 0>
+ * iterations, and only the first REGISTER_ROWS their messages: the rest, which the fewest blocks
+ * have, keep them past the columns if there is room. */
+template <unsigned BASE_GRAPH_, unsigned ROWS_, int HELD_ROWS, unsigned REGISTER_ROWS = ROWS_>
 class SingleLane
 {
     static constexpr const Graph &graph()
@@ -33,28 +34,22 @@ class SingleLane
 
     static constexpr unsigned COLUMN_BYTES = NR_MAX_LIFTING * sizeof(uint16_t);
     static constexpr unsigned SHELF_OFFSET = NR_MAX_COLUMNS * COLUMN_BYTES;
-    static constexpr unsigned SHELVED = SHARED_IS_LARGE ? pairs_before(SHELVED_ROWS) : 0;
+    static constexpr unsigned IN_REGISTERS = pairs_before(SHARED_IS_LARGE ? REGISTER_ROWS : ROWS_);
 
   public:
     static constexpr unsigned BLOCKS = 1, BASE_GRAPH = BASE_GRAPH_, ROWS = ROWS_;
     static constexpr unsigned INFO_COLUMNS = graph().info_columns;
     static constexpr unsigned MEMORY_BYTES =
-        SHELF_OFFSET + SHELVED * NR_MAX_LIFTING * sizeof(half2);
+        SHELF_OFFSET + (pairs_before(ROWS) - IN_REGISTERS) * NR_MAX_LIFTING * sizeof(half2);
 
-    /* Before a barrier. `shifts` gets each edge's shift in bytes. Threads past Zc write nothing,
-     * and read among the parity priors, which never change. */
-    __device__ SingleLane(unsigned lifting, uint4 *shifts)
+    /* `shifts` has each edge's shift in bytes. Threads past Zc write nothing, and read among the
+     * parity priors, which never change. */
+    __device__ SingleLane(unsigned lifting, const uint4 *shifts)
         : lifting(lifting), is_active(threadIdx.x < lifting), shifts(shifts),
           own(is_active ? threadIdx.x * sizeof(uint16_t) : graph().core_columns * COLUMN_BYTES),
           own_wrapped(is_active ? own - lifting * sizeof(uint16_t) : own)
     {
         static_assert(graph().shift_count <= DECODER_SHIFTS);
-        if (threadIdx.x < graph().shift_count / 4) {
-            ushort4 v = desk().launch.tables->decoder_shifts[BASE_GRAPH - 1][lifting_set(lifting)]
-                                                            [threadIdx.x];
-            shifts[threadIdx.x] = {v.x % lifting * 2, v.y % lifting * 2, v.z % lifting * 2,
-                                   v.w % lifting * 2};
-        }
     }
 
     /* This thread's bit of a column. */
@@ -75,11 +70,14 @@ class SingleLane
         posterior<COLUMN>() = uint16_t(bits_of(prior));
     }
 
-    /* After that barrier. */
     __device__ void begin()
     {
         unrolled<pairs_before(ROWS)>([&](auto pair) { messages<pair>() = 0; });
         unrolled<HELD_ROWS>([&](auto row) { look_up<row>(held + graph().rows[row].first_shift); });
+        /* Else the compiler keeps the shifts, and works these out in each iteration. */
+        unrolled<graph().rows[HELD_ROWS].first_shift>([&](auto i) {
+            asm volatile("" : "+r"(held[i]));
+        });
     }
 
     /* One iteration, between barriers. Most of the rows that a block lacks come first, so they are
@@ -132,10 +130,11 @@ class SingleLane
     template <unsigned PAIR>
     __device__ uint32_t &messages()
     {
-        if constexpr (int(PAIR) < int(SHELVED))
-            return near_memory<uint32_t>(SHELF_OFFSET)[PAIR * NR_MAX_LIFTING + threadIdx.x];
+        if constexpr (PAIR < IN_REGISTERS)
+            return registers[PAIR];
         else
-            return registers[PAIR - SHELVED];
+            return near_memory<uint32_t>(
+                SHELF_OFFSET)[(PAIR - IN_REGISTERS) * NR_MAX_LIFTING + threadIdx.x];
     }
 
     /* Of the shifted bit and the same less Zc, the smaller as unsigned is the one that exists. */
@@ -175,7 +174,7 @@ class SingleLane
         asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u16 [%1], %2; }"
                      :
                      : "r"(unsigned(is_active)), "r"(unsigned(__cvta_generic_to_shared(to))),
-                       "h"(uint16_t(value))
+                       "r"(value)
                      : "memory");
     }
 
@@ -213,10 +212,12 @@ class SingleLane
             half2 message = unbias(normalise_biased(min_sum(before[I], after)));
             after = min_sum(after, check.inputs[I]);
             messages<pairs_before(ROW) + I>() = bits_of(message);
-            uint32_t sums = bits_of(__hadd2_rn(check.inputs[I], message));
-            store_if_active(at<2 * I>(check), sums);
+            store_if_active(at<2 * I>(check), bits_of(__hadd2_rn(check.inputs[I], message)));
+            /* A second sum, since a shift would need the same unit as the minima. */
             if constexpr (2 * I + 1 < Check<ROW>::DEGREE)
-                store_if_active(at<2 * I + 1>(check), sums >> 16);
+                store_if_active(
+                    at<2 * I + 1>(check),
+                    bits_of(__hadd2_rn(__high2half2(check.inputs[I]), __high2half2(message))));
         });
     }
 
@@ -240,7 +241,7 @@ class SingleLane
 
     const uint4 *const shifts;
     const unsigned own, own_wrapped; /* this bit's offset, and the same less a column's */
-    uint32_t registers[pairs_before(ROWS) - SHELVED];
+    uint32_t registers[IN_REGISTERS];
     unsigned held[graph().rows[HELD_ROWS].first_shift + 1];
 };
 

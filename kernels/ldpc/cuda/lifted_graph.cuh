@@ -21,7 +21,8 @@ struct LiftedGraph {
         unsigned graph = code.base_graph - 1;
         if (threadIdx.x == 0)
             lifting = code.lifting;
-        for (unsigned row = threadIdx.x; row <= NR_MAX_ROWS; row += threads)
+        /* By the last threads, so that none waits for two loads in turn. */
+        for (unsigned row = threads - 1 - threadIdx.x; row <= NR_MAX_ROWS; row += threads)
             row_start[row] = tables->row_start[graph][row];
         for (unsigned i = threadIdx.x; i < LDPC_MAX_EDGES; i += threads) {
             const ldpc_edge &edge = tables->edges[graph][i];

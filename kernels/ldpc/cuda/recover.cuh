@@ -154,6 +154,12 @@ template <unsigned COUNT, class Convert>
 __device__ inline void store_strided(int16_t *to, unsigned first, unsigned stride, unsigned end,
                                      const int (&values)[COUNT], Convert convert)
 {
+    if (first + (COUNT - 1) * stride < end) {
+#pragma unroll
+        for (unsigned i = 0; i < COUNT; i++)
+            to[first + i * stride] = int16_t(convert(values[i]));
+        return;
+    }
 #pragma unroll
     for (unsigned i = 0; i < COUNT; i++)
         if (int16_t soft = int16_t(convert(values[i])); first + i * stride < end)

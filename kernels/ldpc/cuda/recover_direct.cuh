@@ -53,16 +53,79 @@ __device__ inline void add_strength(Strength &strength, const uint4 &chunk, int8
     strength.count += count;
 }
 
+/* Where the LLR of each position was sent, which is the same for all blocks of a run. */
+class SentIndices
+{
+  public:
+    /* Far past the LLRs that a worker holds. */
+    static constexpr unsigned NOT_SENT = 1 << 20;
+
+    __device__ explicit SentIndices(const ldpc_block &block)
+        : selection(block.selection), lifting(block.code.lifting),
+          buffer_bits(block.code.buffer_bits), qm(block.qm), coded_bits(block.coded_bits),
+          inverse_symbols((1U << 31) / (coded_bits / qm) + 1),
+          column_step(lifting * qm % max(coded_bits - 1, 1U))
+    {
+    }
+
+    /* From `position` on, a column apart. */
+    __device__ void operator()(unsigned position, unsigned (&sent)[GROUP_COLUMNS]) const
+    {
+        const unsigned span = (GROUP_COLUMNS - 1) * lifting;
+        const unsigned end = position < selection.filler_start
+                                 ? selection.filler_start
+                                 : selection.slots + selection.filler_count;
+        sent[0] = sent_index(position);
+        /* The usual case: no filler, wrap or end lies between the first and the last. */
+        if (sent[0] < coded_bits && position + span < end &&
+            selected_index(position) + span < coded_bits) {
+#pragma unroll
+            for (unsigned i = 1, before = sent[0] - 1; i < GROUP_COLUMNS; i++) {
+                before = min(before + column_step, before + column_step - (coded_bits - 1));
+                sent[i] = before + 1;
+            }
+        } else {
+#pragma unroll
+            for (unsigned i = 1; i < GROUP_COLUMNS; i++)
+                sent[i] = sent_index(position + i * lifting);
+        }
+    }
+
+  private:
+    /* The index that bit selection gives a position, if that is in the buffer and no filler. */
+    __device__ unsigned selected_index(unsigned position) const
+    {
+        unsigned slot = position - (position < selection.filler_start ? 0 : selection.filler_count);
+        return min(slot - selection.first_slot, slot - selection.first_slot + selection.slots);
+    }
+
+    __device__ unsigned sent_index(unsigned position) const
+    {
+        unsigned selected = selected_index(position);
+        bool is_sent = (position - selection.filler_start >= selection.filler_count) &
+                       (position < buffer_bits) & (selected < coded_bits);
+        /* Interleaving multiplies an index by Qm modulo E - 1. */
+        unsigned bit = __umulhi(2 * selected, inverse_symbols);
+        return is_sent ? selected * qm - bit * (coded_bits - 1) : NOT_SENT;
+    }
+
+    nr_selection selection;
+    unsigned lifting, buffer_bits, qm, coded_bits;
+    unsigned inverse_symbols; /* 2^31 over E / Qm, and a little more */
+    unsigned column_step;     /* between the sent indices of positions a column apart */
+};
+
+/* Past the staged LLRs is a zero, for the positions that were not sent: a branch would cost more.
+ */
+constexpr unsigned STAGED_ZERO = MOST_STAGED_BYTES + STAGING_MARGIN;
+
 template <class Llr>
 class DirectRound
 {
   public:
-    /* The LLRs are staged at that offset in near memory, which starts with a zero. `flips` has room
-     * for a bit for each. */
+    /* The LLRs are staged at that offset in near memory. `flips` has room for a bit for each. */
     __device__ DirectRound(const ldpc_block &block, unsigned offset, uint32_t *flips)
-        : block(block), offset(offset), flips(flips),
-          inverse_symbols((1U << 31) / (block.coded_bits / block.qm) + 1),
-          column_step(block.code.lifting * block.qm % max(block.coded_bits - 1, 1U))
+        : block(block), offset(offset), flips(flips)
     {
     }
 
@@ -85,28 +148,9 @@ class DirectRound
         return strength;
     }
 
-    /* The soft bits from `position` on, a column apart. */
-    __device__ void operator()(unsigned position, int (&soft)[GROUP_COLUMNS]) const
+    __device__ void operator()(const unsigned (&sent)[GROUP_COLUMNS],
+                               int (&soft)[GROUP_COLUMNS]) const
     {
-        const nr_selection &selection = block.selection;
-        const unsigned span = (GROUP_COLUMNS - 1) * block.code.lifting;
-        const unsigned end = position < selection.filler_start
-                                 ? selection.filler_start
-                                 : selection.slots + selection.filler_count;
-        unsigned sent[GROUP_COLUMNS] = {sent_index(position)};
-        /* The usual case: no filler, wrap or end lies between the first and the last. */
-        if (sent[0] < block.coded_bits && position + span < end &&
-            selected_index(position) + span < block.coded_bits) {
-#pragma unroll
-            for (unsigned i = 1, before = sent[0] - 1; i < GROUP_COLUMNS; i++) {
-                before = min(before + column_step, before + column_step - (block.coded_bits - 1));
-                sent[i] = before + 1;
-            }
-        } else {
-#pragma unroll
-            for (unsigned i = 1; i < GROUP_COLUMNS; i++)
-                sent[i] = sent_index(position + i * block.code.lifting);
-        }
 #pragma unroll
         for (unsigned i = 0; i < GROUP_COLUMNS; i++)
             soft[i] = llr(sent[i]);
@@ -122,7 +166,7 @@ class DirectRound
     /* Not yet descrambled. */
     __device__ int llr(unsigned sent) const
     {
-        int value = *near_memory<Llr>(offset + sent * unsigned(sizeof(Llr)));
+        int value = *near_memory<Llr>(min(offset + sent * unsigned(sizeof(Llr)), STAGED_ZERO));
         return sizeof(Llr) == 1 ? value : max(value, -INT16_MAX);
     }
 
@@ -132,32 +176,9 @@ class DirectRound
         return block.flags & LDPC_SCRAMBLED;
     }
 
-    /* The index that bit selection gives a position, if that is in the buffer and no filler. */
-    __device__ unsigned selected_index(unsigned position) const
-    {
-        const nr_selection &selection = block.selection;
-        unsigned slot = position - (position < selection.filler_start ? 0 : selection.filler_count);
-        return min(slot - selection.first_slot, slot - selection.first_slot + selection.slots);
-    }
-
-    /* For a position that was not sent, the index of that zero: a branch would cost more. */
-    __device__ unsigned sent_index(unsigned position) const
-    {
-        const nr_selection &selection = block.selection;
-        unsigned selected = selected_index(position);
-        bool is_sent = (position - selection.filler_start >= selection.filler_count) &
-                       (position < block.code.buffer_bits) & (selected < block.coded_bits);
-        /* Interleaving multiplies an index by Qm modulo E - 1. */
-        unsigned bit = __umulhi(2 * selected, inverse_symbols);
-        unsigned sent = selected * block.qm - bit * (block.coded_bits - 1);
-        return is_sent ? sent : -(offset / unsigned(sizeof(Llr)));
-    }
-
     const ldpc_block block;
     const unsigned offset;
     uint32_t *const flips;
-    const unsigned inverse_symbols; /* 2^31 over E / Qm, and a little more */
-    const unsigned column_step;     /* between the sent indices of positions a column apart */
 };
 
 } // namespace gpu

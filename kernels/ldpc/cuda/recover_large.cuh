@@ -21,6 +21,8 @@ static_assert(NR_MAX_BUFFER_BITS * sizeof(int16_t) <= MOST_STAGED_BYTES,
 struct LargeDesk {
     ldpc_decode_task tasks[MOST_DECODES];
     Verdict<MOST_DECODES> verdict;
+    SentIndices sent_indices;
+    Scale scales[MOST_DECODES];
     uint4 shifts[DECODER_SHIFTS / 4];
     uint8_t prior_of_llr[MOST_DECODES][2 * 128 + 1];
 };
@@ -53,66 +55,105 @@ __device__ inline void unfold_tasks(const void *llrs)
     ldpc_decode_task task = first;
     ldpc_run_move_decode(order.uncoded_step_bits, index, order.second_page, &first, &task);
     large_desk().tasks[index] = task;
+    large_desk().verdict.blocks[index] = recovered_of(task, true, true);
 }
 
-/* A thread takes one bit of each of eight columns. `kept`, if any, gets the soft bits too. */
-template <class SoftBits, class Scaling>
-__device__ void write_priors(unsigned index, Team team, const Scale &scale,
-                             const SoftBits &soft_bits, Scaling prior_of, ldpc_soft *kept)
+/* A thread takes one bit of each of eight columns: visit(at, position) has their place among the
+ * priors, and the position of the first. */
+template <class Visit>
+__device__ inline void for_each_group(Visit visit)
 {
-    const ldpc_decode_task &task = large_desk().tasks[index];
-    const unsigned lifting = task.block.code.lifting, soft_count = task.soft_count;
-    const unsigned groups = prior_groups(nr_info_columns(task.block.code.base_graph),
-                                         nr_rows_reached(&task.block.code, soft_count));
+    const Recovered &block = large_desk().verdict.blocks[0];
+    const unsigned lifting = block.code.lifting;
+    const unsigned groups = prior_groups(nr_info_columns(block.code.base_graph), block.rows);
     const unsigned inverse_lifting = UINT32_MAX / lifting + 1;
-    uint2 *priors = priors_of(index);
 #pragma unroll 1
-    for (unsigned at = team.rank; at < groups * lifting; at += team.size) {
-        unsigned position = at + __umulhi(at, inverse_lifting) * (GROUP_COLUMNS - 1) * lifting;
-        int soft[GROUP_COLUMNS];
-        soft_bits(position, soft);
-        uint32_t words[2] = {};
+    for (unsigned at = threadIdx.x; at < groups * lifting; at += FAST_THREADS)
+        visit(at, at + __umulhi(at, inverse_lifting) * (GROUP_COLUMNS - 1) * lifting);
+}
+
+template <class Scaling>
+__device__ inline uint2 scale_group(const int (&soft)[GROUP_COLUMNS], Scaling prior_of)
+{
+    uint32_t words[2] = {};
 #pragma unroll
-        for (unsigned i = 0; i < GROUP_COLUMNS; i++)
-            words[i / 4] += prior_of(soft[i]) << i % 4 * 8;
-        priors[at] = {words[0], words[1]};
-        if (kept)
-            store_strided(kept->bits, position, lifting, soft_count, soft,
-                          [](int bit) { return bit; });
-    }
-    if (team.rank == team.size - 1) {
-        large_desk().verdict.blocks[index] = recovered_of(task, scale.rule.multiplier, scale.heard);
-        if (kept)
-            kept->halvings = 0;
-    }
+    for (unsigned i = 0; i < GROUP_COLUMNS; i++)
+        words[i / 4] += prior_of(soft[i]) << i % 4 * 8;
+    return {words[0], words[1]};
+}
+
+/* By one thread. */
+__device__ inline void note_scale(unsigned index, const Scale &scale)
+{
+    Recovered &block = large_desk().verdict.blocks[index];
+    large_desk().scales[index] = scale;
+    block.heard = scale.heard;
+    if (!scale.rule.multiplier)
+        block.max_iterations = 0;
+}
+
+template <class Llr>
+__device__ inline DirectRound<Llr> direct_round(unsigned index, unsigned offset)
+{
+    const ldpc_block &block = large_desk().tasks[index].block;
+    return {block, offset + index * llr_bytes(block),
+            fast_far_memory<uint32_t>(index * NR_MAX_BUFFER_BITS / 8)};
 }
 
 /* The blocks of a pair go side by side, since much of the time is in waiting. */
 template <class Llr>
-__device__ void recover_directly(unsigned offset)
+__device__ void find_scales(unsigned offset)
 {
     const unsigned size = desk().order.count == 1 ? FAST_THREADS : FAST_THREADS / MOST_DECODES;
     const unsigned index = threadIdx.x >= size;
     const Team team = {threadIdx.x - index * size, size, index};
     const ldpc_decode_task &task = large_desk().tasks[index];
-    DirectRound<Llr> round(task.block, offset + index * llr_bytes(task.block),
-                           fast_far_memory<uint32_t>(index * NR_MAX_BUFFER_BITS / 8));
+    DirectRound<Llr> round = direct_round<Llr>(index, offset);
     Scale scale = team_scale(round.measure(team), task.block.code, team);
     even_out(
         scale.rule, task.block.code, task.block.coded_bits,
         [&](unsigned sent) { return round.llr(sent); }, team);
     if constexpr (sizeof(Llr) == 1) {
         /* A look-up is cheaper than scaling. */
-        uint8_t *prior_of = large_desk().prior_of_llr[index] + 128;
 #pragma unroll 1
-        for (int llr = int(team.rank) - 128; llr <= 128; llr += int(team.size))
-            prior_of[llr] = scale(llr);
-        team_sync(team.size, team.number);
-        write_priors(
-            index, team, scale, round, [&](int llr) { return prior_of[llr]; }, task.soft);
-    } else {
-        write_priors(index, team, scale, round, scale, task.soft);
+        for (unsigned i = team.rank; i <= 2 * 128; i += team.size)
+            large_desk().prior_of_llr[index][i] = scale(int(i) - 128);
     }
+    if (team.rank == team.size - 1) {
+        note_scale(index, scale);
+        if (task.soft)
+            task.soft->halvings = 0;
+    }
+}
+
+template <class Llr>
+__device__ void recover_directly(unsigned offset)
+{
+    find_scales<Llr>(offset);
+    __syncthreads();
+
+    const LargeDesk &large = large_desk();
+    const SentIndices sent_indices = large.sent_indices;
+    const DirectRound<Llr> rounds[] = {direct_round<Llr>(0, offset), direct_round<Llr>(1, offset)};
+    const Scale scales[] = {large.scales[0], large.scales[1]};
+    const unsigned count = desk().order.count, lifting = large.tasks[0].block.code.lifting;
+    const unsigned soft_count = large.tasks[0].soft_count;
+    for_each_group([&](unsigned at, unsigned position) {
+        unsigned sent[GROUP_COLUMNS];
+        sent_indices(position, sent);
+        all_of<MOST_DECODES>([&](auto index) {
+            ldpc_soft *kept = large.tasks[index].soft;
+            int soft[GROUP_COLUMNS];
+            rounds[index](sent, soft);
+            priors_of(index)[at] = scale_group(soft, [&](int llr) -> unsigned {
+                return sizeof(Llr) == 1 ? large.prior_of_llr[index][128 + llr] : scales[index](llr);
+            });
+            if (kept)
+                store_strided(kept->bits, position, lifting, soft_count, soft,
+                              [](int bit) { return bit; });
+            return index + 1 < count;
+        });
+    });
 }
 
 __device__ inline void recover_by_sums(unsigned index)
@@ -120,13 +161,40 @@ __device__ inline void recover_by_sums(unsigned index)
     const ldpc_decode_task &task = large_desk().tasks[index];
     const unsigned lifting = task.block.code.lifting, soft_count = task.soft_count;
     int32_t *sums = fast_far_memory<int32_t>();
-    Scale scale = recover_soft_bits<GROUP_COLUMNS>(task, sums, FAST_THREADS);
-    auto soft_bits = [&](unsigned position, int(&soft)[GROUP_COLUMNS]) {
+    const Scale scale = recover_soft_bits<GROUP_COLUMNS>(task, sums, FAST_THREADS);
+    if (threadIdx.x == FAST_THREADS - 1)
+        note_scale(index, scale);
+    for_each_group([&](unsigned at, unsigned position) {
+        int soft[GROUP_COLUMNS];
 #pragma unroll
         for (unsigned i = 0; i < GROUP_COLUMNS; i++, position += lifting)
             soft[i] = position < soft_count ? sums[spread(position)] : 0;
-    };
-    write_priors(index, {threadIdx.x, FAST_THREADS}, scale, soft_bits, scale, nullptr);
+        priors_of(index)[at] = scale_group(soft, scale);
+    });
+}
+
+/* Each edge's shift in bytes, for a SingleLane. */
+__device__ inline void look_up_shifts(const nr_code &code, unsigned index)
+{
+    const unsigned lifting = code.lifting;
+    ushort4 v =
+        desk().launch.tables->decoder_shifts[code.base_graph - 1][lifting_set(lifting)][index];
+    large_desk().shifts[index] = {v.x % lifting * 2, v.y % lifting * 2, v.z % lifting * 2,
+                                  v.w % lifting * 2};
+}
+
+/* What needs no LLRs, each part in warps of its own. The first warp asks for the next order. */
+__device__ inline void prepare(const void *llrs)
+{
+    const ldpc_block &block = desk().order.decode.block;
+    unfold_tasks(llrs);
+    if (threadIdx.x == WARP) {
+        large_desk().sent_indices = SentIndices(block);
+        *near_memory<uint32_t>(STAGED_ZERO) = 0;
+    }
+    if (unsigned index = threadIdx.x - 2 * WARP;
+        index < DECODER_SHIFTS / 4 && desk().order.count == 1)
+        look_up_shifts(block.code, index);
 }
 
 /* Returns the offset of the order's LLRs in near memory, if they fit there. */
@@ -135,18 +203,15 @@ __device__ inline unsigned stage_llrs()
     const Order &order = desk().order;
     const unsigned bytes = order.count * llr_bytes(order.decode.block);
     if (bytes > MOST_STAGED_BYTES) {
-        unfold_tasks(order.decode.llrs);
+        prepare(order.decode.llrs);
         __syncthreads();
         return 0;
     }
     turnstile &bus = desk().launch.ring.board->bus;
     if (order.is_paced)
         bus.enter(GPU_BUS_WINDOW, bytes);
-    unsigned offset =
-        BUS_LINE_BYTES + begin_staging(near_memory(BUS_LINE_BYTES), order.decode.llrs, bytes);
-    if (threadIdx.x == FAST_THREADS - 1)
-        *near_memory<uint4>() = {}; /* for DirectRound */
-    unfold_tasks(near_memory(offset));
+    unsigned offset = begin_staging(near_memory(), order.decode.llrs, bytes);
+    prepare(near_memory(offset));
     ask_for_next_order();
     await_staging<1>();
     if (order.is_paced)

@@ -65,9 +65,12 @@ struct Verdict {
     __device__ unsigned conclude(unsigned candidates, unsigned last, unsigned iterations,
                                  unsigned threads)
     {
+        /* A pair's blocks are of one run, and so of one length. */
         const Tables *tables = desk().launch.tables;
-        const Crcs crcs[2] = {crcs_of(tables, 0, candidates),
-                              crcs_of(tables, 1, BLOCKS > 1 ? candidates : 0)};
+        const nr_code &code = blocks[0].code;
+        const BlockCrc own(
+            tables, candidates && code.crc != PHYD_CRC_NONE ? nr_data_bits(&code) : 0, code.crc);
+        const BlockCrc transport(tables, candidates ? blocks[0].transport_bits : 0U, PHYD_CRC_24A);
 #pragma unroll
         for (unsigned i = 0; i < BLOCKS; i++)
             if ((candidates | last) >> i & 1)
@@ -80,8 +83,9 @@ struct Verdict {
             fence_output();
 #pragma unroll
         for (unsigned i = 0; i < BLOCKS; i++) {
-            uint2 share = {crcs[i].own.warp_share(decisions[i]),
-                           crcs[i].transport.warp_share(decisions[i])};
+            uint2 share = {};
+            if (candidates >> i & 1)
+                share = {own.warp_share(decisions[i]), transport.warp_share(decisions[i])};
             if (threadIdx.x % WARP == 0)
                 crc_shares[i][threadIdx.x / WARP] = share;
         }
@@ -108,20 +112,6 @@ struct Verdict {
     }
 
   private:
-    struct Crcs {
-        BlockCrc own, transport;
-    };
-
-    /* Of no bits, unless the block is a candidate. */
-    __device__ Crcs crcs_of(const Tables *tables, unsigned i, unsigned candidates) const
-    {
-        const Recovered &block = blocks[i % MOST];
-        bool candidate = candidates >> i & 1;
-        bool checked = candidate && block.code.crc != PHYD_CRC_NONE;
-        return {{tables, checked ? nr_data_bits(&block.code) : 0, block.code.crc},
-                {tables, candidate ? block.transport_bits : 0U, PHYD_CRC_24A}};
-    }
-
     __device__ void write_output(unsigned i, unsigned threads)
     {
         const Recovered &block = blocks[i];

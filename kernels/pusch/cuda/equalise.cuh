@@ -89,7 +89,7 @@ __device__ inline void read_symbols(const Window &window, EqualiserBench &bench)
     const sample *column = grid_row(window.hop.first_symbol, 0) + window.start + k;
 #pragma unroll 1
     for (unsigned first = 0; first < count; first += AT_ONCE) {
-        sample values[EACH * AT_ONCE];
+        sample values[EACH * AT_ONCE] = {};
         auto each_value = [&](auto use) {
 #pragma unroll
             for (unsigned n = 0; n < EACH * AT_ONCE; n++)
@@ -230,7 +230,7 @@ class Subcarrier
     const Window &window;
     const HopChannel hop;
     const EqualiserBench &bench;
-    layer_matrix upper;
+    layer_matrix upper = {};
     bool has_inverse = false;
 };
 

@@ -188,7 +188,8 @@ struct backend *backend_open_cpu_beside(const struct backend_options *options,
 bool backend_selftest(struct backend *backend, const struct backend_options *options,
                       char error[BACKEND_ERROR_BYTES]);
 
-/* Takes a job that has begun to its end on an idle backend, polling. False on a device fault. */
+/* Takes a job that has begun to its end on an idle backend, polling. Each pass runs on the job's
+ * processor, or on the CPU if it prefers that. False on a device fault. */
 bool backend_run_alone(struct backend *backend, struct job *job, struct job_services *services);
 
 /* After the self-test, on a device that was opened with `routes`. Logs what it has measured. */

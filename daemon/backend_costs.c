@@ -9,6 +9,7 @@
 #include "daemon/backend.h"
 #include "daemon/log.h"
 #include "proto/clock.h"
+#include "proto/nr/prach.h"
 #include "proto/ring.h"
 
 /* On a host so busy that the rounds take longer, fewer must do. */
@@ -22,20 +23,22 @@ enum {
     FEWEST_ROUNDS = 9,
     INPUT_BYTES = 256 << 10,
     ARENA_BYTES = 2 * INPUT_BYTES,
-    PROBES = 17,
+    PROBES = 22,
+    OCCASIONS = 5,         /* the last of them */
     RECEIVED_SYMBOLS = 12, /* of data */
+    SHORT_PRACH_HZ = 30000,
 };
 
 /* By sort, where its probes start. */
-static const unsigned firsts[LOAD_SORTS + 1] = {0, 7, 12, PROBES};
-static const char *const sort_names[LOAD_SORTS] = {"decode", "; encode", "; pusch"};
+static const unsigned firsts[LOAD_SORTS + 1] = {0, 7, 12, 17, PROBES};
+static const char *const sort_names[LOAD_SORTS] = {"decode", "; encode", "; pusch", "; prach"};
 
 /* Between them a sort's probes tell the terms apart. The input is noise, so decodes run all of
  * their iterations. A PUSCH has one layer on as many PRBs as its coded bits fill. */
 static const struct probe {
     uint32_t tbs, coded_bits;
     uint8_t base_graph, qm, iterations, antennas;
-} probes[PROBES] = {
+} probes[PROBES - OCCASIONS] = {
     {56, 864, 2, 2, 1, 0},       {56, 864, 2, 2, 8, 0},      {1480, 2496, 2, 4, 4, 0},
     {3824, 12800, 2, 2, 4, 0},   {8424, 9504, 1, 6, 1, 0},   {8424, 9504, 1, 6, 8, 0},
     {67368, 112320, 1, 4, 1, 0}, {56, 864, 2, 2, 0, 0},      {1480, 2496, 2, 4, 0, 0},
@@ -43,6 +46,14 @@ static const struct probe {
     {56, 864, 2, 2, 1, 1},       {56, 864, 2, 2, 8, 4},      {3824, 11520, 2, 2, 1, 8},
     {8424, 9504, 1, 6, 8, 2},    {25248, 44928, 1, 6, 2, 2},
 };
+
+static const struct {
+    uint8_t format, zone, antennas;
+} occasions[OCCASIONS] = {{PHYD_PRACH_B1, 1, 1},
+                          {PHYD_PRACH_B4, 8, 4},
+                          {PHYD_PRACH_B1, 0, 2},
+                          {PHYD_PRACH_0, 1, 4},
+                          {PHYD_PRACH_0, 12, 2}};
 
 struct trial {
     struct job job;
@@ -76,8 +87,25 @@ static struct phyd_job pusch_of(const struct probe *probe)
                                        .max_iterations = probe->iterations}};
 }
 
-static struct phyd_job request_of(const struct probe *probe)
+static struct phyd_job prach_of(unsigned index)
 {
+    const struct nr_prach_format *format = &nr_prach_formats[occasions[index].format];
+    uint8_t antennas = occasions[index].antennas;
+    return (struct phyd_job){
+        .kind = PHYD_PRACH,
+        .input = {0, sizeof(int16_t[2]) * antennas * format->symbols * format->length},
+        .output = {INPUT_BYTES, INPUT_BYTES},
+        .prach = {.grid = {.format = PHYD_CS16, .antennas = antennas},
+                  .scs_hz = format->scs_hz ? format->scs_hz : SHORT_PRACH_HZ,
+                  .format = occasions[index].format,
+                  .zero_correlation_zone = occasions[index].zone}};
+}
+
+static struct phyd_job request_of(unsigned index)
+{
+    if (index >= firsts[LOAD_DETECT])
+        return prach_of(index - firsts[LOAD_DETECT]);
+    const struct probe *probe = &probes[index];
     if (probe->antennas)
         return pusch_of(probe);
     bool decodes = probe->iterations > 0;
@@ -109,9 +137,12 @@ static bool run_pass(struct backend *backend, struct job *job)
 
 bool backend_run_alone(struct backend *backend, struct job *job, struct job_services *services)
 {
-    for (bool has_pass = job->parts; has_pass; has_pass = job_next_pass(job, services))
-        if (!run_pass(backend, job))
+    for (bool has_pass = job->parts; has_pass; has_pass = job_next_pass(job, services)) {
+        if (job_prefers_cpu(job))
+            job->processor = PROCESSOR_CPU;
+        if (!run_pass(backend_of(backend, job->processor), job))
             return false;
+    }
     return true;
 }
 
@@ -129,8 +160,8 @@ static bool time_probe(struct trial *trial, struct backend *device, enum process
 {
     struct job_services services = {.rooms = &trial->rooms};
     struct job *job = &trial->job;
-    *job = (struct job){
-        .request = request_of(&probes[index]), .arena = trial->arena, .processor = processor};
+    *job =
+        (struct job){.request = request_of(index), .arena = trial->arena, .processor = processor};
     /* A client has just written its input, so that is in no worker's cache. */
     memcpy(trial->arena, trial->noise, job->request.input.bytes);
     job_admit(job, &services);
@@ -180,7 +211,7 @@ static void fit(struct trial *trial, enum processor processor, unsigned width,
 {
     struct timing timings[PROBES];
     for (unsigned i = 0; i < PROBES; i++) {
-        struct phyd_job request = request_of(&probes[i]);
+        struct phyd_job request = request_of(i);
         uint64_t *ns = trial->ns[processor][i];
         qsort(ns, trial->rounds, sizeof *ns, compare_ns);
         timings[i] = (struct timing){job_kind_of(request.kind)->load(&request, 0),
@@ -190,6 +221,24 @@ static void fit(struct trial *trial, enum processor processor, unsigned width,
         costs[sort] = costs_fit(timings + firsts[sort], firsts[sort + 1] - firsts[sort], width);
 }
 
+struct probe_name {
+    char text[sizeof "4294967295x255"];
+};
+
+static struct probe_name name_of(unsigned index)
+{
+    struct probe_name name;
+    struct phyd_prach prach = request_of(index).prach;
+    if (index >= firsts[LOAD_DETECT])
+        snprintf(name.text, sizeof name.text, "%.2s-z%u", nr_prach_formats[prach.format].name,
+                 prach.zero_correlation_zone);
+    else if (probes[index].iterations)
+        snprintf(name.text, sizeof name.text, "%ux%u", probes[index].tbs, probes[index].iterations);
+    else
+        snprintf(name.text, sizeof name.text, "%u", probes[index].tbs);
+    return name;
+}
+
 /* After fit(), which sorts the samples. */
 static void log_times(const struct trial *trial, const struct backend *device)
 {
@@ -197,16 +246,13 @@ static void log_times(const struct trial *trial, const struct backend *device)
     size_t length = 0;
     for (unsigned i = 0, sort = 0; i < PROBES && length < sizeof text; i++) {
         const char *before = i == firsts[sort] ? sort_names[sort++] : ",";
-        char iterations[sizeof "x255"] = "";
-        if (probes[i].iterations)
-            snprintf(iterations, sizeof iterations, "x%u", probes[i].iterations);
-        length += (size_t)snprintf(text + length, sizeof text - length, "%s %u%s %.1f/%.1f", before,
-                                   probes[i].tbs, iterations,
+        length += (size_t)snprintf(text + length, sizeof text - length, "%s %s %.1f/%.1f", before,
+                                   name_of(i).text,
                                    (double)typical_ns(trial, PROCESSOR_CPU, i) / NS_PER_US,
                                    (double)typical_ns(trial, PROCESSOR_GPU, i) / NS_PER_US);
     }
     log_line("%s; us on cpu (%s)/cuda by bits x iterations, from %u rounds: %s",
-             device->routes ? "LDPC and PUSCH jobs go where they end sooner"
+             device->routes ? "LDPC, PUSCH and PRACH jobs go where they end sooner"
                             : "no jobs go to the CPU for speed, since it ended none sooner",
              device->cpu->description, trial->rounds, text);
 }

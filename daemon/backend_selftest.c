@@ -83,9 +83,14 @@ static bool run_cases(struct selftest *test, struct backend *backend, unsigned f
         int count = backend->ops->reap(backend, done, SELFTEST_CASES);
         if (count < 0)
             return false;
-        for (int i = 0; i < count; i++, ended++)
-            if (job_next_pass(done[i], &test->services))
+        for (int i = 0; i < count; i++, ended++) {
+            if (!job_next_pass(done[i], &test->services))
+                continue;
+            if (!job_prefers_cpu(done[i]))
                 starts[wanted++] = done[i];
+            else if (!backend_run_alone(backend, done[i], &test->services))
+                return false;
+        }
     }
     return true;
 }

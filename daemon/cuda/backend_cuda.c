@@ -80,7 +80,7 @@ static bool is_draining(const struct cuda_backend *cuda)
 static bool is_queued(const struct job *job)
 {
     enum job_family family = job_family_of(&job->request);
-    return family == FAMILY_LDPC || family == FAMILY_PUSCH;
+    return family == FAMILY_LDPC || family == FAMILY_PUSCH || family == FAMILY_PRACH;
 }
 
 static enum route route_of(struct backend *backend, const struct job *job)

@@ -31,7 +31,7 @@ static enum route route_of(struct pipeline *pipeline, const struct ticket *ticke
     enum processor holder = has_begun ? PROCESSORS : holder_of(pipeline, job);
     if (holder != PROCESSORS)
         return holder == PROCESSOR_CPU ? ROUTE_CPU : ROUTE_GPU;
-    if (job->kind->prefers_cpu && job->kind->prefers_cpu(job))
+    if (job_prefers_cpu(job))
         return ROUTE_CPU;
     struct backend *cpu = pipeline->backend->cpu;
     if (has_begun

@@ -6,6 +6,7 @@
 
 enum gang_sort {
     GANG_PUSCH,
+    GANG_PRACH,
 };
 
 enum {

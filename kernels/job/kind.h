@@ -239,6 +239,11 @@ static inline bool job_has_gang(const struct job *job, const struct job_services
     return job->processor == PROCESSOR_GPU && services->rooms->briefs.bytes;
 }
 
+static inline bool job_prefers_cpu(const struct job *job)
+{
+    return job->kind->prefers_cpu && job->kind->prefers_cpu(job);
+}
+
 static inline void job_release_rooms(struct job *job)
 {
     room_release(&job->room);

@@ -9,6 +9,9 @@ enum load_sort {
     LOAD_DECODE,
     LOAD_ENCODE,
     LOAD_RECEIVE, /* a decode from a grid */
+    /* Of preambles. Its `edges` are transforms of so many `lanes`, and its `coded_bits` the samples
+     * of a view. */
+    LOAD_DETECT,
     LOAD_SORTS,
 };
 

@@ -1,9 +1,10 @@
 /* The decisions: which peaks are preambles, and which only the echoes and aliases of one. */
-#include <float.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "kernels/prach/detector.h"
 #include "kernels/prach/path.h"
+#include "kernels/prach/report.h"
 #include "proto/prach_check.h"
 
 enum {
@@ -11,23 +12,17 @@ enum {
     MOST_SEARCHES = 6,
     MOST_TRIALS = 1000,
     MOST_DEGREE = 5, /* which follows an offset of half a subcarrier to -65 dB */
-    MOST_TIMING_ADVANCE = 3846,
 };
 
-/* Of the threshold. A peak between two points of the profile shows down to 0.55 of its share. */
-#define CANDIDATE_BAR 0.62F
+/* Of the threshold. */
 #define ECHO_BAR 0.9F
 /* A preamble that lies just where another's alias would gives a polynomial under 0.5 of its share.
  * A real offset gives the polynomial more than it gives any alias. */
 #define DETAIL_OVER_RIVAL 0.85F
 /* Of a sender with a large frequency offset: what its aliases may keep, for all that is removed. */
 #define DRIFT_LEFTOVER 2.5e-4F
-/* A sender whose first path has this much of the view may have enough more to hide another. */
-#define LOUD_SHARE 0.1F
 /* Once only so much of the view is left, what was too weak to be a candidate may be found. */
 #define STALE_SHARE 0.6F
-/* No model is exact, so the noise at a lag is taken to be at least this much of any path. */
-#define MODEL_FLOOR 1.5e-6F
 /* Paths this many chips apart can't be told from one. */
 #define BLUR_CHIPS 1.5F
 /* From a known path: where another is tried, and how far their lobes go. */
@@ -37,8 +32,6 @@ enum {
  */
 #define DISPERSED_ENERGY 1e-3F
 #define DELAY_SPREAD_US 3.0F
-/* At numerology 0: 16 x 64 Tc. */
-#define TIMING_ADVANCE_US (1 / 1.92F)
 
 static bool is_found(const struct detector *self, unsigned index)
 {
@@ -55,24 +48,18 @@ static bool share_root(const struct detector *self, unsigned a, unsigned b)
 static struct peak strongest_peak(struct detector *self, const struct sender *sender,
                                   float earliest, float latest, float bar)
 {
-    const float *profile = self->profile;
-    int points = (int)self->tables->points;
-    float density = (float)points / (float)self->search.length;
-    /* A turn further on, so that none is negative. */
-    int first = (int)((sender->origin + earliest) * density + (float)points + 0.5F);
-    int last = (int)((sender->origin + latest) * density + (float)points + 0.5F);
+    const struct prach_search *search = &self->search;
+    int points = (int)search->points;
+    int first = profile_point(search, sender->origin + earliest);
+    int last = profile_point(search, sender->origin + latest);
     struct peak best = {0};
     for (int n = first, at = first % points; n <= last; n++, at = at + 1 < points ? at + 1 : 0) {
-        if (profile[at] < bar)
+        if (self->profile[at] < bar)
             continue;
-        float before = profile[(at + points - 1) % points], after = profile[(at + 1) % points];
-        if (profile[at] <= before || profile[at] < after)
-            continue;
-        float lean = (sqrtf(after) - sqrtf(before)) / (2 * sqrtf(profile[at]));
-        float delay = ((float)(n - points) + lean) / density - sender->origin;
-        struct peak peak = correlate_measure(self, sender->index, sender->origin,
-                                             (struct peak){delay, profile[at], 0});
-        if (peak.delay >= earliest && peak.delay < latest && peak.share >= bar &&
+        struct peak peak = profile_peak(search, self->profile, n, at, sender->origin);
+        if (peak.share > 0)
+            peak = correlate_measure(self, sender->index, sender->origin, peak);
+        if (peak_is_within(peak, earliest, latest) && peak.share >= bar &&
             peak.energy > best.energy)
             best = peak;
     }
@@ -85,7 +72,7 @@ static void search_zones(struct detector *self, unsigned index, int tuning)
 {
     const struct prach_search *search = &self->search;
     for (int alias = -PHYD_RESTRICTED_B; alias <= PHYD_RESTRICTED_B; alias++) {
-        if (abs(tuning + 2 * (int)search->symbols * alias) > search->steps)
+        if (!prach_has_alias(search, tuning, alias))
             continue;
         struct sender sender = {index, tuning, .origin = prach_origin(search, index, alias)};
         sender.peak = strongest_peak(self, &sender, search->earliest, search->latest,
@@ -95,22 +82,46 @@ static void search_zones(struct detector *self, unsigned index, int tuning)
     }
 }
 
-/* Gives each preamble that is not yet found its strongest peak, if it has one. */
-static void search_all(struct detector *self)
+/* Whether it has most of the energy of a search's only view. No other root then has a stronger
+ * peak.
+ */
+static bool dominates(const struct detector *self, const struct sender *sender)
 {
-    int symbols = (int)self->search.symbols, steps = self->search.steps;
-    for (int tuning = -(int)min_unsigned(symbols, steps); tuning < symbols && tuning <= steps;
-         tuning++) {
+    float energy = 0;
+    for (unsigned antenna = 0; antenna < self->search.antennas; antenna++)
+        for (unsigned row = 0; row <= antenna; row++)
+            energy += sample_power(self->view.mixture[antenna][row]);
+    return self->search.tunings == 1 && sender->peak.energy > energy / 2;
+}
+
+/* Gives each preamble that is not yet found its strongest peak, if it has one. With `leads`, it
+ * looks only at those. A peak that dominates makes another search certain, so the first search
+ * leaves the remaining roots to that, and returns false. */
+static bool search_all(struct detector *self, bool is_first, const struct prach_leads *leads)
+{
+    bool may_stop = false;
+    for (unsigned n = 0; n < self->search.tunings; n++) {
+        int tuning = self->search.first_tuning + (int)n;
+        if (leads && !memchr(leads->by_tuning[n], true, PHYD_PRACH_PREAMBLES))
+            continue;
         residual_remove_tones(self, tuning);
         float highest = 0;
-        for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
-            if (index == 0 || !share_root(self, index, index - 1))
+        for (unsigned index = 0, root = 0; index < PHYD_PRACH_PREAMBLES; index++) {
+            if (is_found(self, index) || (leads && !leads->by_tuning[n][index]))
+                continue;
+            if (root != self->search.preambles[index].root) {
+                if (may_stop)
+                    return false;
+                root = self->search.preambles[index].root;
                 highest = correlate_zones(self, index);
-            if (highest >= CANDIDATE_BAR * self->view.threshold && !is_found(self, index))
-                search_zones(self, index, tuning);
+            }
+            if (highest < CANDIDATE_BAR * self->view.threshold)
+                continue;
+            search_zones(self, index, tuning);
+            may_stop |= is_first && dominates(self, &self->senders[index]);
         }
     }
-    self->unexplained = 1;
+    return true;
 }
 
 /* Cancelling */
@@ -138,8 +149,7 @@ static bool remove_path(struct detector *self, struct path path, unsigned slot, 
     self->paths[slot] = path;
     self->path_count += slot == self->path_count;
     self->unexplained *= 1 - fminf(share, 1);
-    float least_noise = MODEL_FLOOR * energy * (float)self->search.length / (float)self->antennas;
-    self->floor = fmaxf(self->floor, least_noise);
+    self->floor = fmaxf(self->floor, view_model_floor(&self->search, energy));
     return true;
 }
 
@@ -215,8 +225,8 @@ static bool passes(struct detector *self, struct sender *sender)
     residual_view(self, sender->tuning);
     sender->peak = correlate_measure(self, sender->index, sender->origin, sender->peak);
     sender->margin = sender->peak.share / self->view.threshold;
-    return sender->margin > 1 && sender->peak.delay >= self->search.earliest &&
-           sender->peak.delay < self->search.latest;
+    return sender->margin > 1 &&
+           peak_is_within(sender->peak, self->search.earliest, self->search.latest);
 }
 
 /* Whether the candidate lies beside a path of the sender, or beside an alias that could be strong
@@ -296,102 +306,95 @@ static void remove_loud(struct detector *self)
     }
 }
 
-static void pursue(struct detector *self)
+static void pursue(struct detector *self, const struct prach_leads *leads)
 {
     memset(self->senders, 0, sizeof self->senders);
     self->found = self->path_count = self->trials = 0;
     for (unsigned searches = 1;; searches++) {
-        search_all(self);
+        bool was_whole = search_all(self, searches == 1, searches == 1 ? leads : NULL);
+        self->unexplained = 1;
         decide_all(self);
         remove_loud(self);
-        if (self->unexplained > STALE_SHARE || searches == MOST_SEARCHES || residual_is_full(self))
+        if ((was_whole && self->unexplained > STALE_SHARE) || searches == MOST_SEARCHES ||
+            residual_is_full(self))
             return;
     }
 }
 
 /* Reporting */
 
-/* In the input's own unit. */
-static float unscaled(const struct detector *self, float power)
-{
-    return (float)fmin((double)power / self->scale / self->scale, FLT_MAX);
-}
-
 static float noise_power(struct detector *self)
 {
-    unsigned rows = self->antennas * self->search.symbols, length = self->search.length;
+    unsigned rows = self->search.antennas * self->search.symbols, length = self->search.length;
     float energy = 0;
     for (unsigned n = 0; n < rows; n++)
         energy += row_energy(row_of(self, self->residual, n), length);
     return energy / (float)(rows * (length - self->waveforms));
 }
 
-static struct phyd_preamble report(const struct detector *self, const struct sender *sender,
-                                   float noise, unsigned numerology)
-{
-    const struct prach_search *search = &self->search;
-    float power = sender->energy /
-                  (float)(self->antennas * search->length * search->symbols * search->symbols);
-    float delay_us = sender->peak.delay * search->chip_us;
-    float advance = roundf(delay_us / TIMING_ADVANCE_US * (float)(1 << numerology));
-    return (struct phyd_preamble){.index = sender->index,
-                                  .timing_advance =
-                                      (uint16_t)fminf(fmaxf(advance, 0), MOST_TIMING_ADVANCE),
-                                  .delay_us = delay_us,
-                                  .power = unscaled(self, power),
-                                  .snr_db = 10 * log10f(power / fmaxf(noise, power * FLT_EPSILON)),
-                                  .margin_db = 10 * log10f(sender->margin)};
-}
-
 static struct phyd_prach_result detect(struct detector *self, const struct phyd_prach *prach,
-                                       const void *input, struct phyd_preamble *preambles)
+                                       const void *input, const struct prach_leads *leads,
+                                       struct phyd_preamble *preambles)
 {
     struct grid_layout grid;
     prach_layout_of(prach, &grid);
     prach_search_init(&self->search, prach);
-    self->tables = &self->all_tables[self->search.length == NR_PRACH_LONG];
-    self->antennas = grid.antennas;
-    struct phyd_prach_result result = {.max_delay_us = self->search.latest * self->search.chip_us};
-    if (!residual_read(self, input, &grid, prach->first_subcarrier))
-        return result;
+    self->tables = &self->shared->by_length[self->search.length == NR_PRACH_LONG];
+    struct prach_report report = {&self->search, prach->numerology, .preambles = preambles};
+    if (!residual_read(self, input, &grid, prach->first_subcarrier)) {
+        prach_report_noise(&report);
+        return report.result;
+    }
 
-    pursue(self);
-    float noise = noise_power(self);
-    result.found = self->found;
-    result.noise_power = unscaled(self, noise);
-    result.tones = self->tones;
-    for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++)
+    pursue(self, leads);
+    report.scale = self->scale;
+    report.noise = noise_power(self);
+    prach_report_noise(&report);
+    report.result.tones = self->tones;
+    for (unsigned index = 0; index < PHYD_PRACH_PREAMBLES; index++) {
+        const struct sender *sender = &self->senders[index];
         if (is_found(self, index))
-            preambles[result.preambles++] =
-                report(self, &self->senders[index], noise, prach->numerology);
-    return result;
+            prach_report_preamble(&report, index, sender->peak.delay, sender->energy,
+                                  sender->margin);
+    }
+    return report.result;
 }
 
 /* Start-up */
 
-static size_t bytes(void)
+static void prepare_length(struct shared_tables *shared, unsigned length, unsigned stride,
+                           void *plan, struct fft_memory *memory)
 {
-    return sizeof(struct detector) + fft_plan_bytes(LONG_POINTS) + fft_plan_bytes(SHORT_POINTS);
-}
-
-static void prepare_length(struct detector *self, unsigned length, unsigned points, unsigned stride,
-                           void *plan)
-{
-    struct sequence_tables *tables = &self->all_tables[length == NR_PRACH_LONG];
-    tables->points = points;
+    struct sequence_tables *tables = &shared->by_length[length == NR_PRACH_LONG];
     tables->stride = stride;
     tables->plan = plan;
-    fft_plan_init(plan, points, &self->fft);
+    fft_plan_init(plan, prach_points(length), memory);
     for (unsigned n = 0; n < length; n++)
         tables->turns[n] = sample_conjugate(fft_root(n, length));
 }
 
-static void prepare(struct detector *self)
+/* NULL if memory is short. */
+static struct shared_tables *make_tables(struct fft_memory *memory)
 {
-    correlate_prepare(self);
-    prepare_length(self, NR_PRACH_LONG, LONG_POINTS, LONG_STRIDE, self->plans);
-    prepare_length(self, NR_PRACH_SHORT, SHORT_POINTS, SHORT_STRIDE,
-                   self->plans + fft_plan_bytes(LONG_POINTS));
+    size_t long_bytes = fft_plan_bytes(LONG_POINTS);
+    struct shared_tables *shared =
+        aligned_alloc(VECTOR_BYTES, sizeof *shared + long_bytes + fft_plan_bytes(SHORT_POINTS));
+    if (!shared)
+        return NULL;
+    correlate_prepare(&shared->narrow);
+    prepare_length(shared, NR_PRACH_LONG, LONG_STRIDE, shared->plans, memory);
+    prepare_length(shared, NR_PRACH_SHORT, SHORT_STRIDE, shared->plans + long_bytes, memory);
+    return shared;
 }
 
-const struct prach_path ISA_SYMBOL(prach_path) = {bytes, prepare, detect};
+static bool prepare(struct detector *self)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct shared_tables *shared;
+    pthread_mutex_lock(&lock);
+    self->shared = shared = shared ? shared : make_tables(&self->fft);
+    pthread_mutex_unlock(&lock);
+    return self->shared;
+}
+
+const struct prach_path ISA_SYMBOL(prach_path) = {sizeof(struct detector), prepare, detect};

@@ -2,14 +2,13 @@
  *
  * It is a matching pursuit. A row is L subcarriers. The residual starts as the input's rows, and
  * each waveform that explains some of it, a tone or a path of a preamble, is projected out. Paths
- * are sought in a view of the residual: its symbols summed at one tuning, and its antennas made
- * orthonormal. A path's share of the view, from 0 to 1, therefore depends on no scale. */
+ * are sought in a view of the residual. */
 #ifndef KERNELS_PRACH_DETECTOR_H
 #define KERNELS_PRACH_DETECTOR_H
 
 #include "kernels/fft/cpu_lanes.h"
 #include "kernels/fft/cpu_plan.h"
-#include "kernels/prach/search.h"
+#include "kernels/prach/peak.h"
 
 #define correlate_measure ISA_SYMBOL(prach_correlate_measure)
 #define correlate_prepare ISA_SYMBOL(prach_correlate_prepare)
@@ -26,8 +25,6 @@
 #define waveform_of_root ISA_SYMBOL(prach_waveform_of_root)
 
 enum {
-    LONG_POINTS = 1024, /* of the transforms */
-    SHORT_POINTS = 192,
     LONG_STRIDE = 864, /* floats in a plane of a row: whole vectors, and one more */
     SHORT_STRIDE = 160,
     LONG_ROW_FLOATS = 2 * LONG_STRIDE,
@@ -39,9 +36,8 @@ enum {
     ANTENNAS = PHYD_MAX_UPLINK_ANTENNAS,
 };
 
-/* What is made at start-up for one length. */
 struct sequence_tables {
-    unsigned points, stride;
+    unsigned stride;
     struct fft_plan *plan;
     struct sample turns[NR_PRACH_LONG]; /* exp(2 pi i n / L) */
 };
@@ -55,11 +51,11 @@ struct narrow_transform {
     struct vector_sample twiddles[NARROW_POINTS];
 };
 
-/* A peak of one root's correlation. */
-struct peak {
-    float delay; /* from the origin that it was sought at */
-    float share;
-    float energy; /* before the antennas were made orthonormal */
+/* Made once, for all of a process's detectors. */
+struct shared_tables {
+    struct sequence_tables by_length[2];
+    struct narrow_transform narrow;
+    _Alignas(VECTOR_BYTES) unsigned char plans[];
 };
 
 /* One preamble, at the frequency where it is strongest. */
@@ -81,20 +77,10 @@ struct path {
     unsigned degree; /* of the polynomial in time that its gain is allowed to be */
 };
 
-struct view {
-    int tuning;
-    bool is_current;
-    float threshold;
-    /* The antennas' rows are this lower triangle times the view's. */
-    struct sample mixture[ANTENNAS][ANTENNAS];
-};
-
 struct detector {
-    struct sequence_tables all_tables[2];
-    struct narrow_transform narrow;
+    const struct shared_tables *shared;
     const struct sequence_tables *tables;
     struct prach_search search;
-    unsigned antennas;
     float scale; /* that the input was multiplied by */
     float floor; /* the least energy that noise is taken to have in a row of the view */
     struct view view;
@@ -113,7 +99,6 @@ struct detector {
     float residual[ANTENNAS * MOST_LONG_SYMBOLS * LONG_ROW_FLOATS];
     float basis[MOST_WAVEFORMS * LONG_ROW_FLOATS]; /* orthonormal, of all that was removed */
     struct fft_memory fft;
-    _Alignas(VECTOR_BYTES) unsigned char plans[];
 };
 
 static inline struct planes row_of(const struct detector *self, float *rows, size_t row)
@@ -191,7 +176,7 @@ static inline bool residual_is_full(const struct detector *self)
 
 /* correlate.c. All are of the view. */
 
-void correlate_prepare(struct detector *self);
+void correlate_prepare(struct narrow_transform *narrow);
 /* Fills the profile with the shares of a preamble's root, at `points` lags. Returns the highest. */
 float correlate_profile(struct detector *self, unsigned index);
 /* The same, but it may leave out lags that lie in no zone. */

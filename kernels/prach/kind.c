@@ -1,9 +1,10 @@
-/* The PRACH kind. struct job_kind has each function's contract. */
+/* The PRACH kind: one pass on the CPU, or a gang's and then perhaps the CPU's. struct job_kind has
+ * each function's contract. */
 #include <stdio.h>
 #include <string.h>
 
 #include "kernels/job/rerun.h"
-#include "proto/nr/prach.h"
+#include "kernels/prach/brief.h"
 
 enum {
     PRACH_ARITHMETIC_VERSION = 1
@@ -13,22 +14,97 @@ enum {
 #define TOLERANCE_DB 0.5F
 #define TOLERANCE_CHIPS 0.25F
 
+/* At most: a packed format has fewer. */
+static uint32_t sample_bytes_of(const struct phyd_prach *prach)
+{
+    const struct nr_prach_format *format = &nr_prach_formats[prach->format];
+    return sample_bytes(prach->grid.format == PHYD_CF32 ? PHYD_CF32 : PHYD_CS16) *
+           prach->grid.antennas * format->symbols * format->length;
+}
+
+/* That of an empty occasion, as most are. */
+static struct job_load load_of(const struct phyd_job *request, unsigned default_iterations)
+{
+    (void)default_iterations;
+    const struct phyd_prach *prach = &request->prach;
+    unsigned length = nr_prach_formats[prach->format].length, antennas = prach->grid.antennas;
+    return (struct job_load){.sort = LOAD_DETECT,
+                             .bytes = sample_bytes_of(prach),
+                             .parts = 1,
+                             .coded_bits = antennas * length,
+                             .edges = antennas * prach_search_about_roots(prach),
+                             .lanes = prach_points(length),
+                             .usual_iterations = 1,
+                             .most_iterations = 1};
+}
+
+/* NULL unless the job began on a GPU. */
+static struct prach_gang *gang_of(const struct job *job)
+{
+    return (struct prach_gang *)job->room.memory;
+}
+
+/* The pursuit is the CPU's alone. */
+static bool prefers_cpu(const struct job *job)
+{
+    return gang_of(job) && !job->gang.brief;
+}
+
 static void begin(struct job *job, struct job_services *services)
 {
-    (void)services;
+    const struct phyd_prach *prach = &job->request.prach;
     job->parts = 1;
+    if (!job_has_gang(job, services))
+        return;
+    if (!job_take_rooms(job, services, sizeof(struct prach_gang), prach_gang_device_bytes(prach))) {
+        job->completion.status = PHYD_OUT_OF_RESOURCES;
+        job->parts = 0;
+        return;
+    }
+    job->gang = prach_gang_prepare(gang_of(job), prach, job->arena + job->request.input.offset,
+                                   job->device_room.memory);
+    job->gang.input_bytes = sample_bytes_of(prach);
+}
+
+static void write_output(struct job *job, struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES])
+{
+    if (job->has_injected_fault)
+        preambles->delay_us = -preambles->delay_us;
+    memcpy(job->arena + job->request.output.offset, preambles,
+           PHYD_PRACH_PREAMBLES * sizeof *preambles);
 }
 
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     (void)part;
-    const struct phyd_job *request = &job->request;
+    const struct prach_gang *gang = gang_of(job);
     struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES] = {0};
-    job->prach = prach_cpu_detect(workspace->prach, &request->prach,
-                                  job->arena + request->input.offset, preambles);
-    if (job->has_injected_fault)
-        preambles->delay_us = -preambles->delay_us;
-    memcpy(job->arena + request->output.offset, preambles, sizeof preambles);
+    job->prach = prach_cpu_detect(
+        workspace->prach, &job->request.prach, job->arena + job->request.input.offset,
+        gang && !gang->outcome.has_tone ? &gang->outcome.leads : NULL, preambles);
+    write_output(job, preambles);
+}
+
+static bool next_pass(struct job *job, struct job_services *services)
+{
+    (void)services;
+    if (!job->gang.brief)
+        return false;
+    job->gang.brief = NULL;
+    job->parts = 1;
+    room_release(&job->device_room);
+    if (gang_of(job)->outcome.needs_pursuit)
+        return true;
+    struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES] = {0};
+    job->prach = prach_gang_result(gang_of(job), &job->request.prach, preambles);
+    write_output(job, preambles);
+    return false;
+}
+
+static void abandon(struct job *job, struct job_services *services)
+{
+    (void)services;
+    job_release_rooms(job);
 }
 
 static void end(struct job *job, struct job_services *services)
@@ -36,11 +112,7 @@ static void end(struct job *job, struct job_services *services)
     (void)services;
     job->completion.status = PHYD_OK;
     job->completion.prach = job->prach;
-}
-
-static void abandon(struct job *job, struct job_services *services)
-{
-    (void)job, (void)services;
+    job_release_rooms(job);
 }
 
 static bool is_notable(const struct phyd_completion *completion)
@@ -114,8 +186,11 @@ static void describe(const struct capture_round *recorded, const struct rerun_ro
 const struct job_kind prach_kind = {.arithmetic_version = PRACH_ARITHMETIC_VERSION,
                                     .varies_by_version = true,
                                     .never_fails = true,
+                                    .load = load_of,
+                                    .prefers_cpu = prefers_cpu,
                                     .begin = begin,
                                     .run_part = run_part,
+                                    .next_pass = next_pass,
                                     .end = end,
                                     .abandon = abandon,
                                     .is_notable = is_notable,

@@ -1,16 +1,8 @@
 /* What is left of the input, and the view of it in which paths are sought. */
 #include "kernels/prach/detector.h"
 
-/* Samples between these need no scaling for their squares, and sums of those, to fit a float. */
-#define LEAST_PLAIN_SAMPLE 1e-6F
-#define LARGEST_PLAIN_SAMPLE 1e6F
-#define LEAST_SAMPLE 1e-36F
-/* Of the largest sample's power. Below it lies our own rounding, which is not Gaussian. */
-#define ROUNDING_FLOOR 1e-9F
 /* Of a waveform's energy, once the basis is taken from it. */
 #define LEAST_NOVELTY 1e-5F
-/* Of the mean of a subcarrier. Noise gets there once in a million. */
-#define TONE_RATIO 14
 
 static void row_scale(struct planes row, float scale, size_t length)
 {
@@ -40,7 +32,7 @@ bool residual_read(struct detector *self, const void *input, const struct grid_l
 {
     unsigned length = self->search.length, symbols = self->search.symbols;
     vector_f32 sizes = {0};
-    for (unsigned n = 0; n < self->antennas * symbols; n++) {
+    for (unsigned n = 0; n < self->search.antennas * symbols; n++) {
         struct planes row = row_of(self, self->residual, n);
         planes_read_grid(row, input, grid, n / symbols, n % symbols, first_subcarrier, length);
         for (size_t k = 0; k < length; k += VECTOR_SAMPLES) {
@@ -51,13 +43,11 @@ bool residual_read(struct detector *self, const void *input, const struct grid_l
     float largest = largest_lane(sizes);
     if (largest < LEAST_SAMPLE)
         return false;
-    bool is_plain = largest > LEAST_PLAIN_SAMPLE && largest < LARGEST_PLAIN_SAMPLE;
-    self->scale = is_plain ? 1 : 1 / largest;
-    for (unsigned n = 0; !is_plain && n < self->antennas * symbols; n++)
+    self->scale = view_scale(largest);
+    for (unsigned n = 0; self->scale != 1 && n < self->search.antennas * symbols; n++)
         row_scale(row_of(self, self->residual, n), self->scale, length);
 
-    largest *= self->scale;
-    self->floor = ROUNDING_FLOOR * largest * largest * (float)(length * symbols);
+    self->floor = view_rounding_floor(&self->search, largest * self->scale);
     self->waveforms = self->tones = 0;
     self->view.is_current = false;
     return true;
@@ -94,7 +84,7 @@ float residual_remove(struct detector *self, int tuning)
                 self->tables->stride);
     struct sample turn = symbol_turn(self, tuning);
     float energy = 0;
-    for (unsigned antenna = 0, n = 0; antenna < self->antennas; antenna++) {
+    for (unsigned antenna = 0, n = 0; antenna < self->search.antennas; antenna++) {
         struct sample sum = {0}, phase = {1, 0};
         for (unsigned symbol = 0; symbol < self->search.symbols; symbol++, n++) {
             struct sample amount = row_project_out(row_of(self, self->residual, n),
@@ -114,7 +104,7 @@ static void sum_symbols(struct detector *self, int tuning)
 {
     size_t length = self->search.length, symbols = self->search.symbols;
     struct sample turn = symbol_turn(self, tuning);
-    for (size_t antenna = 0; antenna < self->antennas; antenna++) {
+    for (size_t antenna = 0; antenna < self->search.antennas; antenna++) {
         struct planes sum = row_of(self, self->view_rows, antenna);
         planes_copy(sum, row_of(self, self->residual, antenna * symbols),
                     length + -length % VECTOR_SAMPLES);
@@ -126,13 +116,12 @@ static void sum_symbols(struct detector *self, int tuning)
     }
 }
 
-/* Gram-Schmidt. An antenna that is dead, or repeats others, sinks under the floor and so drops out.
- */
+/* Gram-Schmidt. */
 static void finish_view(struct detector *self, int tuning)
 {
     struct view *view = &self->view;
     unsigned length = self->search.length, rank = 0;
-    for (unsigned antenna = 0; antenna < self->antennas; antenna++) {
+    for (unsigned antenna = 0; antenna < self->search.antennas; antenna++) {
         struct planes row = row_of(self, self->view_rows, antenna);
         waveform_modulate(self, row, -prach_tuning_offset(&self->search, tuning), 0);
         for (unsigned other = 0; other < antenna; other++)
@@ -141,7 +130,7 @@ static void finish_view(struct detector *self, int tuning)
         float energy = row_energy(row, length), size = sqrtf(energy + self->floor);
         row_scale(row, 1 / size, length);
         view->mixture[antenna][antenna] = sample_of(size, 0);
-        rank += energy > self->floor / 16;
+        rank += view_row_counts(energy, self->floor);
     }
     view->threshold =
         prach_threshold(&self->search, max_unsigned(rank, 1), length - self->waveforms);
@@ -165,14 +154,14 @@ static int find_tone(struct detector *self)
     vector_f32 total = {0}, peaks = {0};
     for (size_t k = 0; k < self->search.length; k += VECTOR_SAMPLES) {
         vector_f32 power = {0};
-        for (unsigned antenna = 0; antenna < self->antennas; antenna++)
+        for (unsigned antenna = 0; antenna < self->search.antennas; antenna++)
             power += vector_power(planes_load(row_of(self, self->view_rows, antenna), k));
         vector_store_f32(self->profile + k, power);
         total += power;
         peaks = vector_max_f32(peaks, power);
     }
     float peak = largest_lane(peaks);
-    if (peak * (float)self->search.length <= TONE_RATIO * (vector_total(total) + self->floor))
+    if (!view_has_tone(&self->search, peak, vector_total(total), self->floor))
         return -1;
     int subcarrier = 0;
     while (self->profile[subcarrier] < peak)
@@ -186,7 +175,7 @@ static float leak_to(struct detector *self, int peak, int neighbour)
     float product = 0;
     if (neighbour < 0 || neighbour >= (int)self->search.length)
         return 0;
-    for (unsigned antenna = 0; antenna < self->antennas; antenna++) {
+    for (unsigned antenna = 0; antenna < self->search.antennas; antenna++) {
         struct planes row = row_of(self, self->view_rows, antenna);
         product += row.i[peak] * row.i[neighbour] + row.q[peak] * row.q[neighbour];
     }

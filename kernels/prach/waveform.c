@@ -2,9 +2,6 @@
  * would take megabytes, and fit no cache. */
 #include "kernels/prach/detector.h"
 
-/* A tuning this small costs under 0.1 dB within a symbol, so it only turns whole symbols. */
-#define LEAST_OFFSET 0.07F
-
 /* exp(i angle n), for a vector of n at a time. */
 struct spinner {
     struct vector_sample now;
@@ -91,7 +88,7 @@ void waveform_modulate(struct detector *self, struct planes row, float offset, u
     offset = fabsf(offset) < LEAST_OFFSET ? 0 : offset;
     if (offset == 0 && degree == 0)
         return;
-    size_t length = self->search.length, points = self->tables->points;
+    size_t length = self->search.length, points = self->search.points;
     struct planes time = transform_row(self);
     planes_copy(time, row, length);
     planes_clear(planes_from(time, length), points - length);

@@ -2,6 +2,7 @@
 #ifndef KERNELS_WORKER_GANG_SORTS_CUH
 #define KERNELS_WORKER_GANG_SORTS_CUH
 
+#include "kernels/prach/cuda/detector.cuh"
 #include "kernels/pusch/cuda/front_end.cuh"
 
 namespace gpu
@@ -11,7 +12,10 @@ namespace gpu
 static __device__ __noinline__ void join_gang()
 {
     Gang gang;
-    pusch::run_front_end(gang);
+    if (desk().order.gang.task.sort == GANG_PRACH)
+        prach::run_detector(gang);
+    else
+        pusch::run_front_end(gang);
     gang.leave();
 }
 

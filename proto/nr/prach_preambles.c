@@ -150,7 +150,9 @@ void nr_prach_preambles(const struct phyd_prach *prach,
                                                           prach->zero_correlation_zone)};
     for (int logical = prach->root_sequence_index; listing.next < listing.end; logical++) {
         listing.root = root_of(length, logical % (length - 1));
-        listing.inverse = inverse_of(length, listing.root);
+        /* An odd index has the negative of the root before it. */
+        listing.inverse = logical % 2 && listing.inverse ? length - listing.inverse
+                                                         : inverse_of(length, listing.root);
         struct shifts shifts =
             shifts_of(prach->restricted_set, length, listing.step, listing.inverse);
         for (int group = 0; group <= shifts.groups; group++)

@@ -67,7 +67,7 @@ integration_tests = {
     'phyctl_log_samples': {'cpu_only': true},
     'phyctl_outputs': {'cpu_only': true},
     'phyctl_prach': {'cpu_only': true},
-    'phyctl_prach_vectors': {'cpu_only': true},
+    'phyctl_prach_vectors': {},
     'phyctl_pusch': {'dependencies': cli_dep},
     'phyctl_pusch_vectors': {'dependencies': cli_dep},
     'phyctl_replay': {},

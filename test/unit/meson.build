@@ -33,7 +33,7 @@ unit_tests = {
     'harq_store': {},
     'ldpc_work': {},
     'page_pool': {},
-    'prach': {},
+    'prach': {'also_on_gpu': true},
     'pusch': {'also_on_gpu': true},
     'pusch_rerun': {},
     'signal_rerun': {},

@@ -75,7 +75,7 @@ static void every_format_of_samples_gives_the_preamble(void **state)
         job.flags = PHYD_JOB_UNRECORDED;
         struct phyd_completion done = rig_expect(rig, &job, PHYD_OK);
         const struct phyd_preamble *preambles = rig_at(rig, job.output);
-        assert_int_equal(done.backend, PHYD_BACKEND_CPU);
+        assert_int_equal(done.backend, test_backend());
         assert_int_equal(done.prach.found, UINT64_C(1) << SENT);
         assert_float_equal(done.prach.noise_power, 1e6, 1e5);
         assert_int_equal(preambles[0].index, SENT);

@@ -288,7 +288,8 @@ static void replay_catches_a_daemon_that_detects_wrongly(void **state)
     (void)state;
     run_occasion(1);
     json_t *report = replay(recording_take_one(rig, phyd->captures), 0, "decodes");
-    assert_members(report, "{'daemon_rerun': {'comparison': 'agrees', 'backend': 'cpu'}}");
+    assert_members(report, "{'daemon_rerun': {'comparison': 'agrees'}}");
+    assert_text_at(value_at(report, "daemon_rerun"), "backend", phyd_backend_name(test_backend()));
 
     struct test_daemon *faulty = test_daemon_start_faulty(NULL, "phyctl");
     phyctl(1, "replay --json --socket %s a.phycap", faulty->socket);

@@ -42,7 +42,8 @@ static void adopt(struct backend *backend)
 
 static enum route route(struct backend *backend, const struct job *job)
 {
-    if (job->request.kind == PHYD_PRACH || (job->request.kind == PHYD_PUSCH && !backend->cpu))
+    bool is_uplink = job->request.kind == PHYD_PUSCH || job->request.kind == PHYD_PRACH;
+    if (is_uplink && !backend->cpu)
         return ROUTE_CPU;
     if (job->request.kind == mock_of(backend)->refused_kind)
         return ROUTE_GPU_LONG;

@@ -1,17 +1,24 @@
-/* The PRACH detector and its transmitter, on each instruction set. */
+/* The PRACH detector and its transmitter, on each instruction set. With the cuda backend the GPU
+ * runs the occasions, and each is held against the CPU as the shadow check would. */
 #include <complex.h>
 
 #include "kernels/awgn/awgn.h"
-#include "kernels/prach/cpu.h"
+#include "kernels/job/rerun.h"
+#include "kernels/prach/brief.h"
 #include "kernels/prach/transmit.h"
-#include "test/support/check.h"
+#include "test/unit/kernels/gpu_rig.h"
 
 static enum isa isa;
 static struct prach_cpu *cpu;
 static struct phyd_prach prach;
 static struct fading air;
-static struct sample samples[PRACH_MOST_SAMPLES];
-static struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES];
+static struct arena {
+    _Alignas(4096) struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES];
+    struct sample samples[PRACH_MOST_SAMPLES];
+} arena;
+static struct sample *const samples = arena.samples;
+static struct phyd_preamble *const preambles = arena.preambles;
+static struct job job;
 static struct phyd_prach_result result;
 
 #define BIT(index) (UINT64_C(1) << (index))
@@ -86,9 +93,50 @@ static void add_tone(float power, float subcarrier)
     }
 }
 
+static struct job *new_job(void)
+{
+    job = (struct job){.request = {.kind = PHYD_PRACH,
+                                   .input = {offsetof(struct arena, samples), sizeof arena.samples},
+                                   .output = {0, sizeof arena.preambles},
+                                   .prach = prach},
+                       .arena = (uint8_t *)&arena};
+    assert_int_equal(phyd_job_check(&job.request, sizeof arena), PHYD_FIELD_NONE);
+    return &job;
+}
+
+static void assert_cpu_agrees(void)
+{
+    struct phyd_preamble expected[PHYD_PRACH_PREAMBLES];
+    struct capture_round round = {.job = job.request, .completion = job.completion};
+    round.sections[JOB_OUTPUT].data = job.arena;
+    struct rerun_round rerun = {.cpu = round};
+    rerun.cpu.sections[JOB_OUTPUT].data = (const uint8_t *)expected;
+    struct phyd_prach_result *ours = &rerun.cpu.completion.prach, *theirs = &job.completion.prach;
+    *ours = prach_cpu_detect(cpu, &prach, samples, NULL, expected);
+    prach_kind.compare(&round, &rerun);
+    if (rerun.comparison != RERUN_AGREES) {
+        char text[DIFFERENCE_TEXT_BYTES];
+        prach_kind.describe(&round, &rerun, text);
+        fail_msg("%s", text);
+    }
+    assert_int_equal(theirs->tones, ours->tones);
+    assert_true(ours->found != theirs->found ||
+                fabsf(theirs->noise_power - ours->noise_power) <= 0.01F * ours->noise_power);
+}
+
+static bool ended_on_gpu(void)
+{
+    return job.processor == PROCESSOR_GPU;
+}
+
 static uint64_t detect(void)
 {
-    result = prach_cpu_detect(cpu, &prach, samples, preambles);
+    if (gpu.backend) {
+        gpu_run(new_job());
+        assert_cpu_agrees();
+    }
+    result = gpu.backend ? job.completion.prach
+                         : prach_cpu_detect(cpu, &prach, samples, NULL, preambles);
     assert_int_equal(result.preambles, __builtin_popcountll(result.found));
     return result.found;
 }
@@ -308,6 +356,115 @@ static void what_is_no_signal_is_never_a_preamble(void **state)
     }
 }
 
+static void choose_any(unsigned number)
+{
+    choose(number % NR_PRACH_FORMATS, pick(NR_PRACH_ZONES), 1 + pick(PHYD_MAX_UPLINK_ANTENNAS));
+    unsigned set = pick(PHYD_RESTRICTED_B + 1);
+    if (nr_prach_shift_step(prach.scs_hz, set, prach.zero_correlation_zone) >= 0)
+        prach.restricted_set = set;
+    prach.max_cfo_hz = pick(4) ? 0 : pick(prach.scs_hz);
+    prach.false_alarms = pick(4) ? 0 : 0.1F;
+}
+
+static void any_occasion_agrees(void **state)
+{
+    (void)state;
+    unsigned plain = 0, missing = 0;
+    for (unsigned n = 0; n < 30 * NR_PRACH_FORMATS; n++) {
+        choose_any(n);
+        start(1);
+        unsigned senders = pick(6) ? 1 : pick(4);
+        for (unsigned sender = 0; sender < senders; sender++) {
+            air.profile = pick(4) ? FADING_NONE : FADING_TDLC300;
+            float cfo_hz = (float)(prach.scs_hz * pick(2)) * (uniform(1) - 0.5F) *
+                           (prach.restricted_set ? 2 : 0.05F);
+            add(pick(PHYD_PRACH_PREAMBLES), weak_db() - 7 + uniform(pick(3) ? 12 : 45),
+                uniform(5) * chip_us(), cfo_hz);
+        }
+        if (pick(8) == 0)
+            memset(samples, 0, prach_samples(&prach) / prach.grid.antennas * sizeof *samples);
+        missing += detect() == 0;
+        plain += result.found && ended_on_gpu();
+    }
+    print_message("%u with a preamble ended on the GPU; %u had none\n", plain, missing);
+    assert_true(plain > 100);
+}
+
+static void the_gpu_ends_what_is_plain_and_nothing_else(void **state)
+{
+    (void)state;
+    for (unsigned n = 0; n < NR_PRACH_FORMATS; n++) {
+        choose(n, 0, 1 + n % 4);
+        prach.false_alarms = 1e-9F;
+        start(1);
+        assert_true(detect() == 0 && ended_on_gpu());
+        add(7, weak_db() + 6, chip_us(), 0);
+        assert_true(detect() == BIT(7) && ended_on_gpu());
+        add(50, weak_db() + 6, 0, 0);
+        assert_true(detect() == (BIT(7) | BIT(50)) && !ended_on_gpu());
+    }
+}
+
+/* The test plays the gang. */
+static struct prach_outcome *begin_without_gpu(void)
+{
+    static _Alignas(ROOM_ALIGNMENT) uint8_t mapped[16 << 10], device[16 << 10];
+    gpu.rooms =
+        (struct job_rooms){.briefs = {mapped, sizeof mapped}, .device = {device, sizeof device}};
+    gpu.services.rooms = &gpu.rooms;
+    gpu_begin(new_job());
+    assert_false(job_prefers_cpu(&job));
+    return &((struct prach_gang *)job.room.memory)->outcome;
+}
+
+static void assert_no_room_is_held(void)
+{
+    assert_int_equal(
+        workspace_used_bytes(&gpu.rooms.briefs) + workspace_used_bytes(&gpu.rooms.device), 0);
+}
+
+static void the_pursuit_follows_a_gang_s_leads_unless_it_met_a_tone(void **state)
+{
+    (void)state;
+    choose(PHYD_PRACH_0, 5, 1);
+    start(1);
+    add(3, weak_db(), 1, 0);
+    add(40, weak_db(), 1, 0);
+    for (unsigned has_tone = 0; has_tone < 2; has_tone++) {
+        struct prach_outcome *outcome = begin_without_gpu();
+        outcome->needs_pursuit = outcome->leads.by_tuning[0][40] = true;
+        outcome->has_tone = has_tone;
+        assert_true(job_next_pass(&job, &gpu.services) && job_prefers_cpu(&job));
+        prach_kind.run_part(&job, 0, &(struct cpu_workspace){.prach = cpu});
+        assert_false(job_next_pass(&job, &gpu.services));
+        assert_int_equal(job.completion.prach.found, BIT(40) | (has_tone ? BIT(3) : 0));
+        assert_no_room_is_held();
+    }
+}
+
+static void a_job_that_is_abandoned_between_its_passes_frees_its_rooms(void **state)
+{
+    (void)state;
+    choose(PHYD_PRACH_0, 5, 1);
+    begin_without_gpu()->needs_pursuit = true;
+    assert_true(job_next_pass(&job, &gpu.services));
+    prach_kind.abandon(&job, &gpu.services);
+    assert_no_room_is_held();
+}
+
+static void a_gang_s_preamble_gets_an_injected_fault(void **state)
+{
+    (void)state;
+    choose(PHYD_PRACH_0, 5, 1);
+    *begin_without_gpu() = (struct prach_outcome){
+        .scale = 1, .noise = 1, .sender = {.index = 9, .peak = {2, 0.1F, 84}, .margin = 5}};
+    job.has_injected_fault = true;
+    assert_false(job_next_pass(&job, &gpu.services));
+    assert_int_equal(job.completion.prach.found, BIT(9));
+    assert_float_equal(preambles->delay_us, -2 * chip_us(), 1e-3);
+    assert_no_room_is_held();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,7 +480,21 @@ int main(void)
         cmocka_unit_test(scale_and_absent_noise_change_nothing),
         cmocka_unit_test(what_is_no_signal_is_never_a_preamble),
     };
-    int failures = 0;
+    const struct CMUnitTest on_gpu[] = {
+        cmocka_unit_test(any_occasion_agrees),
+        cmocka_unit_test(the_gpu_ends_what_is_plain_and_nothing_else),
+    };
+    const struct CMUnitTest without_gpu[] = {
+        cmocka_unit_test(the_pursuit_follows_a_gang_s_leads_unless_it_met_a_tone),
+        cmocka_unit_test(a_job_that_is_abandoned_between_its_passes_frees_its_rooms),
+        cmocka_unit_test(a_gang_s_preamble_gets_an_injected_fault),
+    };
+    isa = ISA_FASTEST;
+    gpu_open(&arena, sizeof arena);
+    if (gpu.backend)
+        return cmocka_run_group_tests(tests, set_up, tear_down) +
+               cmocka_run_group_tests(on_gpu, set_up, tear_down);
+    int failures = cmocka_run_group_tests(without_gpu, set_up, tear_down);
     for (isa = ISA_PORTABLE; isa < ISAS; isa++) {
         print_message("%s%s\n", isa_name(isa), isa_choose(isa) == ISAS ? ": skipped" : "");
         if (isa_choose(isa) != ISAS)

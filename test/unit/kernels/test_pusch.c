@@ -1,7 +1,6 @@
 /* The PUSCH receiver on our own transmitter's slots. Others' slots are in
  * test_phyctl_pusch_vectors. With the cuda backend the GPU runs them, and each is held against the
  * CPU as the shadow check would. */
-#include "daemon/backend.h"
 #include "kernels/awgn/awgn.h"
 #include "kernels/pusch/compare.h"
 #include "kernels/pusch/dmrs.h"
@@ -9,6 +8,7 @@
 #include "kernels/pusch/uci.h"
 #include "proto/capture/pusch.h"
 #include "test/support/uplink_slot.h"
+#include "test/unit/kernels/gpu_rig.h"
 
 enum {
     ARENA_BYTES = 16 << 20,
@@ -17,12 +17,7 @@ enum {
 };
 
 static struct job_runner runner;
-static struct {
-    struct backend *backend; /* or NULL */
-    struct job_rooms rooms;
-    struct job_services services;
-    unsigned unstable;
-} gpu;
+static unsigned unstable;
 static uint64_t random_state;
 static _Alignas(4096) uint8_t arena[ARENA_BYTES];
 static struct sample layers[MOST_SAMPLES], grid[MOST_SAMPLES];
@@ -78,7 +73,7 @@ static void assert_cpu_agrees(const struct phyd_job *job, struct phyd_completion
     struct pusch_comparison found;
     pusch_compare(&round, runner.cpu, room, &found);
     free(room);
-    gpu.unstable += found.outcome == PUSCH_UNSTABLE;
+    unstable += found.outcome == PUSCH_UNSTABLE;
     if (found.outcome != PUSCH_AGREES && found.outcome != PUSCH_UNSTABLE)
         fail_msg("the CPU differs in its %s, by %g tolerances", found.furthest.name,
                  found.furthest.tolerances);
@@ -87,18 +82,10 @@ static void assert_cpu_agrees(const struct phyd_job *job, struct phyd_completion
 static struct phyd_completion run_on_gpu(const struct phyd_job *request)
 {
     static struct job job;
-    job = (struct job){.request = *request,
-                       .arena = arena,
-                       .processor = PROCESSOR_GPU,
-                       .served_class = request->job_class,
-                       .llrs = (int16_t *)(arena + LLRS_AT)};
+    job = (struct job){.request = *request, .arena = arena, .llrs = (int16_t *)(arena + LLRS_AT)};
     assert_int_equal(phyd_job_check(request, LLRS_AT), PHYD_FIELD_NONE);
     memset(job.llrs, 0x55, capture_llr_bytes(request));
-    job_admit(&job, &gpu.services);
-    job.kind->begin(&job, &gpu.services);
-    assert_non_null(job.gang.brief);
-    if (!backend_run_alone(gpu.backend, &job, &gpu.services))
-        fail_msg("%s", gpu.backend->fault);
+    gpu_run(&job);
     assert_cpu_agrees(request, job.completion);
     return job.completion;
 }
@@ -257,7 +244,7 @@ static void any_grant_agrees_on_any_channel(void **state)
     (void)state;
     static const enum fading_profile profiles[] = {FADING_NONE, FADING_TDLA30, FADING_TDLB100,
                                                    FADING_TDLC300};
-    gpu.unstable = 0;
+    unstable = 0;
     for (unsigned number = 0; number < 400; number++) {
         struct phyd_sizes sizes;
         struct phyd_job job = draw_valid_job(number, &sizes), other = job;
@@ -273,7 +260,7 @@ static void any_grant_agrees_on_any_channel(void **state)
             add_ue(&other, &air, (float)between(0, 20));
         receive(&job);
     }
-    assert_in_range(gpu.unstable, 0, 8);
+    assert_in_range(unstable, 0, 8);
 }
 
 static void time_samples_of_any_size_decode(void **state)
@@ -591,22 +578,6 @@ static void noise_is_dtx_and_a_failed_signal_is_not(void **state)
     assert_false(done.pusch.flags & PHYD_PUSCH_DTX);
 }
 
-static void open_gpu(void)
-{
-    static const struct backend_options options = {.harq_bytes = 1 << 20,
-                                                   .room_bytes = 32 << 20,
-                                                   .polls = true,
-                                                   .watchdog_ns = TEST_PATIENCE_NS};
-    char error[BACKEND_ERROR_BYTES];
-    gpu.backend = backend_open_cuda(&options, error);
-    if (!gpu.backend)
-        exit(test_lacks_gpu(error));
-    assert_int_equal(gpu.backend->ops->attach_arena(gpu.backend, arena, sizeof arena), 0);
-    gpu.rooms = backend_rooms(gpu.backend);
-    gpu.services =
-        (struct job_services){.rooms = &gpu.rooms, .default_iterations = LDPC_DEFAULT_ITERATIONS};
-}
-
 static int set_up(void **state)
 {
     (void)state;
@@ -642,8 +613,7 @@ int main(void)
         cmocka_unit_test(failed_retries_leave_the_first_measurements),
         cmocka_unit_test(rounds_too_weak_alone_decode_together),
     };
-    if (test_backend() == PHYD_BACKEND_CUDA)
-        open_gpu();
+    gpu_open(arena, sizeof arena);
     return cmocka_run_group_tests(on_either, set_up, tear_down) +
            (gpu.backend ? cmocka_run_group_tests(on_gpu, set_up, tear_down)
                         : cmocka_run_group_tests(on_cpu, set_up, tear_down));

@@ -10,7 +10,6 @@
 #include "daemon/log.h"
 #include "proto/clock.h"
 #include "proto/nr/prach.h"
-#include "proto/ring.h"
 
 /* On a host so busy that the rounds take longer, fewer must do. */
 #define BUDGET_NS (40 * NS_PER_MS)
@@ -120,30 +119,6 @@ static struct phyd_job request_of(unsigned index)
                  .layers = 1,
                  .llr_format = decodes ? PHYD_LLR_I16 : 0,
                  .max_iterations = probe->iterations}};
-}
-
-static bool run_pass(struct backend *backend, struct job *job)
-{
-    struct job *done;
-    while (!backend->ops->start(backend, job))
-        if (backend->ops->reap(backend, &done, 1) < 0)
-            return false;
-    backend->ops->flush(backend);
-    int count;
-    while ((count = backend->ops->reap(backend, &done, 1)) == 0)
-        ring_pause();
-    return count > 0;
-}
-
-bool backend_run_alone(struct backend *backend, struct job *job, struct job_services *services)
-{
-    for (bool has_pass = job->parts; has_pass; has_pass = job_next_pass(job, services)) {
-        if (job_prefers_cpu(job))
-            job->processor = PROCESSOR_CPU;
-        if (!run_pass(backend_of(backend, job->processor), job))
-            return false;
-    }
-    return true;
 }
 
 /* Else we would time Linux's scheduler. A nap lets that move us off a worker's processor. */

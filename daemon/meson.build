@@ -4,7 +4,8 @@ endforeach
 
 # Where jobs run.
 backend_sources = [
-  files('backend_costs.c', 'backend_selftest.c', 'log.c', 'log_sink.c', 'mailbox.c'),
+  files('backend_costs.c', 'backend_run.c', 'backend_selftest.c', 'log.c',
+    'log_sink.c', 'mailbox.c'),
   router_sources,
   cpu_backend_sources,
   cuda_backend_sources,

@@ -24,7 +24,7 @@ static enum route route_of(struct pipeline *pipeline, const struct ticket *ticke
     const struct job *job = &ticket->job;
     if (job->second_pass)
         return job->processor == PROCESSOR_GPU ? ROUTE_GPU_DEEP : ROUTE_CPU_DEEP;
-    /* By the class that was asked for: it is a client's way to be sure of the GPU. */
+    /* By the class that was asked for: it is a client's way to ask for the GPU. */
     bool has_choice = load && job->request.job_class != PHYD_CLASS_BACKGROUND;
     pipeline->wants_workers |= has_choice;
     bool has_begun = ticket->state == TICKET_BEGUN;

@@ -4,7 +4,7 @@
 
 #include "kernels/job/gang.h"
 #include "kernels/pusch/dmrs.h"
-#include "kernels/pusch/task.h"
+#include "kernels/pusch/noise.h"
 
 enum {
     PUSCH_ALL_WINDOWS = PUSCH_MAX_HOPS * PUSCH_MAX_WINDOWS,
@@ -14,8 +14,8 @@ enum {
 
 struct window_sums {
     float evidence;
-    float pilots, left; /* the power of one sample at one antenna */
-    float trace;        /* of its covariance */
+    struct window_powers powers;
+    float trace; /* of its covariance */
 };
 
 /* What each window's worker tells the others. */
@@ -29,7 +29,7 @@ struct pusch_survey {
     /* Of the pilots that each warp brought to the grid, by the item that it did. */
     float largest[MOST_ARRIVALS * GANG_WARPS];
     struct window_sums sums[PUSCH_ALL_WINDOWS];
-    float scale, delay;
+    float scale, delay, kinships[PUSCH_MAX_HOPS];
 };
 
 /* Symbols cross the bus in runs of rows, each of one hop. A row is an antenna's part of a symbol.

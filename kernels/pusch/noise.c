@@ -71,9 +71,14 @@ static void add_idle(const struct survey *self, unsigned window, unsigned symbol
     ADD_PRODUCTS(sums, task->grid.antennas, rows, count, false);
 }
 
-struct window_powers {
-    float pilots, left; /* of one sample at one antenna */
-};
+static float tail_power(const struct pusch_task *task, const struct term_row *rows, unsigned count)
+{
+    float sum = 0;
+    for (unsigned j = first_tail_term(task); j < task->basis_terms; j++)
+        for (const struct term_row *row = rows; row < rows + count; row++)
+            sum += row->i[j] * row->i[j] + row->q[j] * row->q[j];
+    return sum / (float)(count * (task->basis_terms - first_tail_term(task)));
+}
 
 /* Fills the lower triangle. */
 static struct window_powers measure(const struct survey *self, unsigned window,
@@ -95,6 +100,7 @@ static struct window_powers measure(const struct survey *self, unsigned window,
     for (unsigned row = first; row < first + self->samples.series * antennas; row += antennas)
         ADD_PRODUCTS(sums, antennas, task->terms + row, task->basis->terms, true);
     powers.left = total_power(sums, antennas) / (float)self->samples.left;
+    powers.tail = tail_power(task, task->terms + first, self->samples.series * antennas);
     for (unsigned symbol = hop->first_symbol; self->samples.idle && symbol < hop->end_symbol;
          symbol++)
         if (pusch_is_dmrs_symbol(task->pusch, symbol))
@@ -147,11 +153,14 @@ static void whiten_hop(const struct survey *self)
     unsigned antennas = task->grid.antennas, samples = self->samples.left + self->samples.idle;
     struct window_estimate *windows = task->window + self->hop * task->windows;
     struct antenna_matrix pooled = {0}, white = {0};
+    struct window_powers mean = {0};
     float floors[PUSCH_MAX_WINDOWS], share = 1 / (float)task->windows;
     for (unsigned w = 0; w < task->windows; w++) {
         struct window_powers powers = measure(self, w, &windows[w].whitener);
         floors[w] = noise_floor(powers.pilots, trace_of(&windows[w].whitener, antennas), antennas);
-        task->estimate->signal += (powers.pilots - powers.left) * share;
+        mean = (struct window_powers){mean.pilots + powers.pilots * share,
+                                      mean.left + powers.left * share,
+                                      mean.tail + powers.tail * share};
         for (unsigned a = 0; a < antennas; a++)
             for (unsigned b = 0; b <= a; b++)
                 pooled.at[a][b] =
@@ -159,8 +168,15 @@ static void whiten_hop(const struct survey *self)
     }
     for (unsigned a = 0; a < antennas; a++)
         white.at[a][a].i = fmaxf(trace_of(&pooled, antennas), 0) / (float)antennas;
+    task->estimate->signal += signal_power_of(task, mean);
     task->estimate->noise += white.at[0][0].i;
     bool is_coloured = shrink(&pooled, &white, antennas, samples * task->windows);
+    float kinship = is_coloured ? 0 : 1;
+    for (unsigned a = 0; is_coloured && a < antennas; a++)
+        for (unsigned b = 0; b <= a; b++)
+            kinship +=
+                kinship_of(pooled.at[a][b], pooled.at[a][a].i, pooled.at[b][b].i, a == b, antennas);
+    task->estimate->kinship = fmaxf(task->estimate->kinship, kinship);
 
     for (unsigned w = 0; w < task->windows; w++) {
         struct antenna_matrix *matrix = &windows[w].whitener;
@@ -182,7 +198,7 @@ void pusch_whiten(const struct pusch_task *task, const struct pilot_row *pilots,
     for (unsigned prb = 0; prb < task->window_prbs; prb++)
         for (unsigned k = 0; k < NR_PRB_SUBCARRIERS; k++)
             self.idle_scales[prb * NR_PRB_SUBCARRIERS + k] = task->idle_mask >> k & 1 ? scale : 0;
-    estimate->signal = estimate->noise = 0;
+    estimate->signal = estimate->noise = estimate->kinship = 0;
     for (; self.hop < task->layout.hops; self.hop++) {
         self.samples = noise_samples_of(task, self.hop);
         whiten_hop(&self);

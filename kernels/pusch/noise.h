@@ -28,6 +28,39 @@ HOST_DEVICE_INLINE struct noise_samples noise_samples_of(const struct pusch_task
     return samples;
 }
 
+/* Means over a window, of one sample at one antenna. */
+struct window_powers {
+    float pilots;
+    float left; /* by the terms */
+    float tail; /* of the last terms, from first_tail_term() */
+};
+
+HOST_DEVICE_INLINE unsigned first_tail_term(const struct pusch_task *task)
+{
+    return task->basis_terms - divide_up(task->basis_terms, 4);
+}
+
+/* Of a pilot without its noise, from the means over a hop. What the terms leave is taken to be in
+ * them too, unless the last ones show that it is not: a UE on the pair's other port is in none. */
+HOST_DEVICE_INLINE float signal_power_of(const struct pusch_task *task, struct window_powers mean)
+{
+    float outside = fmaxf(mean.left - 2 * mean.tail, 0);
+    return fmaxf(mean.pilots - mean.left + outside * (float)task->basis_terms / (float)task->pilots,
+                 0);
+}
+
+/* One entry's part in how many antennas have the same noise, which is 1 if that is white. The other
+ * two are the diagonal's entries in its row and its column. */
+HOST_DEVICE_INLINE float kinship_of(struct sample entry, float row, float column, bool is_diagonal,
+                                    unsigned antennas)
+{
+    float alike =
+        row > 0 && column > 0
+            ? fminf(sqrtf(sample_power(sample_scaled(entry, 1 / row)) * (row / column)), 1)
+            : 0;
+    return (is_diagonal ? 1 : 2 * alike) / (float)antennas;
+}
+
 HOST_DEVICE_INLINE float noise_floor(float pilot_power, float trace, unsigned antennas)
 {
     return NOISE_FLOOR * (pilot_power + trace / (float)antennas) + LEAST_POWER;
@@ -69,7 +102,7 @@ HOST_DEVICE_INLINE void make_whitener(struct antenna_matrix *matrix, unsigned an
 HOST_DEVICE_INLINE void unscale_powers(const struct pusch_task *task, float scale,
                                        struct pusch_estimate *estimate)
 {
-    float pilot = fmaxf(estimate->signal, 0);
+    float pilot = estimate->signal;
     double unit = 1 / ((double)scale * scale * task->layout.hops);
     estimate->signal =
         (float)fmin((double)pilot * task->sets / estimate->boost * unit, (double)FLT_MAX);

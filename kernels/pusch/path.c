@@ -9,12 +9,12 @@ static void estimate(const struct pusch_task *task, struct pusch_guess guess,
         pusch_reinforce(task, guess.expected, memory->pilots);
     pusch_find_delay(task, memory->pilots, scale, guess.looks_far);
     float evidence = pusch_analyse(task, memory->pilots, scale);
+    pusch_whiten(task, memory->pilots, scale);
     /* Only the DM-RS itself has a known chance of a false alarm. */
     if (!guess.expected) {
-        task->estimate->evidence = evidence;
+        task->estimate->evidence = evidence = deviates_of(task, evidence, task->estimate->kinship);
         task->estimate->heard = evidence > threshold_for(task, guess.looks_far);
     }
-    pusch_whiten(task, memory->pilots, scale);
     pusch_smooth(task, guess.alias);
 }
 

@@ -125,5 +125,5 @@ float pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, flo
             evidence += evidence_of(sample_of(task->terms[row].i[port], task->terms[row].q[port]),
                                     port, basis->pilots, &energy);
     }
-    return deviates_of(task, evidence);
+    return evidence;
 }

@@ -44,11 +44,13 @@ HOST_DEVICE_INLINE float evidence_of(struct sample term, unsigned port, unsigned
 }
 
 /* The sum of those, for all rows and ports, as a normal deviate, by Wilson and Hilferty's cube
- * root. Pilots in two windows count twice, which widens its spread. */
-HOST_DEVICE_INLINE float deviates_of(const struct pusch_task *task, float sum)
+ * root. Pilots in two windows count twice, and antennas with the same noise as one, which widens
+ * its spread. */
+HOST_DEVICE_INLINE float deviates_of(const struct pusch_task *task, float sum, float kinship)
 {
     float count = (float)(pusch_rows(task) * (1U + task->shares_pilots));
-    float spread = 1 / (3 * sqrtf(count)), prbs = (float)(task->windows * task->window_prbs);
+    float spread = 1 / (3 * sqrtf(count / kinship)),
+          prbs = (float)(task->windows * task->window_prbs);
     float overlap = (prbs - task->pusch->rb_count) / prbs;
     return ((cbrtf(sum / count) - 1) / spread + spread) / sqrtf(1 + 2 * overlap);
 }

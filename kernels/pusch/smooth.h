@@ -18,6 +18,9 @@
 #define NEGLIGIBLE_CHANGE 0.01F
 /* A UE's usual frequency offset, in radians a symbol: half a percent of a subcarrier. */
 #define USUAL_TURN 0.034F
+/* What noise alone can give a turn's measurement. A hop that has faded must not spoil with it
+ * another that can measure none. */
+#define CHANCE_SNR 8.0F
 
 /* The channel's part of a term's mean energy in so many samples. Few samples say little, so it is
  * also expected to have a small share of the powers of the term before it, and of its own in the
@@ -82,8 +85,12 @@ HOST_DEVICE_INLINE void add_hop_turns(const struct pusch_task *task, const struc
         sums->turn += weight * (centre * gap + atan2f(lag.q, lag.i));
         sums->weight += weight * gap;
     }
-    sums->certainty += (float)(task->windows * task->grid.antennas) * seen->signal * seen->signal /
-                       seen->noise * span * span;
+    float snr =
+        (float)(task->windows * task->grid.antennas) * seen->signal * seen->signal / seen->noise;
+    const struct pusch_hop *hops = task->layout.hop;
+    if (task->layout.hops == 2 && (hops[0].positions == 1 || hops[1].positions == 1))
+        snr = fmaxf(snr - CHANCE_SNR, snr / 1000);
+    sums->certainty += snr * span * span;
 }
 
 /* What is worth correcting. A weak signal's measured offset is mostly noise. */

@@ -48,10 +48,11 @@ void pusch_reinforce(const struct pusch_task *task, const struct pusch_expected 
 void pusch_find_delay(const struct pusch_task *task, const struct pilot_row *pilots, float scale,
                       bool looks_far);
 
-/* Scales the pilots, takes the delay out, and gives their terms. Returns their evidence. */
+/* Scales the pilots, takes the delay out, and gives their terms. Returns their evidence's sum. */
 float pusch_analyse(const struct pusch_task *task, struct pilot_row *pilots, float scale);
 
-/* Sets each window's whitener and applies it to the terms. Sets the signal and the noise. */
+/* Sets each window's whitener and applies it to the terms. Sets the signal, the noise and its
+ * kinship. */
 void pusch_whiten(const struct pusch_task *task, const struct pilot_row *pilots, float scale);
 
 /* Sets the frequency offset, and turns the terms of each position into those of the channel. */

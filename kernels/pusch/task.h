@@ -43,6 +43,7 @@ struct pusch_estimate {
     bool has_turn;
     float boost;         /* the power of a pilot's row over a data element's */
     float signal, noise; /* as in struct phyd_pusch_result */
+    float kinship;       /* so many antennas have the same noise, in the hop where most do */
     /* How far the DM-RS stands out, in standard deviations of what noise gives at one delay. */
     float evidence;
     bool heard; /* noise seldom gives as much, at any delay that was tried */

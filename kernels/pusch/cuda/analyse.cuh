@@ -120,16 +120,21 @@ __device__ inline void measure_noise(const Window &window, AnalysisBench &bench)
     for_each_by_warp(Entry::count(), [&](unsigned n, unsigned lane) {
         const Entry entry(n);
         const sample pilots = product_of(bench.pilots, samples.series, task().pilots, entry);
-        const sample left =
-            sample_difference(pilots, product_of(bench.terms, samples.series, WINDOW_TERMS, entry));
+        const sample terms = product_of(bench.terms, samples.series, WINDOW_TERMS, entry);
+        const sample left = sample_difference(pilots, terms);
+        const float tail = lane >= first_tail_term(&task()) ? terms.i : 0;
         const sample all =
             sample_sum(left, product_of(bench.idle, samples.idle ? window.dmrs_symbols() : 0,
                                         window.subcarriers, entry));
         const sample mean = sample_scaled({warp_total(all.i), warp_total(all.q)},
                                           1 / float(samples.left + samples.idle));
         const window_sums own = {
-            0, warp_total(pilots.i) / float(antennas() * samples.series * task().pilots),
-            warp_total(left.i) / float(antennas() * samples.left), mean.i};
+            0,
+            {warp_total(pilots.i) / float(antennas() * samples.series * task().pilots),
+             warp_total(left.i) / float(antennas() * samples.left),
+             warp_total(tail) / float(antennas() * samples.series *
+                                      (task().basis_terms - first_tail_term(&task())))},
+            mean.i};
         if (lane == 0)
             brief().covariances[window.index].at[entry.a][entry.b] = mean;
         if (lane == 0 && entry.a == entry.b)
@@ -169,7 +174,8 @@ __device__ inline void analyse(const Window &window)
     const window_sums own = threadIdx.x < antennas() ? bench.own[threadIdx.x] : window_sums{};
     const window_sums sums = {
         warp_total(threadIdx.x < GANG_WARPS ? bench.evidence[threadIdx.x] : 0),
-        warp_total(own.pilots), warp_total(own.left), warp_total(own.trace)};
+        {warp_total(own.powers.pilots), warp_total(own.powers.left), warp_total(own.powers.tail)},
+        warp_total(own.trace)};
     if (threadIdx.x == 0)
         survey().sums[window.index] = sums;
     if (threadIdx.x == 0 && window.index == 0)

@@ -179,20 +179,26 @@ __device__ inline void report_measurements()
     const unsigned windows = task().windows, all = pusch_all_windows(&task());
     const window_sums *sums = survey().sums;
     const float evidence = total_over_windows(0, all, [&](unsigned w) { return sums[w].evidence; });
-    const float signal =
-        total_over_windows(0, all, [&](unsigned w) { return sums[w].pilots - sums[w].left; });
-    float noise = 0;
-    for (unsigned first = 0; first < all; first += windows)
-        noise +=
-            fmaxf(total_over_windows(first, windows, [&](unsigned w) { return sums[w].trace; }), 0);
+    float signal = 0, noise = 0, kinship = 0;
+#pragma unroll 1
+    for (unsigned hop = 0; hop < task().layout.hops; hop++) {
+        auto mean = [&](auto value_of) {
+            return total_over_windows(hop * windows, windows, value_of) / float(windows);
+        };
+        signal += signal_power_of(&task(), {mean([&](unsigned w) { return sums[w].powers.pilots; }),
+                                            mean([&](unsigned w) { return sums[w].powers.left; }),
+                                            mean([&](unsigned w) { return sums[w].powers.tail; })});
+        noise += fmaxf(mean([&](unsigned w) { return sums[w].trace; }), 0) / float(antennas());
+        kinship = fmaxf(kinship, survey().kinships[hop]);
+    }
     if (threadIdx.x != 0)
         return;
     pusch_estimate &own = smoothing().estimate, &theirs = *task().estimate;
-    own.signal = signal / float(windows), own.noise = noise / float(windows * antennas());
+    own.signal = signal, own.noise = noise;
     unscale_powers(&task(), survey().scale, &own);
     theirs.delay = own.delay, theirs.turn = own.turn, theirs.has_turn = own.has_turn;
     theirs.signal = own.signal, theirs.noise = own.noise;
-    theirs.heard = deviates_of(&task(), evidence) > threshold_for(&task(), false);
+    theirs.heard = deviates_of(&task(), evidence, kinship) > threshold_for(&task(), false);
 }
 
 } // namespace gpu::pusch

@@ -57,6 +57,19 @@ struct WarpMatrix {
         return warp_total(sum);
     }
 
+    /* It spoils `scratch`. */
+    __device__ float kinship(antenna_matrix &scratch)
+    {
+        for_own([&](unsigned i, unsigned a, unsigned b) { scratch.at[a][b] = values[i]; });
+        __syncwarp();
+        float sum = 0;
+        for_own([&](unsigned i, unsigned a, unsigned b) {
+            sum +=
+                kinship_of(values[i], scratch.at[a][a].i, scratch.at[b][b].i, a == b, antennas());
+        });
+        return warp_total(sum);
+    }
+
     /* Returns false if it has become the target. */
     __device__ bool shrink(WarpMatrix target, unsigned samples)
     {
@@ -86,9 +99,14 @@ __device__ inline void find_whitener(const Window &window, WhiteningBench &bench
     white.for_own(
         [&](unsigned i, unsigned a, unsigned b) { white.values[i].i = a == b ? power : 0; });
     const bool is_coloured = pooled.shrink(white, samples * task().windows);
+    if (window.number == 0) {
+        const float kinship = is_coloured ? pooled.kinship(bench.pooled) : 1;
+        if (threadIdx.x == 0)
+            survey().kinships[window.hop_index] = kinship;
+    }
     const bool is_white = !own.shrink(pooled, samples) && !is_coloured;
 
-    const float floor = noise_floor(bench.sums.pilots, bench.sums.trace, antennas());
+    const float floor = noise_floor(bench.sums.powers.pilots, bench.sums.trace, antennas());
     own.for_own([&](unsigned i, unsigned a, unsigned b) {
         bench.own.whitener.at[a][b] =
             is_white ? sample{a == b ? 1 / sqrtf(power + floor) : 0, 0} : own.values[i];

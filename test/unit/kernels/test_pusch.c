@@ -458,6 +458,45 @@ static void antennas_reject_a_stronger_ue(void **state)
     assert_in_range(passed, 28, 30);
 }
 
+static void the_power_leaves_out_a_ue_on_the_pair_s_other_port(void **state)
+{
+    (void)state;
+    for (int other_db = 14; other_db <= 26; other_db += 6) {
+        struct phyd_job job = slot_msg3(24, 4);
+        job.pusch.rb_count = 24;
+        struct phyd_job other = job;
+        other.pusch.dmrs_ports = 2;
+        other.pusch.rnti++;
+        send(&job, air_for(&job, FADING_NONE), 20);
+        struct fading air = air_for(&other, FADING_NONE);
+        add_ue(&other, &air, (float)other_db);
+        assert_float_equal(10 * log10f(receive(&job).pusch.signal_power), 20, 0.6);
+    }
+}
+
+/* Only the second hop has the two DM-RS that measure an offset. */
+static void a_faded_hop_does_not_turn_the_other(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_msg3(8, 2);
+    job.pusch.flags = PHYD_PUSCH_FREQUENCY_HOPPING;
+    job.pusch.hop_rb_start = 5;
+    job.pusch.dmrs_symbol_mask = 1 << 3 | 1 << 7 | 1 << 11;
+    job.pusch.effort = PHYD_EFFORT_FAST;
+    const size_t each = pusch_grid_samples(&job.pusch);
+    unsigned failed = 0;
+    for (unsigned n = 0; n < 300; n++) {
+        struct fading air = air_for(&job, FADING_NONE);
+        memset(grid, 0, 2 * each * sizeof *grid);
+        add_ue(&job, &air, 10);
+        for (unsigned antenna = 0; antenna < 2; antenna++)
+            memset(grid + antenna * each + each / 2, 0, each / 2 * sizeof *grid);
+        fading_add_noise(&air, 1, grid, 2 * each);
+        failed += receive(&job).status != PHYD_OK;
+    }
+    assert_in_range(failed, 0, 2);
+}
+
 static unsigned passes_of(struct phyd_job job, struct fading air, float snr_db, unsigned blocks)
 {
     unsigned passed = 0;
@@ -556,6 +595,24 @@ static void rounds_too_weak_alone_decode_together(void **state)
     assert_int_equal(rounds[4], 0);
 }
 
+/* As behind beams that overlap, or beside an interferer. */
+static void noise_that_the_antennas_share_is_dtx_too(void **state)
+{
+    (void)state;
+    unsigned alarms = 0;
+    for (unsigned n = 0; n < 1000; n++) {
+        struct phyd_job job = n % 2 ? slot_msg3(3, 4) : slot_of_data(10, 8);
+        job.pusch.effort = PHYD_EFFORT_FAST;
+        job.pusch.max_iterations = 1;
+        send(&job, air_for(&job, FADING_NONE), SLOT_SILENT_DB);
+        const size_t each = pusch_grid_samples(&job.pusch);
+        for (size_t k = each; k < grid_samples(&job); k++)
+            grid[k] = sample_sum(grid[k % each], sample_scaled(grid[k], n % 4 < 2 ? 0.3F : 1));
+        alarms += !(receive(&job).pusch.flags & PHYD_PUSCH_DTX);
+    }
+    assert_in_range(alarms, 0, 4);
+}
+
 static void noise_is_dtx_and_a_failed_signal_is_not(void **state)
 {
     (void)state;
@@ -603,6 +660,9 @@ int main(void)
         cmocka_unit_test(a_dead_antenna_and_a_few_non_numbers_do_no_harm),
         cmocka_unit_test(antennas_reject_a_stronger_ue),
         cmocka_unit_test(the_estimate_follows_a_long_and_a_fast_channel),
+        cmocka_unit_test(the_power_leaves_out_a_ue_on_the_pair_s_other_port),
+        cmocka_unit_test(a_faded_hop_does_not_turn_the_other),
+        cmocka_unit_test(noise_that_the_antennas_share_is_dtx_too),
         cmocka_unit_test(noise_is_dtx_and_a_failed_signal_is_not),
     };
     const struct CMUnitTest on_gpu[] = {cmocka_unit_test(any_grant_agrees_on_any_channel)};

@@ -84,8 +84,7 @@ class GridRead
 
     __device__ unsigned offset_of(unsigned at) const
     {
-        return format == PHYD_BFP9 ? at / NR_PRB_SUBCARRIERS * BFP9_PRB_BYTES
-                                   : at * grid_unit_bytes(format);
+        return grid_offset(format, at);
     }
 
     __device__ unsigned bytes_of(unsigned from, unsigned samples) const

@@ -26,6 +26,13 @@ HOST_DEVICE_INLINE unsigned grid_bin(const struct grid_layout *grid, unsigned su
     return bin < grid->bins ? bin : bin - grid->bins;
 }
 
+/* Of a bin in its symbol, or of the block that has it. */
+HOST_DEVICE_INLINE unsigned grid_offset(unsigned format, unsigned bin)
+{
+    return format == PHYD_BFP9 ? bin / NR_PRB_SUBCARRIERS * BFP9_PRB_BYTES
+                               : bin * grid_unit_bytes(format);
+}
+
 /* The most that so many samples of one symbol take of a GPU worker's staging: two runs, since they
  * may wrap round, each in whole lines. */
 HOST_DEVICE_INLINE unsigned grid_staged_bytes(unsigned format, unsigned count)

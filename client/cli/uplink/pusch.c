@@ -70,6 +70,11 @@ static void parse_request(struct request *request, int argc, char **argv)
         {.help = "To combine the time samples of up to 64 antennas into up to 8 ports:"},
         {0}});
     signal_add_weight_options(&request->combining);
+    options_add((struct option_row[]){{"iq", NULL, "In real weights, a last axis of 2 is I and Q",
+                                       TO_BITS(request->combining.pairing, PAIRING_IQ)},
+                                      {"real", NULL, "Such an axis is like any other",
+                                       TO_BITS(request->combining.pairing, PAIRING_REAL)},
+                                      {0}});
     request->inputs = options_parse(&help, argc, argv);
     signal_check_weight_options(&request->combining);
     if (!request->grant_path)

@@ -187,7 +187,13 @@ static void weights_combine_time_samples(void **state)
     assert_int_at(result, "antennas", 1);
     assert_near(result, "signal_power", 4 * power, 0.4 * power);
 
+    put_npy_file("pairs.npy", "<f4", false, "(2, 1, 2)", weights, 2 * sizeof *weights);
+    assert_near(receive("time.cf32 --weights pairs.npy --iq"), "signal_power", 4 * power,
+                0.4 * power);
+
     const char *const cases[][2] = {
+        {"time.cf32 --weights pairs.npy", "add --iq"},
+        {"time.cf32 --weights pairs.npy --real --group-subcarriers 12", "need (2, 1, 10)"},
         {"time.sigmf-meta --weights three.npy", "is for 3 antennas"},
         {"time.cf32 --weights nine.npy", "the receiver takes up to 8"},
         {"time.cf32 --conjugate", "add --weights"},

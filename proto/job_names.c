@@ -222,13 +222,16 @@ static const struct field_text fields[] = {
     [PHYD_FIELD_BETA_CSI2] = {"beta_csi2_index", "must be 0 to 18, a row of TS 38.213 Table 9.3-2"},
     [PHYD_FIELD_ACK_LEN] =
         {"ack_len",
-         "must be at most 1706 bits, which fit the symbols after each hop's first DM-RS"},
+         "must be at most 1706, and the places of HARQ-ACK, which are reserved even if it is 0, "
+         "must fit after each hop's first DM-RS: lower beta_ack or alpha, or add symbols there"},
     [PHYD_FIELD_CSI1_LEN] =
         {"csi1_len",
-         "must be at most 1706 bits, which fit what HARQ-ACK leaves of the symbols without DM-RS"},
-    [PHYD_FIELD_CSI2_LEN] = {"csi2_len",
-                             "must be at most 1706 bits, which fit what other UCI leaves of the "
-                             "symbols without DM-RS, and 0 without CSI part 1"},
+         "must be at most 1706, and CSI part 1 must fit in what HARQ-ACK leaves of alpha's share "
+         "and of each hop: lower beta_ack or beta_csi1, or widen the allocation"},
+    [PHYD_FIELD_CSI2_LEN] =
+        {"csi2_len",
+         "must be at most 1706, or 0 without CSI part 1, and part 2 must fit in what other UCI "
+         "leaves of alpha's share and of each hop: lower the betas, or widen the allocation"},
     [PHYD_FIELD_UCI] = {"uci",
                         "must be unset, or lie in the arena at an even offset, hold the soft_bytes "
                         "of phyd_job_sizes(), and overlap neither the input nor the output"},

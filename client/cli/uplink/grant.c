@@ -168,6 +168,16 @@ static const struct {
      "must be 1 or 2, unless target_rate_x1024 gives this tbs_bits"},
     {PHYD_FIELD_TBS_LBRM, "tbs_lbrm_bits", NULL},
     {PHYD_FIELD_NREF, "tbs_lbrm_bits", "must leave each code block a larger buffer, or be 0"},
+    /* The lengths are in range by now, so these three lack room. */
+    {PHYD_FIELD_ACK_LEN, "beta_ack",
+     "the places of HARQ-ACK, which are reserved even if ack_len is 0, don't fit after each hop's "
+     "first DM-RS (lower beta_ack or alpha, or add symbols there)"},
+    {PHYD_FIELD_CSI1_LEN, "csi1_len",
+     "the places used or reserved for HARQ-ACK leave too few for it, of alpha's share or of a hop "
+     "(lower beta_ack or beta_csi1, or widen the allocation)"},
+    {PHYD_FIELD_CSI2_LEN, "csi2_len",
+     "HARQ-ACK and CSI part 1 leave too few places for it, of alpha's share or of a hop (lower the "
+     "betas, or widen the allocation)"},
     {PHYD_FIELD_GRID_POINTS, "fft_points",
      "must be a multiple of 128 that holds the 12 x carrier_prbs subcarriers"},
     {PHYD_FIELD_WINDOW_ADVANCE, "window_advance", "must be at most the shorter prefix's samples"},
@@ -184,6 +194,8 @@ static int check(const struct key_file *file, unsigned round, struct phyd_job jo
         return bad_input("%s: group_hopping and sequence_hopping need transform_precoding, and "
                          "exclude each other",
                          file->path);
+    if (field == PHYD_FIELD_CSI2_LEN && !job.pusch.csi1_len)
+        return keys_refuse(file, "csi2_len", round, "must be 0 without csi1_len");
     const char *key = phyd_field_name(field), *rule = phyd_field_rule(field);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         if (faults[i].field == field) {

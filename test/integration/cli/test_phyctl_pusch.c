@@ -298,6 +298,17 @@ static void a_bad_grant_is_refused_by_its_key(void **state)
         {"{'ack_len': 1}", "alpha is missing"},
         {"{'ack_len': 1, 'alpha': 1, 'beta_ack': 3}",
          "beta_ack is 3, but must be one of 1, 2, 2.5"},
+        {"{'hop_rb_start': 7, 'dmrs_symbol_mask': '0x820', 'csi1_len': 4, 'alpha': 1, 'beta_ack': "
+         "126, 'beta_csi1': 2}",
+         "beta_ack is 126, but the places of HARQ-ACK"},
+        {"{'ack_len': 11, 'dmrs_symbol_mask': 1, 'csi1_len': 2, 'alpha': 0.5, 'beta_ack': 126, "
+         "'beta_csi1': 2}",
+         "csi1_len is 2, but the places used or reserved for HARQ-ACK leave too few"},
+        {"{'csi1_len': 99, 'csi2_len': 2, 'alpha': 0.5, 'beta_ack': 1, 'beta_csi1': 20, "
+         "'beta_csi2': 2, 'ack_len': 3}",
+         "csi2_len is 2, but HARQ-ACK and CSI part 1 leave too few"},
+        {"{'csi2_len': 2, 'alpha': 1, 'beta_ack': 1, 'beta_csi2': 2}",
+         "must be 0 without csi1_len"},
         {"{'transform_precoding': 1}", "pusch_identity is missing"},
         {"{'frequency_hopping': true}", "hop_rb_start is missing"},
         {"{'group_hopping': true}", "need transform_precoding"},

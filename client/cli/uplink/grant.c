@@ -183,6 +183,23 @@ static const struct {
     {PHYD_FIELD_WINDOW_ADVANCE, "window_advance", "must be at most the shorter prefix's samples"},
 };
 
+static int refuse_dmrs_symbols(const struct key_file *file, unsigned round, struct phyd_job job)
+{
+    struct phyd_sizes sizes;
+    bool hops = job.pusch.flags & PHYD_PUSCH_FREQUENCY_HOPPING;
+    job.pusch.flags |= PHYD_PUSCH_FREQUENCY_HOPPING;
+    bool suits_hopping = !hops && job.pusch.symbols > 1 &&
+                         phyd_job_sizes(&job, &sizes) != PHYD_FIELD_DMRS_SYMBOL_MASK;
+    char symbols[4 * NR_SLOT_SYMBOLS], *end = symbols, rule[320];
+    for (unsigned left = job.pusch.dmrs_symbol_mask; left; left &= left - 1)
+        end += sprintf(end, "%s%d", end == symbols ? "" : ", ", __builtin_ctz(left));
+    snprintf(rule, sizeof rule, "%s (0x%x names %s%s)",
+             phyd_field_rule(PHYD_FIELD_DMRS_SYMBOL_MASK), job.pusch.dmrs_symbol_mask, symbols,
+             suits_hopping ? ", which suit frequency hopping: if the UE hops, add hop_rb_start"
+                           : "");
+    return keys_refuse(file, "dmrs_symbol_mask", round, rule);
+}
+
 static int check(const struct key_file *file, unsigned round, struct phyd_job job)
 {
     struct phyd_sizes sizes;
@@ -194,6 +211,12 @@ static int check(const struct key_file *file, unsigned round, struct phyd_job jo
         return bad_input("%s: group_hopping and sequence_hopping need transform_precoding, and "
                          "exclude each other",
                          file->path);
+    if (field == PHYD_FIELD_DMRS_SYMBOL_MASK)
+        return refuse_dmrs_symbols(file, round, job);
+    if (field == PHYD_FIELD_PUSCH_LAYERS && !keys_has(file, "layers"))
+        return keys_refuse(file, "dmrs_ports", round,
+                           "must be a mask with a bit for each layer: 1 to 4 bits, or one with "
+                           "transform precoding (the first port is 1, and the first two are 3)");
     if (field == PHYD_FIELD_CSI2_LEN && !job.pusch.csi1_len)
         return keys_refuse(file, "csi2_len", round, "must be 0 without csi1_len");
     const char *key = phyd_field_name(field), *rule = phyd_field_rule(field);

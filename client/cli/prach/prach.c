@@ -66,6 +66,8 @@ static int run(const struct iq *iq, struct phyd_job job)
     if (status != STATUS_OK)
         return status;
 
+    if (!common_options.json)
+        iq_print_antennas(iq);
     struct timed_completion done;
     status = iq_copy(iq, 0, iq->antenna_samples, session.arena + job.input.offset);
     if (status == STATUS_OK)

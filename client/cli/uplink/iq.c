@@ -44,11 +44,8 @@ void iq_close(struct iq *iq)
     free(iq->sigmf.data_path);
 }
 
-static int share_among(struct iq *iq, uint64_t antennas, unsigned most)
+static int share_among(struct iq *iq, uint64_t antennas)
 {
-    if (antennas > most)
-        return wrong_shape(&iq->samples, "that makes %" PRIu64 " antennas, and the limit is %u",
-                           antennas, most);
     iq->antennas = (unsigned)antennas;
     iq->antenna_samples = shape_count(&iq->samples.shape) / antennas;
     return STATUS_OK;
@@ -67,7 +64,10 @@ int iq_as_grid(struct iq *iq, unsigned symbols, unsigned subcarriers, const char
     if (!fits)
         return wrong_shape(&iq->samples, "must be (antennas, %u, %u), since %s", symbols,
                            subcarriers, reason);
-    return share_among(iq, count / each, PHYD_MAX_UPLINK_ANTENNAS);
+    if (count / each > PHYD_MAX_UPLINK_ANTENNAS)
+        return wrong_shape(&iq->samples, "that makes %" PRIu64 " antennas, and the limit is %d",
+                           count / each, PHYD_MAX_UPLINK_ANTENNAS);
+    return share_among(iq, count / each);
 }
 
 int iq_as_time(struct iq *iq, unsigned raw_antennas)
@@ -75,11 +75,20 @@ int iq_as_time(struct iq *iq, unsigned raw_antennas)
     const struct shape *shape = &iq->samples.shape;
     if (shape->rank > 2)
         return wrong_shape(&iq->samples, "time samples must be (antennas, samples)");
+    if (shape->rank == 2 && !iq->sigmf.channels && shape->lengths[0] > shape->lengths[1])
+        return wrong_shape(&iq->samples, "time samples must be (antennas, samples): transpose it");
     if (shape->rank == 2 || iq->sigmf.channels)
-        return share_among(iq, shape_from_end(shape, 1), PHYD_MAX_ANTENNAS);
+        return share_among(iq, shape_from_end(shape, 1));
     if (shape_count(shape) % raw_antennas)
         return wrong_shape(&iq->samples, "%u antennas can't share that equally", raw_antennas);
-    return share_among(iq, raw_antennas, PHYD_MAX_ANTENNAS);
+    return share_among(iq, raw_antennas);
+}
+
+void iq_print_antennas(const struct iq *iq)
+{
+    if (iq->samples.shape.rank != 1 || iq->sigmf.channels)
+        return;
+    print_line("read %s as %u antenna%s", iq->samples.path, iq->antennas, plural(iq->antennas));
 }
 
 int iq_copy(const struct iq *iq, uint64_t first, uint64_t count, void *destination)

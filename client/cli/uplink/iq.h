@@ -30,9 +30,12 @@ void iq_close(struct iq *iq);
  * "carrier_prbs is 51". */
 int iq_as_grid(struct iq *iq, unsigned symbols, unsigned subcarriers, const char *reason);
 
-/* It must be (antennas, samples), with up to PHYD_MAX_ANTENNAS. A file with one axis is shared
+/* It must be (antennas, samples); the caller limits the antennas. A file with one axis is shared
  * among `raw_antennas`. */
 int iq_as_time(struct iq *iq, unsigned raw_antennas);
+
+/* For a text report. Prints a line only if the file itself does not state its antennas. */
+void iq_print_antennas(const struct iq *iq);
 
 /* Gives [antenna][sample], with this run of each antenna's samples. Refuses NaN and infinity. */
 int iq_copy(const struct iq *iq, uint64_t first, uint64_t count, void *destination);

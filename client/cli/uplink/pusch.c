@@ -318,6 +318,10 @@ static const char *advice(const struct phyd_completion *last)
 {
     if (last->pusch.flags & PHYD_PUSCH_DTX)
         return "if the UE sent, check slot, rb_start and the DM-RS keys";
+    if (!(last->pusch.flags & PHYD_PUSCH_HAS_CFO))
+        return "the frequency offset could not be measured, since no hop has two DM-RS positions; "
+               "if the SINR is enough, check that offset, rnti, n_id, the allocation, the coding "
+               "and the UCI";
     return "if the SINR is enough, check rnti, n_id, the allocation, the coding and the UCI";
 }
 
@@ -361,6 +365,8 @@ int command_pusch(int argc, char **argv)
         const struct grant *grant = &request.grants[round];
         exit_unless_ok(iq_copy(&request.iq[round], grant->slot_start, slot_samples(grant->job),
                                session.arena + grant->job.input.offset));
+        if (!common_options.json)
+            iq_print_antennas(&request.iq[round]);
         iq_close(&request.iq[round]);
     }
     int status = receive_rounds(&request, &session);

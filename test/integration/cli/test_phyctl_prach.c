@@ -39,6 +39,7 @@ static void it_lists_the_preambles(void **state)
     assert_float_equal(number_at(result, "preambles/0/snr_db"), -6, 1);
     phyctl(0, NO_DAEMON "prach --local --occasion a2.json two.cf32");
     assert_contains(phyctl_out, "preamble 60: delay 2.6");
+    assert_contains(phyctl_out, "read two.cf32 as 2 antennas");
     phyctl(0, "prach --occasion a2.json noise.npy --json");
     assert_int_equal(length_at(phyctl_json(0, 1), "preambles"), 0);
 }

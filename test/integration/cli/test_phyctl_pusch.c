@@ -114,6 +114,8 @@ static void a_grid_may_be_raw_or_in_pairs(void **state)
     phyctl_refuses(PUSCH "raw.cs16", "carrier_prbs is missing");
     put_grant("{'carrier_prbs': 10}");
     assert_int_at(receive("raw.cs16"), "antennas", 2);
+    phyctl(0, "pusch --grant grant.json raw.cs16 -o payload");
+    assert_contains(phyctl_out, "read raw.cs16 as 2 antennas");
 }
 
 static void put_time_samples(void)
@@ -144,6 +146,7 @@ static void put_time_samples(void)
             by_antenna[antenna][LEAD_SAMPLES + n] = by_sample[LEAD_SAMPLES + n][antenna] =
                 arena.slot[antenna][n];
     put_file("time.cf32", by_antenna, sizeof by_antenna);
+    put_npy_file("columns.npy", "<c8", false, "(3940, 2)", by_sample, sizeof by_sample);
     put_file("time.sigmf-data", by_sample, sizeof by_sample);
 }
 
@@ -162,6 +165,7 @@ static void time_samples_may_be_raw_or_sigmf(void **state)
     put_grant("{" TIME ", 'slot_start': 92}");
     assert_near(receive("time.sigmf-data"), "delay_us", 8 / 7.68, 0.1);
 
+    phyctl_refuses(PUSCH "columns.npy", "transpose it");
     put_grant("{" TIME ", 'slot_start': 101}");
     phyctl_refuses(PUSCH "time.cf32", "takes 3840 from slot_start, which is 101");
     put_text("time.sigmf-meta", META("\"cf32_le\", \"core:sample_rate\": 15360000"));
@@ -236,6 +240,8 @@ static void hopping_has_its_keys(void **state)
     const json_t *result = receive("grid.npy");
     assert_near(result, "snr_db", 20, 1.5);
     assert_true(json_is_null(value_at(result, "cfo_hz")));
+    phyctl(1, PUSCH "--rv 1 grid.npy");
+    assert_contains(phyctl_err, "the frequency offset could not be measured");
 }
 
 static void uci_is_written_even_if_the_block_fails(void **state)

@@ -291,8 +291,8 @@ enum phyd_completion_flag {
     PHYD_DONE_DEEP = 1 << 2,
     /* It was due, but the daemon had no room or no time for it: the result is the fast pass's. */
     PHYD_DONE_DEEP_SKIPPED = 1 << 3,
-    /* The job ran on the CPU: the GPU has no plan for a transform of this size, too little
-     * memory for this convolve or wave, or no code for this kind: PUSCH and PRACH. */
+    /* The job ran on the CPU: the GPU has no plan for a transform of this size, or too little
+     * memory for this convolve or wave. */
     PHYD_DONE_UNPLANNED = 1 << 4,
     /* An urgent job was served as a slot job, since its client has used up its share. */
     PHYD_DONE_DEMOTED = 1 << 5,

@@ -13,10 +13,10 @@ phyd - run a 5G base station's physical-layer jobs on a GPU
 # DESCRIPTION
 
 *phyd* owns one GPU. gNB processes connect to its Unix socket, and hand it LDPC,
-FFT, beamforming and OFDM jobs through shared memory. It proves its backend with
-known answers before it serves, uses the CPU where there is no GPU and for LDPC
-jobs that end sooner there, and captures each Msg3 that fails to decode, for
-*phyctl*(1) to explain.
+PUSCH, PRACH, FFT, beamforming and OFDM jobs through shared memory. It proves
+its backend with known answers before it serves, uses the CPU where there is no
+GPU and for jobs that end sooner there, and captures each Msg3 that fails to
+decode, for *phyctl*(1) to explain.
 
 It stays in the foreground. Under systemd, instance _N_ serves the GPU that
 *nvidia-smi* numbers _N_, and the first client starts it if nothing else has.

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "client/cli/replay/findings.h"
+#include "client/cli/replay/uplink.h"
 #include "client/cli/report.h"
 
 static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
@@ -52,6 +53,9 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
         "--export gives the LLRs to other tools.",
 };
 
+#define TWO_PHONES                                                                                 \
+    "If this is a Msg3, two phones may have picked one preamble and sent at once. That is no "     \
+    "fault, and they will try again."
 #define CHECK_TIMING                                                                               \
     "Check the timing, which must be within the cyclic prefix (2.3 us at 30 kHz): the timing "     \
     "advance, the TA offset (OAI: n_TimingAdvanceOffset) and the radio's own delay."
@@ -139,12 +143,32 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
                      "LLRs that were already de-interleaved also read as modulation "
                      "order 1. Give them in the order in which the demapper makes them.");
     if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
-        add_sentence(sentences, "If this is a Msg3, two phones may have picked one preamble and "
-                                "sent at once. That is no fault, and they will try again.");
+        add_sentence(sentences, TWO_PHONES);
     if (!is_unknown || !(lacks_rounds || diagnosis->explained))
         add_sentence(sentences, "%s", by_verdict[verdict]);
     advise_on_other_causes(diagnosis, verdict, sentences);
     if (is_unknown && !lacks_rounds && item->search.depth == DIAGNOSIS_QUICK)
+        add_sentence(sentences, "Replay it without --quick.");
+}
+
+/* Its demapper and descrambler are phyd's, so only the grant and the air can be wrong. */
+static void advise_on_pusch(const struct replay_case *item, enum diagnosis_verdict verdict,
+                            json_t *sentences)
+{
+    const struct diagnosis *diagnosis = &item->diagnosis;
+    bool is_open = replay_heeds_witness(item);
+    if (!diagnosis->explained && !isfinite(diagnosis->needed_db))
+        advise_on_missing_rounds(diagnosis, sentences);
+    if (verdict == DIAGNOSIS_WRONG_SCRAMBLING)
+        add_sentence(sentences, "Give the job the sender's rnti and n_id. A Msg3 uses the "
+                                "temporary C-RNTI of its RAR and the physical cell id.");
+    else if (verdict != DIAGNOSIS_UNDETERMINED && verdict != DIAGNOSIS_NOT_DEMODULATED)
+        add_sentence(sentences, "%s", by_verdict[verdict]);
+    if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
+        add_sentence(sentences, TWO_PHONES);
+    if (is_open || verdict == DIAGNOSIS_STALE_HARQ || diagnosis->pattern.kind)
+        replay_pusch_advise(item, sentences);
+    if (verdict == DIAGNOSIS_UNDETERMINED && item->search.depth == DIAGNOSIS_QUICK)
         add_sentence(sentences, "Replay it without --quick.");
 }
 
@@ -174,7 +198,7 @@ static void advise_on_mishaps(const struct capture *capture, json_t *sentences)
 static bool is_unscrambled_zeros(const struct replay_case *item)
 {
     const struct diagnosis *diagnosis = &item->diagnosis;
-    bool is_zeros = item->diagnosed && diagnosis->payload &&
+    bool is_zeros = item->diagnosed && diagnosis->payload && !replay_is_pusch(item) &&
                     !(item->capture.rounds[0].job.ldpc.flags & PHYD_LDPC_SCRAMBLED);
     for (size_t i = 0; is_zeros && i < diagnosis->payload_bytes; i++)
         is_zeros = diagnosis->payload[i] == 0;
@@ -205,7 +229,7 @@ json_t *replay_advice(const struct replay_case *item)
         add_sentence(sentences, "If the receiver failed on these LLRs, give its --iterations; if "
                                 "they still decode, its decoder is at fault.");
     else if (by_verdict[verdict] && item->diagnosed && verdict >= DIAGNOSIS_NO_SIGNAL)
-        advise_on_llrs(item, verdict, sentences);
+        (replay_is_pusch(item) ? advise_on_pusch : advise_on_llrs)(item, verdict, sentences);
     else if (by_verdict[verdict])
         add_sentence(sentences, "%s", by_verdict[verdict]);
 

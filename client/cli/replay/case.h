@@ -51,8 +51,7 @@ struct replay_case {
     bool diagnosed;
     unsigned first_diagnosed;
     struct diagnosis diagnosis;
-    /* If no PUSCH round has its DM-RS above the noise, yet some clearly have power on their PRBs:
-     * the most. */
+    /* If a PUSCH seems weak or absent, yet its PRBs clearly have more power: by how much. */
     float unexplained_db;
 
     struct daemon_check daemon;

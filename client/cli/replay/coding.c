@@ -28,6 +28,8 @@ struct chain_coding chain_coding_corrected(const struct replay_case *item)
     enum diagnosis_verdict verdict = replay_verdict(item);
     bool has_remedy = verdict != DIAGNOSIS_DECODES && verdict != DIAGNOSIS_NOT_DEMODULATED &&
                       verdict != DIAGNOSIS_UNDETERMINED;
+    const struct diagnosis_scrambling *scrambling = &item->diagnosis.scrambling;
+    has_remedy &= scrambling->fault != DIAGNOSIS_SCRAMBLING_OTHER_SEED || scrambling->has_rnti;
     if (!item->diagnosed || !item->diagnosis.explained || !item->diagnosis.changes || !has_remedy)
         return coding;
     for (unsigned i = 0; i < item->capture.round_count; i++) {

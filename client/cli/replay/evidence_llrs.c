@@ -4,11 +4,15 @@
 
 #include "client/cli/replay/coding.h"
 #include "client/cli/replay/findings.h"
+#include "client/cli/replay/uplink.h"
 #include "client/cli/report.h"
 
 static void explain_seed(const struct replay_case *item, json_t *sentences)
 {
     const struct diagnosis_scrambling *found = &item->diagnosis.scrambling;
+    if (!found->rnti_xor && !found->nid_xor)
+        add_sentence(sentences, "The sender scrambled with another RNTI or cell id, which can't be "
+                                "named where UCI moves the data.");
     if (found->rnti_xor && found->has_rnti)
         add_sentence(sentences, "The sender scrambled with RNTI 0x%04x, not 0x%04x.", found->rnti,
                      found->rnti ^ found->rnti_xor);
@@ -38,7 +42,10 @@ static void explain_scrambling(const struct replay_case *item, json_t *sentences
             found->rnti, found->nid);
         break;
     case DIAGNOSIS_SCRAMBLING_ABSENT:
-        add_sentence(sentences, "The LLRs are not scrambled, or were descrambled already.");
+        add_sentence(sentences, "%s",
+                     replay_is_pusch(item)
+                         ? "The sender did not scramble."
+                         : "The LLRs are not scrambled, or were descrambled already.");
         break;
     default:
         explain_seed(item, sentences);
@@ -97,7 +104,8 @@ static void explain_rounds(const struct replay_case *item, json_t *sentences)
     }
     if (inverted)
         add_sentence(sentences, "It decodes with the LLRs of %s negated%s.",
-                     name_rounds(inverted).text, doubt_of_sign(&item->diagnosis));
+                     name_rounds(inverted).text,
+                     replay_is_pusch(item) ? "" : doubt_of_sign(&item->diagnosis));
     if (other_block)
         add_sentence(sentences, "It decodes without %s, where another block was sent.",
                      name_rounds(other_block).text);
@@ -194,8 +202,9 @@ static void explain_weakness(const struct diagnosis *diagnosis, json_t *sentence
                                 "some blocks still fail.");
 }
 
-static void explain_pattern(const struct diagnosis *diagnosis, json_t *sentences)
+static void explain_pattern(const struct replay_case *item, json_t *sentences)
 {
+    const struct diagnosis *diagnosis = &item->diagnosis;
     const struct diagnosis_pattern *pattern = &diagnosis->pattern;
     const char *share = diagnosis->explained
                             ? "received signs that agree with the payload"
@@ -207,6 +216,18 @@ static void explain_pattern(const struct diagnosis *diagnosis, json_t *sentences
     if (!diagnosis->explained)
         add_sentence(sentences,
                      "A signal did arrive: noise would not gather the LLRs' points as these do.");
+    /* A pattern's grid is a guess, and a PUSCH's grant may differ in more ways than it suggests. */
+    if (replay_is_pusch(item)) {
+        if (pattern->kind == DIAGNOSIS_BY_SYMBOL)
+            add_sentence(sentences,
+                         "From the allocation's start to its end, the share of %s is %s.", share,
+                         shares);
+        else
+            add_sentence(sentences,
+                         "Within the allocation, the share of %s ranges from %.0f%% to %.0f%%.",
+                         share, 100 * pattern->least, 100 * pattern->most);
+        return;
+    }
     if (!pattern->subcarriers)
         add_sentence(sentences, "The share of %s changes along the round: %s.", share, shares);
     else if (pattern->kind == DIAGNOSIS_BY_SYMBOL)
@@ -253,6 +274,8 @@ void replay_explain_diagnosis(const struct replay_case *item, json_t *sentences)
         add_sentence(sentences, "The CRC held by chance: the decoded bits don't explain the LLRs.");
     if (diagnosis->explained)
         explain_changes(item, sentences);
+    else if (replay_is_pusch(item))
+        replay_pusch_explain_signal(item, sentences);
     else if (diagnosis->verdict == DIAGNOSIS_NO_SIGNAL)
         add_sentence(sentences, "The LLRs are zeros or noise, with no trace of a signal.");
     else if (diagnosis->verdict == DIAGNOSIS_TOO_WEAK)
@@ -261,7 +284,7 @@ void replay_explain_diagnosis(const struct replay_case *item, json_t *sentences)
         add_sentence(sentences, "Nothing that was tried decodes, and the LLRs don't show that the "
                                 "signal was too weak.");
     if (diagnosis->pattern.kind)
-        explain_pattern(diagnosis, sentences);
+        explain_pattern(item, sentences);
     if (!diagnosis->explained)
         explain_lone_round(item, sentences);
     if (diagnosis->verdict == DIAGNOSIS_LLR_CLIPPED && diagnosis->clipping_loss_db > 0)

@@ -86,27 +86,13 @@ void replay_rerun(struct replay_case *item)
             item->capture.rounds[i].sections[JOB_INPUT] = item->rerun[i].cpu.sections[JOB_INPUT];
 }
 
-static float unexplained_db_of(const struct capture *pusch)
-{
-    const float clear_db = 4;
-    float most = 0;
-    for (const struct capture_round *round = pusch->rounds;
-         round < pusch->rounds + pusch->round_count; round++) {
-        if (!capture_round_has_result(round))
-            continue;
-        if (round->completion.pusch.signal_power > round->completion.pusch.noise_power)
-            return 0;
-        most = fmaxf(most, replay_pusch_excess_db(round));
-    }
-    return most > clear_db ? most : 0;
-}
-
 void replay_examine(struct replay_case *item)
 {
     replay_rerun(item);
-    item->unexplained_db = unexplained_db_of(&item->pusch);
     if (ldpc_is_decode(&replay_last_round(&item->capture)->job))
         diagnose_case(item);
+    if (item->diagnosed && replay_is_pusch(item))
+        replay_pusch_review(item);
 }
 
 const struct diagnosis_round_report *replay_round_report(const struct replay_case *item,
@@ -179,7 +165,7 @@ enum diagnosis_verdict replay_verdict(const struct replay_case *item)
     enum diagnosis_verdict verdict = verdict_of_data(item);
     if (was_late(&item->capture) && (verdict == DIAGNOSIS_DECODES || !item->diagnosed))
         return DIAGNOSIS_LATE;
-    if ((item->witness.air == REPLAY_AIR_STRONG || item->unexplained_db > 0) &&
+    if (item->witness.air == REPLAY_AIR_STRONG &&
         (verdict == DIAGNOSIS_NO_SIGNAL || verdict == DIAGNOSIS_TOO_WEAK))
         return DIAGNOSIS_NOT_DEMODULATED;
     if (item->witness.air == REPLAY_AIR_FALSE_PRACH && verdict == DIAGNOSIS_NO_SIGNAL)

@@ -23,6 +23,7 @@ replay_sources = files(
   'uplink.c',
   'uplink_keys.c',
   'uplink_power.c',
+  'uplink_verdict.c',
   'verdict_count.c',
   'window.c',
 )

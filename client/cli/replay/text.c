@@ -133,19 +133,21 @@ static void print_trace(const uint16_t *unsatisfied, unsigned count)
     }
 }
 
-static void print_llrs(const struct diagnosis_round_report *report, unsigned core_checks)
+static void print_llrs(const struct replay_case *item, const struct diagnosis_round_report *report)
 {
     printf(LABEL "LLRs ", "");
     print_histogram(report);
     printf(", mean |%.1f|, %.0f%% zero", report->mean_magnitude, 100 * report->zero_share);
     if (report->saturated_share > 0)
         printf(", %.0f%% saturated", 100 * report->saturated_share);
-    printf(", Es/N0 ");
-    print_snr(&report->snr);
+    if (!replay_is_pusch(item)) {
+        printf(", Es/N0 ");
+        print_snr(&report->snr);
+    }
     putchar('\n');
     if (report->fast_iterations == 0)
         return;
-    printf(LABEL "unsatisfied checks of %u:", "", core_checks);
+    printf(LABEL "unsatisfied checks of %u:", "", item->diagnosis.core_checks);
     print_trace(report->unsatisfied, report->fast_iterations);
     if (report->deep_iterations > 0)
         printf("; deep:");
@@ -170,7 +172,7 @@ static void print_round(const struct replay_case *item, unsigned number,
         replay_pusch_print_round(item, number);
     const struct diagnosis_round_report *report = replay_round_report(item, number);
     if (report)
-        print_llrs(report, item->diagnosis.core_checks);
+        print_llrs(item, report);
 }
 
 static void print_signal(const struct diagnosis *diagnosis)
@@ -263,7 +265,7 @@ void replay_print(const struct replay_case *item)
         print_chain(item);
     else
         (capture_is_signal(&item->capture) ? replay_signal_print : print_plain_job)(item);
-    if (item->diagnosed)
+    if (item->diagnosed && !replay_is_pusch(item))
         print_signal(&item->diagnosis);
     if (item->diagnosed && item->diagnosis.verdict != DIAGNOSIS_DECODES)
         print_search(&item->diagnosis);

@@ -58,8 +58,8 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
         add_sentence(sentences, "The receiver found no DM-RS in %s.", name_rounds(silent).text);
     if (item->unexplained_db > 0)
         add_sentence(sentences,
-                     "The allocation has %.0f dB more power than the quiet PRBs, which this "
-                     "grant's DM-RS does not explain. "
+                     "The allocation has %.0f dB more power than the quiet PRBs and this "
+                     "grant's DM-RS explain. "
                      "That is a signal with another slot number or DM-RS, one far off in time or "
                      "frequency, or interference.",
                      item->unexplained_db);
@@ -77,9 +77,8 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
                      name_rounds(unrun).text);
 }
 
-/* The daemon's, or else the CPU's. NULL if there are none. */
-static const struct phyd_pusch_result *measurements_of(const struct replay_case *item,
-                                                       unsigned number)
+const struct phyd_pusch_result *replay_pusch_measurements(const struct replay_case *item,
+                                                          unsigned number)
 {
     const struct capture_round *round = &item->pusch.rounds[number];
     if (capture_round_has_result(round))
@@ -94,7 +93,7 @@ void replay_pusch_round_json(const struct replay_case *item, unsigned number, js
         [PUSCH_DIFFERS] = "differs",           [PUSCH_RETRIED] = "retried",
         [PUSCH_UNSTABLE] = "unstable",
     };
-    const struct phyd_pusch_result *result = measurements_of(item, number);
+    const struct phyd_pusch_result *result = replay_pusch_measurements(item, number);
     if (result)
         json_object_update_new(object, outcome_measurements_json(result));
     const struct phyd_pusch *pusch = &item->pusch.rounds[number].job.pusch;
@@ -113,7 +112,7 @@ void replay_pusch_print_grant(const struct replay_case *item)
 
 void replay_pusch_print_round(const struct replay_case *item, unsigned number)
 {
-    const struct phyd_pusch_result *result = measurements_of(item, number);
+    const struct phyd_pusch_result *result = replay_pusch_measurements(item, number);
     if (!result)
         return;
     printf(LABEL, "");

@@ -16,6 +16,18 @@ json_t *replay_prach_occasion(const struct phyd_prach *prach);
 /* How far the allocation's power lies above that of the quiet PRBs; 0 if the round can't say. */
 float replay_pusch_excess_db(const struct capture_round *round);
 
+/* The daemon's, or else the CPU's. NULL if there are none. */
+const struct phyd_pusch_result *replay_pusch_measurements(const struct replay_case *item,
+                                                          unsigned number);
+
+/* Amends a PUSCH's diagnosis by its grant and its receiver's measurements. */
+void replay_pusch_review(struct replay_case *item);
+
+/* Of a diagnosed PUSCH: what was measured if no payload was found; and what the search can't try.
+ */
+void replay_pusch_explain_signal(const struct replay_case *item, json_t *sentences);
+void replay_pusch_advise(const struct replay_case *item, json_t *sentences);
+
 /* Adds what the comparison of the front ends found. It does nothing for other kinds. */
 void replay_pusch_explain(const struct replay_case *item, json_t *sentences);
 

@@ -85,6 +85,7 @@ static void a_failed_msg3_keeps_each_rounds_whole_grid(void **state)
                                " 'daemon_rerun': {'comparison': 'agrees'}}");
         assert_members(value_at(report, "rounds/3"), "{'front_end': {'comparison': 'agrees'}}");
         assert_mentions(report, "evidence", "found no DM-RS");
+        assert_mentions(report, "evidence", "quieter PRBs");
     }
 }
 
@@ -119,6 +120,118 @@ static void a_signal_with_another_slots_dmrs_is_no_empty_slot(void **state)
         assert_mentions(replay(recording_take_one(rig, phyd->captures), 1, "not-demodulated"),
                         "evidence", "dB more power");
     }
+}
+
+/* Its DM-RS are symbols 2 and 11. */
+static struct phyd_job slot_of_qpsk(void)
+{
+    struct phyd_job job = slot_msg3(24, 2);
+    job.pusch.rb_start = 0;
+    job.pusch.rb_count = 12;
+    job.pusch.dmrs_symbol_mask = 0x804;
+    job.pusch.tbs = 2024;
+    job.pusch.alpha_index = 3;
+    job.pusch.beta_ack_index = 11;
+    return job;
+}
+
+/* Also leaves the text report in phyctl_out. */
+static json_t *replay_failure(struct phyd_job job, const char *verdict)
+{
+    assert_int_equal(rig_call(rig, job).status, PHYD_CRC_FAILED);
+    json_t *report = replay(recording_take_one(rig, phyd->captures), 1, verdict);
+    assert_true(json_is_null(value_at(report, "esn0_high_db")));
+    phyctl(1, "replay --quick a.phycap");
+    static const char *const guesses[] = {"demapper", "Scale", "Es/N0", "Taken as", "Descramble"};
+    for (size_t i = 0; i < COUNT_OF(guesses); i++)
+        assert_null(strstr(phyctl_out, guesses[i]));
+    return report;
+}
+
+static void saturated_llrs_are_no_fault(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_of_qpsk();
+    job.pusch.ack_len = 4;
+    job = rig_slot(rig, job, 27);
+    job.pusch.ack_len = 3;
+    assert_mentions(replay_failure(job, "undetermined"), "advice", "ack_len");
+    assert_contains(phyctl_out, "100% saturated");
+}
+
+static void an_unmeasured_frequency_offset_is_named(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_of_qpsk();
+    job.pusch.dmrs_symbol_mask = 4;
+    job.pusch.effort = PHYD_EFFORT_FAST;
+    job = rig_slot(rig, job, 27);
+    slot_receive(&job, (struct fading){.random = 1, .cfo_hz = 1500}, 27,
+                 rig_at(rig, (struct phyd_span){0}));
+    assert_mentions(replay_failure(job, "undetermined"), "advice", "could not be measured");
+}
+
+static void an_empty_hop_is_no_missing_or_weak_signal(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_of_qpsk();
+    job.pusch.flags = PHYD_PUSCH_FREQUENCY_HOPPING;
+    job.pusch.dmrs_symbol_mask = 0x8c4;
+    job.pusch.qm = 4;
+    job.pusch.tbs = 2792;
+    job = rig_slot(rig, job, 27);
+    job.pusch.hop_rb_start = 12;
+    assert_mentions(replay_failure(job, "undetermined"), "advice", "hop_rb_start");
+}
+
+static void a_pattern_is_not_put_on_a_guessed_grid(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_msg3(24, 2);
+    job.pusch.flags = PHYD_PUSCH_FREQUENCY_HOPPING;
+    job.pusch.dmrs_symbol_mask = 0x8c4;
+    job.pusch.hop_rb_start = 12;
+    job = rig_slot(rig, job, 27);
+    job.pusch.hop_rb_start = 13;
+    job.pusch.n_id ^= 1;
+    json_t *report = replay_failure(job, "wrong-scrambling");
+    assert_mentions(report, "evidence", "From the allocation's start to its end");
+    assert_mentions(report, "advice", "hop_rb_start");
+}
+
+static void a_weak_signal_is_measured_by_its_dmrs(void **state)
+{
+    (void)state;
+    json_t *report = replay_failure(rig_slot(rig, slot_of_qpsk(), -5), "too-weak");
+    assert_mentions(report, "evidence", "The DM-RS shows an SNR of -");
+}
+
+static void identities_are_named_beside_a_short_ack(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_of_qpsk();
+    job.pusch.ack_len = 2;
+    job.pusch.n_id = 42;
+    job = rig_slot(rig, job, 27);
+    job.pusch.n_id = 1;
+    json_t *report = replay_failure(job, "wrong-scrambling");
+    assert_mentions(report, "evidence", "cell id 42, not 1");
+    assert_int_at(report, "corrected/rnti", job.pusch.rnti);
+    assert_contains(phyctl_out, "--nid 42");
+}
+
+static void identities_are_not_named_where_uci_moves_the_data(void **state)
+{
+    (void)state;
+    struct phyd_job job = slot_of_qpsk();
+    job.pusch.dmrs_symbol_mask = 0x800;
+    job.pusch.ack_len = 4;
+    job.pusch.tbs = 256;
+    job = rig_slot(rig, job, 27);
+    job.pusch.n_id ^= 1;
+    json_t *report = replay_failure(job, "wrong-scrambling");
+    assert_mentions(report, "evidence", "can't be named");
+    assert_true(json_is_null(value_at(report, "corrected")));
 }
 
 static void a_large_slot_is_sampled_whole_with_its_uci(void **state)
@@ -306,6 +419,13 @@ int main(void)
         CLIENT_TEST(a_failed_msg3_keeps_each_rounds_whole_grid),
         CLIENT_TEST(the_llrs_are_diagnosed),
         CLIENT_TEST(a_signal_with_another_slots_dmrs_is_no_empty_slot),
+        CLIENT_TEST(saturated_llrs_are_no_fault),
+        CLIENT_TEST(an_unmeasured_frequency_offset_is_named),
+        CLIENT_TEST(an_empty_hop_is_no_missing_or_weak_signal),
+        CLIENT_TEST(a_pattern_is_not_put_on_a_guessed_grid),
+        CLIENT_TEST(a_weak_signal_is_measured_by_its_dmrs),
+        CLIENT_TEST(identities_are_named_beside_a_short_ack),
+        CLIENT_TEST(identities_are_not_named_where_uci_moves_the_data),
         CLIENT_TEST(a_large_slot_is_sampled_whole_with_its_uci),
         CLIENT_TEST(an_expired_msg3_is_received_from_its_iq),
         CLIENT_TEST(an_injected_fault_is_found),

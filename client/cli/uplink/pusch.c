@@ -70,6 +70,11 @@ static void parse_request(struct request *request, int argc, char **argv)
         {.help = "To combine the time samples of up to 64 antennas into up to 8 ports:"},
         {0}});
     signal_add_weight_options(&request->combining);
+    options_add((struct option_row[]){{"iq", NULL, "In real weights, a last axis of 2 is I and Q",
+                                       TO_BITS(request->combining.pairing, PAIRING_IQ)},
+                                      {"real", NULL, "Such an axis is like any other",
+                                       TO_BITS(request->combining.pairing, PAIRING_REAL)},
+                                      {0}});
     request->inputs = options_parse(&help, argc, argv);
     signal_check_weight_options(&request->combining);
     if (!request->grant_path)
@@ -313,6 +318,10 @@ static const char *advice(const struct phyd_completion *last)
 {
     if (last->pusch.flags & PHYD_PUSCH_DTX)
         return "if the UE sent, check slot, rb_start and the DM-RS keys";
+    if (!(last->pusch.flags & PHYD_PUSCH_HAS_CFO))
+        return "the frequency offset could not be measured, since no hop has two DM-RS positions; "
+               "if the SINR is enough, check that offset, rnti, n_id, the allocation, the coding "
+               "and the UCI";
     return "if the SINR is enough, check rnti, n_id, the allocation, the coding and the UCI";
 }
 
@@ -356,6 +365,8 @@ int command_pusch(int argc, char **argv)
         const struct grant *grant = &request.grants[round];
         exit_unless_ok(iq_copy(&request.iq[round], grant->slot_start, slot_samples(grant->job),
                                session.arena + grant->job.input.offset));
+        if (!common_options.json)
+            iq_print_antennas(&request.iq[round]);
         iq_close(&request.iq[round]);
     }
     int status = receive_rounds(&request, &session);

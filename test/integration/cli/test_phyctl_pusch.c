@@ -114,6 +114,8 @@ static void a_grid_may_be_raw_or_in_pairs(void **state)
     phyctl_refuses(PUSCH "raw.cs16", "carrier_prbs is missing");
     put_grant("{'carrier_prbs': 10}");
     assert_int_at(receive("raw.cs16"), "antennas", 2);
+    phyctl(0, "pusch --grant grant.json raw.cs16 -o payload");
+    assert_contains(phyctl_out, "read raw.cs16 as 2 antennas");
 }
 
 static void put_time_samples(void)
@@ -144,6 +146,7 @@ static void put_time_samples(void)
             by_antenna[antenna][LEAD_SAMPLES + n] = by_sample[LEAD_SAMPLES + n][antenna] =
                 arena.slot[antenna][n];
     put_file("time.cf32", by_antenna, sizeof by_antenna);
+    put_npy_file("columns.npy", "<c8", false, "(3940, 2)", by_sample, sizeof by_sample);
     put_file("time.sigmf-data", by_sample, sizeof by_sample);
 }
 
@@ -162,6 +165,7 @@ static void time_samples_may_be_raw_or_sigmf(void **state)
     put_grant("{" TIME ", 'slot_start': 92}");
     assert_near(receive("time.sigmf-data"), "delay_us", 8 / 7.68, 0.1);
 
+    phyctl_refuses(PUSCH "columns.npy", "transpose it");
     put_grant("{" TIME ", 'slot_start': 101}");
     phyctl_refuses(PUSCH "time.cf32", "takes 3840 from slot_start, which is 101");
     put_text("time.sigmf-meta", META("\"cf32_le\", \"core:sample_rate\": 15360000"));
@@ -187,7 +191,13 @@ static void weights_combine_time_samples(void **state)
     assert_int_at(result, "antennas", 1);
     assert_near(result, "signal_power", 4 * power, 0.4 * power);
 
+    put_npy_file("pairs.npy", "<f4", false, "(2, 1, 2)", weights, 2 * sizeof *weights);
+    assert_near(receive("time.cf32 --weights pairs.npy --iq"), "signal_power", 4 * power,
+                0.4 * power);
+
     const char *const cases[][2] = {
+        {"time.cf32 --weights pairs.npy", "add --iq"},
+        {"time.cf32 --weights pairs.npy --real --group-subcarriers 12", "need (2, 1, 10)"},
         {"time.sigmf-meta --weights three.npy", "is for 3 antennas"},
         {"time.cf32 --weights nine.npy", "the receiver takes up to 8"},
         {"time.cf32 --conjugate", "add --weights"},
@@ -230,6 +240,8 @@ static void hopping_has_its_keys(void **state)
     const json_t *result = receive("grid.npy");
     assert_near(result, "snr_db", 20, 1.5);
     assert_true(json_is_null(value_at(result, "cfo_hz")));
+    phyctl(1, PUSCH "--rv 1 grid.npy");
+    assert_contains(phyctl_err, "the frequency offset could not be measured");
 }
 
 static void uci_is_written_even_if_the_block_fails(void **state)
@@ -283,6 +295,10 @@ static void a_bad_grant_is_refused_by_its_key(void **state)
         {"{'rb_start': 8}", "rb_start is 8"},
         {"{'dmrs_symbol_mask': [2, 11]}", "dmrs_symbol_mask is a list"},
         {"{'symbols': 10}", "dmrs_symbol_mask is"},
+        {"{'dmrs_symbol_mask': 2244}", "(0x8c4 names 2, 6, 7, 11, which suit frequency hopping"},
+        {"{'dmrs_symbol_mask': 7}", "(0x7 names 0, 1, 2)"},
+        {"{'dmrs_ports': 1000}", "dmrs_ports is 1000, but must be a mask"},
+        {"{'dmrs_ports': 3, 'transform_precoding': 1, 'pusch_identity': 0}", "dmrs_ports is 3"},
         {"{'tbs_bits': 57}", "tbs_bits is 57"},
         {"{'tbs_bits': '-'}", "tbs_bits is missing"},
         {"{'tbs_bits': 640}", "base_graph is missing"},
@@ -292,6 +308,17 @@ static void a_bad_grant_is_refused_by_its_key(void **state)
         {"{'ack_len': 1}", "alpha is missing"},
         {"{'ack_len': 1, 'alpha': 1, 'beta_ack': 3}",
          "beta_ack is 3, but must be one of 1, 2, 2.5"},
+        {"{'hop_rb_start': 7, 'dmrs_symbol_mask': '0x820', 'csi1_len': 4, 'alpha': 1, 'beta_ack': "
+         "126, 'beta_csi1': 2}",
+         "beta_ack is 126, but the places of HARQ-ACK"},
+        {"{'ack_len': 11, 'dmrs_symbol_mask': 1, 'csi1_len': 2, 'alpha': 0.5, 'beta_ack': 126, "
+         "'beta_csi1': 2}",
+         "csi1_len is 2, but the places used or reserved for HARQ-ACK leave too few"},
+        {"{'csi1_len': 99, 'csi2_len': 2, 'alpha': 0.5, 'beta_ack': 1, 'beta_csi1': 20, "
+         "'beta_csi2': 2, 'ack_len': 3}",
+         "csi2_len is 2, but HARQ-ACK and CSI part 1 leave too few"},
+        {"{'csi2_len': 2, 'alpha': 1, 'beta_ack': 1, 'beta_csi2': 2}",
+         "must be 0 without csi1_len"},
         {"{'transform_precoding': 1}", "pusch_identity is missing"},
         {"{'frequency_hopping': true}", "hop_rb_start is missing"},
         {"{'group_hopping': true}", "need transform_precoding"},

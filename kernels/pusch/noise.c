@@ -73,10 +73,12 @@ static void add_idle(const struct survey *self, unsigned window, unsigned symbol
 
 static float tail_power(const struct pusch_task *task, const struct term_row *rows, unsigned count)
 {
-    float sum = 0;
+    float sums[WINDOW_TERMS] = {0}, sum = 0;
+    for (const struct term_row *row = rows; row < rows + count; row++)
+        for (unsigned j = 0; j < WINDOW_TERMS; j++)
+            sums[j] += row->i[j] * row->i[j] + row->q[j] * row->q[j];
     for (unsigned j = first_tail_term(task); j < task->basis_terms; j++)
-        for (const struct term_row *row = rows; row < rows + count; row++)
-            sum += row->i[j] * row->i[j] + row->q[j] * row->q[j];
+        sum += sums[j];
     return sum / (float)(count * (task->basis_terms - first_tail_term(task)));
 }
 

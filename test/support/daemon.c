@@ -248,8 +248,12 @@ static bool write_config(FILE *file, const char *ini)
     if (test_backend() == PHYD_BACKEND_CUDA && !strstr(ini, "[fft]"))
         fputs("\n[fft]\nsizes = none\n", file);
     /* Under a wrapper a kernel can be slow enough to look hung. */
-    if (getenv("PHYD_TEST_WRAPPER") && !strstr(ini, "watchdog_ms"))
+    const char *wrapper = getenv("PHYD_TEST_WRAPPER");
+    if (wrapper && !strstr(ini, "watchdog_ms"))
         fprintf(file, "\n[cuda]\nwatchdog_ms = %d\n", TEST_PATIENCE_MS);
+    /* With GPU workers that wait for orders, a daemon under racecheck is killed as it starts. */
+    if (wrapper && strstr(wrapper, "racecheck") && !strstr(ini, "poll_us"))
+        fputs("\n[daemon]\npoll_us = 0\n", file);
     return !ferror(file);
 }
 

@@ -84,8 +84,9 @@ bool router_prefers_cpu(const struct router *router, const struct job_load *load
 
 struct booking router_book(struct router *router, const struct job_load *load)
 {
-    struct booking booking = {.unknown = !load};
-    if (load) {
+    /* A crowded occasion takes a thousand times as long as an empty one. */
+    struct booking booking = {.unknown = !load || load->sort == LOAD_DETECT};
+    if (!booking.unknown) {
         const struct costs *costs = &router->costs.cpu[load->sort];
         booking.ns = (uint64_t)costs_time_ns(costs, load, load->most_iterations, 1);
         booking.parts = load->parts;

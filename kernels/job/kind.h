@@ -15,6 +15,7 @@
 #include "kernels/job/workspace.h"
 #include "kernels/ldpc/work.h"
 #include "kernels/prach/cpu.h"
+#include "kernels/prach/search.h"
 #include "kernels/pusch/job.h"
 #include "kernels/signal/cpu.h"
 #include "proto/capture/capture.h"
@@ -61,6 +62,13 @@ struct channel_job {
     };
 };
 
+struct prach_job {
+    struct phyd_prach_result result;
+    bool was_handed_over; /* by a gang, to the CPU */
+    bool has_leads;
+    struct prach_leads leads;
+};
+
 struct job {
     /* Set before begin(). */
     struct phyd_job request; /* the driver's own copy, validated */
@@ -90,7 +98,7 @@ struct job {
         };
         struct signal_job signal;
         struct channel_job channel;
-        struct phyd_prach_result prach;
+        struct prach_job prach;
     };
 
     /* If the job needs one, begin() takes it, or for a long job the backend at the first start().

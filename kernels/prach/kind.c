@@ -38,7 +38,6 @@ static struct job_load load_of(const struct phyd_job *request, unsigned default_
                              .most_iterations = 1};
 }
 
-/* NULL unless the job began on a GPU. */
 static struct prach_gang *gang_of(const struct job *job)
 {
     return (struct prach_gang *)job->room.memory;
@@ -47,13 +46,14 @@ static struct prach_gang *gang_of(const struct job *job)
 /* The pursuit is the CPU's alone. */
 static bool prefers_cpu(const struct job *job)
 {
-    return gang_of(job) && !job->gang.brief;
+    return job->parts && job->prach.was_handed_over;
 }
 
 static void begin(struct job *job, struct job_services *services)
 {
     const struct phyd_prach *prach = &job->request.prach;
     job->parts = 1;
+    job->prach.was_handed_over = job->prach.has_leads = false;
     if (!job_has_gang(job, services))
         return;
     if (!job_take_rooms(job, services, sizeof(struct prach_gang), prach_gang_device_bytes(prach))) {
@@ -77,11 +77,10 @@ static void write_output(struct job *job, struct phyd_preamble preambles[PHYD_PR
 static void run_part(struct job *job, unsigned part, struct cpu_workspace *workspace)
 {
     (void)part;
-    const struct prach_gang *gang = gang_of(job);
     struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES] = {0};
-    job->prach = prach_cpu_detect(
+    job->prach.result = prach_cpu_detect(
         workspace->prach, &job->request.prach, job->arena + job->request.input.offset,
-        gang && !gang->outcome.has_tone ? &gang->outcome.leads : NULL, preambles);
+        job->prach.has_leads ? &job->prach.leads : NULL, preambles);
     write_output(job, preambles);
 }
 
@@ -92,11 +91,17 @@ static bool next_pass(struct job *job, struct job_services *services)
         return false;
     job->gang.brief = NULL;
     job->parts = 1;
-    room_release(&job->device_room);
-    if (gang_of(job)->outcome.needs_pursuit)
+    const struct prach_outcome *outcome = &gang_of(job)->outcome;
+    if (outcome->needs_pursuit) {
+        /* Any number may wait for the CPU, so none keeps a room. */
+        job->prach.was_handed_over = true;
+        job->prach.has_leads = !outcome->has_tone;
+        job->prach.leads = outcome->leads;
+        job_release_rooms(job);
         return true;
+    }
     struct phyd_preamble preambles[PHYD_PRACH_PREAMBLES] = {0};
-    job->prach = prach_gang_result(gang_of(job), &job->request.prach, preambles);
+    job->prach.result = prach_gang_result(gang_of(job), &job->request.prach, preambles);
     write_output(job, preambles);
     return false;
 }
@@ -111,7 +116,7 @@ static void end(struct job *job, struct job_services *services)
 {
     (void)services;
     job->completion.status = PHYD_OK;
-    job->completion.prach = job->prach;
+    job->completion.prach = job->prach.result;
     job_release_rooms(job);
 }
 

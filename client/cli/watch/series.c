@@ -25,7 +25,7 @@ static const struct source daemon_sources[] = {
      "deep", "outcome"},
     {{"phyd_unplanned_jobs_total", "counter", "Jobs that the GPU could not run, and left to the CPU."},
      "unplanned", NULL},
-    {{"phyd_routed_jobs_total", "counter", "LDPC jobs that went to the CPU instead of the GPU."},
+    {{"phyd_routed_jobs_total", "counter", "Jobs that went to the CPU instead of the GPU."},
      "routed", NULL},
     {{"phyd_device_bytes", "gauge", "Memory that the backend has reserved."},
      "device_bytes", NULL},

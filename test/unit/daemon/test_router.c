@@ -151,6 +151,10 @@ static void a_free_worker_is_used_beside_a_long_pass_but_not_an_unknown_one(void
     assert_false(prefers_cpu(&router, decode(56, 864, 8), 8));
     router_release(&router, &unknown);
     assert_true(prefers_cpu(&router, decode(56, 864, 8), 8));
+    struct job_load occasion = load_of(
+        (struct phyd_job){.kind = PHYD_PRACH, .prach = {.grid.antennas = 1, .scs_hz = 1250}});
+    router_book(&router, &occasion);
+    assert_false(prefers_cpu(&router, decode(56, 864, 8), 8));
 }
 
 static void only_auto_routes_and_only_with_processors_to_poll_on(void **state)

@@ -106,7 +106,7 @@ static void each_wrong_output_is_named(void **state)
 
 static void find_another_preamble(struct job *job)
 {
-    job->prach.found |= 1;
+    job->prach.result.found |= 1;
 }
 
 static void a_wrong_detection_is_named(void **state)

@@ -435,6 +435,7 @@ static void the_pursuit_follows_a_gang_s_leads_unless_it_met_a_tone(void **state
         outcome->needs_pursuit = outcome->leads.by_tuning[0][40] = true;
         outcome->has_tone = has_tone;
         assert_true(job_next_pass(&job, &gpu.services) && job_prefers_cpu(&job));
+        assert_no_room_is_held();
         prach_kind.run_part(&job, 0, &(struct cpu_workspace){.prach = cpu});
         assert_false(job_next_pass(&job, &gpu.services));
         assert_int_equal(job.completion.prach.found, BIT(40) | (has_tone ? BIT(3) : 0));
@@ -442,12 +443,11 @@ static void the_pursuit_follows_a_gang_s_leads_unless_it_met_a_tone(void **state
     }
 }
 
-static void a_job_that_is_abandoned_between_its_passes_frees_its_rooms(void **state)
+static void a_job_that_is_abandoned_frees_its_rooms(void **state)
 {
     (void)state;
     choose(PHYD_PRACH_0, 5, 1);
-    begin_without_gpu()->needs_pursuit = true;
-    assert_true(job_next_pass(&job, &gpu.services));
+    begin_without_gpu();
     prach_kind.abandon(&job, &gpu.services);
     assert_no_room_is_held();
 }
@@ -486,7 +486,7 @@ int main(void)
     };
     const struct CMUnitTest without_gpu[] = {
         cmocka_unit_test(the_pursuit_follows_a_gang_s_leads_unless_it_met_a_tone),
-        cmocka_unit_test(a_job_that_is_abandoned_between_its_passes_frees_its_rooms),
+        cmocka_unit_test(a_job_that_is_abandoned_frees_its_rooms),
         cmocka_unit_test(a_gang_s_preamble_gets_an_injected_fault),
     };
     isa = ISA_FASTEST;

@@ -159,6 +159,13 @@ static unsigned rotation_at(unsigned count)
 /* From the first so many ranks. Returns the part's, or CPU_RANKS for none. */
 static enum cpu_rank take_part(struct worker *worker, unsigned ranks, struct part *part)
 {
+    /* Within an urgent deep pass, so the streak goes on. A flood's parts wait, for its rotation. */
+    if (ranks == CPU_RANK_URGENT_SECOND_PASS) {
+        bool takes = worker->urgent_streak < FLOOD_PARTS &&
+                     part_queue_take(&worker->pool->queues[CPU_RANK_URGENT], part);
+        worker->urgent_streak += takes;
+        return takes ? CPU_RANK_URGENT : CPU_RANKS;
+    }
     unsigned rotation = rotation_at(worker->parts_run + 1);
     unsigned streak = worker->urgent_streak;
     unsigned first = streak < FLOOD_PARTS ? 0 : rotation_at(streak);

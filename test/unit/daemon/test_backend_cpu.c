@@ -269,6 +269,27 @@ static void a_long_part_makes_way_for_each_higher_rank(void **state)
     }
 }
 
+/* Each first pass comes alone, so the worker finds none after it, and goes back to the deep pass.
+ */
+static void preempting_an_urgent_deep_pass_does_not_end_a_flood(void **state)
+{
+    (void)state;
+    static const struct job_kind kind = {.run_part = run_until_told};
+    open_backend(1);
+    start_long_part(0, PHYD_CLASS_URGENT, true);
+    for (unsigned parts = 1; parts < 256; parts++) {
+        start_long_part(1, PHYD_CLASS_URGENT, false);
+        end_long_part(1);
+    }
+    long_parts[1] = long_parts[2] = (struct long_part){.may_end = true};
+    assert_true(start(&jobs[1], &kind, 200, PHYD_CLASS_URGENT));
+    assert_true(start(&jobs[2], &kind, 1, PHYD_CLASS_BACKGROUND));
+    backend->ops->flush(backend);
+    end_long_part(0);
+    assert_ptr_equal(reap_one(), &jobs[2]);
+    assert_ptr_equal(reap_one(), &jobs[1]);
+}
+
 static uint64_t steps_seen;
 static unsigned resumptions;
 
@@ -381,6 +402,8 @@ int main(void)
         cmocka_unit_test_teardown(higher_classes_overtake_between_parts, close_backend),
         cmocka_unit_test_teardown(second_passes_yield_to_no_lower_class, close_backend),
         cmocka_unit_test_teardown(a_long_part_makes_way_for_each_higher_rank, close_backend),
+        cmocka_unit_test_teardown(preempting_an_urgent_deep_pass_does_not_end_a_flood,
+                                  close_backend),
         cmocka_unit_test_teardown(an_interrupted_part_advances_under_endless_slot_work,
                                   close_backend),
         cmocka_unit_test_teardown(endless_slot_work_leaves_the_background_a_share, close_backend),

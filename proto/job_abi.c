@@ -221,7 +221,8 @@ ASSERT_OFFSET(phyd_pusch, beta_ack_index, 102);
 ASSERT_OFFSET(phyd_pusch, beta_csi1_index, 103);
 ASSERT_OFFSET(phyd_pusch, beta_csi2_index, 104);
 ASSERT_OFFSET(phyd_pusch, radio_antennas, 105);
-ASSERT_OFFSET(phyd_pusch, reserved, 106);
+ASSERT_OFFSET(phyd_pusch, margin_samples, 106);
+ASSERT_OFFSET(phyd_pusch, evidence_bytes, 108);
 ASSERT_OFFSET(phyd_pusch, weights_id, 112);
 
 ASSERT_SIZE(phyd_pusch_result, 64);
@@ -292,3 +293,15 @@ ASSERT_OFFSET(phyd_nr_grant, qm, 7);
 ASSERT_OFFSET(phyd_nr_grant, layers, 8);
 ASSERT_OFFSET(phyd_nr_grant, tb_scaling_log2, 9);
 ASSERT_OFFSET(phyd_nr_grant, reserved, 10);
+
+ASSERT_SIZE(phyd_evidence, 184);
+ASSERT_OFFSET(phyd_evidence, flags, 0);
+ASSERT_OFFSET(phyd_evidence, gnb, 4);
+ASSERT_OFFSET(phyd_evidence, round, 5);
+ASSERT_OFFSET(phyd_evidence, preamble, 6);
+ASSERT_OFFSET(phyd_evidence, timing_advance, 8);
+ASSERT_OFFSET(phyd_evidence, prach_frame, 10);
+ASSERT_OFFSET(phyd_evidence, prach_slot, 12);
+ASSERT_OFFSET(phyd_evidence, power_db, 16);
+ASSERT_OFFSET(phyd_evidence, threshold_db, 20);
+ASSERT_OFFSET(phyd_evidence, prach, 64);

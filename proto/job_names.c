@@ -236,6 +236,8 @@ static const struct field_text fields[] = {
                         "must be unset, or lie in the arena at an even offset, hold the soft_bytes "
                         "of phyd_job_sizes(), and overlap neither the input nor the output"},
     [PHYD_FIELD_RADIO_ANTENNAS] = {"radio_antennas", "must be 1 to 64 with COMBINE, and 0 without"},
+    [PHYD_FIELD_MARGIN_SAMPLES] = {"margin_samples", "must be 0 without TIME_SAMPLES"},
+    [PHYD_FIELD_EVIDENCE_BYTES] = {"evidence_bytes", "must be 0, or from 184 to 1 MiB"},
     [PHYD_FIELD_PRACH_FORMAT] = {"prach.format", "must be 0 to 3, A1 to A3, B1 to B4, C0 or C2"},
     [PHYD_FIELD_PRACH_SCS] = {"prach.scs_hz",
                               "must be 1250 for formats 0 to 2, 5000 for format 3, and 15000, "

@@ -17,6 +17,8 @@ enum phyd_field pusch_check_parameters(const struct phyd_job *job, struct phyd_s
                                  .ack_llrs = layout.uci[UCI_ACK] * bits,
                                  .csi1_llrs = layout.uci[UCI_CSI1] * bits,
                                  .csi2_llrs = layout.uci[UCI_CSI2] * bits};
+    if (job_has_evidence(job))
+        sizes->input_bytes = pusch_evidence_offset(&layout) + job->pusch.evidence_bytes;
     sizes->soft_bytes = (sizes->ack_llrs + sizes->csi1_llrs + sizes->csi2_llrs) * sizeof(int16_t);
     return PHYD_FIELD_NONE;
 }

@@ -1,7 +1,6 @@
 #include "proto/pusch_layout.h"
 
 #include <phyd/nr.h>
-#include <string.h>
 
 #include "proto/nr/uci.h"
 
@@ -11,7 +10,6 @@ enum {
 
 static enum phyd_field check_flags(const struct phyd_pusch *pusch)
 {
-    static const uint8_t zeros[sizeof pusch->reserved];
     const uint32_t both = PHYD_PUSCH_GROUP_HOPPING | PHYD_PUSCH_SEQUENCE_HOPPING;
     uint32_t flags = pusch->flags;
     if (flags >= 2 * PHYD_PUSCH_CONJUGATE || (flags & both) == both ||
@@ -21,10 +19,7 @@ static enum phyd_field check_flags(const struct phyd_pusch *pusch)
     if (pusch_combines(pusch) ? !(flags & PHYD_PUSCH_TIME_SAMPLES)
                               : flags & PHYD_PUSCH_CONJUGATE || pusch->weights_id)
         return PHYD_FIELD_PUSCH_FLAGS;
-    if (flags & PHYD_PUSCH_PTRS)
-        return PHYD_FIELD_PTRS;
-    return memcmp(pusch->reserved, zeros, sizeof zeros) != 0 ? PHYD_FIELD_RESERVED
-                                                             : PHYD_FIELD_NONE;
+    return flags & PHYD_PUSCH_PTRS ? PHYD_FIELD_PTRS : PHYD_FIELD_NONE;
 }
 
 /* TS 38.211 6.3.1.4 */
@@ -64,6 +59,10 @@ static enum phyd_field check_ranges(const struct phyd_pusch *pusch)
         {PHYD_FIELD_GRID_ANTENNAS, pusch->grid.antennas, 1, PHYD_MAX_UPLINK_ANTENNAS},
         {PHYD_FIELD_RADIO_ANTENNAS, pusch->radio_antennas, pusch_combines(pusch),
          pusch_combines(pusch) ? PHYD_MAX_ANTENNAS : 0},
+        {PHYD_FIELD_MARGIN_SAMPLES, pusch_has_time_samples(pusch) ? 0 : pusch->margin_samples, 0,
+         0},
+        {PHYD_FIELD_EVIDENCE_BYTES, pusch->evidence_bytes,
+         pusch->evidence_bytes ? sizeof(struct phyd_evidence) : 0, PHYD_MAX_EVIDENCE_BYTES},
         {PHYD_FIELD_PUSCH_LAYERS, pusch->layers, 1,
          is_precoded ? 1 : min_unsigned(NR_MAX_LAYERS, pusch->grid.antennas)},
         {PHYD_FIELD_EFFORT, pusch->effort, 0, PHYD_EFFORT_DEEP},
@@ -116,7 +115,8 @@ static enum phyd_field lay_out_input(const struct phyd_pusch *pusch, struct grid
     slot.points = 0;
     slot.antennas = demodulation.ofdm.antennas;
     field = signal_layout_of(&demodulation, &ofdm);
-    return field ? field : grid_layout_of(&slot, 1, ofdm.input_samples, input);
+    return field ? field
+                 : grid_layout_of(&slot, 1, ofdm.input_samples + 2U * pusch->margin_samples, input);
 }
 
 /* Returns the length of its DM-RS positions, or 0 if they have no one length. */

@@ -39,7 +39,7 @@ struct pusch_symbol {
 };
 
 struct pusch_layout {
-    /* Of time samples: as one symbol that is a slot long, at each antenna of the radio. */
+    /* Of time samples: as one symbol, a slot and its margins long, at each antenna of the radio. */
     struct grid_layout input;
     struct pusch_hop hop[PUSCH_MAX_HOPS];
     struct pusch_symbol symbol[NR_SLOT_SYMBOLS]; /* by its number in the slot */
@@ -113,6 +113,17 @@ HOST_DEVICE_INLINE unsigned pusch_data_mask(const struct phyd_pusch *pusch,
 HOST_DEVICE_INLINE unsigned pusch_element_bits(const struct phyd_pusch *pusch)
 {
     return (unsigned)pusch->qm * pusch->layers;
+}
+
+/* Where any evidence starts in the input. */
+static inline uint64_t pusch_evidence_offset(const struct pusch_layout *layout)
+{
+    return layout->input.bytes + -layout->input.bytes % sizeof(uint64_t);
+}
+
+static inline bool job_has_evidence(const struct phyd_job *job)
+{
+    return job->kind == PHYD_PUSCH && job->pusch.evidence_bytes;
 }
 
 /* Returns the field that makes the job impossible, if any. It ignores the spans. */

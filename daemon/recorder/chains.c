@@ -93,8 +93,9 @@ static void take_off_by_age(struct chains *chains, struct note *first)
 
 static void close_chain(struct chains *chains, struct note *first, enum capture_end end)
 {
+    const struct capture_round *last = &first->chain.last->round;
     bool is_ok = end == CAPTURE_END_SUCCESS && !first->chain.disagreed &&
-                 !(first->chain.last->round.completion.flags & PHYD_DONE_LATE);
+                 !(last->completion.flags & PHYD_DONE_LATE) && !job_has_evidence(&last->job);
     if (is_wanted(chains, first) && !write_file(chains, first, end, is_ok ? FILE_OK : FILE_FAILED))
         chains->feed->counters.dropped++;
     if (first->chain.has_draft)

@@ -48,7 +48,8 @@ static enum phyd_record_mode mode_of(const struct tap *tap)
 static unsigned standing_interest(const struct tap *tap, const struct job *job)
 {
     enum phyd_record_mode mode = mode_of(tap);
-    unsigned interest = mode == PHYD_RECORD_ALL ? CAPTURE_ALWAYS : 0;
+    bool is_asked_for = mode != PHYD_RECORD_OFF && job_has_evidence(&job->request);
+    unsigned interest = mode == PHYD_RECORD_ALL || is_asked_for ? CAPTURE_ALWAYS : 0;
     if (mode == PHYD_RECORD_FAILURES || (mode == PHYD_RECORD_URGENT && is_urgent(job)))
         interest |= CAPTURE_ON_FAILURE;
     if (tap->feed->checks_urgent && is_urgent(job) && job->kind->compare && !job->kind->never_fails)

@@ -5,7 +5,7 @@
 #include "kernels/signal/sample.h"
 #include "proto/grid_layout.h"
 
-/* Time samples are one symbol that is a slot long. */
+/* Time samples are one symbol that is a slot and its margins long. */
 struct uplink_input {
     struct grid_layout layout;
     unsigned symbols;      /* of an antenna */

@@ -42,7 +42,8 @@ size_t pusch_task_init(struct pusch_task *task, const struct phyd_job *job, uint
 {
     const struct phyd_pusch *pusch = task->pusch = &job->pusch;
     pusch_layout_of(job, &task->layout);
-    task->samples = task->input = arena ? arena + job->input.offset : NULL;
+    size_t margin_bytes = (size_t)pusch->margin_samples * sample_bytes(pusch->grid.format);
+    task->samples = task->input = arena ? arena + job->input.offset + margin_bytes : NULL;
     task->uci = arena && pusch->uci.bytes ? (int16_t *)(arena + pusch->uci.offset) : NULL;
     task->grid = task->layout.input;
     if (pusch_has_time_samples(pusch))

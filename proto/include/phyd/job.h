@@ -4,6 +4,7 @@
 #define PHYD_JOB_H
 
 #include <phyd/channel.h>
+#include <phyd/evidence.h>
 #include <phyd/prach.h>
 #include <phyd/pusch.h>
 #include <phyd/signal.h>
@@ -268,6 +269,8 @@ enum phyd_field {
     PHYD_FIELD_CSI2_LEN = 158,
     PHYD_FIELD_UCI = 159,
     PHYD_FIELD_RADIO_ANTENNAS = 160,
+    PHYD_FIELD_MARGIN_SAMPLES = 161,
+    PHYD_FIELD_EVIDENCE_BYTES = 162,
     PHYD_FIELD_PRACH_FORMAT = 176,
     PHYD_FIELD_PRACH_SCS = 177,
     PHYD_FIELD_ROOT_SEQUENCE_INDEX = 178,

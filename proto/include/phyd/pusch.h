@@ -7,6 +7,7 @@
 
 #define PHYD_MAX_UPLINK_ANTENNAS 8
 #define PHYD_MAX_PRBS 275
+#define PHYD_MAX_EVIDENCE_BYTES (1 << 20)
 /* A job's int16 LLRs count this many to the natural unit, and are positive for bit 0. */
 #define PHYD_PUSCH_LLR_UNIT 128
 
@@ -83,8 +84,14 @@ struct phyd_pusch {
     uint8_t beta_csi1_index; /* Table 9.3-2 */
     uint8_t beta_csi2_index;
     uint8_t radio_antennas; /* up to PHYD_MAX_ANTENNAS; 0 without PHYD_PUSCH_COMBINE */
-    uint8_t reserved[6];
-    /* Likewise 0 without it. A job with HARQ does not wait for their upload: collect that first. */
+    /* Time samples: each antenna has so many more before the slot, and as many after it. They are
+     * only for a capture. */
+    uint16_t margin_samples;
+    /* If not 0: so many bytes follow the IQ in the input, from the next multiple of 8, and start
+     * with a struct phyd_evidence. Such a job is captured whatever its class and its result. */
+    uint32_t evidence_bytes;
+    /* 0 without PHYD_PUSCH_COMBINE. A job with HARQ does not wait for their upload: collect that
+     * first. */
     uint64_t weights_id;
 };
 

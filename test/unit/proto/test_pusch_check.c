@@ -26,7 +26,9 @@ static void flags_and_input(void **state)
     ASSERT_FIELD("pusch.flags", p->flags = PHYD_PUSCH_GROUP_HOPPING);
     ASSERT_FIELD("pusch.flags", p->flags = 2 * PHYD_PUSCH_CONJUGATE);
     ASSERT_FIELD("harq_id", p->harq_id = 1);
-    ASSERT_FIELD("reserved", p->reserved[5] = 1);
+    ASSERT_FIELD("margin_samples", p->margin_samples = 1);
+    ASSERT_FIELD("evidence_bytes", p->evidence_bytes = sizeof(struct phyd_evidence) - 1);
+    ASSERT_FIELD("evidence_bytes", p->evidence_bytes = PHYD_MAX_EVIDENCE_BYTES + 1);
     ASSERT_FIELD("grid.antennas", p->grid.antennas = 9);
     ASSERT_FIELD("grid.format", p->grid.format = PHYD_BFP9, p->grid.points = 512);
     ASSERT_FIELD("grid.format", p->grid.format = PHYD_CBF16, p->flags = IN_TIME);

@@ -2,6 +2,7 @@
 #ifndef CLIENT_LIB_UNCACHED_COPY_H
 #define CLIENT_LIB_UNCACHED_COPY_H
 
+#include <stdint.h>
 #include <string.h>
 #ifdef __x86_64__
 #include <emmintrin.h>
@@ -10,10 +11,14 @@
 #include "proto/cache_line.h"
 
 /* Does in one pass what memcpy() and phyd_evict() do in two: whole lines go straight to memory, so
- * this core neither fetches them nor keeps them. `to` is at the start of a cache line. */
-static inline void uncached_copy(uint8_t *to, const uint8_t *from, size_t bytes)
+ * this core neither fetches them nor keeps them. Call uncached_fence() before the submit. */
+static inline void *uncached_copy(void *target, const void *source, size_t bytes)
 {
-    size_t at = 0;
+    uint8_t *to = target;
+    const uint8_t *from = source;
+    size_t at = -(uintptr_t)to % CACHE_LINE_BYTES;
+    at = at < bytes ? at : bytes;
+    memcpy(to, from, at);
 #ifdef __x86_64__
     for (; at + CACHE_LINE_BYTES <= bytes; at += CACHE_LINE_BYTES) {
 #pragma GCC unroll 4
@@ -21,10 +26,17 @@ static inline void uncached_copy(uint8_t *to, const uint8_t *from, size_t bytes)
             _mm_stream_si128((void *)(to + at + part),
                              _mm_loadu_si128((const void *)(from + at + part)));
     }
-    /* These stores are weakly ordered, and must come before the one that submits the job. */
-    _mm_sfence();
 #endif
     memcpy(to + at, from + at, bytes - at);
+    return target;
+}
+
+/* Those stores are weakly ordered, and must come before the one that submits the job. */
+static inline void uncached_fence(void)
+{
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 struct offload plugin_offload;
+plugin_identifier *_Atomic plugin_identify;
 
 static pthread_mutex_t life_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned starts;
@@ -19,6 +20,12 @@ const struct options_override options_overrides[] = {
     {"PHYD_OAI_SHARED_BUFFERS", "plugin", "shared_buffers"},
     {"PHYD_OAI_MSG3_PRBS", "msg3", "prbs"},
     {"PHYD_OAI_MSG3_MAX_MCS", "msg3", "max_mcs"},
+    {"PHYD_OAI_MSG3_CAPTURE", "msg3", "capture"},
+    {"PHYD_OAI_MSG3_CAPTURES_PER_MINUTE", "msg3", "captures_per_minute"},
+    {"PHYD_OAI_FRONT_END_RECEIVE", "front_end", "receive"},
+    {"PHYD_OAI_FRONT_END_TRANSMIT", "front_end", "transmit"},
+    {"PHYD_OAI_PUSCH", "receiver", "pusch"},
+    {"PHYD_OAI_PRACH", "receiver", "prach"},
     {0},
 };
 

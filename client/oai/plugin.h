@@ -15,6 +15,10 @@ bool options_read(struct options *options);
 bool plugin_start(void);
 void plugin_stop(void);
 
+/* If set, it replaces the Msg3 rule: true if the gNB's PUSCH context holds a Msg3. */
+typedef bool plugin_identifier(unsigned context, uint16_t *rnti);
+extern plugin_identifier *_Atomic plugin_identify;
+
 /* For a call that can't be understood, and so can't be made to fail. Ends the process. */
 __attribute__((format(printf, 1, 2))) _Noreturn void plugin_refuse(const char *format, ...);
 

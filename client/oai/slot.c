@@ -92,7 +92,11 @@ static struct phyd_job job_of(const struct group *group, const struct layout_blo
     }
     job.ldpc.llr_format = PHYD_LLR_I16;
     job.ldpc.max_iterations = plugin_iterations(block->max_iterations);
-    if (options_match_msg3(&plugin_offload.options, block->prbs, block->mcs, block->layers))
+    plugin_identifier *identify = plugin_identify;
+    job.flags |= identify ? PHYD_JOB_HAS_RNTI : 0;
+    if (identify
+            ? identify(block->harq_process, &job.rnti)
+            : options_match_msg3(&plugin_offload.options, block->prbs, block->mcs, block->layers))
         job.job_class = PHYD_CLASS_URGENT;
     return job;
 }

@@ -28,15 +28,16 @@ void log_line(const struct log *log, const char *format, ...)
     va_end(arguments);
 }
 
-void log_seldom(struct log *log, enum log_topic topic, const char *format, ...)
+bool log_seldom(struct log *log, enum log_topic topic, const char *format, ...)
 {
     uint64_t now_ns = clock_now_ns();
     uint64_t until_ns = log->quiet_until_ns[topic];
     if (now_ns < until_ns ||
         !atomic_compare_exchange_strong(&log->quiet_until_ns[topic], &until_ns, now_ns + QUIET_NS))
-        return;
+        return false;
     va_list arguments;
     va_start(arguments, format);
     write_line(log, format, arguments);
     va_end(arguments);
+    return true;
 }

@@ -2,6 +2,7 @@
 #ifndef CLIENT_OFFLOAD_LOG_H
 #define CLIENT_OFFLOAD_LOG_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What can go wrong in every slot. */
@@ -14,6 +15,7 @@ enum log_topic {
     LOG_HARQ_QUOTA,
     LOG_REFUSED,
     LOG_NOT_SHARED,
+    LOG_NOT_CAPTURED,
     LOG_TOPICS
 };
 
@@ -27,8 +29,8 @@ struct log {
 
 __attribute__((format(printf, 2, 3))) void log_line(const struct log *log, const char *format, ...);
 
-/* The same, at most once in ten seconds for each topic. */
-__attribute__((format(printf, 3, 4))) void log_seldom(struct log *log, enum log_topic topic,
+/* The same, at most once in ten seconds for each topic. True if it was written. */
+__attribute__((format(printf, 3, 4))) bool log_seldom(struct log *log, enum log_topic topic,
                                                       const char *format, ...);
 
 #endif

@@ -1,13 +1,18 @@
 offload_dependencies = [kernels_dep, settings_dep, threads_dep]
 offload_lib = static_library('offload',
+  'capture.c',
+  'cell.c',
   'chains.c',
+  'exchange.c',
   'fallback.c',
+  'front_end.c',
   'keeper.c',
   'log.c',
   'offload.c',
   'options.c',
   'port.c',
   'ports.c',
+  'receiver.c',
   'sharing.c',
   include_directories: libphyd_includes, link_with: client_lib, dependencies: offload_dependencies,
   pic: true)

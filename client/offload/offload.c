@@ -26,6 +26,11 @@ void offload_stop(struct offload *offload)
     keeper_stop(&offload->keeper);
     ports_close(&offload->ports);
     chains_destroy(offload->chains);
+    offload_log_counts(offload);
+}
+
+void offload_log_counts(struct offload *offload)
+{
     log_line(&offload->log,
              "blocks: %" PRIu64 " by phyd, %" PRIu64 " in this process, %" PRIu64 " not coded",
              (uint64_t)offload->by_daemon, (uint64_t)offload->by_fallback,

@@ -26,6 +26,9 @@ bool offload_start(struct offload *offload, const struct options *options);
  * calling: their requests stay undone. */
 void offload_stop(struct offload *offload);
 
+/* A stop does this. */
+void offload_log_counts(struct offload *offload);
+
 /* A whole call. If every port is taken, it first waits for one. */
 void offload_run(struct offload *offload, struct request *requests, unsigned count);
 

@@ -8,6 +8,7 @@
 #define AT(member) offsetof(struct options, member)
 
 static const struct setting_word off[] = {{"off", 0}, {0}};
+static const struct setting_word or_auto[] = {{"on", 1}, {"off", 0}, {"auto", OPTION_AUTO}, {0}};
 
 const struct setting options_keys[] = {
     {"plugin", "socket", AT(socket), SETTING_PATH, 0, CONTROL_PATH_BYTES, NULL},
@@ -19,6 +20,12 @@ const struct setting options_keys[] = {
     {"plugin", "shared_buffers", AT(shared_buffers), SETTING_UNSIGNED, 1, MAX_SHARED_BUFFERS, off},
     {"msg3", "prbs", AT(msg3_prbs), SETTING_UNSIGNED, 1, 275, off},
     {"msg3", "max_mcs", AT(msg3_max_mcs), SETTING_UNSIGNED, 0, 31, NULL},
+    {"msg3", "capture", AT(capture), SETTING_UNSIGNED, 0, 0, setting_switch},
+    {"msg3", "captures_per_minute", AT(captures_per_minute), SETTING_UNSIGNED, 1, 60000, NULL},
+    {"front_end", "receive", AT(receive_fft), SETTING_UNSIGNED, 0, 0, or_auto},
+    {"front_end", "transmit", AT(transmit_fft), SETTING_UNSIGNED, 0, 0, or_auto},
+    {"receiver", "pusch", AT(pusch), SETTING_UNSIGNED, 0, 0, setting_switch},
+    {"receiver", "prach", AT(prach), SETTING_UNSIGNED, 0, 0, setting_switch},
     {0},
 };
 
@@ -63,7 +70,13 @@ bool options_load(struct options *options, const struct options_source *source,
                                 .threads = 8,
                                 .harq_mib = 64,
                                 .msg3_prbs = 8,
-                                .msg3_max_mcs = 4};
+                                .msg3_max_mcs = 4,
+                                .capture = true,
+                                .captures_per_minute = 60,
+                                .receive_fft = OPTION_AUTO,
+                                .transmit_fft = OPTION_AUTO,
+                                .pusch = true,
+                                .prach = true};
     snprintf(options->cell, sizeof options->cell, "%s", program_invocation_short_name);
 
     char error[SETTINGS_ERROR_BYTES];

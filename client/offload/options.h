@@ -13,6 +13,10 @@ enum {
     MAX_SHARED_BUFFERS = 64,
 };
 
+enum {
+    OPTION_AUTO = 2 /* beside off and on */
+};
+
 struct options {
     char socket[CONTROL_PATH_BYTES];
     char cell[CONTROL_NAME_BYTES];
@@ -23,6 +27,9 @@ struct options {
     unsigned shared_buffers;
     unsigned msg3_prbs; /* 0: no block is a Msg3 */
     unsigned msg3_max_mcs;
+    /* For an adapter that reaches beyond LDPC. */
+    unsigned capture, receive_fft, transmit_fft, pusch, prach;
+    unsigned captures_per_minute;
 };
 
 struct options_override {

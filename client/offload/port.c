@@ -8,6 +8,7 @@
 #include "client/offload/chains.h"
 #include "proto/cache_line.h"
 #include "proto/clock.h"
+#include "proto/job_spans.h"
 
 enum {
     COMPLETIONS_A_POLL = 16,
@@ -43,7 +44,7 @@ static bool has_room(const struct port *port, const struct request *request)
     return port->job_count + rounds < PORT_DEPTH && port->used_bytes + bytes <= port->region.bytes;
 }
 
-static struct phyd_span take_span(struct port *port, uint64_t bytes)
+struct phyd_span port_take(struct port *port, uint64_t bytes)
 {
     struct phyd_span span = {port->region.offset + port->used_bytes, bytes};
     port->used_bytes += whole_lines(bytes);
@@ -55,11 +56,10 @@ static struct phyd_job *add_job(struct port *port, struct request *request,
 {
     struct phyd_job *job = &port->jobs[port->job_count];
     *job = *model;
-    job->cookie = port->job_count;
-    job->input = take_span(port, input_bytes);
-    job->output = take_span(port, request->sizes.output_bytes);
+    job->input = port_take(port, input_bytes);
+    job->output = port_take(port, request->sizes.output_bytes);
     if (ldpc_is_decode(job))
-        job->ldpc.block_results = take_span(port, results_bytes(request));
+        job->ldpc.block_results = port_take(port, results_bytes(request));
     port->owners[port->job_count++] = request;
     return job;
 }
@@ -86,13 +86,10 @@ static void add_earlier_rounds(struct port *port, struct request *request)
 }
 
 /* A GPU reads memory faster than it reads this core's cache. */
-static void copy_llrs(const struct port *port, uint8_t *to, const uint8_t *from, size_t bytes)
+copy_function *port_copier(const struct port *port, size_t bytes)
 {
-    if (bytes >= LONG_COPY_BYTES &&
-        phyd_daemon_backend(port->queue->connection) == PHYD_BACKEND_CUDA)
-        uncached_copy(to, from, bytes);
-    else
-        memcpy(to, from, bytes);
+    bool is_for_gpu = phyd_daemon_backend(port->queue->connection) == PHYD_BACKEND_CUDA;
+    return bytes >= LONG_COPY_BYTES && is_for_gpu ? uncached_copy : memcpy;
 }
 
 static void add_request(struct port *port, struct request *request)
@@ -106,7 +103,7 @@ static void add_request(struct port *port, struct request *request)
     uint8_t *input = port->arena + job->input.offset;
     if (ldpc_is_decode(job)) {
         if (!sharing_place(port->sharing, request->coded, &job->input))
-            copy_llrs(port, input, request->coded, job->input.bytes);
+            port_copier(port, job->input.bytes)(input, request->coded, job->input.bytes);
         return;
     }
     unsigned bytes = request_segment_bytes(request);
@@ -163,15 +160,9 @@ static void take_result(struct port *port, const struct phyd_completion *complet
         request->chain->held_by = port->call.generation;
 }
 
-static enum port_fault take_completion(struct port *port, const struct phyd_completion *completion)
+static enum port_fault fault_of(const struct phyd_completion *completion)
 {
-    unsigned status = completion->status;
-    if (status == PHYD_OK || status == PHYD_CRC_FAILED || status == PHYD_NO_SIGNAL) {
-        take_result(port, completion);
-        return PORT_OK;
-    }
-    drop_later_rounds(port, completion->cookie);
-    switch (status) {
+    switch (completion->status) {
     case PHYD_EXPIRED:
         return PORT_TIMED_OUT;
     case PHYD_CANCELLED:
@@ -179,15 +170,36 @@ static enum port_fault take_completion(struct port *port, const struct phyd_comp
         return PORT_DAEMON_GONE;
     case PHYD_DEVICE_FAULT:
         return PORT_DEVICE_FAULT;
-    case PHYD_OUT_OF_RESOURCES:
-        log_seldom(port->log, LOG_HARQ_QUOTA,
-                   "phyd has no HARQ memory for a block (raise its client_quota_mib)");
-        return PORT_OK;
     default:
-        log_seldom(port->log, LOG_REFUSED, "phyd refused a block as %s (field: %s)",
-                   phyd_status_name(status), phyd_field_name(completion->field));
         return PORT_OK;
     }
+}
+
+static void log_refusal(const struct port *port, const struct phyd_completion *completion)
+{
+    if (completion->status == PHYD_OUT_OF_RESOURCES)
+        log_seldom(
+            port->log, LOG_HARQ_QUOTA, "%s",
+            port->call.completions
+                ? "phyd has no memory for a job (raise its client_quota_mib or [uplink] memory_mib)"
+                : "phyd has no HARQ memory for a block (raise its client_quota_mib)");
+    else if (completion->status == PHYD_INVALID)
+        log_seldom(port->log, LOG_REFUSED, "phyd refused a block as invalid (field: %s)",
+                   phyd_field_name(completion->field));
+}
+
+static void take_completion(struct port *port, const struct phyd_completion *completion)
+{
+    struct call *call = &port->call;
+    port->outstanding--;
+    if (call->completions)
+        call->completions[completion->cookie] = *completion;
+    else if (job_has_result(completion))
+        take_result(port, completion);
+    else
+        drop_later_rounds(port, completion->cookie);
+    log_refusal(port, completion);
+    call->fault = fault_of(completion) ? fault_of(completion) : call->fault;
 }
 
 /* Adds requests while they fit. */
@@ -209,15 +221,23 @@ static void fill(struct port *port)
     }
 }
 
-static void submit_next(struct port *port)
+static void submit(struct port *port, uint64_t deadline_ns)
 {
-    fill(port);
-    for (unsigned i = 0; i < port->job_count; i++)
-        port->jobs[i].deadline_ns = port->call.deadline_ns;
+    for (unsigned i = 0; i < port->job_count; i++) {
+        port->jobs[i].cookie = i;
+        port->jobs[i].deadline_ns = deadline_ns;
+    }
+    uncached_fence();
     if (phyd_submit(port->queue, port->jobs, port->job_count) == 0)
         port->outstanding = port->job_count;
     else
         port->call.fault = PORT_DAEMON_GONE;
+}
+
+static void submit_next(struct port *port)
+{
+    fill(port);
+    submit(port, port->call.deadline_ns);
 }
 
 /* False if there is nothing to collect yet, and the daemon still has time. */
@@ -232,11 +252,8 @@ static bool collect(struct port *port, bool may_sleep)
         return false;
     if (count < 0)
         call->fault = count == -ETIMEDOUT ? PORT_TIMED_OUT : PORT_DAEMON_GONE;
-    for (int i = 0; i < count; i++) {
-        port->outstanding--;
-        enum port_fault own = take_completion(port, &completions[i]);
-        call->fault = own ? own : call->fault;
-    }
+    for (int i = 0; i < count; i++)
+        take_completion(port, &completions[i]);
     return true;
 }
 
@@ -246,19 +263,35 @@ static uint64_t patience_ns(uint64_t timeout_ns)
     return timeout_ns - (timeout_ns / 8 < WAKE_UP_NS ? timeout_ns / 8 : WAKE_UP_NS);
 }
 
+void port_clear(struct port *port, uint32_t generation, uint64_t timeout_ns, uint64_t input_bytes)
+{
+    port->call = (struct call){.generation = generation,
+                               .deadline_ns = clock_now_ns() + patience_ns(timeout_ns)};
+    if (!generation)
+        return;
+    port->job_count = 0;
+    port->used_bytes = 0;
+    if (input_bytes >= LONG_COPY_BYTES)
+        queue_rouse_daemon(port->queue);
+}
+
 void port_begin(struct port *port, struct request *requests, unsigned count, uint32_t generation,
                 uint64_t timeout_ns)
 {
-    port->call = (struct call){.requests = requests, .count = count, .generation = generation};
-    if (!generation)
-        return;
-    port->call.deadline_ns = clock_now_ns() + patience_ns(timeout_ns);
     uint64_t input_bytes = 0;
     for (unsigned i = 0; i < count; i++)
         input_bytes += requests[i].sizes.input_bytes;
-    if (input_bytes >= LONG_COPY_BYTES)
-        queue_rouse_daemon(port->queue);
-    submit_next(port);
+    port_clear(port, generation, timeout_ns, input_bytes);
+    port->call.requests = requests;
+    port->call.count = count;
+    if (generation)
+        submit_next(port);
+}
+
+void port_submit(struct port *port, struct phyd_completion *completions, bool has_deadline)
+{
+    port->call.completions = memset(completions, 0, port->job_count * sizeof *completions);
+    submit(port, has_deadline ? port->call.deadline_ns : 0);
 }
 
 bool port_advance(struct port *port, bool may_sleep)

@@ -28,6 +28,7 @@ struct call {
     uint32_t generation; /* of that daemon, as libphyd counts them */
     uint64_t deadline_ns;
     enum port_fault fault;
+    struct phyd_completion *completions; /* of an exchange, which has no requests */
 };
 
 struct port {
@@ -60,5 +61,16 @@ void port_begin(struct port *port, struct request *requests, unsigned count, uin
  * before. True once there is no more to wait for, as always with `may_sleep`. After a fault the
  * port may have jobs outstanding. */
 bool port_advance(struct port *port, bool may_sleep);
+
+/* In place of port_begin(), for an exchange: the caller takes spans, which must fit the region,
+ * fills them and `jobs`, and submits. A job that is not answered keeps a completion of zeros. */
+void port_clear(struct port *port, uint32_t generation, uint64_t timeout_ns, uint64_t input_bytes);
+struct phyd_span port_take(struct port *port, uint64_t bytes);
+void port_submit(struct port *port, struct phyd_completion *completions, bool has_deadline);
+
+typedef void *copy_function(void *to, const void *from, size_t bytes);
+
+/* The best way to copy an input of that size to the arena, whole or in parts. */
+copy_function *port_copier(const struct port *port, size_t bytes);
 
 #endif

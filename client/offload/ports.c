@@ -29,6 +29,7 @@ bool ports_open(struct ports *ports, unsigned count, struct log *log)
         port->log = log;
         replace(ports, i, port);
     }
+    ports->has_reserve = false;
     ports->count = count;
     return true;
 }
@@ -43,11 +44,20 @@ void ports_close(struct ports *ports)
     }
 }
 
+static struct port *port_or_unlock(struct ports *ports, unsigned index)
+{
+    struct port *port = ports->places[index].port;
+    if (!port)
+        pthread_mutex_unlock(&ports->places[index].lock);
+    return port;
+}
+
 int ports_take(struct ports *ports, bool may_wait, struct port **port)
 {
     unsigned count = ports->count, index = 0;
     if (count == 0)
         return -ESHUTDOWN;
+    count -= ports->has_reserve;
     while (index < count && pthread_mutex_trylock(&ports->places[index].lock) != 0)
         index++;
     if (index == count) {
@@ -56,11 +66,17 @@ int ports_take(struct ports *ports, bool may_wait, struct port **port)
         index = ports->next_to_wait_for++ % count;
         pthread_mutex_lock(&ports->places[index].lock);
     }
-    *port = ports->places[index].port;
-    if (*port)
-        return 0;
-    pthread_mutex_unlock(&ports->places[index].lock);
-    return -ESHUTDOWN;
+    *port = port_or_unlock(ports, index);
+    return *port ? 0 : -ESHUTDOWN;
+}
+
+struct port *ports_take_reserve(struct ports *ports)
+{
+    unsigned count = ports->count;
+    if (count == 0)
+        return NULL;
+    pthread_mutex_lock(&ports->places[count - 1].lock);
+    return port_or_unlock(ports, count - 1);
 }
 
 void ports_give_back(struct ports *ports, const struct port *port)

@@ -17,6 +17,7 @@ struct ports {
     } places[MAX_THREADS];
     bool has_locks;
     _Atomic unsigned count;
+    _Atomic bool has_reserve; /* the last is only for ports_take_reserve() */
     _Atomic unsigned next_to_wait_for;
 };
 
@@ -29,6 +30,8 @@ void ports_close(struct ports *ports);
 /* Returns 0; -EAGAIN if all are taken and it may not wait; or -ESHUTDOWN if they are closed. The
  * thread that took a port gives it back. */
 int ports_take(struct ports *ports, bool may_wait, struct port **port);
+/* For a background thread, which no real-time one may wait for. NULL if they are closed. */
+struct port *ports_take_reserve(struct ports *ports);
 void ports_give_back(struct ports *ports, const struct port *port);
 
 /* Returns once every call that was under way has ended. */

@@ -183,6 +183,7 @@ static void write_inputs(const struct sender *sender, unsigned set)
         else
             uncached_copy(to, traffic->arena + input.offset, input.bytes);
     }
+    uncached_fence();
 }
 
 /* A gNB only reads its outputs, so they are not poisoned. Instead each use of a set has the inputs

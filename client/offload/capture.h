@@ -1,0 +1,40 @@
+/* Hands the daemon each Msg3 that the gNB lost, as a PUSCH job with evidence, which it captures.
+ *
+ * The gNB's threads only copy, into memory that was taken at the start, and never wait. A thread of
+ * our own submits, and keeps the rounds while the daemon is away. */
+#ifndef CLIENT_OFFLOAD_CAPTURE_H
+#define CLIENT_OFFLOAD_CAPTURE_H
+
+#include "client/offload/receiver.h"
+
+struct lost_round {
+    struct phyd_job job; /* with its grant and labels */
+    struct phyd_evidence evidence;
+    const struct occasion *occasion; /* or NULL */
+    /* The samples are taken, with a symbol either side, unless the gNB has only the grid. */
+    struct cell_samples samples;
+    struct cell_grid grid;
+};
+
+struct capture_counts {
+    uint64_t rounds; /* that the daemon has had */
+    /* Attempts of which any round is missing. */
+    uint64_t over_rate, without_room;
+};
+
+struct capturer;
+
+/* Reserves one of the offload's ports. A failure is logged, and gives NULL. */
+struct capturer *capturer_start(struct offload *offload);
+void capturer_stop(struct capturer *capturer);
+
+/* From one thread, within a few slots of the round's own, and always for the same cell. */
+void capturer_add(struct capturer *capturer, const struct cell *cell,
+                  const struct lost_round *round);
+
+/* From one thread, in every slot: the radio has delivered all of this one. */
+void capturer_advance(struct capturer *capturer, const struct cell *cell, unsigned slot);
+
+struct capture_counts capturer_counts(const struct capturer *capturer);
+
+#endif

@@ -1,0 +1,109 @@
+#include "client/offload/receiver.h"
+
+#include <string.h>
+
+#include "proto/cache_line.h"
+#include "proto/job_spans.h"
+
+/* Lists those that are valid and fit a port. */
+static unsigned choose(const struct cell *cell, const struct cell_grid *grid,
+                       struct reception *receptions, unsigned count, struct reception **chosen)
+{
+    uint64_t bytes = whole_lines(cell_grid_bytes(cell, grid->count));
+    unsigned taken = 0;
+    for (struct reception *each = receptions; each < receptions + count; each++) {
+        struct phyd_sizes sizes;
+        cell_describe_grid(cell, grid->count, &each->job.pusch);
+        each->passed = false;
+        each->outcome = OUTCOME_UNSUPPORTED;
+        if (phyd_job_sizes(&each->job, &sizes) || bytes + sizes.output_bytes > PORT_BYTES)
+            continue;
+        bytes += whole_lines(sizes.output_bytes);
+        each->outcome = OUTCOME_AWAY;
+        chosen[taken++] = each;
+    }
+    return taken;
+}
+
+void receiver_run_pusch(struct offload *offload, const struct cell *cell,
+                        const struct cell_grid *grid, struct reception *receptions, unsigned count)
+{
+    struct reception *chosen[MAX_REQUESTS];
+    count = choose(cell, grid, receptions, count, chosen);
+    size_t grid_bytes = cell_grid_bytes(cell, grid->count);
+    struct port *port = count ? exchange_begin(offload, grid_bytes) : NULL;
+    if (!port)
+        return;
+
+    /* All of it, since a capture holds all of it. */
+    struct phyd_span input = port_take(port, grid_bytes);
+    cell_read_grid(cell, grid, port->arena + input.offset, port_copier(port, grid_bytes));
+    for (unsigned i = 0; i < count; i++) {
+        struct phyd_job *job = &port->jobs[port->job_count++];
+        *job = chosen[i]->job;
+        job->input = input;
+        job->output = port_take(port, job->pusch.tbs / 8);
+    }
+
+    struct phyd_completion completions[MAX_REQUESTS];
+    exchange_run(offload, port, completions);
+    for (unsigned i = 0; i < count; i++) {
+        if (!job_has_result(&completions[i]))
+            continue;
+        struct phyd_span output = port->jobs[i].output;
+        chosen[i]->outcome = OUTCOME_DONE;
+        chosen[i]->result = completions[i].pusch;
+        chosen[i]->passed = completions[i].status == PHYD_OK;
+        if (chosen[i]->passed)
+            memcpy(chosen[i]->payload, port->arena + output.offset, output.bytes);
+    }
+    exchange_end(offload, port);
+}
+
+size_t occasion_sum_bytes(const struct occasion *occasion)
+{
+    return (size_t)nr_prach_formats[occasion->prach.format].length * CELL_SAMPLE_BYTES;
+}
+
+size_t occasion_input_bytes(const struct occasion *occasion)
+{
+    return occasion_sum_bytes(occasion) * nr_prach_formats[occasion->prach.format].symbols *
+           occasion->prach.grid.antennas;
+}
+
+void occasion_write_input(const struct occasion *occasion, uint8_t *input)
+{
+    size_t bytes = occasion_sum_bytes(occasion), antennas = occasion->prach.grid.antennas;
+    memset(input, 0, occasion_input_bytes(occasion));
+    for (size_t antenna = 0; antenna < antennas; antenna++)
+        memcpy(input + antenna * occasion_input_bytes(occasion) / antennas,
+               (const uint8_t *)occasion->sums + antenna * bytes, bytes);
+}
+
+enum outcome receiver_run_prach(struct offload *offload, const struct occasion *occasion,
+                                unsigned frame, unsigned slot, struct detection *detection)
+{
+    struct port *port = exchange_begin(offload, 0);
+    if (!port)
+        return OUTCOME_AWAY;
+    struct phyd_job *job = &port->jobs[port->job_count++];
+    *job = (struct phyd_job){.kind = PHYD_PRACH,
+                             .job_class = PHYD_CLASS_URGENT,
+                             .flags = PHYD_JOB_HAS_SLOT,
+                             .frame = (uint16_t)frame,
+                             .slot = (uint16_t)slot,
+                             .prach = occasion->prach};
+    job->input = port_take(port, occasion_input_bytes(occasion));
+    job->output = port_take(port, PHYD_PRACH_PREAMBLES * sizeof(struct phyd_preamble));
+    occasion_write_input(occasion, port->arena + job->input.offset);
+
+    struct phyd_completion completion;
+    exchange_run(offload, port, &completion);
+    *detection = (struct detection){.result = completion.prach};
+    const struct phyd_preamble *found = (const void *)(port->arena + job->output.offset);
+    for (unsigned i = 0; completion.status == PHYD_OK && i < completion.prach.preambles; i++)
+        if (i == 0 || found[i].power > detection->strongest.power)
+            detection->strongest = found[i];
+    exchange_end(offload, port);
+    return completion.status == PHYD_OK ? OUTCOME_DONE : OUTCOME_AWAY;
+}

@@ -1,5 +1,5 @@
-foreach folder : ['bbdev', 'bench', 'bler', 'channel', 'diagnosis', 'export', 'gnb_log', 'llr',
-    'mac', 'prach', 'replay', 'signal', 'uplink', 'watch']
+foreach folder : ['bbdev', 'bench', 'bler', 'channel', 'diagnosis', 'export', 'gnb_log',
+    'iq_search', 'llr', 'mac', 'prach', 'replay', 'signal', 'uplink', 'watch']
   subdir(folder)
 endforeach
 
@@ -34,6 +34,7 @@ cli_lib = static_library('cli',
   diagnosis_sources,
   export_sources,
   gnb_log_sources,
+  iq_search_sources,
   llr_sources,
   mac_sources,
   prach_cli_sources,

@@ -65,6 +65,7 @@ integration_tests = {
     'phyctl_log_cells': {'cpu_only': true},
     'phyctl_log_daemon': {},
     'phyctl_log_samples': {'cpu_only': true},
+    'phyctl_lost': {},
     'phyctl_outputs': {'cpu_only': true},
     'phyctl_prach': {'cpu_only': true},
     'phyctl_prach_vectors': {},

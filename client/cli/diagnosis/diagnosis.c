@@ -30,7 +30,7 @@ static struct phyd_ldpc plain_coding(struct phyd_ldpc coding)
 
 static bool is_valid(const struct diagnosis_input *input)
 {
-    if (input->round_count > DIAGNOSIS_MAX_ROUNDS || input->depth > DIAGNOSIS_QUICK)
+    if (input->round_count > DIAGNOSIS_MAX_ROUNDS || input->depth > DIAGNOSIS_AS_GIVEN)
         return false;
     struct ldpc_layout first = {0};
     uint32_t tbs = 0;
@@ -118,7 +118,8 @@ static void decode_as_given(struct inquiry *inquiry)
             inquiry->screened_block = block;
         }
     }
-    result->hypotheses = result->decodes = 1;
+    result->hypotheses = inquiry->input->earlier_hypotheses + 1;
+    result->decodes = 1;
     inquiry->some_block_passes = result->blocks > 1 && result->blocks_passed > 0;
     if (result->blocks_passed < result->blocks || trial_accept(inquiry, &inquiry->given))
         return;
@@ -277,6 +278,9 @@ static void inquire(struct inquiry *inquiry)
     if (!result->explained && silent) {
         result->verdict = DIAGNOSIS_NO_SIGNAL;
         result->snr = snr_unseen(-INFINITY);
+    } else if (inquiry->input->depth == DIAGNOSIS_AS_GIVEN) {
+        result->verdict = DIAGNOSIS_UNDETERMINED;
+        result->snr = snr_unseen(INFINITY);
     } else {
         search(inquiry);
     }

@@ -15,12 +15,17 @@ enum {
 
 enum diagnosis_verdict {
     DIAGNOSIS_DECODES,
-    /* LLRs can't show these five, so diagnose() never gives them. */
+    /* LLRs can't show these, so diagnose() never gives them. */
     DIAGNOSIS_ACCELERATOR_FAULT,
     DIAGNOSIS_LATE,
     DIAGNOSIS_NOT_SUBMITTED,
     DIAGNOSIS_OUTAGE,
     DIAGNOSIS_FALSE_PRACH,
+    DIAGNOSIS_TIMING_ERROR,
+    DIAGNOSIS_FREQUENCY_ERROR,
+    DIAGNOSIS_OVERLOAD,
+    DIAGNOSIS_WRONG_ALLOCATION,
+    DIAGNOSIS_BELOW_THRESHOLD,
 
     DIAGNOSIS_NO_SIGNAL,
     DIAGNOSIS_TOO_WEAK,
@@ -45,6 +50,11 @@ static inline const char *diagnosis_verdict_name(enum diagnosis_verdict verdict)
         [DIAGNOSIS_NOT_SUBMITTED] = "not-submitted",
         [DIAGNOSIS_OUTAGE] = "outage",
         [DIAGNOSIS_FALSE_PRACH] = "false-prach",
+        [DIAGNOSIS_TIMING_ERROR] = "timing-error",
+        [DIAGNOSIS_FREQUENCY_ERROR] = "frequency-error",
+        [DIAGNOSIS_OVERLOAD] = "overload",
+        [DIAGNOSIS_WRONG_ALLOCATION] = "wrong-allocation",
+        [DIAGNOSIS_BELOW_THRESHOLD] = "below-threshold",
         [DIAGNOSIS_NO_SIGNAL] = "no-signal",
         [DIAGNOSIS_TOO_WEAK] = "too-weak",
         [DIAGNOSIS_NOT_DEMODULATED] = "not-demodulated",
@@ -71,16 +81,20 @@ struct diagnosis_round {
     const void *llrs; /* coded_bits of them, naturally aligned; NULL if the round is missing */
 };
 
-/* Both try every kind of fault. They differ near the SNR that the code needs. */
+/* The first two try every kind of fault. They differ near the SNR that the code needs. */
 enum diagnosis_depth {
     DIAGNOSIS_THOROUGH,
-    DIAGNOSIS_QUICK, /* about a quarter of the work, for many inputs */
+    DIAGNOSIS_QUICK,    /* about a quarter of the work, for many inputs */
+    DIAGNOSIS_AS_GIVEN, /* no search: LLRs that don't decode as they are stay undetermined */
 };
 
 struct diagnosis_input {
     struct diagnosis_round rounds[DIAGNOSIS_MAX_ROUNDS];
     unsigned round_count;
     enum diagnosis_depth depth;
+    /* If a search chose these LLRs: how many hypotheses it has tried. They are then no longer the
+     * receiver's own, and need the evidence of any other hypothesis. */
+    uint64_t earlier_hypotheses;
     /* Optional, for a code block: what preceded the rounds, as in phyd_ldpc.soft_in. */
     const int16_t *soft_in;
     unsigned soft_in_count;

@@ -229,7 +229,7 @@ bool trial_explains(struct inquiry *inquiry, const struct hypothesis *hypothesis
     if (zeros_prove_nothing(finding, changes) ||
         (changes & DIAGNOSIS_CHANGED_SCRAMBLING && offset_mimics_seed(inquiry, hypothesis)))
         return false;
-    if (changes & ~DECODER_CHANGES) {
+    if (changes & ~DECODER_CHANGES || inquiry->input->earlier_hypotheses) {
         finding->evidence_bits -= log2((double)inquiry->result->hypotheses) + HARMONIC_BITS;
         inquiry->has_suspect |= changes & DIAGNOSIS_CHANGED_SCRAMBLING &&
                                 finding->evidence_bits > 0 &&

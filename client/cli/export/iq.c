@@ -9,7 +9,7 @@
 #include "kernels/job/uplink_input.h"
 
 /* Every format's samples are floats exactly. */
-static int write_iq(struct export *export, unsigned pieces, const struct capture_round *round)
+static struct array_file iq_file(const struct capture_round *round)
 {
     struct uplink_input input = uplink_input_of(&round->job);
     bool is_time = round->job.kind == PHYD_PUSCH && input.symbols == 1;
@@ -18,7 +18,7 @@ static int write_iq(struct export *export, unsigned pieces, const struct capture
                                  : (struct shape){3, {antennas, input.symbols, input.count}};
     struct array_file file = array_file_new("<c8", &shape, sizeof(struct sample));
     uplink_input_unpack(&input, round->sections[JOB_INPUT].data, (struct sample *)file.values);
-    return export_piece(export, pieces, file.bytes, file.size);
+    return file;
 }
 
 static int stem_length(const struct export *export)
@@ -27,7 +27,7 @@ static int stem_length(const struct export *export)
 }
 
 /* Takes the object. */
-static int write_keys(struct export *export, json_t *keys)
+static int write_keys(struct export *export, const char *ending, json_t *keys)
 {
     char *text = json_dumps(keys, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     if (!text)
@@ -35,7 +35,7 @@ static int write_keys(struct export *export, json_t *keys)
     char *content = new_text("%s\n", text);
     free(text);
     json_decref(keys);
-    char *path = new_text("%.*s.json", stem_length(export), export->path);
+    char *path = new_text("%.*s%s", stem_length(export), export->path, ending);
     export_add(export, path, content, strlen(content));
     return output_check("--export", path, FILE_UNKNOWN);
 }
@@ -74,6 +74,26 @@ static int write_weights(struct export *export, const struct export_rounds *roun
     return output_check("--export", path, FILE_NPY);
 }
 
+/* The one in a gNB's evidence, if there is any. */
+static int write_occasion(struct export *export, const struct export_rounds *rounds)
+{
+    struct capture_round occasion;
+    unsigned i = 0;
+    while (i < rounds->count && !lost_occasion_of(rounds->of[i], &occasion))
+        i++;
+    if (i == rounds->count)
+        return STATUS_OK;
+    struct array_file file = iq_file(&occasion);
+    char *path = new_text("%.*s.prach.npy", stem_length(export), export->path);
+    export_add(export, path, file.bytes, file.size);
+    add_sentence(export->notes, "Those that end in prach.npy and prach.json hold the PRACH "
+                                "occasion, for phyctl prach.");
+    int status = output_check("--export", path, FILE_NPY);
+    if (status != STATUS_OK)
+        return status;
+    return write_keys(export, ".prach.json", replay_prach_occasion(&occasion.job.prach));
+}
+
 int export_iq(struct export *export, const struct replay_case *item)
 {
     const struct capture *capture = replay_submitted(item);
@@ -85,18 +105,21 @@ int export_iq(struct export *export, const struct replay_case *item)
         return bad_input("--export: %s holds no IQ", item->path);
 
     int status = STATUS_OK;
-    for (unsigned i = 0; status == STATUS_OK && i < rounds.count; i++)
-        status = write_iq(export, rounds.count, rounds.of[i]);
+    for (unsigned i = 0; status == STATUS_OK && i < rounds.count; i++) {
+        struct array_file file = iq_file(rounds.of[i]);
+        status = export_piece(export, rounds.count, file.bytes, file.size);
+    }
     for (unsigned i = 0; status == STATUS_OK && i < rounds.count; i++)
         status = write_weights(export, &rounds, i);
     if (status != STATUS_OK)
         return status;
     if (!replay_is_pusch(item)) {
         add_sentence(export->notes, "They hold the IQ and the occasion, for phyctl prach.");
-        return write_keys(export, replay_prach_occasion(&rounds.of[0]->job.prach));
+        return write_keys(export, ".json", replay_prach_occasion(&rounds.of[0]->job.prach));
     }
     add_sentence(export->notes, "They hold each round's IQ and the grant, for phyctl pusch.");
     if (rounds.count < capture->round_count)
         add_sentence(export->notes, "Rounds with no IQ, or of another block, are left out.");
-    return write_keys(export, replay_pusch_grant(item, true));
+    status = write_keys(export, ".json", replay_pusch_grant(item, true));
+    return status == STATUS_OK ? write_occasion(export, &rounds) : status;
 }

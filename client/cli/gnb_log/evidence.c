@@ -23,18 +23,17 @@ static struct stat folder_of(const char *path)
     return folder;
 }
 
-static void add_job(struct log_evidence *evidence, const struct capture_index_job *job,
-                    const struct stat *folder, const char *capture, uint32_t client_pid,
-                    bool is_urgent)
+static void add_job(struct log_evidence *evidence, struct log_job job, const struct stat *folder)
 {
-    unsigned kind = job->summary.kind;
+    unsigned kind = job.indexed.summary.kind;
     if (kind != PHYD_LDPC_DECODE && kind != PHYD_LDPC_DECODE_BLOCK && kind != PHYD_PUSCH)
         return;
-    if (evidence->client && strcmp(evidence->client, job->client.name) != 0)
+    if (evidence->client && strcmp(evidence->client, job.indexed.client.name) != 0)
         return;
     evidence->jobs = grow_array(evidence->jobs, evidence->job_count, sizeof *evidence->jobs);
-    evidence->jobs[evidence->job_count++] =
-        (struct log_job){*job, folder->st_dev, folder->st_ino, capture, client_pid, is_urgent};
+    job.device = folder->st_dev;
+    job.inode = folder->st_ino;
+    evidence->jobs[evidence->job_count++] = job;
 }
 
 /* Takes the index over. */
@@ -47,7 +46,7 @@ static void add_index(struct log_evidence *evidence, struct capture_index index,
     }
 
     for (size_t i = 0; i < index.job_count; i++)
-        add_job(evidence, &index.jobs[i], folder, NULL, 0, true);
+        add_job(evidence, (struct log_job){index.jobs[i], .is_urgent = true}, folder);
     free(index.jobs);
     index.jobs = NULL;
     index.job_count = 0;
@@ -115,11 +114,11 @@ static void add_fault(struct log_evidence *evidence, const struct capture *captu
     evidence->faults[evidence->fault_count++] = fault;
 }
 
-static void add_rounds(struct log_evidence *evidence, const struct capture *capture,
-                       const char *path)
+static void add_rounds(struct log_evidence *evidence, const struct replay_case *item)
 {
-    struct stat folder = folder_of(path);
-    char *kept = new_text("%s", path);
+    const struct capture *capture = &item->capture;
+    struct stat folder = folder_of(item->path);
+    char *kept = new_text("%s", item->path);
     evidence->paths = grow_array(evidence->paths, evidence->path_count, sizeof kept);
     evidence->paths[evidence->path_count++] = kept;
     add_fault(evidence, capture, kept);
@@ -130,8 +129,11 @@ static void add_rounds(struct log_evidence *evidence, const struct capture *capt
     for (unsigned i = 0; i < capture->round_count; i++) {
         job.accepted = capture->rounds[i].accepted;
         job.summary = capture_index_summarise(&capture->rounds[i], capture->header.chain);
-        add_job(evidence, &job, &folder, kept, capture->header.client_pid,
-                capture->rounds[i].job.job_class == PHYD_CLASS_URGENT);
+        add_job(evidence,
+                (struct log_job){job, .capture = kept, .client_pid = capture->header.client_pid,
+                                 .is_urgent = capture->rounds[i].job.job_class == PHYD_CLASS_URGENT,
+                                 .is_lost = replay_is_lost(item)},
+                &folder);
     }
 }
 
@@ -140,7 +142,7 @@ static void add_capture(struct log_evidence *evidence, const struct replay_input
     char error[CAPTURE_ERROR_BYTES];
     struct replay_case *item = replay_case_of_capture(input->path, error);
     if (item) {
-        add_rounds(evidence, &item->capture, input->path);
+        add_rounds(evidence, item);
         replay_case_free(item);
         return;
     }
@@ -203,6 +205,7 @@ static size_t add_chain(struct log_evidence *evidence, size_t start)
         if (job->capture) {
             chain.capture = job->capture;
             chain.client_pid = job->client_pid;
+            chain.is_lost = job->is_lost;
         } else {
             chain.daemon_run = job->indexed.client.run;
         }

@@ -11,6 +11,7 @@ struct log_job {
     const char *capture;    /* the path of a capture that holds it, or NULL */
     uint32_t client_pid;    /* from that capture, or 0 */
     bool is_urgent;
+    bool is_lost; /* it is the IQ of a round that the gNB had already lost */
 };
 
 struct log_chain {
@@ -19,6 +20,7 @@ struct log_chain {
     const char *capture;
     uint64_t daemon_run; /* 0 without an index */
     uint32_t client_pid; /* 0 without a capture */
+    bool is_lost;
 };
 
 /* A capture of any kind of job, in which the daemon found its own result wrong or its device

@@ -237,6 +237,13 @@ static void take_event(void *context, const struct gnb_event *event)
     case GNB_EVENT_MSG3_RULE:
         run->rule_prbs = event->prbs == GNB_ABSENT ? 0 : event->prbs;
         break;
+    case GNB_EVENT_MSG3_KNOWN:
+        run->knows_msg3 = true;
+        run->captures_iq = !event->flagged;
+        break;
+    case GNB_EVENT_IQ_LEFT_OUT:
+        run->knows_msg3 = run->captures_iq = run->left_iq_out = true;
+        break;
     case GNB_EVENT_REFUSAL:
         run->had_refusal = true;
         break;

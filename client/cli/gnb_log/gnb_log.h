@@ -98,6 +98,9 @@ struct gnb_run {
     const char *client; /* the name that phyd's plugin logged, or NULL */
     int rule_prbs;      /* of the plugin's Msg3 rule; 0 if that is off */
     double dtx_threshold_db;
+    /* phyd's library in the gNB knows each Msg3, so that the rule does not matter; it hands over
+     * the IQ of those that are lost; and it logged that it left some out. */
+    bool knows_msg3, captures_iq, left_iq_out;
     bool had_outage;
     bool had_refusal;  /* the daemon refused a block as invalid */
     bool may_be_mixed; /* another gNB may be writing lines that look like this one's */
@@ -161,6 +164,8 @@ static inline bool gnb_msg3_was_received(const struct gnb_attempt *attempt)
 /* Whether the log shows that the plugin's rule did not mark this Msg3 as urgent. */
 static inline bool gnb_rule_missed(const struct gnb_run *run, const struct gnb_attempt *attempt)
 {
+    if (run->knows_msg3)
+        return false;
     return run->rule_prbs == 0 || (run->rule_prbs != GNB_ABSENT && attempt->prbs != GNB_ABSENT &&
                                    attempt->prbs != run->rule_prbs);
 }

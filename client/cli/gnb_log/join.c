@@ -1,6 +1,6 @@
 /* A slot doesn't identify a Msg3: frame numbers wrap every 10.24 s, cells share them, several UEs
- * may send in one slot, and OAI's jobs carry no RNTI. So each chain that has a job in an attempt's
- * slots is graded, and the two are joined only if each is the other's one best match. */
+ * may send in one slot, and OAI's jobs may carry no RNTI. So each chain that has a job in an
+ * attempt's slots is graded, and the two are joined only if each is the other's one best match. */
 #include "client/cli/gnb_log/join.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ enum grade {
 
 struct match {
     enum grade grade;
-    unsigned rounds; /* of the attempt, that have a job */
+    unsigned rounds; /* of the attempt: a bit for each that has a job */
     bool contradicts_log;
 };
 
@@ -59,6 +59,7 @@ struct joiner {
     struct bounds bounds; /* of the attempt at hand, if the log has no times */
     bool exact_times;     /* a gNB's own stamps get no slack */
     bool any_client;      /* for the runs that may be mixed */
+    bool seeks_iq;        /* of lost rounds, and not the jobs that the gNB waited for */
 };
 
 static uint32_t slot_key(unsigned frame, unsigned slot)
@@ -158,10 +159,10 @@ static struct match match_of(const struct gnb_attempt *attempt, const struct log
             strays |= found ? attempt->outcome != GNB_UNFINISHED : attempt->has_start;
     }
 
-    struct match match = {.rounds = (unsigned)__builtin_popcount(found),
+    struct match match = {.rounds = found,
                           .contradicts_log = contradicts_log(attempt, log_chain_last(chain))};
     match.grade = has_rnti ? HAS_ITS_RNTI : strays || match.contradicts_log ? TOUCHES : FITS;
-    if (match.grade == FITS && match.rounds > 1)
+    if (match.grade == FITS && __builtin_popcount(found) > 1)
         match.grade = FITS_SEVERAL_SLOTS;
     /* Other UEs' traffic shares the slots, and is captured in the modes `failures` and `all`. */
     if (!has_rnti && !chain->jobs->is_urgent && match.grade != FITS_SEVERAL_SLOTS)
@@ -193,7 +194,8 @@ static void each_candidate(struct joiner *joiner, const struct gnb_attempt *atte
             const struct slot_entry *entry = &joiner->by_slot[i];
             const struct log_chain *chain = &joiner->evidence->chains[entry->chain];
             struct claim *claim = &joiner->claims[entry->chain];
-            if (claim->visit == joiner->visit || !is_in_time(joiner, attempt, entry->job) ||
+            if (claim->visit == joiner->visit || chain->is_lost != joiner->seeks_iq ||
+                !is_in_time(joiner, attempt, entry->job) ||
                 (client && strcmp(client, log_chain_client(chain)->name) != 0) ||
                 (joiner->owners && log_owners_exclude(joiner->owners, attempt->run, chain)))
                 continue;
@@ -250,10 +252,11 @@ static enum grade choose_chain(struct joiner *joiner, const struct gnb_attempt *
 
     /* One slot in common may be chance: the plugin's Msg3 rule also takes other small blocks. */
     bool is_alone = join->candidate_count == 1 && !choice.contested;
-    if (is_alone && (choice.best.grade >= FITS || choice.best.rounds > 1)) {
+    unsigned rounds = (unsigned)__builtin_popcount(choice.best.rounds);
+    join->by_rnti = choice.best.grade == HAS_ITS_RNTI;
+    if (is_alone && (choice.best.grade >= FITS || rounds > 1)) {
         join->finding = LOG_JOINED;
-        join->rounds_found = choice.best.rounds;
-        join->by_rnti = choice.best.grade == HAS_ITS_RNTI;
+        join->rounds_found = rounds;
         join->contradicts_log = choice.best.contradicts_log;
     } else {
         join->finding = choice.best.grade >= FITS ? LOG_AMBIGUOUS : LOG_MISMATCH;
@@ -333,6 +336,36 @@ static void join_each(struct joiner *joiner, struct log_join *joins)
     joiner->exact_times = false;
 }
 
+/* The IQ of lost rounds */
+
+struct gathering {
+    struct log_join *join;
+    unsigned rounds;
+};
+
+/* A round that phyd decodes ends its chain, so an attempt may have several.
+ * Each has the RNTI, so none is in doubt. */
+static void gather_iq(void *context, const struct log_chain *chain, struct claim *claim,
+                      struct match match)
+{
+    (void)claim;
+    struct gathering *gathering = context;
+    struct log_join *join = gathering->join;
+    if (match.grade != HAS_ITS_RNTI || match.rounds & gathering->rounds)
+        return;
+    gathering->rounds |= match.rounds;
+    join->iq[join->iq_count++] = chain;
+}
+
+static void join_iq(struct joiner *joiner, struct log_join *joins)
+{
+    joiner->seeks_iq = true;
+    joiner->bounds = (struct bounds){0, UINT64_MAX};
+    for (size_t i = 0; i < joiner->log->attempt_count; i++)
+        each_candidate(joiner, &joiner->log->attempts[i], gather_iq,
+                       &(struct gathering){.join = &joins[i]});
+}
+
 /* Attempts with no chain */
 
 /* The boot of a run's joined attempts. */
@@ -347,10 +380,12 @@ static void explain_absences(const struct gnb_log *log, const struct log_evidenc
 {
     struct boot_of_run *boots = allocate(log->run_count, sizeof *boots);
     for (size_t i = 0; i < log->attempt_count; i++) {
-        if (joins[i].finding != LOG_JOINED)
+        const struct log_chain *chain =
+            joins[i].finding == LOG_JOINED ? joins[i].candidates[0] : joins[i].iq[0];
+        if (!chain)
             continue;
         struct boot_of_run *boot = &boots[log->attempts[i].run];
-        const uint8_t *id = log_chain_client(joins[i].candidates[0])->boot_id;
+        const uint8_t *id = log_chain_client(chain)->boot_id;
         boot->are_several |= boot->id && memcmp(boot->id, id, CAPTURE_BOOT_ID_BYTES) != 0;
         boot->id = id;
     }
@@ -365,6 +400,7 @@ static void explain_absences(const struct gnb_log *log, const struct log_evidenc
                                  attempt->first.clock == GNB_CLOCK_NONE;
         boot->lacks_received |= joins[i].is_unanchored && gnb_msg3_was_received(attempt) &&
                                 attempt->outage == GNB_ABSENT &&
+                                !log->runs[attempt->run].knows_msg3 &&
                                 !gnb_rule_missed(&log->runs[attempt->run], attempt);
     }
     for (size_t i = 0; i < log->attempt_count; i++)
@@ -386,6 +422,7 @@ struct log_join *log_join_all(const struct gnb_log *log, const struct log_eviden
     join_each(&joiner, joins);
     joiner.any_client = true;
     try_again(&joiner, joins);
+    join_iq(&joiner, joins);
 
     explain_absences(log, evidence, joins);
     log_owners_free(joiner.owners);

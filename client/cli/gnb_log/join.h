@@ -37,9 +37,15 @@ struct log_join {
     /* JOINED, AMBIGUOUS and MISMATCH: the first few candidates. */
     const struct log_chain *candidates[LOG_JOIN_LISTED];
     size_t candidate_count;
+    bool by_rnti;
     /* JOINED */
     unsigned rounds_found;
-    bool by_rnti, contradicts_log;
+    bool contradicts_log;
+
+    /* Whatever the finding, which is of the jobs that the gNB waited for: the captures with the IQ
+     * of the rounds that it lost, in their order. */
+    const struct log_chain *iq[GNB_MAX_ROUNDS];
+    size_t iq_count;
 
     /* NOT_SUBMITTED: who was connected. For a log without times, the first and the last of those.
      */
@@ -49,6 +55,11 @@ struct log_join {
 
 /* A new array with one for each attempt. It points into both arguments. */
 struct log_join *log_join_all(const struct gnb_log *log, const struct log_evidence *evidence);
+
+static inline size_t log_join_listed(const struct log_join *join)
+{
+    return join->candidate_count < LOG_JOIN_LISTED ? join->candidate_count : LOG_JOIN_LISTED;
+}
 
 /* Whether it is too good for chance. */
 static inline bool log_join_is_firm(const struct log_join *join)

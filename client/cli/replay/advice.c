@@ -152,7 +152,7 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
 }
 
 /* Its demapper and descrambler are phyd's, so only the grant and the air can be wrong. */
-static void advise_on_pusch(const struct replay_case *item, enum diagnosis_verdict verdict,
+void replay_advise_on_pusch(const struct replay_case *item, enum diagnosis_verdict verdict,
                             json_t *sentences)
 {
     const struct diagnosis *diagnosis = &item->diagnosis;
@@ -213,6 +213,8 @@ json_t *replay_advice(const struct replay_case *item)
     if (verdict == DIAGNOSIS_ACCELERATOR_FAULT &&
         item->capture.header.flags & CAPTURE_FAULT_INJECTED)
         add_sentence(sentences, "Restart the daemon without --inject-fault.");
+    else if (replay_is_lost(item) && item->diagnosed && verdict != DIAGNOSIS_ACCELERATOR_FAULT)
+        lost_advise(item, sentences);
     else if (verdict == DIAGNOSIS_DECODES && replay_lost_by_other_decoder(item))
         add_sentence(sentences,
                      "Run the daemon of this phyctl's release, whose decoder passes this "
@@ -229,7 +231,7 @@ json_t *replay_advice(const struct replay_case *item)
         add_sentence(sentences, "If the receiver failed on these LLRs, give its --iterations; if "
                                 "they still decode, its decoder is at fault.");
     else if (by_verdict[verdict] && item->diagnosed && verdict >= DIAGNOSIS_NO_SIGNAL)
-        (replay_is_pusch(item) ? advise_on_pusch : advise_on_llrs)(item, verdict, sentences);
+        (replay_is_pusch(item) ? replay_advise_on_pusch : advise_on_llrs)(item, verdict, sentences);
     else if (by_verdict[verdict])
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
@@ -238,7 +240,7 @@ json_t *replay_advice(const struct replay_case *item)
         json_array_insert(sentences, 0, json_array_get(item->witness.advice, 0));
     else if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.advice);
-    if (replay_last_round(&item->capture)->completion.status != PHYD_OK)
+    if (replay_last_round(&item->capture)->completion.status != PHYD_OK && !replay_is_lost(item))
         advise_on_mishaps(replay_submitted(item), sentences);
     return sentences;
 }

@@ -86,6 +86,17 @@ struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_
     return NULL;
 }
 
+void replay_case_append(struct replay_case *item, struct replay_case *sequel)
+{
+    unsigned count = replay_is_lost(item) ? sequel->pusch.round_count : 0;
+    for (unsigned i = 0; i < count && item->pusch.round_count < CAPTURE_MAX_ROUNDS; i++) {
+        item->pusch.rounds[item->pusch.round_count++] = sequel->pusch.rounds[i];
+        item->capture.rounds[item->capture.round_count++] = sequel->capture.rounds[i];
+    }
+    sequel->sequel = item->sequel;
+    item->sequel = sequel;
+}
+
 static struct replay_case *new_case(const char *path)
 {
     struct replay_case *item = allocate(1, sizeof *item);
@@ -139,14 +150,15 @@ struct replay_case *replay_case_of_job(const char *path, const struct phyd_job *
 
 void replay_case_free(struct replay_case *item)
 {
-    if (!item)
-        return;
-    if (item->diagnosed)
-        diagnosis_release(&item->diagnosis);
-    if (!item->recorded)
-        free(item->storage);
-    else if (item->storage)
-        munmap(item->storage, item->storage_bytes);
-    free(item->scratch);
-    free(item);
+    for (struct replay_case *sequel; item; item = sequel) {
+        sequel = item->sequel;
+        if (item->diagnosed)
+            diagnosis_release(&item->diagnosis);
+        if (!item->recorded)
+            free(item->storage);
+        else if (item->storage)
+            munmap(item->storage, item->storage_bytes);
+        free(item->scratch);
+        free(item);
+    }
 }

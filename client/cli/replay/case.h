@@ -5,8 +5,10 @@
 
 #include "client/cli/diagnosis/diagnosis.h"
 #include "client/cli/llr/rounds.h"
+#include "client/cli/replay/lost.h"
 #include "client/cli/replay/witness.h"
 #include "kernels/job/rerun.h"
+#include "proto/pusch_layout.h"
 
 /* What the user adds to an input, for its diagnosis. */
 struct replay_search {
@@ -41,7 +43,8 @@ struct replay_case {
     struct capture capture, pusch;
     void *storage; /* of the capture's sections */
     size_t storage_bytes;
-    int scale_log2; /* of LLR files */
+    struct replay_case *sequel; /* holds the storage of rounds that were appended; or NULL */
+    int scale_log2;             /* of LLR files */
     struct replay_search search;
     struct replay_witness witness;
 
@@ -53,6 +56,7 @@ struct replay_case {
     struct diagnosis diagnosis;
     /* If a PUSCH seems weak or absent, yet its PRBs clearly have more power: by how much. */
     float unexplained_db;
+    struct replay_lost lost; /* if replay_is_lost() */
 
     struct daemon_check daemon;
 };
@@ -62,6 +66,10 @@ struct replay_case *replay_case_of_capture(const char *path, char error[CAPTURE_
 
 /* For a case that has just been given its `capture`. */
 void replay_case_take_decodes(struct replay_case *item);
+
+/* Adds the rounds of a later capture of the same lost Msg3, as far as there is room, and takes that
+ * case over. */
+void replay_case_append(struct replay_case *item, struct replay_case *sequel);
 
 /* `job` is a valid decode of int16. The second borrows the job's input and soft bits. */
 struct replay_case *replay_case_of_llrs(const struct llr_rounds *llrs, const struct phyd_job *job);
@@ -117,6 +125,12 @@ static inline const struct capture *replay_submitted(const struct replay_case *i
 static inline const struct capture_round *replay_last_round(const struct capture *capture)
 {
     return &capture->rounds[capture->round_count - 1];
+}
+
+/* Whether it is a Msg3 that a gNB lost, and submitted only to have it captured. */
+static inline bool replay_is_lost(const struct replay_case *item)
+{
+    return replay_is_pusch(item) && job_has_evidence(&replay_last_round(&item->pusch)->job);
 }
 
 static inline bool replay_round_is_late(const struct capture_round *round)

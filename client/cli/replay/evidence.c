@@ -166,10 +166,11 @@ static void explain_mishaps(const struct replay_case *item, json_t *sentences)
         };
         for (unsigned mishap = 0; mishap < MISHAPS; mishap++)
             sets[mishap] |= (unsigned)happened[mishap] << i;
-        if (replay_round_is_late(round))
+        if (replay_round_is_late(round) && !replay_is_lost(item))
             explain_lateness(round, i, sentences);
     }
-    for (unsigned mishap = 0; mishap < MISHAPS; mishap++)
+    /* Of a lost Msg3 only the IQ matters, and not what the daemon made of it. */
+    for (unsigned mishap = 0; mishap < (replay_is_lost(item) ? NO_INPUT + 1 : MISHAPS); mishap++)
         if (mishap == NO_ROOM && sets[mishap] && replay_is_pusch(item))
             add_sentence(sentences,
                          "The daemon had no HARQ or uplink memory left, and did not run %s.",
@@ -206,6 +207,8 @@ json_t *replay_evidence(const struct replay_case *item)
         explain_plainly(item, sentences);
     else if (verdict == DIAGNOSIS_ACCELERATOR_FAULT)
         explain_fault(item, sentences);
+    else if (replay_is_lost(item))
+        lost_explain(item, sentences);
     else if (verdict == DIAGNOSIS_DECODES || (verdict == DIAGNOSIS_LATE && item->diagnosed))
         explain_success(item, sentences);
     else if (item->diagnosed)

@@ -13,6 +13,10 @@ json_t *replay_evidence(const struct replay_case *item);
 /* What to try next. */
 json_t *replay_advice(const struct replay_case *item);
 
+/* The part of the advice for a diagnosed PUSCH, on a verdict that LLRs can give. */
+void replay_advise_on_pusch(const struct replay_case *item, enum diagnosis_verdict verdict,
+                            json_t *sentences);
+
 /* The part of the evidence that comes from a diagnosis. */
 void replay_explain_diagnosis(const struct replay_case *item, json_t *sentences);
 

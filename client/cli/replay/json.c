@@ -167,7 +167,7 @@ static bool is_msg3(const struct replay_case *item)
     const struct phyd_job *job = &replay_last_round(&item->capture)->job;
     if (job->kind != PHYD_LDPC_DECODE)
         return false;
-    return item->recorded ? job->job_class == PHYD_CLASS_URGENT
+    return item->recorded ? job->job_class == PHYD_CLASS_URGENT || replay_is_lost(item)
                           : item->diagnosis.payload_bytes * 8 <= MAX_MSG3_BITS;
 }
 
@@ -234,5 +234,7 @@ json_t *replay_json(const struct replay_case *item)
              rounds);
     if (replay_is_pusch(item))
         json_add(object, "{s:s, s:o}", "job", "pusch", "grant", replay_pusch_grant(item, false));
+    if (replay_is_lost(item))
+        lost_json(item, object);
     return object;
 }

@@ -42,13 +42,13 @@ unsigned replay_block_start(const struct capture *capture)
 }
 
 /* Rounds that the daemon lost, or never ran, may be all that the block lacked. But if it passed
- * without them, they could only spoil it. */
+ * without them, they could only spoil it. A gNB that lost the block had them all. */
 static unsigned first_round_to_diagnose(const struct replay_case *item)
 {
     const struct capture *capture = &item->capture;
     const struct capture_round *last = replay_last_round(capture);
     unsigned first = replay_block_start(capture);
-    if (last->completion.status == PHYD_OK)
+    if (last->completion.status == PHYD_OK && !replay_is_lost(item))
         while (capture->rounds[first].history != last->history)
             first++;
     return first;
@@ -74,7 +74,9 @@ static void diagnose_case(struct replay_case *item)
                                      .llrs = capture->rounds[i].sections[JOB_INPUT].data};
 
     /* It fails only if no round has its LLRs. */
-    item->diagnosed = diagnose(&input, &item->diagnosis) == 0;
+    item->diagnosed = replay_is_lost(item) ? iq_search(&item->pusch.rounds[item->first_diagnosed],
+                                                       input, &item->diagnosis, &item->lost.signal)
+                                           : diagnose(&input, &item->diagnosis) == 0;
 }
 
 /* A PUSCH job that never ran gets the LLRs that the CPU makes of its IQ. */
@@ -89,6 +91,7 @@ void replay_rerun(struct replay_case *item)
 void replay_examine(struct replay_case *item)
 {
     replay_rerun(item);
+    lost_read_evidence(&item->pusch, &item->lost);
     if (ldpc_is_decode(&replay_last_round(&item->capture)->job))
         diagnose_case(item);
     if (item->diagnosed && replay_is_pusch(item))
@@ -158,10 +161,24 @@ static enum diagnosis_verdict verdict_of_data(const struct replay_case *item)
                                                                         : DIAGNOSIS_UNDETERMINED;
 }
 
+/* The gNB did not wait for such a job, so it can't be late. */
+static enum diagnosis_verdict verdict_of_lost(const struct replay_case *item)
+{
+    if (item->witness.was_received)
+        return DIAGNOSIS_DECODES;
+    if (!item->diagnosed)
+        return DIAGNOSIS_UNDETERMINED;
+    bool is_unanswered = !item->lost.signal.is_found && !item->lost.faults;
+    return is_unanswered && item->witness.air == REPLAY_AIR_FALSE_PRACH ? DIAGNOSIS_FALSE_PRACH
+                                                                        : item->lost.verdict;
+}
+
 enum diagnosis_verdict replay_verdict(const struct replay_case *item)
 {
     if (shows_fault(item))
         return DIAGNOSIS_ACCELERATOR_FAULT;
+    if (replay_is_lost(item))
+        return verdict_of_lost(item);
     enum diagnosis_verdict verdict = verdict_of_data(item);
     if (was_late(&item->capture) && (verdict == DIAGNOSIS_DECODES || !item->diagnosed))
         return DIAGNOSIS_LATE;

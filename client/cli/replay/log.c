@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "client/cli/options.h"
+#include "client/cli/output.h"
 #include "client/cli/replay/daemon.h"
 #include "client/cli/replay/log_air.h"
 #include "client/cli/replay/log_conclusion.h"
+#include "client/cli/replay/log_lost.h"
 #include "client/cli/replay/log_report.h"
 #include "client/cli/replay/log_words.h"
 #include "client/cli/replay/report.h"
@@ -95,16 +97,59 @@ static void point_to_captures(const struct replay_log_request *request)
 
 /* One attempt */
 
-/* NULL if it can't be replayed. */
-static struct replay_case *replay_capture(struct listing *listing, const char *path,
+/* The chains' captures as one case; NULL if none can be read. */
+static struct replay_case *replay_chains(struct listing *listing,
+                                         const struct log_chain *const *chains, size_t count,
+                                         const struct replay_witness *witness)
+{
+    struct replay_case *whole = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const char *path = chains[i]->capture;
+        char error[CAPTURE_ERROR_BYTES];
+        struct replay_case *item = replay_case_of_capture(path, error);
+        for (size_t n = 0; n < listing->evidence.fault_count; n++)
+            listing->evidence.faults[n].is_told |= listing->evidence.faults[n].capture == path;
+        if (!item) {
+            complain("%s %s", path, error);
+            listing->evidence.refused++;
+            continue;
+        }
+        /* The daemon may have written it since its folder was listed. */
+        output_add_input(path);
+        if (whole)
+            replay_case_append(whole, item);
+        else
+            whole = item;
+    }
+    if (whole) {
+        whole->witness = *witness;
+        listing->request->judge(listing->request->context, whole);
+    }
+    return whole;
+}
+
+/* The case that gives the verdict, or NULL. Beside IQ, the live job may be several chains with the
+ * attempt's RNTI, since it lacks the rounds that the gNB took for DTX. */
+static struct replay_case *replay_attempt(struct listing *listing, const struct log_case *item,
                                           const struct replay_witness *witness)
 {
-    const struct replay_log_request *request = listing->request;
-    struct replay_case *replayed = request->replay_capture(request->context, path, witness);
-    for (size_t i = 0; i < listing->evidence.fault_count; i++)
-        listing->evidence.faults[i].is_told |= listing->evidence.faults[i].capture == path;
-    listing->evidence.refused += !replayed;
-    return replayed;
+    const struct log_join *join = item->join;
+    struct replay_case *lost =
+        log_iq_counts(item) ? replay_chains(listing, join->iq, join->iq_count, witness) : NULL;
+    if (!lost)
+        return log_case_capture(item) ? replay_chains(listing, join->candidates, 1, witness) : NULL;
+    size_t count = join->finding == LOG_JOINED || join->by_rnti ? log_join_listed(join) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct replay_case *live = join->candidates[i]->capture
+                                       ? replay_chains(listing, &join->candidates[i], 1, witness)
+                                       : NULL;
+        if (live && log_live_wins(live, lost)) {
+            replay_case_free(lost);
+            return live;
+        }
+        replay_case_free(live);
+    }
+    return lost;
 }
 
 static void count_verdict(struct listing *listing, const json_t *report)
@@ -159,10 +204,11 @@ static void print_json_of(const struct listing *listing, const struct log_case *
 static void list_attempt(struct listing *listing, const struct log_case *item)
 {
     struct cell *cell = &listing->cells[item->attempt->cell];
-    const char *capture = log_case_capture(item);
     json_t *notes = log_notes_of(item, listing->request->since_ns);
-    struct replay_witness witness = capture ? log_witness_of(item) : (struct replay_witness){0};
-    struct replay_case *replayed = capture ? replay_capture(listing, capture, &witness) : NULL;
+    struct replay_witness witness = log_witness_of(item);
+    struct replay_case *replayed = replay_attempt(listing, item, &witness);
+    if (replayed)
+        listing->request->take(listing->request->context, replayed);
     json_t *report = replayed ? replay_json(replayed) : log_report_of(item);
     log_name_cause(item, report);
     count_verdict(listing, report);

@@ -12,10 +12,10 @@ struct replay_log_request {
     const char *client;   /* --client; NULL for any */
     uint64_t since_ns;    /* --since, in nanoseconds since 1970; 0 for no limit */
 
-    /* Replays the capture of an attempt, and prints nothing. Returns the judged case, for the
-     * caller to free; or NULL after complaining of a capture that it can't replay. */
-    struct replay_case *(*replay_capture)(void *context, const char *path,
-                                          const struct replay_witness *witness);
+    /* Judges an attempt's case, which has its witness, and prints nothing. */
+    void (*judge)(void *context, struct replay_case *item);
+    /* Is shown the one case that gives an attempt its verdict. */
+    void (*take)(void *context, const struct replay_case *item);
     void *context;
 };
 

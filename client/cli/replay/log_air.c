@@ -145,12 +145,14 @@ static void advise_on_rar(const struct log_case *item, json_t *advice)
                  settings_of[item->attempt->stack].zone);
 }
 
+#define EARLY_RETRIES                                                                              \
+    "New preambles come at the same delay before Msg3's rounds are over. A phone that "            \
+    "had sent Msg3 would wait, so it likely did not take the RAR. Several phones at "              \
+    "one distance that try at once look the same."
+
 static void tell_early_retries(const struct log_case *item, struct log_words *words)
 {
-    add_sentence(words->evidence,
-                 "New preambles come at the same delay before Msg3's rounds are over. A phone that "
-                 "had sent Msg3 would wait, so it likely did not take the RAR. Several phones at "
-                 "one distance that try at once look the same.");
+    add_sentence(words->evidence, EARLY_RETRIES);
     advise_on_rar(item, words->advice);
 }
 
@@ -183,15 +185,17 @@ static void tell_gate(const struct log_case *item, struct log_words *words)
 
 bool log_gate_is_unknown(const struct log_case *item)
 {
-    return item->attempt->stack == GNB_OAI && isnan(item->run->dtx_threshold_db) &&
-           item->gate == LOG_GATE_UNKNOWN;
+    return item->attempt->stack == GNB_OAI && item->join->iq_count == 0 &&
+           isnan(item->run->dtx_threshold_db) && item->gate == LOG_GATE_UNKNOWN;
 }
 
 struct replay_witness log_witness_of(const struct log_case *item)
 {
     struct log_words words = log_words_new();
-    struct replay_witness witness = {
-        .rnti = item->attempt->rnti, .evidence = words.evidence, .advice = words.advice};
+    struct replay_witness witness = {.rnti = item->attempt->rnti,
+                                     .was_received = gnb_msg3_was_received(item->attempt),
+                                     .evidence = words.evidence,
+                                     .advice = words.advice};
     if (gnb_prach_is_false(item->prach)) {
         witness.air = REPLAY_AIR_FALSE_PRACH;
         log_tell_false_prach(item, &words);
@@ -200,6 +204,12 @@ struct replay_witness log_witness_of(const struct log_case *item)
     log_tell_preamble(item, &words);
     if (item->attempt->stack != GNB_OAI)
         return witness;
+    /* The IQ shows what was on the air, and what the threshold did. */
+    if (item->join->iq_count > 0) {
+        if (item->prach->retries_early)
+            add_sentence(words.evidence, EARLY_RETRIES);
+        return witness;
+    }
 
     /* A phone that retries early sent no Msg3, and yet something reached the decoder. */
     bool is_open = item->run->dtx_threshold_db < LOW_DTX_DB ||

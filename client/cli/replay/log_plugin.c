@@ -94,6 +94,8 @@ void log_advise_on_plugin(const struct log_case *item, json_t *advice)
     if (run->had_refusal)
         add_sentence(advice, "The plugin logs that phyd refused a block, which the fallback then "
                              "decoded; that may have been this Msg3.");
+    if (run->knows_msg3)
+        return;
     if (run->rule_prbs == GNB_ABSENT && prbs != GNB_ABSENT && prbs != DEFAULT_RULE_PRBS)
         json_array_insert_new(
             advice, 0,

@@ -57,13 +57,10 @@ static json_t *chain_json(const struct log_chain *chain)
                      "file", chain->capture ? json_text(chain->capture) : json_null());
 }
 
-static size_t listed_count(const struct log_join *join)
-{
-    return join->candidate_count < LOG_JOIN_LISTED ? join->candidate_count : LOG_JOIN_LISTED;
-}
-
 static const char *join_name(const struct log_join *join)
 {
+    if (join->iq_count > 0)
+        return "capture";
     if (join->finding == LOG_JOINED)
         return join->candidates[0]->capture ? "capture" : "index";
     return join->finding == LOG_AMBIGUOUS ? "ambiguous" : "none";
@@ -73,11 +70,13 @@ json_t *log_attempt_json(const struct log_case *item, json_t *notes)
 {
     const struct gnb_attempt *attempt = item->attempt;
     const struct log_join *join = item->join;
-    json_t *slots = json_array(), *candidates = json_array();
+    json_t *slots = json_array(), *candidates = json_array(), *iq = json_array();
     for (unsigned i = 0; i < attempt->rounds; i++)
         json_array_append_new(slots, slot_json(attempt->msg3[i].frame, attempt->msg3[i].slot));
-    for (size_t i = 0; i < listed_count(join); i++)
+    for (size_t i = 0; i < log_join_listed(join); i++)
         json_array_append_new(candidates, chain_json(join->candidates[i]));
+    for (size_t i = 0; i < join->iq_count; i++)
+        json_array_append_new(iq, chain_json(join->iq[i]));
 
     json_t *object = json_pack("{s:I, s:I, s:o, s:s, s:o, s:s, s:o, s:I, s:O, s:n}", "attempt",
                                (json_int_t)item->number, "line", (json_int_t)attempt->line, "rnti",
@@ -85,9 +84,9 @@ json_t *log_attempt_json(const struct log_case *item, json_t *notes)
                                gnb_outcome_name(attempt->outcome), "msg3_slots", slots, "join",
                                join_name(join), "candidates", candidates, "candidate_count",
                                (json_int_t)join->candidate_count, "log_notes", notes, "verdict");
-    json_add(object, "{s:o?, s:o, s:o?}", "cell", *item->cell ? json_text(item->cell) : NULL,
-             "preamble", preamble_json(item), "msg3_prbs",
-             attempt->prbs == GNB_ABSENT ? NULL : json_integer(attempt->prbs));
+    json_add(object, "{s:o, s:o?, s:o, s:o?}", "iq_captures", iq, "cell",
+             *item->cell ? json_text(item->cell) : NULL, "preamble", preamble_json(item),
+             "msg3_prbs", attempt->prbs == GNB_ABSENT ? NULL : json_integer(attempt->prbs));
     char text[MOMENT_BYTES];
     struct gnb_time time = attempt->first;
     if (time.clock == GNB_CLOCK_MONOTONIC)
@@ -139,15 +138,17 @@ static void print_chain(const char *label, const struct log_chain *chain)
 static void print_join(const struct log_case *item)
 {
     const struct log_join *join = item->join;
-    bool joined = join->finding == LOG_JOINED;
-    for (size_t i = 0; i < listed_count(join); i++) {
+    bool joined = join->finding == LOG_JOINED || (join->by_rnti && join->iq_count > 0);
+    for (size_t i = 0; i < join->iq_count; i++)
+        print_line(LABEL "%s", i ? "" : "IQ in", join->iq[i]->capture);
+    for (size_t i = 0; i < log_join_listed(join); i++) {
         print_chain(joined ? "joined to" : "candidate", join->candidates[i]);
         if (!joined && join->candidates[i]->capture)
             print_line(LABEL "%s", "", join->candidates[i]->capture);
     }
-    if (join->candidate_count > listed_count(join))
-        printf(LABEL "and %zu more\n", "", join->candidate_count - listed_count(join));
-    if (joined && join->rounds_found < item->attempt->rounds)
+    if (join->candidate_count > log_join_listed(join))
+        printf(LABEL "and %zu more\n", "", join->candidate_count - log_join_listed(join));
+    if (joined && join->iq_count == 0 && join->rounds_found < item->attempt->rounds)
         printf(LABEL "Only %u of the %u rounds were found%s.\n", "", join->rounds_found,
                item->attempt->rounds,
                item->outage ? "" : "; OAI skips those below pusch_dtx_threshold");

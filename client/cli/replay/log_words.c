@@ -6,6 +6,7 @@
 
 #include "client/cli/moment.h"
 #include "client/cli/replay/log_air.h"
+#include "client/cli/replay/log_lost.h"
 #include "client/cli/replay/log_plugin.h"
 #include "client/cli/report.h"
 
@@ -116,7 +117,7 @@ static void tell_not_submitted(struct log_words *words)
 static void tell_received(const struct log_case *item, struct log_words *words)
 {
     const struct log_join *join = item->join;
-    bool is_unseen = join->finding == LOG_NOT_SUBMITTED && !item->outage;
+    bool is_unseen = join->finding == LOG_NOT_SUBMITTED && !item->outage && !item->run->knows_msg3;
     words->verdict = DIAGNOSIS_DECODES;
     if (item->outage) {
         words->cause = "outage";
@@ -152,6 +153,8 @@ static void tell_failed(const struct log_case *item, struct log_words *words)
         if (!has_no_job && join->candidates[0]->capture)
             add_sentence(words->advice, "The rounds that reached the daemon were captured, and "
                                         "phyctl replay without --log judges them.");
+    } else if (has_no_job && item->run->knows_msg3 && join->finding != LOG_CUT_SHORT) {
+        log_tell_no_iq(item, words);
     } else if (has_no_job && gnb_rule_missed(item->run, item->attempt)) {
         words->verdict = DIAGNOSIS_NOT_SUBMITTED;
         log_tell_rule(item, words);
@@ -264,9 +267,15 @@ void log_name_cause(const struct log_case *item, json_t *report)
         cause = "none";
     } else if (outcome == GNB_UNFINISHED && (decodes || is_open)) {
         cause = "unfinished";
+    } else if (item->join->iq_count && item->prach->retries_early &&
+               names(cause, DIAGNOSIS_NO_SIGNAL)) {
+        cause = "rar-not-taken";
     }
     if (names(cause, DIAGNOSIS_FALSE_PRACH))
-        json_object_set_new(report, "false_prach", json_string(false_kinds[item->prach->kind]));
+        json_object_set_new(report, "false_prach",
+                            json_string(gnb_prach_is_false(item->prach)
+                                            ? false_kinds[item->prach->kind]
+                                            : "not-in-iq"));
     json_object_set_new(report, "cause", json_string(cause));
 }
 
@@ -312,7 +321,7 @@ static void note_plugin(json_t *notes, const struct log_case *item)
     struct log_words words = log_words_new();
     if (item->outage)
         log_tell_outage(item, &words);
-    else if (gnb_rule_missed(item->run, item->attempt))
+    else if (item->join->iq_count == 0 && gnb_rule_missed(item->run, item->attempt))
         log_tell_rule(item, &words);
     json_array_append(notes, json_array_get(words.evidence, 0));
     json_array_append(notes, json_array_get(words.advice, 0));
@@ -329,6 +338,10 @@ json_t *log_notes_of(const struct log_case *item, uint64_t since_ns)
         note(notes,
              "Another gNB started earlier in this log, and nothing labels its lines. If both "
              "were running, this attempt may be that one's.");
+    if (join->iq_count > 0) {
+        note_plugin(notes, item);
+        return notes;
+    }
     if (join->finding == LOG_NOT_SUBMITTED)
         note_witnesses(notes, attempt, join, since_ns);
     if (join->finding == LOG_NO_CLIENT && join->client)

@@ -72,12 +72,17 @@ static bool prepare_export(struct replay *replay, const struct replay_case *item
     return !replay->options.export || export_case(&replay->export, item) == STATUS_OK;
 }
 
-/* Gives an examined case its verdict, by asking the daemon too, and counts it. */
+/* Gives an examined case its verdict, by asking the daemon too. */
 static void judge(struct replay *replay, struct replay_case *item)
 {
     item->daemon = replay_daemon_check(&replay->daemon, item);
     if (item->daemon.outcome != DAEMON_SKIPPED)
         replay->rerun_backend = item->daemon.backend;
+}
+
+static void take_verdict(void *context, const struct replay_case *item)
+{
+    struct replay *replay = context;
     replay->verdicts.of[replay_verdict(item)]++;
     if (replay->options.pcap)
         add_to_pcap(&replay->pcap, item);
@@ -87,6 +92,7 @@ static void judge(struct replay *replay, struct replay_case *item)
 static void conclude(struct replay *replay, struct replay_case *item)
 {
     judge(replay, item);
+    take_verdict(replay, item);
     json_t *object = replay_json(item);
     if (!common_options.json)
         replay_print(item);
@@ -254,27 +260,16 @@ static int replay_llr_files(struct replay *replay)
     return STATUS_OK;
 }
 
-static struct replay_case *replay_attempt(void *context, const char *path,
-                                          const struct replay_witness *witness)
+static void judge_attempt(void *context, struct replay_case *item)
 {
     struct replay *replay = context;
-    char error[CAPTURE_ERROR_BYTES];
-    struct replay_case *item = replay_case_of_capture(path, error);
-    if (!item) {
-        complain("%s %s", path, error);
-        return NULL;
-    }
     item->search = replay->options.search;
-    item->witness = *witness;
-    /* The daemon may have written it since its folder was listed. */
-    output_add_input(path);
-    if (witness->rnti) {
+    if (item->witness.rnti) {
         item->search.has_rnti = true;
-        item->search.rnti = witness->rnti;
+        item->search.rnti = item->witness.rnti;
     }
     replay_examine(item);
     judge(replay, item);
-    return item;
 }
 
 static int replay_gnb_log(struct replay *replay)
@@ -285,7 +280,8 @@ static int replay_gnb_log(struct replay *replay)
                                                    .input_count = options->arguments.inputs.count,
                                                    .client = options->filter.client,
                                                    .since_ns = options->filter.since_ns,
-                                                   .replay_capture = replay_attempt,
+                                                   .judge = judge_attempt,
+                                                   .take = take_verdict,
                                                    .context = replay});
 }
 

@@ -265,6 +265,8 @@ void replay_print(const struct replay_case *item)
         print_chain(item);
     else
         (capture_is_signal(&item->capture) ? replay_signal_print : print_plain_job)(item);
+    if (replay_is_lost(item))
+        lost_print(item);
     if (item->diagnosed && !replay_is_pusch(item))
         print_signal(&item->diagnosis);
     if (item->diagnosed && item->diagnosis.verdict != DIAGNOSIS_DECODES)

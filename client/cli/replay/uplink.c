@@ -54,7 +54,7 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences)
                      name_rounds(rounds[PUSCH_DIFFERS]).text, first, furthest.name,
                      furthest.tolerances);
     }
-    if (silent)
+    if (silent && !replay_is_lost(item))
         add_sentence(sentences, "The receiver found no DM-RS in %s.", name_rounds(silent).text);
     if (item->unexplained_db > 0)
         add_sentence(sentences,
@@ -99,6 +99,7 @@ void replay_pusch_round_json(const struct replay_case *item, unsigned number, js
     const struct phyd_pusch *pusch = &item->pusch.rounds[number].job.pusch;
     if (pusch_combines(pusch))
         json_add(object, "{s:i}", "radio_antennas", pusch->radio_antennas);
+    lost_round_json(&item->pusch.rounds[number], object);
     const struct pusch_comparison *found = &item->rerun[number].pusch;
     json_add(object, "{s:{s:s, s:o, s:s?}}", "front_end", "comparison", outcomes[found->outcome],
              "tolerance_used", json_finite(found->furthest.tolerances), "furthest",
@@ -113,6 +114,7 @@ void replay_pusch_print_grant(const struct replay_case *item)
 void replay_pusch_print_round(const struct replay_case *item, unsigned number)
 {
     const struct phyd_pusch_result *result = replay_pusch_measurements(item, number);
+    lost_print_round(&item->pusch.rounds[number]);
     if (!result)
         return;
     printf(LABEL, "");
@@ -146,17 +148,23 @@ static unsigned preambles_of(const struct replay_case *item,
     return min_unsigned(round->completion.prach.preambles, PHYD_PRACH_PREAMBLES);
 }
 
-void replay_prach_json(const struct replay_case *item, json_t *object)
+json_t *replay_preambles_json(const struct phyd_preamble *found, unsigned count)
 {
-    const struct capture_round *round = &item->capture.rounds[0];
-    struct phyd_preamble found[PHYD_PRACH_PREAMBLES];
     json_t *preambles = json_array();
-    for (unsigned i = 0, count = preambles_of(item, found); i < count; i++)
+    for (unsigned i = 0; i < count; i++)
         json_array_append_new(
             preambles, json_pack("{s:i, s:o, s:i, s:o, s:o}", "index", found[i].index, "delay_us",
                                  json_finite(found[i].delay_us), "timing_advance",
                                  found[i].timing_advance, "snr_db", json_finite(found[i].snr_db),
                                  "margin_db", json_finite(found[i].margin_db)));
+    return preambles;
+}
+
+void replay_prach_json(const struct replay_case *item, json_t *object)
+{
+    const struct capture_round *round = &item->capture.rounds[0];
+    struct phyd_preamble found[PHYD_PRACH_PREAMBLES];
+    json_t *preambles = replay_preambles_json(found, preambles_of(item, found));
     json_add(object, "{s:o, s:o, s:s, s:s}", "occasion", replay_prach_occasion(&round->job.prach),
              "preambles", preambles, "status", phyd_status_name(round->completion.status),
              "comparison", replay_comparison_name(item->rerun[0].comparison));
@@ -164,12 +172,18 @@ void replay_prach_json(const struct replay_case *item, json_t *object)
         json_add(object, "{s:i, s:i}", "frame", round->job.frame, "slot", round->job.slot);
 }
 
-void replay_prach_print(const struct replay_case *item)
+void replay_print_occasion(const struct phyd_prach *prach, const struct phyd_preamble *found,
+                           unsigned count)
 {
-    struct phyd_preamble found[PHYD_PRACH_PREAMBLES];
-    print_keys("occasion", replay_prach_occasion(&item->capture.rounds[0].job.prach));
-    for (unsigned i = 0, count = preambles_of(item, found); i < count; i++)
+    print_keys("occasion", replay_prach_occasion(prach));
+    for (unsigned i = 0; i < count; i++)
         printf(LABEL "%u: delay %.2f us, timing advance %u, SNR %.1f dB, margin %.1f dB\n",
                "preamble", found[i].index, found[i].delay_us, found[i].timing_advance,
                found[i].snr_db, found[i].margin_db);
+}
+
+void replay_prach_print(const struct replay_case *item)
+{
+    struct phyd_preamble found[PHYD_PRACH_PREAMBLES];
+    replay_print_occasion(&item->capture.rounds[0].job.prach, found, preambles_of(item, found));
 }

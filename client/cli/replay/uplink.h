@@ -35,6 +35,10 @@ void replay_pusch_explain(const struct replay_case *item, json_t *sentences);
 void replay_pusch_round_json(const struct replay_case *item, unsigned number, json_t *object);
 void replay_prach_json(const struct replay_case *item, json_t *object);
 
+json_t *replay_preambles_json(const struct phyd_preamble *found, unsigned count);
+void replay_print_occasion(const struct phyd_prach *prach, const struct phyd_preamble *found,
+                           unsigned count);
+
 void replay_pusch_print_grant(const struct replay_case *item);
 void replay_pusch_print_round(const struct replay_case *item, unsigned number);
 void replay_prach_print(const struct replay_case *item);

@@ -86,6 +86,8 @@ static json_t *round_grant(const struct phyd_pusch *pusch, bool with_uci)
         add_number(grant, "fft_points", pusch->grid.points);
         ADD_FIELD(grant, pusch, carrier_hz);
         ADD_FIELD(grant, pusch, window_advance);
+        if (pusch->margin_samples)
+            add_number(grant, "slot_start", pusch->margin_samples);
     }
     return grant;
 }

@@ -76,6 +76,10 @@ void replay_pusch_review(struct replay_case *item)
     diagnosis->snr = (struct diagnosis_snr){.high_db = INFINITY};
     for (unsigned i = 0; i < DIAGNOSIS_MAX_ROUNDS; i++)
         diagnosis->rounds[i].snr = diagnosis->snr;
+    if (replay_is_lost(item)) {
+        lost_judge(item);
+        return;
+    }
 
     if (diagnosis->verdict == DIAGNOSIS_LLR_CLIPPED || diagnosis->verdict == DIAGNOSIS_LLR_INVERTED)
         diagnosis->verdict = DIAGNOSIS_UNDETERMINED;

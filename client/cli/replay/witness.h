@@ -15,7 +15,8 @@ enum replay_air {
 
 /* {0} without a log. */
 struct replay_witness {
-    uint16_t rnti; /* the TC-RNTI; 0 if unknown */
+    uint16_t rnti;     /* the TC-RNTI; 0 if unknown */
+    bool was_received; /* by the gNB, in some round */
     enum replay_air air;
     /* Arrays of sentences, or NULL. They are told with any verdict that `air` bears on: those of
      * `evidence` after the LLRs' own, and those of `advice` in place of the usual ones if the

@@ -1,0 +1,5 @@
+iq_search_sources = files(
+  'locate.c',
+  'search.c',
+  'slot.c',
+)

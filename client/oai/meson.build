@@ -1,6 +1,7 @@
 plugin_lib = static_library('plugin', 'plugin.c', dependencies: offload_dep, pic: true)
 gnb_lib = static_library('oai_gnb', 'gnb/access.c', 'gnb/gnb.c', 'gnb/numbers.c', 'gnb/race.c',
   dependencies: offload_dep, pic: true)
+gnb_dep = declare_dependency(link_with: gnb_lib, dependencies: offload_dep)
 
 slot_sources = files('slot.c', 'refuse_2023.c')
 plugin_sources = {

@@ -81,6 +81,8 @@ integration_tests = {
     'sharing': {'dependencies': offload_dep},
   },
   'oai': {
+    'oai_capture': {'threaded': true, 'sources': 'oai/stand_in_gnb.c', 'dependencies': gnb_dep},
+    'oai_gnb': {'threaded': true, 'sources': 'oai/stand_in_gnb.c', 'dependencies': gnb_dep},
     'oai_heap': {'cpu_only': true},
     'oai_life': {'threaded': true},
     'oai_misuse': {'cpu_only': true},

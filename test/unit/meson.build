@@ -82,6 +82,7 @@ unit_tests = {
     'offload_chains': {'suite': threads, 'sources': random_task},
   },
   'oai': {
+    'oai_gnb_parts': {},
     'oai_options': {'sources': shipped['oai']},
   },
 }
@@ -106,7 +107,7 @@ code_under_test = {
   'daemon': daemon_dep,
   'cli': cli_dep,
   'offload': offload_dep,
-  'oai': declare_dependency(link_with: plugin_lib, dependencies: offload_dep),
+  'oai': declare_dependency(link_with: plugin_lib, dependencies: gnb_dep),
 }
 
 foreach folder, entries : unit_tests

@@ -13,8 +13,11 @@ _Static_assert(sizeof(struct access) == sizeof(uint64_t), "an access is read and
  * downward, so the reader meets it at its old place or at its new one. */
 void accesses_expect(struct accesses *accesses, const struct access *list, unsigned count)
 {
-    for (unsigned i = 0; i < MAX_ACCESSES && (i < count || accesses->expected[i]); i++)
-        accesses->expected[i] = i < count ? (union word){.access = list[i]}.bits : 0;
+    for (unsigned i = 0; i < MAX_ACCESSES; i++) {
+        uint64_t bits = i < count ? (union word){.access = list[i]}.bits : 0;
+        if (accesses->expected[i] != bits)
+            accesses->expected[i] = bits;
+    }
 }
 
 bool accesses_find(const struct accesses *accesses, uint16_t rnti, struct access *access)

@@ -9,6 +9,9 @@ enum {
     NOISE_PEAK = 7,
 };
 
+/* A cell has hundreds of occasions a second, and answers each false alarm with four grants. */
+#define FALSE_ALARMS 1e-7F
+
 /* The plugin links no libm. This is good to 0.001 dB. */
 float oai_decibels(float power)
 {
@@ -32,6 +35,7 @@ bool oai_occasion_of(const struct oai_prach *oai, struct occasion *occasion)
         .kind = PHYD_PRACH,
         .prach = {.grid = {.format = PHYD_CS16, .antennas = (uint8_t)oai->antennas},
                   .scs_hz = scs_hz ? scs_hz : (uint32_t)BASE_SCS_HZ << oai->prach_numerology % 8,
+                  .false_alarms = FALSE_ALARMS,
                   .root_sequence_index = (uint16_t)oai->root_sequence_index,
                   .format = (uint8_t)oai->format,
                   .restricted_set = (uint8_t)oai->restricted_set,

@@ -61,7 +61,15 @@ static void the_environment_overrides_every_key(void **state)
     setenv("PHYD_OAI_SHARED_BUFFERS", "off", true);
     setenv("PHYD_OAI_MSG3_PRBS", "off", true);
     setenv("PHYD_OAI_MSG3_MAX_MCS", "7", true);
+    setenv("PHYD_OAI_MSG3_CAPTURE", "off", true);
+    setenv("PHYD_OAI_MSG3_CAPTURES_PER_MINUTE", "8", true);
+    setenv("PHYD_OAI_FRONT_END_RECEIVE", "on", true);
+    setenv("PHYD_OAI_FRONT_END_TRANSMIT", "off", true);
+    setenv("PHYD_OAI_PUSCH", "on", true);
+    setenv("PHYD_OAI_PRACH", "off", true);
     assert_true(options_read(&options));
+    assert_true(!options.capture && options.captures_per_minute == 8 && options.receive_fft == 1 &&
+                !options.transmit_fft && options.pusch && !options.prach);
     assert_int_equal(oai_log_count("socket /c.sock, cell south, timeout 400 us, fallback on, "
                                    "4 threads, 6 MiB for HARQ"),
                      1);

@@ -146,6 +146,7 @@ static void measure_power(struct search *self, struct iq_place place, struct iq_
         sums[is_heard].count++;
     }
     bool any = finding->heard;
+    finding->heard_share = sums[any].count / self->locator.count;
     finding->snr_db = 10 * log10(sums[any].snr / sums[any].count);
     finding->amplitude = sqrt(sums[any].power / sums[any].count);
 }

@@ -17,6 +17,7 @@ struct iq_finding {
     bool is_off_frequency;   /* surely by more than IQ_USUAL_OFFSET */
     int moved_prbs;          /* not 0 only if the block decodes there */
     unsigned heard;          /* a bit for each round that shows the DM-RS by itself */
+    double heard_share;      /* of the rounds that have IQ: how many the means are over */
     /* Means over those rounds, or over all if there are none. */
     double snr_db;    /* of a layer, with the antennas summed */
     double amplitude; /* of a data resource element at one antenna */

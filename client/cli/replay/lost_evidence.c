@@ -47,7 +47,7 @@ bool lost_occasion_of(const struct capture_round *round, struct capture_round *o
 
 void lost_read_evidence(const struct capture *capture, struct replay_lost *lost)
 {
-    struct capture_round occasion;
+    struct capture_round occasion = {0};
     for (unsigned i = 0; i < capture->round_count && !lost->has_occasion; i++) {
         lost->has_occasion = lost_occasion_of(&capture->rounds[i], &occasion);
         if (lost->has_occasion || !lost->has_evidence)

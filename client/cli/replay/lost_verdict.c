@@ -97,7 +97,7 @@ static enum diagnosis_verdict verdict_of_strength(struct replay_case *item)
 {
     const struct diagnosis *diagnosis = &item->diagnosis;
     struct lost_gate gate = lost_gate_of(item);
-    double snr_db = item->lost.signal.snr_db;
+    double snr_db = item->lost.signal.snr_db + 10 * log10(item->lost.signal.heard_share);
     bool could_decode = isfinite(diagnosis->needed_db);
     /* Rounds that would decode at no SNR count as weak when they are under the noise. */
     double needed_db = could_decode ? diagnosis->needed_db : -OUR_MARGIN_DB;

@@ -86,6 +86,11 @@ static void explain_signal(const struct replay_case *item, json_t *sentences)
     if (isfinite(lost->signal.snr_db) && isfinite(diagnosis->needed_db))
         add_sentence(sentences, "Its SNR is %.1f dB, and with these rounds the code needs %.1f dB.",
                      lost->signal.snr_db, diagnosis->needed_db);
+    if (lost->signal.heard_share < 1)
+        add_sentence(sentences, "It shows only in %s.",
+                     name_rounds(lost->signal.heard << item->first_diagnosed).text);
+    if (lost->verdict == DIAGNOSIS_TOO_WEAK)
+        add_sentence(sentences, "A real receiver needs some dB more than the code does.");
     if (diagnosis->changes)
         replay_explain_diagnosis(item, sentences);
     else if (diagnosis->explained)
@@ -206,7 +211,7 @@ static void advise_on_gate(struct lost_gate gate, json_t *sentences)
     else
         add_sentence(sentences,
                      "Msg3 is weak: check the antenna and the receive gain, and " MORE_POWER
-                     ". Or let phyd's receiver run the gNB's uplink, since it decodes every Msg3 "
+                     ". Or let phyd's receiver run the gNB's uplink, since it tries every Msg3 "
                      "whatever its power.");
 }
 

@@ -235,6 +235,11 @@ json_t *replay_advice(const struct replay_case *item)
     else if (by_verdict[verdict])
         add_sentence(sentences, "%s", by_verdict[verdict]);
 
+    const struct phyd_job *job = &replay_last_round(replay_submitted(item))->job;
+    if (item->recorded && job->job_class == PHYD_CLASS_URGENT && job->flags & PHYD_JOB_HAS_RNTI &&
+        item->diagnosed && !item->witness.rnti && replay_heeds_witness(item))
+        add_sentence(sentences, "If the gNB has the capture library, another capture with this "
+                                "RNTI has the IQ, and tells more. --log judges the two together.");
     if (item->witness.is_unsure && verdict == DIAGNOSIS_NOT_DEMODULATED &&
         !item->diagnosis.pattern.kind)
         json_array_insert(sentences, 0, json_array_get(item->witness.advice, 0));

@@ -247,7 +247,7 @@ void lost_advise(const struct replay_case *item, json_t *sentences)
     const struct replay_lost *lost = &item->lost;
     enum diagnosis_verdict verdict = replay_verdict(item);
     if (verdict == DIAGNOSIS_FALSE_PRACH) {
-        if (item->witness.air != REPLAY_AIR_FALSE_PRACH)
+        if (item->witness.air != REPLAY_AIR_FALSE_PRACH || lost->detection.tones)
             advise_on_false_prach(lost, sentences);
     } else if (lost->faults) {
         advise_on_faults(item, sentences);

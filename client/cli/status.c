@@ -34,6 +34,22 @@ static void print_jobs(const json_t *status)
     printf("%lld late\n", number_at(status, "late"));
 }
 
+static void print_kinds(const json_t *status)
+{
+    const char *name;
+    json_t *count;
+    unsigned shown = 0;
+    json_object_foreach(json_object_get(status, "kinds"), name, count)
+    {
+        if (json_integer_value(count) == 0)
+            continue;
+        printf("%s%lld ", shown++ ? ", " : "kinds    ", json_integer_value(count));
+        print_text(name);
+    }
+    if (shown)
+        printf("\n");
+}
+
 static void print_class(const char *name, const json_t *activity)
 {
     long long jobs = number_at(activity, "jobs");
@@ -166,6 +182,7 @@ static void show(json_t *status)
     print_daemon(status);
     summary_print_degraded(stdout, status);
     print_jobs(status);
+    print_kinds(status);
     print_classes(status);
     print_deep(json_object_get(status, "deep"));
     summary_print_harq(stdout, status);
@@ -182,7 +199,7 @@ static void show(json_t *status)
 int command_status(int argc, char **argv)
 {
     static const struct command_help help = {
-        .text = "Show the daemon's backend, its jobs by result and by class since it started, "
+        .text = "Show the daemon's backend, its jobs by result, kind and class since it started, "
                 "its HARQ and weights memory, its recorder, its limits, whom it refused and "
                 "why, and its clients, this phyctl among them."};
     options_parse(&help, argc, argv);

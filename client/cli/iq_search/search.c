@@ -16,6 +16,8 @@ enum {
 /* An offset of a whole subcarrier must be so much likelier than none, and others in proportion. */
 #define DOUBT_NATS 20
 #define SURE_OFFSET_NATS 10
+/* In symbols: a block that decodes as granted is no further off. */
+#define GRANTED_REACH 0.25
 
 struct search {
     struct iq_slot slots[CAPTURE_MAX_ROUNDS];
@@ -84,9 +86,12 @@ static bool decodes_on_other_prbs(struct search *self, struct iq_place *place)
     return decodes;
 }
 
-/* A grid's pilots fit several delays alike, which only another FFT window would tell apart. */
+/* A grid's pilots fit several delays alike, which only another FFT window would tell apart. And
+ * another layer's look like the first's at another delay. */
 static double delay_reach(const struct iq_slot *slot)
 {
+    if (slot->job.pusch.layers > 1)
+        return 0;
     if (pusch_has_time_samples(&slot->job.pusch))
         return 1;
     return slot->job.pusch.dmrs_type == 1 ? 0.125 : 0;
@@ -96,21 +101,22 @@ static double delay_reach(const struct iq_slot *slot)
 static bool find(struct search *self)
 {
     struct iq_place place = {0};
-    bool decodes = decodes_at(self, place, DIAGNOSIS_AS_GIVEN);
+    bool as_granted = decodes_at(self, place, DIAGNOSIS_AS_GIVEN);
     iq_expect(&self->locator, NULL, 0);
     iq_survey(&self->locator, 0, delay_reach(self->slots), self->by_offset);
     bool has_dmrs = iq_stands_out(&self->locator, likeliest(self->by_offset));
-    if (has_dmrs)
+    if (has_dmrs && !as_granted)
         place = likeliest(self->by_offset).place;
 
-    decodes =
-        decodes || decodes_at_some_offset(self, &place) || decodes_on_other_prbs(self, &place);
+    bool decodes =
+        as_granted || decodes_at_some_offset(self, &place) || decodes_on_other_prbs(self, &place);
     if (!decodes)
         decodes_at(self, place, has_dmrs ? self->input.depth : DIAGNOSIS_AS_GIVEN);
     const uint8_t *payload = decodes && !self->diagnosis->changes ? self->diagnosis->payload : NULL;
     iq_expect(&self->locator, payload, place.prbs);
     if (decodes)
-        iq_survey(&self->locator, place.delay, 0, self->by_offset);
+        iq_survey(&self->locator, place.delay,
+                  as_granted ? fmin(GRANTED_REACH, delay_reach(self->slots)) : 0, self->by_offset);
     return decodes || has_dmrs;
 }
 

@@ -21,6 +21,8 @@ static const struct source daemon_sources[] = {
      "jobs", "status"},
     {{"phyd_late_jobs_total", "counter", "Jobs that finished after their deadline."},
      "late", NULL},
+    {{"phyd_kind_jobs_total", "counter", "Jobs that ran to a result."},
+     "kinds", "kind"},
     {{"phyd_deep_passes_total", "counter", "Jobs whose deep pass ran, or was due and skipped."},
      "deep", "outcome"},
     {{"phyd_unplanned_jobs_total", "counter", "Jobs that the GPU could not run, and left to the CPU."},

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "proto/clock.h"
+#include "proto/kinds.h"
 #include "proto/portable.h"
 
 enum {
@@ -40,6 +41,7 @@ struct job_counters {
 /* They include a job by the time that its completion can be seen. */
 struct pipeline_counters {
     _Atomic uint64_t jobs[PHYD_DEVICE_FAULT + 1]; /* by status */
+    _Atomic uint64_t kinds[KIND_LIMIT];           /* of those that have a result */
     _Atomic uint64_t late;
     _Atomic uint64_t deep_ran, deep_skipped;
     _Atomic uint64_t harq_entries, harq_bytes, harq_expired;

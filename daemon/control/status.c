@@ -236,13 +236,24 @@ static json_t *describe_daemon(const struct server *server)
     /* clang-format on */
 }
 
+static json_t *describe_kinds(const struct pipeline_counters *counters)
+{
+    json_t *kinds = json_object();
+    for (unsigned kind = 0; kind < KIND_LIMIT; kind++)
+        if (kind_row_of(kind) && kind != PHYD_CANCEL)
+            json_object_set_new(kinds, kind_row_of(kind)->name,
+                                json_integer((json_int_t)counters->kinds[kind]));
+    return kinds;
+}
+
 static json_t *describe_work(const struct server *server)
 {
     const struct pipeline_counters *counters = dispatcher_counters(server->dispatcher);
     const unsigned classes = sizeof counters->classes / sizeof *counters->classes;
     /* clang-format off */
-    return json_pack("{so sI sI so so so s{sI sI} so s{sI sI sI} s{sI sI} sI sI so so so}",
+    return json_pack("{so so sI sI so so so s{sI sI} so s{sI sI sI} s{sI sI} sI sI so so so}",
                      "jobs", describe_jobs(counters->jobs),
+                     "kinds", describe_kinds(counters),
                      "late", (json_int_t)counters->late,
                      "demoted", (json_int_t)counters->classes[PHYD_CLASS_URGENT].demoted,
                      "latency", describe_latency(counters->classes, classes),

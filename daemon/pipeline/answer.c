@@ -69,6 +69,8 @@ static void answer_with_result(struct pipeline *pipeline, struct ticket *ticket)
         ticket->job.completion.flags |= PHYD_DONE_LATE;
         count_one(&pipeline->counters.late);
     }
+    if (job_has_result(&ticket->job.completion))
+        count_one(&pipeline->counters.kinds[ticket->job.request.kind]);
     if (ticket->job.completion.flags & PHYD_DONE_DEEP)
         count_one(&pipeline->counters.deep_ran);
     if (ticket->job.completion.flags & PHYD_DONE_DEEP_SKIPPED)

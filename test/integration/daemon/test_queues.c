@@ -291,6 +291,7 @@ static void the_status_counts_jobs_and_lists_clients(void **state)
     assert_int_at(status, "arithmetic_version", LDPC_ARITHMETIC_VERSION);
     json_object_del(status, "arithmetic_version");
     assert_int_equal(json_object_del(status, "weights"), 0);
+    assert_int_equal(json_object_del(status, "kinds"), 0);
     assert_int_equal(json_object_del(status, "unplanned"), 0);
     assert_int_at(status, "routed", 0);
     json_object_del(status, "routed");

@@ -181,7 +181,7 @@ static void only_a_msg3_is_urgent(void **state)
 {
     stand_in_start(stand_in_options());
     struct phyd_job job = slot_msg3(PRBS, ANTENNAS);
-    recording_flush(*state);
+    json_int_t before = flushed_count(*state, "kinds/pusch");
     recording_take(phyd->captures);
     assert_false(receive(job, 0, SLOT_SILENT_DB)->passed);
     accesses_expect(&oai.gnb.accesses, &(struct access){.rnti = job.pusch.rnti}, 1);
@@ -189,6 +189,7 @@ static void only_a_msg3_is_urgent(void **state)
     const struct capture *capture = recording_take_one(*state, phyd->captures);
     assert_int_equal(capture->rounds[0].job.job_class, PHYD_CLASS_URGENT);
     assert_int_equal(capture->rounds[0].job.rnti, job.pusch.rnti);
+    assert_int_equal(rig_count(*state, "kinds/pusch"), before + 2);
 }
 
 static bool detect(int preamble, struct oai_preamble *found)

@@ -1,5 +1,5 @@
 project('phyd', 'c',
-  version: '0.4.0',
+  version: '0.5.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'optimization=3'])

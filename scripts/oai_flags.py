@@ -1,6 +1,6 @@
 """oai_flags.py FOLDER COMPILER...: how to compile against the OpenAirInterface in FOLDER.
 
-Prints the path of OAI's LDPC interface header and then the flags, one a line. They are those with
+Prints the flags, and the paths of OAI's files that decide them, one a line. They are those with
 which OAI compiled its own NR PHY, since its headers need them and its structures can depend on
 them. Fails, with the reason, unless the plugin compiles that way. If only the part beyond LDPC does
 not, it prints the reason to standard error, and the flags lack -DOAI_FITS_GNB.
@@ -95,7 +95,8 @@ def gnb_flags(openair1: pathlib.Path, command: list[str]) -> list[str]:
         if errors := errors_of(command + flags, f'#include "{source.relative_to(ROOT)}"\n'):
             print(errors, file=sys.stderr)
             return []
-    return flags + ["-DOAI_FITS_GNB"]
+    paths = [str(openair1 / name) for name, _ in GNB_TEXTS.values()]
+    return [*paths, *flags, "-DOAI_FITS_GNB"]
 
 
 def main(name: str, *compiler: str) -> None:

@@ -28,13 +28,15 @@ foreach version, folder : oai_folders
   if found.returncode() != 0
     error('-Doai_source: ' + found.stderr())
   endif
-  lines = found.stdout().strip().split('\n')
   oai_flags = []
-  foreach line : lines
-    oai_flags += line == lines[0] ? [] : line
+  foreach line : found.stdout().strip().split('\n')
+    if line.startswith('-')
+      oai_flags += line
+    else
+      # Reading a file makes Meson look again when OAI changes it.
+      import('fs').read(line)
+    endif
   endforeach
-  # Reading the header makes Meson look again when OAI changes it.
-  import('fs').read(lines[0])
 
   sources = ['layout_headers.c']
   if '-DOAI_FITS_GNB' in oai_flags

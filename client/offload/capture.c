@@ -17,6 +17,8 @@ enum {
     SECONDS_A_MINUTE = 60,
 };
 
+#define STORM_NS (10 * NS_PER_SECOND)
+
 /* Apart from the ids of the offload's chains and of an adapter's receiver. */
 #define FIRST_HARQ_ID (UINT64_C(2) << 32)
 
@@ -42,11 +44,12 @@ struct capturer {
     _Atomic bool stopping;
     /* Entries, counted without wrapping. Each count has one writer, and none passes the last. */
     _Atomic uint64_t added, whole, sent;
-    _Atomic uint64_t rounds, over_rate, without_room;
+    _Atomic uint64_t rounds, over_rate, not_kept;
 
-    /* The adding thread's. The first is set before any entry is added. */
+    /* The adding thread's. The first changes only while there is no entry. */
     size_t entry_bytes;
     uint64_t spent_until_ns[2]; /* the allowances of failures, and of DTX */
+    uint64_t storm_until_ns;
     uint32_t attempt_count;
     struct attempt attempts[MAX_ATTEMPTS];
 
@@ -104,9 +107,16 @@ static bool admit(struct capturer *capturer, struct attempt *attempt, bool is_dt
 {
     if (!attempt->is_admitted && !(is_dtx && attempt->is_counted))
         attempt->is_admitted = may_spend(capturer, is_dtx);
-    if (!attempt->is_admitted)
+    if (!attempt->is_admitted) {
         leave_out(attempt, &capturer->over_rate);
+        capturer->storm_until_ns = clock_now_ns() + STORM_NS;
+    }
     return attempt->is_admitted;
+}
+
+bool capturer_is_in_storm(const struct capturer *capturer)
+{
+    return clock_now_ns() < capturer->storm_until_ns;
 }
 
 static struct phyd_job job_of(const struct cell *cell, const struct lost_round *round,
@@ -144,7 +154,7 @@ static void copy_iq(const struct cell *cell, const struct lost_round *round, str
 {
     entry->samples = round->samples;
     if (!round->samples.antennas) {
-        cell_read_grid(cell, &round->grid, input_of(entry), memcpy);
+        cell_read_grid(cell, &round->grid, cell->prbs, input_of(entry), memcpy);
         return;
     }
     unsigned margin = entry->job.pusch.margin_samples;
@@ -173,7 +183,7 @@ void capturer_add(struct capturer *capturer, const struct cell *cell,
     struct attempt *attempt = attempt_of(capturer, round);
     if (!admit(capturer, attempt, round->evidence.flags & PHYD_EVIDENCE_DTX))
         return;
-    if (!capturer->entry_bytes)
+    if (capturer->added == capturer->sent)
         capturer->entry_bytes = entry_bytes_of(cell, round);
     struct phyd_job job = job_of(cell, round, attempt);
     struct phyd_sizes sizes;
@@ -181,11 +191,11 @@ void capturer_add(struct capturer *capturer, const struct cell *cell,
         sizeof(struct entry) + sizes.input_bytes > capturer->entry_bytes ||
         whole_lines(sizes.input_bytes) + sizes.output_bytes > PORT_BYTES ||
         capturer->added - capturer->sent >= POOL_BYTES / capturer->entry_bytes) {
-        leave_out(attempt, &capturer->without_room);
+        leave_out(attempt, &capturer->not_kept);
         return;
     }
     struct entry *entry = entry_at(capturer, capturer->added);
-    entry->job = job;
+    *entry = (struct entry){.job = job};
     entry->job.input.bytes = sizes.input_bytes;
     entry->job.output.bytes = sizes.output_bytes;
     copy_iq(cell, round, entry);
@@ -197,19 +207,23 @@ void capturer_advance(struct capturer *capturer, const struct cell *cell, unsign
 {
     for (; capturer->whole < capturer->added; sem_post(&capturer->wake_up)) {
         struct entry *entry = entry_at(capturer, capturer->whole);
-        if (entry->job.slot == slot)
+        if (cell && entry->job.slot == slot)
             return;
-        size_t before = entry->stride - entry->tail.count;
-        if (entry->samples.antennas)
-            cell_read_samples(cell, &entry->samples, entry->tail,
-                              input_of(entry) + before * CELL_SAMPLE_BYTES, entry->stride, memcpy);
+        size_t row_bytes = (size_t)entry->stride * CELL_SAMPLE_BYTES;
+        size_t tail_bytes = (size_t)entry->tail.count * CELL_SAMPLE_BYTES;
+        uint8_t *tail = input_of(entry) + row_bytes - tail_bytes;
+        if (cell && entry->samples.antennas)
+            cell_read_samples(cell, &entry->samples, entry->tail, tail, entry->stride, memcpy);
+        else
+            for (unsigned antenna = 0; antenna < entry->samples.count; antenna++)
+                memset(tail + antenna * row_bytes, 0, tail_bytes);
         capturer->whole++;
     }
 }
 
 /* Sending */
 
-/* False if the daemon was lost meanwhile. */
+/* False if the daemon was lost meanwhile, or has yet to answer. */
 static bool send_entry(struct capturer *capturer, struct port *port, struct entry *entry)
 {
     struct phyd_job *job = &port->jobs[port->job_count++];
@@ -224,21 +238,21 @@ static bool send_entry(struct capturer *capturer, struct port *port, struct entr
     if (*combining != number)
         job->pusch.flags |= PHYD_PUSCH_NEW_DATA;
     struct phyd_completion completion;
-    bool was_taken = exchange_run_patiently(capturer->offload, port, &completion);
+    exchange_run_patiently(capturer->offload, port, &completion);
     *combining =
         completion.status == PHYD_CRC_FAILED || completion.status == PHYD_NO_SIGNAL ? number : 0;
-    return was_taken;
+    return completion.status && !port->call.fault;
 }
 
 static void log_losses(const struct capturer *capturer, uint64_t *logged)
 {
     struct capture_counts counts = capturer_counts(capturer);
-    uint64_t lost = counts.over_rate + counts.without_room;
+    uint64_t lost = counts.over_rate + counts.not_kept;
     if (lost > *logged &&
         log_seldom(&capturer->offload->log, LOG_NOT_CAPTURED,
                    "IQ of %" PRIu64 " Msg3 attempts was not captured: %" PRIu64
-                   " were over captures_per_minute, and %" PRIu64 " found no room",
-                   lost, counts.over_rate, counts.without_room))
+                   " were over captures_per_minute, and %" PRIu64 " could not be kept",
+                   lost, counts.over_rate, counts.not_kept))
         *logged = lost;
 }
 
@@ -246,6 +260,7 @@ static void *send_entries(void *argument)
 {
     struct capturer *capturer = argument;
     uint64_t logged = 0;
+    uint32_t tried = 0; /* the generation of the daemon */
     for (unsigned tries = 0; !capturer->stopping; log_losses(capturer, &logged)) {
         struct port *port =
             capturer->sent < capturer->whole ? exchange_begin_patiently(capturer->offload) : NULL;
@@ -254,10 +269,14 @@ static void *send_entries(void *argument)
             sem_clockwait(&capturer->wake_up, CLOCK_MONOTONIC, &end);
             continue;
         }
-        bool was_taken = send_entry(capturer, port, entry_at(capturer, capturer->sent));
+        /* A daemon that serves again has done the jobs that it was late with. */
+        bool was_taken = tries && port->call.generation == tried;
+        if (!was_taken && tries++ < MAX_TRIES)
+            was_taken = send_entry(capturer, port, entry_at(capturer, capturer->sent));
+        tried = port->call.generation;
         exchange_end(capturer->offload, port);
-        if (was_taken || ++tries == MAX_TRIES) {
-            atomic_fetch_add(was_taken ? &capturer->rounds : &capturer->without_room, 1);
+        if (was_taken || tries > MAX_TRIES) {
+            atomic_fetch_add(was_taken ? &capturer->rounds : &capturer->not_kept, 1);
             capturer->sent++;
             tries = 0;
         }
@@ -267,7 +286,7 @@ static void *send_entries(void *argument)
 
 struct capture_counts capturer_counts(const struct capturer *capturer)
 {
-    return (struct capture_counts){capturer->rounds, capturer->over_rate, capturer->without_room};
+    return (struct capture_counts){capturer->rounds, capturer->over_rate, capturer->not_kept};
 }
 
 static void destroy(struct capturer *capturer)

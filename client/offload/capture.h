@@ -19,7 +19,7 @@ struct lost_round {
 struct capture_counts {
     uint64_t rounds; /* that the daemon has had */
     /* Attempts of which any round is missing. */
-    uint64_t over_rate, without_room;
+    uint64_t over_rate, not_kept;
 };
 
 struct capturer;
@@ -28,11 +28,15 @@ struct capturer;
 struct capturer *capturer_start(struct offload *offload);
 void capturer_stop(struct capturer *capturer);
 
-/* From one thread, within a few slots of the round's own, and always for the same cell. */
+/* From one thread, within a few slots of the round's own. */
 void capturer_add(struct capturer *capturer, const struct cell *cell,
                   const struct lost_round *round);
 
-/* From one thread, in every slot: the radio has delivered all of this one. */
+/* From that thread: whether an attempt was lately over the rate. */
+bool capturer_is_in_storm(const struct capturer *capturer);
+
+/* From one thread, in every slot: the radio has delivered all of this one. With no `cell`, the
+ * radio's buffers are gone, and the margins that were still to come are zeros. */
 void capturer_advance(struct capturer *capturer, const struct cell *cell, unsigned slot);
 
 struct capture_counts capturer_counts(const struct capturer *capturer);

@@ -65,9 +65,9 @@ static size_t half_bytes(const struct cell *cell)
     return (size_t)cell->prbs * NR_PRB_SUBCARRIERS / 2 * CELL_SAMPLE_BYTES;
 }
 
-size_t cell_grid_bytes(const struct cell *cell, unsigned antennas)
+size_t cell_grid_bytes(unsigned prbs, unsigned antennas)
 {
-    return (size_t)antennas * NR_SLOT_SYMBOLS * 2 * half_bytes(cell);
+    return (size_t)antennas * NR_SLOT_SYMBOLS * prbs * NR_PRB_SUBCARRIERS * CELL_SAMPLE_BYTES;
 }
 
 /* Where the gNB has the nth half of a symbol in the dense layout. */
@@ -81,11 +81,15 @@ static uint8_t *half_at(const struct cell *cell, const struct cell_grid *grid, u
     return n % 2 ? start : start + (size_t)cell->points * CELL_SAMPLE_BYTES - half_bytes(cell);
 }
 
-void cell_read_grid(const struct cell *cell, const struct cell_grid *grid, uint8_t *to,
-                    copy_function *copy)
+void cell_read_grid(const struct cell *cell, const struct cell_grid *grid, unsigned prbs,
+                    uint8_t *to, copy_function *copy)
 {
-    for (unsigned n = 0; n < 2 * NR_SLOT_SYMBOLS * grid->count; n++)
-        copy(to + n * half_bytes(cell), half_at(cell, grid, n), half_bytes(cell));
+    size_t bytes = (size_t)prbs * NR_PRB_SUBCARRIERS * CELL_SAMPLE_BYTES;
+    size_t lower = bytes < half_bytes(cell) ? bytes : half_bytes(cell);
+    for (unsigned row = 0; row < NR_SLOT_SYMBOLS * grid->count; row++, to += bytes) {
+        copy(to, half_at(cell, grid, 2 * row), lower);
+        copy(to + lower, half_at(cell, grid, 2 * row + 1), bytes - lower);
+    }
 }
 
 void cell_write_grid(const struct cell *cell, const struct cell_grid *grid, const uint8_t *from)

@@ -52,9 +52,10 @@ void cell_read_samples(const struct cell *cell, const struct cell_samples *sampl
 void cell_write_samples(const struct cell_samples *samples, struct cell_run run,
                         const uint8_t *from);
 
-size_t cell_grid_bytes(const struct cell *cell, unsigned antennas);
-void cell_read_grid(const struct cell *cell, const struct cell_grid *grid, uint8_t *to,
-                    copy_function *copy);
+size_t cell_grid_bytes(unsigned prbs, unsigned antennas);
+/* Gives the carrier's lowest `prbs`. */
+void cell_read_grid(const struct cell *cell, const struct cell_grid *grid, unsigned prbs,
+                    uint8_t *to, copy_function *copy);
 void cell_write_grid(const struct cell *cell, const struct cell_grid *grid, const uint8_t *from);
 
 /* Gives a PUSCH job the cell's numbers, and the layout of cell_read_grid(). */

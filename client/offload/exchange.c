@@ -35,7 +35,7 @@ struct port *exchange_begin_patiently(struct offload *offload)
     return port ? begin(offload, port, 0) : NULL;
 }
 
-bool exchange_run_patiently(struct offload *offload, struct port *port,
+void exchange_run_patiently(struct offload *offload, struct port *port,
                             struct phyd_completion *completions)
 {
     struct call *call = &port->call;
@@ -48,5 +48,4 @@ bool exchange_run_patiently(struct offload *offload, struct port *port,
     }
     if (call->fault)
         keeper_report(&offload->keeper, call->fault);
-    return !call->fault;
 }

@@ -20,10 +20,9 @@ struct port *exchange_begin(struct offload *offload, uint64_t input_bytes);
 /* Submits the port's jobs, and waits for them within the timeout. */
 void exchange_run(struct offload *offload, struct port *port, struct phyd_completion *completions);
 
-/* The same on the ports' reserve, with no timeout. False if the daemon was lost before it had done
- * the jobs. Once another call has found it too slow, this returns true with jobs unanswered. */
+/* The same on the ports' reserve, with no timeout. It waits for as long as the daemon serves. */
 struct port *exchange_begin_patiently(struct offload *offload);
-bool exchange_run_patiently(struct offload *offload, struct port *port,
+void exchange_run_patiently(struct offload *offload, struct port *port,
                             struct phyd_completion *completions);
 
 static inline void exchange_end(struct offload *offload, const struct port *port)

@@ -25,7 +25,7 @@ enum outcome front_end_run(struct offload *offload, enum phyd_kind kind, const s
         run.first -= cell->window_advance;
         cell_read_samples(cell, samples, run, port->arena + job.input.offset, run.count, copy);
     } else {
-        cell_read_grid(cell, grid, port->arena + job.input.offset, copy);
+        cell_read_grid(cell, grid, cell->prbs, port->arena + job.input.offset, copy);
     }
 
     struct phyd_completion completion;

@@ -9,7 +9,7 @@
 static unsigned choose(const struct cell *cell, const struct cell_grid *grid,
                        struct reception *receptions, unsigned count, struct reception **chosen)
 {
-    uint64_t bytes = whole_lines(cell_grid_bytes(cell, grid->count));
+    uint64_t bytes = whole_lines(cell_grid_bytes(cell->prbs, grid->count));
     unsigned taken = 0;
     for (struct reception *each = receptions; each < receptions + count; each++) {
         struct phyd_sizes sizes;
@@ -25,22 +25,38 @@ static unsigned choose(const struct cell *cell, const struct cell_grid *grid,
     return taken;
 }
 
+/* A job's grid starts at PRB 0, and may be captured, so all of it is copied. It can end where the
+ * jobs do, but for a Msg3, whose fault may be that it lies elsewhere. */
+static unsigned prbs_to_copy(struct reception *const *chosen, unsigned count)
+{
+    unsigned prbs = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct phyd_pusch *pusch = &chosen[i]->job.pusch;
+        if (chosen[i]->job.job_class == PHYD_CLASS_URGENT ||
+            pusch->flags & PHYD_PUSCH_FREQUENCY_HOPPING)
+            return pusch->carrier_prbs;
+        prbs = max_unsigned(prbs, pusch->rb_start + pusch->rb_count);
+    }
+    return prbs;
+}
+
 void receiver_run_pusch(struct offload *offload, const struct cell *cell,
                         const struct cell_grid *grid, struct reception *receptions, unsigned count)
 {
     struct reception *chosen[MAX_REQUESTS];
     count = choose(cell, grid, receptions, count, chosen);
-    size_t grid_bytes = cell_grid_bytes(cell, grid->count);
+    unsigned prbs = prbs_to_copy(chosen, count);
+    size_t grid_bytes = cell_grid_bytes(prbs, grid->count);
     struct port *port = count ? exchange_begin(offload, grid_bytes) : NULL;
     if (!port)
         return;
 
-    /* All of it, since a capture holds all of it. */
     struct phyd_span input = port_take(port, grid_bytes);
-    cell_read_grid(cell, grid, port->arena + input.offset, port_copier(port, grid_bytes));
+    cell_read_grid(cell, grid, prbs, port->arena + input.offset, port_copier(port, grid_bytes));
     for (unsigned i = 0; i < count; i++) {
         struct phyd_job *job = &port->jobs[port->job_count++];
         *job = chosen[i]->job;
+        job->pusch.carrier_prbs = (uint16_t)prbs;
         job->input = input;
         job->output = port_take(port, job->pusch.tbs / 8);
     }

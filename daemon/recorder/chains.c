@@ -132,8 +132,10 @@ uint64_t chains_expire(struct chains *chains, uint64_t now_ns)
         close_chain(chains, TAILQ_FIRST(&chains->by_age), CAPTURE_END_TIMEOUT);
     while ((drafting_ns = due_ns(chains->undrafted, DRAFT_NS)) <= now_ns) {
         struct note *first = chains->undrafted;
-        /* A larger chain's draft could take the room that its capture needs. */
-        if (is_wanted(chains, first) && pool_use_of(first->block.account) == POOL_URGENT)
+        /* A larger chain's draft could take the room that its capture needs, so that is risked only
+         * for a lost Msg3. */
+        if (is_wanted(chains, first) && (pool_use_of(first->block.account) == POOL_URGENT ||
+                                         job_has_evidence(&first->round.job)))
             first->chain.has_draft |= write_file(chains, first, CAPTURE_END_KILLED, FILE_DRAFT);
         chains->undrafted = TAILQ_NEXT(first, chain.by_age);
     }

@@ -30,10 +30,9 @@ bool accesses_find(const struct accesses *accesses, uint16_t rnti, struct access
     return false;
 }
 
-/* `which` is a symbol or a preamble. */
-static uint32_t label_of(unsigned frame, unsigned slot, unsigned which)
+static uint32_t label_of(unsigned frame, unsigned slot, unsigned symbol)
 {
-    return (frame + 1) << 16 | slot << 8 | which;
+    return (frame + 1) << 16 | slot << 8 | symbol;
 }
 
 static void keep(struct occasion_place *place, uint32_t label, const struct occasion *occasion)
@@ -64,18 +63,18 @@ void accesses_saw_occasion(struct accesses *accesses, unsigned frame, unsigned s
 }
 
 void accesses_saw_preamble(struct accesses *accesses, unsigned frame, unsigned slot,
-                           unsigned symbol, unsigned preamble)
+                           unsigned symbol)
 {
     const struct occasion *occasion = find(accesses->recent, RECENT_OCCASIONS,
                                            accesses->recent_count, label_of(frame, slot, symbol));
     if (occasion)
         keep(&accesses->detected[accesses->detected_count++ % DETECTED_OCCASIONS],
-             label_of(frame, slot, preamble), occasion);
+             label_of(frame, slot, symbol), occasion);
 }
 
 const struct occasion *accesses_occasion(const struct accesses *accesses,
                                          const struct access *access)
 {
     return find(accesses->detected, DETECTED_OCCASIONS, accesses->detected_count,
-                label_of(access->frame, access->slot, access->preamble));
+                label_of(access->frame, access->slot, access->symbol));
 }

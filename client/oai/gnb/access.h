@@ -16,8 +16,8 @@ enum {
 
 /* As the MAC has it. It fits one atomic word. */
 struct access {
-    uint16_t rnti; /* 0 for none */
-    uint16_t frame;
+    uint16_t rnti;                   /* 0 for none */
+    uint16_t frame : 12, symbol : 4; /* with the slot, where its occasion starts */
     uint8_t slot;
     uint8_t preamble;
     uint16_t timing_advance;
@@ -43,7 +43,7 @@ void accesses_saw_occasion(struct accesses *accesses, unsigned frame, unsigned s
 
 /* For the receive thread. */
 void accesses_saw_preamble(struct accesses *accesses, unsigned frame, unsigned slot,
-                           unsigned symbol, unsigned preamble);
+                           unsigned symbol);
 bool accesses_find(const struct accesses *accesses, uint16_t rnti, struct access *access);
 /* NULL if it was never seen, or is long gone. */
 const struct occasion *accesses_occasion(const struct accesses *accesses,

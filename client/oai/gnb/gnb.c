@@ -51,7 +51,7 @@ void gnb_log_counts(const struct gnb *gnb)
         return;
     struct capture_counts counts = capturer_counts(gnb->capturer);
     log_line(log, "Msg3 IQ: %" PRIu64 " rounds captured, %" PRIu64 " attempts left out",
-             counts.rounds, counts.over_rate + counts.without_room);
+             counts.rounds, counts.over_rate + counts.not_kept);
 }
 
 static bool count_outcome(struct gnb *gnb, enum part part, enum outcome outcome)
@@ -87,9 +87,11 @@ void gnb_transform(struct gnb *gnb, enum part part, const struct gnb_slot *slot)
     enum outcome outcome = is_for_daemon ? transform_on_daemon(gnb, part, slot) : OUTCOME_AWAY;
     if (!is_for_daemon || !count_outcome(gnb, part, outcome))
         slot->run_in_oai(slot->context, slot->number);
-    /* A failure counts as the slowest time, however soon it came. */
     bool has_failed = is_for_daemon && outcome != OUTCOME_DONE;
-    if (is_raced && race_record(race, has_failed ? UINT64_MAX : clock_now_ns() - start_ns))
+    if (is_raced && has_failed && race_record_failure(race))
+        log_line(&gnb->offload->log, "%s: phyd failed at %d slots, so OAI has it", part_names[part],
+                 RACE_MOST_FAILURES);
+    else if (is_raced && !has_failed && race_record(race, clock_now_ns() - start_ns))
         log_line(&gnb->offload->log,
                  "%s: a slot takes %.0f us on phyd and %.0f in OAI, so %s has it", part_names[part],
                  (double)race->medians_ns[1] / NS_PER_US, (double)race->medians_ns[0] / NS_PER_US,
@@ -105,8 +107,12 @@ static struct phyd_job job_of(struct gnb *gnb, const struct gnb_pusch *pusch)
 
     struct phyd_job job = pusch->job;
     struct access access;
-    if (accesses_find(&gnb->accesses, job.rnti, &access))
+    if (accesses_find(&gnb->accesses, job.rnti, &access)) {
         job.job_class = PHYD_CLASS_URGENT;
+        /* Or the grids of empty slots would push the captures of real phones out. */
+        if (gnb->capturer && capturer_is_in_storm(gnb->capturer))
+            job.flags |= PHYD_JOB_UNRECORDED;
+    }
     job.pusch.flags |= PHYD_PUSCH_HARQ | (starts ? PHYD_PUSCH_NEW_DATA : 0);
     job.pusch.harq_id = FIRST_HARQ_ID + pusch->context;
     job.pusch.harq_generation = context->generation;
@@ -152,21 +158,24 @@ void gnb_report_failure(struct gnb *gnb, const struct cell *cell, const struct g
     struct access access;
     if (!gnb->capturer || !accesses_find(&gnb->accesses, failure->pusch.job.rnti, &access))
         return;
-    bool is_ours = gnb->contexts[failure->pusch.context].is_ours;
-    struct lost_round round = {.job = failure->pusch.job,
-                               .evidence = {.flags = (failure->is_dtx ? PHYD_EVIDENCE_DTX : 0) |
-                                                     (is_ours ? PHYD_EVIDENCE_RECEIVED_BY_PHYD : 0),
-                                            .gnb = PHYD_GNB_OAI,
-                                            .round = (uint8_t)failure->round,
-                                            .preamble = access.preamble,
-                                            .timing_advance = access.timing_advance,
-                                            .prach_frame = access.frame,
-                                            .prach_slot = access.slot,
-                                            .power_db = oai_decibels((float)failure->power) -
-                                                        oai_decibels((float)failure->noise),
-                                            .threshold_db = (float)failure->threshold / 10},
-                               .occasion = accesses_occasion(&gnb->accesses, &access),
-                               .samples = failure->samples,
-                               .grid = failure->grid};
+    const struct gnb_context *context = &gnb->contexts[failure->pusch.context];
+    bool is_ours = context->is_ours, is_dtx = is_ours ? context->measured.is_dtx : failure->is_dtx;
+    uint64_t power = is_ours ? context->measured.power : failure->power;
+    uint64_t noise = is_ours ? context->measured.noise : failure->noise;
+    struct lost_round round = {
+        .job = failure->pusch.job,
+        .evidence = {.flags = (is_dtx ? PHYD_EVIDENCE_DTX : 0) |
+                              (is_ours ? PHYD_EVIDENCE_RECEIVED_BY_PHYD : 0),
+                     .gnb = PHYD_GNB_OAI,
+                     .round = (uint8_t)failure->round,
+                     .preamble = access.preamble,
+                     .timing_advance = access.timing_advance,
+                     .prach_frame = access.frame,
+                     .prach_slot = access.slot,
+                     .power_db = oai_decibels((float)power) - oai_decibels((float)noise),
+                     .threshold_db = (float)failure->threshold / 10},
+        .occasion = accesses_occasion(&gnb->accesses, &access),
+        .samples = failure->samples,
+        .grid = failure->grid};
     capturer_add(gnb->capturer, cell, &round);
 }

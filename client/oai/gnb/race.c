@@ -5,10 +5,10 @@
 bool race_is_daemons_turn(struct race *race, uint32_t generation)
 {
     if (race->generation != generation)
-        race->slots = 0;
+        race->slots = race->failures = 0;
     race->generation = generation;
     if (race->slots == RACE_SLOTS)
-        return race->medians_ns[1] < race->medians_ns[0];
+        return race->failures < RACE_MOST_FAILURES && race->medians_ns[1] < race->medians_ns[0];
     return race->slots / RACE_RUN_SLOTS % 2;
 }
 
@@ -31,5 +31,13 @@ bool race_record(struct race *race, uint64_t ns)
         qsort(race->times_ns[side], RACE_SLOTS / 2, sizeof(uint32_t), compare_times);
         race->medians_ns[side] = race->times_ns[side][RACE_SLOTS / 4];
     }
+    return true;
+}
+
+bool race_record_failure(struct race *race)
+{
+    if (race->slots == RACE_SLOTS || ++race->failures < RACE_MOST_FAILURES)
+        return false;
+    race->slots = RACE_SLOTS;
     return true;
 }

@@ -1,5 +1,6 @@
 /* What a gNB's lost Msg3s leave in the daemon's folder. */
 #include <math.h>
+#include <signal.h>
 
 #include "kernels/awgn/awgn.h"
 #include "proto/pusch_layout.h"
@@ -17,7 +18,7 @@ static struct gnb_failure failure_of(uint16_t rnti, unsigned slot, unsigned roun
     struct phyd_job job = slot_msg3(PRBS, ANTENNAS);
     job.pusch.rnti = rnti;
     job.pusch.slot = (uint8_t)slot;
-    accesses_expect(&oai.gnb.accesses, &(struct access){rnti, 1023, 19, PREAMBLE, 12}, 1);
+    accesses_expect(&oai.gnb.accesses, &(struct access){rnti, 1023, 4, 19, PREAMBLE, 12}, 1);
     return (struct gnb_failure){
         stand_in_pusch(job, 0, round), round, is_dtx, 4000, 2000, 50, samples, grid};
 }
@@ -69,7 +70,7 @@ static void a_capture_has_the_slot_its_margins_and_its_occasion(void **state)
     for (unsigned slot = 0; slot < 20; slot += 19) {
         const struct occasion *occasion = stand_in_occasion(PREAMBLE);
         accesses_saw_occasion(&oai.gnb.accesses, 1023, 19, 4, occasion);
-        accesses_saw_preamble(&oai.gnb.accesses, 1023, 19, 4, PREAMBLE);
+        accesses_saw_preamble(&oai.gnb.accesses, 1023, 19, 4);
         struct gnb_failure failure = failure_of(RNTI, slot, 0, true);
         fill_with_noise(1);
         gnb_report_failure(&oai.gnb, &cell, &failure);
@@ -139,6 +140,8 @@ static void a_storm_is_limited_and_hides_no_phone(void **state)
         lose(&failure);
     }
     struct gnb_failure failure = failure_of(RNTI, 3, 0, false);
+    gnb_receive(&oai.gnb, &cell, &grid, &failure.pusch, 1);
+    oai.gnb.contexts[0].is_ours = false;
     lose(&failure);
     accesses_expect(&oai.gnb.accesses, NULL, 0);
     lose(&failure);
@@ -160,7 +163,7 @@ static void rounds_wait_for_the_daemon_while_there_is_room(void **state)
     fill_with_noise(1);
     stand_in_lose_daemon();
     unsigned rounds = 0;
-    for (; !capturer_counts(oai.gnb.capturer).without_room; rounds++) {
+    for (; !capturer_counts(oai.gnb.capturer).not_kept; rounds++) {
         struct gnb_failure failure = failure_of(100 + rounds / 16, 3, rounds % 16, true);
         lose(&failure);
     }
@@ -169,6 +172,54 @@ static void rounds_wait_for_the_daemon_while_there_is_room(void **state)
     const struct recording *recording = take_captures(rounds - 1);
     assert_int_equal(recording->files[0].capture.rounds[0].job.rnti, 100);
     assert_has_samples(&recording->files[0].capture.rounds[0], -MARGIN, SLOT_SAMPLES + MARGIN);
+}
+
+static void a_round_outlives_a_daemon_that_stalls_and_dies(void **state)
+{
+    (void)state;
+    stand_in_start(stand_in_options());
+    fill_with_noise(1);
+    for (unsigned dies = 0; dies < 2; dies++) {
+        unsigned returns = oai.returns;
+        assert_int_equal(kill(phyd->pid, SIGSTOP), 0);
+        struct gnb_failure failure = failure_of(RNTI, 3, 0, true);
+        lose(&failure);
+        /* The capture has its port, and then another call times out. */
+        pthread_mutex_t *lock = &oai.offload.ports.places[1].lock;
+        assert_eventually(pthread_mutex_trylock(lock) != 0 || pthread_mutex_unlock(lock) != 0);
+        keeper_report(&oai.offload.keeper, PORT_TIMED_OUT);
+        assert_eventually(pthread_mutex_trylock(lock) == 0);
+        pthread_mutex_unlock(lock);
+        if (dies) {
+            test_daemon_kill(phyd);
+            test_daemon_restart(phyd);
+        } else {
+            assert_int_equal(kill(phyd->pid, SIGCONT), 0);
+        }
+        assert_eventually(oai.returns > returns);
+        const struct recording *recording = take_captures(1 + dies);
+        assert_int_equal(recording->count, 1);
+        assert_int_equal(recording->files[0].capture.round_count, 1);
+    }
+}
+
+static void an_unfinished_attempt_outlives_the_daemon_and_the_radio(void **state)
+{
+    (void)state;
+    stand_in_start(stand_in_options());
+    fill_with_noise(1);
+    struct gnb_failure failure = failure_of(RNTI, 3, 0, true);
+    gnb_report_failure(&oai.gnb, &cell, &failure);
+    capturer_advance(oai.gnb.capturer, NULL, 3);
+    assert_eventually(recording_count(phyd->captures, CAPTURE_DRAFT_SUFFIX) == 1);
+    stand_in_lose_daemon();
+    stand_in_regain_daemon();
+
+    const struct recording *recording = take_captures(1);
+    assert_int_equal(recording->count, 1);
+    assert_has_samples(&recording->files[0].capture.rounds[0], -MARGIN, SLOT_SAMPLES);
+    memset(oai.samples, 0, sizeof oai.samples);
+    assert_has_samples(&recording->files[0].capture.rounds[0], SLOT_SAMPLES, SLOT_SAMPLES + MARGIN);
 }
 
 #define GNB_TEST(test) cmocka_unit_test_teardown(test, stand_in_stop)
@@ -180,6 +231,8 @@ int main(void)
         GNB_TEST(a_msg3_that_only_phyd_decodes_is_kept_as_a_failure),
         GNB_TEST(a_storm_is_limited_and_hides_no_phone),
         GNB_TEST(rounds_wait_for_the_daemon_while_there_is_room),
+        GNB_TEST(a_round_outlives_a_daemon_that_stalls_and_dies),
+        GNB_TEST(an_unfinished_attempt_outlives_the_daemon_and_the_radio),
     };
     phyd = test_daemon_start(RIG_LONG_EXPIRY "[fft]\nsizes = 512\n");
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

@@ -157,6 +157,7 @@ static void a_slots_ues_get_their_own_results(void **state)
     assert_false(contexts[3].is_ours);
     assert_int_equal(oai.gnb.counts[PART_PUSCH][OUTCOME_DONE], 3);
     assert_int_equal(oai.gnb.counts[PART_PUSCH][OUTCOME_UNSUPPORTED], 1);
+    assert_true(receive(data_job(2, 3), 0, SLOT_CLEAN_DB)->passed);
 }
 
 #define HALF_ENOUGH_DB 4.5F
@@ -189,6 +190,7 @@ static void only_a_msg3_is_urgent(void **state)
     const struct capture *capture = recording_take_one(*state, phyd->captures);
     assert_int_equal(capture->rounds[0].job.job_class, PHYD_CLASS_URGENT);
     assert_int_equal(capture->rounds[0].job.rnti, job.pusch.rnti);
+    assert_int_equal(capture->rounds[0].job.pusch.carrier_prbs, PRBS);
     assert_int_equal(rig_count(*state, "kinds/pusch"), before + 2);
 }
 

@@ -117,6 +117,20 @@ static void the_lower_median_wins_until_another_daemon_comes(void **state)
     assert_false(run_race(&race, 2, 200, 300));
 }
 
+static void a_daemon_that_fails_loses_at_once(void **state)
+{
+    (void)state;
+    static struct race race;
+    assert_true(run_race(&race, 1, 200, 100));
+    while (!race_is_daemons_turn(&race, 2))
+        race_record(&race, 200);
+    for (unsigned failures = 1; failures <= RACE_MOST_FAILURES; failures++) {
+        assert_true(race_is_daemons_turn(&race, 2));
+        assert_int_equal(race_record_failure(&race), failures == RACE_MOST_FAILURES);
+    }
+    assert_false(race_is_daemons_turn(&race, 2));
+}
+
 static void an_rnti_leads_to_its_own_occasion(void **state)
 {
     (void)state;
@@ -128,13 +142,14 @@ static void an_rnti_leads_to_its_own_occasion(void **state)
             occasion.sums[NR_PRACH_SHORT - 1][1] = (int16_t)(100 * lap + (int)symbol);
             accesses_saw_occasion(&accesses, 0, 0, symbol, &occasion);
         }
-        accesses_saw_preamble(&accesses, 0, 0, 4, 0);
-        accesses_saw_preamble(&accesses, 0, 0, 8, 63);
+        accesses_saw_preamble(&accesses, 0, 0, 4);
+        accesses_saw_preamble(&accesses, 0, 0, 8);
     }
     for (unsigned frame = 1; frame <= RECENT_OCCASIONS; frame++)
         accesses_saw_occasion(&accesses, frame, 0, 0, &occasion);
 
-    struct access list[] = {{.rnti = 5}, {0}, {.rnti = 6, .preamble = 63}, {.rnti = 7, .slot = 1}};
+    struct access list[] = {
+        {.rnti = 5, .symbol = 4}, {0}, {.rnti = 6, .symbol = 8}, {.rnti = 7, .slot = 1}};
     struct access found;
     accesses_expect(&accesses, list, COUNT_OF(list));
     assert_true(accesses_find(&accesses, 5, &found));
@@ -158,6 +173,7 @@ int main(void)
         cmocka_unit_test(oai_answers_exactly_what_phyd_detects),
         cmocka_unit_test(the_mac_gets_powers_and_samples),
         cmocka_unit_test(the_lower_median_wins_until_another_daemon_comes),
+        cmocka_unit_test(a_daemon_that_fails_loses_at_once),
         cmocka_unit_test(an_rnti_leads_to_its_own_occasion),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

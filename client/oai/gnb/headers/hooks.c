@@ -7,6 +7,7 @@
 #include "openair2/LAYER2/NR_MAC_gNB/nr_mac_gNB.h"
 
 #include "client/oai/plugin.h"
+#include "proto/signal_layout.h"
 
 /* A UE loads this library too. */
 #pragma weak RC
@@ -69,6 +70,24 @@ static void transmit_slot(RU_t *ru, int frame_number, int slot)
                                      &frame_number});
 }
 
+/* True if that changed anything. A restart of layer 1 makes a new radio unit, perhaps at the old
+ * one's address. */
+static bool hook_radio(RU_t *ru)
+{
+    bool is_new = ru != radio;
+    radio = ru;
+    if (ru->feprx && ru->feprx != receive_slot) {
+        own_feprx = ru->feprx;
+        ru->feprx = receive_slot;
+        is_new = true;
+    }
+    if (!ru->feptx_prec && ru->feptx_ofdm && ru->feptx_ofdm != transmit_slot) {
+        own_feptx = ru->feptx_ofdm;
+        ru->feptx_ofdm = transmit_slot;
+    }
+    return is_new;
+}
+
 /* Random access */
 
 /* If another thread has the MAC, the next slot will do: a Msg3 is granted many slots ahead. */
@@ -81,10 +100,16 @@ static void read_accesses(void)
     unsigned count = 0;
     for (NR_UE_info_t **ue = mac->UE_info.access_ue_list; *ue && count < MAX_ACCESSES; ue++) {
         const NR_RA_t *ra = (*ue)->ra;
-        if (ra)
-            list[count++] =
-                (struct access){ra->ra_state < nrRA_Msg4 ? (*ue)->rnti : 0, ra->preamble_frame,
-                                ra->preamble_slot, ra->preamble_index, ra->timing_offset};
+        if (!ra)
+            continue;
+        /* TS 38.321 5.1.3 */
+        unsigned symbol = (ra->RA_rnti - 1U) % NR_SLOT_SYMBOLS;
+        list[count++] = (struct access){ra->ra_state < nrRA_Msg4 ? (*ue)->rnti : 0,
+                                        ra->preamble_frame,
+                                        symbol,
+                                        ra->preamble_slot,
+                                        ra->preamble_index,
+                                        ra->timing_offset};
     }
     pthread_mutex_unlock(&mac->sched_lock);
     accesses_expect(&state.accesses, list, count);
@@ -119,8 +144,11 @@ static void read_occasions(int frame, int slot)
 static void after_scheduler(int frame, int slot)
 {
     read_accesses();
+    bool has_restarted = hook_radio(served->RU_list[0]);
     if (!state.capturer)
         return;
+    if (has_restarted)
+        capturer_advance(state.capturer, NULL, 0);
     int slots = served->frame_parms.slots_per_frame;
     int received =
         ((frame + MAX_FRAME_NUMBER) * slots + slot - radio->sl_ahead) % (MAX_FRAME_NUMBER * slots);
@@ -148,7 +176,7 @@ static void report_failure(unsigned context)
     const NR_gNB_ULSCH_t *ulsch = &served->ulsch[context];
     const NR_gNB_PUSCH *pusch = &served->pusch_vars[context];
     unsigned antennas = served->frame_parms.nb_antennas_rx;
-    bool has_samples = own_feprx && served->num_RU == 1;
+    bool has_samples = radio->feprx && served->num_RU == 1;
     struct gnb_failure failure = {
         pusch_of(context),
         ulsch->harq_process->round,
@@ -172,8 +200,7 @@ static void indicate_uplink(NR_UL_IND_t *uplink)
     const nfapi_nr_rach_indication_t *prach = &uplink->rach_ind;
     for (unsigned i = 0; i < prach->number_of_pdus; i++)
         accesses_saw_preamble(&state.accesses, prach->sfn, prach->slot,
-                              prach->pdu_list[i].symbol_index,
-                              prach->pdu_list[i].preamble_list[0].preamble_index);
+                              prach->pdu_list[i].symbol_index);
     for (unsigned i = 0; i < uplink->crc_ind.number_crcs; i++) {
         const nfapi_nr_crc_t *crc = &uplink->crc_ind.crc_list[i];
         for (int context = 0; crc->tb_crc_status && context < served->max_nb_pusch; context++)
@@ -201,11 +228,8 @@ void serve(PHY_VARS_gNB *oai, RU_t *ru)
     if (!plugin_start() || !gnb_start(&state, &plugin_offload, has_mac))
         _Exit(EXIT_FAILURE);
     served = oai;
-    radio = ru;
-    if (ru && (own_feprx = ru->feprx))
-        ru->feprx = receive_slot;
-    if (ru && !ru->feptx_prec && (own_feptx = ru->feptx_ofdm))
-        ru->feptx_ofdm = transmit_slot;
+    if (ru)
+        hook_radio(ru);
     if (!has_mac)
         return;
     own_mac = *oai->if_inst;

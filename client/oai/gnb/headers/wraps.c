@@ -28,8 +28,14 @@ void __wrap_phy_init_nr_gNB(PHY_VARS_gNB *oai)
 
 /* PUSCH */
 
-/* OAI asks for a slot's contexts one by one, in rising order. The first receives them all. */
-static bool is_received[MAX_CONTEXTS];
+/* OAI asks for a slot's contexts one by one, in rising order. The first receives them all, and
+ * each has its slot's number here until it is asked for. */
+static uint32_t received_in[MAX_CONTEXTS];
+
+static uint32_t number_of(unsigned frame, unsigned slot)
+{
+    return (frame + 1) << 8 | slot;
+}
 
 static void receive_from(unsigned first, unsigned frame, unsigned slot, int beam)
 {
@@ -40,7 +46,7 @@ static void receive_from(unsigned first, unsigned frame, unsigned slot, int beam
         if (context == first ||
             (is_due(context, frame, slot) && !ulsch->handled && ulsch->beam_nb == beam)) {
             list[count++] = pusch_of(context);
-            is_received[context] = true;
+            received_in[context] = number_of(frame, slot);
         }
     }
     struct cell cell = uplink_cell();
@@ -62,17 +68,18 @@ static void set_powers(NR_gNB_PUSCH *pusch, uint32_t power, uint32_t noise)
 int __wrap_nr_rx_pusch_tp(PHY_VARS_gNB *oai, uint8_t context, uint32_t frame, uint8_t slot,
                           unsigned char process, int beam)
 {
-    if (oai == served && !is_received[context])
-        receive_from(context, frame, slot, beam);
-    if (oai == served)
-        is_received[context] = false;
+    if (oai == served) {
+        if (received_in[context] != number_of(frame, slot))
+            receive_from(context, frame, slot, beam);
+        received_in[context] = 0;
+    }
     if (oai != served || !state.contexts[context].is_ours)
         return nr_rx_pusch_tp(oai, context, frame, slot, process, beam);
 
-    /* OAI now tests these for DTX. What passes gets its true powers when it is decoded. */
+    /* OAI now tests these for DTX, by any threshold. What passes gets its true powers later. */
     const struct oai_pusch *measured = &state.contexts[context].measured;
-    set_powers(&oai->pusch_vars[context], measured->is_dtx ? measured->power : OAI_LOUDEST,
-               measured->is_dtx ? measured->noise : 0);
+    set_powers(&oai->pusch_vars[context], measured->is_dtx ? 0 : OAI_LOUDEST,
+               measured->is_dtx ? OAI_LOUDEST : 0);
     oai->ulsch[context].delay.est_delay = measured->delay_samples;
     oai->ulsch[context].unav_res = 0;
     return 0;

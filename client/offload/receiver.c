@@ -96,30 +96,42 @@ void occasion_write_input(const struct occasion *occasion, uint8_t *input)
                (const uint8_t *)occasion->sums + antenna * bytes, bytes);
 }
 
-enum outcome receiver_run_prach(struct offload *offload, const struct occasion *occasion,
-                                unsigned frame, unsigned slot, struct detection *detection)
+static struct detection detection_of(const struct phyd_completion *completion,
+                                     const struct phyd_preamble *found)
+{
+    struct detection detection = {.result = completion->prach};
+    for (unsigned i = 0; i < completion->prach.preambles; i++)
+        if (i == 0 || found[i].power > detection.strongest.power)
+            detection.strongest = found[i];
+    return detection;
+}
+
+enum outcome receiver_run_prach(struct offload *offload, const struct occasion *occasions,
+                                unsigned count, unsigned frame, unsigned slot,
+                                struct detection *detections)
 {
     struct port *port = exchange_begin(offload, 0);
     if (!port)
         return OUTCOME_AWAY;
-    struct phyd_job *job = &port->jobs[port->job_count++];
-    *job = (struct phyd_job){.kind = PHYD_PRACH,
-                             .job_class = PHYD_CLASS_URGENT,
-                             .flags = PHYD_JOB_HAS_SLOT,
-                             .frame = (uint16_t)frame,
-                             .slot = (uint16_t)slot,
-                             .prach = occasion->prach};
-    job->input = port_take(port, occasion_input_bytes(occasion));
-    job->output = port_take(port, PHYD_PRACH_PREAMBLES * sizeof(struct phyd_preamble));
-    occasion_write_input(occasion, port->arena + job->input.offset);
+    for (const struct occasion *occasion = occasions; occasion < occasions + count; occasion++) {
+        struct phyd_job *job = &port->jobs[port->job_count++];
+        *job = (struct phyd_job){.kind = PHYD_PRACH,
+                                 .job_class = PHYD_CLASS_URGENT,
+                                 .flags = PHYD_JOB_HAS_SLOT,
+                                 .frame = (uint16_t)frame,
+                                 .slot = (uint16_t)slot,
+                                 .prach = occasion->prach};
+        job->input = port_take(port, occasion_input_bytes(occasion));
+        job->output = port_take(port, PHYD_PRACH_PREAMBLES * sizeof(struct phyd_preamble));
+        occasion_write_input(occasion, port->arena + job->input.offset);
+    }
 
-    struct phyd_completion completion;
-    exchange_run(offload, port, &completion);
-    *detection = (struct detection){.result = completion.prach};
-    const struct phyd_preamble *found = (const void *)(port->arena + job->output.offset);
-    for (unsigned i = 0; completion.status == PHYD_OK && i < completion.prach.preambles; i++)
-        if (i == 0 || found[i].power > detection->strongest.power)
-            detection->strongest = found[i];
+    struct phyd_completion completions[MAX_OCCASIONS];
+    exchange_run(offload, port, completions);
+    unsigned done = 0;
+    for (; done < count && completions[done].status == PHYD_OK; done++)
+        detections[done] = detection_of(
+            &completions[done], (const void *)(port->arena + port->jobs[done].output.offset));
     exchange_end(offload, port);
-    return completion.status == PHYD_OK ? OUTCOME_DONE : OUTCOME_AWAY;
+    return done == count ? OUTCOME_DONE : OUTCOME_AWAY;
 }

@@ -1,4 +1,4 @@
-/* A slot's PUSCHs as one submit on one grid, and a PRACH occasion as a job. */
+/* A slot's PUSCHs as one submit on one grid, and its PRACH occasions as another. */
 #ifndef CLIENT_OFFLOAD_RECEIVER_H
 #define CLIENT_OFFLOAD_RECEIVER_H
 
@@ -37,7 +37,12 @@ struct detection {
     struct phyd_preamble strongest; /* if the result has any */
 };
 
-enum outcome receiver_run_prach(struct offload *offload, const struct occasion *occasion,
-                                unsigned frame, unsigned slot, struct detection *detection);
+enum {
+    MAX_OCCASIONS = 8 /* in a slot */
+};
+
+enum outcome receiver_run_prach(struct offload *offload, const struct occasion *occasions,
+                                unsigned count, unsigned frame, unsigned slot,
+                                struct detection *detections);
 
 #endif

@@ -12,13 +12,20 @@ static const char *const part_names[PARTS] = {"receive FFT", "transmit FFT", "PR
 
 bool gnb_start(struct gnb *gnb, struct offload *offload, bool has_mac)
 {
+    static const char *const words[] = {"off", "on", [OPTION_AUTO] = "auto"};
+    const struct options *options = &offload->options;
     gnb->offload = offload;
     if (!has_mac)
         return true;
-    log_line(&offload->log, "Msg3s are known from the MAC, and their capture is %s",
-             offload->options.capture ? "on" : "off");
-    gnb->capturer = offload->options.capture ? capturer_start(offload) : NULL;
-    return gnb->capturer || !offload->options.capture;
+    if (options->capture && !(gnb->capturer = capturer_start(offload)))
+        return false;
+    log_line(&offload->log,
+             "Msg3s are known from the MAC, and their capture is %s; the Msg3 rule is not used",
+             words[options->capture]);
+    log_line(&offload->log, "%u captures a minute, receive FFT %s, transmit FFT %s",
+             options->captures_per_minute, words[options->receive_fft],
+             words[options->transmit_fft]);
+    return true;
 }
 
 void gnb_stop(struct gnb *gnb)
@@ -54,13 +61,14 @@ void gnb_log_counts(const struct gnb *gnb)
              counts.rounds, counts.over_rate + counts.not_kept);
 }
 
-static bool count_outcome(struct gnb *gnb, enum part part, enum outcome outcome)
+static bool count_outcome(struct gnb *gnb, enum part part, enum outcome outcome,
+                          const char *obstacle)
 {
     uint64_t count = ++gnb->counts[part][outcome];
     /* Ever more rarely, since it may be so in every slot. */
     if (outcome == OUTCOME_UNSUPPORTED && !(count & (count - 1)))
-        log_line(&gnb->offload->log, "%s: %" PRIu64 " left to OAI so far, as unsupported",
-                 part_names[part], count);
+        log_line(&gnb->offload->log, "%s: %" PRIu64 " left to OAI so far; phyd does not support %s",
+                 part_names[part], count, obstacle);
     return outcome == OUTCOME_DONE;
 }
 
@@ -85,7 +93,7 @@ void gnb_transform(struct gnb *gnb, enum part part, const struct gnb_slot *slot)
 
     uint64_t start_ns = clock_now_ns();
     enum outcome outcome = is_for_daemon ? transform_on_daemon(gnb, part, slot) : OUTCOME_AWAY;
-    if (!is_for_daemon || !count_outcome(gnb, part, outcome))
+    if (!is_for_daemon || !count_outcome(gnb, part, outcome, "its prefix, beams or size"))
         slot->run_in_oai(slot->context, slot->number);
     bool has_failed = is_for_daemon && outcome != OUTCOME_DONE;
     if (is_raced && has_failed && race_record_failure(race))
@@ -131,7 +139,9 @@ void gnb_receive(struct gnb *gnb, const struct cell *cell, const struct cell_gri
         const struct reception *reception = &gnb->receptions[i];
         struct gnb_context *context = &gnb->contexts[list[i].context];
         bool must_fail = reception->outcome == OUTCOME_AWAY && !gnb->offload->options.fallback;
-        context->is_ours = count_outcome(gnb, PART_PUSCH, reception->outcome) || must_fail;
+        const char *obstacle = list[i].obstacle ? list[i].obstacle : "its grant or its antennas";
+        context->is_ours =
+            count_outcome(gnb, PART_PUSCH, reception->outcome, obstacle) || must_fail;
         context->passed = reception->passed;
         context->measured = oai_pusch_of(cell, &reception->result);
         /* The daemon lacks this round, and may still have the block before. */
@@ -139,18 +149,18 @@ void gnb_receive(struct gnb *gnb, const struct cell *cell, const struct cell_gri
     }
 }
 
-bool gnb_detect(struct gnb *gnb, const struct occasion *occasion, unsigned frame, unsigned slot,
-                int threshold, struct oai_preamble *preamble)
+bool gnb_detect(struct gnb *gnb, const struct occasion *occasions, unsigned count, unsigned frame,
+                unsigned slot, int threshold, struct oai_preamble *preambles)
 {
     if (!gnb->offload->options.prach)
         return false;
-    struct detection detection;
-    enum outcome outcome = occasion
-                               ? receiver_run_prach(gnb->offload, occasion, frame, slot, &detection)
-                               : OUTCOME_UNSUPPORTED;
-    if (outcome == OUTCOME_DONE)
-        *preamble = oai_preamble_of(occasion, &detection, threshold);
-    return count_outcome(gnb, PART_PRACH, outcome);
+    struct detection detections[MAX_OCCASIONS];
+    enum outcome outcome =
+        count ? receiver_run_prach(gnb->offload, occasions, count, frame, slot, detections)
+              : OUTCOME_UNSUPPORTED;
+    for (unsigned i = 0; outcome == OUTCOME_DONE && i < count; i++)
+        preambles[i] = oai_preamble_of(&occasions[i], &detections[i], threshold);
+    return count_outcome(gnb, PART_PRACH, outcome, "its format or its antennas");
 }
 
 void gnb_report_failure(struct gnb *gnb, const struct cell *cell, const struct gnb_failure *failure)

@@ -27,6 +27,7 @@ enum {
 struct gnb_pusch {
     /* With the grant and the labels; or of no kind, if the grant needs what a job can't say. */
     struct phyd_job job;
+    const char *obstacle; /* then what that is */
     uint8_t *payload;
     uint8_t context;
     bool is_new_data;
@@ -74,9 +75,10 @@ void gnb_transform(struct gnb *gnb, enum part part, const struct gnb_slot *slot)
 void gnb_receive(struct gnb *gnb, const struct cell *cell, const struct cell_grid *grid,
                  const struct gnb_pusch *list, unsigned count);
 
-/* False if OAI is to search the occasion itself, as it is if that is NULL. */
-bool gnb_detect(struct gnb *gnb, const struct occasion *occasion, unsigned frame, unsigned slot,
-                int threshold, struct oai_preamble *preamble);
+/* A slot's occasions, up to MAX_OCCASIONS; or none, if no job can have them. False if OAI is to
+ * search them itself. */
+bool gnb_detect(struct gnb *gnb, const struct occasion *occasions, unsigned count, unsigned frame,
+                unsigned slot, int threshold, struct oai_preamble *preambles);
 
 /* A PUSCH that the gNB is about to report as failed. */
 struct gnb_failure {

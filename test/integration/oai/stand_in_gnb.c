@@ -109,8 +109,8 @@ struct gnb_pusch stand_in_pusch(struct phyd_job job, unsigned context, unsigned 
     job.pusch.flags = 0;
     job.pusch.grid = (struct phyd_grid){0};
     job.pusch.carrier_prbs = job.pusch.numerology = 0;
-    return (struct gnb_pusch){job, memset(payloads[context], 0, sizeof *payloads), (uint8_t)context,
-                              round == 0};
+    return (struct gnb_pusch){job, NULL, memset(payloads[context], 0, sizeof *payloads),
+                              (uint8_t)context, round == 0};
 }
 
 const struct occasion *stand_in_occasion(int preamble)

@@ -196,7 +196,7 @@ static void only_a_msg3_is_urgent(void **state)
 
 static bool detect(int preamble, struct oai_preamble *found)
 {
-    return gnb_detect(&oai.gnb, stand_in_occasion(preamble), 1, 19, 120, found);
+    return gnb_detect(&oai.gnb, stand_in_occasion(preamble), 1, 1, 19, 120, found);
 }
 
 /* At -10 dB, which is under OAI's own threshold. */
@@ -204,16 +204,19 @@ static void a_sum_of_repetitions_gives_its_preamble(void **state)
 {
     (void)state;
     stand_in_start(stand_in_options());
-    struct oai_preamble found;
-    for (int preamble = 0; preamble < PHYD_PRACH_PREAMBLES; preamble += 9) {
-        assert_true(detect(preamble, &found));
-        assert_int_equal(found.index, preamble);
-        assert_in_range(found.timing_advance, 3, 5);
-        assert_true(found.energy > found.floor + 120);
-        assert_true(detect(-1, &found));
-        assert_int_equal(found.energy, found.floor);
+    static struct occasion occasions[MAX_OCCASIONS];
+    struct oai_preamble found[MAX_OCCASIONS];
+    for (int i = 0; i < MAX_OCCASIONS; i++)
+        occasions[i] = *stand_in_occasion(i % 3 == 1 ? -1 : 9 * i);
+    assert_true(gnb_detect(&oai.gnb, occasions, MAX_OCCASIONS, 1, 19, 120, found));
+    for (int i = 0; i < MAX_OCCASIONS; i++) {
+        assert_int_equal(found[i].energy > found[i].floor + 120, i % 3 != 1);
+        if (i % 3 != 1) {
+            assert_int_equal(found[i].index, 9 * i);
+            assert_in_range(found[i].timing_advance, 3, 5);
+        }
     }
-    assert_false(gnb_detect(&oai.gnb, NULL, 1, 19, 120, &found));
+    assert_false(gnb_detect(&oai.gnb, occasions, 0, 1, 19, 120, found));
     assert_int_equal(oai.gnb.counts[PART_PRACH][OUTCOME_UNSUPPORTED], 1);
 }
 

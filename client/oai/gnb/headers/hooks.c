@@ -1,6 +1,8 @@
 /* What needs no relinking: OAI calls its front end and its MAC through pointers. */
 #include "client/oai/gnb/headers/translate.h"
 
+#include <dlfcn.h>
+
 #include "PHY/TOOLS/phy_scope_interface.h"
 #include "SCHED_NR/sched_nr.h"
 #include "common/ran_context.h"
@@ -117,27 +119,25 @@ static void read_accesses(void)
 
 #if OAI_HAS_PRACH_ITEMS
 #define PRACH_LIST served->prach_list.list
-#define PRACH_SUMS(item, nth) (item)->rxsigF[nth]
+#define PRACH_SOURCE(item) (item)
 #else
 #define PRACH_LIST served->prach_vars.list
-#define PRACH_SUMS(item, nth) radio->prach_rxsigF[nth]
+#define PRACH_SOURCE(item) radio
 #endif
 
 /* The radio's thread has transformed them, and the receive thread has yet to search them. */
 static void read_occasions(int frame, int slot)
 {
-    static struct occasion occasion;
+    static struct occasion occasions[MAX_OCCASIONS];
     for (unsigned i = 0; i < NUMBER_OF_NR_PRACH_MAX; i++) {
         const typeof(*PRACH_LIST) *item = &PRACH_LIST[i];
-        if (item->frame != frame || item->slot + item->num_slots - 1 != slot ||
-            !occasion_of(&item->pdu, &occasion))
+        if (item->frame != frame || item->slot + item->num_slots - 1 != slot)
             continue;
-        for (unsigned nth = 0; nth < item->pdu.num_prach_ocas; nth++) {
-            READ_SUMS(&occasion, PRACH_SUMS(item, nth));
+        unsigned count = occasions_of(&item->pdu, PRACH_SOURCE(item), occasions);
+        for (unsigned nth = 0; nth < count; nth++)
             accesses_saw_occasion(&state.accesses, frame, item->slot,
-                                  occasion_symbol(&occasion, item->pdu.prach_start_symbol, nth),
-                                  &occasion);
-        }
+                                  occasion_symbol(occasions, item->pdu.prach_start_symbol, nth),
+                                  &occasions[nth]);
     }
 }
 
@@ -220,10 +220,23 @@ static bool identify(unsigned context, uint16_t *rnti)
 
 /* Starting */
 
+/* Nothing in OAI gives its structures' layout. So this asks for a function that came with a change
+ * of them, and then for pointers that lie deep in the largest. */
+static bool fits(const PHY_VARS_gNB *oai, const RU_t *ru)
+{
+    if ((dlsym(RTLD_DEFAULT, "fft_shift") != NULL) != OAI_HAS_FFT_SHIFT)
+        return false;
+    return !ru || (ru->gNB_list[0] == oai && (RC.nb_nr_macrlc_inst == 0 || !RC.nrmac ||
+                                              RC.nrmac[0]->if_inst == oai->if_inst));
+}
+
 void serve(PHY_VARS_gNB *oai, RU_t *ru)
 {
     if (served)
         return;
+    if (!fits(oai, ru))
+        plugin_refuse("libldpc_phydlocal.so was built against another OAI; build phyd again, with "
+                      "this one as -Doai_source");
     bool has_mac = ru && oai->if_inst && RC.nrmac && RC.nb_nr_macrlc_inst > 0;
     if (!plugin_start() || !gnb_start(&state, &plugin_offload, has_mac))
         _Exit(EXIT_FAILURE);

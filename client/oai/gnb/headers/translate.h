@@ -46,13 +46,21 @@ static inline struct cell_grid grid_of_beam(unsigned beam, unsigned slot)
     return uplink_grid(served->common_vars.rxdataF[beam], served->frame_parms.nb_antennas_rx, slot);
 }
 
-static inline bool is_supported(const nfapi_nr_pusch_pdu_t *pdu)
+/* What a grant has that no job can take from it; or NULL. */
+static inline const char *obstacle_in(const nfapi_nr_pusch_pdu_t *pdu)
 {
     bool is_precoded = pdu->transform_precoding == transformPrecoder_enabled;
-    return !(pdu->pdu_bit_map & (PUSCH_PDU_BITMAP_PUSCH_UCI | PUSCH_PDU_BITMAP_PUSCH_PTRS)) &&
-           pdu->resource_alloc == 1 && !pdu->frequency_hopping &&
-           !pdu->uplink_frequency_shift_7p5khz && !served->frame_parms.Ncp &&
-           !(is_precoded && pdu->dfts_ofdm.low_papr_sequence_number);
+    if (pdu->pdu_bit_map & PUSCH_PDU_BITMAP_PUSCH_PTRS)
+        return "PT-RS";
+    if (pdu->pdu_bit_map & PUSCH_PDU_BITMAP_PUSCH_UCI)
+        return "UCI in this gNB";
+    if (pdu->frequency_hopping || (is_precoded && pdu->dfts_ofdm.low_papr_sequence_number))
+        return "hopping in this gNB";
+    if (pdu->resource_alloc != 1)
+        return "allocation type 0";
+    if (pdu->uplink_frequency_shift_7p5khz)
+        return "the 7.5 kHz shift";
+    return served->frame_parms.Ncp ? "the extended prefix" : NULL;
 }
 
 static inline struct gnb_pusch pusch_of(unsigned context)
@@ -83,12 +91,13 @@ static inline struct gnb_pusch pusch_of(unsigned context)
         .base_graph = pdu->maintenance_parms_v3.ldpcBaseGraph,
         .rv = pdu->pusch_data.rv_index,
         .max_iterations = clamp_int(ulsch->max_ldpc_iterations, 1, PHYD_MAX_ITERATIONS)};
-    return (struct gnb_pusch){.job = {.kind = is_supported(pdu) ? PHYD_PUSCH : 0,
+    return (struct gnb_pusch){.job = {.kind = obstacle_in(pdu) ? 0 : PHYD_PUSCH,
                                       .flags = PHYD_JOB_HAS_RNTI | PHYD_JOB_HAS_SLOT,
                                       .rnti = pdu->rnti,
                                       .frame = ulsch->frame,
                                       .slot = ulsch->slot,
                                       .pusch = grant},
+                              .obstacle = obstacle_in(pdu),
                               .payload = ulsch->harq_process->b,
                               .context = context,
                               .is_new_data = pdu->pusch_data.new_data_indicator};
@@ -100,8 +109,18 @@ static inline bool is_due(unsigned context, unsigned frame, unsigned slot)
     return ulsch->active && ulsch->frame == frame && ulsch->slot == slot;
 }
 
-/* Sets all but the sums; false if no job can have the occasion. */
-static inline bool occasion_of(const nfapi_nr_prach_pdu_t *pdu, struct occasion *occasion)
+/* An array of OAI's, by occasion and antenna, of arrays or of pointers. */
+#if OAI_HAS_PRACH_ITEMS
+typedef const prach_item_t *prach_source;
+#define SUMS_OF(source) (source)->rxsigF
+#else
+typedef const RU_t *prach_source;
+#define SUMS_OF(source) (source)->prach_rxsigF
+#endif
+
+/* Returns how many the slot has, or 0 if no job can have them. */
+static inline unsigned occasions_of(const nfapi_nr_prach_pdu_t *pdu, prach_source source,
+                                    struct occasion occasions[MAX_OCCASIONS])
 {
     const nfapi_nr_prach_config_t *config = &served->gNB_config.prach_config;
     struct oai_prach oai = {
@@ -113,13 +132,16 @@ static inline bool occasion_of(const nfapi_nr_prach_pdu_t *pdu, struct occasion 
         .restricted_set = config->restricted_set_config.value,
         .shift_step = pdu->num_cs,
         .antennas = served->gNB_config.carrier_config.num_rx_ant.value};
-    return oai_occasion_of(&oai, occasion);
+    if (pdu->num_prach_ocas > MAX_OCCASIONS || !oai_occasion_of(&oai, occasions))
+        return 0;
+    size_t bytes = occasion_sum_bytes(occasions);
+    for (unsigned nth = 0; nth < pdu->num_prach_ocas; nth++) {
+        occasions[nth].prach = occasions->prach;
+        for (unsigned antenna = 0; antenna < oai.antennas; antenna++)
+            memcpy((uint8_t *)occasions[nth].sums + antenna * bytes, SUMS_OF(source)[nth][antenna],
+                   bytes);
+    }
+    return pdu->num_prach_ocas;
 }
-
-/* `sums` is an array of OAI's, by antenna, of arrays or of pointers. */
-#define READ_SUMS(occasion, oai_sums)                                                              \
-    for (size_t n = 0, bytes = occasion_sum_bytes(occasion); n < (occasion)->prach.grid.antennas;  \
-         n++)                                                                                      \
-    memcpy((uint8_t *)(occasion)->sums + n * bytes, (oai_sums)[n], bytes)
 
 #endif

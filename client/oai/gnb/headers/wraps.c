@@ -135,48 +135,49 @@ int __wrap_nr_ulsch_decoding(PHY_VARS_gNB *oai, NR_DL_FRAME_PARMS *parameters, u
 
 /* PRACH */
 
-static struct occasion occasion;
-
-/* phyd's threshold needs no occasions to settle. */
-static bool detect(bool is_supported, int frame, int slot, struct oai_preamble *found)
+/* OAI asks for a slot's occasions one by one, and the first searches them all. NULL if OAI must. */
+static const struct oai_preamble *detect(const nfapi_nr_prach_pdu_t *pdu, prach_source source,
+                                         int nth, int frame, int slot)
 {
-    if (!gnb_detect(&state, is_supported ? &occasion : NULL, frame, slot, served->prach_thres,
-                    found))
-        return false;
-    served->measurements.prach_I0 = found->floor;
+    static struct occasion occasions[MAX_OCCASIONS];
+    static struct oai_preamble found[MAX_OCCASIONS];
+    static bool is_ours;
+    if (nth == 0)
+        is_ours = gnb_detect(&state, occasions, occasions_of(pdu, source, occasions), frame, slot,
+                             served->prach_thres, found);
+    if (!is_ours)
+        return NULL;
+    /* phyd's threshold needs no occasions to settle. */
+    served->measurements.prach_I0 = found[nth].floor;
     served->prach_energy_counter = NUM_PRACH_RX_FOR_NOISE_ESTIMATE;
-    return true;
+    return &found[nth];
 }
 
 #if OAI_HAS_PRACH_ITEMS
 rx_prach_out_t __wrap_rx_nr_prach(const prach_item_t *item, int nth)
 {
-    if (!served || item->rx_prach != &served->rx_prach)
+    bool is_served = served && item->rx_prach == &served->rx_prach;
+    const struct oai_preamble *found =
+        is_served ? detect(&item->pdu, item, nth, item->frame, item->slot) : NULL;
+    if (!found)
         return rx_nr_prach(item, nth);
-    bool is_supported = occasion_of(&item->pdu, &occasion);
-    if (is_supported)
-        READ_SUMS(&occasion, item->rxsigF[nth]);
-    struct oai_preamble found;
-    if (!detect(is_supported, item->frame, item->slot, &found))
-        return rx_nr_prach(item, nth);
-    return (rx_prach_out_t){.max_preamble = found.index,
-                            .max_preamble_energy = found.energy,
-                            .max_preamble_delay = found.timing_advance};
+    return (rx_prach_out_t){.max_preamble = found->index,
+                            .max_preamble_energy = found->energy,
+                            .max_preamble_delay = found->timing_advance};
 }
 #else
 void __wrap_rx_nr_prach(PHY_VARS_gNB *oai, nfapi_nr_prach_pdu_t *pdu, int nth, int frame, int slot,
                         uint16_t *index, uint16_t *energy, uint16_t *timing_advance)
 {
-    bool is_supported = oai == served && occasion_of(pdu, &occasion);
-    if (is_supported)
-        READ_SUMS(&occasion, oai->prach_vars.rxsigF);
-    struct oai_preamble found;
-    if (oai != served || !detect(is_supported, frame, slot, &found)) {
+    bool is_served = oai == served && oai->RU_list[0];
+    const struct oai_preamble *found =
+        is_served ? detect(pdu, oai->RU_list[0], nth, frame, slot) : NULL;
+    if (!found) {
         rx_nr_prach(oai, pdu, nth, frame, slot, index, energy, timing_advance);
         return;
     }
-    *index = found.index;
-    *energy = found.energy;
-    *timing_advance = found.timing_advance;
+    *index = found->index;
+    *energy = found->energy;
+    *timing_advance = found->timing_advance;
 }
 #endif

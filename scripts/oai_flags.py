@@ -29,7 +29,7 @@ MEMBERS = {
 }
 
 GNB_HEADER = "PHY/defs_gNB.h"
-# A macro for the part beyond LDPC; and the file under openair1 and the text whose presence it tells.
+# For the part beyond LDPC: a macro, a file under openair1, and the text whose presence it tells.
 GNB_TEXTS = {
     "OAI_HAS_PRACH_ITEMS": (GNB_HEADER, r"\bprach_list_t prach_list\b"),
     "OAI_HAS_SLOT_MESSAGE": (
@@ -104,7 +104,8 @@ def main(name: str, *compiler: str) -> None:
     build, recorded = recorded_flags(folder)
     folders, flags = split(build, recorded)
     # The MAC's header needs the generated ASN.1, which the PHY does not.
-    folders += [each for each in split(build, target_flags(build, "L2_NR"))[0] if each not in folders]
+    mac_folders, _ = split(build, target_flags(build, "L2_NR"))
+    folders += [each for each in mac_folders if each not in folders]
     header = next((each / HEADER for each in folders if (each / HEADER).is_file()), None)
     if not header:
         sys.exit(f"The OAI in {folder} has no {HEADER}. The plugin needs 2025.w20 or later.")

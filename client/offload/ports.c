@@ -55,9 +55,10 @@ static struct port *port_or_unlock(struct ports *ports, unsigned index)
 int ports_take(struct ports *ports, bool may_wait, struct port **port)
 {
     unsigned count = ports->count, index = 0;
+    if (count > 1 && ports->has_reserve)
+        count--;
     if (count == 0)
         return -ESHUTDOWN;
-    count -= ports->has_reserve;
     while (index < count && pthread_mutex_trylock(&ports->places[index].lock) != 0)
         index++;
     if (index == count) {

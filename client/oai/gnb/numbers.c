@@ -19,8 +19,10 @@ float oai_decibels(float power)
     if (!(power > 1))
         return 0;
     float decibels = 0;
-    for (unsigned octave = 0; power >= 2 && octave < 128; octave++, power /= 2)
+    for (unsigned octave = 0; power >= 2 && octave < 128; octave++) {
+        power /= 2;
         decibels += octave_db;
+    }
     float x = (power - 1) / (power + 1);
     return decibels + neper_db * x * (1 + x * x * (1.0F / 3 + x * x / 5));
 }
@@ -44,8 +46,8 @@ bool oai_occasion_of(const struct oai_prach *oai, struct occasion *occasion)
     if (phyd_job_sizes(&job, &sizes))
         return false;
     occasion->prach = job.prach;
-    for (uint8_t zone = 0; zone < NR_PRACH_ZONES; zone++) {
-        occasion->prach.zero_correlation_zone = zone;
+    for (unsigned zone = 0; zone < NR_PRACH_ZONES; zone++) {
+        occasion->prach.zero_correlation_zone = (uint8_t)zone;
         if (nr_prach_shift_step(job.prach.scs_hz, oai->restricted_set, zone) ==
             (int)oai->shift_step)
             return true;
@@ -82,7 +84,8 @@ struct oai_preamble oai_preamble_of(const struct occasion *occasion,
 
 static uint32_t whole_power(float power)
 {
-    return power > 1 ? (power < (float)OAI_LOUDEST ? (uint32_t)(power + 0.5F) : OAI_LOUDEST) : 1;
+    const uint32_t most = OAI_LOUDEST;
+    return power > 1 ? (power < (float)most ? (uint32_t)(power + 0.5F) : most) : 1;
 }
 
 struct oai_pusch oai_pusch_of(const struct cell *cell, const struct phyd_pusch_result *result)

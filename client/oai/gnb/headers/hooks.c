@@ -224,17 +224,19 @@ static bool identify(unsigned context, uint16_t *rnti)
  * of them, and then for pointers that lie deep in the largest. */
 static bool fits(const PHY_VARS_gNB *oai, const RU_t *ru)
 {
-    if ((dlsym(RTLD_DEFAULT, "fft_shift") != NULL) != OAI_HAS_FFT_SHIFT)
-        return false;
-    return !ru || (ru->gNB_list[0] == oai && (RC.nb_nr_macrlc_inst == 0 || !RC.nrmac ||
-                                              RC.nrmac[0]->if_inst == oai->if_inst));
+    return (dlsym(RTLD_DEFAULT, "fft_shift") != NULL) == OAI_HAS_FFT_SHIFT &&
+           ru->gNB_list[0] == oai &&
+           (RC.nb_nr_macrlc_inst == 0 || !RC.nrmac || RC.nrmac[0]->if_inst == oai->if_inst);
 }
 
 void serve(PHY_VARS_gNB *oai, RU_t *ru)
 {
     if (served)
         return;
-    if (!fits(oai, ru))
+    /* A simulator's radio unit is only a place for buffers. */
+    if (!dlsym(RTLD_DEFAULT, "ru_thread"))
+        ru = NULL;
+    if (ru && !fits(oai, ru))
         plugin_refuse("libldpc_phydlocal.so was built against another OAI; build phyd again, with "
                       "this one as -Doai_source");
     bool has_mac = ru && oai->if_inst && RC.nrmac && RC.nb_nr_macrlc_inst > 0;

@@ -13,10 +13,12 @@
 #pragma weak get_phy_stats
 #pragma weak exit_function
 
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
 EXPORT typeof(phy_init_nr_gNB) __wrap_phy_init_nr_gNB;
 EXPORT typeof(nr_rx_pusch_tp) __wrap_nr_rx_pusch_tp;
 EXPORT typeof(nr_ulsch_decoding) __wrap_nr_ulsch_decoding;
 EXPORT typeof(rx_nr_prach) __wrap_rx_nr_prach;
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 void __wrap_phy_init_nr_gNB(PHY_VARS_gNB *oai)
 {

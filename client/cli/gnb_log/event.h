@@ -34,7 +34,9 @@ enum gnb_event_type {
     GNB_EVENT_PLUGIN_START,
     GNB_EVENT_PLUGIN_END,
     GNB_EVENT_MSG3_RULE,
-    GNB_EVENT_MSG3_KNOWN, /* from the MAC, in place of that rule; flagged if none is captured */
+    GNB_EVENT_MSG3_KNOWN,    /* from the MAC, in place of that rule; flagged if none is captured */
+    GNB_EVENT_PUSCH_BY_PHYD, /* flagged if the PRACH is too */
+    GNB_EVENT_PRACH_BY_PHYD,
     GNB_EVENT_IQ_LEFT_OUT,
     GNB_EVENT_REFUSAL,
 

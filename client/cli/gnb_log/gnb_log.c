@@ -241,6 +241,13 @@ static void take_event(void *context, const struct gnb_event *event)
         run->knows_msg3 = true;
         run->captures_iq = !event->flagged;
         break;
+    case GNB_EVENT_PUSCH_BY_PHYD:
+        run->pusch_by_phyd = true;
+        run->prach_by_phyd = event->flagged;
+        break;
+    case GNB_EVENT_PRACH_BY_PHYD:
+        run->prach_by_phyd = true;
+        break;
     case GNB_EVENT_IQ_LEFT_OUT:
         run->knows_msg3 = run->captures_iq = run->left_iq_out = true;
         break;

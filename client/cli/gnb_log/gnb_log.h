@@ -101,6 +101,8 @@ struct gnb_run {
     /* phyd's library in the gNB knows each Msg3, so that the rule does not matter; it hands over
      * the IQ of those that are lost; and it logged that it left some out. */
     bool knows_msg3, captures_iq, left_iq_out;
+    /* phyd receives these in a relinked gNB, so OAI's DTX threshold for each does nothing. */
+    bool pusch_by_phyd, prach_by_phyd;
     bool had_outage;
     bool had_refusal;  /* the daemon refused a block as invalid */
     bool may_be_mixed; /* another gNB may be writing lines that look like this one's */

@@ -181,16 +181,18 @@ static const struct gnb_attempt *sender_of_msg3(struct around around)
     return NULL;
 }
 
-static enum gnb_prach_kind kind_of(struct around around, struct gnb_prach *prach)
+/* phyd's detector all but never takes noise for a preamble, and the margin in the log is not its
+ * own. So a faint preamble of phyd's is a phone's. */
+static enum gnb_prach_kind kind_of(struct around around, bool by_phyd, struct gnb_prach *prach)
 {
     const struct gnb_attempt *attempt = around.attempt;
     if (isnan(attempt->preamble.delay))
         return GNB_PRACH_UNMEASURED;
     if (!gnb_msg3_was_received(attempt)) {
         enum gnb_prach_kind noise = kind_of_noise(around);
-        if (noise != GNB_PRACH_UNMEASURED && !sender_of_msg3(around))
+        if (!by_phyd && noise != GNB_PRACH_UNMEASURED && !sender_of_msg3(around))
             return noise;
-        if (attempt->preamble.noise_db < NO_FLOOR_DB && prach->margin_db < STRONG_DB)
+        if (!by_phyd && attempt->preamble.noise_db < NO_FLOOR_DB && prach->margin_db < STRONG_DB)
             return GNB_PRACH_NO_FLOOR;
         if (is_repeated(around))
             return GNB_PRACH_REPEATED;
@@ -199,7 +201,7 @@ static enum gnb_prach_kind kind_of(struct around around, struct gnb_prach *prach
         if ((prach->other = sender_of_msg3(around)))
             return GNB_PRACH_UNDER_MSG3;
         if (prach->margin_db < MARGINAL_DB)
-            return recurs(around) ? GNB_PRACH_MARGINAL : GNB_PRACH_LONE;
+            return by_phyd || recurs(around) ? GNB_PRACH_MARGINAL : GNB_PRACH_LONE;
     }
     return prach->margin_db >= STRONG_DB ? GNB_PRACH_STRONG : GNB_PRACH_MODERATE;
 }
@@ -279,7 +281,8 @@ struct gnb_prach *gnb_prach_judge_all(const struct gnb_log *log)
     for (size_t i = 0; i < log->attempt_count; i++) {
         struct gnb_prach *prach = &all[sorted[i] - log->attempts];
         prach->margin_db = margin_db(&sorted[i]->preamble);
-        prach->kind = kind_of(around_of(log, sorted, i, all), prach);
+        prach->kind =
+            kind_of(around_of(log, sorted, i, all), log->runs[sorted[i]->run].prach_by_phyd, prach);
     }
     for (size_t i = 0; i < log->attempt_count; i++) {
         struct around around = around_of(log, sorted, i, all);

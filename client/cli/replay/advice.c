@@ -13,8 +13,7 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
                        "of its own. With OAI, the deadline is the plugin's timeout_us.",
     [DIAGNOSIS_NO_SIGNAL] =
         "Either nothing was sent here, or the receiver could not demodulate it. For a Msg3, check "
-        "that the phone got the RAR, and the slot (k2) and PRBs; a false PRACH detection looks the "
-        "same (OAI: prach_dtx_threshold).",
+        "that the phone got the RAR, and the slot (k2) and PRBs.",
     [DIAGNOSIS_TOO_WEAK] =
         "The decoder is not to blame. If the signal is weak on the air, check the antenna, the "
         "receive gain and interference, and ask for more power (OAI: preambleReceivedTargetPower "
@@ -44,8 +43,7 @@ static const char *const by_verdict[DIAGNOSIS_VERDICTS] = {
     [DIAGNOSIS_STALE_HARQ] =
         "Soft bits that don't belong to this block were combined with it. If an earlier block left "
         "them, clear them for each new block (PHYD_LDPC_NEW_DATA and harq_generation; OAI: "
-        "d_to_be_cleared). If the phone skipped a round, leave that out (OAI: "
-        "pusch_dtx_threshold). "
+        "d_to_be_cleared). If the phone skipped a round, leave that out. "
         "Interference in one round looks the same.",
     [DIAGNOSIS_UNDETERMINED] =
         "Check what the search can't: the PRBs and symbols of the grant, the DMRS, UCI on the "
@@ -93,13 +91,31 @@ static bool has_other_block(const struct diagnosis *diagnosis)
     return false;
 }
 
-static void advise_on_missing_rounds(const struct diagnosis *diagnosis, json_t *sentences)
+/* `remark` on OAI's pusch_dtx_threshold, if that can have kept a round out of this case. It comes
+ * after OAI's own receiver, and hides nothing from a capture of IQ. */
+static const char *if_gated(const struct replay_case *item, const char *remark)
 {
+    return replay_is_pusch(item) || item->witness.pusch_by_phyd ? "" : remark;
+}
+
+static void advise_by_verdict(const struct replay_case *item, enum diagnosis_verdict verdict,
+                              json_t *sentences)
+{
+    const char *remark = "";
+    if (verdict == DIAGNOSIS_NO_SIGNAL && !item->witness.prach_by_phyd)
+        remark = " A false PRACH detection looks the same (OAI: prach_dtx_threshold).";
+    else if (verdict == DIAGNOSIS_STALE_HARQ)
+        remark = if_gated(item, " OAI leaves out a round below pusch_dtx_threshold.");
+    add_sentence(sentences, "%s%s", by_verdict[verdict], remark);
+}
+
+static void advise_on_missing_rounds(const struct replay_case *item, json_t *sentences)
+{
+    const struct diagnosis *diagnosis = &item->diagnosis;
     if (diagnosis->rvs_that_decode_alone)
-        add_sentence(sentences,
-                     "Add a round with rv %s, or find out why the receiver has none (OAI skips a "
-                     "round below pusch_dtx_threshold).",
-                     name_rvs(diagnosis->rvs_that_decode_alone).text);
+        add_sentence(sentences, "Add a round with rv %s, or find out why the receiver has none%s.",
+                     name_rvs(diagnosis->rvs_that_decode_alone).text,
+                     if_gated(item, " (OAI skips a round below pusch_dtx_threshold)"));
     else
         add_sentence(sentences,
                      "Add more rounds, or check the block's size against its coded bits.");
@@ -131,7 +147,7 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
     bool is_unknown = verdict == DIAGNOSIS_UNDETERMINED;
     bool lacks_rounds = !diagnosis->explained && !isfinite(diagnosis->needed_db);
     if (lacks_rounds)
-        advise_on_missing_rounds(diagnosis, sentences);
+        advise_on_missing_rounds(item, sentences);
     else if (is_unknown && diagnosis->changes & DIAGNOSIS_CHANGED_SIGN)
         add_sentence(
             sentences,
@@ -145,7 +161,7 @@ static void advise_on_llrs(const struct replay_case *item, enum diagnosis_verdic
     if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
         add_sentence(sentences, TWO_PHONES);
     if (!is_unknown || !(lacks_rounds || diagnosis->explained))
-        add_sentence(sentences, "%s", by_verdict[verdict]);
+        advise_by_verdict(item, verdict, sentences);
     advise_on_other_causes(diagnosis, verdict, sentences);
     if (is_unknown && !lacks_rounds && item->search.depth == DIAGNOSIS_QUICK)
         add_sentence(sentences, "Replay it without --quick.");
@@ -158,12 +174,12 @@ void replay_advise_on_pusch(const struct replay_case *item, enum diagnosis_verdi
     const struct diagnosis *diagnosis = &item->diagnosis;
     bool is_open = replay_heeds_witness(item);
     if (!diagnosis->explained && !isfinite(diagnosis->needed_db))
-        advise_on_missing_rounds(diagnosis, sentences);
+        advise_on_missing_rounds(item, sentences);
     if (verdict == DIAGNOSIS_WRONG_SCRAMBLING)
         add_sentence(sentences, "Give the job the sender's rnti and n_id. A Msg3 uses the "
                                 "temporary C-RNTI of its RAR and the physical cell id.");
     else if (verdict != DIAGNOSIS_UNDETERMINED && verdict != DIAGNOSIS_NOT_DEMODULATED)
-        add_sentence(sentences, "%s", by_verdict[verdict]);
+        advise_by_verdict(item, verdict, sentences);
     if (verdict == DIAGNOSIS_STALE_HARQ && has_other_block(diagnosis))
         add_sentence(sentences, TWO_PHONES);
     if (is_open || verdict == DIAGNOSIS_STALE_HARQ || diagnosis->pattern.kind)
@@ -172,8 +188,9 @@ void replay_advise_on_pusch(const struct replay_case *item, enum diagnosis_verdi
         add_sentence(sentences, "Replay it without --quick.");
 }
 
-static void advise_on_mishaps(const struct capture *capture, json_t *sentences)
+static void advise_on_mishaps(const struct replay_case *item, json_t *sentences)
 {
+    const struct capture *capture = replay_submitted(item);
     bool no_room = false;
     unsigned flags = 0;
     for (unsigned i = 0; i < capture->round_count; i++) {
@@ -188,8 +205,9 @@ static void advise_on_mishaps(const struct capture *capture, json_t *sentences)
                                                                : "");
     if (flags & PHYD_DONE_HARQ_LOST)
         add_sentence(sentences,
-                     "Soft bits are lost when a round is not submitted (OAI: pusch_dtx_threshold) "
-                     "or expires, or when rounds are further apart than expiry_ms under [harq].");
+                     "Soft bits are lost when a round is not submitted%s "
+                     "or expires, or when rounds are further apart than expiry_ms under [harq].",
+                     if_gated(item, " (OAI: pusch_dtx_threshold)"));
     if (flags & PHYD_DONE_DEEP_SKIPPED)
         add_sentence(sentences, "A deep pass needs time before the deadline, and room under "
                                 "deep_limit_bits in the daemon's configuration.");
@@ -203,6 +221,21 @@ static bool is_unscrambled_zeros(const struct replay_case *item)
     for (size_t i = 0; is_zeros && i < diagnosis->payload_bytes; i++)
         is_zeros = diagnosis->payload[i] == 0;
     return is_zeros;
+}
+
+/* For a verdict that leaves open what was on the air. */
+static void advise_on_iq(const struct replay_case *item, json_t *sentences)
+{
+    const struct phyd_job *job = &replay_last_round(replay_submitted(item))->job;
+    if (item->witness.iq_advice)
+        add_sentence(sentences, "%s", item->witness.iq_advice);
+    else if (item->recorded && job->job_class == PHYD_CLASS_URGENT && item->diagnosed &&
+             !item->witness.rnti)
+        add_sentence(sentences, "%s",
+                     job->flags & PHYD_JOB_HAS_RNTI
+                         ? "If the gNB has the capture library, another capture with this "
+                           "RNTI has the IQ, and tells more. --log judges the two together."
+                         : REPLAY_USE_CAPTURE_LIBRARY);
 }
 
 json_t *replay_advice(const struct replay_case *item)
@@ -233,19 +266,16 @@ json_t *replay_advice(const struct replay_case *item)
     else if (by_verdict[verdict] && item->diagnosed && verdict >= DIAGNOSIS_NO_SIGNAL)
         (replay_is_pusch(item) ? replay_advise_on_pusch : advise_on_llrs)(item, verdict, sentences);
     else if (by_verdict[verdict])
-        add_sentence(sentences, "%s", by_verdict[verdict]);
+        advise_by_verdict(item, verdict, sentences);
 
-    const struct phyd_job *job = &replay_last_round(replay_submitted(item))->job;
-    if (item->recorded && job->job_class == PHYD_CLASS_URGENT && job->flags & PHYD_JOB_HAS_RNTI &&
-        item->diagnosed && !item->witness.rnti && replay_heeds_witness(item))
-        add_sentence(sentences, "If the gNB has the capture library, another capture with this "
-                                "RNTI has the IQ, and tells more. --log judges the two together.");
     if (item->witness.is_unsure && verdict == DIAGNOSIS_NOT_DEMODULATED &&
         !item->diagnosis.pattern.kind)
         json_array_insert(sentences, 0, json_array_get(item->witness.advice, 0));
     else if (replay_heeds_witness(item))
         json_array_extend(sentences, item->witness.advice);
+    if (replay_heeds_witness(item) && verdict != DIAGNOSIS_FALSE_PRACH)
+        advise_on_iq(item, sentences);
     if (replay_last_round(&item->capture)->completion.status != PHYD_OK && !replay_is_lost(item))
-        advise_on_mishaps(replay_submitted(item), sentences);
+        advise_on_mishaps(item, sentences);
     return sentences;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "client/cli/file.h"
+#include "client/cli/replay/log_lost.h"
 #include "client/cli/report.h"
 
 /* Of OAI's pusch_dtx_threshold. Noise alone passes a low one. */
@@ -34,7 +35,11 @@ void log_tell_preamble(const struct log_case *item, struct log_words *words)
 {
     const struct gnb_preamble *preamble = &item->attempt->preamble;
     const char *unit = settings_of[item->attempt->stack].delay_unit;
-    if (!isnan(preamble->noise_db))
+    if (!isnan(preamble->noise_db) && item->run->prach_by_phyd)
+        add_sentence(words->evidence,
+                     "Preamble %d came at %.1f dB with delay %g (noise floor %.1f dB).",
+                     preamble->index, preamble->energy_db, preamble->delay, preamble->noise_db);
+    else if (!isnan(preamble->noise_db))
         add_sentence(words->evidence,
                      "Preamble %d came at %.1f dB with delay %g: %.1f dB more than detection "
                      "needs (noise floor %.1f dB, threshold %.1f dB).",
@@ -99,7 +104,7 @@ void log_tell_false_prach(const struct log_case *item, struct log_words *words)
                      "PRACH's PRBs. Remove it, move the PRACH (%s), or %s.",
                      item->attempt->stack == GNB_OAI ? "prach_msg1_FrequencyStart"
                                                      : "prach_frequency_start",
-                     settings->detector);
+                     item->run->prach_by_phyd ? "lower the receive gain" : settings->detector);
         add_sentence(advice, "If the detections stop with the phones, one has a fixed preamble: "
                              "check that it gets the RAR, and that its Msg3 is strong enough.");
         break;
@@ -112,8 +117,9 @@ void log_tell_false_prach(const struct log_case *item, struct log_words *words)
         add_sentence(advice,
                      "Leakage comes with too much receive gain or power, or with a frequency "
                      "error. Lower the gain, or %s. A second, much weaker phone looks the same.",
-                     item->attempt->stack == GNB_OAI ? settings->detector
-                                                     : "preamble_rx_target_pw");
+                     item->run->prach_by_phyd          ? "preambleReceivedTargetPower"
+                     : item->attempt->stack == GNB_OAI ? settings->detector
+                                                       : "preamble_rx_target_pw");
         break;
     default:
         add_sentence(evidence,
@@ -126,14 +132,16 @@ void log_tell_false_prach(const struct log_case *item, struct log_words *words)
     log_tell_preamble(item, words);
 }
 
-void log_advise_on_silence(enum gnb_stack stack, json_t *advice)
+void log_advise_on_silence(enum gnb_stack stack, bool prach_by_phyd, json_t *advice)
 {
     add_sentence(
         advice,
         "If a phone was trying, the gNB did not hear it. See in the phone's log whether it "
         "found the cell and sent a preamble. If so, check the uplink's level (the antenna, "
         "the receive gain, the noise, %s) and the PRACH's settings (%s).",
-        settings_of[stack].power, settings_of[stack].prach);
+        settings_of[stack].power,
+        prach_by_phyd ? "prach_ConfigurationIndex and prach_msg1_FrequencyStart"
+                      : settings_of[stack].prach);
 }
 
 static void advise_on_rar(const struct log_case *item, json_t *advice)
@@ -186,7 +194,8 @@ static void tell_gate(const struct log_case *item, struct log_words *words)
 bool log_gate_is_unknown(const struct log_case *item)
 {
     return item->attempt->stack == GNB_OAI && item->join->iq_count == 0 &&
-           isnan(item->run->dtx_threshold_db) && item->gate == LOG_GATE_UNKNOWN;
+           !item->run->pusch_by_phyd && isnan(item->run->dtx_threshold_db) &&
+           item->gate == LOG_GATE_UNKNOWN;
 }
 
 struct replay_witness log_witness_of(const struct log_case *item)
@@ -194,6 +203,9 @@ struct replay_witness log_witness_of(const struct log_case *item)
     struct log_words words = log_words_new();
     struct replay_witness witness = {.rnti = item->attempt->rnti,
                                      .was_received = gnb_msg3_was_received(item->attempt),
+                                     .pusch_by_phyd = item->run->pusch_by_phyd,
+                                     .prach_by_phyd = item->run->prach_by_phyd,
+                                     .iq_advice = log_iq_advice(item),
                                      .evidence = words.evidence,
                                      .advice = words.advice};
     if (gnb_prach_is_false(item->prach)) {
@@ -208,6 +220,12 @@ struct replay_witness log_witness_of(const struct log_case *item)
     if (item->join->iq_count > 0) {
         if (item->prach->retries_early)
             add_sentence(words.evidence, EARLY_RETRIES);
+        return witness;
+    }
+    /* phyd's receiver tries every Msg3, so its job is no sign of energy. */
+    if (item->run->pusch_by_phyd) {
+        if (item->prach->retries_early)
+            tell_early_retries(item, &words);
         return witness;
     }
 
@@ -251,7 +269,8 @@ static void advise_on_threshold(double threshold_db, json_t *advice)
 void log_tell_skipped(const struct log_case *item, struct log_words *words)
 {
     double threshold_db = item->run->dtx_threshold_db;
-    bool is_high = threshold_db >= LOG_HIGH_DTX_DB;
+    bool has_gate = !item->run->pusch_by_phyd;
+    bool is_high = has_gate && threshold_db >= LOG_HIGH_DTX_DB;
     bool rar_first = item->prach->retries_early;
     if (rar_first) {
         words->cause = "rar-not-taken";
@@ -263,9 +282,9 @@ void log_tell_skipped(const struct log_case *item, struct log_words *words)
                      "The log shows a pusch_dtx_threshold of %.0f, so OAI skips the decoder for "
                      "any Msg3 that is less than %.1f dB over the noise.",
                      10 * threshold_db, threshold_db);
-    } else if (threshold_db < 0) {
+    } else if (has_gate && threshold_db < 0) {
         add_sentence(words->evidence, "The log shows that pusch_dtx_threshold is off.");
-    } else {
+    } else if (has_gate) {
         add_sentence(words->evidence, "OAI skips the decoder for a Msg3 under pusch_dtx_threshold, "
                                       "and logs a failure all the same.");
     }
@@ -276,7 +295,8 @@ void log_tell_skipped(const struct log_case *item, struct log_words *words)
                      "So faint a preamble is a distant phone's, or false. See whether it comes "
                      "with all phones off; if not, ask for more power (%s).",
                      settings_of[GNB_OAI].power);
-    advise_on_threshold(threshold_db, words->advice);
+    if (has_gate)
+        advise_on_threshold(threshold_db, words->advice);
     if (!rar_first)
         advise_on_rar(item, words->advice);
     if (item->prach->kind == GNB_PRACH_UNMEASURED)

@@ -16,7 +16,7 @@ struct replay_witness log_witness_of(const struct log_case *item);
 bool log_gate_is_unknown(const struct log_case *item);
 
 /* For a cell in which no preamble looks real. */
-void log_advise_on_silence(enum gnb_stack stack, json_t *advice);
+void log_advise_on_silence(enum gnb_stack stack, bool prach_by_phyd, json_t *advice);
 
 /* Each adds to the words. This one their evidence alone, if the preamble was measured. */
 void log_tell_preamble(const struct log_case *item, struct log_words *words);

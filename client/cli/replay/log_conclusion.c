@@ -51,7 +51,7 @@ static const struct cause {
     {"no-signal", DIAGNOSIS, "the receiver finds no Msg3"},
     {"too-weak", DIAGNOSIS, "Msg3 is too weak at the decoder"},
     {"not-demodulated", DIAGNOSIS, "Msg3 arrives, but the receiver does not demodulate it"},
-    {"undetermined", NO_DIAGNOSIS, "these inputs do not show it"},
+    {"undetermined", NO_DIAGNOSIS, NULL}, /* summary_of() has a sentence for it */
     {NULL, DIAGNOSIS, "Msg3 arrives, but is not decoded as it was sent"},
 };
 
@@ -99,6 +99,7 @@ size_t log_tally_add(struct log_tally *tally, const struct log_case *item, json_
 {
     bool succeeded = item->attempt->outcome == GNB_SUCCEEDED;
     tally->stack = item->attempt->stack;
+    tally->prach_by_phyd = item->run->prach_by_phyd;
     tally->attempts++;
     tally->succeeded += succeeded;
     if (!has_cause(report, "false-prach") && !has_cause(report, "unfinished"))
@@ -285,15 +286,20 @@ static json_t *summary_of(const struct log_tally *tally, const struct finding *l
         return json_sprintf("No real preamble seems to have been heard: the log has only %zu stray "
                             "detection%s.%s",
                             tally->attempts, plural(tally->attempts), fault);
+    const char *latest = tally->ends_well ? ", among them the latest phone's" : "";
+    if (has_cause(likeliest->best->report, "undetermined"))
+        return json_sprintf(
+            "%zu of %zu attempt%s succeeded%s. These inputs do not show why %zu failed.%s",
+            tally->succeeded, tally->attempts, plural(tally->attempts), latest, likeliest->count,
+            fault);
     char undetermined[64] = "";
     if (likeliest->undetermined > 0 && likeliest->best->weight > NO_DIAGNOSIS)
         snprintf(undetermined, sizeof undetermined, " (in %zu by the log alone, as undetermined)",
                  likeliest->undetermined);
     return json_sprintf(
         "%zu of %zu attempt%s succeeded%s. The likeliest cause, seen in %zu%s: %s.%s",
-        tally->succeeded, tally->attempts, plural(tally->attempts),
-        tally->ends_well ? ", among them the latest phone's" : "", likeliest->count, undetermined,
-        phrase_of(likeliest->best), fault);
+        tally->succeeded, tally->attempts, plural(tally->attempts), latest, likeliest->count,
+        undetermined, phrase_of(likeliest->best), fault);
 }
 
 json_t *log_conclusion_of(const struct log_tally *tally)
@@ -307,7 +313,7 @@ json_t *log_conclusion_of(const struct log_tally *tally)
     if (!likeliest || !is_stray(likeliest))
         json_array_extend(advice, json_object_get(report, "advice"));
     if (count == 1 && has_cause(report, "false-prach"))
-        log_advise_on_silence(tally->stack, advice);
+        log_advise_on_silence(tally->stack, tally->prach_by_phyd, advice);
     for (size_t i = likeliest ? 1 : 0; i < count && told < OTHERS_TOLD; i++)
         if (!has_cause(findings[i].best->report, "none")) {
             tell_other(&findings[i], evidence, advice);

@@ -12,6 +12,7 @@ struct log_tally {
     size_t group_count, attempts, succeeded;
     bool ends_well; /* the latest phone to try succeeded */
     enum gnb_stack stack;
+    bool prach_by_phyd;
 
     /* The gNB's captures that show an accelerator fault, and are no attempt's. */
     size_t faults;

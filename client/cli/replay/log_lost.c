@@ -45,18 +45,26 @@ bool log_live_wins(const struct replay_case *live, const struct replay_case *los
     }
 }
 
+const char *log_iq_advice(const struct log_case *item)
+{
+    if (item->attempt->stack != GNB_OAI || item->run->captures_iq || item->join->iq_count > 0)
+        return NULL;
+    return item->run->knows_msg3
+               ? "To have the IQ, which shows what was on the air, set capture = on "
+                 "in oai.conf, and restart the gNB."
+               : REPLAY_USE_CAPTURE_LIBRARY;
+}
+
 void log_tell_no_iq(const struct log_case *item, struct log_words *words)
 {
     words->reason = "no-iq";
     add_sentence(words->evidence,
                  "The gNB had the capture library, but there is no capture of this Msg3.%s",
                  item->run->left_iq_out ? " The library logs that it left some attempts out." : "");
-    if (!item->run->captures_iq)
-        add_sentence(words->advice, "Set capture = on in oai.conf, and restart the gNB.");
-    else if (item->run->left_iq_out)
+    if (item->run->left_iq_out)
         add_sentence(words->advice, "See the attempts that were captured, or raise "
                                     "captures_per_minute in oai.conf.");
-    else
+    else if (item->run->captures_iq)
         add_sentence(words->advice,
                      "Name the daemon's capture folder, which phyctl status shows. Its quota "
                      "removes old captures, and it counts those that were dropped.");

@@ -16,4 +16,7 @@ bool log_live_wins(const struct replay_case *live, const struct replay_case *los
 /* For a failed Msg3 of which the library left nothing. */
 void log_tell_no_iq(const struct log_case *item, struct log_words *words);
 
+/* How to have the IQ of the next such Msg3 captured; NULL if the gNB does that, or can't. */
+const char *log_iq_advice(const struct log_case *item);
+
 #endif

@@ -151,7 +151,9 @@ static void print_join(const struct log_case *item)
     if (joined && join->iq_count == 0 && join->rounds_found < item->attempt->rounds)
         printf(LABEL "Only %u of the %u rounds were found%s.\n", "", join->rounds_found,
                item->attempt->rounds,
-               item->outage ? "" : "; OAI skips those below pusch_dtx_threshold");
+               item->outage || item->run->pusch_by_phyd
+                   ? ""
+                   : "; OAI skips those below pusch_dtx_threshold");
 }
 
 void log_print_attempt(const struct log_case *item, const json_t *notes, json_t *said)

@@ -172,6 +172,10 @@ static void tell_failed(const struct log_case *item, struct log_words *words)
     } else {
         tell_doubt(item, words);
     }
+    bool is_open =
+        words->verdict == DIAGNOSIS_NOT_SUBMITTED || words->verdict == DIAGNOSIS_UNDETERMINED;
+    if (is_open && item->attempt->outcome == GNB_FAILED_AT_MSG3 && log_iq_advice(item))
+        add_sentence(words->advice, "%s", log_iq_advice(item));
 }
 
 static void tell_no_msg3(const struct log_case *item, struct log_words *words)

@@ -80,7 +80,7 @@ void lost_print_round(const struct capture_round *round)
     printf(LABEL "the gNB's round %u: %s", "", evidence.round,
            evidence.flags & PHYD_EVIDENCE_DTX ? "taken for DTX" : "CRC failed");
     if (evidence.flags & PHYD_EVIDENCE_RECEIVED_BY_PHYD)
-        printf(", by phyd's receiver");
+        printf(", by phyd's receiver in the running gNB");
     else if (!isnan(evidence.power_db) && !isnan(evidence.threshold_db))
         printf(", power %.1f dB over the noise, threshold %.1f dB", evidence.power_db,
                evidence.threshold_db);

@@ -94,8 +94,10 @@ static void explain_signal(const struct replay_case *item, json_t *sentences)
     if (diagnosis->changes)
         replay_explain_diagnosis(item, sentences);
     else if (diagnosis->explained)
-        add_sentence(sentences, "phyd's receiver decodes it%s.",
-                     lost->faults & (LOST_MOVED | LOST_MISTIMED | LOST_MISTUNED) ? " there" : "");
+        add_sentence(sentences, "Replay decodes it%s.",
+                     lost->faults & (LOST_MOVED | LOST_MISTIMED | LOST_MISTUNED)
+                         ? ", once it corrects for the fault"
+                         : "");
     else
         add_sentence(sentences, "Nothing that was tried decodes%s.",
                      isfinite(diagnosis->needed_db) ? "" : ", but these rounds alone never could");
@@ -128,12 +130,14 @@ static void explain_preamble(const struct replay_case *item, json_t *sentences)
                      preamble->index, lost->evidence.timing_advance, preamble->delay_us,
                      preamble->timing_advance);
     else if (lost_preamble_state(lost) == LOST_PREAMBLE_ABSENT)
-        add_sentence(sentences,
-                     "The gNB answered preamble %u, but phyd's detector finds %s in that "
-                     "occasion%s.",
-                     lost->evidence.preamble,
-                     lost->detection.preambles ? "only others" : "no preamble",
-                     lost->detection.tones ? ", once a tone is taken out" : "");
+        add_sentence(
+            sentences,
+            "The gNB answered preamble %u, but phyd's detector finds %s in that "
+            "occasion%s.",
+            lost->evidence.preamble, lost->detection.preambles ? "only others" : "no preamble",
+            lost->detection.tones
+                ? ", once it has removed narrowband power (a tone, or part of another signal)"
+                : "");
     else if (!lost->has_occasion && lost->evidence.flags & PHYD_EVIDENCE_HAS_OCCASION)
         add_sentence(sentences, "The capture's PRACH occasion is not valid, and was ignored.");
     if (preamble && lost->faults & LOST_MISTIMED)
@@ -215,31 +219,34 @@ static void advise_on_gate(struct lost_gate gate, json_t *sentences)
                      "whatever its power.");
 }
 
-static void advise_on_false_prach(const struct replay_lost *lost, json_t *sentences)
+static void advise_on_false_prach(const struct replay_case *item, json_t *sentences)
 {
+    const struct replay_lost *lost = &item->lost;
     if (lost->detection.tones)
-        add_sentence(sentences, "With all phones off, look for an interferer or a spur in the "
-                                "PRACH's PRBs. Remove it, or move the PRACH (OAI: "
-                                "prach_msg1_FrequencyStart).");
+        add_sentence(sentences,
+                     "If such detections go on with all phones off, look for an "
+                     "interferer or a spur in the PRACH's PRBs. Remove it, or move the PRACH (OAI: "
+                     "prach_msg1_FrequencyStart).");
     else if (lost->detection.preambles)
         add_sentence(sentences, "Another preamble leaked into this one, as it does with too much "
                                 "gain or a frequency error. See that attempt's verdict.");
     else
-        add_sentence(sentences, "A false detection now and then needs no action. If they are "
-                                "frequent, raise prach_dtx_threshold.");
+        add_sentence(
+            sentences, "A false detection now and then needs no action.%s",
+            item->witness.prach_by_phyd ? "" : " If they are frequent, raise prach_dtx_threshold.");
 }
 
-static void advise_on_absence(const struct replay_lost *lost, json_t *sentences)
+static void advise_on_absence(const struct replay_case *item, json_t *sentences)
 {
     add_sentence(
         sentences,
         "See in the phone's log whether it took the RAR. A delay past the PRACH's zone "
         "makes the gNB answer the neighbouring preamble: check the radio's timing offset "
         "(OAI: -A), or widen zeroCorrelationZoneConfig. A poor downlink loses the RAR too.");
-    add_sentence(sentences, "If the phone did send Msg3, compare its slot (k2) with the gNB's.%s",
-                 lost_preamble_state(lost) == LOST_PREAMBLE_UNKNOWN
-                     ? " A false preamble looks the same too (OAI: prach_dtx_threshold)."
-                     : "");
+    add_sentence(sentences, "If the phone did send Msg3, that may be too weak to find: " MORE_POWER
+                            ". Also compare its slot (k2) with the gNB's.");
+    if (lost_preamble_state(&item->lost) == LOST_PREAMBLE_UNKNOWN && !item->witness.prach_by_phyd)
+        add_sentence(sentences, "A false preamble looks the same too (OAI: prach_dtx_threshold).");
 }
 
 void lost_advise(const struct replay_case *item, json_t *sentences)
@@ -248,7 +255,7 @@ void lost_advise(const struct replay_case *item, json_t *sentences)
     enum diagnosis_verdict verdict = replay_verdict(item);
     if (verdict == DIAGNOSIS_FALSE_PRACH) {
         if (item->witness.air != REPLAY_AIR_FALSE_PRACH || lost->detection.tones)
-            advise_on_false_prach(lost, sentences);
+            advise_on_false_prach(item, sentences);
     } else if (lost->faults) {
         advise_on_faults(item, sentences);
     } else if (verdict == DIAGNOSIS_BELOW_THRESHOLD) {
@@ -257,7 +264,7 @@ void lost_advise(const struct replay_case *item, json_t *sentences)
         add_sentence(sentences,
                      "Check the antenna, the receive gain and interference, and " MORE_POWER ".");
     } else if (verdict == DIAGNOSIS_NO_SIGNAL) {
-        advise_on_absence(lost, sentences);
+        advise_on_absence(item, sentences);
     } else if (verdict == DIAGNOSIS_UNDETERMINED && item->diagnosis.explained) {
         add_sentence(sentences, "Nothing is seen to be wrong with the signal, so look in the gNB's "
                                 "own receiver and decoder. --export NAME.npy writes the IQ and the "

@@ -135,7 +135,12 @@ static void print_trace(const uint16_t *unsatisfied, unsigned count)
 
 static void print_llrs(const struct replay_case *item, const struct diagnosis_round_report *report)
 {
-    printf(LABEL "LLRs ", "");
+    bool is_searched = replay_is_lost(item) && item->lost.signal.is_found;
+    const char *indent = is_searched ? "  " : "";
+    if (is_searched)
+        printf(LABEL "where replay's search found Msg3%s:\n", "",
+               report->saturated_share > 0 ? " (a clean signal saturates phyd's LLRs)" : "");
+    printf(LABEL "%sLLRs ", "", indent);
     print_histogram(report);
     printf(", mean |%.1f|, %.0f%% zero", report->mean_magnitude, 100 * report->zero_share);
     if (report->saturated_share > 0)
@@ -147,7 +152,7 @@ static void print_llrs(const struct replay_case *item, const struct diagnosis_ro
     putchar('\n');
     if (report->fast_iterations == 0)
         return;
-    printf(LABEL "unsatisfied checks of %u:", "", item->diagnosis.core_checks);
+    printf(LABEL "%sunsatisfied checks of %u:", "", indent, item->diagnosis.core_checks);
     print_trace(report->unsatisfied, report->fast_iterations);
     if (report->deep_iterations > 0)
         printf("; deep:");
@@ -166,7 +171,7 @@ static void print_round(const struct replay_case *item, unsigned number,
         printf("%u bits, ", job->ldpc.tbs);
     if (job->ldpc.coded_bits != usual->coded_bits || job->ldpc.qm != usual->qm)
         printf("%u coded bits, Qm %u, ", job->ldpc.coded_bits, job->ldpc.qm);
-    printf("rv %u: ", job->ldpc.rv);
+    printf("rv %u%s: ", job->ldpc.rv, replay_is_lost(item) ? ", as granted" : "");
     print_results(item, number);
     if (replay_is_pusch(item))
         replay_pusch_print_round(item, number);

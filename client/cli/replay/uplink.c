@@ -117,7 +117,7 @@ void replay_pusch_print_round(const struct replay_case *item, unsigned number)
     lost_print_round(&item->pusch.rounds[number]);
     if (!result)
         return;
-    printf(LABEL, "");
+    printf(LABEL "%s", "", replay_is_lost(item) ? "as granted: " : "");
     const struct phyd_pusch *pusch = &item->pusch.rounds[number].job.pusch;
     if (pusch_combines(pusch))
         printf("combined from %u antenna%s: ", pusch->radio_antennas,

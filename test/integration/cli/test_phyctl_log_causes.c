@@ -422,6 +422,44 @@ static void thousands_of_attempts_make_a_short_report(void **state)
     assert_contains(strstr(phyctl_out, "CONCLUSION"), "dtx-threshold, as in attempt 1\n");
 }
 
+static void each_threshold_is_named_only_where_oai_receives(void **state)
+{
+    static const char *const receivers[] = {"OAI", "phyd"};
+    (void)state;
+    for (unsigned i = 0; i < 4; i++) {
+        bool pusch_by_phyd = i & 1, prach_by_phyd = i >> 1;
+        open_cell(UPTIME_STAMP, "600");
+        fprintf(scene.log, "[PHYD] relinked: PUSCH is received by %s, and PRACH by %s\n",
+                receivers[pusch_by_phyd], receivers[prach_by_phyd]);
+        put_failures(2000, 1, RETRY_MS, STRONG_DB);
+        put_failure(9000, (struct preamble){18, 26, MARGINAL_DB, false});
+        for (unsigned n = 0; n < 6; n++)
+            put_failure(20000 + n * RETRY_MS, (struct preamble){5, 50, STRONG_DB, false});
+        close_scene_at(DAY_MS);
+        phyctl(1, NO_DAEMON "replay --json --log gnb.log .");
+        assert_int_equal(!strstr(phyctl_out, "pusch_dtx_threshold"), pusch_by_phyd);
+        assert_int_equal(!strstr(phyctl_out, "prach_dtx_threshold"), prach_by_phyd);
+        assert_text_at(phyctl_json(1, 8), "verdict",
+                       prach_by_phyd ? "not-submitted" : "false-prach");
+    }
+}
+
+static void an_open_verdict_says_how_to_get_the_iq(void **state)
+{
+    (void)state;
+    for (unsigned has_library = 0; has_library < 2; has_library++) {
+        open_cell(UPTIME_STAMP, NULL);
+        if (has_library)
+            fputs("[PHYD] Msg3s are known from the MAC, and their capture is off\n", scene.log);
+        put_failures(2000, 1, RETRY_MS, STRONG_DB);
+        close_scene_at(DAY_MS);
+        assert_results("", 1, has_library ? "no-iq " : "not-submitted ");
+        assert_says(0, 1, "advice", has_library ? "set capture = on" : "Capturing Msg3s");
+    }
+    assert_text_at(phyctl_json(0, 1), "conclusion/summary",
+                   "0 of 1 attempt succeeded. These inputs do not show why 1 failed.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -442,6 +480,8 @@ int main(void)
         cmocka_unit_test(failures_around_msg3_have_a_cause_too),
         cmocka_unit_test(ocudus_measurements_give_a_verdict),
         cmocka_unit_test(an_index_proves_nothing_about_ocudu),
+        cmocka_unit_test(each_threshold_is_named_only_where_oai_receives),
+        cmocka_unit_test(an_open_verdict_says_how_to_get_the_iq),
         cmocka_unit_test(thousands_of_attempts_make_a_short_report),
     };
     phyd = test_daemon_start(NULL);

@@ -225,6 +225,7 @@ static void an_unseen_threshold_is_the_first_thing_to_check(void **state)
         const json_t *conclusion = json_object_get(phyctl_json(0, 1), "conclusion");
         assert_text_at(conclusion, "cause", "not-demodulated");
         assert_contains(text_at(conclusion, "summary"), skips ? "Msg3 arrives" : "carry little");
+        assert_mentions(conclusion, "advice", "Capturing Msg3s");
         const char *first = text_at(conclusion, "advice/0");
         assert_int_equal(strstr(first, "configuration file") == NULL, skips);
     }

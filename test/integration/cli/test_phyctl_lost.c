@@ -26,7 +26,7 @@ struct fault {
     int moved_prbs;
     uint16_t rnti_xor;
     bool is_grid, is_precoded, has_one_dmrs;
-    bool is_dtx, is_false;
+    bool is_dtx, is_false, has_tone;
     float threshold_db;
     uint16_t timing_advance;
     void (*spoil)(struct phyd_evidence *evidence);
@@ -124,6 +124,8 @@ static void put_evidence(struct rig *rig, const struct fault *fault, unsigned ro
     struct sample *samples = zeroed(prach_samples(&occasion) * sizeof *samples);
     if (!fault->is_false)
         prach_add_preamble(&occasion, PREAMBLE, 3, &(struct fading){.random = 1}, samples);
+    for (size_t n = 0; fault->has_tone && n < prach_samples(&occasion); n++)
+        samples[n] = n % 139 == 40 ? sample_scaled(sample_turned(0), 30) : samples[n];
     put_samples(rig, samples, prach_samples(&occasion), 30, to + sizeof evidence);
     free(samples);
 }
@@ -243,9 +245,14 @@ static void the_occasion_tells_why_nothing_came(void **state)
                            " 'prach': {'preamble': 21, 'confirmed': true}}");
     assert_int_at(report, "prach/preambles/0/index", PREAMBLE);
     assert_mentions(report, "advice", "took the RAR");
+    assert_mentions(report, "advice", "msg3_DeltaPreamble");
 
     report = replay_round(*state, (struct fault){ABSENT_DB, .is_dtx = true, .is_false = true}, "");
     assert_members(report, "{'verdict': 'false-prach', 'prach': {'confirmed': false}}");
+
+    report =
+        replay_round(*state, (struct fault){ABSENT_DB, .is_false = true, .has_tone = true}, "");
+    assert_mentions(report, "evidence", "a tone, or part of another signal");
 
     report = replay_round(*state, (struct fault){20, .delay_us = -5.2, .timing_advance = 20}, "");
     assert_mentions(report, "evidence", "timing advance was wrong");
@@ -291,6 +298,10 @@ static void the_export_runs_in_the_receivers(void **state)
     phyctl(1, "replay captures");
     assert_non_null(strstr(phyctl_out, "CRC failed, power 20.0 dB over the noise, threshold 5.0"));
     assert_non_null(strstr(phyctl_out, "answered preamble 21 with timing advance 0"));
+    assert_contains(phyctl_out, "rv 0, as granted: ");
+    assert_contains(phyctl_out, "as granted: no DM-RS");
+    assert_contains(phyctl_out, "where replay's search found Msg3");
+    assert_contains(phyctl_out, "Replay decodes it, once it corrects for the fault.");
 }
 
 /* With the log */
@@ -375,6 +386,34 @@ static void each_attempt_gets_one_verdict(void **state)
     rig_close(rig);
 }
 
+static void a_relinked_gnb_is_not_told_of_oais_thresholds(void **state)
+{
+    struct rig *rig = rig_open_as(phyd, "north");
+    (void)state;
+    recording_flush(rig);
+    recording_take(phyd->captures);
+    open_scene(NO_STAMP);
+    put_plugin_start("north");
+    fputs("[PHYD] Msg3s are known from the MAC, and their capture is off\n"
+          "[PHYD] relinked: PUSCH is received by phyd, and PRACH by phyd\n",
+          scene.log);
+    attempt++;
+    fprintf(log_line(attempt * ATTEMPT_MS - 9),
+            "[RAPROC] %u.19 Initiating RA procedure with preamble 3, energy 43.0 dB (I0 108, thres "
+            "120), delay 0 start symbol 0 freq index 0\n",
+            frame_at(attempt * ATTEMPT_MS - FRAME_MS));
+    run_live(rig, (struct fault){.snr_db = ABSENT_DB}, 0, 0, 0);
+    log_attempt(ROUNDS, false);
+    close_scene();
+
+    phyctl(1, "replay --json --log gnb.log captures");
+    assert_members(phyctl_json(0, 1), "{'join': 'capture', 'verdict': 'no-signal'}");
+    assert_says(0, 1, "conclusion/advice", "set capture = on");
+    phyctl(1, "replay --log gnb.log captures");
+    assert_null(strstr(phyctl_out, "threshold"));
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -384,6 +423,7 @@ int main(void)
         RIG_TEST(unsound_evidence_is_ignored),
         RIG_TEST(the_export_runs_in_the_receivers),
         cmocka_unit_test(each_attempt_gets_one_verdict),
+        cmocka_unit_test(a_relinked_gnb_is_not_told_of_oais_thresholds),
     };
     phyd = test_daemon_start(RIG_LONG_EXPIRY);
     return cmocka_run_group_tests(tests, NULL, rig_stop_daemon);

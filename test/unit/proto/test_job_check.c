@@ -213,7 +213,7 @@ static void every_value_has_a_name(void **state)
                       (field >= PHYD_FIELD_LDPC_FLAGS && field <= PHYD_FIELD_SOFT_OUT) ||
                       (field >= PHYD_FIELD_SIGNAL_FLAGS && field <= PHYD_FIELD_CARRIER_HZ) ||
                       (field >= PHYD_FIELD_PROGRESS && field <= PHYD_FIELD_RECEIVERS) ||
-                      (field >= PHYD_FIELD_PUSCH_FLAGS && field <= PHYD_FIELD_RADIO_ANTENNAS) ||
+                      (field >= PHYD_FIELD_PUSCH_FLAGS && field <= PHYD_FIELD_EVIDENCE_BYTES) ||
                       (field >= PHYD_FIELD_PRACH_FORMAT && field <= PHYD_FIELD_FALSE_ALARMS);
         assert_int_equal(strcmp(phyd_field_name(field), "unknown") != 0, exists);
         assert_int_equal(strncmp(phyd_field_rule(field), "must ", 5) == 0, exists && field);

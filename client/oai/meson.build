@@ -73,5 +73,5 @@ if has_gnb
     configuration: {'folder': meson.current_build_dir()})
   configure_file(input: 'gnb/link_flags.in', output: 'oai_link_flags',
     configuration: {'folder': get_option('prefix') / get_option('libdir')},
-    install_dir: get_option('datadir') / 'phyd')
+    install_dir: get_option('libdir') / 'phyd')
 endif

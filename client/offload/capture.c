@@ -284,6 +284,14 @@ static void *send_entries(void *argument)
     return NULL;
 }
 
+void capturer_drain(const struct capturer *capturer)
+{
+    uint64_t end_ns = clock_now_ns() + NS_PER_SECOND;
+    while (capturer->sent < capturer->whole && keeper_generation(&capturer->offload->keeper) &&
+           clock_now_ns() < end_ns)
+        clock_sleep_until(clock_now_ns() + NS_PER_MS);
+}
+
 struct capture_counts capturer_counts(const struct capturer *capturer)
 {
     return (struct capture_counts){capturer->rounds, capturer->over_rate, capturer->not_kept};

@@ -39,6 +39,10 @@ bool capturer_is_in_storm(const struct capturer *capturer);
  * radio's buffers are gone, and the margins that were still to come are zeros. */
 void capturer_advance(struct capturer *capturer, const struct cell *cell, unsigned slot);
 
+/* For a gNB that is ending, from any thread: gives a daemon that serves up to a second to take the
+ * rounds that are waiting. */
+void capturer_drain(const struct capturer *capturer);
+
 struct capture_counts capturer_counts(const struct capturer *capturer);
 
 #endif

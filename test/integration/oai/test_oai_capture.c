@@ -167,6 +167,8 @@ static void rounds_wait_for_the_daemon_while_there_is_room(void **state)
         struct gnb_failure failure = failure_of(100 + rounds / 16, 3, rounds % 16, true);
         lose(&failure);
     }
+    capturer_drain(oai.gnb.capturer);
+    assert_int_equal(capturer_counts(oai.gnb.capturer).rounds, 0);
     stand_in_regain_daemon();
     assert_in_range(rounds, 100, 1000);
     const struct recording *recording = take_captures(rounds - 1);

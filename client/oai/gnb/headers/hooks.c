@@ -263,10 +263,12 @@ int imscope_record_autoinit(const scopeParms_t *scope)
 }
 
 /* OAI's threads may still be calling, so nothing is stopped. */
-__attribute__((destructor)) static void log_counts(void)
+__attribute__((destructor)) static void end(void)
 {
     if (!served)
         return;
+    if (state.capturer)
+        capturer_drain(state.capturer);
     offload_log_counts(&plugin_offload);
     gnb_log_counts(&state);
 }

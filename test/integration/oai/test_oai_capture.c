@@ -183,7 +183,7 @@ static void a_round_outlives_a_daemon_that_stalls_and_dies(void **state)
     fill_with_noise(1);
     for (unsigned dies = 0; dies < 2; dies++) {
         unsigned returns = oai.returns;
-        assert_int_equal(kill(phyd->pid, SIGSTOP), 0);
+        freeze_process(phyd->pid);
         struct gnb_failure failure = failure_of(RNTI, 3, 0, true);
         lose(&failure);
         /* The capture has its port, and then another call times out. */

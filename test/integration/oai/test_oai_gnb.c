@@ -256,8 +256,8 @@ static void a_late_result_never_reaches_the_gnb(void **state)
     options.timeout_us = 20 * 1000;
     stand_in_start(options);
     fill(**oai.samples, sizeof oai.samples);
-    assert_int_equal(kill(phyd->pid, SIGSTOP), 0);
-    assert_eventually(!transform(PART_RECEIVE_FFT, 0, true));
+    freeze_process(phyd->pid);
+    assert_false(transform(PART_RECEIVE_FFT, 0, true));
     memset(oai.grid, 0, sizeof oai.grid);
     assert_int_equal(kill(phyd->pid, SIGCONT), 0);
     assert_eventually(oai.returns);

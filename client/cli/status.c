@@ -82,7 +82,7 @@ static void print_deep(const json_t *deep)
 static void print_routed(long long jobs)
 {
     if (jobs)
-        printf("routed   %lld LDPC job%s to the CPU\n", jobs, plural((uint64_t)jobs));
+        printf("routed   %lld job%s to the CPU\n", jobs, plural((uint64_t)jobs));
 }
 
 static void print_signal(const json_t *status)

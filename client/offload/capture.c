@@ -19,9 +19,6 @@ enum {
 
 #define STORM_NS (10 * NS_PER_SECOND)
 
-/* Apart from the ids of the offload's chains and of an adapter's receiver. */
-#define FIRST_HARQ_ID (UINT64_C(2) << 32)
-
 /* The job's input follows it. */
 struct entry {
     _Alignas(CACHE_LINE_BYTES) struct phyd_job job;
@@ -127,7 +124,7 @@ static struct phyd_job job_of(const struct cell *cell, const struct lost_round *
     job.job_class = PHYD_CLASS_BACKGROUND;
     cell_describe_grid(cell, round->grid.count, pusch);
     pusch->flags |= PHYD_PUSCH_HARQ;
-    pusch->harq_id = FIRST_HARQ_ID + attempt->number % MAX_ATTEMPTS;
+    pusch->harq_id = CAPTURE_HARQ_IDS + attempt->number % MAX_ATTEMPTS;
     pusch->harq_generation = attempt->number;
     pusch->evidence_bytes =
         sizeof round->evidence + (round->occasion ? occasion_input_bytes(round->occasion) : 0);

@@ -5,6 +5,10 @@
 
 #include "client/offload/offload.h"
 
+/* The first HARQ id of each of the connection's users. Those of the chains start at 0. */
+#define RECEIVER_HARQ_IDS (UINT64_C(1) << 32)
+#define CAPTURE_HARQ_IDS (UINT64_C(2) << 32)
+
 /* Who does a piece of work, and if not the daemon, why. */
 enum outcome {
     OUTCOME_DONE,

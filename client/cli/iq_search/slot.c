@@ -3,7 +3,6 @@
 #include <complex.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "client/cli/report.h"
 #include "kernels/pusch/retry.h"
@@ -106,7 +105,7 @@ struct phyd_pusch_result iq_slot_receive(struct iq_slot *slot, struct iq_place p
     struct cpu_workspace cpu = *slot->cpu;
     struct pusch_task task;
     size_t bytes = pusch_task_init(&task, &job, (uint8_t *)slot->grid);
-    uint8_t *room = aligned_alloc(CACHE_LINE_BYTES, roundup(bytes, CACHE_LINE_BYTES));
+    uint8_t *room = aligned_alloc(CACHE_LINE_BYTES, whole_lines(bytes));
     if (!room)
         out_of_memory();
     pusch_task_place(&task, room);

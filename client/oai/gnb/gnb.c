@@ -5,9 +5,6 @@
 #include "client/offload/front_end.h"
 #include "proto/clock.h"
 
-/* Apart from the ids of the offload's chains and of its captures. */
-#define FIRST_HARQ_ID (UINT64_C(1) << 32)
-
 static const char *const part_names[PARTS] = {"receive FFT", "transmit FFT", "PRACH", "PUSCH"};
 
 bool gnb_start(struct gnb *gnb, struct offload *offload, bool has_mac)
@@ -122,7 +119,7 @@ static struct phyd_job job_of(struct gnb *gnb, const struct gnb_pusch *pusch)
             job.flags |= PHYD_JOB_UNRECORDED;
     }
     job.pusch.flags |= PHYD_PUSCH_HARQ | (starts ? PHYD_PUSCH_NEW_DATA : 0);
-    job.pusch.harq_id = FIRST_HARQ_ID + pusch->context;
+    job.pusch.harq_id = RECEIVER_HARQ_IDS + pusch->context;
     job.pusch.harq_generation = context->generation;
     return job;
 }

@@ -8,7 +8,6 @@
 #include "common/ran_context.h"
 #include "openair2/LAYER2/NR_MAC_gNB/nr_mac_gNB.h"
 
-#include "client/oai/plugin.h"
 #include "proto/signal_layout.h"
 
 /* A UE loads this library too. */

@@ -7,6 +7,7 @@
 #include "PHY/defs_gNB.h"
 
 #include "client/oai/gnb/gnb.h"
+#include "client/oai/plugin.h"
 
 /* A member or a function that has kept its name and changed its type must stop the build. */
 #pragma GCC diagnostic error "-Wincompatible-pointer-types"
@@ -90,7 +91,7 @@ static inline struct gnb_pusch pusch_of(unsigned context)
         .layers = pdu->nrOfLayers,
         .base_graph = pdu->maintenance_parms_v3.ldpcBaseGraph,
         .rv = pdu->pusch_data.rv_index,
-        .max_iterations = clamp_int(ulsch->max_ldpc_iterations, 1, PHYD_MAX_ITERATIONS)};
+        .max_iterations = plugin_iterations(ulsch->max_ldpc_iterations)};
     return (struct gnb_pusch){.job = {.kind = obstacle_in(pdu) ? 0 : PHYD_PUSCH,
                                       .flags = PHYD_JOB_HAS_RNTI | PHYD_JOB_HAS_SLOT,
                                       .rnti = pdu->rnti,
